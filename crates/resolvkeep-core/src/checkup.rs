@@ -1,0 +1,93 @@
+//! What is wrong with a file, judged from its text and access alone.
+
+use crate::{
+    access::{Access, SELINUX_TYPE},
+    finding::{Code, Finding},
+    text::{self, Rules, Server},
+};
+
+const REPAIR: &str = "start the daemon, or run `resolvkeep apply`";
+
+/// Has a failure exactly when the text is not right.
+pub fn of_text(text: &[u8], rules: &Rules) -> Vec<Finding> {
+    let options = text::options(text);
+    let has_option = |name| options.iter().any(|option| option.starts_with(name));
+    let mut findings = Vec::new();
+    let mut add = |code, evidence: &str, cure| findings.push(Finding::new(code, evidence, cure));
+
+    let in_order = text::is_in_order(text, rules);
+    if !in_order {
+        add(Code::PinNotFirst, &why_out_of_order(text, rules), REPAIR);
+    }
+    let rotate = "`options rotate` makes resolvers take the servers in turn";
+    if has_option("rotate") && !rules.keep_rotate {
+        add(Code::Rotate, rotate, REPAIR);
+    } else if in_order && !text::is_right(text, rules) {
+        let evidence = "a duplicate pin, a stale mark, `search` or `max_nameservers` needs an edit";
+        add(Code::EditsPending, evidence, REPAIR);
+    }
+    if has_option("rotate") && rules.keep_rotate {
+        add(Code::RotateKept, rotate, "set `keep_rotate = false`");
+    }
+    if has_option("no-reload") {
+        let evidence = "`options no-reload` keeps running programs from seeing any repair";
+        add(Code::NoReload, evidence, "remove the option, then restart those programs");
+    }
+    findings.extend(of_upstreams(text, rules));
+    findings.extend(text::lint(text));
+    findings
+}
+
+fn why_out_of_order(text: &[u8], rules: &Rules) -> String {
+    let pins = list(&rules.pins.iter().map(|&pin| pin.into()).collect::<Vec<_>>());
+    match text::first_server(text) {
+        None => format!("there is no nameserver line, and {pins} should be first"),
+        Some(first) if first == pins => {
+            format!("the first server line is not exactly `nameserver {pins}` and a line feed")
+        }
+        Some(first) => format!("{first} is first, where {pins} should be"),
+    }
+}
+
+fn of_upstreams(text: &[u8], rules: &Rules) -> Option<Finding> {
+    let upstreams = text::upstreams(text, rules);
+    let get_servers = "check that the network's DHCP or profile gives DNS servers";
+    if upstreams.is_empty() {
+        return Some(Finding::new(Code::NoUpstream, "there is no upstream server", get_servers));
+    }
+    if !text::has_own_server(text) {
+        let evidence = format!("the writer named no server, so we hold {}", list(&upstreams));
+        return Some(Finding::new(Code::UpstreamsHeld, evidence, get_servers));
+    }
+    let servers = text::servers(text);
+    let ignored = servers.get(3..).filter(|ignored| !ignored.is_empty())?;
+    let evidence = format!("resolvers use three servers, and never ask {}", list(ignored));
+    let cure = "list fewer servers, or set `max_nameservers = 3`";
+    Some(Finding::new(Code::ServerIgnored, evidence, cure))
+}
+
+pub fn of_access(found: &Access, is_system_file: bool) -> Vec<Finding> {
+    let wanted = found.corrected(is_system_file);
+    let mode = format!("its mode is {:04o}, so not everyone can resolve names", found.mode);
+    let (user, _) = found.owner.unwrap_or_default();
+    let label = found.label.as_deref().unwrap_or_default();
+    [
+        (found.mode != wanted.mode, Code::WrongMode, mode),
+        (found.owner != wanted.owner, Code::WrongOwner, format!("user {user} owns it, not root")),
+        (
+            found.label != wanted.label,
+            Code::WrongLabel,
+            format!("its SELinux label is {label}, not of type {SELINUX_TYPE}"),
+        ),
+    ]
+    .into_iter()
+    .filter(|(is_wrong, ..)| *is_wrong)
+    .map(|(_, code, evidence)| Finding::new(code, evidence, REPAIR))
+    .collect()
+}
+
+fn list(servers: &[Server]) -> String {
+    const MOST_SHOWN: usize = 8;
+    let shown: Vec<_> = servers.iter().take(MOST_SHOWN).map(Server::to_string).collect();
+    shown.join(", ") + if servers.len() > MOST_SHOWN { " and more" } else { "" }
+}

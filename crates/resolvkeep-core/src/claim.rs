@@ -1,0 +1,88 @@
+//! The next step in making NetworkManager stop writing the file, or start again.
+
+use crate::role::{RcManager, Role};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Facts {
+    pub role: Role,
+    pub drop_in_exists: bool,
+    /// We hold a claim, or have not finished giving one up.
+    pub claim_is_ours: bool,
+    /// NetworkManager has been asked to reload since the drop-in was written.
+    pub asked: bool,
+    /// A question to NetworkManager is still open, so `rc_manager` may be out of date.
+    pub awaiting_answer: bool,
+    pub rc_manager: Option<RcManager>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Step {
+    Nothing,
+    /// Write the drop-in, and ask NetworkManager to read it.
+    Claim,
+    /// NetworkManager has accepted.
+    Confirm,
+    /// NetworkManager has read its config and still writes.
+    AcceptRefusal,
+    /// Take the drop-in away, and ask NetworkManager to notice.
+    Withdraw,
+    /// It has been asked, and the claim is over.
+    Forget,
+}
+
+pub fn next_step(facts: &Facts) -> Step {
+    if facts.role != Role::Claimed {
+        return match facts {
+            Facts { claim_is_ours: false, .. } => Step::Nothing,
+            Facts { drop_in_exists: true, .. } | Facts { asked: false, .. } => Step::Withdraw,
+            Facts { awaiting_answer: true, .. } => Step::Nothing,
+            _ => Step::Forget,
+        };
+    }
+    match facts.rc_manager {
+        _ if !facts.drop_in_exists => Step::Claim,
+        _ if facts.awaiting_answer => Step::Nothing,
+        // It reads the drop-in when it starts.
+        None => Step::Nothing,
+        Some(RcManager::Unmanaged) => Step::Confirm,
+        // `Reload` reports success whatever it read, so only the answer read back counts.
+        Some(_) if facts.asked => Step::AcceptRefusal,
+        Some(_) => Step::Claim,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_claim_is_asked_for_once_and_read_back() {
+        let held = Facts {
+            role: Role::Claimed,
+            drop_in_exists: true,
+            claim_is_ours: true,
+            asked: false,
+            awaiting_answer: false,
+            rc_manager: Some(RcManager::Unmanaged),
+        };
+        let writing = Facts { rc_manager: Some(RcManager::File), ..held };
+        let table = [
+            (held, Step::Confirm),
+            (Facts { drop_in_exists: false, ..held }, Step::Claim),
+            (Facts { rc_manager: None, ..held }, Step::Nothing),
+            (writing, Step::Claim),
+            (Facts { asked: true, awaiting_answer: true, ..writing }, Step::Nothing),
+            (Facts { asked: true, ..writing }, Step::AcceptRefusal),
+            (Facts { role: Role::Repairing, ..held }, Step::Withdraw),
+            (Facts { role: Role::Repairing, drop_in_exists: false, ..held }, Step::Withdraw),
+            (
+                Facts { role: Role::Repairing, drop_in_exists: false, asked: true, ..held },
+                Step::Forget,
+            ),
+            (Facts { role: Role::Following, claim_is_ours: false, ..held }, Step::Nothing),
+        ];
+        for (facts, step) in table {
+            assert_eq!(next_step(&facts), step, "{facts:?}");
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! The one set of codes behind status warnings, `check` and `doctor`.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::escape::escape;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Warning,
+    Failure,
+}
+
+macro_rules! codes {
+    ($($variant:ident $name:literal $severity:ident,)*) => {
+        /// Released codes never change. `docs/troubleshooting.md` explains each.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+        #[non_exhaustive]
+        pub enum Code {
+            $(#[serde(rename = $name)] $variant,)*
+        }
+
+        impl Code {
+            pub const ALL: &[Self] = &[$(Self::$variant,)*];
+
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name,)* }
+            }
+
+            pub fn severity(self) -> Severity {
+                match self { $(Self::$variant => Severity::$severity,)* }
+            }
+        }
+    };
+}
+
+codes! {
+    PinNotFirst "pin-not-first" Failure,
+    EditsPending "edits-pending" Failure,
+    Rotate "rotate" Failure,
+    FileMissing "file-missing" Failure,
+    FileUnusable "file-unusable" Failure,
+    WrongMode "wrong-mode" Failure,
+    WrongOwner "wrong-owner" Failure,
+    WrongLabel "wrong-label" Failure,
+    DanglingLink "dangling-link" Failure,
+    LinkLeftAlone "link-left-alone" Warning,
+    Immutable "immutable" Warning,
+    MountPoint "mount-point" Warning,
+    LineSkipped "line-skipped" Warning,
+    NoReload "no-reload" Warning,
+    RotateKept "rotate-kept" Warning,
+    ServerIgnored "server-ignored" Warning,
+    NoUpstream "no-upstream" Warning,
+    UpstreamsHeld "upstreams-held" Warning,
+    DaemonNotRunning "daemon-not-running" Failure,
+    ClaimOrphaned "claim-orphaned" Failure,
+    ClaimFailed "claim-failed" Warning,
+    NmUnresponsive "nm-unresponsive" Warning,
+    DiskFull "disk-full" Failure,
+    ReadOnly "read-only" Failure,
+    WriteFailed "write-failed" Failure,
+    StateUnwritable "state-unwritable" Warning,
+    ConfigRejected "config-rejected" Warning,
+    WriterStuck "writer-stuck" Warning,
+    Fight "fight" Warning,
+    NoExchange "no-exchange" Warning,
+    NoLeases "no-leases" Warning,
+    NoInotify "no-inotify" Warning,
+    EventsLost "events-lost" Warning,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Finding {
+    pub code: Code,
+    pub severity: Severity,
+    /// The evidence.
+    pub message: String,
+    /// The command or setting that ends it.
+    pub cure: String,
+}
+
+impl Finding {
+    pub fn new(code: Code, evidence: impl AsRef<str>, cure: impl AsRef<str>) -> Self {
+        let (message, cure) = (escape(evidence.as_ref()), escape(cure.as_ref()));
+        Self { code, severity: code.severity(), message, cure }
+    }
+
+    pub fn is_failure(&self) -> bool {
+        self.severity == Severity::Failure
+    }
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}: {}. Cure: {}", self.code.name(), self.message, self.cure)
+    }
+}
+
+impl std::error::Error for Finding {}

@@ -1,0 +1,16 @@
+//! Every decision that resolvkeep makes. Facts go in and values come out: no I/O, clock or async.
+#![forbid(unsafe_code)]
+
+pub mod access;
+pub mod checkup;
+pub mod claim;
+pub mod compose;
+pub mod escape;
+pub mod finding;
+pub mod lookup;
+pub mod nm_config;
+pub mod pace;
+pub mod role;
+pub mod settings;
+pub mod status;
+pub mod text;

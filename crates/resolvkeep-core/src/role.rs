@@ -1,0 +1,161 @@
+//! Whose text we pin, and how we stand to NetworkManager.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::settings::Mode;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    Resolved,
+    Claimed,
+    Following,
+    Repairing,
+}
+
+impl Role {
+    pub const ALL: [Self; 4] = [Self::Resolved, Self::Claimed, Self::Following, Self::Repairing];
+
+    pub fn follows_networkmanager(self) -> bool {
+        matches!(self, Self::Claimed | Self::Following)
+    }
+}
+
+impl fmt::Display for Role {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(match self {
+            Self::Resolved => "resolved",
+            Self::Claimed => "claimed",
+            Self::Following => "following",
+            Self::Repairing => "repairing",
+        })
+    }
+}
+
+/// How NetworkManager says that it treats resolv.conf.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RcManager {
+    /// Writes it, also through a link.
+    File,
+    /// Writes it, unless it is a link.
+    Symlink,
+    Unmanaged,
+    /// Leaves it to `resolvconf` or `netconfig`, or found it immutable.
+    Other,
+}
+
+impl RcManager {
+    pub fn parse(name: &str) -> Self {
+        match name {
+            "file" => Self::File,
+            "symlink" | "none" => Self::Symlink,
+            "unmanaged" => Self::Unmanaged,
+            _ => Self::Other,
+        }
+    }
+
+    pub fn writes(self) -> bool {
+        matches!(self, Self::File | Self::Symlink)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Facts {
+    pub mode: Mode,
+    pub is_system_file: bool,
+    /// The file links to one of systemd-resolved's, and resolved is enabled.
+    pub belongs_to_resolved: bool,
+    /// The file is missing, holds only comments, or has our `following` mark.
+    pub is_nobodys_text: bool,
+    /// The file is a link, or stands in for one, and a link is what would keep NM off it.
+    pub link_keeps_nm_off: bool,
+    /// `None` while NetworkManager cannot be asked.
+    pub rc_manager: Option<RcManager>,
+    pub nm_has_upstream: bool,
+    /// A config file other than ours tells NetworkManager to keep off.
+    pub opted_out: bool,
+    pub claim_is_ours: bool,
+    pub claim_was_refused: bool,
+}
+
+/// The role, and the reason to log for it.
+pub fn decide(facts: &Facts) -> (Role, &'static str) {
+    if !facts.is_system_file {
+        return (Role::Repairing, "this is not the system's file, so NetworkManager plays no part");
+    }
+    if facts.belongs_to_resolved {
+        return (Role::Resolved, "the file links to systemd-resolved");
+    }
+    if facts.mode == Mode::Repair {
+        return (Role::Repairing, "mode is \"repair\"");
+    }
+    let nm_writes = facts.rc_manager.is_some_and(RcManager::writes);
+    if !facts.opted_out && !facts.claim_was_refused {
+        // An NM with no devices says that it writes, and would empty the file on release.
+        if facts.claim_is_ours || (nm_writes && facts.nm_has_upstream) {
+            return (Role::Claimed, "NetworkManager would write the file, so we write it instead");
+        }
+        if facts.link_keeps_nm_off {
+            return (Role::Claimed, "only a link keeps NetworkManager off the file");
+        }
+    }
+    let kept_off = match facts.rc_manager {
+        Some(rc_manager) if !facts.claim_is_ours => rc_manager == RcManager::Unmanaged,
+        _ => facts.opted_out,
+    };
+    if kept_off && facts.mode == Mode::Follow {
+        return (Role::Following, "NetworkManager is told to keep off, and mode is \"follow\"");
+    }
+    if kept_off && facts.is_nobodys_text {
+        return (Role::Following, "NetworkManager is told to keep off, and nobody keeps the file");
+    }
+    let reason = match facts.rc_manager {
+        _ if kept_off => "NetworkManager is told to keep off, and someone else keeps the file",
+        _ if facts.claim_was_refused => "NetworkManager did not accept our claim",
+        None => "NetworkManager is not on the bus",
+        Some(_) if facts.opted_out => "NetworkManager has yet to read that it must keep off",
+        Some(_) if nm_writes => "NetworkManager has no upstream server",
+        Some(_) => "NetworkManager does not write the file itself",
+    };
+    (Role::Repairing, reason)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{RcManager::*, Role::*, *};
+
+    #[test]
+    fn the_first_row_that_fits_wins() {
+        let no_nm = Facts { is_system_file: true, ..Facts::default() };
+        let writing = Facts { rc_manager: Some(Symlink), nm_has_upstream: true, ..no_nm };
+        let kept_off = Facts { rc_manager: Some(Unmanaged), opted_out: true, ..writing };
+        let ours = Facts { rc_manager: Some(Unmanaged), claim_is_ours: true, ..writing };
+        let table = [
+            (no_nm, Repairing),
+            (Facts { is_nobodys_text: true, ..no_nm }, Repairing),
+            (Facts { is_nobodys_text: true, opted_out: true, ..no_nm }, Following),
+            (Facts { claim_is_ours: true, ..no_nm }, Claimed),
+            (writing, Claimed),
+            (Facts { rc_manager: Some(File), mode: Mode::Follow, ..writing }, Claimed),
+            (Facts { rc_manager: Some(Other), ..writing }, Repairing),
+            (Facts { is_system_file: false, ..writing }, Repairing),
+            (Facts { belongs_to_resolved: true, mode: Mode::Repair, ..writing }, Resolved),
+            (Facts { mode: Mode::Repair, ..writing }, Repairing),
+            (Facts { nm_has_upstream: false, ..writing }, Repairing),
+            (Facts { nm_has_upstream: false, link_keeps_nm_off: true, ..writing }, Claimed),
+            (Facts { claim_was_refused: true, ..writing }, Repairing),
+            (Facts { opted_out: true, is_nobodys_text: true, ..writing }, Repairing),
+            (kept_off, Repairing),
+            (Facts { is_nobodys_text: true, ..kept_off }, Following),
+            (Facts { mode: Mode::Follow, ..kept_off }, Following),
+            (Facts { nm_has_upstream: false, ..ours }, Claimed),
+            (Facts { opted_out: true, ..ours }, Repairing),
+            (Facts { mode: Mode::Repair, ..ours }, Repairing),
+        ];
+        for (facts, role) in table {
+            assert_eq!(decide(&facts).0, role, "{facts:?}");
+        }
+    }
+}

@@ -1,0 +1,174 @@
+//! Settings, in three stages: assignments from files and flags, merged, then checked as a whole.
+
+mod fragment;
+mod keys;
+mod value;
+
+use std::{
+    collections::BTreeMap,
+    fmt,
+    net::{IpAddr, Ipv4Addr},
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+pub use fragment::parse_fragment;
+use ipnet::IpNet;
+pub use value::{Value, parse_domain};
+
+use crate::{escape::escape, text::Rules};
+
+pub const SYSTEM_RESOLV_CONF: &str = "/etc/resolv.conf";
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Mode {
+    #[default]
+    Auto,
+    Follow,
+    Repair,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pin {
+    Address(IpAddr),
+    NodeIp,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct NodeIpSettings {
+    pub machine_network: Vec<IpNet>,
+    pub vip: Vec<IpAddr>,
+    pub hint: Vec<IpAddr>,
+    pub install_config: Option<PathBuf>,
+    pub network_config: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Settings {
+    pub resolv_conf: PathBuf,
+    pub nameservers: Vec<Pin>,
+    pub mode: Mode,
+    pub search: Vec<String>,
+    pub route_domains: Vec<String>,
+    pub keep_rotate: bool,
+    pub max_nameservers: Option<usize>,
+    pub node_ip: NodeIpSettings,
+    pub script_timeout: Duration,
+    /// Where each key that is not at its default was set.
+    places: BTreeMap<&'static str, Place>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            resolv_conf: SYSTEM_RESOLV_CONF.into(),
+            nameservers: vec![Pin::Address(Ipv4Addr::LOCALHOST.into())],
+            mode: Mode::Auto,
+            search: Vec::new(),
+            route_domains: Vec::new(),
+            keep_rotate: false,
+            max_nameservers: None,
+            node_ip: NodeIpSettings::default(),
+            script_timeout: Duration::from_secs(600),
+            places: BTreeMap::new(),
+        }
+    }
+}
+
+/// A file and line, or a flag.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Place(pub String);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Assignment {
+    /// With its table, as in `node_ip.vip`.
+    pub key: String,
+    pub value: Value,
+    pub place: Place,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub struct ConfigError {
+    pub place: Place,
+    pub problem: String,
+}
+
+impl fmt::Display for ConfigError {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&escape(format!("{}: {}", self.place.0, self.problem)))
+    }
+}
+
+impl Settings {
+    /// A later assignment wins. An earlier one must still be valid.
+    pub fn merge(assignments: impl IntoIterator<Item = Assignment>) -> Result<Self, ConfigError> {
+        let mut settings = Self::default();
+        for Assignment { key, value, place } in assignments {
+            let error = |problem| ConfigError { place: place.clone(), problem };
+            let key = keys::find(&key).map_err(error)?;
+            (key.set)(&mut settings, &value)
+                .map_err(|why| error(format!("{}: {why}", key.name)))?;
+            settings.places.insert(key.name, place);
+        }
+        settings.leave_room_for_an_upstream()?;
+        Ok(settings)
+    }
+
+    fn leave_room_for_an_upstream(&self) -> Result<(), ConfigError> {
+        let least = self.nameservers.len() + 1;
+        match (self.max_nameservers, self.places.get("max_nameservers")) {
+            (Some(most), Some(place)) if most < least => Err(ConfigError {
+                place: place.clone(),
+                problem: format!(
+                    "max_nameservers: {most} leaves no room for an upstream; use {least} or more"
+                ),
+            }),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn is_default(&self, key: &str) -> bool {
+        !self.places.contains_key(key)
+    }
+
+    pub fn is_system_file(&self) -> bool {
+        self.resolv_conf == Path::new(SYSTEM_RESOLV_CONF)
+    }
+
+    pub fn pins_node_ip(&self) -> bool {
+        self.nameservers.contains(&Pin::NodeIp)
+    }
+
+    pub fn rules(&self, node_ip: Option<IpAddr>) -> Rules {
+        let address = |pin: &Pin| match *pin {
+            Pin::Address(address) => Some(address),
+            Pin::NodeIp => node_ip,
+        };
+        let mut pins: Vec<_> = self.nameservers.iter().filter_map(address).collect();
+        pins.dedup();
+        Rules {
+            pins,
+            search: self.search.clone(),
+            keep_rotate: self.keep_rotate,
+            max_nameservers: self.max_nameservers,
+        }
+    }
+
+    /// The settings as TOML, each with where it came from.
+    pub fn describe(&self) -> String {
+        let describe_key = |key: &keys::Key| {
+            let place = self.places.get(key.name).map_or("default", |place| &place.0);
+            let assignment = match (key.get)(self) {
+                Some(value) => format!("{} = {value}", key.name),
+                None => format!("# {} is not set", key.name),
+            };
+            format!("{assignment:<39} # {}\n", escape(place))
+        };
+        keys::KEYS.iter().map(describe_key).collect()
+    }
+
+    pub fn key_names() -> impl Iterator<Item = &'static str> {
+        keys::KEYS.iter().map(|key| key.name)
+    }
+}

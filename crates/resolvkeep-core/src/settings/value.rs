@@ -1,0 +1,120 @@
+//! A setting's value, and the checks on each kind.
+
+use std::{
+    fmt,
+    net::{IpAddr, SocketAddr},
+    path::PathBuf,
+};
+
+use ipnet::IpNet;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Value {
+    Text(String),
+    Integer(i64),
+    Boolean(bool),
+    List(Vec<Value>),
+    /// A kind of TOML value that no key takes.
+    Other(&'static str),
+}
+
+impl Value {
+    pub(super) fn text(&self) -> Result<&str, String> {
+        match self {
+            Self::Text(text) => Ok(text),
+            other => Err(format!("expected text in quotes, found {other}")),
+        }
+    }
+
+    pub(super) fn boolean(&self) -> Result<bool, String> {
+        match self {
+            Self::Boolean(boolean) => Ok(*boolean),
+            other => Err(format!("expected true or false, found {other}")),
+        }
+    }
+
+    pub(super) fn count(&self) -> Result<u32, String> {
+        let count = if let Self::Integer(n) = self { u32::try_from(*n).ok() } else { None };
+        count.filter(|&n| n > 0).ok_or_else(|| format!("expected a number above 0, found {self}"))
+    }
+
+    pub(super) fn path(&self) -> Result<PathBuf, String> {
+        let text = self.text()?;
+        let path = PathBuf::from(text);
+        if path.is_absolute() && path.file_name().is_some() && !text.contains('\0') {
+            return Ok(path.components().collect());
+        }
+        Err(format!("{self} is not the absolute path of a file"))
+    }
+
+    /// One text stands for a list of one.
+    pub(super) fn list<T: PartialEq>(
+        &self,
+        parse: impl Fn(&str) -> Result<T, String>,
+    ) -> Result<Vec<T>, String> {
+        let items = if let Self::List(items) = self { items } else { std::slice::from_ref(self) };
+        let mut parsed = Vec::new();
+        for item in items {
+            let next = parse(item.text()?.trim())?;
+            if parsed.contains(&next) {
+                return Err(format!("{item} is listed twice"));
+            }
+            parsed.push(next);
+        }
+        Ok(parsed)
+    }
+}
+
+/// As TOML.
+impl fmt::Display for Value {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Text(text) => {
+                let quote = |character: char| match character {
+                    '"' | '\\' => format!("\\{character}"),
+                    _ if character.is_control() => format!("\\u{:04x}", u32::from(character)),
+                    _ => character.into(),
+                };
+                write!(formatter, "\"{}\"", text.chars().map(quote).collect::<String>())
+            }
+            Self::Integer(number) => write!(formatter, "{number}"),
+            Self::Boolean(boolean) => write!(formatter, "{boolean}"),
+            Self::List(items) => {
+                let items: Vec<_> = items.iter().map(Self::to_string).collect();
+                write!(formatter, "[{}]", items.join(", "))
+            }
+            Self::Other(kind) => write!(formatter, "a {kind}"),
+        }
+    }
+}
+
+pub fn parse_address(word: &str) -> Result<IpAddr, String> {
+    let problem = match word.parse().map(|address: IpAddr| address.to_canonical()) {
+        Ok(address) if address.is_unspecified() => "is the unspecified address",
+        Ok(address) if address.is_multicast() => "is a multicast address",
+        Ok(IpAddr::V4(address)) if address.is_broadcast() => "is the broadcast address",
+        Ok(address) => return Ok(address),
+        Err(_) if word.parse::<SocketAddr>().is_ok() => "has a port; give the address alone",
+        Err(_) => "is not an IP address",
+    };
+    Err(format!("\"{word}\" {problem}"))
+}
+
+/// Host bits may be set, as in `192.0.2.10/24`.
+pub fn parse_network(word: &str) -> Result<IpNet, String> {
+    let network = word.parse().map(|network: IpNet| network.trunc());
+    network.map_err(|_| format!("\"{word}\" is not a network such as 192.0.2.0/24"))
+}
+
+/// Domains end up in config files, so nothing but the characters of a name gets through.
+pub fn parse_domain(word: &str) -> Result<String, String> {
+    let name = word.strip_suffix('.').unwrap_or(word).to_ascii_lowercase();
+    let is_label = |label: &str| {
+        (1..=63).contains(&label.len())
+            && label.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
+    };
+    if name.len() <= 253 && name.split('.').all(is_label) {
+        return Ok(name);
+    }
+    Err(format!("\"{word}\" is not a domain name"))
+}

@@ -1,0 +1,96 @@
+//! A text with our edits undone.
+
+use std::collections::{HashMap, HashSet};
+
+use super::{
+    Rules, Server, line,
+    mark::{Addition, Mark},
+};
+
+pub struct Entry<'a> {
+    pub line: &'a [u8],
+    pub held: bool,
+}
+
+pub struct Document<'a> {
+    pub entries: Vec<Entry<'a>>,
+    /// The entry before which our pins stood.
+    pub pins_stood_at: Option<usize>,
+}
+
+impl<'a> Document<'a> {
+    /// A mark need not touch its line: `sed` scripts insert lines right above the first server.
+    /// A mark whose line is gone or changed is dropped.
+    pub fn parse(text: &'a [u8]) -> Self {
+        let mut entries = Vec::new();
+        let mut pins_stood_at = None;
+        let mut claims: HashMap<Vec<u8>, Addition> = HashMap::new();
+        for raw in line::split(text) {
+            match Mark::parse(raw) {
+                Some(Mark::Claims(addition, claimed)) => {
+                    claims.insert(claimed, addition);
+                }
+                Some(Mark::Off(line)) => {
+                    let key = line::without_ending(line);
+                    let held = claims.get(key) == Some(&Addition::Held);
+                    if held {
+                        claims.remove(key);
+                    }
+                    entries.push(Entry { line, held });
+                }
+                None => match claims.remove(line::without_ending(raw)) {
+                    None => entries.push(Entry { line: raw, held: false }),
+                    Some(Addition::Held) => entries.push(Entry { line: raw, held: true }),
+                    Some(Addition::Pinned) => pins_stood_at = pins_stood_at.or(Some(entries.len())),
+                    Some(Addition::Added) => {}
+                },
+            }
+        }
+        let mut document = Self { entries, pins_stood_at };
+        if document.has_own_server() || !document.holds_a_server() {
+            document.drop_held();
+        }
+        document
+    }
+
+    fn drop_held(&mut self) {
+        let kept_before = |at| self.entries.iter().take(at).filter(|entry| !entry.held).count();
+        self.pins_stood_at = self.pins_stood_at.map(kept_before);
+        self.entries.retain(|entry| !entry.held);
+    }
+
+    pub fn lines(&self) -> impl Iterator<Item = &'a [u8]> {
+        self.entries.iter().map(|entry| entry.line)
+    }
+
+    pub fn own_lines(&self) -> impl Iterator<Item = &'a [u8]> {
+        self.entries.iter().filter(|entry| !entry.held).map(|entry| entry.line)
+    }
+
+    pub fn has_own_server(&self) -> bool {
+        self.own_lines().any(|line| line::server_word(line).is_some())
+    }
+
+    pub fn holds_a_server(&self) -> bool {
+        self.entries.iter().any(|entry| entry.held && line::server(entry.line).is_some())
+    }
+
+    pub fn upstreams(&self, rules: &Rules) -> Vec<Server> {
+        let mut seen = HashSet::new();
+        self.lines()
+            .filter_map(line::server)
+            .filter(|server| !server.is_one_of(&rules.pins) && seen.insert(server.clone()))
+            .collect()
+    }
+
+    pub fn render(&self) -> Vec<u8> {
+        let mut text = Vec::new();
+        for entry in &self.entries {
+            if entry.held {
+                text.extend(Addition::Held.mark(entry.line));
+            }
+            text.extend(entry.line);
+        }
+        text
+    }
+}

@@ -1,0 +1,48 @@
+//! What we keep of the last text that had upstreams.
+
+use super::{
+    Rules, Server,
+    document::Document,
+    line::{self, Keyword},
+};
+
+/// Far more than any reader uses. It keeps a huge file from staying in memory.
+const MOST_LINES: usize = 32;
+
+/// Servers, search and options, in the form of a resolv.conf. Empty, or it has a server.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Memory(Vec<u8>);
+
+impl Memory {
+    /// `None` if the text has no upstream, and so teaches nothing.
+    pub fn learn(text: &[u8], rules: &Rules) -> Option<Self> {
+        let document = Document::parse(text);
+        let upstreams = document.upstreams(rules);
+        if upstreams.is_empty() {
+            return None;
+        }
+        let mut kept: Vec<u8> = upstreams.iter().take(MOST_LINES).flat_map(Server::line).collect();
+        let search = document.lines().filter(|line| line::is_search_line(line)).last();
+        let options = document.lines().filter(|line| line::keyword(line) == Some(Keyword::Options));
+        for line in search.into_iter().chain(options.take(MOST_LINES)) {
+            kept.extend(line::words(line).collect::<Vec<_>>().join(&b' '));
+            kept.push(b'\n');
+        }
+        Some(Self(kept))
+    }
+
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.0
+    }
+
+    pub(super) fn lines(&self) -> impl Iterator<Item = &[u8]> {
+        line::split(&self.0)
+    }
+}
+
+/// The servers for the local resolver to forward to. It would loop through a loopback address.
+pub fn upstream_conf(upstreams: &[Server]) -> Vec<u8> {
+    let mut text = b"# Written by resolvkeep: the servers to forward to.\n".to_vec();
+    text.extend(upstreams.iter().filter(|server| !server.is_loopback()).flat_map(Server::line));
+    text
+}

@@ -1,0 +1,192 @@
+//! Putting the pins first.
+
+use std::net::IpAddr;
+
+use super::{
+    Memory, Server,
+    document::{Document, Entry},
+    line::{self, Keyword},
+    mark::{self, Addition},
+};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Rules {
+    /// Empty while the only pin is the node's address and the node has none.
+    pub pins: Vec<IpAddr>,
+    pub search: Vec<String>,
+    pub keep_rotate: bool,
+    pub max_nameservers: Option<usize>,
+}
+
+#[derive(Clone, PartialEq, Eq)]
+enum Edit {
+    Keep,
+    SwitchOff,
+    Replace(Vec<u8>),
+}
+
+/// A text is right when pinning would not change it.
+pub fn is_right(text: &[u8], rules: &Rules) -> bool {
+    pin(text, rules, &Memory::default()) == text
+}
+
+/// Makes the pins the first servers for every reader, and keeps every other byte.
+/// A text with no server at all gets the ones in `memory`.
+pub fn pin(text: &[u8], rules: &Rules, memory: &Memory) -> Vec<u8> {
+    let mut document = Document::parse(text);
+    let top = line::leading_comments(
+        document.entries.iter().take_while(|entry| !entry.held).map(|entry| entry.line),
+    );
+    // Pins that still come first stay where they are, so that a working file is not rewritten.
+    let still_first = |&at: &usize| {
+        let mut above = document.entries.iter().take(at);
+        !rules.pins.is_empty() && !above.any(|it| it.held || line::is_server_line(it.line))
+    };
+    let place = document.pins_stood_at.filter(still_first).unwrap_or(top);
+    hold(&mut document, place, memory);
+
+    let mut edits = edit_options_and_search(&document, rules);
+    let marks_are_greppable_above = |at: usize| {
+        let mut above = document.lines().zip(&edits).take(at);
+        above.any(|(line, edit)| match edit {
+            Edit::Keep => false,
+            Edit::SwitchOff => says_nameserver(line),
+            Edit::Replace(new) => says_nameserver(line) || says_nameserver(new),
+        })
+    };
+    let after_own_pins = leading_pins(document.lines(), &rules.pins).filter(|&after| {
+        after > 0 && document.has_own_server() && !marks_are_greppable_above(after)
+    });
+    let (place, pins_to_add) = match after_own_pins {
+        Some(after) => (after, &[][..]),
+        None if marks_are_greppable_above(place) => (top, &rules.pins[..]),
+        None => (place, &rules.pins[..]),
+    };
+    switch_off_spare_servers(&document, place, rules, &mut edits);
+
+    let mut pinned = Vec::with_capacity(text.len() + 128);
+    let mut edited = document.entries.iter().zip(&edits);
+    edited.by_ref().take(place).for_each(|(entry, edit)| push_entry(&mut pinned, entry, edit));
+    for &address in pins_to_add {
+        push_addition(&mut pinned, Addition::Pinned, &Server::from(address).line());
+    }
+    if !rules.search.is_empty() && !document.lines().any(line::is_search_line) {
+        push_addition(&mut pinned, Addition::Added, &search_line(&rules.search, b""));
+    }
+    edited.for_each(|(entry, edit)| push_entry(&mut pinned, entry, edit));
+    pinned
+}
+
+/// If the first server lines are exactly the pins, the index after the last of them.
+pub(super) fn leading_pins<'a>(
+    lines: impl Iterator<Item = &'a [u8]>,
+    pins: &[IpAddr],
+) -> Option<usize> {
+    let mut server_lines = lines.enumerate().filter(|(_, line)| line::is_server_line(line));
+    pins.iter().try_fold(0, |_, &address| {
+        let (index, line) = server_lines.next()?;
+        (line == Server::from(address).line()).then_some(index + 1)
+    })
+}
+
+fn hold<'a>(document: &mut Document<'a>, place: usize, memory: &'a Memory) {
+    if document.has_own_server() || document.holds_a_server() {
+        return;
+    }
+    let is_empty = document.lines().all(line::is_blank);
+    let held = memory.lines().filter(|line| is_empty || line::is_server_line(line));
+    document.entries.splice(place..place, held.map(|line| Entry { line, held: true }));
+}
+
+fn edit_options_and_search(document: &Document, rules: &Rules) -> Vec<Edit> {
+    let lines: Vec<_> = document.lines().collect();
+    let winning_search = lines.iter().rposition(|line| line::is_search_line(line));
+    let edit = |(index, line): (usize, &[u8])| {
+        if Some(index) == winning_search {
+            lead_search(line, &rules.search)
+        } else if !rules.keep_rotate && line::keyword(line) == Some(Keyword::Options) {
+            drop_rotate(line)
+        } else {
+            Edit::Keep
+        }
+    };
+    lines.into_iter().enumerate().map(edit).collect()
+}
+
+fn drop_rotate(options: &[u8]) -> Edit {
+    // glibc compares only the start of an option.
+    let (rotates, others): (Vec<_>, Vec<_>) =
+        line::spaced_words(options).partition(|(_, word)| word.starts_with(b"rotate"));
+    match (rotates.len(), others.len()) {
+        (0, _) => Edit::Keep,
+        (_, 1) => Edit::SwitchOff,
+        _ => {
+            let pieces = others.into_iter().flat_map(|(space, word)| [space, word]);
+            Edit::Replace(pieces.chain([&b"\n"[..]]).collect::<Vec<_>>().concat())
+        }
+    }
+}
+
+fn lead_search(current: &[u8], first: &[String]) -> Edit {
+    let mut domains = line::domains(current);
+    let leads = first.iter().all(|ours| domains.next().is_some_and(|it| same_domain(it, ours)));
+    let works_for_all = !line::is_indented(current) && !current.contains(&b'\r');
+    if first.is_empty() || (leads && works_for_all) {
+        return Edit::Keep;
+    }
+    Edit::Replace(search_line(first, current))
+}
+
+fn search_line(first: &[String], current: &[u8]) -> Vec<u8> {
+    let others = line::domains(current).filter(|it| !first.iter().any(|our| same_domain(it, our)));
+    let words = [&b"search"[..]].into_iter().chain(first.iter().map(String::as_bytes));
+    let mut line = words.chain(others).collect::<Vec<_>>().join(&b' ');
+    line.push(b'\n');
+    line
+}
+
+fn same_domain(written: &[u8], ours: &str) -> bool {
+    let written = written.strip_suffix(b".").unwrap_or(written);
+    written.eq_ignore_ascii_case(ours.trim_end_matches('.').as_bytes())
+}
+
+/// Below the pins, switches off their duplicates and the servers past the limit.
+fn switch_off_spare_servers(document: &Document, below: usize, rules: &Rules, edits: &mut [Edit]) {
+    let mut places = rules.max_nameservers.unwrap_or(usize::MAX).saturating_sub(rules.pins.len());
+    for (line, edit) in document.lines().zip(edits).skip(below) {
+        let Some(server) = line::server(line) else { continue };
+        if places == 0 || server.is_one_of(&rules.pins) {
+            *edit = Edit::SwitchOff;
+        } else {
+            places -= 1;
+        }
+    }
+}
+
+fn says_nameserver(line: &[u8]) -> bool {
+    line.windows(b"nameserver".len()).any(|window| window == b"nameserver")
+}
+
+fn push_entry(text: &mut Vec<u8>, entry: &Entry, edit: &Edit) {
+    // A replacement goes second, so that it wins if its reader edits it and it becomes theirs.
+    // Nothing can follow an unfinished line, though.
+    let finished = line::is_finished(entry.line);
+    if let (Edit::Replace(new), false) = (edit, finished) {
+        push_addition(text, Addition::Added, new);
+    }
+    if entry.held {
+        text.extend(Addition::Held.mark(entry.line));
+    }
+    match edit {
+        Edit::Keep => text.extend(entry.line),
+        Edit::SwitchOff | Edit::Replace(_) => text.extend(mark::switch_off(entry.line)),
+    }
+    if let (Edit::Replace(new), true) = (edit, finished) {
+        push_addition(text, Addition::Added, new);
+    }
+}
+
+fn push_addition(text: &mut Vec<u8>, addition: Addition, line: &[u8]) {
+    text.extend(addition.mark(line));
+    text.extend(line);
+}

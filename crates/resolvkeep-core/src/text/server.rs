@@ -1,0 +1,80 @@
+//! The address on a `nameserver` line.
+
+use std::{
+    fmt,
+    net::{IpAddr, Ipv4Addr},
+};
+
+use crate::escape::excerpt;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Server {
+    pub address: IpAddr,
+    /// The interface of a link-local server, as in `fe80::1%eth0`. Empty for any other.
+    pub zone: Vec<u8>,
+}
+
+impl Server {
+    /// Reads every spelling that glibc does.
+    pub fn parse(word: &[u8]) -> Option<Self> {
+        let mut parts = word.splitn(2, |&byte| byte == b'%');
+        let spelling = str::from_utf8(parts.next()?).ok()?;
+        let address = spelling.parse().ok().or_else(|| classic_ipv4(spelling).map(IpAddr::V4))?;
+        let zone = parts.next().unwrap_or_default().to_vec();
+        (zone.is_empty() || address.is_ipv6()).then_some(Self { address, zone })
+    }
+
+    pub fn is_one_of(&self, addresses: &[IpAddr]) -> bool {
+        addresses.iter().any(|address| address.to_canonical() == self.address.to_canonical())
+    }
+
+    /// Whether a query to this server comes back to this host.
+    pub fn is_loopback(&self) -> bool {
+        let address = self.address.to_canonical();
+        address.is_loopback() || address.is_unspecified()
+    }
+
+    pub(super) fn word(&self) -> Vec<u8> {
+        let separator: &[u8] = if self.zone.is_empty() { b"" } else { b"%" };
+        [self.address.to_string().as_bytes(), separator, &self.zone].concat()
+    }
+
+    pub(super) fn line(&self) -> Vec<u8> {
+        [b"nameserver ", self.word().as_slice(), b"\n"].concat()
+    }
+}
+
+impl From<IpAddr> for Server {
+    fn from(address: IpAddr) -> Self {
+        Self { address, zone: Vec::new() }
+    }
+}
+
+impl fmt::Display for Server {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(&excerpt(&self.word()))
+    }
+}
+
+/// The spellings of `inet_aton`: octal or hexadecimal parts, the last filling all that is left.
+fn classic_ipv4(spelling: &str) -> Option<Ipv4Addr> {
+    let parts: Vec<u32> = spelling.splitn(4, '.').map(classic_number).collect::<Option<_>>()?;
+    let (&last, leading) = parts.split_last()?;
+    let mut octets = last.to_be_bytes();
+    for (octet, &part) in octets.iter_mut().zip(leading) {
+        if *octet != 0 {
+            return None;
+        }
+        *octet = u8::try_from(part).ok()?;
+    }
+    Some(octets.into())
+}
+
+fn classic_number(part: &str) -> Option<u32> {
+    let (digits, radix) = match part.as_bytes() {
+        [b'0', b'x' | b'X', ..] => (&part[2..], 16),
+        [b'0', ..] => (part, 8),
+        _ => (part, 10),
+    };
+    u32::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with('+'))
+}

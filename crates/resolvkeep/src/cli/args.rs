@@ -1,0 +1,130 @@
+//! Commands and flags. Their doc comments are the help text and the man page.
+
+use std::{io, path::PathBuf, time::Duration};
+
+use clap::{Parser, Subcommand, ValueEnum};
+use resolvkeep_core::settings::{Assignment, Place, Value, parse_domain};
+use tracing::level_filters::LevelFilter;
+
+use crate::host::config::Sources;
+
+/// Keeps the local resolver first in /etc/resolv.conf, whoever else writes that file
+#[derive(Parser)]
+#[command(name = "resolvkeep", version)]
+pub struct Args {
+    #[command(flatten)]
+    pub common: Common,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Options for every command")]
+pub struct Common {
+    /// Read this config file, in place of those in /etc/resolvkeep
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Keep this file. With any but /etc/resolv.conf, NetworkManager plays no part
+    #[arg(long, global = true, value_name = "FILE")]
+    resolv_conf: Option<PathBuf>,
+    /// Put this server first: an address, or node-ip. May be given twice
+    #[arg(long, global = true, value_name = "ADDRESS")]
+    nameserver: Vec<String>,
+    /// Keep state here, in place of /run/resolvkeep
+    #[arg(long, global = true, value_name = "DIR")]
+    state_dir: Option<PathBuf>,
+    /// Log every pass
+    #[arg(short, long, global = true, action = clap::ArgAction::Count, conflicts_with = "quiet")]
+    verbose: u8,
+    /// Log only warnings and errors
+    #[arg(short, long, global = true)]
+    pub quiet: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run the daemon in the foreground. SIGHUP reloads the config; SIGTERM and SIGINT release
+    Run {
+        /// Leave the pin and the claim in place on exit, for the next daemon
+        #[arg(long)]
+        keep_on_exit: bool,
+    },
+    /// Pin the file once, without claiming it
+    Apply {
+        /// Print a diff, and write nothing
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Say whether the file is right, and if not, why
+    Check,
+    /// Take our edits out and give the file back to NetworkManager, also after a crash
+    Release,
+    /// Validate and print the merged settings, each with where it came from
+    Config,
+    /// Show the daemon's state beside the file as it is now
+    Status {
+        /// How to print it
+        #[arg(long, value_enum, default_value_t = StatusFormat::Text)]
+        format: StatusFormat,
+    },
+    /// Wait until the file is right and has its upstreams
+    Wait {
+        /// Give up after this long. Without it, wait for ever
+        #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+        timeout: Option<Duration>,
+        /// Also wait until the pinned server has an address for this name
+        #[arg(long, value_name = "NAME", value_parser = host_name)]
+        resolves: Option<String>,
+    },
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum StatusFormat {
+    Text,
+    Json,
+    Prometheus,
+}
+
+impl Common {
+    pub fn log_level(&self) -> LevelFilter {
+        match (self.quiet, self.verbose) {
+            (true, _) => LevelFilter::WARN,
+            (false, 0) => LevelFilter::INFO,
+            (false, _) => LevelFilter::DEBUG,
+        }
+    }
+
+    pub fn sources(&self) -> io::Result<Sources> {
+        let flags = [
+            path_flag("--resolv-conf", "resolv_conf", &self.resolv_conf)?,
+            list_flag("--nameserver", "nameservers", &self.nameserver),
+        ];
+        Ok(Sources {
+            file: self.config.clone(),
+            flags: flags.into_iter().flatten().collect(),
+            state_dir: self.state_dir.as_ref().map(std::path::absolute).transpose()?,
+        })
+    }
+}
+
+pub fn list_flag(flag: &str, key: &str, values: &[String]) -> Option<Assignment> {
+    let value = Value::List(values.iter().cloned().map(Value::Text).collect());
+    (!values.is_empty()).then(|| Assignment { key: key.into(), value, place: Place(flag.into()) })
+}
+
+pub fn path_flag(flag: &str, key: &str, path: &Option<PathBuf>) -> io::Result<Option<Assignment>> {
+    let Some(path) = path else { return Ok(None) };
+    let text = std::path::absolute(path)?.into_os_string().into_string();
+    let value = text.map_or(Value::Other("path that is not UTF-8"), Value::Text);
+    Ok(Some(Assignment { key: key.into(), value, place: Place(flag.into()) }))
+}
+
+pub fn seconds(text: &str) -> Result<Duration, String> {
+    let duration = text.parse().ok().and_then(|number| Duration::try_from_secs_f64(number).ok());
+    duration.ok_or_else(|| "expected a number of seconds".into())
+}
+
+/// A final dot stays, since it turns the search list off.
+pub fn host_name(text: &str) -> Result<String, String> {
+    Ok(parse_domain(text)? + if text.ends_with('.') { "." } else { "" })
+}

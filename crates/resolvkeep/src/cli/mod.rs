@@ -1,0 +1,104 @@
+//! The command line.
+
+mod apply;
+mod args;
+mod status;
+mod wait;
+
+use std::{io::Write, process::ExitCode};
+
+use anyhow::ensure;
+use args::{Args, Command};
+use clap::{CommandFactory, Parser};
+use resolvkeep_core::{
+    escape::escape,
+    settings::{ConfigError, Settings},
+};
+
+use crate::{
+    daemon,
+    host::{bus::block_on, config::Sources, state::LockError},
+    log, release,
+};
+
+/// `EX_CONFIG` in sysexits.h. The unit does not restart after it.
+const BAD_CONFIG: u8 = 78;
+
+/// What a command found, when it did not fail.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Verdict {
+    Fine,
+    NotRight,
+}
+
+impl Verdict {
+    fn fine_if(condition: bool) -> Self {
+        if condition { Self::Fine } else { Self::NotRight }
+    }
+}
+
+/// The command line's definition, for generating man pages and completions.
+pub fn command() -> clap::Command {
+    Args::command()
+}
+
+pub fn main() -> ExitCode {
+    let args = Args::parse();
+    log::init(args.common.log_level());
+    match run(args) {
+        Ok(Verdict::Fine) => ExitCode::SUCCESS,
+        Ok(Verdict::NotRight) => ExitCode::FAILURE,
+        Err(error) => {
+            tracing::error!("{}", escape(format!("{error:#}")));
+            if error.is::<ConfigError>() { BAD_CONFIG.into() } else { ExitCode::FAILURE }
+        }
+    }
+}
+
+fn run(Args { common, command }: Args) -> anyhow::Result<Verdict> {
+    let sources = common.sources()?;
+    match command {
+        Command::Run { keep_on_exit } => {
+            let settings = writable_settings(&sources)?;
+            block_on(daemon::run(sources, settings, keep_on_exit))??;
+        }
+        Command::Apply { dry_run: true } => return apply::dry_run(&sources),
+        Command::Apply { dry_run: false } => return apply::apply(&sources),
+        Command::Check => return status::check(&sources, common.quiet),
+        Command::Release => release(&sources, &writable_settings(&sources)?)?,
+        Command::Config => print(sources.load()?.describe())?,
+        Command::Status { format } => return status::status(&sources, format),
+        Command::Wait { timeout, resolves } => return wait::wait(&sources, timeout, resolves),
+    }
+    Ok(Verdict::Fine)
+}
+
+fn release(sources: &Sources, settings: &Settings) -> anyhow::Result<()> {
+    let lock = sources.state(settings).map(|state| state.lock());
+    if let Some(Err(held @ LockError::HeldBy(_))) = lock {
+        anyhow::bail!("{held}; stop it, and it releases the file");
+    }
+    block_on(release::release(settings))?
+}
+
+fn writable_settings(sources: &Sources) -> anyhow::Result<Settings> {
+    let settings = sources.load()?;
+    ensure!(
+        !settings.is_system_file() || nix::unistd::geteuid().is_root(),
+        "only root can change /etc/resolv.conf; to try a scratch file, give --resolv-conf FILE"
+    );
+    Ok(settings)
+}
+
+/// A reader that has gone away, as `head` does, is no error.
+fn print(text: impl AsRef<[u8]>) -> std::io::Result<()> {
+    let mut stdout = std::io::stdout();
+    match stdout.write_all(text.as_ref()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
+        result => result,
+    }
+}
+
+fn print_json(value: &impl serde::Serialize) -> anyhow::Result<()> {
+    Ok(print(serde_json::to_string_pretty(value)? + "\n")?)
+}

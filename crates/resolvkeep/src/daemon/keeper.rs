@@ -1,0 +1,206 @@
+//! One pass, and what the daemon knows between passes.
+
+use std::time::{Duration, Instant};
+
+use resolvkeep_core::{
+    compose::History,
+    finding::{Code, Finding},
+    role::{self, RcManager, Role},
+    settings::{Mode, Settings},
+};
+
+use super::{
+    claimant::Claimant,
+    repairer::{LinkPolicy, Repairer},
+    reporter::Reporter,
+    store::Store,
+};
+use crate::{
+    host::{
+        bus,
+        config::Sources,
+        file,
+        nm::{self, files::Files},
+        wake::{Cause, Causes, Waker},
+        watcher::{Interest, Watcher},
+    },
+    log,
+    survey::Survey,
+};
+
+/// Without inotify.
+const POLL_INTERVAL: Duration = Duration::from_millis(250);
+
+pub struct Keeper<'a> {
+    sources: Sources,
+    settings: Settings,
+    nm: &'a nm::Client,
+    nm_files: Option<Files>,
+    unanswered: Option<Causes>,
+    history: History,
+    role: Option<(Role, &'static str)>,
+    /// Warnings that last until the next reload.
+    standing: Vec<Finding>,
+    waker: Waker,
+    watcher: Watcher,
+    claimant: Claimant,
+    repairer: Repairer,
+    store: Store,
+    reporter: Reporter,
+}
+
+impl<'a> Keeper<'a> {
+    pub fn start(
+        sources: Sources,
+        settings: Settings,
+        nm: &'a nm::Client,
+        waker: Waker,
+    ) -> anyhow::Result<Self> {
+        let store = Store::open(sources.state(&settings))?;
+        Ok(Self {
+            nm,
+            nm_files: None,
+            unanswered: None,
+            history: store.history(&settings.rules(None)),
+            role: None,
+            standing: Vec::new(),
+            watcher: Watcher::new(waker.clone()),
+            waker,
+            claimant: Claimant::default(),
+            repairer: Repairer::new(&settings),
+            store,
+            reporter: Reporter::default(),
+            sources,
+            settings,
+        })
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    pub fn reload(&mut self) {
+        let rejected = |why: String, cure| {
+            Finding::new(Code::ConfigRejected, format!("we keep the old settings: {why}"), cure)
+        };
+        self.standing = match self.sources.load() {
+            Ok(settings) if settings.resolv_conf == self.settings.resolv_conf => {
+                self.settings = settings;
+                tracing::info!(message_id = log::id::RELOADED, "reloaded the settings");
+                Vec::new()
+            }
+            Ok(_) => vec![rejected("`resolv_conf` has changed".into(), "stop, then start again")],
+            Err(error) => vec![rejected(error.to_string(), "mend the config, then reload")],
+        };
+        self.claimant.forget_refusal();
+        self.repairer.forget_fight();
+        self.waker.wake(Cause::Reload);
+    }
+
+    /// Returns when to look again, if no event comes first.
+    pub fn pass(&mut self, causes: Causes) -> Option<Instant> {
+        tracing::debug!("looking again after {causes}");
+        // A write that had to wait is logged with what it waited for.
+        let reason_to_write =
+            self.unanswered.filter(|_| causes.is_only(Cause::Timer)).unwrap_or(causes);
+        let is_polling = self.watcher.warning().is_some() || self.repairer.is_fighting();
+        if causes.has(Cause::Bus) || is_polling {
+            self.nm.look_for_the_bus();
+        }
+        if causes.has(Cause::LostEvents) && !self.standing.contains(&events_lost()) {
+            self.standing.push(events_lost());
+        }
+        // A repair is the one thing in a hurry, and NetworkManager's files announce their changes.
+        let known = self.nm_files.take().filter(|_| causes.is_only(Cause::File) && !is_polling);
+        let rules = self.settings.rules(None);
+        let survey = match known {
+            Some(files) => Survey::with(&self.settings, rules, files),
+            None => Survey::take(&self.settings, rules),
+        };
+
+        let view = self.nm.view();
+        let rc_manager = view.as_ref().map(|view| view.rc_manager);
+        let awaiting_nm = self.settings.is_system_file() && self.nm.is_awaiting_answer();
+        let facts = self.claimant.amend(survey.role_facts(rc_manager), &survey, self.nm);
+        let nm_writes = rc_manager.is_some_and(RcManager::writes);
+        let may_be_unfinished = self.repairer.wait_for_writer(&survey, nm_writes);
+        // Half a file says nothing about who keeps it.
+        let (role, reason) = match self.role {
+            Some(current) if may_be_unfinished => current,
+            _ => *self.role.insert(role::decide(&facts)),
+        };
+        if role == Role::Claimed && nm_writes && !facts.claim_is_ours {
+            // Until now it wrote the file itself, so the file is at least as new as its copy.
+            self.history.nm_copy.clone_from(&survey.nm.runtime);
+        }
+
+        let cannot_guard_link = facts.claim_was_refused && rc_manager == Some(RcManager::Symlink);
+        let claim_is_unsettled = role == Role::Claimed && (nm_writes || !survey.nm.drop_in.exists);
+        let links = if role == Role::Resolved || facts.mode == Mode::Repair || cannot_guard_link {
+            LinkPolicy::Leave
+        } else if awaiting_nm || claim_is_unsettled {
+            LinkPolicy::Wait
+        } else {
+            LinkPolicy::StandIn
+        };
+        let repair = self.repairer.repair(&survey, role, links, &mut self.history);
+        if let Some(write) = &repair.write {
+            self.reporter.wrote(&survey, write, reason_to_write);
+            self.claimant.note_write(&survey, &write.text);
+        }
+        self.unanswered = (!repair.is_settled).then_some(reason_to_write);
+        let link_is_owed = links == LinkPolicy::Leave && survey.origin.link.is_some();
+        if self.settings.is_system_file() && !link_is_owed {
+            self.claimant.advance(&survey, role, self.nm, &self.waker);
+        }
+
+        let text = repair.write.as_ref().map_or(survey.text(), |write| &write.text);
+        let warnings = (self.standing.iter().cloned())
+            .chain(self.repairer.warnings())
+            .chain(self.claimant.warning())
+            .chain(self.nm.warning())
+            .chain(self.watcher.warning())
+            .chain(self.store.warning())
+            .collect();
+        let snapshot = self.reporter.snapshot(&survey, (role, reason), warnings);
+        let forwarders = repair.is_settled.then(|| survey.forwarders(text)).flatten();
+        let store_due = self.store.save(&self.history, forwarders, &snapshot);
+        if !awaiting_nm && !may_be_unfinished {
+            self.reporter.announce(&snapshot);
+        }
+        self.reporter.warn(&snapshot, repair.is_settled.then_some(text), &survey.rules);
+
+        // In a fight, even reading the other side's events would cost too much.
+        let folder = file::folder_of(&self.settings.resolv_conf);
+        let muted = self.repairer.is_fighting().then_some(folder);
+        let interests = interests(&survey, &self.store);
+        let had_failed = self.watcher.warning().is_some();
+        let is_renewed = self.watcher.watch(interests, muted, causes.has(Cause::Mounts));
+        let poll = self.watcher.warning().map(|_| Instant::now() + POLL_INTERVAL);
+        if is_renewed || had_failed != poll.is_some() {
+            self.waker.wake(Cause::Timer);
+        }
+        self.nm_files = Some(survey.nm);
+        [repair.due, self.claimant.due(), store_due, poll].into_iter().flatten().min()
+    }
+}
+
+fn interests(survey: &Survey, store: &Store) -> Vec<Interest> {
+    let path = &survey.settings.resolv_conf;
+    let own_file = survey.file().filter(|_| !survey.is_link());
+    let inside = own_file.is_some_and(|file| file.is_mount_point(path));
+    let mut interests = vec![Interest { path: path.clone(), cause: Cause::File, inside }];
+    let steps = survey.link.iter().flat_map(|link| &link.steps);
+    interests.extend(steps.map(|step| Interest::at(step, Cause::LinkTarget)));
+    interests.extend(store.interests());
+    if survey.settings.is_system_file() {
+        interests.extend(nm::files::interests());
+        interests.push(Interest::at(bus::SOCKET, Cause::Bus));
+    }
+    interests
+}
+
+fn events_lost() -> Finding {
+    let evidence = "the inotify queue overflowed, so we looked at everything again";
+    Finding::new(Code::EventsLost, evidence, "none is needed; a reload clears this warning")
+}

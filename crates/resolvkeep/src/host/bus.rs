@@ -1,0 +1,88 @@
+//! The system bus, which may be absent, late or hung.
+
+use std::{io, time::Duration};
+
+use futures_lite::{Stream, StreamExt};
+use serde::Serialize;
+use zbus::{
+    Connection, Message, MessageStream, OwnedVariant,
+    wire::{DynamicDeserialize, DynamicType},
+};
+
+pub const SOCKET: &str = "/run/dbus/system_bus_socket";
+pub const PATIENCE: Duration = Duration::from_secs(1);
+pub const PROPERTIES: &str = "org.freedesktop.DBus.Properties";
+const DBUS: &str = "org.freedesktop.DBus";
+
+#[derive(Clone)]
+pub struct Bus(Connection);
+
+/// An interface of one object.
+#[derive(Clone, Copy)]
+pub struct Object<'a> {
+    pub peer: &'a str,
+    pub path: &'a str,
+    pub interface: &'a str,
+}
+
+impl Bus {
+    pub async fn connect() -> zbus::Result<Self> {
+        let connecting = zbus::connection::Builder::system().method_timeout(PATIENCE).build();
+        let timed_out = |_| io::Error::from(io::ErrorKind::TimedOut);
+        tokio::time::timeout(PATIENCE, connecting).await.map_err(timed_out)?.map(Self)
+    }
+
+    /// The unique name behind a service. Calls to that can never start the service.
+    pub async fn owner(&self, service: &str) -> zbus::Result<Option<String>> {
+        let bus = Object { peer: DBUS, path: "/org/freedesktop/DBus", interface: DBUS };
+        match self.call(bus, "GetNameOwner", &service).await {
+            Err(zbus::Error::MethodError(name, ..)) if name.ends_with(".NameHasNoOwner") => {
+                Ok(None)
+            }
+            owner => owner.map(Some),
+        }
+    }
+
+    pub async fn call<Reply: for<'a> DynamicDeserialize<'a>>(
+        &self,
+        Object { peer, path, interface }: Object<'_>,
+        method: &str,
+        arguments: &(impl Serialize + DynamicType),
+    ) -> zbus::Result<Reply> {
+        let reply =
+            self.0.call_method(Some(peer), path, Some(interface), method, arguments).await?;
+        reply.body().deserialize()
+    }
+
+    pub async fn get<T: TryFrom<OwnedVariant>>(
+        &self,
+        object: Object<'_>,
+        name: &str,
+    ) -> zbus::Result<T> {
+        let properties = Object { interface: PROPERTIES, ..object };
+        let value: OwnedVariant = self.call(properties, "Get", &(object.interface, name)).await?;
+        value.try_into().map_err(|_| zbus::Error::IncorrectType)
+    }
+
+    /// The stream ends with the connection. It must be read all the time: a full one holds up replies.
+    pub async fn signals(
+        &self,
+        rule: &str,
+    ) -> zbus::Result<impl Stream<Item = Message> + Unpin + use<>> {
+        let rule = format!("type='signal',{rule}");
+        let stream = MessageStream::for_match_rule(rule.as_str(), &self.0, None).await?;
+        Ok(stream.map_while(Result::ok))
+    }
+
+    pub async fn owner_changes(
+        &self,
+        service: &str,
+    ) -> zbus::Result<impl Stream<Item = Message> + Unpin + use<>> {
+        self.signals(&format!("sender='{DBUS}',member='NameOwnerChanged',arg0='{service}'")).await
+    }
+}
+
+/// For a command that has one question for the bus.
+pub fn block_on<T>(future: impl Future<Output = T>) -> io::Result<T> {
+    Ok(tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(future))
+}

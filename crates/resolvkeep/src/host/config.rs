@@ -1,0 +1,76 @@
+//! Finding and reading the config files.
+
+use std::{
+    fs::File,
+    io,
+    path::{Path, PathBuf},
+};
+
+use resolvkeep_core::settings::{
+    Assignment, ConfigError, Place, SYSTEM_RESOLV_CONF, Settings, parse_fragment,
+};
+
+use super::{file, state::State};
+
+pub const MAIN_FILE: &str = "/etc/resolvkeep/config.toml";
+pub const FRAGMENTS: &str = "/etc/resolvkeep/config.d";
+pub const STATE_FOLDER: &str = "/run/resolvkeep";
+
+/// Where the settings come from. The daemon keeps this, to load them again.
+#[derive(Clone, Debug, Default)]
+pub struct Sources {
+    /// Read in place of the usual files.
+    pub file: Option<PathBuf>,
+    pub flags: Vec<Assignment>,
+    pub state_dir: Option<PathBuf>,
+}
+
+impl Sources {
+    pub fn load(&self) -> Result<Settings, ConfigError> {
+        let mut assignments = Vec::new();
+        if let Some(path) = &self.file {
+            let bytes = File::open(path).and_then(|it| file::read_input(it, file::LARGEST));
+            assignments = parse_fragment(path, &bytes.map_err(|it| unreadable(path, &it))?)?;
+        } else {
+            for path in usual_files()? {
+                let bytes = file::read(&path).map_err(|error| unreadable(&path, &error))?;
+                assignments.extend(parse_fragment(&path, &bytes)?);
+            }
+        }
+        let mut settings = Settings::merge(assignments.into_iter().chain(self.flags.clone()))?;
+        if is_system_file_by_another_name(&settings.resolv_conf) {
+            settings.resolv_conf = SYSTEM_RESOLV_CONF.into();
+        }
+        Ok(settings)
+    }
+
+    /// Only the system's file has a state folder by default.
+    pub fn state(&self, settings: &Settings) -> Option<State> {
+        let default = || settings.is_system_file().then(|| STATE_FOLDER.into());
+        self.state_dir.clone().or_else(default).map(State::new)
+    }
+}
+
+fn usual_files() -> Result<Vec<PathBuf>, ConfigError> {
+    let folder = Path::new(FRAGMENTS);
+    let mut fragments = file::list(folder).map_err(|error| unreadable(folder, &error))?;
+    // Editors leave hidden lock files, and a link to /dev/null masks a fragment.
+    fragments.retain(|path| {
+        let is_hidden = path.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b"."));
+        let is_masked = path.read_link().is_ok_and(|target| target == Path::new("/dev/null"));
+        path.extension().is_some_and(|it| it == "toml") && !is_hidden && !is_masked
+    });
+    let main = Path::new(MAIN_FILE).symlink_metadata().is_ok().then(|| MAIN_FILE.into());
+    Ok(main.into_iter().chain(fragments).collect())
+}
+
+fn is_system_file_by_another_name(path: &Path) -> bool {
+    let system = Path::new(SYSTEM_RESOLV_CONF);
+    let folder = |path| file::folder_of(path).canonicalize().ok();
+    path.file_name() == system.file_name() && folder(path) == folder(system)
+}
+
+fn unreadable(path: &Path, error: &io::Error) -> ConfigError {
+    let place = Place(path.display().to_string());
+    ConfigError { place, problem: format!("cannot read it: {error}") }
+}

@@ -1,0 +1,212 @@
+//! Looking at a path without hanging on it, following it, or reading without end.
+
+use std::{
+    fs::{self, File, Metadata},
+    io::{self, Read},
+    os::{
+        fd::AsRawFd,
+        unix::fs::{FileExt, FileTypeExt, MetadataExt, OpenOptionsExt},
+    },
+    path::{Path, PathBuf},
+};
+
+use nix::libc;
+use resolvkeep_core::access::Access;
+use rustix::fs::IFlags;
+
+pub const LARGEST: u64 = 1 << 20;
+pub const LABEL_ATTRIBUTE: &str = "security.selinux";
+
+#[derive(Debug)]
+pub enum Found {
+    Missing,
+    Regular(Regular),
+    Link { target: PathBuf, metadata: Metadata },
+}
+
+/// An open file. Holding it keeps its inode number from being used again.
+#[derive(Debug)]
+pub struct Regular {
+    pub file: File,
+    pub metadata: Metadata,
+    pub bytes: Vec<u8>,
+    pub access: Access,
+}
+
+/// Differs whenever the file has been written or replaced.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Stamp {
+    pub inode: u64,
+    size: u64,
+    modified: (i64, i64),
+}
+
+impl Stamp {
+    pub fn of(metadata: &Metadata) -> Self {
+        let modified = (metadata.mtime(), metadata.mtime_nsec());
+        Self { inode: metadata.ino(), size: metadata.size(), modified }
+    }
+}
+
+impl Found {
+    pub fn at(path: &Path) -> io::Result<Self> {
+        // What is at the path may be swapped for another kind of thing between two calls.
+        for _ in 0..8 {
+            match Self::at_once(path) {
+                Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Self::Missing),
+                Err(error) if matches!(error.raw_os_error(), Some(libc::ELOOP | libc::EINVAL)) => {}
+                result => return result,
+            }
+        }
+        Self::at_once(path)
+    }
+
+    fn at_once(path: &Path) -> io::Result<Self> {
+        let metadata = fs::symlink_metadata(path)?;
+        if metadata.is_symlink() {
+            return Ok(Self::Link { target: fs::read_link(path)?, metadata });
+        }
+        // Merely opening a device or a FIFO has effects.
+        require_regular(&metadata)?;
+        let file = open(path, libc::O_NOFOLLOW)?;
+        let metadata = file.metadata()?;
+        require_regular(&metadata)?;
+        let access = Access {
+            mode: metadata.mode() & 0o777,
+            owner: Some((metadata.uid(), metadata.gid())),
+            label: label(&file),
+        };
+        Ok(Self::Regular(Regular { bytes: read_open(&file)?, file, metadata, access }))
+    }
+
+    pub fn regular(&self) -> Option<&Regular> {
+        if let Self::Regular(regular) = self { Some(regular) } else { None }
+    }
+
+    /// Empty for anything but a regular file.
+    pub fn bytes(&self) -> &[u8] {
+        self.regular().map_or(&[], |regular| &regular.bytes)
+    }
+
+    pub fn metadata(&self) -> Option<&Metadata> {
+        match self {
+            Self::Missing => None,
+            Self::Regular(Regular { metadata, .. }) | Self::Link { metadata, .. } => Some(metadata),
+        }
+    }
+
+    pub fn stamp(&self) -> Stamp {
+        self.metadata().map(Stamp::of).unwrap_or_default()
+    }
+}
+
+impl Regular {
+    pub fn is_immutable(&self) -> bool {
+        rustix::fs::ioctl_getflags(&self.file)
+            .is_ok_and(|flags| flags.intersects(IFlags::IMMUTABLE | IFlags::APPEND))
+    }
+
+    pub fn is_mount_point(&self, path: &Path) -> bool {
+        // A bind mount from the same file system has the same device number, but not the same id.
+        let mount_id = |file: &File| {
+            let info =
+                fs::read_to_string(format!("/proc/self/fdinfo/{}", file.as_raw_fd())).ok()?;
+            info.lines().find(|line| line.starts_with("mnt_id:")).map(str::to_owned)
+        };
+        File::open(folder_of(path)).is_ok_and(|folder| mount_id(&folder) != mount_id(&self.file))
+    }
+}
+
+/// Reads a regular file of at most 1 MiB, through any links.
+pub fn read(path: &Path) -> io::Result<Vec<u8>> {
+    require_regular(&fs::metadata(path)?)?;
+    read_open(&open(path, 0)?)
+}
+
+pub fn read_open(file: &File) -> io::Result<Vec<u8>> {
+    let mut bytes = vec![0; 1024];
+    let mut filled = 0;
+    loop {
+        match file.read_at(&mut bytes[filled..], filled as u64)? {
+            0 => break,
+            more => filled += more,
+        }
+        if filled as u64 > LARGEST {
+            return Err(too_large(LARGEST));
+        }
+        if filled == bytes.len() {
+            bytes.resize(filled * 2, 0);
+        }
+    }
+    bytes.truncate(filled);
+    Ok(bytes)
+}
+
+/// Reads input that the user named, which may be a pipe.
+pub fn read_input(input: impl Read, largest: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    input.take(largest + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > largest { Err(too_large(largest)) } else { Ok(bytes) }
+}
+
+/// The entries of a folder in byte order. A missing folder has none.
+pub fn list(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut paths: Vec<_> = match fs::read_dir(folder) {
+        Ok(entries) => entries.map(|entry| Ok(entry?.path())).collect::<io::Result<_>>()?,
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
+        Err(error) => return Err(error),
+    };
+    paths.sort();
+    Ok(paths)
+}
+
+/// Whether there was anything to remove.
+pub fn remove(path: &Path) -> io::Result<bool> {
+    match fs::remove_file(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
+        result => result.map(|()| true),
+    }
+}
+
+/// Makes a folder that all can enter, whatever the umask.
+pub fn make_folder(folder: &Path) -> io::Result<()> {
+    if folder.is_dir() {
+        return Ok(());
+    }
+    if let Some(parent) = folder.parent().filter(|parent| !parent.as_os_str().is_empty()) {
+        make_folder(parent)?;
+    }
+    match fs::create_dir(folder) {
+        Ok(()) => fs::set_permissions(folder, std::os::unix::fs::PermissionsExt::from_mode(0o755)),
+        Err(_) if folder.is_dir() => Ok(()),
+        Err(error) => Err(error),
+    }
+}
+
+pub fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+pub fn label(file: &File) -> Option<String> {
+    let label = xattr::FileExt::get_xattr(file, LABEL_ATTRIBUTE).ok()??;
+    Some(String::from_utf8_lossy(&label).trim_end_matches('\0').to_owned())
+}
+
+fn open(path: &Path, flags: i32) -> io::Result<File> {
+    File::options().read(true).custom_flags(flags | libc::O_NONBLOCK | libc::O_NOCTTY).open(path)
+}
+
+fn require_regular(metadata: &Metadata) -> io::Result<()> {
+    let kind = match metadata.file_type() {
+        kind if kind.is_file() => return Ok(()),
+        kind if kind.is_dir() => "a folder",
+        kind if kind.is_fifo() => "a FIFO",
+        kind if kind.is_socket() => "a socket",
+        _ => "a device",
+    };
+    Err(io::Error::other(format!("it is {kind}, not a regular file")))
+}
+
+fn too_large(largest: u64) -> io::Error {
+    io::Error::other(format!("it is over {} MiB", largest >> 20))
+}

@@ -1,0 +1,65 @@
+//! NetworkManager's runtime files and config files.
+
+use std::{collections::HashSet, path::Path};
+
+use resolvkeep_core::nm_config::NmConfig;
+
+use super::drop_in::{self, DropIn};
+use crate::host::{file, wake::Cause, watcher::Interest};
+
+/// What it writes, or would write, to resolv.conf.
+pub const RUNTIME: &str = "/run/NetworkManager/resolv.conf";
+/// The real servers, also when a caching plugin hides them.
+pub const NO_STUB: &str = "/run/NetworkManager/no-stub-resolv.conf";
+const PROGRAM: &str = "/usr/sbin/NetworkManager";
+const VENDOR_FOLDER: &str = "/usr/lib/NetworkManager/conf.d";
+const RUNTIME_FOLDER: &str = "/run/NetworkManager/conf.d";
+const MAIN_FILE: &str = "/etc/NetworkManager/NetworkManager.conf";
+const ADMIN_FOLDER: &str = "/etc/NetworkManager/conf.d";
+
+#[derive(Clone, Debug, Default)]
+pub struct Files {
+    pub runtime: Option<Vec<u8>>,
+    pub config: NmConfig,
+    pub drop_in: DropIn,
+    pub is_installed: bool,
+}
+
+impl Files {
+    pub fn read() -> Self {
+        Self {
+            runtime: file::read(Path::new(RUNTIME)).ok(),
+            config: read_config(),
+            drop_in: DropIn::read(),
+            is_installed: Path::new(PROGRAM).exists(),
+        }
+    }
+}
+
+pub fn interests() -> impl Iterator<Item = Interest> {
+    let files = [RUNTIME, NO_STUB, MAIN_FILE].map(|it| Interest::at(it, Cause::NetworkManager));
+    let folders =
+        [RUNTIME_FOLDER, ADMIN_FOLDER].map(|it| Interest::inside(it, Cause::NetworkManager));
+    files.into_iter().chain(folders)
+}
+
+fn read_config() -> NmConfig {
+    // A file hides any of the same name in an earlier folder.
+    let mut names = HashSet::new();
+    let [admin, runtime, vendor] = [ADMIN_FOLDER, RUNTIME_FOLDER, VENDOR_FOLDER].map(|folder| {
+        let mut paths = file::list(Path::new(folder)).unwrap_or_default();
+        paths.retain(|path| {
+            path.extension().is_some_and(|it| it == "conf")
+                && path != Path::new(drop_in::PATH)
+                && names.insert(path.file_name().map(ToOwned::to_owned))
+        });
+        paths
+    });
+    let mut config = NmConfig::default();
+    for path in [vendor, runtime, vec![MAIN_FILE.into()], admin].concat() {
+        if let Ok(bytes) = file::read(&path) {
+            config.read(&path, &String::from_utf8_lossy(&bytes));
+        }
+    }
+    config
+}

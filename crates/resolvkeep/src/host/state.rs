@@ -1,0 +1,125 @@
+//! The state folder. Its files are a stored format: see `docs/how-it-works.md`.
+
+use std::{
+    fs::{self, File},
+    io,
+    os::unix::fs::{MetadataExt, OpenOptionsExt},
+    path::PathBuf,
+};
+
+use nix::{
+    errno::Errno,
+    fcntl::{FcntlArg, fcntl},
+    libc,
+};
+use resolvkeep_core::{
+    compose::History,
+    status::Snapshot,
+    text::{Memory, Rules},
+};
+
+use super::{file, process, writer};
+
+pub const UPSTREAMS: &str = "upstream.conf";
+pub const STATUS: &str = "status.json";
+pub const LOCK: &str = "lock";
+const NM_COPY: &str = "networkmanager.copy";
+const LINK_COPY: &str = "link.copy";
+const LAST_SEEN: &str = "last-seen.conf";
+
+#[derive(Clone, Debug)]
+pub struct State {
+    pub folder: PathBuf,
+}
+
+/// Held by whoever may write the file. The kernel lets go of it when we end, however we end.
+pub struct Lock(File);
+
+#[derive(Debug, thiserror::Error)]
+pub enum LockError {
+    #[error("resolvkeep is already running, with pid {0}")]
+    HeldBy(i32),
+    #[error("cannot lock the state folder {}: {}", .0.display(), .1)]
+    Failed(PathBuf, io::Error),
+}
+
+impl State {
+    pub fn new(folder: PathBuf) -> Self {
+        Self { folder }
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.join(name)
+    }
+
+    pub fn lock(&self) -> Result<Lock, LockError> {
+        let failed = |error| LockError::Failed(self.folder.clone(), error);
+        file::make_folder(&self.folder).map_err(failed)?;
+        // Mode 0600, since anyone who can read the file can lock it and keep us from starting.
+        let mut options = File::options();
+        options.write(true).create(true).mode(0o600).custom_flags(libc::O_NOFOLLOW);
+        let file = options.open(self.path(LOCK)).map_err(failed)?;
+        loop {
+            let mut whole_file = libc::flock {
+                l_type: libc::F_WRLCK as _,
+                l_whence: libc::SEEK_SET as _,
+                l_start: 0,
+                l_len: 0,
+                l_pid: 0,
+            };
+            match fcntl(&file, FcntlArg::F_SETLK(&whole_file)) {
+                Ok(_) => return Ok(Lock(file)),
+                Err(Errno::EAGAIN | Errno::EACCES) => {}
+                Err(error) => return Err(failed(error.into())),
+            }
+            fcntl(&file, FcntlArg::F_GETLK(&mut whole_file)).map_err(|it| failed(it.into()))?;
+            if i32::from(whole_file.l_type) != libc::F_UNLCK {
+                return Err(LockError::HeldBy(whole_file.l_pid));
+            }
+        }
+    }
+
+    /// False once the folder has been removed, or removed and made again.
+    pub fn still_has(&self, lock: &Lock) -> bool {
+        let at_path = fs::symlink_metadata(self.path(LOCK));
+        at_path.is_ok_and(|there| lock.0.metadata().is_ok_and(|ours| ours.ino() == there.ino()))
+    }
+
+    pub fn clear_leftovers(&self) {
+        for name in [UPSTREAMS, STATUS, NM_COPY, LINK_COPY, LAST_SEEN] {
+            writer::clear_leftovers(&self.path(name), |_| true);
+        }
+    }
+
+    pub fn history(&self, rules: &Rules) -> History {
+        let memory = self.read(LAST_SEEN).and_then(|text| Memory::learn(&text, rules));
+        History {
+            nm_copy: self.read(NM_COPY),
+            link_copy: self.read(LINK_COPY),
+            memory: memory.unwrap_or_default(),
+        }
+    }
+
+    pub fn save_history(&self, history: &History) -> io::Result<()> {
+        self.save(NM_COPY, history.nm_copy.as_deref())?;
+        self.save(LINK_COPY, history.link_copy.as_deref())?;
+        self.save(LAST_SEEN, Some(history.memory.as_bytes()))
+    }
+
+    pub fn running_daemon(&self) -> Option<Snapshot> {
+        let snapshot: Snapshot = serde_json::from_slice(&self.read(STATUS)?).ok()?;
+        process::is_alive(snapshot.process).then_some(snapshot)
+    }
+
+    pub fn read(&self, name: &str) -> Option<Vec<u8>> {
+        file::read(&self.path(name)).ok()
+    }
+
+    /// Writes only what differs. `None` removes the file.
+    pub fn save(&self, name: &str, bytes: Option<&[u8]>) -> io::Result<()> {
+        match bytes {
+            Some(bytes) => writer::publish(&self.path(name), bytes, 0o644).map(drop),
+            None => file::remove(&self.path(name)).map(drop),
+        }
+    }
+}

@@ -1,0 +1,44 @@
+//! Writing a file that is a mount point, and so cannot be renamed over.
+
+use std::{
+    fs::File,
+    io,
+    os::unix::fs::{FileExt, OpenOptionsExt},
+};
+
+use nix::libc;
+use rustix::{
+    fs::{FallocateFlags, fallocate},
+    io::Errno,
+};
+
+use super::{Outcome, Writer, staged};
+use crate::host::file::{self, Regular, Stamp};
+
+impl Writer {
+    pub(super) fn write_in_place(&mut self, old: &Regular, text: &[u8]) -> io::Result<Outcome> {
+        let flags = libc::O_NOFOLLOW | libc::O_NONBLOCK;
+        let file = File::options().read(true).write(true).custom_flags(flags).open(&self.path)?;
+        // Padding makes one write cover all of the old text, so no reader sees its tail.
+        let mut padded = text.to_vec();
+        padded.resize(text.len().max(old.bytes.len()), b'\n');
+        let same_file = Stamp::of(&file.metadata()?) == Stamp::of(&old.metadata);
+        // A full disk must fail here, while the old text is whole.
+        if let Err(full @ (Errno::NOSPC | Errno::DQUOT)) =
+            fallocate(&file, FallocateFlags::KEEP_SIZE, 0, padded.len() as u64)
+        {
+            return Err(full.into());
+        }
+        if !same_file || file::read_open(&file)? != old.bytes {
+            return Ok(Outcome::Raced);
+        }
+        file.write_all_at(&padded, 0)?;
+        if text.len() < padded.len() {
+            file.set_len(text.len() as u64)?;
+        }
+        self.dress(&file, Some(old))?;
+        staged::set_later_mtime(&file, Some(&old.metadata))?;
+        file.sync_all()?;
+        Ok(Outcome::Written(Stamp::of(&file.metadata()?)))
+    }
+}

@@ -1,0 +1,106 @@
+//! Text that reaches a file after we have swapped it out, or that a crash left displaced.
+
+use std::{
+    fs::File,
+    os::unix::fs::MetadataExt,
+    path::Path,
+    time::{Duration, Instant},
+};
+
+use resolvkeep_core::text;
+
+use super::{
+    lease::{Lease, Refusal},
+    staged::Ticket,
+};
+use crate::host::{
+    file::{self, Found},
+    process,
+};
+
+/// A writer can find the old file before the swap, and open it after.
+pub const LOOK_AGAIN_AFTER: Duration = Duration::from_millis(100);
+const STILL_OPEN_INTERVAL: Duration = Duration::from_secs(1);
+/// Without leases we cannot tell whether a slow writer has finished.
+const BLIND_PATIENCE: Duration = Duration::from_secs(2);
+
+pub struct Retired {
+    file: File,
+    had: Vec<u8>,
+    successor: Vec<u8>,
+    since: Instant,
+    /// `None` once nobody can write to it any more.
+    pub due: Option<Instant>,
+}
+
+pub struct LateWrite {
+    text: Vec<u8>,
+    successor: Vec<u8>,
+}
+
+impl LateWrite {
+    /// `None` if a later writer has replaced the text since.
+    pub fn merge_into(&self, current: &[u8]) -> Option<Vec<u8>> {
+        text::merge_late_write(&self.text, &self.successor, current)
+    }
+}
+
+impl Retired {
+    pub(super) fn new(file: File, had: &[u8], successor: &[u8]) -> Self {
+        let since = Instant::now();
+        let due = Some(since + LOOK_AGAIN_AFTER);
+        Self { file, had: had.into(), successor: successor.into(), since, due }
+    }
+
+    pub fn look_again(&mut self) -> Option<LateWrite> {
+        let now = Instant::now();
+        let refusal = Lease::take(&self.file).err();
+
+        self.due = match refusal {
+            Some(Refusal::OpenForWriting) => Some(now + STILL_OPEN_INTERVAL),
+            Some(Refusal::Unsupported) if now < self.since + BLIND_PATIENCE => {
+                Some(now + LOOK_AGAIN_AFTER)
+            }
+            _ => None,
+        };
+        let has = file::read_open(&self.file).ok()?;
+        let unfinished = self.due.is_some() && !has.ends_with(b"\n");
+        if has == self.had || unfinished {
+            return None;
+        }
+        let text = match has.strip_prefix(self.had.as_slice()) {
+            Some(appended) if self.had.ends_with(b"\n") => [&self.successor, appended].concat(),
+            _ => has.clone(),
+        };
+        self.had = has;
+        Some(LateWrite { successor: std::mem::replace(&mut self.successor, text.clone()), text })
+    }
+}
+
+/// Removes the temporary files that a crash left beside `target`. One that holds another writer's
+/// text is handed to `rescue` first, and stays if that fails.
+pub fn clear_leftovers(target: &Path, mut rescue: impl FnMut(LateWrite) -> bool) {
+    for path in file::list(file::folder_of(target)).unwrap_or_default() {
+        let Some(ticket) = Ticket::read(target, &path) else { continue };
+        if !process::is_another_resolvkeep(ticket.pid)
+            && displaced_text(target, &path, ticket).is_none_or(&mut rescue)
+        {
+            let _ = file::remove(&path);
+        }
+    }
+}
+
+fn displaced_text(target: &Path, leftover: &Path, ticket: Ticket) -> Option<LateWrite> {
+    let (Found::Regular(left), Found::Regular(current)) =
+        (Found::at(leftover).ok()?, Found::at(target).ok()?)
+    else {
+        return None;
+    };
+    let ours = current.bytes.get(..ticket.new_size as usize).filter(|ours| !ours.is_empty())?;
+    let was_swapped = crc32fast::hash(ours) == ticket.new_sum;
+    let is_known = crc32fast::hash(&left.bytes) == ticket.old_sum || ours.starts_with(&left.bytes);
+    // In a shared folder, anyone could have made a file of this name.
+    let is_trusted = [0, current.metadata.uid()].contains(&left.metadata.uid());
+    (was_swapped && !is_known && is_trusted)
+        .then(|| LateWrite { successor: ours.to_vec(), text: left.bytes })
+}

@@ -1,0 +1,140 @@
+//! A finished file, waiting beside its target under a temporary name.
+
+use std::{
+    ffi::OsString,
+    fs::{self, File, Metadata, Permissions},
+    io::{self, Write},
+    os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, fchown, symlink},
+    path::{Path, PathBuf},
+    time::{Duration, SystemTime},
+};
+
+use resolvkeep_core::access::Access;
+use xattr::FileExt;
+
+use crate::host::file::{self, LABEL_ATTRIBUTE, Stamp};
+
+/// What a temporary name says about the write that it belongs to. After a crash, that tells our
+/// own text from one that the swap displaced. A stored format.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Ticket {
+    pub pid: u32,
+    pub old_sum: u32,
+    pub new_sum: u32,
+    pub new_size: u32,
+}
+
+impl Ticket {
+    pub fn new(old: &[u8], new: &[u8]) -> Self {
+        let (old_sum, new_sum) = (crc32fast::hash(old), crc32fast::hash(new));
+        Self { pid: std::process::id(), old_sum, new_sum, new_size: new.len() as u32 }
+    }
+
+    fn path(self, target: &Path) -> PathBuf {
+        let Self { pid, old_sum, new_sum, new_size } = self;
+        let mut name = prefix(target);
+        name.push(format!("{pid:x}-{old_sum:x}-{new_sum:x}-{new_size:x}"));
+        target.with_file_name(name)
+    }
+
+    pub fn read(target: &Path, temporary: &Path) -> Option<Self> {
+        let name = temporary.file_name()?.as_encoded_bytes();
+        let fields = str::from_utf8(name.strip_prefix(prefix(target).as_encoded_bytes())?).ok()?;
+        let fields = fields.split('-').map(|field| u32::from_str_radix(field, 16).ok());
+        let [pid, old_sum, new_sum, new_size] = fields.collect::<Option<Vec<_>>>()?[..] else {
+            return None;
+        };
+        Some(Self { pid, old_sum, new_sum, new_size })
+    }
+}
+
+fn prefix(target: &Path) -> OsString {
+    [".".as_ref(), target.file_name().unwrap_or_default(), ".resolvkeep-".as_ref()]
+        .into_iter()
+        .collect()
+}
+
+/// Whatever is at the temporary name when this is dropped is removed.
+pub struct Staged {
+    pub path: PathBuf,
+    pub stamp: Stamp,
+}
+
+impl Staged {
+    pub fn file(
+        target: &Path,
+        ticket: Ticket,
+        text: &[u8],
+        dress: impl FnOnce(&File) -> io::Result<()>,
+    ) -> io::Result<Self> {
+        let create =
+            |path: &Path| File::options().write(true).create_new(true).mode(0o600).open(path);
+        let (mut staged, mut file) = Self::create(ticket.path(target), create)?;
+        file.write_all(text)?;
+        dress(&file)?;
+        file.sync_all()?;
+        staged.stamp = Stamp::of(&file.metadata()?);
+        Ok(staged)
+    }
+
+    pub fn link(target: &Path, ticket: Ticket, points_to: &Path) -> io::Result<Self> {
+        let (mut staged, ()) = Self::create(ticket.path(target), |path| symlink(points_to, path))?;
+        staged.stamp = Stamp::of(&fs::symlink_metadata(&staged.path)?);
+        Ok(staged)
+    }
+
+    /// Creation is exclusive, so something planted at the name is unlinked and never followed.
+    fn create<T>(path: PathBuf, make: impl Fn(&Path) -> io::Result<T>) -> io::Result<(Self, T)> {
+        let made = match make(&path) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
+                fs::remove_file(&path)?;
+                make(&path)?
+            }
+            made => made?,
+        };
+        Ok((Self { path, stamp: Stamp::default() }, made))
+    }
+}
+
+impl Drop for Staged {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(&self.path);
+    }
+}
+
+pub fn set_owner_and_mode(file: &File, access: &Access) -> io::Result<()> {
+    let now = file.metadata()?;
+    if let Some((user, group)) = access.owner.filter(|&owner| owner != (now.uid(), now.gid())) {
+        // Only root can give a file away. For anyone else, the text matters more.
+        match fchown(file, Some(user), Some(group)) {
+            Err(error) if nix::unistd::geteuid().is_root() => return Err(error),
+            _ => {}
+        }
+    }
+    file.set_permissions(Permissions::from_mode(access.mode))
+}
+
+/// A rename keeps the label that a file was created with, so it is set beforehand.
+pub fn set_label(file: &File, wanted: Option<String>, is_system_file: bool) -> io::Result<()> {
+    let born_with = file::label(file);
+    let label = if is_system_file { born_with.clone().or(wanted) } else { wanted };
+    match (Access { label, ..Access::PUBLIC }).corrected(is_system_file).label {
+        Some(label) if Some(&label) != born_with.as_ref() => {
+            file.set_xattr(LABEL_ATTRIBUTE, format!("{label}\0").as_bytes())
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Go reads the file again only if its mtime changed, and the kernel's clock for mtimes is coarse.
+pub fn set_later_mtime(file: &File, replaced: Option<&Metadata>) -> io::Result<()> {
+    let replaced = replaced.and_then(|it| it.modified().ok()).unwrap_or(SystemTime::UNIX_EPOCH);
+    // Some file systems keep only whole seconds.
+    for step in [Duration::from_micros(1), Duration::from_secs(2)] {
+        file.set_modified(replaced.checked_add(step).unwrap_or(replaced).max(SystemTime::now()))?;
+        if file.metadata()?.modified()? > replaced {
+            break;
+        }
+    }
+    Ok(())
+}

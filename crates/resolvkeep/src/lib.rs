@@ -1,0 +1,10 @@
+//! The resolvkeep program. Its decisions are in `resolvkeep-core`; this is the shell around them.
+
+mod cli;
+mod daemon;
+mod host;
+mod log;
+mod release;
+mod survey;
+
+pub use cli::{command, main};

@@ -1,0 +1,71 @@
+//! Taking our edits out, and giving the file back to NetworkManager.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Context;
+use resolvkeep_core::{
+    escape::escape_path,
+    settings::Settings,
+    text::{self, Origin},
+};
+
+use crate::{
+    host::{
+        bus::{Bus, PATIENCE},
+        file::Found,
+        nm::{
+            self, Reload,
+            drop_in::{self, DropIn},
+        },
+        writer::{Wish, Writer},
+    },
+    log,
+};
+
+pub async fn release(settings: &Settings) -> anyhow::Result<()> {
+    let path = &settings.resolv_conf;
+    let mut writer = Writer::new(path, settings.is_system_file());
+    // A link may be what keeps NetworkManager off the file, so it is back before the claim ends.
+    let edited = writer.edit(|_, latest| match (Origin::read(latest).link, text::unpin(latest)) {
+        (Some(target), _) => Wish::Link(target),
+        (None, unpinned) if unpinned != latest => Wish::Text(unpinned),
+        (None, _) => Wish::Nothing,
+    });
+    // Even if the edit failed: a claim with nobody behind it would freeze the file.
+    let claimed = settings.is_system_file() && DropIn::read().claim_is_ours();
+    if claimed {
+        end_claim(settings, &mut writer).await?;
+    }
+    let what = match (edited?, claimed) {
+        (_, true) => "NetworkManager writes it again",
+        (true, false) => "our edits are out",
+        (false, false) => "there was nothing to undo",
+    };
+    tracing::info!(message_id = log::id::RELEASED, "released {}: {what}", escape_path(path));
+    Ok(())
+}
+
+async fn end_claim(settings: &Settings, writer: &mut Writer) -> anyhow::Result<()> {
+    let look = || Found::at(&settings.resolv_conf).unwrap_or(Found::Missing);
+    let unpinned = look();
+    drop_in::withdraw().with_context(|| format!("cannot remove {}", drop_in::PATH))?;
+    let reload = async { nm::reload(&Bus::connect().await?, Reload::Config).await };
+    let reloaded = matches!(tokio::time::timeout(PATIENCE, reload).await, Ok(Ok(())));
+    if !reloaded && nm::send_sighup() {
+        let deadline = Instant::now() + PATIENCE;
+        while look().stamp() == unpinned.stamp() && Instant::now() < deadline {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+    }
+    drop_in::forget().with_context(|| format!("cannot remove {}", drop_in::PATH))?;
+
+    // With no connection, NetworkManager's first act is to write a file with no server.
+    let has_server = |text| !text::servers(text).is_empty();
+    if has_server(unpinned.bytes()) {
+        writer.edit(|found, latest| match found.regular() {
+            Some(_) if text::servers(latest).is_empty() => Wish::Text(unpinned.bytes().to_vec()),
+            _ => Wish::Nothing,
+        })?;
+    }
+    Ok(())
+}

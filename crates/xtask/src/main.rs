@@ -1,0 +1,64 @@
+//! `cargo xtask`: everything that a developer runs.
+
+mod bench;
+mod demo;
+mod test;
+
+use std::process::Command;
+
+use clap::Parser;
+use resolvkeep_lab::{process::check, sandbox, workspace};
+
+#[derive(Parser)]
+enum Task {
+    /// Run rustfmt, clippy and every test
+    Test,
+    /// Show the bug and its cure on a throwaway host
+    Demo,
+    /// Measure resolvkeep beside its peers on a throwaway host
+    Bench {
+        /// Run only these parts
+        #[arg(value_enum)]
+        parts: Vec<bench::Part>,
+    },
+    /// The benchmark's floor: the smallest loop that repairs the file
+    #[command(hide = true)]
+    Floor,
+}
+
+fn main() -> anyhow::Result<()> {
+    match (Task::parse(), sandbox::is_inside()) {
+        (Task::Test, _) => test::run(),
+        (Task::Demo, false) => again_in_the_lab(),
+        (Task::Demo, true) => demo::show(),
+        (Task::Bench { .. }, false) => {
+            let _ = resolvkeep_lab::BINARY.set(resolvkeep_lab::build_static("release")?);
+            again_in_the_lab()
+        }
+        (Task::Bench { parts }, true) => bench::run(&parts),
+        (Task::Floor, true) => bench::floor::run(),
+        (Task::Floor, false) => anyhow::bail!("the floor runs only inside the lab"),
+    }
+}
+
+fn again_in_the_lab() -> anyhow::Result<()> {
+    let arguments: Vec<_> = std::env::args().skip(1).collect();
+    let arguments: Vec<_> = arguments.iter().map(String::as_str).collect();
+    let status = sandbox::launch(&arguments, Command::status)?;
+    anyhow::ensure!(
+        status.success(),
+        "the throwaway host failed ({status}). It needs root, sudo or user namespaces"
+    );
+    Ok(())
+}
+
+fn cargo(arguments: &str) -> Command {
+    eprintln!("$ cargo {arguments}");
+    let mut command = Command::new("cargo");
+    command.args(arguments.split(' ')).current_dir(workspace());
+    command
+}
+
+fn run_cargo(arguments: &str) -> anyhow::Result<()> {
+    check(&mut cargo(arguments))
+}

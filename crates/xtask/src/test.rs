@@ -1,0 +1,27 @@
+//! `cargo xtask test`.
+
+use std::process::{Command, Stdio};
+
+use resolvkeep_lab::{BINARY_VARIABLE, build_static, packages, process::check, sandbox};
+
+use crate::{cargo, run_cargo};
+
+pub fn run() -> anyhow::Result<()> {
+    for (command, component) in [("fmt", "rustfmt"), ("clippy", "clippy")] {
+        let mut version = Command::new("cargo");
+        if check(version.args([command, "--version"]).stdout(Stdio::null())).is_err() {
+            check(Command::new("rustup").args(["component", "add", component]))?;
+        }
+    }
+    run_cargo("fmt --all --check")?;
+    run_cargo("clippy --locked --workspace --all-targets -- -D warnings")?;
+
+    let binary = build_static("release")?;
+    sandbox::as_root("true")?;
+    packages::for_host()?;
+    // Scenarios mostly wait, so more of them than there are cores can run at once.
+    let threads = 2 * std::thread::available_parallelism()?.get().min(4);
+    let mut tests =
+        cargo(&format!("test --locked --workspace --no-fail-fast -- --test-threads={threads}"));
+    check(tests.env(BINARY_VARIABLE, binary))
+}

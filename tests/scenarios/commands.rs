@@ -1,0 +1,154 @@
+//! The commands, their settings and their exit codes.
+
+use resolvkeep_lab::*;
+
+const UPSTREAM: &str = "nameserver 192.0.2.1\n";
+const AS_NOBODY: &str = "setpriv --reuid=65534 --regid=65534 --clear-groups ./resolvkeep";
+
+/// The build folder may be closed to other users.
+fn let_nobody_run_it() {
+    sh("cp bin/resolvkeep resolvkeep; mkdir -m 777 own");
+}
+
+#[test]
+fn apply_check_and_release_work_on_a_scratch_file_without_root() {
+    scenario(|_| {
+        let_nobody_run_it();
+        sh("echo nameserver 192.0.2.1 > own/r; chown 65534:65534 own/r");
+        let command = |words: &str| run(&format!("{AS_NOBODY} --resolv-conf own/r {words}"));
+        command("check").exits(1, "192.0.2.1 is first, where 127.0.0.1 should be");
+        command("apply --dry-run").exits(0, "+nameserver 127.0.0.1\n nameserver 192.0.2.1");
+        command("check").exits(1, "");
+        command("apply").exits(0, "192.0.2.1 was first, 127.0.0.1 is first now");
+        command("check").exits(0, "is right");
+        assert_eq!(command("apply").exits(0, "").stderr, "");
+        command("release").exits(0, "");
+        assert_eq!(sh("cat own/r"), UPSTREAM.trim());
+
+        let daemon = Daemon::start_as(&format!("{AS_NOBODY} --resolv-conf own/r run"));
+        command("wait --timeout 30").exits(0, "");
+        daemon.stop();
+        assert_eq!(sh("ls -A own"), "r");
+        assert!(!file::exists("/run/resolvkeep") && !file::exists(file::PATH));
+        run(&format!("{AS_NOBODY} run")).exits(1, "only root");
+    });
+}
+
+#[test]
+fn later_settings_win_and_config_says_where_each_came_from() {
+    scenario(|_| {
+        file::put(
+            "/etc/resolvkeep/config.toml",
+            "\u{feff}mode = \"repair\"\r\nkeep_rotate = true\r\n",
+        );
+        file::put("/etc/resolvkeep/config.d/20.toml", "\nmode = \"follow\"");
+        file::put("/etc/resolvkeep/config.d/10.toml", "mode = \"auto\"\nnameservers = [\"::1\"]");
+        file::put("/etc/resolvkeep/config.d/30.toml.rpmsave", "broken");
+        let printed = sh("resolvkeep config --nameserver 127.0.0.2 | tr -s ' '");
+        for line in [
+            "resolv_conf = \"/etc/resolv.conf\" # default",
+            "nameservers = [\"127.0.0.2\"] # --nameserver",
+            "mode = \"follow\" # /etc/resolvkeep/config.d/20.toml:2",
+            "keep_rotate = true # /etc/resolvkeep/config.toml:2",
+        ] {
+            assert!(printed.contains(line), "{printed}");
+        }
+        run("resolvkeep config --config /dev/null").exits(0, "mode = \"auto\"");
+        run("resolvkeep config --config missing.toml").exits(78, "missing.toml: cannot read it");
+        run("resolvkeep frobnicate").exits(2, "");
+    });
+}
+
+#[test]
+fn a_bad_config_exits_78_and_writes_nothing() {
+    scenario(|_| {
+        file::put(file::PATH, UPSTREAM);
+        run("resolvkeep apply --nameserver 0.0.0.0").exits(78, "unspecified");
+        file::put("/etc/resolvkeep/config.toml", "\nnamesevers = []\n");
+        for command in ["run", "apply", "check", "release", "config", "status", "wait"] {
+            let said = "config.toml:2: unknown key `namesevers`; did you mean `nameservers`?";
+            run(&format!("resolvkeep {command}")).exits(78, said);
+        }
+        assert!(file::text() == UPSTREAM && !file::exists("/run/resolvkeep"));
+    });
+}
+
+#[test]
+fn a_reload_changes_the_pin_and_a_bad_one_keeps_it() {
+    scenario(|_| {
+        file::put(file::PATH, UPSTREAM);
+        let daemon = Daemon::start();
+        daemon.reload_with("nameservers = [\"127.0.0.2\", \"::1\"]");
+        file::becomes(&["127.0.0.2", "::1", ROUTER]);
+        daemon.reload_with("nameservers = []");
+        daemon.logs("config-rejected: we keep the old settings: /etc/resolvkeep/config.toml:1");
+        file::rename_in("nameserver 192.0.2.2\n");
+        file::becomes(&["127.0.0.2", "::1", "192.0.2.2"]);
+    });
+}
+
+#[test]
+fn status_needs_no_root_and_prints_even_when_things_are_wrong() {
+    scenario(|_| {
+        let_nobody_run_it();
+        file::put(file::PATH, UPSTREAM);
+        let status = |format| run(&format!("{AS_NOBODY} status --format {format}"));
+        let before = status("json").exits(1, "daemon-not-running").json();
+        assert!(before["running"] == false && before["in_order"] == false);
+
+        let daemon = Daemon::start();
+        let now = status("json").exits(0, "").json();
+        assert!(now["role"] == "repairing" && now["writes"] == 1 && now["repairs"] == 1, "{now}");
+        assert_eq!(now["nameservers"], serde_json::json!([PIN, ROUTER]));
+        assert_eq!(now["upstreams"], serde_json::json!([ROUTER]));
+        status("prometheus").exits(0, "\nresolvkeep_role{role=\"repairing\"} 1\n");
+        daemon.crash();
+        status("text").exits(1, "not running");
+    });
+}
+
+#[test]
+fn a_pass_that_changes_nothing_is_silent() {
+    scenario(|_| {
+        file::put(file::PATH, UPSTREAM);
+        let daemon = Daemon::start();
+        let (log, inode) = (daemon.log(), sh("stat -c %i /etc/resolv.conf"));
+        assert_eq!(log.lines().count(), 2, "{log}");
+        sh("touch /etc/resolv.conf");
+        throughout("nothing is logged", || daemon.log() == log);
+        assert_eq!(sh("stat -c %i /etc/resolv.conf"), inode);
+    });
+}
+
+#[test]
+fn wait_returns_once_there_is_an_upstream_and_the_name_resolves() {
+    scenario(|host| {
+        host.configure_nm(host::KEEP_OFF);
+        run("resolvkeep wait --timeout 0.1").exits(1, "is missing");
+        let _daemon = Daemon::start();
+        run("resolvkeep wait --timeout 0.1").exits(1, "no upstream");
+        let mut waiting = Process::start(&format!("resolvkeep wait --resolves {API_INT}"));
+        host.plug_in();
+        host.start_bus();
+        host.start_nm();
+        sh("resolvkeep wait --timeout 30");
+        assert_eq!(file::servers(), [PIN, ROUTER]);
+        throughout("it waits for the local resolver", || waiting.is_running());
+        host.start_resolver();
+        assert_eq!(waiting.ends(), Some(0));
+        run("resolvkeep wait --timeout 0.1 --resolves no.cluster.test").exits(1, "NXDOMAIN");
+    });
+}
+
+#[test]
+fn a_second_daemon_is_refused_and_apply_is_harmless() {
+    scenario(|_| {
+        file::put(file::PATH, UPSTREAM);
+        let daemon = Daemon::start();
+        run("resolvkeep run").exits(1, &format!("already running, with pid {}", daemon.pid()));
+        run("resolvkeep apply").exits(0, "");
+        run("resolvkeep apply --nameserver ::1").exits(1, "keeps the file");
+        assert_eq!(daemon.status()["writes"], 1);
+        assert_eq!(file::servers(), [PIN, ROUTER]);
+    });
+}

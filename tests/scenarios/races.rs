@@ -1,0 +1,252 @@
+//! Other writers aimed at the moment of our repair, and crashes in the middle of it.
+
+use std::{
+    fs::{self, File},
+    io::Write,
+    os::fd::AsRawFd,
+    sync::atomic::{AtomicBool, Ordering},
+    thread::sleep,
+    time::Duration,
+};
+
+use resolvkeep_lab::*;
+
+/// A server that no other round uses.
+fn server(round: usize, nth: u8) -> String {
+    format!("2001:db8:{:x}::{nth}", round + 1)
+}
+
+fn line(round: usize, nth: u8) -> String {
+    format!("nameserver {}\n", server(round, nth))
+}
+
+fn append(text: &str) {
+    let mut file = File::options().append(true).open(file::PATH).unwrap();
+    file.write_all(text.as_bytes()).unwrap();
+}
+
+/// Sweeps up to `longest`. Most gaps are short, since that is when we are writing.
+fn gap(round: usize, longest: Duration) {
+    sleep(longest.mul_f64(((round * 37 % 101) as f64 / 100.0).powi(4)));
+}
+
+fn race(rounds: usize, play: impl Fn(usize) -> Vec<String>) {
+    let daemon = Daemon::start();
+    for round in 0..rounds {
+        if round % 20 == 0 {
+            daemon.reload_with("");
+        }
+        let upstreams = play(round);
+        let expected: Vec<_> =
+            [PIN].into_iter().chain(upstreams.iter().map(String::as_str)).collect();
+        file::becomes(&expected);
+    }
+    let last = file::text();
+    throughout("nothing older comes back", || file::text() == last);
+    assert!(!daemon.log().contains("fight"));
+}
+
+#[test]
+fn a_script_that_truncates_and_then_appends_loses_no_line() {
+    scenario(|_| {
+        race(rounds(1000), |round| {
+            // Every other script begins with a line that names no server.
+            let first = if round % 2 == 0 { line(round, 1) } else { "search a.test\n".into() };
+            file::put(file::PATH, &first);
+            gap(round, Duration::from_millis(50));
+            append(&line(round, 2));
+            gap(round + 1, Duration::from_millis(2));
+            append(&line(round, 3));
+            eventually("the first line is there", || file::text().contains(&first));
+            (1 + round as u8 % 2..=3).map(|nth| server(round, nth)).collect()
+        });
+    });
+}
+
+#[test]
+fn a_rename_that_races_ours_is_not_lost() {
+    scenario(|_| {
+        race(rounds(1000).max(500), |round| {
+            for nth in 1..=3 {
+                file::rename_in(line(round, nth));
+                gap(round + usize::from(nth), Duration::from_millis(3));
+            }
+            vec![server(round, 3)]
+        });
+    });
+}
+
+/// The rounds take half a second each, so they run on many scratch files at once.
+#[test]
+fn a_writer_that_holds_the_file_open_loses_no_line() {
+    scenario(|_| {
+        const FILES: usize = 20;
+        let slow_writer = |index| {
+            let path = sandbox::scratch().join(format!("{index}/resolv.conf"));
+            file::put(&path, "");
+            let _daemon =
+                Daemon::start_as(&format!("resolvkeep run --resolv-conf {}", path.display()));
+            for round in 0..rounds(1000) / FILES {
+                let mut writer = File::create(&path).unwrap();
+                writer.write_all(line(round, 1).as_bytes()).unwrap();
+                sleep(Duration::from_millis(500));
+                writer.write_all(line(round, 2).as_bytes()).unwrap();
+                drop(writer);
+                let expected = [PIN.into(), server(round, 1), server(round, 2)];
+                eventually("both lines are pinned", || {
+                    file::servers_in(&file::read(&path)) == expected
+                });
+            }
+        };
+        std::thread::scope(|scope| {
+            (0..FILES).for_each(|index| drop(scope.spawn(move || slow_writer(index))))
+        });
+    });
+}
+
+#[test]
+fn a_writer_that_never_closes_is_passed_and_still_heard() {
+    scenario(|_| {
+        let daemon = Daemon::start();
+        let mut writer = File::create(file::PATH).unwrap();
+        writer.write_all(line(0, 1).as_bytes()).unwrap();
+        file::becomes(&[PIN, &server(0, 1)]);
+        daemon.warns("writer-stuck");
+        writer.write_all(line(0, 2).as_bytes()).unwrap();
+        file::becomes(&[PIN, &server(0, 1), &server(0, 2)]);
+        drop(writer);
+        daemon.stops_warning("writer-stuck");
+    });
+}
+
+#[test]
+fn a_writer_that_opens_the_old_file_after_the_swap_is_heard() {
+    scenario(|_| {
+        let daemon = Daemon::start();
+        file::put("/etc/next", line(0, 1));
+        let found_before_the_swap = File::open("/etc/next").unwrap();
+        fs::rename("/etc/next", file::PATH).unwrap();
+        file::becomes(&[PIN, &server(0, 1)]);
+        daemon.signal(process::Signal::SIGSTOP);
+        file::put(format!("/proc/self/fd/{}", found_before_the_swap.as_raw_fd()), line(0, 2));
+        append(&line(0, 3));
+        daemon.signal(process::Signal::SIGCONT);
+        file::becomes(&[PIN, &server(0, 2), &server(0, 3)]);
+    });
+}
+
+#[test]
+fn kill_9_at_any_moment_leaves_a_whole_file_and_loses_no_text() {
+    scenario(|_| {
+        file::put(file::PATH, line(0, 9));
+        let done = AtomicBool::new(false);
+        std::thread::scope(|scope| {
+            let crashes = scope.spawn(|| {
+                for round in 0..rounds(1000) {
+                    let daemon = Daemon::start();
+                    let expected = [PIN.into(), server(round.saturating_sub(1), 2)];
+                    assert!(round == 0 || file::servers() == expected, "{}", file::text());
+                    assert_eq!(file::leftovers(), [""; 0]);
+                    file::rename_in(line(round, 1));
+                    gap(round, Duration::from_millis(2));
+                    file::rename_in(line(round, 2));
+                    gap(round * 7, Duration::from_millis(3));
+                    daemon.crash();
+                }
+            });
+            while !done.load(Ordering::Relaxed) {
+                let text = file::text();
+                assert!(
+                    text.ends_with('\n')
+                        && text.contains("\nnameserver 2001") | text.starts_with("nameserver 2001"),
+                    "{text:?}"
+                );
+                done.store(crashes.is_finished(), Ordering::Relaxed);
+                sleep(Duration::from_micros(100));
+            }
+        });
+    });
+}
+
+/// The name is `.resolv.conf.resolvkeep-PID-OLD-NEW-SIZE`, with the CRC-32 of each text.
+fn temporary_name(pid: u32, old: &str, new: &str) -> String {
+    let sum = |text: &str| crc32fast::hash(text.as_bytes());
+    format!("/etc/.resolv.conf.resolvkeep-{pid:x}-{:x}-{:x}-{:x}", sum(old), sum(new), new.len())
+}
+
+fn pinned(text: &str) -> String {
+    format!("# resolvkeep: pinned {PIN}\nnameserver {PIN}\n{text}")
+}
+
+#[test]
+fn the_next_start_brings_back_only_a_text_that_the_crash_displaced() {
+    scenario(|_| {
+        let (old, newer) = (line(0, 1), line(0, 2));
+        let ours = pinned(&old);
+        for (at_path, left_over, expected) in
+            [(&old, &ours[..40], 1), (&ours, &old, 1), (&ours, &newer, 2), (&line(0, 3), &newer, 3)]
+        {
+            file::put(file::PATH, at_path);
+            file::put(temporary_name(0x3f_ffff, &old, &ours), left_over);
+            let _daemon = Daemon::start();
+            assert_eq!(file::servers(), [PIN, &server(0, expected)]);
+            assert_eq!(file::leftovers(), [""; 0]);
+        }
+    });
+}
+
+#[test]
+fn what_is_planted_at_our_temporary_name_is_never_written_through() {
+    scenario(|_| {
+        let daemon = Daemon::start();
+        file::put("/etc/victim", "untouched");
+        for (round, plant) in ["ln -s", "ln"].into_iter().enumerate() {
+            let text = line(round, 1);
+            sh(&format!(
+                "{plant} /etc/victim {}",
+                temporary_name(daemon.pid(), &text, &pinned(&text))
+            ));
+            file::rename_in(&text);
+            file::becomes(&[PIN, &server(round, 1)]);
+            eventually("the name was ours, and is cleared", || file::leftovers().is_empty());
+            assert_eq!(file::read("/etc/victim"), "untouched");
+        }
+    });
+}
+
+#[test]
+fn a_fight_is_reported_lets_networkmanager_through_and_ends() {
+    scenario(|host| {
+        host.boot();
+        host.add_static_link();
+        let daemon = Daemon::claiming();
+        let impose = || file::rename_in(file::text().replace(&format!("nameserver {PIN}\n"), ""));
+        eventually("a fight is declared", || {
+            for _ in 0..20 {
+                impose();
+                sleep(Duration::from_millis(5));
+            }
+            daemon.log().contains("fight")
+        });
+        let lines = daemon.log().lines().count();
+        host.set_static_dns("dns", "203.0.113.53");
+        eventually("the new server is in", || file::text().contains("203.0.113.53"));
+        throughout("the log is quiet", || (impose(), daemon.log().lines().count() == lines).1);
+        daemon.warns("fight");
+        host.is_pinned_before(&[ROUTER, "203.0.113.53"]);
+        daemon.stops_warning("fight");
+    });
+}
+
+#[test]
+fn a_burst_of_a_hundred_and_then_twenty_a_second_are_no_fight() {
+    scenario(|_| {
+        let daemon = Daemon::start();
+        for round in 0..160 {
+            file::put(file::PATH, line(round, 1));
+            file::becomes(&[PIN, &server(round, 1)]);
+            sleep(Duration::from_millis(if round < 100 { 0 } else { 50 }));
+        }
+        assert!(!daemon.log().contains("fight"));
+    });
+}

@@ -1,0 +1,136 @@
+//! Giving the file back.
+
+use resolvkeep_lab::{process::Signal, *};
+
+#[track_caller]
+fn networkmanager_writes_again(host: &Host) {
+    eventually("the file is NetworkManager's", || file::text() == file::read(file::NM_RUNTIME));
+    assert_eq!(sh("ls /run/NetworkManager/conf.d"), "");
+    sh("rm /etc/resolv.conf");
+    host.signal_nm(Signal::SIGHUP);
+    eventually("it writes the file", || file::text() == file::read(file::NM_RUNTIME));
+}
+
+#[test]
+fn a_stop_gives_the_file_back_with_todays_servers() {
+    scenario(|host| {
+        host.boot();
+        let daemon = Daemon::claiming();
+        host.add_static_link();
+        host.set_static_dns("dns", "203.0.113.53");
+        file::rename_in("nameserver 192.0.2.11\n");
+        run("resolvkeep release").exits(1, &format!("already running, with pid {}", daemon.pid()));
+        daemon.stop();
+        assert_eq!(file::servers(), [ROUTER, "203.0.113.53"]);
+        networkmanager_writes_again(host);
+    });
+}
+
+#[test]
+fn a_stop_with_no_connection_leaves_the_last_servers() {
+    scenario(|host| {
+        host.boot();
+        let daemon = Daemon::claiming();
+        sh("nmcli connection down eth0");
+        daemon.stop();
+        throughout("the last server stays", || file::servers() == [ROUTER]);
+    });
+}
+
+#[test]
+fn after_a_crash_a_new_daemon_carries_on() {
+    scenario(|host| {
+        host.boot();
+        host.add_static_link();
+        Daemon::claiming().crash();
+        run("resolvkeep status").exits(1, "claim-orphaned");
+        host.set_static_dns("dns", "203.0.113.53");
+        let daemon = Daemon::claiming();
+        host.is_pinned_before(&[ROUTER, "203.0.113.53"]);
+        daemon.stop();
+        networkmanager_writes_again(host);
+    });
+}
+
+#[test]
+fn after_a_crash_release_alone_cleans_up() {
+    scenario(|host| {
+        host.boot();
+        Daemon::claiming().crash();
+        run("resolvkeep release").exits(0, "NetworkManager writes it again");
+        networkmanager_writes_again(host);
+        run("resolvkeep release").exits(0, "nothing to undo");
+    });
+}
+
+#[test]
+fn a_release_that_was_cut_short_is_finished() {
+    scenario(|host| {
+        host.boot();
+        Daemon::claiming().crash();
+        sh("cd /run/NetworkManager/conf.d; mv 99-resolvkeep.conf 99-resolvkeep.withdrawn");
+        sh("resolvkeep release");
+        networkmanager_writes_again(host);
+    });
+}
+
+#[test]
+fn keep_on_exit_keeps_the_pin_and_the_claim() {
+    scenario(|host| {
+        host.boot();
+        let daemon = Daemon::start_as("resolvkeep run --keep-on-exit");
+        sh("resolvkeep wait --timeout 30");
+        daemon.stop();
+        sh("nmcli general reload dns-rc");
+        host.is_pinned_before(&[ROUTER]);
+    });
+}
+
+#[test]
+fn a_hung_networkmanager_delays_no_repair_and_gets_the_file_back() {
+    scenario(|host| {
+        host.boot();
+        let daemon = Daemon::claiming();
+        host.signal_nm(Signal::SIGSTOP);
+        daemon.crash();
+        let daemon = Daemon::start();
+        daemon.warns("nm-unresponsive");
+        file::rename_in("nameserver 192.0.2.11\n");
+        host.is_pinned_before(&["192.0.2.11"]);
+        host.signal_nm(Signal::SIGCONT);
+        daemon.stops_warning("nm-unresponsive");
+
+        host.signal_nm(Signal::SIGSTOP);
+        daemon.stop();
+        assert_eq!(file::servers(), ["192.0.2.11"]);
+        host.signal_nm(Signal::SIGCONT);
+        networkmanager_writes_again(host);
+    });
+}
+
+#[test]
+fn a_networkmanager_that_lost_its_bus_gets_the_file_back() {
+    scenario(|host| {
+        host.boot();
+        let daemon = Daemon::claiming();
+        host.start_bus();
+        file::rename_in("nameserver 192.0.2.11\n");
+        host.is_pinned_before(&["192.0.2.11"]);
+        daemon.stop();
+        networkmanager_writes_again(host);
+    });
+}
+
+#[test]
+fn we_reconnect_to_a_restarted_bus() {
+    scenario(|host| {
+        host.start_bus();
+        let daemon = Daemon::start();
+        host.bus = None;
+        file::rename_in("nameserver 192.0.2.11\n");
+        file::becomes(&[PIN, "192.0.2.11"]);
+        host.boot();
+        daemon.takes_role("claimed");
+        host.is_pinned_before(&[ROUTER]);
+    });
+}

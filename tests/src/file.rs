@@ -1,0 +1,63 @@
+//! The throwaway host's `/etc/resolv.conf`, read without resolvkeep's own parser.
+
+use std::{fs, os::unix::fs::PermissionsExt, path::Path};
+
+pub const PATH: &str = "/etc/resolv.conf";
+pub const UPSTREAM_CONF: &str = "/run/resolvkeep/upstream.conf";
+pub const NM_RUNTIME: &str = "/run/NetworkManager/resolv.conf";
+pub const DROP_IN: &str = "/run/NetworkManager/conf.d/99-resolvkeep.conf";
+
+/// Empty if it is missing.
+pub fn read(path: impl AsRef<Path>) -> String {
+    String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).into_owned()
+}
+
+pub fn text() -> String {
+    read(PATH)
+}
+
+pub fn servers() -> Vec<String> {
+    servers_in(&text())
+}
+
+pub fn servers_in(text: &str) -> Vec<String> {
+    let server = |line: &str| Some(line.trim().strip_prefix("nameserver")?.trim().to_owned());
+    text.lines().filter_map(server).collect()
+}
+
+pub fn exists(path: impl AsRef<Path>) -> bool {
+    path.as_ref().symlink_metadata().is_ok()
+}
+
+/// Writes a file in place, making its folders.
+#[track_caller]
+pub fn put(path: impl AsRef<Path>, text: impl AsRef<[u8]>) {
+    assert!(crate::sandbox::is_inside(), "this belongs inside a scenario");
+    fs::create_dir_all(path.as_ref().parent().unwrap()).unwrap();
+    fs::write(path, text).unwrap();
+}
+
+#[track_caller]
+pub fn put_with_mode(path: impl AsRef<Path>, text: impl AsRef<[u8]>, mode: u32) {
+    put(&path, text);
+    fs::set_permissions(path, fs::Permissions::from_mode(mode)).unwrap();
+}
+
+/// Replaces the file the way careful programs do.
+#[track_caller]
+pub fn rename_in(text: impl AsRef<[u8]>) {
+    put("/etc/resolv.conf.new", text);
+    fs::rename("/etc/resolv.conf.new", PATH).unwrap();
+}
+
+#[track_caller]
+pub fn becomes(expected: &[&str]) {
+    crate::eventually(&format!("the servers are {expected:?}"), || servers() == expected);
+}
+
+/// Our temporary files in `/etc`.
+pub fn leftovers() -> Vec<String> {
+    let names =
+        fs::read_dir("/etc").unwrap().map(|it| it.unwrap().file_name().display().to_string());
+    names.filter(|name| name.contains(".resolvkeep-")).collect()
+}

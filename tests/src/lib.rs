@@ -1,0 +1,116 @@
+//! The lab: throwaway hosts with real NetworkManager, D-Bus and DHCP.
+//!
+//! [`scenario`] runs a test again inside private namespaces. There, `/etc`, `/run` and the network
+//! are the throwaway host's, so a scenario uses plain file calls and plain `getaddrinfo`.
+
+pub mod daemon;
+pub mod dns;
+pub mod fault;
+pub mod file;
+pub mod host;
+pub mod packages;
+pub mod process;
+pub mod reader;
+pub mod router;
+pub mod sandbox;
+
+use std::{
+    path::{Path, PathBuf},
+    process::Command,
+    sync::OnceLock,
+    time::{Duration, Instant},
+};
+
+pub use daemon::Daemon;
+pub use host::Host;
+pub use process::{Process, run, sh};
+pub use reader::Reader;
+
+pub const PIN: &str = "127.0.0.1";
+pub const ROUTER: &str = "192.0.2.1";
+/// Only the local resolver knows this name.
+pub const API_INT: &str = "api-int.cluster.test";
+/// Only the router knows this one.
+pub const UPSTREAM_NAME: &str = "registry.lab.test";
+/// Names the binary under test. Without it, the lab builds one.
+pub const BINARY_VARIABLE: &str = "RESOLVKEEP_BINARY";
+
+/// Far longer than anything takes. It ends a failing test, and measures nothing.
+const PATIENCE: Duration = Duration::from_secs(30);
+
+/// Set it before the first host starts, to choose the binary under test.
+pub static BINARY: OnceLock<PathBuf> = OnceLock::new();
+
+/// Runs the calling test on a throwaway host. It must be the test's only statement.
+pub fn scenario<Story: FnOnce(&mut Host)>(story: Story) {
+    if sandbox::is_inside() {
+        return story(&mut Host::new());
+    }
+    let closure = std::any::type_name::<Story>();
+    let (_crate, test) = closure.trim_end_matches("::{{closure}}").split_once("::").unwrap();
+    let arguments = [test, "--exact", "--include-ignored", "--nocapture"];
+    let output = sandbox::launch(&arguments, Command::output).unwrap();
+    let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    assert!(output.status.success() && said.contains(" 1 passed;"), "{said}");
+}
+
+#[track_caller]
+pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
+    let started = Instant::now();
+    while !holds() {
+        assert!(started.elapsed() < PATIENCE, "it never came about that {what}");
+        std::thread::sleep(
+            (started.elapsed() / 8).clamp(Duration::from_micros(200), PATIENCE / 600),
+        );
+    }
+}
+
+/// For showing that something does not happen. It outlasts the daemon's own short delays.
+#[track_caller]
+pub fn throughout(what: &str, mut holds: impl FnMut() -> bool) {
+    let started = Instant::now();
+    while started.elapsed() < Duration::from_millis(600) {
+        assert!(holds(), "it stopped being true that {what}");
+        std::thread::sleep(Duration::from_millis(5));
+    }
+}
+
+/// The full count, or a tenth of it where `CI` is set.
+pub fn rounds(full: usize) -> usize {
+    if std::env::var_os("CI").is_some() { full / 10 } else { full }
+}
+
+pub fn workspace() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+}
+
+pub fn target_folder() -> PathBuf {
+    workspace().join(std::env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into()))
+}
+
+/// The binary under test: static, as it ships.
+pub fn binary() -> &'static Path {
+    BINARY.get_or_init(|| match std::env::var_os(BINARY_VARIABLE) {
+        Some(path) => path.into(),
+        None => build_static("dev").unwrap(),
+    })
+}
+
+pub fn build_static(profile: &str) -> anyhow::Result<PathBuf> {
+    let target = format!("{}-unknown-linux-gnu", std::env::consts::ARCH);
+    let mut cargo = Command::new("cargo");
+    cargo.args([
+        "build",
+        "--locked",
+        "-p",
+        "resolvkeep",
+        "--profile",
+        profile,
+        "--target",
+        &target,
+    ]);
+    cargo.env("RUSTFLAGS", "-C target-feature=+crt-static").current_dir(workspace());
+    process::check(&mut cargo)?;
+    let folder = if profile == "dev" { "debug" } else { profile };
+    Ok(target_folder().join(target).join(folder).join("resolvkeep"))
+}

@@ -1,0 +1,143 @@
+//! Private mount, network, pid and host-name namespaces. Ending their first process ends them.
+
+use std::{
+    env, fs, io,
+    os::unix::fs::{PermissionsExt, symlink},
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+};
+
+use anyhow::ensure;
+use nix::mount::{MsFlags, mount};
+
+use crate::{file::put, packages, process::check};
+
+const SCRATCH: &str = "RESOLVKEEP_LAB_SCRATCH";
+const OVERLAY: &str = "RESOLVKEEP_LAB_OVERLAY";
+const OUTER_NAMESPACES: &str = "RESOLVKEEP_LAB_OUTER_NAMESPACES";
+
+pub fn is_inside() -> bool {
+    env::var_os(SCRATCH).is_some()
+}
+
+/// A folder on disk that goes when the host does.
+pub fn scratch() -> PathBuf {
+    env::var_os(SCRATCH).expect("this belongs inside a scenario").into()
+}
+
+pub fn as_root(program: &str) -> anyhow::Result<Command> {
+    if nix::unistd::geteuid().is_root() {
+        return Ok(Command::new(program));
+    }
+    let may_sudo = Command::new("sudo").args(["-n", "true"]).stderr(Stdio::null()).status();
+    ensure!(
+        may_sudo.is_ok_and(|status| status.success()),
+        "the lab needs root to mount and boot its hosts: run `sudo -v` first, or run as root"
+    );
+    let mut sudo = Command::new("sudo");
+    sudo.args(["-n", program]);
+    Ok(sudo)
+}
+
+/// Starts this program again with `arguments`, inside new namespaces.
+pub fn launch<T>(
+    arguments: &[&str],
+    start: fn(&mut Command) -> io::Result<T>,
+) -> anyhow::Result<T> {
+    let overlay = packages::for_host()?;
+    let scratch = tempfile::Builder::new().prefix("resolvkeep-lab-").tempdir_in("/var/tmp")?;
+    fs::set_permissions(&scratch, fs::Permissions::from_mode(0o755))?;
+    let mut command = as_root("env").unwrap_or_else(|_| {
+        // Enough for the demo, though not for every test.
+        let mut unshare = Command::new("unshare");
+        unshare.args(["--user", "--map-root-user", "env"]);
+        unshare
+    });
+    let path = format!("{}/bin:/usr/sbin:/usr/bin:/sbin:/bin", scratch.path().display());
+    let variables = [
+        (SCRATCH, Some(scratch.path().into())),
+        (OVERLAY, overlay),
+        (OUTER_NAMESPACES, Some(namespaces().join(" ").into())),
+        (crate::BINARY_VARIABLE, Some(crate::binary().into())),
+        ("CARGO_TARGET_DIR", Some(crate::target_folder())),
+        ("CI", env::var_os("CI").map(PathBuf::from)),
+        ("PATH", Some(path.into())),
+    ];
+    command.arg("-i").stdin(Stdio::null());
+    command.args(
+        variables
+            .iter()
+            .filter_map(|(name, it)| Some(format!("{name}={}", it.as_ref()?.display()))),
+    );
+    command.args([
+        "timeout",
+        "--foreground",
+        "-sKILL",
+        "1200",
+        "unshare",
+        "--mount",
+        "--net",
+        "--pid",
+        "--uts",
+        "--ipc",
+    ]);
+    command
+        .args(["--fork", "--kill-child", "--mount-proc"])
+        .arg(env::current_exe()?)
+        .args(arguments);
+    let result = start(&mut command)?;
+    if let Ok(mut rm) = as_root("rm") {
+        check(rm.args(["-rf", "--one-file-system"]).arg(scratch.path()))?;
+    }
+    Ok(result)
+}
+
+/// Replaces `/etc`, `/run` and `/var/lib` with empty ones.
+pub(crate) fn furnish() {
+    let outer = env::var(OUTER_NAMESPACES).unwrap_or_default();
+    let are_new = !outer.is_empty() && namespaces().iter().all(|ours| !outer.contains(ours));
+    assert!(are_new && std::process::id() == 1, "refusing to run outside the lab's namespaces");
+
+    let (etc, bin) = (scratch().join("etc"), scratch().join("bin"));
+    put(etc.join("passwd"), "root:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n");
+    put(etc.join("group"), "root:x:0:\nnogroup:x:65534:\n");
+    put(etc.join("nsswitch.conf"), "passwd: files\ngroup: files\nhosts: files dns\n");
+    put(etc.join("hosts"), "127.0.0.1 localhost\n::1 localhost\n");
+    put(etc.join("machine-id"), "0123456789abcdef0123456789abcdef\n");
+    check(Command::new("cp").args(["-R", "/etc/alternatives", "/etc/ld.so.cache"]).arg(&etc))
+        .unwrap();
+    fs::create_dir(&bin).unwrap();
+    symlink(crate::binary(), bin.join("resolvkeep")).unwrap();
+
+    if let Some(overlay) = env::var_os(OVERLAY) {
+        lay_over_usr(overlay.as_ref());
+    }
+    bind(&etc, "/etc");
+    for folder in ["/run", "/var/lib", "/var/log"] {
+        mount_new("tmpfs", folder, MsFlags::empty(), "mode=755");
+    }
+    // With a read-only /sys, NetworkManager manages links without udev.
+    mount_new("sysfs", "/sys", MsFlags::MS_RDONLY, "");
+    nix::unistd::sethostname("lab-host").unwrap();
+    crate::sh("ip link set lo up");
+}
+
+pub fn lay_over_usr(usr: &Path) {
+    mount_new("overlay", "/usr", MsFlags::MS_RDONLY, &format!("lowerdir={}:/usr", usr.display()));
+}
+
+#[track_caller]
+pub fn bind(from: impl AsRef<Path>, onto: impl AsRef<Path>) {
+    mount(Some(from.as_ref()), onto.as_ref(), None::<&str>, MsFlags::MS_BIND, None::<&str>)
+        .unwrap();
+}
+
+#[track_caller]
+pub fn mount_new(kind: &str, onto: impl AsRef<Path>, flags: MsFlags, options: &str) {
+    mount(Some(kind), onto.as_ref(), Some(kind), flags, Some(options)).unwrap();
+}
+
+fn namespaces() -> [String; 3] {
+    let name = |kind| fs::read_link(format!("/proc/self/ns/{kind}")).unwrap().display().to_string();
+    ["mnt", "net", "uts"].map(name)
+}
