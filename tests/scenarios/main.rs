@@ -1,9 +1,13 @@
 //! Every test of the real binary. Each runs on a throwaway host of its own.
 
+mod bootstrap;
 mod commands;
 mod faults;
 mod hand_kept;
+mod installing;
 mod networkmanager;
+mod node_ip;
 mod other_writers;
 mod races;
 mod stopping;
+mod units;

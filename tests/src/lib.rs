@@ -8,6 +8,7 @@ pub mod dns;
 pub mod fault;
 pub mod file;
 pub mod host;
+pub mod machine;
 pub mod packages;
 pub mod process;
 pub mod reader;
@@ -23,6 +24,7 @@ use std::{
 
 pub use daemon::Daemon;
 pub use host::Host;
+pub use machine::Machine;
 pub use process::{Process, run, sh};
 pub use reader::Reader;
 
@@ -52,6 +54,12 @@ pub fn scenario<Story: FnOnce(&mut Host)>(story: Story) {
     let output = sandbox::launch(&arguments, Command::output).unwrap();
     let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
     assert!(output.status.success() && said.contains(" 1 passed;"), "{said}");
+}
+
+/// A [`scenario`] that needs a [`Machine`], whose packages must be fetched from outside.
+pub fn systemd_scenario<Story: FnOnce(&mut Host)>(story: Story) {
+    machine::base_root().unwrap();
+    scenario(story);
 }
 
 #[track_caller]

@@ -24,6 +24,21 @@ pub fn has_program(name: &str) -> bool {
     ["/usr/bin", "/usr/sbin"].iter().any(|folder| Path::new(folder).join(name).exists())
 }
 
+/// Installs a build tool on this machine. Never for a package that brings a service.
+pub fn install_tool(debian: &str, fedora: &str, program: &str) -> anyhow::Result<()> {
+    if has_program(program) {
+        return Ok(());
+    }
+    let install = match has_program("apt-get") {
+        true => format!(
+            "apt-get -qq update; DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends {debian}"
+        ),
+        false => format!("dnf -qy install {fedora}"),
+    };
+    let run = || check(crate::sandbox::as_root("sh")?.args(["-c", &install]));
+    run().with_context(|| format!("{program} is missing; as root, run: {install}"))
+}
+
 /// What to lay over `/usr`. `None` without apt, where the installed programs serve.
 pub fn for_host() -> anyhow::Result<Option<PathBuf>> {
     if has_program("apt-get") {

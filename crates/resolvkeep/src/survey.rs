@@ -11,9 +11,11 @@ use resolvkeep_core::{
 };
 
 use crate::host::{
+    config::Sources,
     file::{self, Found, Regular},
     link::Link,
     nm::{self, files::Files},
+    node_ip::Chooser,
     resolved,
     writer::{self, unusable},
 };
@@ -34,6 +36,14 @@ impl<'a> Survey<'a> {
     pub fn take(settings: &'a Settings, rules: Rules) -> Self {
         let nm = if settings.is_system_file() { Files::read() } else { Files::default() };
         Self::with(settings, rules, nm)
+    }
+
+    /// For a command, which has no standing knowledge to draw on. It changes nothing.
+    pub fn inspect(sources: &Sources, settings: &'a Settings) -> Self {
+        let choose = || {
+            Chooser::new(&settings.node_ip, sources.state(settings)).ok()?.choose().ok()?.primary
+        };
+        Self::take(settings, settings.rules(settings.pins_node_ip().then(choose).flatten()))
     }
 
     pub fn with(settings: &'a Settings, rules: Rules, nm: Files) -> Self {
@@ -69,9 +79,17 @@ impl<'a> Survey<'a> {
 
     pub fn is_in_order(&self) -> bool {
         let rotates = text::options(self.text()).iter().any(|it| it.starts_with("rotate"));
-        !self.rules.pins.is_empty()
+        self.lacks_node_ip().is_none()
             && text::is_in_order(self.text(), &self.rules)
             && (self.rules.keep_rotate || !rotates)
+    }
+
+    pub fn lacks_node_ip(&self) -> Option<Finding> {
+        let is_unpinned = self.settings.pins_node_ip() && self.rules == self.settings.rules(None);
+        let evidence = "the node has no address to pin yet";
+        let finding =
+            || Finding::new(Code::NoNodeIp, evidence, "see `resolvkeep node-ip --explain`");
+        (is_unpinned || self.rules.pins.is_empty()).then(finding)
     }
 
     pub fn nm_upstreams(&self) -> Vec<Server> {
@@ -139,6 +157,7 @@ impl<'a> Survey<'a> {
             }
         };
         let mut findings = checkup::of_text(&file.bytes, &self.rules);
+        findings.extend(self.lacks_node_ip());
         let is_system_file = self.settings.is_system_file() && !self.is_link();
         findings.extend(checkup::of_access(&file.access, is_system_file));
         if file.is_immutable() {

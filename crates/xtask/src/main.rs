@@ -2,7 +2,11 @@
 
 mod bench;
 mod demo;
+mod dist;
+mod generate;
+mod installs;
 mod test;
+mod vm;
 
 use std::process::Command;
 
@@ -12,7 +16,15 @@ use resolvkeep_lab::{process::check, sandbox, workspace};
 #[derive(Parser)]
 enum Task {
     /// Run rustfmt, clippy and every test
-    Test,
+    Test {
+        /// Instead, boot a virtual machine with SELinux enforcing, and check the file's label
+        #[arg(long)]
+        vm: bool,
+    },
+    /// Build the static binary, the tarballs, the RPM and their checksums
+    Dist,
+    /// Write the man pages and shell completions
+    Generate,
     /// Show the bug and its cure on a throwaway host
     Demo,
     /// Measure resolvkeep beside its peers on a throwaway host
@@ -28,17 +40,25 @@ enum Task {
 
 fn main() -> anyhow::Result<()> {
     match (Task::parse(), sandbox::is_inside()) {
-        (Task::Test, _) => test::run(),
+        (Task::Test { vm: false }, _) => test::run(),
+        (Task::Test { vm: true }, false) => {
+            vm::prepare().and_then(|()| again_with_release_binary())
+        }
+        (Task::Test { vm: true }, true) => vm::check(),
+        (Task::Dist, _) => dist::run().map(drop),
+        (Task::Generate, _) => generate::run(),
         (Task::Demo, false) => again_in_the_lab(),
         (Task::Demo, true) => demo::show(),
-        (Task::Bench { .. }, false) => {
-            let _ = resolvkeep_lab::BINARY.set(resolvkeep_lab::build_static("release")?);
-            again_in_the_lab()
-        }
+        (Task::Bench { .. }, false) => again_with_release_binary(),
         (Task::Bench { parts }, true) => bench::run(&parts),
         (Task::Floor, true) => bench::floor::run(),
         (Task::Floor, false) => anyhow::bail!("the floor runs only inside the lab"),
     }
+}
+
+fn again_with_release_binary() -> anyhow::Result<()> {
+    let _ = resolvkeep_lab::BINARY.set(resolvkeep_lab::build_static("release")?);
+    again_in_the_lab()
 }
 
 fn again_in_the_lab() -> anyhow::Result<()> {

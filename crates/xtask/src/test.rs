@@ -2,9 +2,9 @@
 
 use std::process::{Command, Stdio};
 
-use resolvkeep_lab::{BINARY_VARIABLE, build_static, packages, process::check, sandbox};
+use resolvkeep_lab::{BINARY_VARIABLE, machine, packages, process::check, sandbox};
 
-use crate::{cargo, run_cargo};
+use crate::{cargo, dist, installs, run_cargo};
 
 pub fn run() -> anyhow::Result<()> {
     for (command, component) in [("fmt", "rustfmt"), ("clippy", "clippy")] {
@@ -16,9 +16,12 @@ pub fn run() -> anyhow::Result<()> {
     run_cargo("fmt --all --check")?;
     run_cargo("clippy --locked --workspace --all-targets -- -D warnings")?;
 
-    let binary = build_static("release")?;
     sandbox::as_root("true")?;
     packages::for_host()?;
+    machine::base_root()?;
+    let dist = dist::run()?;
+    installs::build(&dist)?;
+    let binary = dist.join("resolvkeep");
     // Scenarios mostly wait, so more of them than there are cores can run at once.
     let threads = 2 * std::thread::available_parallelism()?.get().min(4);
     let mut tests =

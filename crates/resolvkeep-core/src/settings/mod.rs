@@ -14,7 +14,7 @@ use std::{
 
 pub use fragment::parse_fragment;
 use ipnet::IpNet;
-pub use value::{Value, parse_domain};
+pub use value::{Value, parse_address, parse_domain, parse_network};
 
 use crate::{escape::escape, text::Rules};
 
@@ -166,6 +166,12 @@ impl Settings {
             format!("{assignment:<39} # {}\n", escape(place))
         };
         keys::KEYS.iter().map(describe_key).collect()
+    }
+
+    /// The keys that were set, as TOML.
+    pub fn to_toml(&self) -> String {
+        let set = keys::KEYS.iter().filter(|key| !self.is_default(key.name));
+        set.filter_map(|key| Some(format!("{} = {}\n", key.name, (key.get)(self)?))).collect()
     }
 
     pub fn key_names() -> impl Iterator<Item = &'static str> {

@@ -25,6 +25,16 @@ pub fn unpin(text: &[u8]) -> Vec<u8> {
     Document::parse(text).render()
 }
 
+/// Takes every mark out. The pins stay if `keep_pins`, as lines of the writer's own.
+pub fn disown(text: &[u8], keep_pins: Option<&Rules>) -> Vec<u8> {
+    let bare = Origin::default().mark(&unpin(text));
+    let pins_only =
+        |rules: &Rules| Rules { pins: rules.pins.clone(), keep_rotate: true, ..Rules::default() };
+    let text =
+        keep_pins.map_or(bare.clone(), |rules| pin(&bare, &pins_only(rules), &Memory::default()));
+    line::split(&text).filter(|line| mark::Mark::parse(line).is_none()).collect::<Vec<_>>().concat()
+}
+
 /// The servers that some reader would use, in order.
 pub fn servers(text: &[u8]) -> Vec<Server> {
     line::split(text).filter_map(line::server).collect()

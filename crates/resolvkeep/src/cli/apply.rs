@@ -22,7 +22,7 @@ use crate::{
 
 pub fn apply(sources: &Sources) -> anyhow::Result<Verdict> {
     let settings = writable_settings(sources)?;
-    let look = || Survey::take(&settings, settings.rules(None));
+    let look = || Survey::inspect(sources, &settings);
     let before = look();
     let memory = memory(sources, &before)?;
     let lock = sources.state(&settings).map(|state| state.lock());
@@ -52,7 +52,7 @@ pub fn apply(sources: &Sources) -> anyhow::Result<Verdict> {
 
 pub fn dry_run(sources: &Sources) -> anyhow::Result<Verdict> {
     let settings = sources.load()?;
-    let survey = Survey::take(&settings, settings.rules(None));
+    let survey = Survey::inspect(sources, &settings);
     let memory = memory(sources, &survey)?;
     if let Some(link) = survey.link_left_alone().filter(|_| survey.is_link()) {
         log::warning(&link);

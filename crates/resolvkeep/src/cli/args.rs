@@ -76,6 +76,29 @@ pub enum Command {
         #[arg(long, value_name = "NAME", value_parser = host_name)]
         resolves: Option<String>,
     },
+    /// Install and start the daemon, or upgrade it, and retire the old dispatcher script
+    Install {
+        #[command(flatten)]
+        options: super::install::Args,
+        /// Also enable resolvkeep-dispatch.service
+        #[arg(long)]
+        with_dispatch: bool,
+    },
+    /// Undo `install`, and put the old dispatcher script back
+    Uninstall(super::install::Args),
+    /// Add resolvkeep to a bootstrap node's Ignition config
+    Ignition(super::ignition::Args),
+    /// Print the host's address on the machine network
+    NodeIp(super::node_ip::Args),
+    /// For the unit's ExecStopPost: release on a real stop, and exit 1 after any other end
+    #[command(hide = true)]
+    AfterStop,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -103,6 +126,7 @@ impl Common {
             file: self.config.clone(),
             flags: flags.into_iter().flatten().collect(),
             state_dir: self.state_dir.as_ref().map(std::path::absolute).transpose()?,
+            ..Sources::default()
         })
     }
 }

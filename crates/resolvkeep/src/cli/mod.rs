@@ -2,6 +2,9 @@
 
 mod apply;
 mod args;
+mod ignition;
+mod install;
+mod node_ip;
 mod status;
 mod wait;
 
@@ -17,7 +20,13 @@ use resolvkeep_core::{
 
 use crate::{
     daemon,
-    host::{bus::block_on, config::Sources, state::LockError},
+    deploy::unit,
+    host::{
+        bus::{Bus, block_on},
+        config::Sources,
+        state::LockError,
+        systemd,
+    },
     log, release,
 };
 
@@ -69,6 +78,13 @@ fn run(Args { common, command }: Args) -> anyhow::Result<Verdict> {
         Command::Config => print(sources.load()?.describe())?,
         Command::Status { format } => return status::status(&sources, format),
         Command::Wait { timeout, resolves } => return wait::wait(&sources, timeout, resolves),
+        Command::Install { options, with_dispatch } => {
+            install::install(&sources, &options, with_dispatch)?
+        }
+        Command::Uninstall(options) => install::uninstall(&sources, &options)?,
+        Command::Ignition(args) => ignition::ignition(&sources, &args)?,
+        Command::NodeIp(args) => node_ip::node_ip(sources, &args)?,
+        Command::AfterStop => return after_stop(&sources),
     }
     Ok(Verdict::Fine)
 }
@@ -79,6 +95,20 @@ fn release(sources: &Sources, settings: &Settings) -> anyhow::Result<()> {
         anyhow::bail!("{held}; stop it, and it releases the file");
     }
     block_on(release::release(settings))?
+}
+
+/// systemd 219 does not tell `ExecStopPost=` why the daemon ended, so we ask.
+fn after_stop(sources: &Sources) -> anyhow::Result<Verdict> {
+    let (is_shutting_down, is_real_stop) = block_on(async {
+        let bus = Bus::connect().await?;
+        let is_real_stop = systemd::has_stop_job(&bus, unit::DAEMON.name).await?;
+        anyhow::Ok((systemd::is_shutting_down(&bus).await?, is_real_stop))
+    })??;
+    if is_real_stop && !is_shutting_down {
+        // A config that was broken after the start must not keep the claim alive.
+        release(sources, &sources.load().unwrap_or_default())?;
+    }
+    Ok(Verdict::fine_if(is_real_stop || is_shutting_down))
 }
 
 fn writable_settings(sources: &Sources) -> anyhow::Result<Settings> {

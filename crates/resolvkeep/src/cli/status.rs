@@ -13,7 +13,7 @@ use crate::{host::config::Sources, survey::Survey};
 
 pub fn check(sources: &Sources, quiet: bool) -> anyhow::Result<Verdict> {
     let settings = sources.load()?;
-    let findings = Survey::take(&settings, settings.rules(None)).findings();
+    let findings = Survey::inspect(sources, &settings).findings();
     let is_right = !findings.iter().any(Finding::is_failure);
     if !(quiet && is_right) {
         let verdict = if is_right { "right" } else { "not right" };
@@ -25,7 +25,7 @@ pub fn check(sources: &Sources, quiet: bool) -> anyhow::Result<Verdict> {
 
 pub fn status(sources: &Sources, format: StatusFormat) -> anyhow::Result<Verdict> {
     let (settings, daemon) = settings_and_daemon(sources)?;
-    let report = report(&Survey::take(&settings, settings.rules(None)), daemon.as_ref());
+    let report = report(&Survey::inspect(sources, &settings), daemon.as_ref());
     match format {
         StatusFormat::Text => print(report.text())?,
         StatusFormat::Json => print_json(&report)?,

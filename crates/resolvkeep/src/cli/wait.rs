@@ -35,7 +35,7 @@ pub fn wait(
         loop {
             let (settings, daemon) = settings_and_daemon(sources)?;
             let view = if settings.is_system_file() { ask_nm(&mut bus).await } else { Ok(None) };
-            let survey = Survey::take(&settings, settings.rules(None));
+            let survey = Survey::inspect(sources, &settings);
             let obstacle = obstacle(&survey, daemon.as_ref(), view)
                 .or_else(|| unresolved(&survey, name.as_deref()?));
             match (obstacle, timeout) {

@@ -11,6 +11,7 @@ use resolvkeep_core::{
 
 use super::{
     claimant::Claimant,
+    node_address::NodeAddress,
     repairer::{LinkPolicy, Repairer},
     reporter::Reporter,
     store::Store,
@@ -21,6 +22,7 @@ use crate::{
         config::Sources,
         file,
         nm::{self, files::Files},
+        node_ip,
         wake::{Cause, Causes, Waker},
         watcher::{Interest, Watcher},
     },
@@ -44,6 +46,7 @@ pub struct Keeper<'a> {
     waker: Waker,
     watcher: Watcher,
     claimant: Claimant,
+    node_address: NodeAddress,
     repairer: Repairer,
     store: Store,
     reporter: Reporter,
@@ -67,6 +70,7 @@ impl<'a> Keeper<'a> {
             watcher: Watcher::new(waker.clone()),
             waker,
             claimant: Claimant::default(),
+            node_address: NodeAddress::default(),
             repairer: Repairer::new(&settings),
             store,
             reporter: Reporter::default(),
@@ -112,7 +116,13 @@ impl<'a> Keeper<'a> {
         }
         // A repair is the one thing in a hurry, and NetworkManager's files announce their changes.
         let known = self.nm_files.take().filter(|_| causes.is_only(Cause::File) && !is_polling);
-        let rules = self.settings.rules(None);
+        self.node_address.update(
+            &self.settings,
+            self.sources.state(&self.settings),
+            causes,
+            &self.waker,
+        );
+        let rules = self.settings.rules(self.node_address.current);
         let survey = match known {
             Some(files) => Survey::with(&self.settings, rules, files),
             None => Survey::take(&self.settings, rules),
@@ -159,11 +169,15 @@ impl<'a> Keeper<'a> {
             .chain(self.repairer.warnings())
             .chain(self.claimant.warning())
             .chain(self.nm.warning())
+            .chain(self.node_address.warning().or(survey.lacks_node_ip()))
             .chain(self.watcher.warning())
             .chain(self.store.warning())
             .collect();
         let snapshot = self.reporter.snapshot(&survey, (role, reason), warnings);
-        let forwarders = repair.is_settled.then(|| survey.forwarders(text)).flatten();
+        let mut forwarders = repair.is_settled.then(|| survey.forwarders(text)).flatten();
+        forwarders
+            .iter_mut()
+            .for_each(|all| all.retain(|it| !it.is_one_of(&self.node_address.ever)));
         let store_due = self.store.save(&self.history, forwarders, &snapshot);
         if !awaiting_nm && !may_be_unfinished {
             self.reporter.announce(&snapshot);
@@ -181,7 +195,10 @@ impl<'a> Keeper<'a> {
             self.waker.wake(Cause::Timer);
         }
         self.nm_files = Some(survey.nm);
-        [repair.due, self.claimant.due(), store_due, poll].into_iter().flatten().min()
+        [repair.due, self.claimant.due(), self.node_address.due, store_due, poll]
+            .into_iter()
+            .flatten()
+            .min()
     }
 }
 
@@ -193,6 +210,9 @@ fn interests(survey: &Survey, store: &Store) -> Vec<Interest> {
     let steps = survey.link.iter().flat_map(|link| &link.steps);
     interests.extend(steps.map(|step| Interest::at(step, Cause::LinkTarget)));
     interests.extend(store.interests());
+    if survey.settings.pins_node_ip() {
+        interests.extend(node_ip::interests(&survey.settings.node_ip));
+    }
     if survey.settings.is_system_file() {
         interests.extend(nm::files::interests());
         interests.push(Interest::at(bus::SOCKET, Cause::Bus));

@@ -2,6 +2,7 @@
 
 mod claimant;
 mod keeper;
+mod node_address;
 mod repairer;
 mod reporter;
 mod store;

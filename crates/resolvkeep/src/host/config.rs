@@ -10,7 +10,7 @@ use resolvkeep_core::settings::{
     Assignment, ConfigError, Place, SYSTEM_RESOLV_CONF, Settings, parse_fragment,
 };
 
-use super::{file, state::State};
+use super::{file, root::Root, state::State};
 
 pub const MAIN_FILE: &str = "/etc/resolvkeep/config.toml";
 pub const FRAGMENTS: &str = "/etc/resolvkeep/config.d";
@@ -23,25 +23,33 @@ pub struct Sources {
     pub file: Option<PathBuf>,
     pub flags: Vec<Assignment>,
     pub state_dir: Option<PathBuf>,
+    /// Where the usual files are looked for.
+    pub root: Root,
 }
 
 impl Sources {
     pub fn load(&self) -> Result<Settings, ConfigError> {
         let mut assignments = Vec::new();
-        if let Some(path) = &self.file {
-            let bytes = File::open(path).and_then(|it| file::read_input(it, file::LARGEST));
-            assignments = parse_fragment(path, &bytes.map_err(|it| unreadable(path, &it))?)?;
-        } else {
-            for path in usual_files()? {
-                let bytes = file::read(&path).map_err(|error| unreadable(&path, &error))?;
+        if self.file.is_none() {
+            for path in usual_files(&self.root)? {
+                let bytes =
+                    file::read(&self.root.follow(&path)).map_err(|it| unreadable(&path, &it))?;
                 assignments.extend(parse_fragment(&path, &bytes)?);
             }
         }
-        let mut settings = Settings::merge(assignments.into_iter().chain(self.flags.clone()))?;
+        let mut settings = Settings::merge(assignments.into_iter().chain(self.given()?))?;
         if is_system_file_by_another_name(&settings.resolv_conf) {
             settings.resolv_conf = SYSTEM_RESOLV_CONF.into();
         }
         Ok(settings)
+    }
+
+    /// What the command line sets, by `--config` and by flags.
+    pub fn given(&self) -> Result<Vec<Assignment>, ConfigError> {
+        let Some(path) = &self.file else { return Ok(self.flags.clone()) };
+        let bytes = File::open(path).and_then(|it| file::read_input(it, file::LARGEST));
+        let from_file = parse_fragment(path, &bytes.map_err(|error| unreadable(path, &error))?)?;
+        Ok([from_file, self.flags.clone()].concat())
     }
 
     /// Only the system's file has a state folder by default.
@@ -51,16 +59,17 @@ impl Sources {
     }
 }
 
-fn usual_files() -> Result<Vec<PathBuf>, ConfigError> {
+fn usual_files(root: &Root) -> Result<Vec<PathBuf>, ConfigError> {
     let folder = Path::new(FRAGMENTS);
-    let mut fragments = file::list(folder).map_err(|error| unreadable(folder, &error))?;
+    let mut fragments = file::list(&root.follow(folder)).map_err(|it| unreadable(folder, &it))?;
     // Editors leave hidden lock files, and a link to /dev/null masks a fragment.
     fragments.retain(|path| {
         let is_hidden = path.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b"."));
         let is_masked = path.read_link().is_ok_and(|target| target == Path::new("/dev/null"));
         path.extension().is_some_and(|it| it == "toml") && !is_hidden && !is_masked
     });
-    let main = Path::new(MAIN_FILE).symlink_metadata().is_ok().then(|| MAIN_FILE.into());
+    let main = root.has(MAIN_FILE).then(|| MAIN_FILE.into());
+    let fragments = fragments.iter().filter_map(|path| Some(folder.join(path.file_name()?)));
     Ok(main.into_iter().chain(fragments).collect())
 }
 

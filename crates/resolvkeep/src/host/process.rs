@@ -6,6 +6,9 @@ use resolvkeep_core::status::Process;
 
 use super::file;
 
+/// Readable also after an upgrade has replaced the file.
+pub const OWN_BINARY: &str = "/proc/self/exe";
+
 /// `None` for a process that has ended, also if its parent has yet to notice.
 pub fn identify(pid: u32) -> Option<Process> {
     let stat = read(pid, "stat")?;

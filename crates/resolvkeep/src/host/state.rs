@@ -86,7 +86,7 @@ impl State {
     }
 
     pub fn clear_leftovers(&self) {
-        for name in [UPSTREAMS, STATUS, NM_COPY, LINK_COPY, LAST_SEEN] {
+        for name in [UPSTREAMS, STATUS, NM_COPY, LINK_COPY, LAST_SEEN, super::node_ip::REMEMBERED] {
             writer::clear_leftovers(&self.path(name), |_| true);
         }
     }

@@ -1,0 +1,37 @@
+//! Whether a binary would run on the node.
+
+use elf::{ElfBytes, abi, endian::AnyEndian};
+
+use crate::Problem;
+
+/// Each architecture of OpenShift, by its Linux name and its Go name.
+pub const ARCHITECTURES: [(&str, &str, u16); 4] = [
+    ("x86_64", "amd64", abi::EM_X86_64),
+    ("aarch64", "arm64", abi::EM_AARCH64),
+    ("ppc64le", "ppc64le", abi::EM_PPC64),
+    ("s390x", "s390x", abi::EM_S390),
+];
+
+pub fn check_runs_on(binary: &[u8], architecture: &str) -> Result<(), Problem> {
+    let cure = "build one with `cargo xtask dist`, and name it with --binary";
+    let file = ElfBytes::<AnyEndian>::minimal_parse(binary).ok();
+    let segments: Vec<_> = file.iter().flat_map(ElfBytes::segments).flatten().collect();
+    let is_whole =
+        segments.iter().all(|it| it.p_offset.saturating_add(it.p_filesz) <= binary.len() as u64);
+    let Some(file) = file.filter(|_| is_whole && !segments.is_empty()) else {
+        return Err(Problem(format!("it is not a whole Linux program; {cure}")));
+    };
+    let built_for = ARCHITECTURES.iter().find(|it| it.2 == file.ehdr.e_machine);
+    if !built_for.is_some_and(|it| [it.0, it.1].contains(&architecture)) {
+        let built_for = built_for.map_or("another architecture", |it| it.0);
+        return Err(Problem(format!(
+            "it is for {built_for}, not {architecture}; give the node's --arch, or a --binary for it"
+        )));
+    }
+    if segments.iter().any(|segment| segment.p_type == abi::PT_INTERP) {
+        return Err(Problem(format!(
+            "it is dynamically linked, and the node needs a static one; {cure}"
+        )));
+    }
+    Ok(())
+}

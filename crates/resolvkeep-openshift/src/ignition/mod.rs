@@ -1,0 +1,124 @@
+//! Editing an Ignition config. Whatever we do not touch stays, unknown fields included.
+
+mod contents;
+
+pub use contents::Contents;
+use serde_json::{Value, json};
+
+use crate::{Problem, decode_text};
+
+pub const LARGEST: u64 = 64 << 20;
+/// About what vSphere's guestinfo can carry.
+pub const VSPHERE_LIMIT: usize = 1_000_000;
+
+/// Its lists are known to be lists of objects.
+pub struct Config(Value);
+
+impl Default for Config {
+    fn default() -> Self {
+        Self(json!({ "ignition": { "version": "3.2.0" } }))
+    }
+}
+
+impl Config {
+    pub fn parse(bytes: &[u8]) -> Result<Self, Problem> {
+        let root: Value = serde_json::from_str(&decode_text(bytes)?).map_err(|error| {
+            let what = if error.is_eof() { "ends too early" } else { "is broken" };
+            Problem(format!("its JSON {what}, at line {} column {}", error.line(), error.column()))
+        })?;
+        match root["ignition"]["version"].as_str().and_then(|it| it.split('.').next()) {
+            Some("3") => {}
+            Some("2") => {
+                return Err(Problem::new(
+                    "it is Ignition spec 2; spec 3 (OpenShift 4.6 and later) is needed",
+                ));
+            }
+            _ => return Err(Problem::new("ignition.version is missing, or is not spec 3")),
+        }
+        if root["ignition"]["config"]["replace"]["source"].is_string() {
+            return Err(Problem::new(
+                "ignition.config.replace would discard our additions; give the config that it points to",
+            ));
+        }
+        for (section, list) in [("storage", "files"), ("storage", "links"), ("systemd", "units")] {
+            let is_section = root[section].is_object() || root[section].is_null();
+            if !is_section || !is_list_of_objects(&root[section][list]) {
+                return Err(Problem(format!("{section}.{list} is not a list of objects")));
+            }
+        }
+        if !entries(&root["systemd"]["units"]).all(|unit| is_list_of_objects(&unit["dropins"])) {
+            return Err(Problem::new("the dropins of a unit are not a list of objects"));
+        }
+        Ok(Self(root))
+    }
+
+    pub fn to_bytes(&self) -> Vec<u8> {
+        format!("{}\n", self.0).into_bytes()
+    }
+
+    /// `Ok(None)` if the config has no such file.
+    pub fn file(&self, path: &str) -> Result<Option<Vec<u8>>, Problem> {
+        let entry = entries(&self.0["storage"]["files"]).find(|it| it["path"] == path);
+        let unreadable = || Problem(format!("the contents of {path} are not a readable data URL"));
+        entry.map(|entry| contents::read(entry).ok_or_else(unreadable)).transpose()
+    }
+
+    /// A path may appear only once, so this replaces any file or link that has it.
+    pub fn put_file(&mut self, path: &str, mode: u32, contents: &Contents) {
+        self.remove(("storage", "links"), "path", path);
+        let file = json!({ "path": path, "mode": mode, "overwrite": true, "contents": contents.to_json() });
+        *entry(&mut self.0["storage"]["files"], "path", path) = file;
+    }
+
+    /// Keeps the file's mode, owner and other fields.
+    pub fn change_file(&mut self, path: &str, text: &[u8]) {
+        entry(&mut self.0["storage"]["files"], "path", path)["contents"] =
+            Contents::Plain(text).to_json();
+    }
+
+    pub fn remove_file(&mut self, path: &str) {
+        self.remove(("storage", "files"), "path", path);
+    }
+
+    pub fn put_unit(&mut self, name: &str, text: &str, enabled: bool) {
+        let unit = entry(&mut self.0["systemd"]["units"], "name", name);
+        unit["contents"] = text.into();
+        if enabled {
+            unit["enabled"] = true.into();
+        }
+    }
+
+    pub fn remove_unit(&mut self, name: &str) {
+        self.remove(("systemd", "units"), "name", name);
+    }
+
+    pub fn put_drop_in(&mut self, unit: &str, name: &str, text: &str) {
+        let unit = entry(&mut self.0["systemd"]["units"], "name", unit);
+        entry(&mut unit["dropins"], "name", name)["contents"] = text.into();
+    }
+
+    fn remove(&mut self, (section, list): (&str, &str), key: &str, value: &str) {
+        if let Some(Value::Array(list)) = self.0.get_mut(section).and_then(|it| it.get_mut(list)) {
+            list.retain(|entry| entry[key] != value);
+        }
+    }
+}
+
+fn is_list_of_objects(value: &Value) -> bool {
+    value.is_null() || value.as_array().is_some_and(|list| list.iter().all(Value::is_object))
+}
+
+fn entries(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+/// The entry of `list` that has this key and value, made if need be.
+fn entry<'a>(list: &'a mut Value, key: &str, value: &str) -> &'a mut Value {
+    let mut all = if let Value::Array(all) = list.take() { all } else { Vec::new() };
+    let index = all.iter().position(|entry| entry[key] == value).unwrap_or_else(|| {
+        all.push(json!({ key: value }));
+        all.len() - 1
+    });
+    *list = all.into();
+    &mut list[index]
+}

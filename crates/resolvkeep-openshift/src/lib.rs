@@ -1,0 +1,44 @@
+//! What resolvkeep knows of OpenShift. Like `resolvkeep-core`, it does no I/O.
+#![forbid(unsafe_code)]
+
+pub mod binary;
+pub mod cluster;
+pub mod ignition;
+pub mod kubelet;
+pub mod node_ip;
+
+/// The dispatcher script that resolvkeep replaces on a bootstrap node.
+pub const OLD_SCRIPT: &str = "/etc/NetworkManager/dispatcher.d/30-local-dns-prepender";
+
+/// Whether that script builds the file from NetworkManager's, as `mode = "follow"` does.
+pub fn script_follows_networkmanager(script: &[u8]) -> bool {
+    String::from_utf8_lossy(script).lines().any(|line| {
+        !line.trim_start().starts_with('#') && line.contains("/run/NetworkManager/resolv.conf")
+    })
+}
+
+/// These inputs hold the cluster's keys, so a problem names a field or a place and quotes nothing.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Problem(String);
+
+impl Problem {
+    fn new(text: impl Into<String>) -> Self {
+        Self(text.into())
+    }
+}
+
+/// Text as editors and shells save it. PowerShell's `>` writes UTF-16.
+fn decode_text(bytes: &[u8]) -> Result<String, Problem> {
+    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
+        let (pairs, odd) = bytes.as_chunks();
+        let units: Vec<_> = pairs.iter().copied().map(unit).collect();
+        String::from_utf16(&units).ok().filter(|_| odd.is_empty())
+    };
+    let text = match bytes {
+        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
+        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8(rest.to_vec()).ok(),
+    };
+    text.ok_or_else(|| Problem::new("it is not UTF-8 text; save it as UTF-8"))
+}

@@ -1,0 +1,134 @@
+//! What speaks for and against one address.
+
+use std::net::{IpAddr, Ipv6Addr};
+
+use ipnet::IpNet;
+
+use super::{Address, Condition, Family, Inputs, Network, Remembered};
+
+const OVN_MASQUERADE: Ipv6Addr = Ipv6Addr::new(0xfd69, 0, 0, 0, 0, 0, 0, 2);
+const WORST: u64 = u64::MAX;
+
+/// One step of the comparison. A lower score wins, and `why` is what the winner had.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Merit {
+    pub score: u64,
+    pub why: &'static str,
+}
+
+pub struct Candidate<'a> {
+    pub address: &'a Address,
+    pub objection: Option<&'static str>,
+    /// Whether anything ties it to the cluster or to a default route.
+    pub has_a_claim: bool,
+    /// Most important first. None depends on the order in which links came up.
+    pub merits: Vec<Merit>,
+}
+
+impl<'a> Candidate<'a> {
+    /// `primary_link` is known when choosing for the second family.
+    pub fn judge(
+        address: &'a Address,
+        network: &Network,
+        inputs: &Inputs,
+        remembered: &Remembered,
+        primary_link: Option<u32>,
+    ) -> Self {
+        let ip = address.net.addr();
+        let subnet = subnet(address, network);
+        let holding = |others: &[IpAddr]| place(others.iter().position(|it| subnet.contains(it)));
+        let unless = |holds: bool| if holds { 0 } else { WORST };
+        let default_route = (network.routes.iter())
+            .filter(|it| it.link == address.link && it.destination.prefix_len() == 0)
+            .filter(|it| Family::of(it.destination.addr()) == Family::of(ip))
+            .min_by_key(|it| it.metric);
+        let machine_network = place(inputs.machine_networks.iter().position(|it| it.contains(&ip)));
+        // NetworkManager hands out metrics in the order of activation, so they are a last resort.
+        let metric =
+            default_route.filter(|_| inputs.machine_networks.is_empty()).map(|it| it.metric);
+        let gateway = default_route.and_then(|it| it.gateway);
+
+        let claims = [
+            (
+                unless(remembered.chosen_with(inputs).contains(&ip)),
+                "was chosen earlier in this boot",
+            ),
+            (place(inputs.hints.iter().position(|&hint| hint == ip)), "is the hint"),
+            (holding(&inputs.hints), "has the hint in its subnet"),
+            (holding(&inputs.vips), "has a VIP in its subnet"),
+            (unless(remembered.latest().contains(&ip)), "was chosen earlier in this boot"),
+            (unless(primary_link == Some(address.link)), "is on the primary address's link"),
+            (machine_network, "is in the first machine network that the host is on"),
+            (unless(default_route.is_some()), "is on a link with a default route"),
+        ];
+        let tie_breaks = [
+            (metric.map_or(WORST, u64::from), "has the default route with the lowest metric"),
+            (unless(ip.is_ipv4()), "is IPv4"),
+            (unless(subnet.prefix_len() < subnet.max_prefix_len()), "has a subnet, unlike a VIP"),
+            (
+                unless(gateway.is_some_and(|it| subnet.contains(&it))),
+                "has the gateway in its subnet",
+            ),
+            (unless(!is_private(ip)), "is public"),
+        ];
+        let is_outside = !inputs.machine_networks.is_empty() && machine_network == WORST;
+        Self {
+            address,
+            objection: objection(address, inputs)
+                .or(is_outside.then_some("is outside the machine network")),
+            has_a_claim: claims.iter().any(|&(score, _)| score != WORST),
+            merits: claims
+                .into_iter()
+                .chain(tie_breaks)
+                .map(|(score, why)| Merit { score, why })
+                .collect(),
+        }
+    }
+
+    pub fn ip(&self) -> IpAddr {
+        self.address.net.addr()
+    }
+
+    pub fn best_merit(&self) -> &'static str {
+        self.merits.iter().find(|merit| merit.score != WORST).map_or("", |merit| merit.why)
+    }
+}
+
+fn place(index: Option<usize>) -> u64 {
+    index.map_or(WORST, |index| index as u64)
+}
+
+fn objection(address: &Address, inputs: &Inputs) -> Option<&'static str> {
+    let ip = address.net.addr();
+    let alias = address.label.split_once(':').map_or("", |(_, alias)| alias);
+    Some(match (ip, address.condition) {
+        _ if ip.is_loopback() => "is a loopback address",
+        (IpAddr::V4(ip), _) if ip.is_link_local() => "is link-local",
+        (IpAddr::V6(ip), _) if ip.is_unicast_link_local() => "is link-local",
+        (IpAddr::V6(ip), _) if ip.to_ipv4_mapped().is_some() => "is IPv4-mapped",
+        (IpAddr::V6(OVN_MASQUERADE), _) => "is OVN's masquerade address",
+        _ if inputs.vips.contains(&ip) || alias.contains("vip") => "is a VIP",
+        _ if address.label.contains("eip") => "is an egress address",
+        (_, Condition::Duplicate) => "is also another host's",
+        (_, Condition::Deprecated) => "is deprecated",
+        (_, Condition::Temporary) => "is temporary",
+        (_, Condition::Usable | Condition::Tentative) => return None,
+    })
+}
+
+/// DHCPv6 gives a /128. Its subnet is whatever the link's route says, which need not be a /64.
+fn subnet(address: &Address, network: &Network) -> IpNet {
+    let is_lone_ipv6 = address.net.addr().is_ipv6() && address.net.prefix_len() == 128;
+    let on_link = (network.routes.iter())
+        .filter(|it| is_lone_ipv6 && it.link == address.link && it.gateway.is_none())
+        .map(|it| it.destination)
+        .filter(|it| (1..128).contains(&it.prefix_len()) && it.contains(&address.net.addr()));
+    on_link.max_by_key(IpNet::prefix_len).unwrap_or(address.net)
+}
+
+fn is_private(ip: IpAddr) -> bool {
+    match ip {
+        IpAddr::V4(ip) => ip.is_private(),
+        IpAddr::V6(ip) => ip.is_unique_local(),
+    }
+}

@@ -1,0 +1,120 @@
+//! Choosing the node's address: a pure function of addresses, routes and inputs.
+
+mod candidate;
+mod choose;
+mod remembered;
+
+use std::{fmt, net::IpAddr};
+
+pub use choose::{Choice, choose};
+use ipnet::IpNet;
+pub use remembered::Remembered;
+use resolvkeep_core::settings::NodeIpSettings;
+
+use crate::cluster::InstallConfig;
+
+pub const OUTPUT_FOLDER: &str = "/run/nodeip-configuration";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Family {
+    V4,
+    V6,
+}
+
+impl Family {
+    pub fn of(address: IpAddr) -> Self {
+        if address.is_ipv4() { Self::V4 } else { Self::V6 }
+    }
+}
+
+impl fmt::Display for Family {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(if *self == Self::V4 { "IPv4" } else { "IPv6" })
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Condition {
+    #[default]
+    Usable,
+    Tentative,
+    Duplicate,
+    Deprecated,
+    Temporary,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Address {
+    /// The address, with its prefix length.
+    pub net: IpNet,
+    pub link: u32,
+    /// The link's name, or an alias such as `eth0:eip`.
+    pub label: String,
+    pub condition: Condition,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Route {
+    pub destination: IpNet,
+    pub gateway: Option<IpAddr>,
+    pub link: u32,
+    pub metric: u32,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Network {
+    pub addresses: Vec<Address>,
+    pub routes: Vec<Route>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Inputs {
+    pub machine_networks: Vec<IpNet>,
+    pub vips: Vec<IpAddr>,
+    pub hints: Vec<IpAddr>,
+    /// The primary family, where the cluster states one.
+    pub family: Option<Family>,
+}
+
+impl Inputs {
+    /// The settings' machine networks replace the install-config's. VIPs add up.
+    pub fn combine(
+        settings: &NodeIpSettings,
+        install: InstallConfig,
+        service: Option<Family>,
+    ) -> Self {
+        let first_family = |networks: &[IpNet]| networks.first().map(|it| Family::of(it.addr()));
+        let family = service
+            .or(first_family(&settings.machine_network))
+            .or(install.service_family)
+            .or(first_family(&install.machine_networks));
+        let given = Some(settings.machine_network.clone()).filter(|it| !it.is_empty());
+        Self {
+            machine_networks: given.unwrap_or(install.machine_networks),
+            vips: [settings.vip.clone(), install.vips].concat(),
+            hints: settings.hint.clone(),
+            family,
+        }
+    }
+}
+
+/// The files of `runtimecfg node-ip set`. `None` is a file that must not be there.
+pub fn output_files(primary: IpAddr, secondary: Option<IpAddr>) -> [(String, Option<String>); 5] {
+    let both = secondary.map_or(primary.to_string(), |secondary| format!("{primary},{secondary}"));
+    let drop_in = |unit, environment| {
+        let path = format!("/etc/systemd/system/{unit}.service.d/20-nodenet.conf");
+        (path, Some(format!("[Service]\nEnvironment={environment}\n")))
+    };
+    let bare = |name, address: Option<IpAddr>| {
+        (format!("{OUTPUT_FOLDER}/{name}"), address.map(|it| it.to_string()))
+    };
+    let chosen = || [primary].into_iter().chain(secondary);
+    [
+        drop_in("kubelet", format!("\"KUBELET_NODE_IP={primary}\" \"KUBELET_NODE_IPS={both}\"")),
+        drop_in("crio", format!("\"CONTAINER_STREAM_ADDRESS={primary}\"")),
+        bare("ipv4", chosen().find(IpAddr::is_ipv4)),
+        bare("ipv6", chosen().find(IpAddr::is_ipv6)),
+        // Last, because others wait for it.
+        bare("primary-ip", Some(primary)),
+    ]
+}

@@ -1,0 +1,49 @@
+//! The choices made since boot. A stored format.
+
+use std::net::IpAddr;
+
+use serde::{Deserialize, Serialize};
+
+use super::Inputs;
+
+const MOST_KEPT: usize = 16;
+
+/// Latest first. With the same inputs a choice stands; with others it yields to a hint or a VIP.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Remembered {
+    choices: Vec<Earlier>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+struct Earlier {
+    inputs: String,
+    addresses: Vec<IpAddr>,
+}
+
+impl Remembered {
+    pub fn record(&mut self, inputs: &Inputs, addresses: Vec<IpAddr>) {
+        if !addresses.is_empty() && self.chosen_with(inputs) != addresses {
+            let inputs = summary(inputs);
+            self.choices.retain(|earlier| earlier.inputs != inputs);
+            self.choices.insert(0, Earlier { inputs, addresses });
+            self.choices.truncate(MOST_KEPT);
+        }
+    }
+
+    pub(super) fn chosen_with(&self, inputs: &Inputs) -> &[IpAddr] {
+        let inputs = summary(inputs);
+        self.choices.iter().find(|it| it.inputs == inputs).map_or(&[], |it| &it.addresses)
+    }
+
+    pub(super) fn latest(&self) -> &[IpAddr] {
+        self.choices.first().map_or(&[], |it| &it.addresses)
+    }
+}
+
+fn summary(inputs: &Inputs) -> String {
+    let networks = inputs.machine_networks.iter().map(|it| format!("network {it}"));
+    let vips = inputs.vips.iter().map(|it| format!("vip {it}"));
+    let hints = inputs.hints.iter().map(|it| format!("hint {it}"));
+    let family = inputs.family.map(|it| it.to_string());
+    networks.chain(vips).chain(hints).chain(family).collect::<Vec<_>>().join(", ")
+}

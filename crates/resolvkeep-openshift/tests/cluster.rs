@@ -1,0 +1,87 @@
+use resolvkeep_openshift::{
+    cluster::{InstallConfig, hints, service_family},
+    node_ip::Family,
+};
+
+const PLAIN: &str = "\
+apiVersion: v1
+baseDomain: test # the base
+metadata:
+  name: cluster
+networking:
+  networkType: SomethingNew
+  clusterNetwork: [{cidr: 10.128.0.0/14, hostPrefix: wide}]
+  machineNetwork:
+  - cidr: 192.0.2.9/24
+  - cidr: 2001:db8::/64
+  serviceNetwork: [172.30.0.0/16]
+platform:
+  baremetal:
+    apiVIPs: [192.0.2.5]
+    ingressVIP: 192.0.2.6
+pullSecret: '{\"auth\": \"SECRET\"}'
+";
+
+#[test]
+fn an_install_config_reads_the_same_however_it_was_saved() {
+    let expected = InstallConfig {
+        domain: Some("cluster.test".into()),
+        machine_networks: ["192.0.2.0/24", "2001:db8::/64"].map(|it| it.parse().unwrap()).into(),
+        vips: vec![[192, 0, 2, 5].into(), [192, 0, 2, 6].into()],
+        service_family: Some(Family::V4),
+    };
+    let indented = PLAIN.replace('\n', "\n    ");
+    let config_map = serde_json::json!({"kind": "ConfigMap", "data": {"install-config": PLAIN}});
+    for text in [
+        PLAIN.into(),
+        format!("\u{feff}{}", PLAIN.replace('\n', "\r\n")),
+        format!("---\nkind: Other\n---\n# nothing\n---\n{PLAIN}---\n"),
+        format!("kind: ConfigMap\ndata:\n  install-config: |\n    {indented}"),
+        serde_json::json!({"kind": "List", "items": [config_map]}).to_string(),
+    ] {
+        assert_eq!(InstallConfig::parse(text.as_bytes()).as_ref(), Ok(&expected), "{text}");
+    }
+    let utf16: Vec<_> =
+        format!("\u{feff}{PLAIN}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert_eq!(InstallConfig::parse(&utf16), Ok(expected));
+    let old = InstallConfig::parse(b"networking: {machineCIDR: 10.0.0.0/16}").unwrap();
+    assert_eq!(old.machine_networks[0].to_string(), "10.0.0.0/16");
+}
+
+#[test]
+fn an_error_names_the_field_and_never_quotes_the_input() {
+    let bomb: String =
+        (1..30).map(|n| format!("a{n}: &a{n} [*a{0}, *a{0}, *a{0}]\n", n - 1)).collect();
+    for (text, named) in [
+        (PLAIN.replace("2001:db8::/64", "SECRET"), "networking.machineNetwork[1].cidr"),
+        (PLAIN.replace("192.0.2.6", "SECRET"), "ingressVIP"),
+        (PLAIN.replace("pullSecret: '", "pullSecret: ]'"), "line 16"),
+        ("SECRET".into(), "YAML"),
+        ("kind: SECRET".into(), "no `networking`"),
+        (format!("a0: &a0 SECRET\n{bomb}networking: *a29"), "aliases"),
+    ] {
+        let error = InstallConfig::parse(text.as_bytes()).unwrap_err().to_string();
+        assert!(error.contains(named) && !error.contains("SECRET"), "{error}");
+    }
+}
+
+#[test]
+fn the_family_comes_from_spec_while_status_is_empty() {
+    let spec = "kind: Network\nspec: {serviceNetwork: ['fd02::/112', 172.30.0.0/16]}\n";
+    for (status, family) in [
+        ("", Family::V6),
+        ("status: {}", Family::V6),
+        ("status: {serviceNetwork: []}", Family::V6),
+        ("status: {serviceNetwork: [172.30.0.0/16]}", Family::V4),
+    ] {
+        assert_eq!(service_family(format!("{spec}{status}").as_bytes()), Ok(family));
+    }
+    assert!(service_family(b"kind: Network").is_err());
+}
+
+#[test]
+fn a_hint_may_be_quoted_or_commented_out() {
+    let file = b"NODEIP_HINT=10.0.0.1\r\nNODEIP_HINT=\"192.0.2.1\" # rack\r\n#NODEIP_HINT=::1\r\n";
+    assert_eq!(hints(file), Ok(vec![[192, 0, 2, 1].into()]));
+    assert_eq!(hints(b"NODEIP_HINT=\n"), Ok(vec![]));
+}

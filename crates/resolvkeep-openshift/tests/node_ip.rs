@@ -1,0 +1,132 @@
+//! The choice of address as a table, with every fault that `runtimecfg` has shipped.
+#![allow(clippy::unwrap_used, reason = "the helpers parse the table's own literals")]
+
+use resolvkeep_core::settings::NodeIpSettings;
+use resolvkeep_openshift::{cluster::InstallConfig, node_ip::*};
+
+/// Reads `eth0 192.0.2.5/24 tentative, eth0 route 0.0.0.0/0 100 192.0.2.1, ...`.
+/// Links are numbered in the order in which they appear, as the kernel would.
+fn network(description: &str) -> Network {
+    let (mut network, mut links) = (Network::default(), Vec::new());
+    for item in description.split(", ") {
+        let words: Vec<_> = item.split(' ').collect();
+        let name = words[0].split(':').next();
+        links.push(name);
+        let link = links.iter().position(|it| *it == name).unwrap() as u32;
+        if words[1] == "route" {
+            let (destination, metric) = (words[2].parse().unwrap(), words[3].parse().unwrap());
+            let gateway = words.get(4).map(|it| it.parse().unwrap());
+            network.routes.push(Route { destination, gateway, link, metric });
+            continue;
+        }
+        let condition = match words.get(2) {
+            Some(&"tentative") => Condition::Tentative,
+            Some(&"deprecated") => Condition::Deprecated,
+            Some(&"temporary") => Condition::Temporary,
+            Some(&"duplicate") => Condition::Duplicate,
+            _ => Condition::Usable,
+        };
+        let (net, label) = (words[1].parse().unwrap(), words[0].into());
+        network.addresses.push(Address { net, link, label, condition });
+    }
+    network
+}
+
+fn inputs(description: &str) -> Inputs {
+    let mut settings = NodeIpSettings::default();
+    for (kind, value) in description.split(", ").filter_map(|it| it.split_once(' ')) {
+        match kind {
+            "net" => settings.machine_network.push(value.parse().unwrap()),
+            "vip" => settings.vip.push(value.parse().unwrap()),
+            _ => settings.hint.push(value.parse().unwrap()),
+        }
+    }
+    Inputs::combine(&settings, InstallConfig::default(), None)
+}
+
+fn answer(choice: &Choice) -> String {
+    choice.addresses().map(|it| it.to_string()).collect::<Vec<_>>().join(" ")
+}
+
+const TWO_NICS: &str = "a 10.0.0.5/24, a route 0.0.0.0/0 100 10.0.0.1, b 10.1.0.5/24";
+const DUAL: &str = "a 10.0.0.5/24, a fd00::5/64, a route 0.0.0.0/0 1, a route ::/0 1";
+
+#[rustfmt::skip]
+const TABLE: &[(&str, &str, &str, &str)] = &[
+    ("no inputs", TWO_NICS, "", "10.0.0.5"),
+    ("the default route is on the wrong NIC", TWO_NICS, "net 10.1.0.0/24", "10.1.0.5"),
+    ("not in the first entry", TWO_NICS, "net 10.9.0.0/24, net 10.1.0.0/16", "10.1.0.5"),
+    ("no match", TWO_NICS, "net 10.9.0.0/24", ""),
+    ("a hint outside the machine network", TWO_NICS, "net 10.1.0.0/24, hint 10.0.0.5", "10.1.0.5"),
+    ("a hint", TWO_NICS, "hint 10.1.0.0", "10.1.0.5"),
+    ("a VIP's subnet", TWO_NICS, "vip 10.1.0.2", "10.1.0.5"),
+    ("a VIP elsewhere", TWO_NICS, "vip 10.9.0.2", "10.0.0.5"),
+    ("no default route", "a 10.0.0.5/24", "", ""),
+    ("a VIP", "a 10.0.0.2/24, a 10.0.0.5/24", "vip 10.0.0.2", "10.0.0.5"),
+    ("only a VIP", "a 10.0.0.2/24", "net 10.0.0.0/24, vip 10.0.0.2", ""),
+    ("a VIP we were not told of", "a 10.0.0.2/32, a:vip 10.0.0.3/24, a 10.0.0.5/24", "net 10.0.0.0/24", "10.0.0.5"),
+    ("an egress address", "a:eip 10.0.0.2/24, a 10.0.0.5/24", "net 10.0.0.0/24", "10.0.0.5"),
+    ("link-local and loopback", "a 169.254.0.2/16, a fe80::1/64, lo 127.0.0.1/8", "net 0.0.0.0/0, net ::/0", ""),
+    ("OVN's address", "a fd69::2/125, a fd70::5/64, a route ::/0 1", "", "fd70::5"),
+    ("unfit IPv6", "a fd00::1/64 tentative, a fd00::2/64 deprecated, a fd00::3/64 temporary, a fd00::4/64 duplicate, a fd00::5/64", "net fd00::/64", "fd00::5"),
+    ("a /128 in a /112", "a fd00::1:5/128, a route fd00::1:0/112 1, b fd00::2:5/128, b route fd00::2:0/112 1", "vip fd00::2:2", "fd00::2:5"),
+    ("IPv4-mapped", "a ::ffff:10.0.0.2/128, a route ::/0 1, a 10.0.0.5/24", "net 10.0.0.0/24", "10.0.0.5"),
+    ("dual stack, IPv4 first", DUAL, "net 10.0.0.0/24, net fd00::/64", "10.0.0.5 fd00::5"),
+    ("dual stack, IPv6 first", DUAL, "net fd00::/64, net 10.0.0.0/24", "fd00::5 10.0.0.5"),
+    ("dual stack by VIPs", DUAL, "vip fd00::2, vip 10.0.0.2", "fd00::5 10.0.0.5"),
+    ("a single-stack cluster", DUAL, "net fd00::/64", "fd00::5"),
+    ("the primary family is late", "a 10.0.0.5/24", "net fd00::/64, net 10.0.0.0/24", ""),
+    ("the lower metric", "a 10.0.0.5/24, a route 0.0.0.0/0 9, b 10.1.0.5/24, b route 0.0.0.0/0 8", "", "10.1.0.5"),
+    ("a tie", "a 10.1.0.5/24, a route 0.0.0.0/0 9, b 10.0.0.5/24, b route 0.0.0.0/0 9", "", "10.0.0.5"),
+    ("two VLANs", "a 10.1.0.5/24, a route 0.0.0.0/0 400, b 10.0.0.5/24, b route 0.0.0.0/0 401", "net 10.0.0.0/8", "10.0.0.5"),
+    ("the gateway's subnet", "a 10.0.0.5/24, a 10.1.0.5/24, a route 0.0.0.0/0 1 10.1.0.1", "", "10.1.0.5"),
+    ("public before private", "a 10.0.0.5/24, a 192.0.2.5/24, a route 0.0.0.0/0 1", "", "192.0.2.5"),
+];
+
+#[test]
+fn the_answer_is_right_in_whatever_order_the_links_came_up() {
+    for (case, host, given, expected) in TABLE {
+        let reversed = host.rsplit(", ").collect::<Vec<_>>().join(", ");
+        for host in [network(host), network(&reversed)] {
+            let choice = choose(&host, &inputs(given), &Remembered::default());
+            assert_eq!(answer(&choice), *expected, "{case}: {:#?}", choice.explanation);
+            assert_eq!(choice.explanation.len(), host.addresses.len(), "{case}");
+        }
+    }
+}
+
+#[test]
+fn the_answer_stands_while_the_host_has_it_and_the_inputs_allow_it() {
+    let mut remembered = Remembered::default();
+    for (host, given, expected) in [
+        ("b 10.1.0.5/24", "net 10.0.0.0/8", "10.1.0.5"),
+        (TWO_NICS, "net 10.0.0.0/8", "10.1.0.5"),
+        ("lo 127.0.0.1/8", "net 10.0.0.0/8", ""),
+        (TWO_NICS, "net 10.0.0.0/8", "10.1.0.5"),
+        (TWO_NICS, "", "10.1.0.5"),
+        (TWO_NICS, "hint 10.0.0.9", "10.0.0.5"),
+        (TWO_NICS, "net 10.0.0.0/8", "10.1.0.5"),
+        (TWO_NICS, "net 10.0.0.0/8, vip 10.1.0.5", "10.0.0.5"),
+        ("a 10.0.0.5/24", "net 10.0.0.0/8", "10.0.0.5"),
+    ] {
+        let choice = choose(&network(host), &inputs(given), &remembered);
+        assert_eq!(answer(&choice), expected, "{host} with {given}");
+        remembered.record(&inputs(given), choice.addresses().collect());
+    }
+}
+
+#[test]
+fn it_says_when_waiting_would_change_the_answer() {
+    let choice = |host, given| choose(&network(host), &inputs(given), &Remembered::default());
+    assert!(choice("a fd00::1/64 tentative, a fd00::5/64", "net fd00::/64").awaits_tentative);
+    assert!(!choice("a fd00::9/64 tentative, a fd00::5/64", "net fd00::/64").awaits_tentative);
+    assert!(choice("a 10.0.0.5/24", "net 10.0.0.0/24, net fd00::/64").lacks_a_family);
+}
+
+#[test]
+fn choices_stored_by_the_first_release_still_count() {
+    let stored = r#"{"choices":[{"inputs":"vip 10.0.0.2","addresses":["10.1.0.5"]}]}"#;
+    let choice =
+        choose(&network(TWO_NICS), &inputs("vip 10.0.0.2"), &serde_json::from_str(stored).unwrap());
+    assert_eq!(answer(&choice), "10.1.0.5");
+}

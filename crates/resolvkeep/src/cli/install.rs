@@ -1,0 +1,194 @@
+//! `install` and `uninstall`: look at the host, make a plan, and carry it out.
+
+use std::{fs, path::PathBuf};
+
+use anyhow::{Context, ensure};
+use resolvkeep_core::text;
+use resolvkeep_openshift::{OLD_SCRIPT, script_follows_networkmanager};
+
+use super::{args::Format, print, print_json};
+use crate::{
+    deploy::{
+        PACKAGED_BINARY, fragment,
+        plan::{self, Host, Step, Wanted},
+        unit,
+    },
+    host::{
+        config::{STATE_FOLDER, Sources},
+        file, process,
+        root::Root,
+        systemd,
+        writer::{self, Wish, Writer},
+    },
+    survey::Survey,
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Say what would be done, and do nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// How to say it. JSON has `changed`, for Ansible
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    format: Format,
+    /// Work on the image in this folder, and start or stop nothing
+    #[arg(long, value_name = "DIR")]
+    root: Option<PathBuf>,
+}
+
+pub fn install(sources: &Sources, args: &Args, dispatch: bool) -> anyhow::Result<()> {
+    let (root, host) = look(args)?;
+    let mut given = sources.given()?;
+    // A config that would stop the daemon is found before anything has changed.
+    let settings =
+        Sources { file: None, flags: given.clone(), root: root.clone(), state_dir: None }.load()?;
+    let existing = file::read(&root.follow(fragment::PATH)).ok();
+    let is_edited = existing.as_deref().is_some_and(|bytes| !fragment::is_unedited(bytes));
+    let script = file::read(&root.follow(OLD_SCRIPT)).unwrap_or_default();
+    if script_follows_networkmanager(&script) && settings.is_default("mode") {
+        given.push(fragment::follow_mode());
+    }
+    let keys: Vec<_> = given.iter().map(|assignment| assignment.key.as_str()).collect();
+    let keys = keys.join(" and ");
+    let fragment = fragment::text(existing.as_deref(), given)?;
+    ensure!(
+        !is_edited || fragment == fragment::text(existing.as_deref(), Vec::new())?,
+        "{} has been edited, so we leave it alone: set {keys} there yourself",
+        fragment::PATH
+    );
+    let binary = fs::read(process::OWN_BINARY).context("cannot read our own binary")?;
+    let wanted = Wanted { binary, fragment: fragment.filter(|_| !is_edited), dispatch };
+    carry_out(&plan::install(&host, wanted, |step| is_needed(&root, step)), &root, sources, args)
+}
+
+pub fn uninstall(sources: &Sources, args: &Args) -> anyhow::Result<()> {
+    let (root, host) = look(args)?;
+    let fragment_is_ours =
+        file::read(&root.follow(fragment::PATH)).is_ok_and(|it| fragment::is_unedited(&it));
+    carry_out(
+        &plan::uninstall(&host, fragment_is_ours, |step| is_needed(&root, step)),
+        &root,
+        sources,
+        args,
+    )
+}
+
+fn look(args: &Args) -> anyhow::Result<(Root, Host)> {
+    let root = args.root.clone().map(Root).unwrap_or_default();
+    ensure!(root.0.is_dir(), "--root: {} is not a folder", root.0.display());
+    let mut active = None;
+    if args.root.is_none() {
+        ensure!(systemd::is_booted(), "systemd is not running here; for an image, give --root DIR");
+        ensure!(
+            args.dry_run || nix::unistd::geteuid().is_root(),
+            "this needs root; --dry-run does not"
+        );
+        let active = active.insert(Vec::new());
+        for unit in unit::INSTALLED {
+            active.extend(systemd::is_active(unit.name)?.then_some(unit));
+        }
+    }
+    let host = Host {
+        is_packaged: root.has(PACKAGED_BINARY)
+            && root.has(unit::DAEMON.path_in(unit::PACKAGED_FOLDER)),
+        active,
+        dispatch_is_enabled: unit::DISPATCH.links().any(|link| root.has(link)),
+        has_script: root.has(OLD_SCRIPT),
+        has_retired_script: root.has(plan::RETIRED_SCRIPT),
+        has_state: root.has(STATE_FOLDER),
+    };
+    Ok((root, host))
+}
+
+fn is_needed(root: &Root, step: &Step) -> bool {
+    match step {
+        Step::Write { path, bytes, mode } => {
+            !writer::is_published(&root.locate(path), bytes, *mode)
+        }
+        Step::Link { path, target } => root.locate(path).read_link().ok() != Some(target.into()),
+        Step::Remove(path) => root.has(path),
+        _ => true,
+    }
+}
+
+/// Says what was done, also when a step fails.
+fn carry_out(steps: &[Step], root: &Root, sources: &Sources, args: &Args) -> anyhow::Result<()> {
+    let mut done = Vec::new();
+    let outcome = steps.iter().try_for_each(|step| {
+        if !args.dry_run {
+            take(step, root, sources).with_context(|| format!("cannot {step}"))?;
+        }
+        done.push(step.to_string());
+        anyhow::Ok(())
+    });
+    let prefix = if args.dry_run { "would: " } else { "done: " };
+    match args.format {
+        Format::Json => {
+            print_json(
+                &serde_json::json!({ "changed": !done.is_empty(), "dry_run": args.dry_run, "steps": done }),
+            )?;
+        }
+        Format::Text if steps.is_empty() => print("nothing to do\n")?,
+        Format::Text => {
+            print(done.iter().map(|step| format!("{prefix}{step}\n")).collect::<String>())?
+        }
+    }
+    outcome
+}
+
+fn take(step: &Step, root: &Root, sources: &Sources) -> anyhow::Result<()> {
+    let make_room = |path: &str| {
+        let path = root.locate(path);
+        file::make_folder(file::folder_of(&path)).map(|()| path)
+    };
+    match step {
+        Step::Write { path, bytes, mode } => _ = writer::publish(&make_room(path)?, bytes, *mode)?,
+        Step::Link { path, target } => {
+            let path = make_room(path)?;
+            file::remove(&path)?;
+            std::os::unix::fs::symlink(target, path)?;
+        }
+        Step::Remove(path) => {
+            file::remove(&root.locate(path))?;
+            remove_our_empty_folders(path, root);
+        }
+        // A rename keeps its mode, owner and SELinux label for its return.
+        Step::Move { from, to } => {
+            fs::rename(root.locate(from), make_room(to)?)?;
+            remove_our_empty_folders(from, root);
+        }
+        Step::Systemctl(words) => drop(systemd::systemctl(words)?),
+        Step::Disown { keep_pins } => disown(sources, *keep_pins)?,
+    }
+    Ok(())
+}
+
+fn remove_our_empty_folders(path: &str, root: &Root) {
+    for folder in std::path::Path::new(path).ancestors().skip(1) {
+        let is_ours = folder.starts_with("/etc/resolvkeep") && !root.has(PACKAGED_BINARY);
+        if is_ours
+            || folder.ends_with("retired")
+            || folder.extension().is_some_and(|it| it == "wants")
+        {
+            let _ = fs::remove_dir(root.locate(folder));
+        }
+    }
+}
+
+fn disown(sources: &Sources, keep_pins: bool) -> anyhow::Result<()> {
+    let settings = sources.load().unwrap_or_default();
+    super::release(sources, &settings)?;
+    let rules = Survey::inspect(sources, &settings).rules;
+    Writer::new(&settings.resolv_conf, settings.is_system_file()).edit(|found, latest| {
+        let disowned = text::disown(latest, keep_pins.then_some(&rules));
+        if found.regular().is_some() && disowned != latest {
+            Wish::Text(disowned)
+        } else {
+            Wish::Nothing
+        }
+    })?;
+    match fs::remove_dir_all(STATE_FOLDER) {
+        Err(error) if error.kind() != std::io::ErrorKind::NotFound => Err(error.into()),
+        _ => Ok(()),
+    }
+}

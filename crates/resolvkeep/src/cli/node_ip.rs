@@ -1,0 +1,104 @@
+//! `node-ip`: the host's address on the machine network.
+
+use std::{
+    path::{Path, PathBuf},
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, bail};
+use resolvkeep_openshift::node_ip::output_files;
+
+use super::{
+    args::{list_flag, path_flag, seconds},
+    print,
+};
+use crate::host::{
+    config::Sources,
+    file,
+    node_ip::{Chooser, TENTATIVE_PATIENCE},
+    writer,
+};
+
+const INTERVAL: Duration = Duration::from_millis(100);
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Print one address for each family, the primary first
+    #[arg(long)]
+    all: bool,
+    /// List every candidate, and why it won or lost
+    #[arg(long)]
+    explain: bool,
+    /// Write the files that `runtimecfg node-ip set` writes, for kubelet and CRI-O
+    #[arg(long)]
+    write: bool,
+    /// Wait this long for an address
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    wait: Option<Duration>,
+    /// The address must be in this network. May be repeated
+    #[arg(long, value_name = "CIDR")]
+    machine_network: Vec<String>,
+    /// Never choose this address, and prefer its subnet. May be repeated
+    #[arg(long, value_name = "ADDRESS")]
+    vip: Vec<String>,
+    /// Prefer this address, or its subnet. May be repeated
+    #[arg(long, value_name = "ADDRESS")]
+    hint: Vec<String>,
+    /// Take machine networks and VIPs from this install-config, plain or inside its ConfigMap
+    #[arg(long, value_name = "FILE")]
+    install_config: Option<PathBuf>,
+    /// Take the primary address family from this Network resource
+    #[arg(long, value_name = "FILE")]
+    network_config: Option<PathBuf>,
+}
+
+pub fn node_ip(mut sources: Sources, args: &Args) -> anyhow::Result<()> {
+    let flags = [
+        list_flag("--machine-network", "node_ip.machine_network", &args.machine_network),
+        list_flag("--vip", "node_ip.vip", &args.vip),
+        list_flag("--hint", "node_ip.hint", &args.hint),
+        path_flag("--install-config", "node_ip.install_config", &args.install_config)?,
+        path_flag("--network-config", "node_ip.network_config", &args.network_config)?,
+    ];
+    sources.flags.extend(flags.into_iter().flatten());
+    let settings = sources.load()?;
+    let mut chooser = Chooser::new(&settings.node_ip, sources.state(&settings))?;
+
+    let (started, patience) = (Instant::now(), args.wait.unwrap_or_default());
+    let mut tentative_since = None;
+    let choice = loop {
+        let choice = chooser.choose()?;
+        tentative_since =
+            choice.awaits_tentative.then(|| tentative_since.unwrap_or(Instant::now()));
+        let is_incomplete =
+            choice.primary.is_none() || (choice.lacks_a_family && (args.all || args.write));
+        let may_change = tentative_since.is_some_and(|since| since.elapsed() < TENTATIVE_PATIENCE);
+        if !(may_change || is_incomplete && started.elapsed() < patience) {
+            break choice;
+        }
+        std::thread::sleep(INTERVAL);
+    };
+
+    let reasons: String = choice.explanation.iter().map(|line| format!("  {line}\n")).collect();
+    let Some(primary) = choice.primary else {
+        if args.explain {
+            print(reasons)?;
+        } else {
+            choice.explanation.iter().for_each(|line| tracing::warn!("{line}"));
+        }
+        bail!("none of the host's addresses can be the node's");
+    };
+    chooser.stand_by(&choice);
+    for (path, text) in output_files(primary, choice.secondary).into_iter().filter(|_| args.write) {
+        write_or_remove(Path::new(&path), text).with_context(|| format!("cannot write {path}"))?;
+    }
+    let addresses = choice.addresses().take(if args.all { 2 } else { 1 });
+    let addresses: String = addresses.map(|address| format!("{address}\n")).collect();
+    Ok(print(addresses + if args.explain { &reasons } else { "" })?)
+}
+
+fn write_or_remove(path: &Path, text: Option<String>) -> std::io::Result<bool> {
+    let Some(text) = text else { return file::remove(path) };
+    file::make_folder(file::folder_of(path))?;
+    writer::publish(path, text.as_bytes(), 0o644)
+}

@@ -1,0 +1,145 @@
+//! The steps of `install` and `uninstall`, as values. Nothing here touches the host.
+
+use std::fmt;
+
+use resolvkeep_openshift::OLD_SCRIPT;
+
+use super::{
+    LOCAL_BINARY, fragment,
+    unit::{self, DAEMON, DISPATCH, FALLBACK, LOCAL_FOLDER, PACKAGED_FOLDER, Unit, WAIT},
+};
+
+/// Outside NetworkManager's folders, where nothing runs it.
+pub const RETIRED_SCRIPT: &str = "/etc/resolvkeep/retired/30-local-dns-prepender";
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Step {
+    Write {
+        path: String,
+        bytes: Vec<u8>,
+        mode: u32,
+    },
+    Link {
+        path: String,
+        target: String,
+    },
+    Remove(String),
+    Move {
+        from: &'static str,
+        to: &'static str,
+    },
+    Systemctl(Vec<&'static str>),
+    /// Takes out our marks and our state. The pin stays for a script that would have kept it.
+    Disown {
+        keep_pins: bool,
+    },
+}
+
+impl fmt::Display for Step {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Write { path, .. } => write!(formatter, "write {path}"),
+            Self::Link { path, target } => write!(formatter, "link {path} to {target}"),
+            Self::Remove(path) => write!(formatter, "remove {path}"),
+            Self::Move { from, to } => write!(formatter, "move {from} to {to}"),
+            Self::Systemctl(words) => write!(formatter, "systemctl {}", words.join(" ")),
+            Self::Disown { .. } => {
+                write!(formatter, "take our marks out of resolv.conf, and remove our state")
+            }
+        }
+    }
+}
+
+pub struct Host {
+    /// The RPM is installed, so its binary and units serve.
+    pub is_packaged: bool,
+    /// The units that run or are starting. `None` for an image.
+    pub active: Option<Vec<Unit>>,
+    pub dispatch_is_enabled: bool,
+    pub has_script: bool,
+    pub has_retired_script: bool,
+    pub has_state: bool,
+}
+
+pub struct Wanted {
+    pub binary: Vec<u8>,
+    pub fragment: Option<String>,
+    pub dispatch: bool,
+}
+
+/// `is_needed` says whether a step on a file would change anything.
+pub fn install(host: &Host, wanted: Wanted, is_needed: impl Fn(&Step) -> bool) -> Vec<Step> {
+    let write = |path: &str, bytes, mode| Step::Write { path: path.into(), bytes, mode };
+    let with_dispatch = wanted.dispatch || host.dispatch_is_enabled;
+    let enabled = || [DAEMON, WAIT].into_iter().chain(with_dispatch.then_some(DISPATCH));
+
+    let mut steps: Vec<_> =
+        wanted.fragment.map(|it| write(fragment::PATH, it.into(), 0o644)).into_iter().collect();
+    if host.is_packaged {
+        steps.extend(local_copies().map(Step::Remove));
+    } else {
+        steps.push(write(LOCAL_BINARY, wanted.binary, 0o755));
+        let write_unit =
+            |it: Unit| write(&it.path_in(LOCAL_FOLDER), it.for_local_binary().into(), 0o644);
+        steps.extend(unit::INSTALLED.map(write_unit));
+    }
+    steps.retain(&is_needed);
+    let is_upgrade = !steps.is_empty();
+    let folder = if host.is_packaged { PACKAGED_FOLDER } else { LOCAL_FOLDER };
+    let links = |unit: Unit| {
+        unit.links().map(move |path| Step::Link { path, target: unit.path_in(folder) })
+    };
+    steps.extend(enabled().flat_map(links).filter(&is_needed));
+
+    if let Some(active) = &host.active {
+        let to_start: Vec<_> =
+            enabled().filter(|it| *it != WAIT && (is_upgrade || !active.contains(it))).collect();
+        if !steps.is_empty() || !to_start.is_empty() {
+            steps.push(Step::Systemctl(vec!["daemon-reload"]));
+        }
+        for unit in &to_start {
+            let verb = if active.contains(unit) { "restart" } else { "start" };
+            steps.push(Step::Systemctl(vec![verb, unit.name]));
+        }
+        if !to_start.is_empty() && !active.contains(&WAIT) {
+            steps.push(Step::Systemctl(vec!["start", "--no-block", WAIT.name]));
+        }
+    }
+    // Last: the script keeps the pin until the daemon is ready, and stays if that fails.
+    steps.extend(host.has_script.then_some(Step::Move { from: OLD_SCRIPT, to: RETIRED_SCRIPT }));
+    steps
+}
+
+pub fn uninstall(
+    host: &Host,
+    fragment_is_ours: bool,
+    is_needed: impl Fn(&Step) -> bool,
+) -> Vec<Step> {
+    let restores_script = host.has_retired_script && !host.has_script;
+    let mut steps = Vec::from_iter(
+        restores_script.then_some(Step::Move { from: RETIRED_SCRIPT, to: OLD_SCRIPT }),
+    );
+    let links = unit::INSTALLED.into_iter().flat_map(Unit::links);
+    let files = links.chain(fragment_is_ours.then(|| fragment::PATH.into())).chain(local_copies());
+    let removals: Vec<_> = files.map(Step::Remove).filter(is_needed).collect();
+    let Some(active) = &host.active else { return [steps, removals].concat() };
+
+    // The daemon's end may start the fallback, so that is stopped last.
+    let to_stop = [DISPATCH, WAIT, DAEMON, FALLBACK].into_iter();
+    let to_stop =
+        to_stop.filter(|it| active.contains(it) || (*it == FALLBACK && active.contains(&DAEMON)));
+    steps.extend(to_stop.map(|unit| Step::Systemctl(vec!["stop", unit.name])));
+    if host.has_state || !steps.is_empty() || !removals.is_empty() {
+        steps.push(Step::Disown { keep_pins: restores_script });
+    }
+    if !removals.is_empty() {
+        steps.extend(removals);
+        steps.push(Step::Systemctl(vec!["daemon-reload"]));
+        steps.push(Step::Systemctl(vec!["reset-failed", "resolvkeep*"]));
+    }
+    steps
+}
+
+fn local_copies() -> impl Iterator<Item = String> {
+    unit::INSTALLED.into_iter().map(|it| it.path_in(LOCAL_FOLDER)).chain([LOCAL_BINARY.into()])
+}

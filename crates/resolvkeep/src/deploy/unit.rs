@@ -1,0 +1,43 @@
+//! The systemd units, built into the binary.
+
+use super::{LOCAL_BINARY, PACKAGED_BINARY};
+
+pub const LOCAL_FOLDER: &str = "/etc/systemd/system";
+pub const PACKAGED_FOLDER: &str = "/usr/lib/systemd/system";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Unit {
+    pub name: &'static str,
+    pub text: &'static str,
+}
+
+macro_rules! unit {
+    ($name:literal) => {
+        Unit { name: $name, text: include_str!(concat!("../../systemd/", $name)) }
+    };
+}
+
+pub const DAEMON: Unit = unit!("resolvkeep.service");
+pub const WAIT: Unit = unit!("resolvkeep-wait.service");
+pub const FALLBACK: Unit = unit!("resolvkeep-fallback.service");
+pub const DISPATCH: Unit = unit!("resolvkeep-dispatch.service");
+/// Only for a boot image that has the binary.
+pub const COPY: Unit = unit!("resolvkeep-copy.service");
+pub const INSTALLED: [Unit; 4] = [DAEMON, WAIT, FALLBACK, DISPATCH];
+
+impl Unit {
+    pub fn for_local_binary(self) -> String {
+        self.text.replace(PACKAGED_BINARY, LOCAL_BINARY)
+    }
+
+    /// The links that enable it, as `systemctl enable` would make them.
+    pub fn links(self) -> impl Iterator<Item = String> {
+        let wanted_by = self.text.lines().filter_map(|line| line.strip_prefix("WantedBy="));
+        let link = move |wanter| format!("{LOCAL_FOLDER}/{wanter}.wants/{}", self.name);
+        wanted_by.flat_map(str::split_whitespace).map(link)
+    }
+
+    pub fn path_in(self, folder: &str) -> String {
+        format!("{folder}/{}", self.name)
+    }
+}

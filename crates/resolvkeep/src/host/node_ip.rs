@@ -1,0 +1,102 @@
+//! Gathering what the choice of the node's address rests on, and remembering the choice.
+
+use std::{fs::File, io, path::Path, time::Duration};
+
+use anyhow::Context;
+use resolvkeep_core::settings::{NodeIpSettings, parse_address};
+use resolvkeep_openshift::{
+    Problem,
+    cluster::{self, InstallConfig},
+    node_ip::{Choice, Inputs, Remembered, choose},
+};
+
+use super::{file, netlink, state::State, wake::Cause, watcher::Interest};
+
+/// Longer than duplicate address detection takes. On a link that is down it never ends.
+pub const TENTATIVE_PATIENCE: Duration = Duration::from_secs(3);
+pub const REMEMBERED: &str = "node-ip.json";
+const HINT_FILE: &str = "/etc/default/nodeip-configuration";
+/// What kubelet was given, on a cluster node.
+const KUBELETS_ADDRESS: &str = "/run/nodeip-configuration/primary-ip";
+
+pub struct Chooser {
+    inputs: Inputs,
+    state: Option<State>,
+    /// Serves where there is no state folder.
+    pub remembered: Remembered,
+}
+
+impl Chooser {
+    pub fn new(settings: &NodeIpSettings, state: Option<State>) -> anyhow::Result<Self> {
+        Ok(Self { inputs: inputs(settings)?, state, remembered: Remembered::default() })
+    }
+
+    pub fn choose(&mut self) -> anyhow::Result<Choice> {
+        let stored = self.state.as_ref().and_then(|state| state.read(REMEMBERED));
+        if let Some(stored) = stored.and_then(|bytes| serde_json::from_slice(&bytes).ok()) {
+            self.remembered = stored;
+        }
+        let network = netlink::read().context("cannot list the host's addresses")?;
+        Ok(choose(&network, &self.inputs, &self.remembered))
+    }
+
+    /// Without root the choice cannot be stored, and is an answer all the same.
+    pub fn stand_by(&mut self, choice: &Choice) {
+        self.remembered.record(&self.inputs, choice.addresses().collect());
+        if let (Some(state), Ok(bytes)) = (&self.state, serde_json::to_vec(&self.remembered)) {
+            let _ = file::make_folder(&state.folder)
+                .and_then(|()| state.save(REMEMBERED, Some(&bytes)));
+        }
+    }
+}
+
+pub fn interests(settings: &NodeIpSettings) -> impl Iterator<Item = Interest> {
+    let usual = [cluster::INSTALL_CONFIG, cluster::NETWORK_CONFIG, HINT_FILE, KUBELETS_ADDRESS];
+    let named = [&settings.install_config, &settings.network_config].into_iter().flatten();
+    let paths = usual.into_iter().map(Path::new).chain(named.map(AsRef::as_ref));
+    paths.map(|path| Interest::at(path, Cause::Addresses))
+}
+
+/// The cluster's domain, once the install-config can be read.
+pub fn cluster_domain(settings: &NodeIpSettings) -> Option<String> {
+    let path = settings.install_config.as_deref().unwrap_or(Path::new(cluster::INSTALL_CONFIG));
+    read(path, InstallConfig::parse).ok()?.domain
+}
+
+fn inputs(settings: &NodeIpSettings) -> anyhow::Result<Inputs> {
+    if *settings != NodeIpSettings::default() {
+        let install = settings.install_config.as_ref().map(|it| read(it, InstallConfig::parse));
+        let family = settings.network_config.as_ref().map(|it| read(it, cluster::service_family));
+        return Ok(Inputs::combine(
+            settings,
+            install.transpose()?.unwrap_or_default(),
+            family.transpose()?,
+        ));
+    }
+    let install = read_if_there(cluster::INSTALL_CONFIG, InstallConfig::parse)?;
+    let family = read_if_there(cluster::NETWORK_CONFIG, cluster::service_family)?;
+    let kubelets = file::read(Path::new(KUBELETS_ADDRESS)).unwrap_or_default();
+    let kubelets = parse_address(String::from_utf8_lossy(&kubelets).trim()).ok();
+    let hints = read_if_there(HINT_FILE, cluster::hints)?.unwrap_or_default();
+    let found =
+        NodeIpSettings { hint: kubelets.into_iter().chain(hints).collect(), ..settings.clone() };
+    Ok(Inputs::combine(&found, install.unwrap_or_default(), family))
+}
+
+type Parse<T> = fn(&[u8]) -> Result<T, Problem>;
+
+fn read<T>(path: &Path, parse: Parse<T>) -> anyhow::Result<T> {
+    let attempt = || anyhow::Ok(parse(&file::read_input(File::open(path)?, cluster::LARGEST)?)?);
+    attempt().with_context(|| path.display().to_string())
+}
+
+fn read_if_there<T>(path: &str, parse: Parse<T>) -> anyhow::Result<Option<T>> {
+    match File::open(path).map_err(|error| error.kind()) {
+        Err(io::ErrorKind::NotFound) => Ok(None),
+        Err(io::ErrorKind::PermissionDenied) => {
+            tracing::warn!("only root can read {path}, so the node's address is chosen without it");
+            Ok(None)
+        }
+        _ => read(Path::new(path), parse).map(Some),
+    }
+}

@@ -1,0 +1,56 @@
+//! Paths inside an image, whose absolute links must not lead out of it.
+
+use std::path::{Component, Path, PathBuf};
+
+const MOST_LINKS: u32 = 40;
+
+#[derive(Clone, Debug)]
+pub struct Root(pub PathBuf);
+
+impl Default for Root {
+    fn default() -> Self {
+        Self("/".into())
+    }
+}
+
+impl Root {
+    /// Where `path` is, seen from outside. A link at the path itself is not followed.
+    pub fn locate(&self, path: impl AsRef<Path>) -> PathBuf {
+        let path = path.as_ref();
+        match (path.parent(), path.file_name()) {
+            (Some(folder), Some(name)) => self.follow(folder).join(name),
+            _ => self.follow(path),
+        }
+    }
+
+    /// Where `path` leads, seen from outside.
+    pub fn follow(&self, path: impl AsRef<Path>) -> PathBuf {
+        if self.0 == Path::new("/") {
+            return path.as_ref().to_owned();
+        }
+        let mut inside = PathBuf::new();
+        self.walk(&mut inside, path.as_ref(), &mut 0);
+        self.0.join(inside)
+    }
+
+    pub fn has(&self, path: impl AsRef<Path>) -> bool {
+        self.locate(path).symlink_metadata().is_ok()
+    }
+
+    fn walk(&self, inside: &mut PathBuf, path: &Path, links: &mut u32) {
+        for component in path.components() {
+            match component {
+                Component::RootDir => inside.clear(),
+                Component::ParentDir => drop(inside.pop()),
+                Component::Normal(name) => match self.0.join(&inside).join(name).read_link() {
+                    Ok(target) if *links < MOST_LINKS => {
+                        *links += 1;
+                        self.walk(inside, &target, links);
+                    }
+                    _ => inside.push(name),
+                },
+                Component::CurDir | Component::Prefix(_) => {}
+            }
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! `install` and `uninstall`, the RPM, and `cargo install`.
+
+use resolvkeep_lab::{
+    machine::{DOWNLOAD, ROOT},
+    *,
+};
+
+use crate::units::{KEEP_NM_OFF, comes_back_after, holds_the_claim, networkmanager_has_the_file};
+
+pub const SCRIPT_PATH: &str = "/etc/NetworkManager/dispatcher.d/30-local-dns-prepender";
+/// Does what the bare-metal script does: it builds the file from NetworkManager's.
+pub const SCRIPT: &str = "#!/bin/sh\ntest \"$2\" = up || exit 0\n\
+    sed '1a nameserver 127.0.0.1' /var/run/NetworkManager/resolv.conf > /etc/resolv.next\n\
+    mv /etc/resolv.next /etc/resolv.conf\n";
+const LISTING: &str = "find /etc /usr/local/bin | sort";
+
+#[track_caller]
+fn changes(machine: &Machine, command: &str) -> bool {
+    machine.run(&format!("{command} --format json")).exits(0, "").json()["changed"]
+        .as_bool()
+        .unwrap()
+}
+
+/// What `cargo xtask test` has built.
+fn built(path: &str) -> String {
+    let path = target_folder().join(path).display().to_string();
+    run(&format!("ls -d {path} || echo 'run this through `cargo xtask test`' >&2")).output()
+}
+
+#[test]
+fn install_replaces_the_script_with_no_wrong_moment_and_uninstall_restores_it() {
+    systemd_scenario(|host| {
+        let mut machine = Machine::prepare(host);
+        file::put_with_mode(format!("{ROOT}{SCRIPT_PATH}"), SCRIPT, 0o755);
+        sh(&format!("cd {ROOT}; {KEEP_NM_OFF}"));
+        machine.boot();
+        file::becomes(&[PIN, ROUTER]);
+        let (listing, text) = (machine.sh(LISTING), file::text());
+
+        let reader = Reader::start();
+        machine
+            .run("./resolvkeep install --dry-run")
+            .exits(0, "would: systemctl start resolvkeep.service");
+        assert_eq!(machine.sh(LISTING), listing);
+        machine.run("./resolvkeep install").exits(0, "done: move /etc/NetworkManager");
+        assert!(!file::exists(SCRIPT_PATH));
+        machine.run("resolvkeep config").exits(0, "mode = \"follow\"");
+        machine.run("resolvkeep status").exits(0, "following");
+        assert!(!changes(&machine, "./resolvkeep install"));
+        machine.unit_becomes("resolvkeep-wait", "active");
+        assert_eq!(machine.property("resolvkeep-dispatch", "ActiveState"), "inactive");
+
+        comes_back_after(&machine, &format!("echo newer >> {DOWNLOAD}; {DOWNLOAD} install"));
+        machine.sh(&format!(
+            "cmp {DOWNLOAD} /proc/$(systemctl show --value -p MainPID resolvkeep)/exe"
+        ));
+        machine.sh("nmcli connection up eth0");
+        reader.never_failed();
+
+        assert!(changes(&machine, "resolvkeep uninstall"));
+        assert_eq!((machine.sh(LISTING), file::text()), (listing, text));
+        assert_eq!(machine.sh(&format!("stat -c %a {SCRIPT_PATH}")), "755");
+        assert!(!changes(&machine, "./resolvkeep uninstall"));
+        assert_eq!(machine.sh("systemctl list-units --all --no-legend 'resolvkeep*'"), "");
+    });
+}
+
+#[test]
+fn an_image_is_filled_inside_its_root_and_an_edited_config_is_kept() {
+    scenario(|_| {
+        file::put(sandbox::scratch().join(format!("image{SCRIPT_PATH}")), SCRIPT);
+        sh("mkdir image/usr; ln -s /var/lib/usrlocal image/usr/local");
+        run("resolvkeep install").exits(1, "systemd is not running here");
+        run("resolvkeep install --root image --nameserver 0.0.0.0").exits(78, "unspecified");
+        sh(
+            "resolvkeep install --root image --nameserver 127.0.0.2; test -x image/var/lib/usrlocal/bin/resolvkeep",
+        );
+        assert!(!file::exists("/var/lib/usrlocal") && !file::exists("/etc/resolvkeep"));
+        run("resolvkeep install --root image").exits(0, "nothing to do");
+
+        let config = "image/etc/resolvkeep/config.d/50-install.toml";
+        sh(&format!("echo 'keep_rotate = true' >> {config}; cp {config} edited"));
+        run(&format!("cat {config}"))
+            .exits(0, "nameservers = [\"127.0.0.2\"]\nmode = \"follow\"\n");
+        run("resolvkeep install --root image --nameserver ::1").exits(1, "has been edited");
+        sh(&format!(
+            "resolvkeep install --root image; resolvkeep uninstall --root image; cmp edited {config}"
+        ));
+        assert_eq!(
+            sh("find image ! -type d | sort"),
+            format!("image{SCRIPT_PATH}\n{config}\nimage/usr/local")
+        );
+    });
+}
+
+/// The machine's packages are not in an RPM database, so even `/bin/sh` would seem to be missing.
+const RPM: &str = "rpm --nodeps";
+
+fn boot_with_the_rpm_at_hand(host: &mut Host) -> Machine {
+    let mut machine = Machine::prepare(host);
+    sh(&format!("cp {} {ROOT}/root/resolvkeep.rpm", built("dist/*.rpm")));
+    machine.boot();
+    machine
+}
+
+#[test]
+fn the_rpm_starts_nothing_restarts_on_upgrade_and_releases_on_erase() {
+    systemd_scenario(|host| {
+        let machine = boot_with_the_rpm_at_hand(host);
+        machine.sh(&format!("{RPM} -i resolvkeep.rpm; systemctl restart NetworkManager"));
+        assert_eq!(machine.property("resolvkeep", "ActiveState"), "inactive");
+        machine.sh("resolvkeep config; resolvkeep install; test ! -e /usr/local/bin/resolvkeep");
+        holds_the_claim(&machine);
+
+        let reader = Reader::start();
+        comes_back_after(
+            &machine,
+            &format!("rpm -qp --scripts resolvkeep.rpm; {RPM} --reinstall resolvkeep.rpm"),
+        );
+        reader.never_failed();
+        machine.sh("resolvkeep uninstall; rpm -V --nodeps resolvkeep; resolvkeep install");
+        holds_the_claim(&machine);
+
+        machine.sh(&format!("{RPM} -e resolvkeep"));
+        networkmanager_has_the_file();
+        assert_eq!(machine.sh("find /etc /usr -name '*resolvkeep*'"), "");
+    });
+}
+
+#[test]
+fn the_rpm_takes_over_from_a_hand_install() {
+    systemd_scenario(|host| {
+        let machine = boot_with_the_rpm_at_hand(host);
+        machine.sh("./resolvkeep install --with-dispatch");
+        holds_the_claim(&machine);
+        let reader = Reader::start();
+        comes_back_after(&machine, &format!("{RPM} -i resolvkeep.rpm"));
+        assert_eq!(machine.sh("command -v resolvkeep"), "/usr/bin/resolvkeep");
+        for unit in ["resolvkeep", "resolvkeep-dispatch"] {
+            let pid = machine.property(unit, "MainPID");
+            assert_eq!(machine.sh(&format!("readlink /proc/{pid}/exe")), "/usr/bin/resolvkeep");
+        }
+        assert!(!changes(&machine, "resolvkeep install"));
+        reader.never_failed();
+    });
+}
+
+#[test]
+fn each_way_of_building_gives_a_binary_that_works_away_from_the_checkout() {
+    systemd_scenario(|host| {
+        let mut machine = Machine::prepare(host);
+        let ways = ["git", "package", "vendored"];
+        for way in ways {
+            sh(&format!(
+                "cp {} {ROOT}/root/{way}",
+                built(&format!("installs/{way}/bin/resolvkeep"))
+            ));
+        }
+        sh(&format!(
+            "cd {}; sha256sum -c SHA256SUMS; tar -xzf resolvkeep-*-$(uname -m).tar.gz -C {ROOT}/root",
+            built("dist")
+        ));
+        machine.boot();
+        for binary in ways.into_iter().chain(["resolvkeep-*/bin/resolvkeep"]) {
+            machine.sh(&format!("./{binary} install"));
+            holds_the_claim(&machine);
+            assert!(dns::resolves(API_INT));
+            machine.sh("resolvkeep uninstall");
+            networkmanager_has_the_file();
+        }
+    });
+}

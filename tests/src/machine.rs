@@ -1,0 +1,219 @@
+//! A throwaway host with real systemd as its first process.
+
+use std::{
+    fs::{self, File},
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use nix::{
+    mount::MsFlags,
+    sched::{CloneFlags, setns, unshare},
+};
+
+use crate::{
+    Host, Process, eventually,
+    file::{self, put, put_with_mode},
+    host::{DHCP, NM_CONFIG, profile},
+    packages,
+    process::{Ran, check},
+    sandbox, sh,
+};
+
+const DEBIAN: &str = "systemd,systemd-sysv,dbus,network-manager,udev,iproute2,procps,\
+                      systemd-resolved,libnss-resolve,rpm,ignition,policycoreutils";
+const FEDORA: &str = "systemd systemd-resolved dbus NetworkManager iproute procps-ng util-linux \
+                      rpm ignition ignition-validate policycoreutils diffutils findutils";
+
+/// Where the machine's files are, seen from outside it.
+pub const ROOT: &str = "/run/machine/root";
+/// The binary under test, as someone would have downloaded it.
+pub const DOWNLOAD: &str = "/root/resolvkeep";
+
+const BOOT: &str = "
+    cd /run/machine/root
+    mount -t proc proc proc
+    mount --bind -o ro proc/sys proc/sys
+    mount -t sysfs -o ro sysfs sys
+    mount -t cgroup2 cgroup2 sys/fs/cgroup
+    mount -t tmpfs -o mode=755 tmpfs dev
+    for node in null zero full random urandom tty; do cp -a /dev/$node dev; done
+    mkdir dev/pts dev/shm dev/net
+    mknod dev/net/tun c 10 200
+    mount -t devpts -o newinstance,ptmxmode=666 devpts dev/pts
+    ln -s pts/ptmx dev/ptmx
+    pivot_root . mnt
+    umount -l /mnt
+    mount --make-rshared /
+    exec setpriv --bounding-set -sys_time,-sys_module,-sys_rawio env -i container=other /lib/systemd/systemd";
+
+pub fn base_root() -> anyhow::Result<PathBuf> {
+    if packages::has_program("apt-get") {
+        return build_root("systemd", DEBIAN);
+    }
+    packages::cached("systemd", FEDORA, |root| {
+        let dnf = format!(
+            ". /etc/os-release; dnf -qy --installroot \"$0\" --releasever ${{VERSION_ID%.*}} \
+             --setopt reposdir=/etc/yum.repos.d --setopt varsdir=/etc/dnf/vars install {FEDORA}"
+        );
+        check(sandbox::as_root("sh")?.args(["-ec", &dnf]).arg(root))
+    })
+}
+
+/// A root of this machine's own release.
+pub fn build_root(name: &str, include: &str) -> anyhow::Result<PathBuf> {
+    packages::cached(name, include, |root| {
+        packages::install_tool("mmdebstrap", "", "mmdebstrap")?;
+        let build = format!(
+            ". /etc/os-release; test $ID = ubuntu && more=,universe
+             mmdebstrap --quiet --variant=apt --components=main$more --include={include} \
+               --aptopt='Acquire::Retries \"3\"' $VERSION_CODENAME \"$0\""
+        );
+        check(sandbox::as_root("unshare")?.args(["--mount", "sh", "-c", &build]).arg(root))
+    })
+}
+
+pub struct Machine {
+    systemd: Option<Process>,
+    cgroup: PathBuf,
+    outside: File,
+}
+
+impl Machine {
+    /// Lays out a machine with NetworkManager and a cable. Until it boots, its files are in [`ROOT`].
+    pub fn prepare(host: &mut Host) -> Self {
+        host.plug_in();
+        host.start_resolver();
+        let (base, scratch) = (base_root().unwrap(), sandbox::scratch());
+        sh("cd /run; mkdir -p cgroup machine/root machine/upper machine/work");
+        let layers = format!(
+            "lowerdir={},upperdir=/run/machine/upper,workdir=/run/machine/work",
+            base.display()
+        );
+        sandbox::mount_new("overlay", ROOT, MsFlags::empty(), &layers);
+        sandbox::mount_new("cgroup2", "/run/cgroup", MsFlags::empty(), "");
+
+        let inside = |path: &str| format!("{ROOT}{path}");
+        put(inside("/etc/NetworkManager/NetworkManager.conf"), NM_CONFIG);
+        put(
+            inside("/usr/lib/NetworkManager/conf.d/10-distribution.conf"),
+            "[main]\nrc-manager=symlink\n",
+        );
+        put(inside("/etc/NetworkManager/conf.d/10-globally-managed-devices.conf"), "");
+        put_with_mode(
+            inside("/etc/NetworkManager/system-connections/eth0"),
+            profile("eth0", DHCP),
+            0o600,
+        );
+        put(inside("/etc/nsswitch.conf"), file::read("/etc/nsswitch.conf"));
+        // Otherwise a missing file becomes a link to systemd-resolved at boot.
+        put(inside("/etc/tmpfiles.d/systemd-resolve.conf"), "");
+        put(inside("/etc/hostname"), "lab-machine\n");
+        put(inside("/etc/machine-id"), file::read("/etc/machine-id"));
+        fs::copy(crate::binary(), inside(DOWNLOAD)).unwrap();
+        sh(&format!(
+            "cd {ROOT}; rm -f etc/resolv.conf; chroot . systemctl -q disable systemd-resolved
+             mkdir -p .{0}; mount --bind {0} .{0}",
+            scratch.display()
+        ));
+        let cgroup = Path::new("/run/cgroup").join(scratch.file_name().unwrap());
+        fs::create_dir(&cgroup).unwrap();
+        Self { systemd: None, cgroup, outside: File::open("/proc/thread-self/ns/mnt").unwrap() }
+    }
+
+    /// Boots it up to a DHCP lease. From then on, this thread's files are the machine's.
+    pub fn boot(&mut self) {
+        self.power_on();
+        self.settles();
+    }
+
+    pub fn power_on(&mut self) {
+        put("/run/machine/boot", BOOT);
+        let systemd = self.systemd.insert(Process::start(&format!(
+            "sh -c 'echo $$ > {}/cgroup.procs && exec unshare --mount --cgroup --pid --uts --ipc \
+             --fork --kill-child sh -e /run/machine/boot'",
+            self.cgroup.display()
+        )));
+        let first_process =
+            || crate::run(&format!("pgrep -P {}", systemd.pid())).stdout.trim().to_owned();
+        eventually("systemd listens", || {
+            let pid = first_process();
+            file::read(format!("/proc/{pid}/comm")) == "systemd\n"
+                && file::exists(format!("/proc/{pid}/root/run/systemd/private"))
+        });
+        let mounts = File::open(format!("/proc/{}/ns/mnt", first_process())).unwrap();
+        unshare(CloneFlags::CLONE_FS).unwrap();
+        setns(mounts, CloneFlags::CLONE_NEWNS).unwrap();
+    }
+
+    #[track_caller]
+    pub fn settles(&self) {
+        eventually("the boot ends", || {
+            matches!(self.run("systemctl is-system-running").stdout.trim(), "running" | "degraded")
+        });
+        eventually("there is a lease", || {
+            file::read("/run/NetworkManager/no-stub-resolv.conf").contains("nameserver")
+        });
+    }
+
+    /// Shuts it down cleanly. From then on, its files are in [`ROOT`] again.
+    pub fn power_off(&mut self) {
+        self.run("systemctl poweroff");
+        setns(&self.outside, CloneFlags::CLONE_NEWNS).unwrap();
+        self.systemd.take().unwrap().ends();
+        sh("ip address flush dev eth0");
+    }
+
+    pub fn run(&self, script: &str) -> Ran {
+        let mut command = Command::new("/usr/bin/nsenter");
+        command.args([
+            "--target=1",
+            "--pid",
+            "--uts",
+            "--ipc",
+            "--cgroup",
+            "/bin/sh",
+            "-ec",
+            script,
+        ]);
+        Ran::of(
+            command
+                .env("PATH", "/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin")
+                .current_dir("/root"),
+        )
+    }
+
+    #[track_caller]
+    pub fn sh(&self, script: &str) -> String {
+        self.run(script).output()
+    }
+
+    pub fn property(&self, unit: &str, name: &str) -> String {
+        self.sh(&format!("systemctl show --value -p {name} {unit}"))
+    }
+
+    #[track_caller]
+    pub fn unit_becomes(&self, unit: &str, state: &str) {
+        eventually(&format!("{unit} is {state}"), || self.property(unit, "ActiveState") == state);
+    }
+
+    #[track_caller]
+    pub fn journal_says(&self, filter: &str, words: &str) {
+        let says = || self.sh(&format!("journalctl -b -o cat {filter}")).contains(words);
+        eventually(&format!("the journal says {words:?}"), says);
+    }
+}
+
+impl Drop for Machine {
+    fn drop(&mut self) {
+        if std::thread::panicking() && self.systemd.is_some() && !file::exists(ROOT) {
+            let journal = self.run("journalctl -b -n 25 -o cat -u 'resolvkeep*' -u bootkube -u kubelet; cat /etc/resolv.conf");
+            eprintln!("--- journal\n{}", journal.stdout);
+        }
+        let _ = setns(&self.outside, CloneFlags::CLONE_NEWNS);
+        self.systemd = None;
+        // A cgroup outlives its namespaces, and can go only once its processes have.
+        let remove = format!("find {} -depth -type d -delete", self.cgroup.display());
+        (0..500).find(|_| crate::run(&remove).code == 0);
+    }
+}
