@@ -2,6 +2,9 @@
 
 mod bootstrap;
 mod commands;
+mod dispatch;
+mod docs;
+mod doctor;
 mod faults;
 mod hand_kept;
 mod installing;
@@ -9,5 +12,7 @@ mod networkmanager;
 mod node_ip;
 mod other_writers;
 mod races;
+mod resolved;
 mod stopping;
+mod trace;
 mod units;

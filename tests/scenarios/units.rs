@@ -119,7 +119,7 @@ fn gets_networkmanagers_servers_despite(host: &mut Host, fault: &str, cure: &str
     let skip_wait = "rm etc/systemd/system/network-online.target.wants/resolvkeep-wait.service";
     let machine = boot_with_resolvkeep(host, &format!("{KEEP_NM_OFF}; {skip_wait}; {fault}"));
     file::becomes(&[ROUTER]);
-    assert!(dns::resolves(UPSTREAM_NAME));
+    eventually("an upstream name resolves", || dns::resolves(UPSTREAM_NAME));
     machine.sh(&format!("{cure}; systemctl start resolvkeep"));
     file::becomes(&[PIN, ROUTER]);
 }

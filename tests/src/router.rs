@@ -25,6 +25,11 @@ impl Router {
         Self::plug_in(interface, "2001:db8::1/64", adverts)
     }
 
+    /// Leases `2001:db8::50` by DHCPv6.
+    pub fn dhcp6(interface: &str) -> Self {
+        Self::plug_in(interface, "2001:db8::1/64", "--dhcp-range=2001:db8::50,2001:db8::50,64,1h")
+    }
+
     fn plug_in(interface: &str, address: &str, options: &str) -> Self {
         let namespace = format!("router-{interface}");
         sh(&format!(

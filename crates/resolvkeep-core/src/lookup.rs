@@ -2,6 +2,11 @@
 
 use std::{fmt, net::IpAddr};
 
+use crate::{
+    finding::{Code, Finding},
+    text::Server,
+};
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Answer {
     Addresses(Vec<IpAddr>),
@@ -53,6 +58,55 @@ impl fmt::Display for Answer {
             Self::Silent => "silent".into(),
         })
     }
+}
+
+/// One server's answer about one name.
+#[derive(Clone, Debug)]
+pub struct Reply {
+    pub server: Server,
+    /// Its turn with glibc, counted from 0. `None` for a server that glibc never asks.
+    pub turn: Option<usize>,
+    pub answer: Answer,
+}
+
+/// Why `name` does not resolve, or does so slowly. `system` is what glibc itself returned.
+pub fn diagnose(name: &str, replies: &[Reply], system: Option<&Answer>) -> Vec<Finding> {
+    let mut asked: Vec<_> = replies.iter().filter(|reply| reply.turn.is_some()).collect();
+    asked.sort_by_key(|reply| reply.turn);
+    let believed = asked.iter().position(|reply| reply.answer.is_final());
+    let passed_over = &asked[..believed.unwrap_or(0)];
+    let knower = replies.iter().find(|reply| reply.answer.is_found()).map(|reply| &reply.server);
+    let reorder = "start the daemon or run `resolvkeep apply`; `nameservers` must name the server that knows it";
+
+    let cause = match (knower, believed.map(|index| asked[index])) {
+        _ if system.is_some_and(Answer::is_found) => None,
+        // A silent server keeps glibc waiting for longer than we do.
+        (_, Some(reply)) if reply.answer.is_found() => system.filter(|it| it.is_final()).map(|_| Finding::new(
+            Code::SystemLookupFailed,
+            format!("{} answers for {name}, but the system's resolver does not", reply.server),
+            "mend the other findings, then look at /etc/nsswitch.conf and at any cache such as nscd",
+        )),
+        (Some(knower), Some(Reply { server, answer, .. })) => {
+            let says = if *answer == Answer::NoAddress { "has no address" } else { "does not exist" };
+            let evidence = format!("{knower} knows {name}, but {server} is asked first and says that it {says}");
+            Some(Finding::new(Code::NameShadowed, evidence, reorder))
+        }
+        (Some(knower), None) => {
+            let evidence = format!("{knower} knows {name}, but is never asked");
+            Some(Finding::new(Code::NameShadowed, evidence, reorder))
+        }
+        (None, _) => Some(Finding::new(
+            Code::NameUnresolved,
+            format!("no server has an address for {name}"),
+            "check the spelling, and that the server which should know it is running",
+        )),
+    };
+    let slow = passed_over.iter().filter(|reply| reply.answer == Answer::Silent).map(|reply| {
+        let evidence =
+            format!("{} is silent about {name}, so each lookup waits for a time-out", reply.server);
+        Finding::new(Code::ServerSilent, evidence, "mend that server, or the firewall before it")
+    });
+    cause.into_iter().chain(slow).collect()
 }
 
 /// The names that glibc tries for `name`, in order.

@@ -3,6 +3,8 @@
 mod cli;
 mod daemon;
 mod deploy;
+mod dispatch;
+mod doctor;
 mod host;
 mod log;
 mod release;

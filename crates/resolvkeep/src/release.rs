@@ -17,6 +17,7 @@ use crate::{
             self, Reload,
             drop_in::{self, DropIn},
         },
+        resolved, systemd,
         writer::{Wish, Writer},
     },
     log,
@@ -36,13 +37,25 @@ pub async fn release(settings: &Settings) -> anyhow::Result<()> {
     if claimed {
         end_claim(settings, &mut writer).await?;
     }
+    let was_in_resolved = settings.is_system_file() && leave_resolved().await?;
     let what = match (edited?, claimed) {
         (_, true) => "NetworkManager writes it again",
+        _ if was_in_resolved => "systemd-resolved has its own settings again",
         (true, false) => "our edits are out",
         (false, false) => "there was nothing to undo",
     };
     tracing::info!(message_id = log::id::RELEASED, "released {}: {what}", escape_path(path));
     Ok(())
+}
+
+async fn leave_resolved() -> anyhow::Result<bool> {
+    let removed = resolved::set_drop_in(None)
+        .with_context(|| format!("cannot remove {}", resolved::DROP_IN))?;
+    let refresh = async { systemd::refresh(&Bus::connect().await?, resolved::UNIT).await };
+    if removed && let Err(error) = refresh.await {
+        tracing::warn!("restart {} to finish the release: {error}", resolved::UNIT);
+    }
+    Ok(removed)
 }
 
 async fn end_claim(settings: &Settings, writer: &mut Writer) -> anyhow::Result<()> {

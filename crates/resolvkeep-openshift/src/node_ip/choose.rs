@@ -29,7 +29,9 @@ pub fn choose(network: &Network, inputs: &Inputs, remembered: &Remembered) -> Ch
     let ranked = |primary_link| {
         let judge = |address| Candidate::judge(address, network, inputs, remembered, primary_link);
         let mut candidates: Vec<_> = network.addresses.iter().map(judge).collect();
-        candidates.sort_by_cached_key(|it| (it.objection.is_some(), it.merits.clone(), it.ip(), it.address.label.clone()));
+        candidates.sort_by_cached_key(|it| {
+            (it.objection.is_some(), it.merits.clone(), it.ip(), it.address.label.clone())
+        });
         candidates
     };
     let may_win = |it: &&Candidate| it.objection.is_none() && it.has_a_claim;

@@ -76,6 +76,10 @@ pub enum Command {
         #[arg(long, value_name = "NAME", value_parser = host_name)]
         resolves: Option<String>,
     },
+    /// Find out why a name does not resolve
+    Doctor(super::doctor::Args),
+    /// Follow the file until interrupted, and show each change and who made it
+    Trace,
     /// Install and start the daemon, or upgrade it, and retire the old dispatcher script
     Install {
         #[command(flatten)]
@@ -90,6 +94,8 @@ pub enum Command {
     Ignition(super::ignition::Args),
     /// Print the host's address on the machine network
     NodeIp(super::node_ip::Args),
+    /// Run the scripts in /etc/resolvkeep/dispatcher.d on network and DNS events
+    Dispatch,
     /// For the unit's ExecStopPost: release on a real stop, and exit 1 after any other end
     #[command(hide = true)]
     AfterStop,

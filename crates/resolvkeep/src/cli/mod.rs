@@ -2,13 +2,15 @@
 
 mod apply;
 mod args;
+mod doctor;
 mod ignition;
 mod install;
 mod node_ip;
 mod status;
+mod trace;
 mod wait;
 
-use std::{io::Write, process::ExitCode};
+use std::process::ExitCode;
 
 use anyhow::ensure;
 use args::{Args, Command};
@@ -21,6 +23,7 @@ use resolvkeep_core::{
 use crate::{
     daemon,
     deploy::unit,
+    dispatch,
     host::{
         bus::{Bus, block_on},
         config::Sources,
@@ -84,6 +87,9 @@ fn run(Args { common, command }: Args) -> anyhow::Result<Verdict> {
         Command::Uninstall(options) => install::uninstall(&sources, &options)?,
         Command::Ignition(args) => ignition::ignition(&sources, &args)?,
         Command::NodeIp(args) => node_ip::node_ip(sources, &args)?,
+        Command::Doctor(args) => return doctor::doctor(&sources, args),
+        Command::Trace => trace::trace(&sources.load()?.resolv_conf)?,
+        Command::Dispatch => block_on(dispatch::run(&sources, &writable_settings(&sources)?))??,
         Command::AfterStop => return after_stop(&sources),
     }
     Ok(Verdict::Fine)
@@ -120,13 +126,8 @@ fn writable_settings(sources: &Sources) -> anyhow::Result<Settings> {
     Ok(settings)
 }
 
-/// A reader that has gone away, as `head` does, is no error.
 fn print(text: impl AsRef<[u8]>) -> std::io::Result<()> {
-    let mut stdout = std::io::stdout();
-    match stdout.write_all(text.as_ref()).and_then(|()| stdout.flush()) {
-        Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
-        result => result,
-    }
+    crate::host::terminal::write(text.as_ref()).map(drop)
 }
 
 fn print_json(value: &impl serde::Serialize) -> anyhow::Result<()> {

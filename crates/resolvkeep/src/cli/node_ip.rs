@@ -14,7 +14,6 @@ use super::{
 };
 use crate::host::{
     config::Sources,
-    file,
     node_ip::{Chooser, TENTATIVE_PATIENCE},
     writer,
 };
@@ -90,15 +89,10 @@ pub fn node_ip(mut sources: Sources, args: &Args) -> anyhow::Result<()> {
     };
     chooser.stand_by(&choice);
     for (path, text) in output_files(primary, choice.secondary).into_iter().filter(|_| args.write) {
-        write_or_remove(Path::new(&path), text).with_context(|| format!("cannot write {path}"))?;
+        writer::publish_or_remove(Path::new(&path), text.as_ref().map(String::as_bytes))
+            .with_context(|| format!("cannot write {path}"))?;
     }
     let addresses = choice.addresses().take(if args.all { 2 } else { 1 });
     let addresses: String = addresses.map(|address| format!("{address}\n")).collect();
     Ok(print(addresses + if args.explain { &reasons } else { "" })?)
-}
-
-fn write_or_remove(path: &Path, text: Option<String>) -> std::io::Result<bool> {
-    let Some(text) = text else { return file::remove(path) };
-    file::make_folder(file::folder_of(path))?;
-    writer::publish(path, text.as_bytes(), 0o644)
 }

@@ -2,14 +2,15 @@
 
 use resolvkeep_core::{
     escape::escape_path,
-    finding::{Code, Finding},
-    settings::{Pin, Settings},
+    finding::Finding,
     status::{Report, Snapshot},
-    text,
 };
 
 use super::{Verdict, args::StatusFormat, print, print_json};
-use crate::{host::config::Sources, survey::Survey};
+use crate::{
+    host::config::Sources,
+    survey::{Survey, settings_and_daemon},
+};
 
 pub fn check(sources: &Sources, quiet: bool) -> anyhow::Result<Verdict> {
     let settings = sources.load()?;
@@ -34,30 +35,14 @@ pub fn status(sources: &Sources, format: StatusFormat) -> anyhow::Result<Verdict
     Ok(Verdict::fine_if(report.running && report.in_order))
 }
 
-/// A running daemon may have been given flags. Where our own settings are silent, its stand.
-pub fn settings_and_daemon(sources: &Sources) -> anyhow::Result<(Settings, Option<Snapshot>)> {
-    let mut settings = sources.load()?;
-    let is_about_our_file = |daemon: &Snapshot| {
-        daemon.resolv_conf == settings.resolv_conf || settings.is_default("resolv_conf")
-    };
-    let daemon =
-        sources.state(&settings).and_then(|it| it.running_daemon()).filter(is_about_our_file);
-    if let Some(daemon) = &daemon {
-        settings.resolv_conf.clone_from(&daemon.resolv_conf);
-        if settings.is_default("nameservers") {
-            settings.nameservers = daemon.pins.iter().copied().map(Pin::Address).collect();
-        }
-    }
-    Ok((settings, daemon))
-}
-
-pub fn report(survey: &Survey, daemon: Option<&Snapshot>) -> Report {
+fn report(survey: &Survey, daemon: Option<&Snapshot>) -> Report {
     let mut warnings = survey.findings();
-    for warning in daemon.map_or_else(|| without_daemon(survey), |it| it.warnings.clone()) {
+    for warning in survey.daemon_findings(daemon) {
         if !warnings.contains(&warning) {
             warnings.push(warning);
         }
     }
+    let (servers, upstreams) = survey.servers_and_upstreams();
     Report {
         running: daemon.is_some(),
         pid: daemon.map(|it| it.process.pid),
@@ -67,24 +52,12 @@ pub fn report(survey: &Survey, daemon: Option<&Snapshot>) -> Report {
         resolv_conf: escape_path(&survey.settings.resolv_conf),
         in_order: survey.is_in_order(),
         pins: shown(&survey.rules.pins),
-        nameservers: shown(&text::servers(survey.text())),
-        upstreams: shown(&text::upstreams(survey.text(), &survey.rules)),
+        nameservers: shown(&servers),
+        upstreams: shown(&upstreams),
         writes: daemon.map_or(0, |it| it.writes),
         repairs: daemon.map_or(0, |it| it.repairs),
         warnings,
     }
-}
-
-fn without_daemon(survey: &Survey) -> Vec<Finding> {
-    let start = "run `systemctl start resolvkeep`, or `resolvkeep install`";
-    let evidence = "no daemon keeps the file, so the next writer's order will stay";
-    let mut findings = vec![Finding::new(Code::DaemonNotRunning, evidence, start)];
-    if survey.nm.drop_in.claim_is_ours() {
-        let evidence = "our claim keeps NetworkManager off the file, and nobody else updates it";
-        let cure = "start the daemon, or run `resolvkeep release`";
-        findings.push(Finding::new(Code::ClaimOrphaned, evidence, cure));
-    }
-    findings
 }
 
 fn shown(items: &[impl ToString]) -> Vec<String> {

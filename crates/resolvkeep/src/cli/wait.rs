@@ -11,17 +11,13 @@ use resolvkeep_core::{
     text,
 };
 
-use super::{Verdict, status::settings_and_daemon};
+use super::Verdict;
 use crate::{
-    host::{
-        bus::{Bus, block_on},
-        config::Sources,
-        dns, nm,
-    },
-    survey::Survey,
+    host::{bus, config::Sources, dns, nm},
+    survey::{Survey, settings_and_daemon},
 };
 
-const INTERVAL: Duration = Duration::from_millis(50);
+const INTERVAL: Duration = Duration::from_millis(100);
 const DNS_PATIENCE: Duration = Duration::from_millis(500);
 
 pub fn wait(
@@ -30,41 +26,28 @@ pub fn wait(
     name: Option<String>,
 ) -> anyhow::Result<Verdict> {
     let started = Instant::now();
-    block_on(async {
-        let mut bus = None;
-        loop {
-            let (settings, daemon) = settings_and_daemon(sources)?;
-            let view = if settings.is_system_file() { ask_nm(&mut bus).await } else { Ok(None) };
-            let survey = Survey::inspect(sources, &settings);
-            let obstacle = obstacle(&survey, daemon.as_ref(), view)
-                .or_else(|| unresolved(&survey, name.as_deref()?));
-            match (obstacle, timeout) {
-                (None, _) => return Ok(Verdict::Fine),
-                (Some(why), Some(limit)) if started.elapsed() >= limit => {
-                    bail!("gave up after {} s: {why}", limit.as_secs_f64())
-                }
-                (Some(why), _) => tracing::debug!("waiting: {why}"),
+    loop {
+        let (settings, daemon) = settings_and_daemon(sources)?;
+        let view = if settings.is_system_file() { bus::ask_once(nm::ask) } else { None };
+        let survey = Survey::inspect(sources, &settings);
+        let obstacle = obstacle(&survey, daemon.as_ref(), view.unwrap_or(Ok(None)))
+            .or_else(|| unresolved(&survey, name.as_deref()?));
+        match (obstacle, timeout) {
+            (None, _) => return Ok(Verdict::Fine),
+            (Some(why), Some(limit)) if started.elapsed() >= limit => {
+                bail!("gave up after {} s: {why}", limit.as_secs_f64())
             }
-            tokio::time::sleep(INTERVAL).await;
+            (Some(why), _) => tracing::debug!("waiting: {why}"),
         }
-    })?
-}
-
-/// An error means that it is on the bus, and not yet or no longer answering.
-async fn ask_nm(bus: &mut Option<Bus>) -> Result<Option<nm::View>, ()> {
-    if bus.is_none() {
-        *bus = Bus::connect().await.ok();
+        std::thread::sleep(INTERVAL);
     }
-    let Some(connected) = bus.take() else { return Ok(None) };
-    let view = nm::ask(&connected).await.map_err(drop)?;
-    *bus = Some(connected);
-    Ok(view)
 }
 
+/// An error in `nm` means that it is on the bus, and not yet or no longer answering.
 fn obstacle(
     survey: &Survey,
     daemon: Option<&Snapshot>,
-    nm: Result<Option<nm::View>, ()>,
+    nm: zbus::Result<Option<nm::View>>,
 ) -> Option<String> {
     if let Some(failure) = survey.findings().into_iter().find(Finding::is_failure) {
         return Some(failure.to_string());
@@ -83,7 +66,7 @@ fn obstacle(
         return Some("the claim on NetworkManager's file is not settled".into());
     }
     let expects_upstream = role.follows_networkmanager() || is_connecting;
-    let upstreams = text::upstreams(survey.text(), &survey.rules);
+    let (_, upstreams) = survey.servers_and_upstreams();
     if expects_upstream
         && upstreams.is_empty()
         && survey.forwarders(survey.text()).is_none_or(|it| it.is_empty())
@@ -98,16 +81,6 @@ fn obstacle(
 fn unresolved(survey: &Survey, name: &str) -> Option<String> {
     let pin = (*survey.rules.pins.first()?).into();
     let deadline = Instant::now() + DNS_PATIENCE;
-    let mut first = None;
-    for candidate in lookup::candidates(name, survey.text()) {
-        let answer = dns::ask(&pin, &candidate, deadline);
-        if answer.is_found() {
-            return None;
-        }
-        first.get_or_insert(answer);
-    }
-    Some(format!(
-        "{pin} has no address for {name} ({})",
-        first.unwrap_or(lookup::Answer::NoSuchName)
-    ))
+    let (_, answer) = dns::search(&pin, &lookup::candidates(name, survey.text()), deadline);
+    (!answer.is_found()).then(|| format!("{pin} has no address for {name} ({answer})"))
 }

@@ -14,20 +14,19 @@ use super::{
     node_address::NodeAddress,
     repairer::{LinkPolicy, Repairer},
     reporter::Reporter,
+    resolved_keeper::ResolvedKeeper,
     store::Store,
 };
 use crate::{
     host::{
         bus,
         config::Sources,
-        file,
-        nm::{self, files::Files},
-        node_ip,
+        file, nm, node_ip, resolved,
         wake::{Cause, Causes, Waker},
         watcher::{Interest, Watcher},
     },
     log,
-    survey::Survey,
+    survey::{self, Surroundings, Survey},
 };
 
 /// Without inotify.
@@ -37,7 +36,8 @@ pub struct Keeper<'a> {
     sources: Sources,
     settings: Settings,
     nm: &'a nm::Client,
-    nm_files: Option<Files>,
+    resolved: &'a ResolvedKeeper,
+    surroundings: Option<Surroundings>,
     unanswered: Option<Causes>,
     history: History,
     role: Option<(Role, &'static str)>,
@@ -57,12 +57,14 @@ impl<'a> Keeper<'a> {
         sources: Sources,
         settings: Settings,
         nm: &'a nm::Client,
+        resolved: &'a ResolvedKeeper,
         waker: Waker,
     ) -> anyhow::Result<Self> {
         let store = Store::open(sources.state(&settings))?;
         Ok(Self {
             nm,
-            nm_files: None,
+            resolved,
+            surroundings: None,
             unanswered: None,
             history: store.history(&settings.rules(None)),
             role: None,
@@ -115,7 +117,7 @@ impl<'a> Keeper<'a> {
             self.standing.push(events_lost());
         }
         // A repair is the one thing in a hurry, and NetworkManager's files announce their changes.
-        let known = self.nm_files.take().filter(|_| causes.is_only(Cause::File) && !is_polling);
+        let known = self.surroundings.take().filter(|_| causes.is_only(Cause::File) && !is_polling);
         self.node_address.update(
             &self.settings,
             self.sources.state(&self.settings),
@@ -123,10 +125,8 @@ impl<'a> Keeper<'a> {
             &self.waker,
         );
         let rules = self.settings.rules(self.node_address.current);
-        let survey = match known {
-            Some(files) => Survey::with(&self.settings, rules, files),
-            None => Survey::take(&self.settings, rules),
-        };
+        let surroundings = known.unwrap_or_else(|| survey::surroundings(&self.settings));
+        let survey = Survey::with(&self.settings, rules, surroundings);
 
         let view = self.nm.view();
         let rc_manager = view.as_ref().map(|view| view.rc_manager);
@@ -164,11 +164,20 @@ impl<'a> Keeper<'a> {
             self.claimant.advance(&survey, role, self.nm, &self.waker);
         }
 
+        if !may_be_unfinished {
+            let news =
+                [Cause::Start, Cause::Resolved, Cause::Bus, Cause::Reload, Cause::LostEvents];
+            let look_again =
+                news.into_iter().any(|cause| reason_to_write.has(cause) || causes.has(cause));
+            self.resolved.want(survey.wanted_of_resolved(), look_again || is_polling);
+        }
+
         let text = repair.write.as_ref().map_or(survey.text(), |write| &write.text);
         let warnings = (self.standing.iter().cloned())
             .chain(self.repairer.warnings())
             .chain(self.claimant.warning())
             .chain(self.nm.warning())
+            .chain(self.resolved.warnings())
             .chain(self.node_address.warning().or(survey.lacks_node_ip()))
             .chain(self.watcher.warning())
             .chain(self.store.warning())
@@ -194,7 +203,7 @@ impl<'a> Keeper<'a> {
         if is_renewed || had_failed != poll.is_some() {
             self.waker.wake(Cause::Timer);
         }
-        self.nm_files = Some(survey.nm);
+        self.surroundings = Some((survey.nm, survey.resolved));
         [repair.due, self.claimant.due(), self.node_address.due, store_due, poll]
             .into_iter()
             .flatten()
@@ -203,18 +212,13 @@ impl<'a> Keeper<'a> {
 }
 
 fn interests(survey: &Survey, store: &Store) -> Vec<Interest> {
-    let path = &survey.settings.resolv_conf;
-    let own_file = survey.file().filter(|_| !survey.is_link());
-    let inside = own_file.is_some_and(|file| file.is_mount_point(path));
-    let mut interests = vec![Interest { path: path.clone(), cause: Cause::File, inside }];
-    let steps = survey.link.iter().flat_map(|link| &link.steps);
-    interests.extend(steps.map(|step| Interest::at(step, Cause::LinkTarget)));
+    let mut interests = survey.file_interests();
     interests.extend(store.interests());
-    if survey.settings.pins_node_ip() {
+    if survey.settings.pins_node_ip() || survey.asks_resolved() {
         interests.extend(node_ip::interests(&survey.settings.node_ip));
     }
     if survey.settings.is_system_file() {
-        interests.extend(nm::files::interests());
+        interests.extend(nm::files::interests().chain(resolved::interests()));
         interests.push(Interest::at(bus::SOCKET, Cause::Bus));
     }
     interests

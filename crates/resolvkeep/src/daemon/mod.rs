@@ -5,6 +5,7 @@ mod keeper;
 mod node_address;
 mod repairer;
 mod reporter;
+mod resolved_keeper;
 mod store;
 
 use std::{future::pending, time::Instant};
@@ -33,7 +34,8 @@ pub async fn run(sources: Sources, settings: Settings, keep_on_exit: bool) -> an
     mounts::watch(waker.clone());
     let nm = nm::Client::default();
     let has_nm = settings.is_system_file();
-    let mut keeper = Keeper::start(sources, settings, &nm, waker.clone())?;
+    let resolved = resolved_keeper::ResolvedKeeper::default();
+    let mut keeper = Keeper::start(sources, settings, &nm, &resolved, waker.clone())?;
 
     let keep = async {
         let watchdog_interval = sd_notify::watchdog_enabled().map(|limit| limit / 2);
@@ -64,6 +66,7 @@ pub async fn run(sources: Sources, settings: Settings, keep_on_exit: bool) -> an
         biased;
         () = keep => {}
         never = nm.serve(&waker), if has_nm => match never {},
+        never = resolved.serve(&waker), if has_nm => match never {},
     }
 
     let _ = sd_notify::notify(&[NotifyState::Stopping]);

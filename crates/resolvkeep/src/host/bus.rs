@@ -45,13 +45,20 @@ impl Bus {
 
     pub async fn call<Reply: for<'a> DynamicDeserialize<'a>>(
         &self,
-        Object { peer, path, interface }: Object<'_>,
+        object: Object<'_>,
         method: &str,
         arguments: &(impl Serialize + DynamicType),
     ) -> zbus::Result<Reply> {
-        let reply =
-            self.0.call_method(Some(peer), path, Some(interface), method, arguments).await?;
-        reply.body().deserialize()
+        self.call_for_message(object, method, arguments).await?.body().deserialize()
+    }
+
+    pub async fn call_for_message(
+        &self,
+        Object { peer, path, interface }: Object<'_>,
+        method: &str,
+        arguments: &(impl Serialize + DynamicType),
+    ) -> zbus::Result<Message> {
+        self.0.call_method(Some(peer), path, Some(interface), method, arguments).await
     }
 
     pub async fn get<T: TryFrom<OwnedVariant>>(
@@ -82,7 +89,12 @@ impl Bus {
     }
 }
 
-/// For a command that has one question for the bus.
+/// Blocks for one question, and gives `None` if there is no bus. It has a thread of its own, so
+/// async code may call it too.
+pub fn ask_once<T: Send>(question: impl AsyncFnOnce(&Bus) -> T + Send) -> Option<T> {
+    let ask = || block_on(async { Some(question(&Bus::connect().await.ok()?).await) }).ok()?;
+    std::thread::scope(|scope| scope.spawn(ask).join().ok()?)
+}
 pub fn block_on<T>(future: impl Future<Output = T>) -> io::Result<T> {
     Ok(tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(future))
 }

@@ -12,6 +12,18 @@ use simple_dns::{CLASS, Name, Packet, PacketFlag, Question, RCODE, TYPE, rdata::
 
 const PORT: u16 = 53;
 
+/// Tries each name until one is found. Gives that name, or else the first, with its answer.
+pub fn search(server: &Server, names: &[String], deadline: Instant) -> (String, Answer) {
+    let mut first = None;
+    for name in names {
+        match ask(server, name, deadline) {
+            found @ Answer::Addresses(_) => return (name.clone(), found),
+            other => _ = first.get_or_insert((name.clone(), other)),
+        }
+    }
+    first.unwrap_or((String::new(), Answer::NoSuchName))
+}
+
 /// Asks for A and AAAA at the same time, as glibc does.
 pub fn ask(server: &Server, name: &str, deadline: Instant) -> Answer {
     let address = socket_address(server);

@@ -3,6 +3,7 @@
 pub mod bus;
 pub mod config;
 pub mod dns;
+pub mod fanotify;
 pub mod file;
 pub mod link;
 pub mod mounts;
@@ -14,6 +15,7 @@ pub mod resolved;
 pub mod root;
 pub mod state;
 pub mod systemd;
+pub mod terminal;
 pub mod wake;
 pub mod watcher;
 pub mod writer;

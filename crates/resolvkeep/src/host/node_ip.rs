@@ -44,8 +44,7 @@ impl Chooser {
     pub fn stand_by(&mut self, choice: &Choice) {
         self.remembered.record(&self.inputs, choice.addresses().collect());
         if let (Some(state), Ok(bytes)) = (&self.state, serde_json::to_vec(&self.remembered)) {
-            let _ = file::make_folder(&state.folder)
-                .and_then(|()| state.save(REMEMBERED, Some(&bytes)));
+            let _ = state.save(REMEMBERED, Some(&bytes));
         }
     }
 }

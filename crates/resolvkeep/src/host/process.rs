@@ -48,6 +48,44 @@ pub fn name(pid: u32) -> Option<String> {
     Some(read(pid, "comm")?.trim_end().to_owned())
 }
 
+/// `None` for a process that is ending.
+pub fn command_line(pid: u32) -> Option<String> {
+    Some(read(pid, "cmdline")?.trim_end_matches('\0').replace('\0', " "))
+        .filter(|it| !it.is_empty())
+}
+
+/// As in `pid 812 (/usr/sbin/NetworkManager --no-daemon, in NetworkManager.service)`.
+pub fn describe(pid: u32) -> Option<String> {
+    let command: String = command_line(pid).or_else(|| name(pid))?.chars().take(200).collect();
+    let cgroups = read(pid, "cgroup").unwrap_or_default();
+    let systemds =
+        cgroups.lines().filter(|it| it.starts_with("0::") || it.contains(":name=systemd:"));
+    let mut parts = systemds.flat_map(|line| line.split('/')).rev();
+    let unit = parts.find(|part| part.ends_with(".service") || part.ends_with(".scope"));
+    Some(format!("pid {pid} ({command}, in {})", unit.unwrap_or("no unit")))
+}
+
+pub fn descendants(ancestor: u32) -> Vec<u32> {
+    let parent = |pid| read(pid, "stat")?.rsplit_once(") ")?.1.split(' ').nth(1)?.parse().ok();
+    let mut unclaimed: Vec<(u32, Option<u32>)> = all().map(|pid| (pid, parent(pid))).collect();
+    let mut family = vec![ancestor];
+    while let Some(index) =
+        unclaimed.iter().position(|it| it.1.is_some_and(|it| family.contains(&it)))
+    {
+        family.push(unclaimed.swap_remove(index).0);
+    }
+    family.split_off(1)
+}
+
+/// Whether it has our mounts and our root folder.
+pub fn shares_our_view_of_files(pid: u32) -> bool {
+    let identity =
+        |pid, name| fs::metadata(format!("/proc/{pid}/{name}")).map(|it| (it.dev(), it.ino())).ok();
+    ["ns/mnt", "root"]
+        .into_iter()
+        .all(|name| identity(pid, name) == identity(std::process::id(), name))
+}
+
 pub fn is_roots(pid: u32) -> bool {
     let status = read(pid, "status").unwrap_or_default();
     status.lines().any(|line| line.starts_with("Uid:\t0\t"))

@@ -53,12 +53,16 @@ impl State {
     }
 
     pub fn lock(&self) -> Result<Lock, LockError> {
+        self.lock_as(LOCK)
+    }
+
+    pub fn lock_as(&self, name: &str) -> Result<Lock, LockError> {
         let failed = |error| LockError::Failed(self.folder.clone(), error);
         file::make_folder(&self.folder).map_err(failed)?;
         // Mode 0600, since anyone who can read the file can lock it and keep us from starting.
         let mut options = File::options();
         options.write(true).create(true).mode(0o600).custom_flags(libc::O_NOFOLLOW);
-        let file = options.open(self.path(LOCK)).map_err(failed)?;
+        let file = options.open(self.path(name)).map_err(failed)?;
         loop {
             let mut whole_file = libc::flock {
                 l_type: libc::F_WRLCK as _,
@@ -117,9 +121,6 @@ impl State {
 
     /// Writes only what differs. `None` removes the file.
     pub fn save(&self, name: &str, bytes: Option<&[u8]>) -> io::Result<()> {
-        match bytes {
-            Some(bytes) => writer::publish(&self.path(name), bytes, 0o644).map(drop),
-            None => file::remove(&self.path(name)).map(drop),
-        }
+        writer::publish_or_remove(&self.path(name), bytes).map(drop)
     }
 }

@@ -38,9 +38,8 @@ impl DropIn {
 pub fn write(nm_wrote_through_links: bool) -> io::Result<()> {
     let path = Path::new(PATH);
     let text = [TEXT, if nm_wrote_through_links { WROTE_THROUGH_LINKS } else { "" }].concat();
-    file::make_folder(file::folder_of(path))?;
     writer::clear_leftovers(path, |_| true);
-    writer::publish(path, text.as_bytes(), 0o644)?;
+    writer::publish_or_remove(path, Some(text.as_bytes()))?;
     forget()
 }
 

@@ -164,6 +164,13 @@ pub fn publish(path: &Path, bytes: &[u8], mode: u32) -> io::Result<bool> {
     sync_folder(path).map(|()| true)
 }
 
+/// Like [`publish`], for a file that all may read. It makes the folder, and `None` removes the file.
+pub fn publish_or_remove(path: &Path, bytes: Option<&[u8]>) -> io::Result<bool> {
+    let Some(bytes) = bytes else { return file::remove(path) };
+    file::make_folder(file::folder_of(path))?;
+    publish(path, bytes, 0o644)
+}
+
 pub fn is_published(path: &Path, bytes: &[u8], mode: u32) -> bool {
     use std::os::unix::fs::MetadataExt;
     let is_alike = |it: fs::Metadata| {

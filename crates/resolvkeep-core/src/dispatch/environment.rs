@@ -1,0 +1,90 @@
+//! The variables that describe an IP configuration and a DHCP lease.
+
+use std::net::{IpAddr, Ipv4Addr};
+
+use serde_json::Value;
+
+pub type Variables = Vec<(String, String)>;
+
+/// `family` is `4` or `6`, and `config` has the properties of an `IP4Config` or `IP6Config`.
+pub fn of_ip_config(family: char, config: &Value) -> Variables {
+    if config.is_null() {
+        return Vec::new();
+    }
+    let mut variables = Vec::new();
+    let mut set = |name: &str, value: String| variables.push((format!("IP{family}_{name}"), value));
+    let network = |entry: &Value, key| format!("{}/{}", text(&entry[key]), entry["prefix"]);
+
+    // nm-dispatcher has this spelling of "none" for IPv6 too.
+    let gateway = config["Gateway"].as_str().filter(|it| !it.is_empty()).unwrap_or("0.0.0.0");
+    let addresses = list(&config["AddressData"]);
+    for (index, entry) in addresses.iter().enumerate() {
+        set(&format!("ADDRESS_{index}"), format!("{} {gateway}", network(entry, "address")));
+    }
+    if !addresses.is_empty() {
+        set("NUM_ADDRESSES", addresses.len().to_string());
+    }
+    set("GATEWAY", gateway.into());
+
+    let is_in_main_table = |entry: &&Value| entry["table"].is_null() || entry["table"] == 254;
+    let routes = list(&config["RouteData"]).iter().filter(is_in_main_table);
+    let routes: Vec<_> = routes.filter(|entry| entry["prefix"] != 0).collect();
+    for (index, entry) in routes.iter().enumerate() {
+        let next_hop =
+            entry["next-hop"].as_str().unwrap_or(if family == '4' { "0.0.0.0" } else { "::" });
+        let metric = entry["metric"].as_u64().unwrap_or(0);
+        set(&format!("ROUTE_{index}"), format!("{} {next_hop} {metric}", network(entry, "dest")));
+    }
+    if family == '4' || !routes.is_empty() {
+        set("NUM_ROUTES", routes.len().to_string());
+    }
+
+    let addresses = |key| list(&config[key]).iter().filter_map(address).collect();
+    let domains = list(&config["Domains"]).iter().map(|it| text(it).to_owned()).collect();
+    let lists: [(_, Vec<String>); 3] = [
+        ("NAMESERVERS", addresses("Nameservers")),
+        ("WINS_SERVERS", addresses("WinsServers")),
+        ("DOMAINS", domains),
+    ];
+    for (name, words) in lists.into_iter().filter(|(_, words)| !words.is_empty()) {
+        set(name, words.join(" "));
+    }
+    variables
+}
+
+/// Names are checked. Values come from the network, and are never looked into.
+pub fn of_lease(family: char, config: &Value) -> Variables {
+    let options = &config["Options"];
+    let is_plain =
+        |name: &str| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    let mut variables: Variables = (options.as_object().into_iter().flatten())
+        .filter(|(name, _)| is_plain(name))
+        .filter_map(|(name, value)| {
+            Some((format!("DHCP{family}_{}", name.to_uppercase()), value.as_str()?.into()))
+        })
+        .collect();
+    // cloud-init on Azure looks for this option under dhclient's name.
+    if let (Some(value), None, '4') =
+        (options["private_245"].as_str(), options.get("unknown_245"), family)
+    {
+        variables.push(("DHCP4_UNKNOWN_245".into(), value.into()));
+    }
+    variables
+}
+
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+pub fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// IPv4 comes as a number in network order, and IPv6 as sixteen bytes.
+fn address(value: &Value) -> Option<String> {
+    if let Some(number) = value.as_u64() {
+        return Some(Ipv4Addr::from(u32::try_from(number).ok()?.to_ne_bytes()).to_string());
+    }
+    let bytes: [u8; 16] = serde_json::from_value(value.clone()).ok()?;
+    Some(IpAddr::from(bytes).to_string())
+}

@@ -1,0 +1,249 @@
+//! A copy of NetworkManager's objects, kept by its signals, from which events are made.
+//!
+//! Asking after the fact would not do: by then a quick `up` has become a `down`.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::Value;
+
+use super::{
+    Event,
+    environment::{self, Variables, list, text},
+};
+
+const MANAGER: &str = "org.freedesktop.NetworkManager";
+const DEVICE: &str = "org.freedesktop.NetworkManager.Device";
+const ACTIVE: &str = "org.freedesktop.NetworkManager.Connection.Active";
+const VPN: &str = "org.freedesktop.NetworkManager.VPN.Connection";
+const PROFILE: &str = "org.freedesktop.NetworkManager.Settings.Connection";
+const DEVICE_ACTIVATED: u64 = 100;
+const DEVICE_DEACTIVATING: u64 = 110;
+const VPN_ACTIVATED: u64 = 5;
+const EXTERNAL_FLAG: u64 = 0x80;
+const CONNECTIVITY: [&str; 5] = ["UNKNOWN", "NONE", "PORTAL", "LIMITED", "FULL"];
+
+#[derive(Clone, Debug)]
+pub enum Signal {
+    /// `interfaces` maps each interface to its new or changed properties.
+    Changed {
+        path: String,
+        interfaces: Value,
+    },
+    Removed {
+        path: String,
+    },
+    DeviceState {
+        path: String,
+        new: u64,
+        old: u64,
+    },
+}
+
+#[derive(Debug, Default)]
+pub struct Mirror {
+    objects: BTreeMap<String, Value>,
+    /// The `down` event of each device and VPN that is up, made while its connection still exists.
+    farewells: BTreeMap<String, (String, Event)>,
+}
+
+impl Mirror {
+    /// Starts from all of NetworkManager's objects. Whatever is up gets its `up`, unless its
+    /// active connection is in `announced`.
+    pub fn new(
+        objects: BTreeMap<String, Value>,
+        announced: &BTreeSet<String>,
+    ) -> (Self, Vec<Event>) {
+        let mut mirror = Self { objects, farewells: BTreeMap::new() };
+        let having = |interface: &str, key: &str, state: u64| -> Vec<_> {
+            let matching =
+                mirror.objects.iter().filter(|(_, object)| object[interface][key] == state);
+            matching.map(|(path, _)| path.clone()).collect()
+        };
+        let (devices, vpns) =
+            (having(DEVICE, "State", DEVICE_ACTIVATED), having(VPN, "VpnState", VPN_ACTIVATED));
+        let mut events = Vec::new();
+        for path in devices.iter().chain(&vpns) {
+            let up = mirror.comes_up(path);
+            events.extend(up.filter(|_| {
+                mirror.farewells.get(path).is_some_and(|it| !announced.contains(&it.0))
+            }));
+        }
+        (mirror, events)
+    }
+
+    /// The active connections that are up.
+    pub fn announced(&self) -> BTreeSet<String> {
+        self.farewells.values().map(|(active, _)| active.clone()).collect()
+    }
+
+    pub fn apply(&mut self, signal: Signal) -> Vec<Event> {
+        match signal {
+            Signal::Changed { path, interfaces } => {
+                let mut events = Vec::new();
+                for (interface, properties) in interfaces.as_object().into_iter().flatten() {
+                    let object = &mut self.objects.entry(path.clone()).or_default()[interface];
+                    let changed = properties.as_object().into_iter().flatten();
+                    let changed: Vec<_> = changed
+                        .filter(|&(key, value)| {
+                            std::mem::replace(&mut object[key], value.clone()) != *value
+                        })
+                        .collect();
+                    for (key, value) in changed {
+                        events.extend(self.property_changed(&path, interface, key, value));
+                    }
+                }
+                events
+            }
+            Signal::Removed { path } => {
+                self.objects.remove(&path);
+                self.goes_down(&path).into_iter().collect()
+            }
+            Signal::DeviceState { path, new, old } => {
+                self.objects.entry(path.clone()).or_default()[DEVICE]["State"] = new.into();
+                let event = match (old, new) {
+                    (_, DEVICE_ACTIVATED) => self.comes_up(&path),
+                    (_, DEVICE_DEACTIVATING) => {
+                        self.prepare_farewell(&path);
+                        None
+                    }
+                    (DEVICE_ACTIVATED | DEVICE_DEACTIVATING, _) => self.goes_down(&path),
+                    _ => None,
+                };
+                event.into_iter().collect()
+            }
+        }
+    }
+
+    fn property_changed(
+        &mut self,
+        path: &str,
+        interface: &str,
+        key: &str,
+        value: &Value,
+    ) -> Option<Event> {
+        let lease = |family, action| {
+            // A lease object also announces that it has been emptied.
+            value.as_object().filter(|options| !options.is_empty())?;
+            let mut devices = self.objects.iter();
+            let (device, _) =
+                devices.find(|(_, it)| it[DEVICE][format!("Dhcp{family}Config")] == path)?;
+            self.event(device, action, true)
+        };
+        match (interface.strip_prefix(MANAGER)?, key) {
+            (".DHCP4Config", "Options") => lease('4', "dhcp4-change"),
+            (".DHCP6Config", "Options") => lease('6', "dhcp6-change"),
+            (".VPN.Connection", "VpnState") if *value == VPN_ACTIVATED => self.comes_up(path),
+            (".VPN.Connection", "VpnState") => self.goes_down(path),
+            ("", "Connectivity") => {
+                let mut event = Event::new("", "connectivity-change");
+                let state =
+                    CONNECTIVITY.get(value.as_u64()? as usize).filter(|&&it| it != "UNKNOWN");
+                event.environment.extend(state.map(|&it| ("CONNECTIVITY_STATE".into(), it.into())));
+                Some(event)
+            }
+            _ => None,
+        }
+    }
+
+    fn comes_up(&mut self, path: &str) -> Option<Event> {
+        self.prepare_farewell(path);
+        self.event(path, if self.is_vpn(path) { "vpn-up" } else { "up" }, true)
+    }
+
+    fn prepare_farewell(&mut self, path: &str) {
+        let action = if self.is_vpn(path) { "vpn-down" } else { "down" };
+        let farewell =
+            self.event(path, action, false).map(|event| (self.active_path(path).to_owned(), event));
+        self.farewells.extend(farewell.map(|farewell| (path.to_owned(), farewell)));
+    }
+
+    fn goes_down(&mut self, path: &str) -> Option<Event> {
+        self.farewells.remove(path).map(|(_, event)| event)
+    }
+
+    /// `path` is a device's or a VPN's. A device that is going down has no addresses to tell of.
+    fn event(&self, path: &str, action: &'static str, is_up: bool) -> Option<Event> {
+        let active = Some(self.get(self.active_path(path), ACTIVE)).filter(|it| !it.is_null())?;
+        let is_vpn = self.is_vpn(path);
+        let device = self.get(if is_vpn { self.carrier_of(active)? } else { path }, DEVICE);
+        let name = text(&device["Interface"]);
+        let ip_name =
+            Some(text(&device["IpInterface"])).filter(|it| !it.is_empty()).unwrap_or(name);
+        let profile = text(&active["Connection"]);
+        let is_external =
+            active["StateFlags"].as_u64().is_some_and(|flags| flags & EXTERNAL_FLAG != 0);
+        let vpn_name = is_vpn.then(|| self.tunnel_of(active).unwrap_or(ip_name));
+        let plain = [
+            ("CONNECTION_UUID", text(&active["Uuid"])),
+            ("CONNECTION_ID", text(&active["Id"])),
+            ("CONNECTION_DBUS_PATH", profile),
+            ("CONNECTION_FILENAME", text(&self.get(profile, PROFILE)["Filename"])),
+            ("CONNECTION_EXTERNAL", if is_external { "1" } else { "" }),
+            ("DEVICE_IFACE", name),
+            ("DEVICE_IP_IFACE", ip_name),
+            ("VPN_IP_IFACE", vpn_name.unwrap_or_default()),
+        ];
+        let mut event = Event::new(vpn_name.unwrap_or(ip_name), action);
+        let variables = &mut event.environment;
+        variables.extend(
+            plain.into_iter().filter(|it| !it.1.is_empty()).map(|it| (it.0.into(), it.1.into())),
+        );
+        if device["State"] == DEVICE_ACTIVATED && (is_up || is_vpn) {
+            variables.extend(self.addressing(device));
+        }
+        if is_vpn && is_up {
+            let own =
+                self.addressing(active).into_iter().filter(|(name, _)| name.starts_with("IP"));
+            variables.extend(own.map(|(name, value)| (format!("VPN_{name}"), value)));
+        }
+        Some(event)
+    }
+
+    fn addressing(&self, owner: &Value) -> Variables {
+        let of_family = |family| {
+            let config = |property: &str, interface: &str| {
+                self.get(
+                    text(&owner[format!("{property}{family}Config")]),
+                    &format!("{MANAGER}.{interface}{family}Config"),
+                )
+            };
+            [
+                environment::of_ip_config(family, config("Ip", "IP")),
+                environment::of_lease(family, config("Dhcp", "DHCP")),
+            ]
+            .concat()
+        };
+        ['4', '6'].map(of_family).concat()
+    }
+
+    /// The device that a VPN runs over.
+    fn carrier_of<'a>(&'a self, vpn: &'a Value) -> Option<&'a str> {
+        let base = self.get(text(&vpn["SpecificObject"]), ACTIVE);
+        list(&base["Devices"]).first().or(list(&vpn["Devices"]).first())?.as_str()
+    }
+
+    /// NetworkManager does not publish a VPN's interface, so we look for the one with its address.
+    fn tunnel_of(&self, vpn: &Value) -> Option<&str> {
+        let first_address = |owner: &Value| {
+            let variables = self.addressing(owner).into_iter();
+            let mut addresses = variables.filter(|(name, _)| name.ends_with("_ADDRESS_0"));
+            addresses.next().and_then(|(_, value)| Some(value.split('/').next()?.to_owned()))
+        };
+        let address = first_address(vpn)?;
+        let mut devices = self.objects.values().map(|object| &object[DEVICE]);
+        devices.find(|device| first_address(device).as_ref() == Some(&address))?["Interface"]
+            .as_str()
+    }
+
+    fn active_path<'a>(&'a self, path: &'a str) -> &'a str {
+        if self.is_vpn(path) { path } else { text(&self.get(path, DEVICE)["ActiveConnection"]) }
+    }
+
+    fn is_vpn(&self, path: &str) -> bool {
+        !self.get(path, VPN).is_null()
+    }
+
+    fn get(&self, path: &str, interface: &str) -> &Value {
+        self.objects.get(path).map_or(&Value::Null, |object| &object[interface])
+    }
+}

@@ -1,0 +1,33 @@
+//! Dispatcher scripts: which run, on which events, and with what. The rules are nm-dispatcher's.
+
+mod environment;
+mod mirror;
+mod scripts;
+
+use std::collections::BTreeMap;
+
+pub use mirror::{Mirror, Signal};
+pub use scripts::{ScriptFile, is_ignored_name};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Event {
+    pub interface: String,
+    pub action: &'static str,
+    /// All of it but `PATH`.
+    pub environment: BTreeMap<String, String>,
+}
+
+impl Event {
+    pub fn hostname() -> Self {
+        Self::new("none", "hostname")
+    }
+
+    pub fn dns_change() -> Self {
+        Self::new("", "dns-change")
+    }
+
+    fn new(interface: &str, action: &'static str) -> Self {
+        let environment = [("NM_DISPATCHER_ACTION".into(), action.into())].into();
+        Self { interface: interface.into(), action, environment }
+    }
+}

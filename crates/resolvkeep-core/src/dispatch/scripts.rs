@@ -1,0 +1,35 @@
+//! Which files count as scripts.
+
+const IGNORED_ENDINGS: [&str; 5] = ["~", ".rpmsave", ".rpmorig", ".rpmnew", ".swp"];
+
+pub fn is_ignored_name(name: &str) -> bool {
+    name.starts_with('.')
+        || IGNORED_ENDINGS.iter().any(|ending| name.ends_with(ending))
+        || name.rsplit_once('.').is_some_and(|(_, extension)| extension.starts_with("dpkg-"))
+}
+
+/// What is behind a name, after any links.
+#[derive(Clone, Copy, Debug)]
+pub struct ScriptFile {
+    pub is_regular: bool,
+    pub size: u64,
+    pub owner: u32,
+    pub mode: u32,
+}
+
+impl ScriptFile {
+    /// An empty file, a folder or a link to `/dev/null` silently masks a script of its name.
+    pub fn is_mask(self) -> bool {
+        !self.is_regular || self.size == 0
+    }
+
+    pub fn objection(self) -> Option<&'static str> {
+        let rules = [
+            (self.owner != 0, "it is not owned by root"),
+            (self.mode & 0o022 != 0, "it is writable by its group or by others"),
+            (self.mode & 0o4000 != 0, "it is setuid"),
+            (self.mode & 0o100 == 0, "it is not executable"),
+        ];
+        rules.into_iter().find(|rule| rule.0).map(|rule| rule.1)
+    }
+}

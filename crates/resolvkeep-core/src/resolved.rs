@@ -1,0 +1,141 @@
+//! What systemd-resolved should be told, and whether it has listened.
+
+use std::net::IpAddr;
+
+use crate::{
+    finding::{Code, Finding},
+    text::Server,
+};
+
+/// resolved's global servers and domains. A domain that only routes begins with `~`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Global {
+    pub servers: Vec<IpAddr>,
+    pub domains: Vec<String>,
+}
+
+impl Global {
+    /// Without a domain, resolved asks the links' servers too, and their NXDOMAIN can win.
+    pub fn wanted(
+        pins: &[IpAddr],
+        search: &[String],
+        route_domains: &[String],
+        cluster_domain: impl FnOnce() -> Option<String>,
+    ) -> Self {
+        let routes = route_domains.iter().filter(|domain| !search.contains(domain));
+        let mut domains: Vec<_> =
+            search.iter().cloned().chain(routes.map(|it| format!("~{it}"))).collect();
+        if domains.is_empty() {
+            domains.extend(cluster_domain().map(|domain| format!("~{domain}")));
+        }
+        Self { servers: pins.to_vec(), domains }
+    }
+
+    /// `DNS=` lines add up, so ours clears the list and then gives back the admin's own servers.
+    pub fn drop_in(&self, admins_servers: &[String]) -> String {
+        let pins: Vec<_> = self.servers.iter().map(IpAddr::to_string).collect();
+        let is_pin = |word: &&String| {
+            Server::parse(word.as_bytes()).is_some_and(|it| it.is_one_of(&self.servers))
+        };
+        let servers: Vec<_> =
+            pins.iter().chain(admins_servers.iter().filter(|it| !is_pin(it))).cloned().collect();
+        let mut text = format!(
+            "# Written by resolvkeep. `resolvkeep release` removes it.\n[Resolve]\nDNS=\nDNS={}\n",
+            servers.join(" ")
+        );
+        if !self.domains.is_empty() {
+            text += &format!("Domains={}\n", self.domains.join(" "));
+        }
+        text
+    }
+
+    pub fn is_met_by(&self, actual: &Self) -> bool {
+        let has = |wanted: &String| {
+            // A search domain routes as well.
+            actual
+                .domains
+                .iter()
+                .any(|it| it == wanted || Some(it.as_str()) == wanted.strip_prefix('~'))
+        };
+        actual.servers.starts_with(&self.servers) && self.domains.iter().all(has)
+    }
+
+    /// `actual` is `None` when resolved does not answer.
+    pub fn findings(&self, actual: Option<&Self>) -> Vec<Finding> {
+        let mut findings = Vec::new();
+        let mut add =
+            |code, evidence: &str, cure| findings.push(Finding::new(code, evidence, cure));
+        match actual {
+            None => add(
+                Code::ResolvedNotConfigured,
+                "lookups go to systemd-resolved, and it does not answer on the bus",
+                "run `systemctl start systemd-resolved`",
+            ),
+            Some(actual) if !self.is_met_by(actual) => add(
+                Code::ResolvedNotConfigured,
+                &format!(
+                    "lookups go to systemd-resolved, which has {actual} and should have {self}"
+                ),
+                "start the daemon; if it runs, look for a later drop-in in /etc/systemd/resolved.conf.d",
+            ),
+            Some(actual) if actual.servers.len() > self.servers.len() => add(
+                Code::ResolvedOtherServers,
+                "systemd-resolved has other global servers, and stays with one once the pin has failed",
+                "move them from `DNS=` in resolved's config to the connection's profile",
+            ),
+            Some(_) => {}
+        }
+        if self.domains.is_empty() {
+            add(
+                Code::ResolvedNoDomain,
+                "no domain is routed to the pin, so systemd-resolved also asks the network about its names",
+                "set `route_domains = [\"CLUSTER.BASE-DOMAIN\"]`",
+            );
+        }
+        findings
+    }
+}
+
+impl std::fmt::Display for Global {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let servers: Vec<_> = self.servers.iter().map(IpAddr::to_string).collect();
+        write!(formatter, "`DNS={}` and `Domains={}`", servers.join(" "), self.domains.join(" "))
+    }
+}
+
+/// The words of `DNS=` after each of resolved's config files in turn. An empty value clears them.
+pub fn configured_servers(files: impl Iterator<Item = Vec<u8>>) -> Vec<String> {
+    let mut servers = Vec::new();
+    for file in files {
+        for line in String::from_utf8_lossy(&file).lines() {
+            match line.split_once('=').map(|(key, value)| (key.trim(), value.trim())) {
+                Some(("DNS", "")) => servers.clear(),
+                Some(("DNS", value)) => servers.extend(value.split_whitespace().map(String::from)),
+                _ => {}
+            }
+        }
+    }
+    // A backslash would join our next line to this one.
+    servers.retain(|word| !word.contains('\\'));
+    servers
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_pin_goes_before_the_admins_own_servers() {
+        let files = ["DNS=::2\n", "#DNS=::3\r\nDNS=\r\nDNS = 127.0.0.1 ::4#name\r\n"];
+        let theirs = configured_servers(files.into_iter().map(Vec::from));
+        let wanted = Global::wanted(
+            &[[127, 0, 0, 1].into()],
+            &["a".into()],
+            &["a".into(), "b".into()],
+            || None,
+        );
+        assert!(
+            wanted.drop_in(&theirs).ends_with("\nDNS=\nDNS=127.0.0.1 ::4#name\nDomains=a ~b\n")
+        );
+    }
+}

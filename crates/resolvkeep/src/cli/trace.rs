@@ -1,0 +1,190 @@
+//! `trace`: each change to the file, with who made it.
+
+use std::{collections::HashMap, ffi::OsString, os::fd::AsFd, path::Path, time::SystemTime};
+
+use nix::{
+    poll::{PollFd, PollFlags, poll},
+    sys::{
+        signal::{SigSet, Signal},
+        signalfd::SignalFd,
+    },
+};
+use resolvkeep_core::escape::{escape, escape_path, excerpt};
+
+use super::apply::diff;
+use crate::host::{
+    fanotify::{Change, Changes},
+    file::{self, Found},
+    link::Link,
+    process,
+    terminal::{self, Colour},
+};
+
+/// Also how a change that fanotify cannot see is found, such as one behind a bind mount.
+const POLL_MILLISECONDS: u8 = 100;
+const MOST_REMEMBERED: usize = 1024;
+
+pub fn trace(path: &Path) -> anyhow::Result<()> {
+    let signals = SigSet::from_iter([Signal::SIGINT, Signal::SIGTERM]);
+    signals.thread_block()?;
+    let signals = SignalFd::new(&signals)?;
+    let watching =
+        Changes::new().and_then(|it| it.watch_folder(file::folder_of(path)).map(|()| it));
+    let mut tracer = Tracer {
+        path,
+        changes: watching.as_ref().ok(),
+        names: Vec::new(),
+        writers: HashMap::new(),
+    };
+    let mut before = tracer.look();
+    match &watching {
+        Ok(_) if nix::unistd::geteuid().is_root() => {}
+        Ok(_) => tracing::warn!("writers cannot be named, since that takes root"),
+        Err(error) => tracing::warn!(
+            "writers cannot be named, since that takes root and Linux 5.9 (fanotify: {error})"
+        ),
+    }
+    tracing::info!("following {} until interrupted", escape_path(path));
+
+    loop {
+        let stdout = std::io::stdout();
+        let mut waits = vec![
+            PollFd::new(signals.as_fd(), PollFlags::POLLIN),
+            PollFd::new(stdout.as_fd(), PollFlags::empty()),
+        ];
+        waits.extend(tracer.changes.map(|it| PollFd::new(it.as_fd(), PollFlags::POLLIN)));
+        let _ = poll(&mut waits, POLL_MILLISECONDS);
+        // An interrupt, or a reader that has gone.
+        if waits[..2].iter().any(|it| it.any() == Some(true)) {
+            return Ok(());
+        }
+        let (deeds, after) = tracer.catch_up();
+        if (!deeds.is_empty() || after != before)
+            && !terminal::write(report(&deeds, &before, &after).as_bytes())?
+        {
+            return Ok(());
+        }
+        before = after;
+    }
+}
+
+struct Tracer<'a> {
+    path: &'a Path,
+    changes: Option<&'a Changes>,
+    /// The file's name, and those of the links behind it.
+    names: Vec<OsString>,
+    writers: HashMap<u32, String>,
+}
+
+impl Tracer<'_> {
+    /// The deeds since the last call, and the text that they led to.
+    fn catch_up(&mut self) -> (Vec<String>, Vec<u8>) {
+        let mut deeds = self.deeds();
+        // A text counts only if nothing happened while it was read, or its writer would be lost.
+        for _ in 0..100 {
+            let (text, more) = (self.look(), self.deeds());
+            if more.is_empty() {
+                deeds.dedup();
+                return (deeds, text);
+            }
+            deeds.extend(more);
+        }
+        deeds.dedup();
+        (deeds, self.look())
+    }
+
+    fn deeds(&mut self) -> Vec<String> {
+        let Some(changes) = self.changes else { return Vec::new() };
+        let mut deeds = Vec::new();
+        for _ in 0..100 {
+            let mut is_open = false;
+            for change in changes.read() {
+                // A short-lived writer makes its temporary file first, so any event is a chance to name it.
+                let writer = self.name(&change);
+                if self.names.contains(&change.name) {
+                    is_open = change.leaves_it_open();
+                    deeds.push((change.verb(), writer));
+                }
+            }
+            // `>` empties the file and then fills it, which is one change.
+            if !is_open
+                || poll(&mut [PollFd::new(changes.as_fd(), PollFlags::POLLIN)], 20_u8) != Ok(1)
+            {
+                break;
+            }
+        }
+        // An exchange shows as a removal beside the rename.
+        let is_half_of_a_swap = |writer| deeds.contains(&("renamed into place", writer));
+        let told = deeds
+            .iter()
+            .filter(|(verb, writer)| *verb != "removed" || !is_half_of_a_swap(writer.clone()));
+        told.map(|(verb, writer)| format!("{verb} by {writer}")).collect()
+    }
+
+    fn name(&mut self, change: &Change) -> String {
+        let Some(pid) = change.pid else { return "a writer that we may not name".into() };
+        if let Some(description) = process::describe(pid) {
+            if self.writers.len() >= MOST_REMEMBERED {
+                self.writers.clear();
+            }
+            let is_ours = process::is_another_resolvkeep(pid);
+            let description =
+                if is_ours { format!("resolvkeep itself, {description}") } else { description };
+            // A process that is ending has already lost its command line.
+            if process::command_line(pid).is_some() || !self.writers.contains_key(&pid) {
+                self.writers.insert(pid, description);
+            }
+        }
+        self.writers
+            .get(&pid)
+            .cloned()
+            .unwrap_or(format!("pid {pid}, which ended before it could be named"))
+    }
+
+    /// What a resolver would read, after a line for what kind of thing is at the path.
+    fn look(&mut self) -> Vec<u8> {
+        self.names = Vec::from_iter(self.path.file_name().map(OsString::from));
+        match Found::at(self.path) {
+            Ok(Found::Regular(file)) => file.bytes,
+            Ok(Found::Missing) => b"(missing)\n".to_vec(),
+            Ok(ref own @ Found::Link { ref target, .. }) => {
+                let link = Link::follow(self.path, own, target.clone());
+                for step in &link.steps {
+                    self.names.extend(step.file_name().map(OsString::from));
+                    let _ = self.changes.map(|changes| changes.watch_folder(file::folder_of(step)));
+                }
+                [
+                    format!("(a link to {})\n", escape_path(target)).as_bytes(),
+                    link.text().unwrap_or_default(),
+                ]
+                .concat()
+            }
+            Err(error) => format!("({error})\n").into_bytes(),
+        }
+    }
+}
+
+fn report(deeds: &[String], before: &[u8], after: &[u8]) -> String {
+    let time = humantime::format_rfc3339_millis(SystemTime::now());
+    let unseen = ["changed by a writer that we cannot see".to_owned()];
+    let deeds = if deeds.is_empty() { &unseen } else { deeds };
+    let mut text: String = deeds.iter().map(|deed| format!("{time} {}\n", escape(deed))).collect();
+    let header = after
+        .split(|&byte| byte == b'\n')
+        .find(|line| line.to_ascii_lowercase().windows(12).any(|it| it == b"generated by"));
+    if let Some(header) = header.filter(|_| deeds.iter().any(|deed| !deed.ends_with(')'))) {
+        text += &format!("  the file says: {}\n", excerpt(header));
+    }
+    if before == after {
+        text += "  the text is as it was\n";
+    }
+    for line in diff(before, after).lines() {
+        text += &match line.chars().next() {
+            Some('+') => Colour::Green.paint(line),
+            Some('-') => Colour::Red.paint(line),
+            _ => line.to_owned(),
+        };
+        text.push('\n');
+    }
+    text
+}

@@ -1,0 +1,116 @@
+//! Keeping systemd-resolved configured. Like NetworkManager's client, it never holds up the loop.
+
+use std::{
+    cell::RefCell,
+    convert::Infallible,
+    time::{Duration, Instant},
+};
+
+use resolvkeep_core::{
+    finding::{Code, Finding},
+    resolved::Global,
+};
+use tokio::{sync::Notify, time::sleep};
+
+use crate::{
+    host::{
+        bus::Bus,
+        resolved::{self, DROP_IN, UNIT},
+        systemd,
+        wake::{Cause, Waker},
+    },
+    log,
+};
+
+/// How long resolved may take to come back with its new config.
+const PATIENCE: Duration = Duration::from_secs(5);
+const INTERVAL: Duration = Duration::from_millis(50);
+
+#[derive(Default)]
+pub struct ResolvedKeeper {
+    wanted: RefCell<Option<Global>>,
+    warnings: RefCell<Vec<Finding>>,
+    news: Notify,
+}
+
+/// What resolved has been given.
+struct Told {
+    text: Option<String>,
+    /// It read this text and still differs, so another restart would only begin a loop.
+    in_vain: bool,
+}
+
+impl ResolvedKeeper {
+    /// `None` takes our settings out of resolved.
+    pub fn want(&self, wanted: Option<Global>, look_again: bool) {
+        if self.wanted.replace(wanted.clone()) != wanted || look_again {
+            self.news.notify_one();
+        }
+    }
+
+    pub fn warnings(&self) -> Vec<Finding> {
+        self.warnings.borrow().clone()
+    }
+
+    pub async fn serve(&self, waker: &Waker) -> Infallible {
+        let mut told = Told { text: resolved::read_drop_in(), in_vain: false };
+        loop {
+            self.news.notified().await;
+            let wanted = self.wanted.borrow().clone();
+            let outcome = configure(wanted.as_ref(), &mut told).await;
+            let must_retry = outcome.is_err();
+            let warnings = outcome.unwrap_or_else(|error| {
+                let evidence = format!("cannot configure systemd-resolved: {error}");
+                vec![Finding::new(
+                    Code::ResolvedNotConfigured,
+                    evidence,
+                    "check /run and the system bus",
+                )]
+            });
+            if self.warnings.replace(warnings.clone()) != warnings {
+                waker.wake(Cause::Timer);
+            }
+            if must_retry {
+                let _ = tokio::time::timeout(PATIENCE / 2, self.news.notified()).await;
+                self.news.notify_one();
+            }
+        }
+    }
+}
+
+async fn configure(wanted: Option<&Global>, told: &mut Told) -> anyhow::Result<Vec<Finding>> {
+    let text = wanted.map(resolved::drop_in_text);
+    if text.is_some() && told.text.is_some() && resolved::read_drop_in().is_none() {
+        // Someone's `rm -r` may still be at work.
+        sleep(INTERVAL * 5).await;
+    }
+    let rewrote = resolved::set_drop_in(text.as_deref())?;
+    let has_changed = text != told.text;
+    if text.is_none() && !has_changed {
+        return Ok(Vec::new());
+    }
+    let bus = Bus::connect().await?;
+    let is_met = |actual: &Option<Global>| {
+        wanted.is_none_or(|it| actual.as_ref().is_some_and(|actual| it.is_met_by(actual)))
+    };
+    let mut actual = resolved::ask(&bus).await;
+    let may_help = actual.is_some() && !is_met(&actual) && (rewrote || !told.in_vain);
+    if has_changed || may_help {
+        systemd::refresh(&bus, UNIT).await?;
+        let what = wanted.map_or("none of our settings".into(), Global::to_string);
+        tracing::info!(
+            message_id = log::id::RESOLVED,
+            "systemd-resolved is to take up {what}, from {DROP_IN}"
+        );
+        *told = Told { text, in_vain: true };
+    }
+    // Its files appear a moment before it is on the bus.
+    let deadline = Instant::now()
+        + if has_changed || may_help || actual.is_none() { PATIENCE } else { Duration::ZERO };
+    while !is_met(&actual) && Instant::now() < deadline {
+        sleep(INTERVAL).await;
+        actual = resolved::ask(&bus).await;
+    }
+    told.in_vain &= !is_met(&actual);
+    Ok(wanted.map(|wanted| wanted.findings(actual.as_ref())).unwrap_or_default())
+}

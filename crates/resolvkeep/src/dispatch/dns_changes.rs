@@ -1,0 +1,79 @@
+//! `dns-change`: once for each settled change, after the file is right.
+
+use std::{convert::Infallible, path::Path, time::Duration};
+
+use resolvkeep_core::{dispatch::Event, finding::Finding, settings::Settings};
+use tokio::time::{sleep, timeout};
+
+use super::{Record, runner::Queue};
+use crate::{
+    host::{
+        config::Sources,
+        file, resolved, state,
+        wake::{Cause, Waker},
+        watcher::{Interest, Watcher},
+    },
+    survey::{Survey, settings_and_daemon},
+};
+
+/// Longer than the gaps in a script's writes, and than our own repair.
+const SETTLE: Duration = Duration::from_millis(150);
+/// A file that never rests is reported all the same.
+const MOST_SETTLES: u32 = 20;
+const POLL_INTERVAL: Duration = Duration::from_secs(1);
+
+pub async fn follow(
+    sources: &Sources,
+    settings: &Settings,
+    queue: &Queue,
+    record: &Record,
+) -> Infallible {
+    let waker = Waker::default();
+    let mut watcher = Watcher::new(waker.clone());
+    loop {
+        let settings =
+            settings_and_daemon(sources).map_or(settings.clone(), |(settings, _)| settings);
+        let survey = Survey::inspect(sources, &settings);
+        let mut interests = survey.file_interests();
+        interests.push(Interest::at(resolved::UPLINKS, Cause::Resolved));
+        // The daemon may have made it right by other means than a write.
+        interests.extend(
+            sources.state(&settings).map(|it| Interest::at(it.path(state::STATUS), Cause::State)),
+        );
+        if watcher.watch(interests, None, false) {
+            continue;
+        }
+
+        let uplinks = survey.asks_resolved().then(|| file::read(Path::new(resolved::UPLINKS)).ok());
+        let sum = Some(crc32fast::hash(
+            &[survey.text(), &uplinks.flatten().unwrap_or_default()].concat(),
+        ));
+        if is_right(&survey) && record.get().dns != sum {
+            record.update(|announced| announced.dns = sum);
+            queue.push(Event::dns_change());
+        }
+
+        if watcher.warning().is_some() {
+            sleep(POLL_INTERVAL).await;
+            continue;
+        }
+        waker.woken().await;
+        for _ in 0..MOST_SETTLES {
+            if timeout(SETTLE, waker.woken()).await.is_err() {
+                break;
+            }
+        }
+    }
+}
+
+/// With no daemon, waiting for the file would be in vain.
+pub fn is_right_or_unkept(sources: &Sources) -> bool {
+    match settings_and_daemon(sources) {
+        Ok((settings, Some(_))) => is_right(&Survey::inspect(sources, &settings)),
+        _ => true,
+    }
+}
+
+fn is_right(survey: &Survey) -> bool {
+    !survey.findings().iter().any(Finding::is_failure)
+}

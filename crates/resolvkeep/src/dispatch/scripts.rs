@@ -1,0 +1,52 @@
+//! Finding the scripts, afresh for each event.
+
+use std::{
+    collections::BTreeMap,
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+};
+
+use resolvkeep_core::{
+    dispatch::{ScriptFile, is_ignored_name},
+    escape::{escape, escape_path},
+};
+
+use crate::host::file;
+
+/// A later folder overrides an earlier one, name by name.
+pub const FOLDERS: [&str; 2] = ["/usr/lib/resolvkeep/dispatcher.d", "/etc/resolvkeep/dispatcher.d"];
+
+pub struct Script {
+    pub path: PathBuf,
+    /// Safe to log.
+    pub name: String,
+    pub starts_at_once: bool,
+}
+
+/// In byte order of their names.
+pub fn find() -> Vec<Script> {
+    let paths = FOLDERS.iter().flat_map(|folder| file::list(Path::new(folder)).unwrap_or_default());
+    let by_name: BTreeMap<_, _> =
+        paths.filter_map(|path| Some((path.file_name()?.to_owned(), path))).collect();
+    let script = |(name, path): (std::ffi::OsString, PathBuf)| {
+        if is_ignored_name(&name.to_string_lossy()) {
+            return None;
+        }
+        let refuse = |why: &str| tracing::warn!("not running {}: {why}", escape_path(&path));
+        let metadata = path.metadata().inspect_err(|error| refuse(&error.to_string())).ok()?;
+        let file = ScriptFile {
+            is_regular: metadata.is_file(),
+            size: metadata.len(),
+            owner: metadata.uid(),
+            mode: metadata.mode(),
+        };
+        if file.is_mask() || file.objection().inspect(|why| refuse(why)).is_some() {
+            return None;
+        }
+        let target = path.read_link().map(|target| file::folder_of(&path).join(target));
+        let target_folder = target.and_then(|target| file::folder_of(&target).canonicalize());
+        let starts_at_once = target_folder.is_ok_and(|folder| folder.ends_with("no-wait.d"));
+        Some(Script { name: escape(name.as_encoded_bytes()), path, starts_at_once })
+    };
+    by_name.into_iter().filter_map(script).collect()
+}

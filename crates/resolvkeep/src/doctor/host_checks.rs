@@ -1,0 +1,65 @@
+//! The local resolver, and scripts that compete with us.
+
+use std::{net::Ipv4Addr, path::Path, time::Instant};
+
+use resolvkeep_core::{
+    finding::{Code, Finding},
+    lookup::Answer,
+};
+use resolvkeep_openshift::OLD_SCRIPT;
+
+use crate::{
+    host::{dns, process},
+    survey::Survey,
+};
+
+const CLUSTER_NODE_SCRIPT: &str = "/etc/NetworkManager/dispatcher.d/30-resolv-prepender";
+
+pub fn local_resolver(survey: &Survey, deadline: Instant) -> Vec<Finding> {
+    let down = super::in_parallel(&survey.rules.pins, |&pin| {
+        // Servers answer for this name themselves, and any answer at all will do.
+        let evidence = match dns::ask(&pin.into(), "localhost", deadline) {
+            Answer::Closed => format!("nothing listens on {pin} port 53"),
+            Answer::Silent => format!("{pin} does not answer on port 53"),
+            _ => return None,
+        };
+        let cure =
+            "start the local resolver; on a bootstrap node, CoreDNS starts after the image pulls";
+        Some(Finding::new(Code::ResolverDown, evidence, cure))
+    });
+    down.into_iter().chain([networkmanagers_dnsmasq(survey)]).flatten().collect()
+}
+
+fn networkmanagers_dnsmasq(survey: &Survey) -> Option<Finding> {
+    survey.rules.pins.iter().find(|&&pin| pin == Ipv4Addr::LOCALHOST)?;
+    let pid = process::all().find(|&pid| {
+        process::name(pid).is_some_and(|name| name == "dnsmasq")
+            && process::shares_our_network(pid)
+            && process::command_line(pid)
+                .is_some_and(|it| it.contains("/NetworkManager/dnsmasq.pid"))
+    })?;
+    let evidence = format!("NetworkManager's own dnsmasq (pid {pid}) has port 53 on 127.0.0.1");
+    let place =
+        survey.nm.config.dns.as_ref().map_or(Path::new("NetworkManager's config"), |it| &it.file);
+    let cure = format!(
+        "unless that is your local resolver, remove `dns=dnsmasq` from {}",
+        place.display()
+    );
+    Some(Finding::new(Code::NmDnsmasq, evidence, cure))
+}
+
+pub fn old_scripts(survey: &Survey) -> Vec<Finding> {
+    let on_cluster_node = survey
+        .settings
+        .pins_node_ip()
+        .then_some((CLUSTER_NODE_SCRIPT, "mask it with an empty file"));
+    let scripts = [(OLD_SCRIPT, "run `resolvkeep install`, which retires it")]
+        .into_iter()
+        .chain(on_cluster_node);
+    scripts
+        .filter(|(path, _)| std::fs::metadata(path).is_ok_and(|it| it.is_file() && it.len() > 0))
+        .map(|(path, cure)| {
+            Finding::new(Code::OldScript, format!("{path} is still installed"), cure)
+        })
+        .collect()
+}

@@ -1,0 +1,287 @@
+//! `dispatch`, beside the real nm-dispatcher.
+
+use resolvkeep_lab::{
+    host::{DHCP, add_profile},
+    process::Signal,
+    *,
+};
+
+const OURS: &str = "/etc/resolvkeep/dispatcher.d";
+const THEIRS: &str = "/etc/NetworkManager/dispatcher.d";
+
+fn add_script(path: &str, body: &str) {
+    file::put_with_mode(path, format!("#!/bin/sh\n{body}\n"), 0o755);
+}
+
+fn start_dispatch() -> Process {
+    let dispatch = Process::start("resolvkeep dispatch");
+    dispatch.logs("dispatching");
+    dispatch
+}
+
+/// The same script in both folders. It writes one line for each event, into `/run/FOLDER`.
+fn add_recorder() {
+    let record = r#"echo "$2 [$1] $PWD $(env -u PWD | sort | tr '\n' '|')" >> /run/$(echo "$0" | cut -d/ -f3).events"#;
+    [OURS, THEIRS].iter().for_each(|folder| add_script(&format!("{folder}/50-record"), record));
+}
+
+fn recorded(by: &str, action: &str) -> Vec<String> {
+    let events = file::read(format!("/run/{by}.events"));
+    events
+        .lines()
+        .filter(|line| line.starts_with(&format!("{action} ")))
+        .map(String::from)
+        .collect()
+}
+
+/// Runs `cause`, and checks that both dispatchers then tell their scripts the same.
+#[track_caller]
+fn agree_on(action: &str, cause: impl FnOnce()) -> String {
+    let before = ["NetworkManager", "resolvkeep"].map(|by| recorded(by, action).len());
+    cause();
+    let news = |index: usize| {
+        recorded(["NetworkManager", "resolvkeep"][index], action).split_off(before[index])
+    };
+    eventually(&format!("both have run {action}"), || {
+        !news(0).is_empty() && news(0).len() == news(1).len()
+    });
+    let variables = |index| {
+        news(index).iter().flat_map(|it| it.split('|').map(String::from)).collect::<Vec<_>>()
+    };
+    let (theirs, ours) = (variables(0), variables(1));
+    let only = |one: &[String], other: &[String]| {
+        one.iter().filter(|it| !other.contains(it)).cloned().collect::<Vec<_>>()
+    };
+    assert!(
+        theirs == ours,
+        "{action}: only theirs {:#?}, only ours {:#?}",
+        only(&theirs, &ours),
+        only(&ours, &theirs)
+    );
+    news(1).concat()
+}
+
+#[test]
+fn scripts_get_the_same_arguments_and_environment_as_under_nm_dispatcher() {
+    scenario(|host| {
+        add_recorder();
+        host.start_bus();
+        host.start_dispatcher();
+        host.start_nm();
+        eventually("the loopback device is announced", || {
+            !recorded("NetworkManager", "up").is_empty()
+        });
+        let _dispatch = start_dispatch();
+        eventually("so it is to our scripts", || {
+            recorded("resolvkeep", "up") == recorded("NetworkManager", "up")
+        });
+
+        let lease = || {
+            host.plug_in();
+            let manual_ipv6 = "[ipv6]\nmethod=manual\naddress1=2001:db8::50/64,2001:db8::1\ndns=2001:db8::53\nroute1=2001:db8:1::/48,2001:db8::2,7\n";
+            let profile = DHCP.replace("auto\n", "auto\nroute1=198.51.100.0/24,192.0.2.9\n");
+            add_profile(
+                "eth0",
+                &profile
+                    .replace("[ipv6]\nmethod=ignore\n", &format!("{manual_ipv6}may-fail=false\n"))
+                    .replace("auto\n", "auto\nmay-fail=false\n"),
+            );
+            sh("nmcli connection reload");
+        };
+        agree_on("connectivity-change", || {
+            agree_on("dhcp4-change", || {
+                let up = agree_on("up", lease);
+                assert!(
+                    [
+                        "IP4_ADDRESS_0=192.0.2.50/24 192.0.2.1|",
+                        "IP6_NAMESERVERS=2001:db8::53|",
+                        "DHCP4_ROUTERS="
+                    ]
+                    .iter()
+                    .all(|it| up.contains(it)),
+                    "{up}"
+                );
+            });
+        });
+        agree_on("down", || drop(sh("nmcli connection down eth0")));
+        agree_on("up", || {
+            drop(sh(
+                "nmcli connection modify eth0 connection.id '$(touch /run/owned); x'; nmcli device connect eth0",
+            ))
+        });
+        agree_on("down", || drop(sh("ip link delete eth0")));
+        assert!(!file::exists("/run/owned"));
+
+        let _router = router::Router::dhcp6("eth1");
+        add_profile("eth1", "[ipv4]\nmethod=disabled\n[ipv6]\nmethod=dhcp\n");
+        agree_on("dhcp6-change", || {
+            assert!(
+                agree_on("up", || drop(sh("nmcli connection reload")))
+                    .contains("DHCP6_IP6_ADDRESS=")
+            )
+        });
+    });
+}
+
+#[test]
+fn the_hostname_event_is_the_same_as_under_nm_dispatcher() {
+    scenario(|host| {
+        add_recorder();
+        host.make_nameless();
+        let _daemon = Daemon::start();
+        let _dispatch = start_dispatch();
+        host.start_bus();
+        host.start_dispatcher();
+        host.start_nm();
+        host.gets_its_name();
+        let last = |by| recorded(by, "hostname").pop();
+        eventually("both have run it alike", || {
+            last("resolvkeep").is_some() && last("resolvkeep") == last("NetworkManager")
+        });
+    });
+}
+
+#[test]
+fn the_same_scripts_run_in_the_same_order_as_under_nm_dispatcher() {
+    scenario(|host| {
+        sandbox::mount_new(
+            "tmpfs",
+            "/usr/lib/NetworkManager/dispatcher.d",
+            nix::mount::MsFlags::empty(),
+            "",
+        );
+        sh("mkdir -p layer/lib/resolvkeep/dispatcher.d");
+        sandbox::mount_new(
+            "overlay",
+            "/usr/lib",
+            nix::mount::MsFlags::MS_RDONLY,
+            &format!("lowerdir={}/layer/lib:/usr/lib", sandbox::scratch().display()),
+        );
+        for by in ["NetworkManager", "resolvkeep"] {
+            let (etc, lib) =
+                (format!("/etc/{by}/dispatcher.d"), format!("/usr/lib/{by}/dispatcher.d"));
+            sandbox::mount_new("tmpfs", &lib, nix::mount::MsFlags::empty(), "");
+            let note = format!(
+                "test $1$2 = loup || exit 0; echo ${{0#/*/}} | sed s/{by}// >> /run/{by}.order"
+            );
+            for name in ["10", "2", "Z", "a", "over", "empty", "null"] {
+                add_script(&format!("{lib}/{name}"), &note);
+            }
+            let odd = [
+                ".hidden",
+                "b~",
+                "b.rpmsave",
+                "b.rpmnew",
+                "b.rpmorig",
+                "b.swp",
+                "b.dpkg-old",
+                "setuid",
+                "shared",
+                "theirs",
+                "plain",
+            ];
+            for name in ["15", "over", "zz", "no-wait.d/zz-first"].iter().chain(&odd) {
+                add_script(&format!("{etc}/{name}"), &note);
+            }
+            sh(&format!(
+                "cd {etc}; : > empty; ln -s /dev/null null; ln -s no-wait.d/zz-first .; chmod u+s setuid; chmod g+w shared; chown 7 theirs; chmod -x plain"
+            ));
+        }
+        let dispatch = start_dispatch();
+        host.start_bus();
+        host.start_dispatcher();
+        host.start_nm();
+        let order = |by| file::read(format!("/run/{by}.order"));
+        eventually("both are done", || {
+            order("NetworkManager").ends_with("/zz\n") && order("resolvkeep").ends_with("/zz\n")
+        });
+        assert_eq!(order("resolvkeep"), order("NetworkManager"));
+        assert_eq!(order("resolvkeep").lines().count(), 8);
+        dispatch.logs("theirs: it is not owned by root");
+    });
+}
+
+#[test]
+fn devices_that_are_already_up_get_their_up_once_in_a_boot() {
+    scenario(|host| {
+        add_recorder();
+        host.boot();
+        sh("nm-online -s");
+        let ups = || recorded("resolvkeep", "up").iter().filter(|it| it.contains("[eth0]")).count();
+        let mut dispatch = start_dispatch();
+        eventually("eth0 is announced", || ups() == 1);
+        run("resolvkeep dispatch").exits(1, "already running");
+        dispatch.end_with(Signal::SIGTERM);
+        let _dispatch = start_dispatch();
+        throughout("it is not announced again", || ups() == 1);
+        sh("nmcli connection up eth0");
+        eventually("a new activation is", || ups() == 2);
+    });
+}
+
+#[test]
+fn dns_change_runs_once_for_each_settled_change_and_only_on_a_right_file() {
+    scenario(|host| {
+        add_script(
+            &format!("{OURS}/50-dns"),
+            "test $2 != dns-change || echo $(sed -n 's/^nameserver//p' /etc/resolv.conf) >> /run/seen",
+        );
+        host.boot();
+        host.add_static_link();
+        let _dispatch = start_dispatch();
+        throughout("a wrong file is no event", || !file::exists("/run/seen"));
+        let mut expected = String::new();
+        let mut sees = |servers| {
+            expected += &format!("{PIN} {servers}\n");
+            eventually("the script has seen the right file", || {
+                file::read("/run/seen") == expected
+            });
+            throughout("it ran once", || file::read("/run/seen") == expected);
+        };
+        let _daemon = Daemon::start();
+        sees("192.0.2.1");
+        host.set_static_dns("dns", "203.0.113.53");
+        sees("192.0.2.1 203.0.113.53");
+        sh(
+            "echo nameserver 192.0.2.2 > /etc/resolv.conf; echo nameserver 192.0.2.3 >> /etc/resolv.conf",
+        );
+        sees("192.0.2.2 192.0.2.3");
+    });
+}
+
+#[test]
+fn the_queue_is_bounded() {
+    scenario(|_| {
+        add_script(&format!("{OURS}/50-slow"), "exec sleep 600");
+        let dispatch = start_dispatch();
+        let mut names = 0..;
+        eventually("events are dropped", || {
+            for name in names.by_ref().take(100) {
+                nix::unistd::sethostname(format!("host{name}")).unwrap();
+                std::thread::sleep(std::time::Duration::from_micros(500));
+            }
+            dispatch.log().contains("1024 events are waiting")
+        });
+    });
+}
+
+#[test]
+fn a_hung_script_is_killed_with_its_children_and_delays_no_repair() {
+    systemd_scenario(|host| {
+        let machine = crate::units::boot_with_resolvkeep(host, "");
+        assert_eq!(machine.property("resolvkeep-dispatch", "ActiveState"), "inactive");
+        file::put("/etc/resolvkeep/config.toml", "[dispatch]\ntimeout = 4");
+        add_script(
+            &format!("{OURS}/10-hang"),
+            "test $1$2 = eth0up || exit 0; printf 'hanging\\033\\n' >&2; setsid sleep 777 & sleep 778",
+        );
+        add_script(&format!("{OURS}/20-fail"), "test $1$2 != eth0up || exit 3");
+        machine.sh("resolvkeep install --with-dispatch");
+        machine.journal_says("-t 10-hang", "10-hang: hanging\\u{1b}");
+        file::rename_in("nameserver 192.0.2.2\n");
+        file::becomes(&[PIN, "192.0.2.2"]);
+        machine.journal_says("-t 10-hang", "10-hang failed on up eth0: it ran for over 4 s");
+        machine.journal_says("-t 20-fail", "exit status: 3");
+        eventually("its children are gone", || machine.run("pgrep -xf 'sleep 77[78]'").code == 1);
+    });
+}

@@ -1,0 +1,152 @@
+//! Hosts with real systemd-resolved, under the shipped unit.
+
+use std::{
+    net::{Ipv4Addr, UdpSocket},
+    time::Duration,
+};
+
+use resolvkeep_lab::{machine::ROOT, *};
+use simple_dns::{Packet, RCODE, rdata::RData};
+
+const STUB_FILE: &str = "../run/systemd/resolve/stub-resolv.conf";
+const DROP_IN: &str = "/run/systemd/resolved.conf.d/90-resolvkeep.conf";
+
+/// The local resolver takes 10 ms, so the router's NXDOMAIN always comes first.
+fn boot_with_resolved(host: &mut Host, prepare: &str) -> Machine {
+    let mut machine = Machine::prepare(host);
+    host.resolver = None;
+    dns::serve(UdpSocket::bind((PIN, 53)).unwrap(), Duration::from_millis(10), |query| {
+        let mut reply = Packet::parse(query).unwrap().into_reply();
+        if reply.questions[0].qname.to_string() == API_INT {
+            return dns::answer(query, RData::A(Ipv4Addr::new(192, 0, 2, 5).into()));
+        }
+        *reply.rcode_mut() = RCODE::Refused;
+        reply.build_bytes_vec().unwrap()
+    });
+    file::put(format!("{ROOT}/etc/nsswitch.conf"), "hosts: files resolve [!UNAVAIL=return] dns\n");
+    file::put(
+        format!("{ROOT}/etc/systemd/resolved.conf"),
+        "[Resolve]\nCache=no\nLLMNR=no\nMulticastDNS=no\nFallbackDNS=\n",
+    );
+    file::put(format!("{ROOT}/etc/resolvkeep/config.toml"), "route_domains = ['cluster.test']");
+    sh(&format!(
+        "resolvkeep install --root {ROOT}; cd {ROOT}; chroot . systemctl -q enable systemd-resolved
+         sed -i /systemd-resolved/d etc/NetworkManager/NetworkManager.conf
+         ln -s {STUB_FILE} etc/resolv.conf; {prepare}"
+    ));
+    machine.boot();
+    machine
+}
+
+#[track_caller]
+fn takes_role(machine: &Machine, role: &str) {
+    eventually(&format!("all is well in the role {role}"), || {
+        let status = machine.run("resolvkeep status --format json").json();
+        status["role"] == role
+            && status["in_order"] == true
+            && status["warnings"] == serde_json::json!([])
+    });
+}
+
+fn starts_of_resolved(machine: &Machine) -> String {
+    machine.property("systemd-resolved", "InvocationID")
+}
+
+#[test]
+fn both_names_resolve_200_times_through_nss_and_through_the_stub() {
+    systemd_scenario(|host| {
+        let machine = boot_with_resolved(host, "");
+        machine.sh("resolvkeep wait --timeout 30; resolvkeep check");
+        takes_role(&machine, "resolved");
+        machine.sh(&format!(
+            "for service in resolve dns; do for name in {API_INT} {UPSTREAM_NAME}; do
+               for round in $(seq 200); do getent -s $service ahostsv4 $name >/dev/null; done
+             done; done"
+        ));
+        machine.sh(&format!("resolvkeep doctor --strict {API_INT} {UPSTREAM_NAME}"));
+        assert_eq!(machine.sh("readlink /etc/resolv.conf"), STUB_FILE);
+        assert_eq!(file::servers_in(&file::read(file::UPSTREAM_CONF)), [ROUTER]);
+
+        let before = starts_of_resolved(&machine);
+        machine.sh(
+            "systemctl restart resolvkeep; systemctl reload resolvkeep; nmcli connection up eth0",
+        );
+        machine.sh("rm -r /run/systemd/resolved.conf.d");
+        eventually("the drop-in is back", || file::exists(DROP_IN));
+        throughout("resolved is left running", || starts_of_resolved(&machine) == before);
+
+        machine.sh("systemctl stop resolvkeep");
+        eventually("resolved forgets the pin", || {
+            !machine.run("resolvectl dns").stdout.contains(PIN)
+        });
+        assert!(!file::exists(DROP_IN));
+        machine.run(&format!("getent hosts {API_INT}")).exits(2, "");
+        for command in ["check", "doctor", "wait --timeout 0", "status"] {
+            machine.run(&format!("resolvkeep {command}")).exits(1, "resolved-not-configured");
+        }
+    });
+}
+
+#[test]
+fn the_role_moves_as_the_link_and_resolved_come_and_go() {
+    systemd_scenario(|host| {
+        let machine = boot_with_resolved(host, "");
+        takes_role(&machine, "resolved");
+
+        // glibc still asks resolved, so both are kept.
+        file::rename_in(format!("nameserver {ROUTER}\n"));
+        file::becomes(&[PIN, ROUTER]);
+        takes_role(&machine, "claimed");
+        machine.sh(&format!("getent -s resolve hosts {API_INT}; getent -s dns hosts {API_INT}"));
+
+        machine.sh(&format!("ln -sf {STUB_FILE} /etc/resolv.conf"));
+        takes_role(&machine, "resolved");
+        eventually("the claim is over", || !file::exists(file::DROP_IN));
+
+        machine.sh("systemctl disable --now systemd-resolved");
+        eventually("the pin is in the file", || {
+            file::servers().first().is_some_and(|it| it == PIN)
+        });
+        eventually("the drop-in is gone", || !file::exists(DROP_IN));
+        machine.sh("systemctl enable --now systemd-resolved");
+        takes_role(&machine, "resolved");
+        assert_eq!(machine.sh("readlink /etc/resolv.conf"), STUB_FILE);
+    });
+}
+
+#[test]
+fn the_domain_comes_from_the_install_config_or_is_asked_for() {
+    systemd_scenario(|host| {
+        let machine = boot_with_resolved(
+            host,
+            "rm etc/resolvkeep/config.toml; echo DNS=192.0.2.1 >> etc/systemd/resolved.conf",
+        );
+        machine.journal_says("-u resolvkeep", "resolved-no-domain");
+        machine
+            .run("resolvkeep doctor")
+            .exits(0, "route_domains")
+            .exits(0, "warn resolved-other-servers");
+        file::put(
+            "/opt/openshift/manifests/cluster-config.yaml",
+            "baseDomain: test\nmetadata: {name: cluster}\n",
+        );
+        eventually("the domain is routed", || {
+            machine.run("resolvectl domain").stdout.contains("Global: ~cluster.test")
+        });
+        machine.run("resolvectl dns").exits(0, "Global: 127.0.0.1 192.0.2.1");
+        machine.sh(&format!("getent hosts {API_INT}"));
+    });
+}
+
+#[test]
+fn a_later_drop_in_that_beats_ours_is_reported_and_not_fought() {
+    systemd_scenario(|host| {
+        let beat = r"mkdir etc/systemd/resolved.conf.d; printf '[Resolve]\nDNS=\n' > etc/systemd/resolved.conf.d/99.conf
+                     rm etc/systemd/system/network-online.target.wants/resolvkeep-wait.service";
+        let machine = boot_with_resolved(host, beat);
+        machine.journal_says("-u resolvkeep", "look for a later drop-in");
+        let before = starts_of_resolved(&machine);
+        machine.sh("nmcli connection up eth0");
+        throughout("resolved is left running", || starts_of_resolved(&machine) == before);
+    });
+}
