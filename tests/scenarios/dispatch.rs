@@ -21,7 +21,8 @@ fn start_dispatch() -> Process {
 
 /// The same script in both folders. It writes one line for each event, into `/run/FOLDER`.
 fn add_recorder() {
-    let record = r#"echo "$2 [$1] $PWD $(env -u PWD | sort | tr '\n' '|')" >> /run/$(echo "$0" | cut -d/ -f3).events"#;
+    // NetworkManager does not publish the order in which it numbers routes.
+    let record = r#"echo "$2 [$1] $PWD $(env -u PWD | sed 's/_ROUTE_[0-9]*=/_ROUTE=/' | sort | tr '\n' '|')" >> /run/$(echo "$0" | cut -d/ -f3).events"#;
     [OURS, THEIRS].iter().for_each(|folder| add_script(&format!("{folder}/50-record"), record));
 }
 
@@ -67,14 +68,8 @@ fn scripts_get_the_same_arguments_and_environment_as_under_nm_dispatcher() {
         add_recorder();
         host.start_bus();
         host.start_dispatcher();
-        host.start_nm();
-        eventually("the loopback device is announced", || {
-            !recorded("NetworkManager", "up").is_empty()
-        });
         let _dispatch = start_dispatch();
-        eventually("so it is to our scripts", || {
-            recorded("resolvkeep", "up") == recorded("NetworkManager", "up")
-        });
+        assert!(agree_on("up", || host.start_nm()).contains("CONNECTION_EXTERNAL=1"));
 
         let lease = || {
             host.plug_in();
@@ -120,6 +115,26 @@ fn scripts_get_the_same_arguments_and_environment_as_under_nm_dispatcher() {
                     .contains("DHCP6_IP6_ADDRESS=")
             )
         });
+    });
+}
+
+#[test]
+fn the_vpn_events_are_the_same_as_under_nm_dispatcher() {
+    systemd_scenario(|host| {
+        let machine = crate::units::boot_with_resolvkeep(host, "");
+        add_recorder();
+        // With a static key, OpenVPN comes up without hearing from its peer.
+        machine.sh(&format!(
+            "resolvkeep install --with-dispatch; openvpn --genkey secret /etc/vpn.key
+             nmcli connection add type vpn vpn-type openvpn con-name tunnel ipv4.never-default yes ipv4.dns 198.18.0.1 \
+               vpn.data connection-type=static-key,static-key=/etc/vpn.key,cipher=AES-256-CBC,remote={ROUTER},local-ip=198.18.0.2,remote-ip=198.18.0.1"
+        ));
+        let up = agree_on("vpn-up", || drop(machine.sh("nmcli connection up tunnel")));
+        assert!(
+            up.starts_with("vpn-up [tun0]") && up.contains("VPN_IP4_ADDRESS_0=198.18.0.2/32"),
+            "{up}"
+        );
+        agree_on("vpn-down", || drop(machine.sh("nmcli connection down tunnel")));
     });
 }
 

@@ -239,6 +239,22 @@ fn a_fight_is_reported_lets_networkmanager_through_and_ends() {
 }
 
 #[test]
+fn in_a_fight_nothing_but_the_timer_brings_a_repair() {
+    scenario(|_| {
+        let daemon = Daemon::start();
+        let undo_a_repair = || file::text().contains(PIN).then(|| file::rename_in(line(0, 1))).is_some();
+        while !(0..1000).any(|_| undo_a_repair() && daemon.log().contains("fight")) {}
+        let (started, mut repairs) = (std::time::Instant::now(), 0);
+        while repairs < 5 {
+            repairs += u32::from(undo_a_repair());
+            // Each of these wakes the daemon.
+            file::put("/etc/NetworkManager/conf.d/noise.conf", "");
+        }
+        assert!(started.elapsed() > Duration::from_secs(1), "it did not back off");
+    });
+}
+
+#[test]
 fn a_burst_of_a_hundred_and_then_twenty_a_second_are_no_fight() {
     scenario(|_| {
         let daemon = Daemon::start();

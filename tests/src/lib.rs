@@ -117,7 +117,9 @@ pub fn build_static(profile: &str) -> anyhow::Result<PathBuf> {
         "--target",
         &target,
     ]);
-    cargo.env("RUSTFLAGS", "-C target-feature=+crt-static").current_dir(workspace());
+    cargo
+        .env("RUSTFLAGS", "-C target-feature=+crt-static -C force-unwind-tables=no")
+        .current_dir(workspace());
     process::check(&mut cargo)?;
     let folder = if profile == "dev" { "debug" } else { profile };
     Ok(target_folder().join(target).join(folder).join("resolvkeep"))

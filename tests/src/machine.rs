@@ -21,9 +21,10 @@ use crate::{
 };
 
 const DEBIAN: &str = "systemd,systemd-sysv,dbus,network-manager,udev,iproute2,procps,\
-                      systemd-resolved,libnss-resolve,rpm,ignition,policycoreutils";
+                      systemd-resolved,libnss-resolve,rpm,ignition,policycoreutils,\
+                      network-manager-openvpn";
 const FEDORA: &str = "systemd systemd-resolved dbus NetworkManager iproute procps-ng util-linux \
-                      rpm ignition ignition-validate policycoreutils diffutils findutils";
+                      rpm ignition ignition-validate policycoreutils diffutils findutils NetworkManager-openvpn";
 
 /// Where the machine's files are, seen from outside it.
 pub const ROOT: &str = "/run/machine/root";

@@ -4,7 +4,6 @@ use std::net::IpAddr;
 
 use ipnet::IpNet;
 use resolvkeep_core::settings::{parse_address, parse_domain, parse_network};
-use serde::Deserialize;
 use serde_json::Value;
 
 use crate::{Problem, decode_text, node_ip::Family};
@@ -22,53 +21,39 @@ pub struct InstallConfig {
     pub service_family: Option<Family>,
 }
 
-/// Any other field is skipped unread, whatever it holds.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Document {
-    kind: Value,
-    data: Value,
-    base_domain: Value,
-    metadata: Value,
-    networking: Value,
-    platform: Value,
-    spec: Value,
-    status: Value,
-    /// `oc get -o yaml` wraps what it finds in a list.
-    items: Vec<Document>,
-}
-
 impl InstallConfig {
     /// Reads it plain, or from inside its ConfigMap.
     pub fn parse(bytes: &[u8]) -> Result<Self, Problem> {
         let mut documents = documents(&decode_text(bytes)?)?;
-        if let Some(inner) = documents.iter().find_map(|it| it.data["install-config"].as_str()) {
+        if let Some(inner) = documents.iter().find_map(|it| it["data"]["install-config"].as_str()) {
             let inside = |problem| Problem(format!("data.install-config: {problem}"));
             documents = self::documents(inner).map_err(inside)?;
         }
-        let is_install_config = |it: &&Document| {
-            [&it.networking, &it.base_domain, &it.platform].iter().any(|field| !field.is_null())
+        let is_install_config = |it: &&Value| {
+            [&it["networking"], &it["baseDomain"], &it["platform"]]
+                .iter()
+                .any(|field| !field.is_null())
         };
         let config = documents.iter().find(is_install_config).ok_or_else(|| {
             Problem::new("it has no `networking` or `baseDomain`, and no `data.install-config`")
         })?;
-        if !(config.networking.is_object() || config.networking.is_null()) {
+        if !(config["networking"].is_object() || config["networking"].is_null()) {
             return Err(Problem::new("networking is not a mapping"));
         }
 
-        let networking = |key: &str| (format!("networking.{key}"), &config.networking[key]);
+        let networking = |key: &str| (format!("networking.{key}"), &config["networking"][key]);
         let mut machine_networks = networks(networking("machineNetwork"))?;
         if machine_networks.is_empty() {
             machine_networks = networks(networking("machineCIDR"))?;
         }
         let mut vips = Vec::new();
-        for platform in config.platform.as_object().into_iter().flat_map(|it| it.values()) {
+        for platform in config["platform"].as_object().into_iter().flat_map(|it| it.values()) {
             for key in ["apiVIPs", "ingressVIPs", "apiVIP", "ingressVIP", "dnsVIP"] {
                 let field = (format!("platform.*.{key}"), &platform[key]);
                 vips.extend(list(field, "an IP address", parse_address)?);
             }
         }
-        let name = config.metadata["name"].as_str().zip(config.base_domain.as_str());
+        let name = config["metadata"]["name"].as_str().zip(config["baseDomain"].as_str());
         Ok(Self {
             domain: name.and_then(|(name, base)| parse_domain(&format!("{name}.{base}")).ok()),
             service_family: first_family(networking("serviceNetwork"))?,
@@ -81,8 +66,8 @@ impl InstallConfig {
 /// The cluster's primary family. `status` is empty until the bootstrap is over.
 pub fn service_family(network_config: &[u8]) -> Result<Family, Problem> {
     for document in documents(&decode_text(network_config)?)? {
-        if document.kind == "Network" || document.kind.is_null() {
-            for (part, value) in [("status", &document.status), ("spec", &document.spec)] {
+        if document["kind"] == "Network" || document["kind"].is_null() {
+            for (part, value) in [("status", &document["status"]), ("spec", &document["spec"])] {
                 let field = (format!("{part}.serviceNetwork"), &value["serviceNetwork"]);
                 if let Some(family) = first_family(field)? {
                     return Ok(family);
@@ -107,16 +92,11 @@ pub fn hints(environment_file: &[u8]) -> Result<Vec<IpAddr>, Problem> {
     words.map(|word| parse_address(word).map_err(not_an_address)).collect()
 }
 
-/// The parser's default limits on aliases and depth stop a bomb. Its messages quote the input.
-fn documents(text: &str) -> Result<Vec<Document>, Problem> {
-    let parsed: Vec<Document> = serde_saphyr::from_multiple(text).map_err(|error| {
-        let line = error.location().map(|it| format!(" at line {}", it.line())).unwrap_or_default();
-        Problem(format!(
-            "cannot read it as YAML{line}: look for bad syntax, a repeated key, or aliases that expand too far"
-        ))
-    })?;
-    let with_items = |mut it: Document| std::mem::take(&mut it.items).into_iter().chain([it]);
-    Ok(parsed.into_iter().flat_map(with_items).collect())
+/// `oc get -o yaml` wraps what it finds in a list.
+fn documents(text: &str) -> Result<Vec<Value>, Problem> {
+    let with_items =
+        |it: Value| it["items"].as_array().cloned().unwrap_or_default().into_iter().chain([it]);
+    Ok(crate::yaml::documents(text)?.into_iter().flat_map(with_items).collect())
 }
 
 fn first_family(field: (String, &Value)) -> Result<Option<Family>, Problem> {

@@ -6,6 +6,7 @@ pub mod cluster;
 pub mod ignition;
 pub mod kubelet;
 pub mod node_ip;
+mod yaml;
 
 /// The dispatcher script that resolvkeep replaces on a bootstrap node.
 pub const OLD_SCRIPT: &str = "/etc/NetworkManager/dispatcher.d/30-local-dns-prepender";

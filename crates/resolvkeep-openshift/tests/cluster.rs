@@ -56,7 +56,9 @@ fn an_error_names_the_field_and_never_quotes_the_input() {
         (PLAIN.replace("2001:db8::/64", "SECRET"), "networking.machineNetwork[1].cidr"),
         (PLAIN.replace("192.0.2.6", "SECRET"), "ingressVIP"),
         (PLAIN.replace("pullSecret: '", "pullSecret: ]'"), "line 16"),
-        ("SECRET".into(), "YAML"),
+        ("SECRET".into(), "no `networking`"),
+        ("a: SECRET\na: b".into(), "repeated key"),
+        ("[".repeat(100) + &"]".repeat(100), "nesting"),
         ("kind: SECRET".into(), "no `networking`"),
         (format!("a0: &a0 SECRET\n{bomb}networking: *a29"), "aliases"),
     ] {

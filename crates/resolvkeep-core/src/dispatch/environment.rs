@@ -17,7 +17,9 @@ pub fn of_ip_config(family: char, config: &Value) -> Variables {
 
     // nm-dispatcher has this spelling of "none" for IPv6 too.
     let gateway = config["Gateway"].as_str().filter(|it| !it.is_empty()).unwrap_or("0.0.0.0");
-    let addresses = list(&config["AddressData"]);
+    let mut addresses: Vec<_> = list(&config["AddressData"]).iter().collect();
+    // Scripts take the first for the device's address.
+    addresses.sort_by_key(|entry| text(&entry["address"]).starts_with("fe80:"));
     for (index, entry) in addresses.iter().enumerate() {
         set(&format!("ADDRESS_{index}"), format!("{} {gateway}", network(entry, "address")));
     }
@@ -50,6 +52,37 @@ pub fn of_ip_config(family: char, config: &Value) -> Variables {
         set(name, words.join(" "));
     }
     variables
+}
+
+/// nm-dispatcher tells only of what the VPN gave, so what the kernel adds by itself is left out.
+pub fn of_vpn(family: char, config: &Value) -> Variables {
+    let ip = |value: &Value| text(value).parse::<IpAddr>().ok();
+    let is_link_local = |value: &Value| text(value).starts_with("fe80:");
+    let addresses: Vec<_> =
+        list(&config["AddressData"]).iter().filter(|it| !is_link_local(&it["address"])).collect();
+    let is_implied = |route: &Value| {
+        let network =
+            format!("{}/{}", text(&route["dest"]), route["prefix"]).parse::<ipnet::IpNet>();
+        let implies = |own: &&Value| {
+            let is_subnet = network
+                .as_ref()
+                .is_ok_and(|it| ip(&own["address"]).is_some_and(|ip| it.contains(&ip)));
+            own["prefix"] == route["prefix"] && (is_subnet || own["peer"] == route["dest"])
+        };
+        is_link_local(&route["dest"]) || addresses.iter().any(implies)
+    };
+    let mut given = config.clone();
+    if let Some(given) = given.as_object_mut() {
+        given.insert(
+            "RouteData".into(),
+            list(&config["RouteData"]).iter().filter(|it| !is_implied(it)).cloned().collect(),
+        );
+        given.insert("AddressData".into(), addresses.into_iter().cloned().collect());
+    }
+    of_ip_config(family, &given)
+        .into_iter()
+        .map(|(name, value)| (format!("VPN_{name}"), value))
+        .collect()
 }
 
 /// Names are checked. Values come from the network, and are never looked into.

@@ -20,6 +20,7 @@ const DEVICE_ACTIVATED: u64 = 100;
 const DEVICE_DEACTIVATING: u64 = 110;
 const VPN_ACTIVATED: u64 = 5;
 const EXTERNAL_FLAG: u64 = 0x80;
+const FAMILIES: [char; 2] = ['4', '6'];
 const CONNECTIVITY: [&str; 5] = ["UNKNOWN", "NONE", "PORTAL", "LIMITED", "FULL"];
 
 #[derive(Clone, Debug)]
@@ -189,31 +190,29 @@ impl Mirror {
             plain.into_iter().filter(|it| !it.1.is_empty()).map(|it| (it.0.into(), it.1.into())),
         );
         if device["State"] == DEVICE_ACTIVATED && (is_up || is_vpn) {
-            variables.extend(self.addressing(device));
+            // nm-dispatcher tells only of what NetworkManager itself has configured.
+            let none = vec![("IP4_NUM_ROUTES".into(), "0".into())];
+            variables.extend(if is_external { none } else { self.addressing(device) });
         }
         if is_vpn && is_up {
-            let own =
-                self.addressing(active).into_iter().filter(|(name, _)| name.starts_with("IP"));
-            variables.extend(own.map(|(name, value)| (format!("VPN_{name}"), value)));
+            let own = |it| environment::of_vpn(it, self.config(active, "Ip", it));
+            variables.extend(FAMILIES.map(own).concat());
+        } else if is_vpn {
+            variables.insert("VPN_IP4_NUM_ROUTES".into(), "0".into());
         }
         Some(event)
     }
 
     fn addressing(&self, owner: &Value) -> Variables {
-        let of_family = |family| {
-            let config = |property: &str, interface: &str| {
-                self.get(
-                    text(&owner[format!("{property}{family}Config")]),
-                    &format!("{MANAGER}.{interface}{family}Config"),
-                )
-            };
-            [
-                environment::of_ip_config(family, config("Ip", "IP")),
-                environment::of_lease(family, config("Dhcp", "DHCP")),
-            ]
-            .concat()
-        };
-        ['4', '6'].map(of_family).concat()
+        let ip = |it| environment::of_ip_config(it, self.config(owner, "Ip", it));
+        let lease = |it| environment::of_lease(it, self.config(owner, "Dhcp", it));
+        [FAMILIES.map(ip), FAMILIES.map(lease)].concat().concat()
+    }
+
+    /// The object behind a property such as `Ip4Config` or `Dhcp6Config`.
+    fn config(&self, owner: &Value, kind: &str, family: char) -> &Value {
+        let path = text(&owner[format!("{kind}{family}Config")]);
+        self.get(path, &format!("{MANAGER}.{}{family}Config", kind.to_uppercase()))
     }
 
     /// The device that a VPN runs over.

@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use resolvkeep_core::{
-    escape::{escape, escape_path},
+    escape::escape_path,
     finding::Finding,
     text::{self, Memory},
 };
 
-use super::{Verdict, print, writable_settings};
+use super::{Verdict, diff::diff, print, writable_settings};
 use crate::{
     host::{
         config::Sources,
@@ -71,15 +71,4 @@ fn memory(sources: &Sources, survey: &Survey) -> Result<Memory, Finding> {
     survey.found.as_ref().map_err(Finding::clone)?;
     let state = sources.state(survey.settings);
     Ok(state.map(|state| state.history(&survey.rules).memory).unwrap_or_default())
-}
-
-/// The hunks of a unified diff, safe to print on a terminal.
-pub fn diff(before: &[u8], after: &[u8]) -> String {
-    let shown = |text: &[u8]| {
-        let lines = text.split(|&byte| byte == b'\n').map(|line| escape(line).replace("\\t", "\t"));
-        lines.collect::<Vec<_>>().join("\n")
-    };
-    let (before, after) = (shown(before), shown(after));
-    let mut config = similar::TextDiff::configure();
-    config.timeout(Duration::from_secs(1)).diff_lines(&before, &after).unified_diff().to_string()
 }

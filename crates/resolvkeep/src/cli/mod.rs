@@ -2,6 +2,7 @@
 
 mod apply;
 mod args;
+mod diff;
 mod doctor;
 mod ignition;
 mod install;

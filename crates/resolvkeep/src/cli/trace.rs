@@ -11,7 +11,7 @@ use nix::{
 };
 use resolvkeep_core::escape::{escape, escape_path, excerpt};
 
-use super::apply::diff;
+use super::diff::diff;
 use crate::host::{
     fanotify::{Change, Changes},
     file::{self, Found},

@@ -51,6 +51,7 @@ pub struct Repairer {
     writer: Writer,
     pace: Pace,
     last_pass: Instant,
+    last_write: Instant,
     last_seen: Stamp,
     last_settled: Option<Stamp>,
     grace_ends: Option<Instant>,
@@ -70,6 +71,7 @@ impl Repairer {
             writer,
             pace: Pace::default(),
             last_pass: Instant::now(),
+            last_write: Instant::now(),
             last_seen: Stamp::default(),
             last_settled: None,
             grace_ends: None,
@@ -174,6 +176,12 @@ impl Repairer {
         let composed = compose::compose(&texts, &survey.rules, history);
         let is_wrong = !self.writer.is_satisfied(found, &composed.text);
         if is_wrong {
+            // Whatever woke us, only news from a source may cut a fight's pause short.
+            let pause_ends = self.last_write + FIGHT_INTERVAL;
+            if self.is_fighting() && !composed.took_source && Instant::now() < pause_ends {
+                repair.due = Some(pause_ends);
+                return true;
+            }
             if let Err(due) = self.write(found, Content::Text(&composed.text)) {
                 repair.due = Some(due);
                 repair.is_settled = self.retry_at.is_some();
@@ -209,7 +217,7 @@ impl Repairer {
         self.retry_at = None;
         match self.writer.replace(found, content, manner) {
             Ok(Outcome::Written(stamp)) => {
-                self.last_seen = stamp;
+                (self.last_seen, self.last_write) = (stamp, now);
                 self.has_forced |= manner == Manner::PastOpenWriters;
                 self.blocked_since = None;
                 Ok(())

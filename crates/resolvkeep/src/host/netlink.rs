@@ -6,9 +6,12 @@ use std::{
 };
 
 use ipnet::IpNet;
-use netlink_packet_core::{NLM_F_DUMP, NLM_F_REQUEST, NetlinkMessage, NetlinkPayload};
+use netlink_packet_core::{
+    Emitable, NLM_F_DUMP, NLM_F_REQUEST, NLMSG_DONE, NLMSG_ERROR, NetlinkBuffer, NetlinkHeader,
+    Parseable,
+};
 use netlink_packet_route::{
-    AddressFamily, RouteNetlinkMessage,
+    AddressFamily,
     address::{AddressAttribute, AddressHeaderFlags, AddressMessage},
     route::{RouteAddress, RouteAttribute, RouteHeader, RouteMessage, RouteType},
 };
@@ -20,13 +23,13 @@ use super::wake::{Cause, Waker};
 
 pub fn read() -> io::Result<Network> {
     let mut network = Network::default();
-    let mut keep = |message| match message {
-        RouteNetlinkMessage::NewAddress(message) => network.addresses.extend(address(&message)),
-        RouteNetlinkMessage::NewRoute(message) => network.routes.extend(routes(&message)),
-        _ => {}
-    };
-    dump(RouteNetlinkMessage::GetAddress(AddressMessage::default()), &mut keep)?;
-    dump(RouteNetlinkMessage::GetRoute(RouteMessage::default()), &mut keep)?;
+    // One exotic entry that the parser refuses must not hide the others.
+    dump(libc::RTM_GETADDR, &AddressMessage::default(), |payload| {
+        network.addresses.extend(AddressMessage::parse(payload).ok().as_ref().and_then(address));
+    })?;
+    dump(libc::RTM_GETROUTE, &RouteMessage::default(), |payload| {
+        network.routes.extend(RouteMessage::parse(payload).iter().flat_map(routes));
+    })?;
     Ok(network)
 }
 
@@ -49,29 +52,27 @@ pub fn watch(waker: Waker) -> io::Result<()> {
     std::thread::Builder::new().name("netlink".into()).spawn(listen).map(drop)
 }
 
-fn dump(
-    request: RouteNetlinkMessage,
-    keep: &mut impl FnMut(RouteNetlinkMessage),
-) -> io::Result<()> {
-    let mut request = NetlinkMessage::from(request);
-    request.header.flags = NLM_F_REQUEST | NLM_F_DUMP;
-    request.finalize();
-    let mut bytes = vec![0; request.buffer_len()];
-    request.serialize(&mut bytes);
+/// Frames the messages itself, since the crate's type for any message would add 300 KB of parsers.
+fn dump(kind: u16, query: &impl Emitable, mut keep: impl FnMut(&[u8])) -> io::Result<()> {
+    let mut header = NetlinkHeader::default();
+    let header_size = header.buffer_len();
+    let mut request = vec![0; header_size + query.buffer_len()];
+    (header.length, header.message_type, header.flags) =
+        (request.len() as u32, kind, NLM_F_REQUEST | NLM_F_DUMP);
+    header.emit(&mut request);
+    query.emit(&mut request[header_size..]);
     let socket = Socket::new(NETLINK_ROUTE)?;
-    socket.send_to(&bytes, &SocketAddr::new(0, 0), 0)?;
+    socket.send_to(&request, &SocketAddr::new(0, 0), 0)?;
     loop {
         let (datagram, _) = socket.recv_from_full()?;
         let mut rest = datagram.as_slice();
-        while let Some(length) = rest.first_chunk().map(|it| u32::from_ne_bytes(*it) as usize) {
-            // One exotic route that the parser refuses must not hide the others.
-            match NetlinkMessage::deserialize(rest).map(|message| message.payload) {
-                Ok(NetlinkPayload::InnerMessage(message)) => keep(message),
-                Ok(NetlinkPayload::Done(_)) => return Ok(()),
-                Ok(NetlinkPayload::Error(error)) => return Err(error.to_io()),
-                _ => {}
+        while let Ok(message) = NetlinkBuffer::new_checked(rest) {
+            match message.message_type() {
+                NLMSG_DONE => return Ok(()),
+                NLMSG_ERROR => return Err(io::Error::other("the kernel refused the request")),
+                _ => keep(message.payload()),
             }
-            rest = rest.get(length.max(1).next_multiple_of(4)..).unwrap_or_default();
+            rest = rest.get((message.length() as usize).next_multiple_of(4)..).unwrap_or_default();
         }
     }
 }

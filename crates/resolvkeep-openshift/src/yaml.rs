@@ -1,0 +1,127 @@
+//! YAML as plain values, within limits. Every scalar is a text, since that is all that we read.
+
+use std::collections::HashMap;
+
+use serde_json::{Map, Value};
+use yaml_rust2::{Event, parser::Parser, scanner::TScalarStyle};
+
+use crate::Problem;
+
+const DEEPEST: usize = 64;
+/// Roughly the bytes that all values may take, with every alias expanded.
+const LARGEST: usize = 64 << 20;
+const SIZE_OF_A_VALUE: usize = 128;
+
+/// The parser's own messages may quote the input, so only their line is passed on.
+pub fn documents(text: &str) -> Result<Vec<Value>, Problem> {
+    let mut reader =
+        Reader { parser: Parser::new_from_str(text), anchors: HashMap::new(), size: 0, line: 1 };
+    let mut documents = Vec::new();
+    loop {
+        match reader.next()? {
+            Event::StreamEnd => return Ok(documents),
+            Event::StreamStart | Event::DocumentStart | Event::DocumentEnd => {}
+            start => documents.push(reader.value(start, 0)?),
+        }
+    }
+}
+
+struct Reader<'a> {
+    parser: Parser<std::str::Chars<'a>>,
+    /// Each with its size.
+    anchors: HashMap<usize, (Value, usize)>,
+    size: usize,
+    line: usize,
+}
+
+impl Reader<'_> {
+    fn next(&mut self) -> Result<Event, Problem> {
+        let next = self.parser.next_token();
+        self.line = next.as_ref().map_or_else(|error| error.marker().line(), |it| it.1.line());
+        next.map(|(event, _)| event).map_err(|_| self.problem("bad syntax"))
+    }
+
+    fn value(&mut self, start: Event, depth: usize) -> Result<Value, Problem> {
+        if depth > DEEPEST {
+            return Err(self.problem("too much nesting"));
+        }
+        let size_before = self.size;
+        self.grow(SIZE_OF_A_VALUE)?;
+        let (value, anchor) = match start {
+            Event::Scalar(text, style, anchor, _) => {
+                self.grow(text.len())?;
+                let is_null = style == TScalarStyle::Plain
+                    && ["", "~", "null", "Null", "NULL"].contains(&&*text);
+                (if is_null { Value::Null } else { text.into() }, anchor)
+            }
+            Event::SequenceStart(anchor, _) => (self.items(depth)?.into(), anchor),
+            Event::MappingStart(anchor, _) => (self.mapping(depth)?.into(), anchor),
+            Event::Alias(anchor) => {
+                self.grow(self.anchors.get(&anchor).map_or(0, |it| it.1))?;
+                let value = self.anchors.get(&anchor).map(|it| it.0.clone());
+                // An alias inside a deep value, of a deep value, would get past the limit on nesting.
+                let value = value.filter(|it| depth + height(it) <= DEEPEST);
+                return value.ok_or_else(|| self.problem("aliases that nest too deeply"));
+            }
+            _ => return Err(self.problem("bad syntax")),
+        };
+        if anchor != 0 {
+            let size = self.size - size_before;
+            self.grow(size)?;
+            self.anchors.insert(anchor, (value.clone(), size));
+        }
+        Ok(value)
+    }
+
+    fn items(&mut self, depth: usize) -> Result<Vec<Value>, Problem> {
+        let mut items = Vec::new();
+        loop {
+            match self.next()? {
+                Event::SequenceEnd | Event::MappingEnd => return Ok(items),
+                start => items.push(self.value(start, depth + 1)?),
+            }
+        }
+    }
+
+    fn mapping(&mut self, depth: usize) -> Result<Map<String, Value>, Problem> {
+        let (mut mapping, mut merged) = (Map::new(), Vec::new());
+        let mut items = self.items(depth)?.into_iter();
+        while let (Some(key), Some(value)) = (items.next(), items.next()) {
+            match (key, value) {
+                (Value::String(key), Value::Array(all)) if key == "<<" => merged.extend(all),
+                (Value::String(key), one) if key == "<<" => merged.push(one),
+                (Value::String(key), _) if mapping.contains_key(&key) => {
+                    return Err(self.problem("a repeated key in the mapping that ends"));
+                }
+                (Value::String(key), value) => _ = mapping.insert(key, value),
+                _ => {}
+            }
+        }
+        for (key, value) in merged.iter().filter_map(Value::as_object).flatten() {
+            mapping.entry(key).or_insert_with(|| value.clone());
+        }
+        Ok(mapping)
+    }
+
+    fn grow(&mut self, size: usize) -> Result<(), Problem> {
+        self.size += size;
+        if self.size > LARGEST {
+            Err(self.problem("too many values, or aliases that expand too far,"))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn problem(&self, what: &str) -> Problem {
+        Problem(format!("cannot read it as YAML: {what} at line {}", self.line))
+    }
+}
+
+fn height(value: &Value) -> usize {
+    let children = value
+        .as_array()
+        .into_iter()
+        .flatten()
+        .chain(value.as_object().into_iter().flat_map(Map::values));
+    children.map(|child| 1 + height(child)).max().unwrap_or(0)
+}
