@@ -242,7 +242,8 @@ fn a_fight_is_reported_lets_networkmanager_through_and_ends() {
 fn in_a_fight_nothing_but_the_timer_brings_a_repair() {
     scenario(|_| {
         let daemon = Daemon::start();
-        let undo_a_repair = || file::text().contains(PIN).then(|| file::rename_in(line(0, 1))).is_some();
+        let undo_a_repair =
+            || file::text().contains(PIN).then(|| file::rename_in(line(0, 1))).is_some();
         while !(0..1000).any(|_| undo_a_repair() && daemon.log().contains("fight")) {}
         let (started, mut repairs) = (std::time::Instant::now(), 0);
         while repairs < 5 {

@@ -48,7 +48,7 @@ pub fn latency(host: &mut Host) -> anyhow::Result<()> {
     for (peer, samples) in Peer::DAEMONS.iter().zip(&samples) {
         let [median, p99] = [50, 99].map(|it| {
             let (own, floor) = (percentile(samples, it), percentile(floor, it));
-            format!("{own:.0?} ({:.2} x floor)", own.div_duration_f64(floor))
+            format!("{} µs ({:.2} x floor)", own.as_micros(), own.div_duration_f64(floor))
         });
         println!("  {peer:<26} median {median}, p99 {p99}");
     }

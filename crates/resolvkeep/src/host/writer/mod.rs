@@ -131,13 +131,20 @@ impl Writer {
         match content {
             Content::Link(target) => Staged::link(&path, Ticket::new(found.bytes(), &[]), target),
             Content::Text(text) => {
-                Staged::file(&path, Ticket::new(found.bytes(), text), text, |file| {
-                    self.dress(file, found.regular())?;
-                    // A reader sees the mtime of a link's target, not of the link.
-                    let behind_link = matches!(found, Found::Link { .. }).then(|| path.metadata());
-                    let behind_link = behind_link.and_then(Result::ok);
-                    staged::set_later_mtime(file, behind_link.as_ref().or(found.metadata()))
-                })
+                Staged::file(
+                    &path,
+                    Ticket::new(found.bytes(), text),
+                    text,
+                    Access::PUBLIC.mode,
+                    |file| {
+                        self.dress(file, found.regular())?;
+                        // A reader sees the mtime of a link's target, not of the link.
+                        let behind_link =
+                            matches!(found, Found::Link { .. }).then(|| path.metadata());
+                        let behind_link = behind_link.and_then(Result::ok);
+                        staged::set_later_mtime(file, behind_link.as_ref().or(found.metadata()))
+                    },
+                )
             }
         }
     }
@@ -156,7 +163,7 @@ pub fn publish(path: &Path, bytes: &[u8], mode: u32) -> io::Result<bool> {
         return Ok(false);
     }
     let replaced = fs::symlink_metadata(path).ok();
-    let staged = Staged::file(path, Ticket::new(&[], &[]), bytes, |file| {
+    let staged = Staged::file(path, Ticket::new(&[], &[]), bytes, mode, |file| {
         staged::set_owner_and_mode(file, &Access { mode, ..Access::PUBLIC })?;
         staged::set_later_mtime(file, replaced.as_ref())
     })?;

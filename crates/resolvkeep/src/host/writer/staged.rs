@@ -65,10 +65,12 @@ impl Staged {
         target: &Path,
         ticket: Ticket,
         text: &[u8],
+        mode: u32,
         dress: impl FnOnce(&File) -> io::Result<()>,
     ) -> io::Result<Self> {
-        let create =
-            |path: &Path| File::options().write(true).create_new(true).mode(0o600).open(path);
+        let create = |path: &Path| {
+            File::options().write(true).create_new(true).mode(mode & 0o644).open(path)
+        };
         let (mut staged, mut file) = Self::create(ticket.path(target), create)?;
         file.write_all(text)?;
         dress(&file)?;
@@ -111,6 +113,10 @@ pub fn set_owner_and_mode(file: &File, access: &Access) -> io::Result<()> {
             _ => {}
         }
     }
+    // Each change to the temporary file wakes the watcher, which costs a repair time.
+    if now.mode() & 0o7777 == access.mode {
+        return Ok(());
+    }
     file.set_permissions(Permissions::from_mode(access.mode))
 }
 
@@ -131,10 +137,10 @@ pub fn set_later_mtime(file: &File, replaced: Option<&Metadata>) -> io::Result<(
     let replaced = replaced.and_then(|it| it.modified().ok()).unwrap_or(SystemTime::UNIX_EPOCH);
     // Some file systems keep only whole seconds.
     for step in [Duration::from_micros(1), Duration::from_secs(2)] {
-        file.set_modified(replaced.checked_add(step).unwrap_or(replaced).max(SystemTime::now()))?;
         if file.metadata()?.modified()? > replaced {
             break;
         }
+        file.set_modified(replaced.checked_add(step).unwrap_or(replaced).max(SystemTime::now()))?;
     }
     Ok(())
 }
