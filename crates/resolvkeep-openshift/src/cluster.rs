@@ -81,7 +81,7 @@ pub fn service_family(network_config: &[u8]) -> Result<Family, Problem> {
 /// The addresses in `/etc/default/nodeip-configuration`. The last assignment wins.
 pub fn hints(environment_file: &[u8]) -> Result<Vec<IpAddr>, Problem> {
     let text = decode_text(environment_file)?;
-    let value = text.lines().rev().find_map(|line| {
+    let value = text.split(['\r', '\n']).rev().find_map(|line| {
         let (name, value) = line.split_once('=')?;
         let name = name.trim().trim_start_matches("export ");
         ["NODEIP_HINT", "KUBELET_NODEIP_HINT"].contains(&name).then_some(value)

@@ -14,8 +14,13 @@ const SIZE_OF_A_VALUE: usize = 128;
 
 /// The parser's own messages may quote the input, so only their line is passed on.
 pub fn documents(text: &str) -> Result<Vec<Value>, Problem> {
-    let mut reader =
-        Reader { parser: Parser::new_from_str(text), anchors: HashMap::new(), size: 0, line: 1 };
+    let mut reader = Reader {
+        parser: Parser::new_from_str(text),
+        text,
+        anchors: HashMap::new(),
+        size: 0,
+        line: 1,
+    };
     let mut documents = Vec::new();
     loop {
         match reader.next()? {
@@ -28,6 +33,7 @@ pub fn documents(text: &str) -> Result<Vec<Value>, Problem> {
 
 struct Reader<'a> {
     parser: Parser<std::str::Chars<'a>>,
+    text: &'a str,
     /// Each with its size.
     anchors: HashMap<usize, (Value, usize)>,
     size: usize,
@@ -38,7 +44,17 @@ impl Reader<'_> {
     fn next(&mut self) -> Result<Event, Problem> {
         let next = self.parser.next_token();
         self.line = next.as_ref().map_or_else(|error| error.marker().line(), |it| it.1.line());
-        next.map(|(event, _)| event).map_err(|_| self.problem("bad syntax"))
+        next.map(|(event, _)| event).map_err(|_| {
+            // Neither of these shows in an editor. The parser may notice a line late.
+            let suspects = || self.text.lines().take(self.line).skip(self.line.saturating_sub(2));
+            self.problem(match () {
+                () if suspects().any(|it| it.trim_start_matches(' ').starts_with('\t')) => {
+                    "a tab in the indent"
+                }
+                () if suspects().any(|it| it.contains('\u{a0}')) => "a no-break space",
+                () => "bad syntax",
+            })
+        })
     }
 
     fn value(&mut self, start: Event, depth: usize) -> Result<Value, Problem> {

@@ -59,6 +59,8 @@ fn an_error_names_the_field_and_never_quotes_the_input() {
         ("SECRET".into(), "no `networking`"),
         ("a: SECRET\na: b".into(), "repeated key"),
         ("[".repeat(100) + &"]".repeat(100), "nesting"),
+        (PLAIN.replace("  name", "\tname"), "a tab in the indent at line 4"),
+        (PLAIN.replace("apiVersion: ", "apiVersion:\u{a0}"), "a no-break space"),
         ("kind: SECRET".into(), "no `networking`"),
         (format!("a0: &a0 SECRET\n{bomb}networking: *a29"), "aliases"),
     ] {
@@ -85,5 +87,6 @@ fn the_family_comes_from_spec_while_status_is_empty() {
 fn a_hint_may_be_quoted_or_commented_out() {
     let file = b"NODEIP_HINT=10.0.0.1\r\nNODEIP_HINT=\"192.0.2.1\" # rack\r\n#NODEIP_HINT=::1\r\n";
     assert_eq!(hints(file), Ok(vec![[192, 0, 2, 1].into()]));
+    assert_eq!(hints(b"# rack\rNODEIP_HINT=192.0.2.1\r"), hints(file));
     assert_eq!(hints(b"NODEIP_HINT=\n"), Ok(vec![]));
 }

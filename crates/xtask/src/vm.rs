@@ -59,7 +59,9 @@ pub fn check() -> anyhow::Result<()> {
     file::put(root.join("etc/NetworkManager/conf.d/lab.conf"), "[main]\nauth-polkit=false\n");
     println!("Labelling and booting the virtual machine. This takes a few minutes.");
     let console = sh("rm -f root/.autorelabel root/etc/resolv.conf
-        chroot root setfiles -F /etc/selinux/default/contexts/files/file_contexts /
+        mount -t proc proc root/proc
+        chroot root setfiles -F -e /proc /etc/selinux/default/contexts/files/file_contexts /
+        umount root/proc
         mke2fs -q -t ext4 -d root disk 3G
         timeout 900 qemu-system-x86_64 -accel tcg -m 1024 -smp 2 -nic none -nographic -no-reboot \
           -drive file=disk,format=raw,if=virtio -kernel root/boot/vmlinuz-* -initrd root/boot/initrd.img-* \

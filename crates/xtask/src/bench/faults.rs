@@ -67,6 +67,16 @@ pub fn recovery(host: &mut Host) -> anyhow::Result<()> {
         started.elapsed()
     );
     host.signal_nm(Signal::SIGCONT);
+
+    let servers = ["127.0.0.2", "127.0.0.3", "127.0.0.4"];
+    let _silent = servers.map(|address| std::net::UdpSocket::bind((address, 53)));
+    host.gets_servers(&[ROUTER]);
+    sh("nmcli general reload dns-rc");
+    file::rename_in(servers.map(|address| format!("nameserver {address}\n")).concat());
+    let started = Instant::now();
+    resolvkeep_lab::run("resolvkeep doctor --nameserver 127.0.0.2 a.test b").exits(1, "silent");
+    println!("  every server is silent: doctor takes {:.2?}", started.elapsed());
+    sh("nmcli general reload dns-rc");
     Ok(())
 }
 
