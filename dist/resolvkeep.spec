@@ -29,7 +29,7 @@ cp share/doc/resolvkeep/config.toml %{buildroot}/etc/resolvkeep/
 
 %post
 # A hand install's binary and units would stay in front of the package's.
-if grep -qs '^# Shipped with resolvkeep' /etc/systemd/system/resolvkeep.service; then
+if grep -qs '^ExecStart=/usr/local/bin/resolvkeep' /etc/systemd/system/resolvkeep.service; then
     /usr/bin/resolvkeep install --root / || :
     if [ -d /run/systemd/system ]; then
         systemctl daemon-reload && systemctl try-restart resolvkeep.service resolvkeep-dispatch.service || :

@@ -152,3 +152,26 @@ fn a_second_daemon_is_refused_and_apply_is_harmless() {
         assert_eq!(file::servers(), [PIN, ROUTER]);
     });
 }
+
+#[test]
+fn wait_goes_by_the_settings_that_the_daemon_was_given() {
+    scenario(|host| {
+        host.boot();
+        file::put(
+            "/etc/other.toml",
+            "mode = 'repair'\nnameservers = ['127.0.0.2']\nsearch = ['a.test']",
+        );
+        let _daemon = Daemon::start_as("resolvkeep run --config /etc/other.toml");
+        sh("resolvkeep wait --timeout 30; resolvkeep status");
+    });
+}
+
+#[test]
+fn a_file_that_our_lines_would_push_over_the_limit_is_left() {
+    scenario(|_| {
+        let text = format!("{UPSTREAM}#{}\n", "x".repeat((1 << 20) - 30));
+        file::put(file::PATH, &text);
+        run("resolvkeep apply").exits(1, "over 1 MiB");
+        assert!(file::text() == text);
+    });
+}

@@ -225,6 +225,9 @@ fn devices_that_are_already_up_get_their_up_once_in_a_boot() {
         let ups = || recorded("resolvkeep", "up").iter().filter(|it| it.contains("[eth0]")).count();
         let mut dispatch = start_dispatch();
         eventually("eth0 is announced", || ups() == 1);
+        eventually("that is on record", || {
+            file::read("/run/resolvkeep/dispatch.json").contains("ActiveConnection")
+        });
         run("resolvkeep dispatch").exits(1, "already running");
         dispatch.end_with(Signal::SIGTERM);
         let _dispatch = start_dispatch();
@@ -298,5 +301,24 @@ fn a_hung_script_is_killed_with_its_children_and_delays_no_repair() {
         machine.journal_says("-t 10-hang", "10-hang failed on up eth0: it ran for over 4 s");
         machine.journal_says("-t 20-fail", "exit status: 3");
         eventually("its children are gone", || machine.run("pgrep -xf 'sleep 77[78]'").code == 1);
+    });
+}
+
+#[test]
+fn a_restart_loses_no_event_that_was_still_waiting() {
+    scenario(|host| {
+        add_recorder();
+        add_script(
+            &format!("{OURS}/10-slow"),
+            "test -e /run/slept || { touch /run/slept; sleep 600; }",
+        );
+        host.boot();
+        let mut dispatch = start_dispatch();
+        eventually("the queue is held up", || file::exists("/run/slept"));
+        dispatch.end_with(Signal::SIGTERM);
+        let _dispatch = start_dispatch();
+        eventually("eth0 is announced", || {
+            recorded("resolvkeep", "up").concat().contains("[eth0]")
+        });
     });
 }

@@ -177,7 +177,7 @@ fn a_container_on_the_hosts_network_with_an_old_copy() {
         file::put(file::PATH, RIGHT);
         let container = |flags: &str, text: &str| {
             let script = format!(
-                "mount -t tmpfs tmpfs /etc; echo {text} > /etc/copy; ln -s /etc/copy /etc/resolv.conf; echo up; exec sleep 600"
+                "mount -t tmpfs tmpfs /etc; printf \"%b\\n\" \"{text}\" > /etc/copy; ln -s /etc/copy /etc/resolv.conf; echo up; exec sleep 600"
             );
             let container = Process::start(&format!("unshare --mount {flags} sh -ec '{script}'"));
             container.logs("up");
@@ -185,6 +185,7 @@ fn a_container_on_the_hosts_network_with_an_old_copy() {
         };
         let _fine =
             (container("", "nameserver 127.0.0.1"), container("--net", "nameserver 192.0.2.1"));
+        let _pod = container("", r"nameserver 172.30.0.10\nsearch svc.cluster.local");
         assert!(!report("").to_string().contains("stale-container"));
         let stale = container("", "nameserver 192.0.2.1");
         assert!(finds("stale-container", "").starts_with(&format!("\"pid {} ", stale.pid())));

@@ -102,3 +102,47 @@ fn when_the_admin_opts_out_while_we_hold_the_claim() {
         survives_changes_and_stop(host, daemon);
     });
 }
+
+#[test]
+fn while_the_admin_is_still_typing_it() {
+    scenario(|host| {
+        host.configure_nm("dns=none");
+        file::put(file::PATH, BY_HAND);
+        host.boot();
+        let daemon = Daemon::start();
+        let mut cat = std::fs::File::create(file::PATH).unwrap();
+        daemon.warns("writer-stuck");
+        std::io::Write::write_all(&mut cat, BY_HAND.as_bytes()).unwrap();
+        drop(cat);
+        eventually("the typed text is in", || !file::text().contains("held"));
+        survives_changes_and_stop(host, daemon);
+    });
+}
+
+#[test]
+fn behind_a_link_where_no_claim_can_take() {
+    scenario(|host| {
+        host.configure_nm("rc-manager=symlink");
+        file::put("/etc/mine.conf", BY_HAND);
+        sh("ln -s mine.conf /etc/resolv.conf");
+        let daemon = Daemon::start();
+        host.boot();
+        daemon.warns("link-left-alone");
+        host.stop_nm();
+        throughout("the link stays", || file::text() == BY_HAND);
+        host.start_nm();
+        change_networkmanagers_dns(host);
+        assert_eq!(file::text(), BY_HAND);
+    });
+}
+
+#[test]
+fn behind_a_link_across_a_shutdown() {
+    systemd_scenario(|host| {
+        let link = format!("printf '{BY_HAND}' > etc/mine.conf; ln -s mine.conf etc/resolv.conf");
+        let mut machine = crate::units::boot_with_resolvkeep(host, &link);
+        file::becomes(&[PIN, MINE]);
+        machine.power_off();
+        assert_eq!(sh(&format!("readlink {}/etc/resolv.conf", machine::ROOT)), "mine.conf");
+    });
+}

@@ -12,7 +12,7 @@ pub const SCRIPT_PATH: &str = "/etc/NetworkManager/dispatcher.d/30-local-dns-pre
 pub const SCRIPT: &str = "#!/bin/sh\ntest \"$2\" = up || exit 0\n\
     sed '1a nameserver 127.0.0.1' /var/run/NetworkManager/resolv.conf > /etc/resolv.next\n\
     mv /etc/resolv.next /etc/resolv.conf\n";
-const LISTING: &str = "find /etc /usr/local/bin | sort";
+const LISTING: &str = "find /etc /usr/local/bin ! -name resolv.next | sort";
 
 #[track_caller]
 fn changes(machine: &Machine, command: &str) -> bool {
@@ -54,6 +54,10 @@ fn install_replaces_the_script_with_no_wrong_moment_and_uninstall_restores_it() 
         machine.sh(&format!(
             "cmp {DOWNLOAD} /proc/$(systemctl show --value -p MainPID resolvkeep)/exe"
         ));
+        comes_back_after(
+            &machine,
+            "cp resolvkeep /usr/local/bin/new; mv /usr/local/bin/new /usr/local/bin/resolvkeep; resolvkeep install",
+        );
         machine.sh("nmcli connection up eth0");
         reader.never_failed();
 
@@ -168,5 +172,21 @@ fn each_way_of_building_gives_a_binary_that_works_away_from_the_checkout() {
             machine.sh("resolvkeep uninstall");
             networkmanager_has_the_file();
         }
+    });
+}
+
+#[test]
+fn the_admins_own_units_and_masks_stay() {
+    scenario(|_| {
+        file::put(sandbox::scratch().join(format!("image{SCRIPT_PATH}")), SCRIPT);
+        sh(&format!(
+            "cd image; mkdir -p usr/bin usr/lib/systemd/system etc/systemd/system
+             touch usr/bin/resolvkeep usr/lib/systemd/system/resolvkeep.service
+             echo '# Shipped with resolvkeep, and edited' > etc/systemd/system/resolvkeep.service
+             ln -s /dev/null etc/systemd/system/resolvkeep-wait.service
+             resolvkeep install --root .; : > .{SCRIPT_PATH}; resolvkeep install --root .
+             test -s etc/systemd/system/resolvkeep.service; test -L etc/systemd/system/resolvkeep-wait.service"
+        ));
+        assert_eq!(sh("cat image/etc/resolvkeep/retired/*"), SCRIPT.trim_end());
     });
 }

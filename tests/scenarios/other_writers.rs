@@ -116,3 +116,18 @@ fn a_restart_keeps_another_programs_text() {
         throughout("its text stays", || file::servers() == [PIN, "192.0.2.11"]);
     });
 }
+
+#[test]
+fn a_host_that_leaves_the_file_to_resolvconf_is_never_claimed() {
+    scenario(|host| {
+        host.default_rc_manager("resolvconf");
+        file::put("/run/resolvconf/resolv.conf", "nameserver 192.0.2.21\n");
+        sh("ln -s /run/resolvconf/resolv.conf /etc/resolv.conf");
+        let daemon = Daemon::start();
+        host.boot();
+        host.is_pinned_before(&["192.0.2.21"]);
+        host.stop_nm();
+        throughout("there is no claim", || !file::exists(file::DROP_IN));
+        daemon.takes_role("repairing");
+    });
+}

@@ -267,3 +267,32 @@ fn a_burst_of_a_hundred_and_then_twenty_a_second_are_no_fight() {
         assert!(!daemon.log().contains("fight"));
     });
 }
+
+#[test]
+fn a_stop_brings_in_a_stuck_writers_last_line() {
+    scenario(|_| {
+        let daemon = Daemon::start();
+        let mut writer = File::create(file::PATH).unwrap();
+        writer.write_all(line(0, 1).as_bytes()).unwrap();
+        daemon.warns("writer-stuck");
+        writer.write_all(line(0, 2).as_bytes()).unwrap();
+        drop(writer);
+        daemon.stop();
+        assert_eq!(file::servers(), [server(0, 1), server(0, 2)]);
+    });
+}
+
+#[test]
+fn a_stuck_writer_does_not_undo_a_later_one() {
+    scenario(|_| {
+        let daemon = Daemon::start();
+        let mut writer = File::create(file::PATH).unwrap();
+        daemon.warns("writer-stuck");
+        file::rename_in(line(0, 2));
+        file::becomes(&[PIN, &server(0, 2)]);
+        writer.write_all(line(0, 1).as_bytes()).unwrap();
+        drop(writer);
+        daemon.stop();
+        assert_eq!(file::servers(), [server(0, 2)]);
+    });
+}

@@ -12,9 +12,7 @@ const STUB_FILE: &str = "../run/systemd/resolve/stub-resolv.conf";
 const DROP_IN: &str = "/run/systemd/resolved.conf.d/90-resolvkeep.conf";
 
 /// The local resolver takes 10 ms, so the router's NXDOMAIN always comes first.
-fn boot_with_resolved(host: &mut Host, prepare: &str) -> Machine {
-    let mut machine = Machine::prepare(host);
-    host.resolver = None;
+fn start_slow_local_resolver() {
     dns::serve(UdpSocket::bind((PIN, 53)).unwrap(), Duration::from_millis(10), |query| {
         let mut reply = Packet::parse(query).unwrap().into_reply();
         if reply.questions[0].qname.to_string() == API_INT {
@@ -23,6 +21,17 @@ fn boot_with_resolved(host: &mut Host, prepare: &str) -> Machine {
         *reply.rcode_mut() = RCODE::Refused;
         reply.build_bytes_vec().unwrap()
     });
+}
+
+fn boot_with_resolved(host: &mut Host, prepare: &str) -> Machine {
+    let machine = boot_without_local_resolver(host, prepare);
+    start_slow_local_resolver();
+    machine
+}
+
+fn boot_without_local_resolver(host: &mut Host, prepare: &str) -> Machine {
+    let mut machine = Machine::prepare(host);
+    host.resolver = None;
     file::put(format!("{ROOT}/etc/nsswitch.conf"), "hosts: files resolve [!UNAVAIL=return] dns\n");
     file::put(
         format!("{ROOT}/etc/systemd/resolved.conf"),
@@ -122,10 +131,7 @@ fn the_domain_comes_from_the_install_config_or_is_asked_for() {
             "rm etc/resolvkeep/config.toml; echo DNS=192.0.2.1 >> etc/systemd/resolved.conf",
         );
         machine.journal_says("-u resolvkeep", "resolved-no-domain");
-        machine
-            .run("resolvkeep doctor")
-            .exits(0, "route_domains")
-            .exits(0, "warn resolved-other-servers");
+        assert!(machine.run("resolvkeep doctor").stdout.contains("route_domains"));
         file::put(
             "/opt/openshift/manifests/cluster-config.yaml",
             "baseDomain: test\nmetadata: {name: cluster}\n",
@@ -134,7 +140,9 @@ fn the_domain_comes_from_the_install_config_or_is_asked_for() {
             machine.run("resolvectl domain").stdout.contains("Global: ~cluster.test")
         });
         machine.run("resolvectl dns").exits(0, "Global: 127.0.0.1 192.0.2.1");
-        machine.sh(&format!("getent hosts {API_INT}"));
+        eventually("api-int resolves", || {
+            machine.run(&format!("getent hosts {API_INT}")).code == 0
+        });
     });
 }
 
@@ -148,5 +156,18 @@ fn a_later_drop_in_that_beats_ours_is_reported_and_not_fought() {
         let before = starts_of_resolved(&machine);
         machine.sh("nmcli connection up eth0");
         throughout("resolved is left running", || starts_of_resolved(&machine) == before);
+    });
+}
+
+#[test]
+fn a_late_local_resolver_costs_neither_the_files_upstreams_nor_the_pins_turn() {
+    systemd_scenario(|host| {
+        let only_in_the_file = "rm etc/resolv.conf; echo systemd-resolved=false >> etc/NetworkManager/NetworkManager.conf";
+        let machine = boot_without_local_resolver(host, only_in_the_file);
+        let resolves = |name| machine.run(&format!("getent -s resolve ahostsv4 {name}")).code == 0;
+        eventually("an upstream name resolves while the pin is down", || resolves(UPSTREAM_NAME));
+        machine.sh("resolvkeep wait --timeout 30");
+        start_slow_local_resolver();
+        eventually("resolved is back on the pin", || resolves(API_INT));
     });
 }

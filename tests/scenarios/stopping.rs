@@ -134,3 +134,16 @@ fn we_reconnect_to_a_restarted_bus() {
         host.is_pinned_before(&[ROUTER]);
     });
 }
+
+#[test]
+fn a_stop_with_no_connection_leaves_servers_also_where_networkmanager_writes_through_a_link() {
+    scenario(|host| {
+        host.default_rc_manager("file");
+        sh("touch /etc/target.conf; ln -s target.conf /etc/resolv.conf");
+        host.boot();
+        let daemon = Daemon::claiming();
+        sh("nmcli connection down eth0");
+        daemon.stop();
+        throughout("the last server stays", || file::servers() == [ROUTER]);
+    });
+}

@@ -236,3 +236,14 @@ fn the_wait_unit_gives_up_and_leaves_the_doctors_findings() {
         machine.journal_says("-u resolvkeep-wait", "FAIL file-unusable");
     });
 }
+
+#[test]
+fn with_an_empty_binary_and_no_file_the_host_still_gets_servers() {
+    systemd_scenario(|host| {
+        gets_networkmanagers_servers_despite(
+            host,
+            ": > usr/local/bin/resolvkeep",
+            "cp resolvkeep /usr/local/bin",
+        );
+    });
+}

@@ -208,7 +208,8 @@ impl Machine {
 impl Drop for Machine {
     fn drop(&mut self) {
         if std::thread::panicking() && self.systemd.is_some() && !file::exists(ROOT) {
-            let journal = self.run("journalctl -b -n 25 -o cat -u 'resolvkeep*' -u bootkube -u kubelet; cat /etc/resolv.conf");
+            let journal =
+                self.run("journalctl -b -n 25 -o cat -u 'resolvkeep*' -u bootkube -u kubelet");
             eprintln!("--- journal\n{}", journal.stdout);
         }
         let _ = setns(&self.outside, CloneFlags::CLONE_NEWNS);

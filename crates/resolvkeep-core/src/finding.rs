@@ -73,7 +73,7 @@ DaemonNotRunning "daemon-not-running" Failure,
     EventsLost "events-lost" Warning,
     ResolvedNotConfigured "resolved-not-configured" Failure,
     ResolvedNoDomain "resolved-no-domain" Warning,
-    ResolvedOtherServers "resolved-other-servers" Warning,
+
     ResolverDown "resolver-down" Warning,
     NmDnsmasq "nm-dnsmasq" Warning,
     NsswitchAhead "nsswitch-ahead" Warning,

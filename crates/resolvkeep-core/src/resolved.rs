@@ -12,6 +12,11 @@ use crate::{
 pub struct Global {
     pub servers: Vec<IpAddr>,
     pub domains: Vec<String>,
+    /// What resolved took from a regular resolv.conf, and stops taking once `DNS=` is set.
+    pub files_upstreams: Vec<String>,
+    pub links_have_servers: bool,
+    /// resolved stays with a later server once the first has failed, also when that is back.
+    pub stuck_on: Option<IpAddr>,
 }
 
 impl Global {
@@ -28,7 +33,7 @@ impl Global {
         if domains.is_empty() {
             domains.extend(cluster_domain().map(|domain| format!("~{domain}")));
         }
-        Self { servers: pins.to_vec(), domains }
+        Self { servers: pins.to_vec(), domains, ..Self::default() }
     }
 
     /// `DNS=` lines add up, so ours clears the list and then gives back the admin's own servers.
@@ -57,7 +62,9 @@ impl Global {
                 .iter()
                 .any(|it| it == wanted || Some(it.as_str()) == wanted.strip_prefix('~'))
         };
-        actual.servers.starts_with(&self.servers) && self.domains.iter().all(has)
+        actual.stuck_on.is_none_or(|server| self.servers.contains(&server))
+            && actual.servers.starts_with(&self.servers)
+            && self.domains.iter().all(has)
     }
 
     /// `actual` is `None` when resolved does not answer.
@@ -71,17 +78,19 @@ impl Global {
                 "lookups go to systemd-resolved, and it does not answer on the bus",
                 "run `systemctl start systemd-resolved`",
             ),
+            Some(Self { stuck_on: Some(server), .. }) if !self.servers.contains(server) => add(
+                Code::ResolvedNotConfigured,
+                &format!(
+                    "systemd-resolved moved on to {server} while the pin was down, and stays there"
+                ),
+                "run `systemctl restart systemd-resolved`, as a running daemon does within 5 s",
+            ),
             Some(actual) if !self.is_met_by(actual) => add(
                 Code::ResolvedNotConfigured,
                 &format!(
                     "lookups go to systemd-resolved, which has {actual} and should have {self}"
                 ),
                 "start the daemon; if it runs, look for a later drop-in in /etc/systemd/resolved.conf.d",
-            ),
-            Some(actual) if actual.servers.len() > self.servers.len() => add(
-                Code::ResolvedOtherServers,
-                "systemd-resolved has other global servers, and stays with one once the pin has failed",
-                "move them from `DNS=` in resolved's config to the connection's profile",
             ),
             Some(_) => {}
         }

@@ -78,6 +78,36 @@ pub struct Facts {
     pub opted_out: bool,
     pub claim_is_ours: bool,
     pub claim_was_refused: bool,
+    /// A config file sets `rc-manager` where it beats our drop-in.
+    pub claim_would_lose: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LinkPolicy {
+    /// Replace a link with a file that follows its target.
+    StandIn,
+    /// Not yet: the link may be all that keeps NetworkManager off the file.
+    Wait,
+    /// Leave a link, and put back one that we replaced.
+    Leave,
+}
+
+pub fn link_policy(
+    facts: &Facts,
+    role: Role,
+    drop_in_exists: bool,
+    awaiting_nm: bool,
+) -> LinkPolicy {
+    let cannot_claim = facts.claim_was_refused || facts.claim_would_lose;
+    let nm_would_overwrite = facts.link_keeps_nm_off && cannot_claim && !facts.opted_out;
+    let nm_writes = facts.rc_manager.is_some_and(RcManager::writes);
+    if role == Role::Resolved || facts.mode == Mode::Repair || nm_would_overwrite {
+        LinkPolicy::Leave
+    } else if awaiting_nm || (role == Role::Claimed && (nm_writes || !drop_in_exists)) {
+        LinkPolicy::Wait
+    } else {
+        LinkPolicy::StandIn
+    }
 }
 
 /// The role, and the reason to log for it.
@@ -97,7 +127,7 @@ pub fn decide(facts: &Facts) -> (Role, &'static str) {
         if facts.claim_is_ours || (nm_writes && facts.nm_has_upstream) {
             return (Role::Claimed, "NetworkManager would write the file, so we write it instead");
         }
-        if facts.link_keeps_nm_off {
+        if facts.link_keeps_nm_off && !facts.claim_would_lose {
             return (Role::Claimed, "only a link keeps NetworkManager off the file");
         }
     }

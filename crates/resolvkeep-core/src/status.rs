@@ -1,6 +1,6 @@
 //! The daemon's snapshot, and the report behind every format of `status`.
 
-use std::{fmt::Write, net::IpAddr, path::PathBuf};
+use std::{fmt::Write, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -20,7 +20,8 @@ pub struct Snapshot {
     pub version: String,
     pub process: Process,
     pub resolv_conf: PathBuf,
-    pub pins: Vec<IpAddr>,
+    /// The keys that it was given, as TOML.
+    pub settings: String,
     pub role: Role,
     pub reason: String,
     pub writes: u64,

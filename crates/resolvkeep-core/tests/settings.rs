@@ -21,7 +21,7 @@ fn an_error_names_the_file_the_line_and_the_key() {
         ("vip = []", "did you mean `node_ip.vip`?"),
         ("node_ip.mode = 'auto'", "did you mean `mode`?"),
         ("mode = 'folow'", "mode: \"folow\" is not"),
-        ("mode = repair", "in `mode = repair`"),
+        ("mode = repair", "mode: string values must be quoted"),
         ("keep_rotate = 'yes'", "keep_rotate: expected true or false"),
         ("resolv_conf = 'here'", "resolv_conf: \"here\" is not the absolute path"),
         ("nameservers = []", "nameservers: the list is empty"),
@@ -39,6 +39,7 @@ fn an_error_names_the_file_the_line_and_the_key() {
         let error = load(format!("# note\n{line}\n")).unwrap_err().to_string();
         assert!(error.starts_with("a.toml:2: ") && error.contains(problem), "{error}");
     }
+    assert!(!load("pullSecret: SECRET==").unwrap_err().to_string().contains("SECRET"));
     assert!(load(b"\xff\xfem\0").unwrap_err().problem.contains("UTF-16"));
 }
 

@@ -108,6 +108,11 @@ fn the_answer_stands_while_the_host_has_it_and_the_inputs_allow_it() {
         (TWO_NICS, "net 10.0.0.0/8", "10.1.0.5"),
         (TWO_NICS, "net 10.0.0.0/8, vip 10.1.0.5", "10.0.0.5"),
         ("a 10.0.0.5/24", "net 10.0.0.0/8", "10.0.0.5"),
+        // What matched no VIP was a stopgap.
+        ("a 10.0.0.5/24, a route 0.0.0.0/0 1", "vip 10.1.0.2", "10.0.0.5"),
+        (TWO_NICS, "vip 10.1.0.2", "10.1.0.5"),
+        ("a fd00::5/64, a route ::/0 1", "vip 10.0.0.2", "fd00::5"),
+        (DUAL, "vip 10.0.0.2", "10.0.0.5 fd00::5"),
     ] {
         let choice = choose(&network(host), &inputs(given), &remembered);
         assert_eq!(answer(&choice), expected, "{host} with {given}");
@@ -125,8 +130,11 @@ fn it_says_when_waiting_would_change_the_answer() {
 
 #[test]
 fn choices_stored_by_the_first_release_still_count() {
-    let stored = r#"{"choices":[{"inputs":"vip 10.0.0.2","addresses":["10.1.0.5"]}]}"#;
-    let choice =
-        choose(&network(TWO_NICS), &inputs("vip 10.0.0.2"), &serde_json::from_str(stored).unwrap());
+    let stored = r#"{"choices":[{"inputs":"network 10.0.0.0/8, IPv4","addresses":["10.1.0.5"]}]}"#;
+    let choice = choose(
+        &network(TWO_NICS),
+        &inputs("net 10.0.0.0/8"),
+        &serde_json::from_str(stored).unwrap(),
+    );
     assert_eq!(answer(&choice), "10.1.0.5");
 }

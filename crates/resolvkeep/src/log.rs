@@ -31,13 +31,16 @@ pub mod id {
     pub const RELEASED: &str = "e92f47b58a0d41c6873b1d6fa4c5e028";
 }
 
-pub fn init(most_detail: LevelFilter) {
+/// The journal may not find the unit of a short-lived process's own records, though it always
+/// knows whose standard error it reads. So fields are only for those that ask.
+pub fn init(most_detail: LevelFilter, with_fields: bool) {
     let priorities = PriorityMappings {
         info: Priority::Informational,
         debug: Priority::Debug,
         ..PriorityMappings::new()
     };
-    let journal = stderr_is_the_journal().then(tracing_journald::layer).and_then(Result::ok);
+    let journal =
+        (with_fields && stderr_is_the_journal()).then(tracing_journald::layer).and_then(Result::ok);
     let journal = journal.map(|it| it.with_field_prefix(None).with_priority_mappings(priorities));
     let stderr = journal.is_none().then_some(Stderr);
     let subscriber = tracing_subscriber::registry().with(most_detail).with(journal).with(stderr);

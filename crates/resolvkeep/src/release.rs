@@ -12,7 +12,7 @@ use resolvkeep_core::{
 use crate::{
     host::{
         bus::{Bus, PATIENCE},
-        file::Found,
+        file::{self, Found},
         nm::{
             self, Reload,
             drop_in::{self, DropIn},
@@ -26,6 +26,7 @@ use crate::{
 pub async fn release(settings: &Settings) -> anyhow::Result<()> {
     let path = &settings.resolv_conf;
     let mut writer = Writer::new(path, settings.is_system_file());
+    let last_text = text::unpin(&file::read(path).unwrap_or_default());
     // A link may be what keeps NetworkManager off the file, so it is back before the claim ends.
     let edited = writer.edit(|_, latest| match (Origin::read(latest).link, text::unpin(latest)) {
         (Some(target), _) => Wish::Link(target),
@@ -35,7 +36,7 @@ pub async fn release(settings: &Settings) -> anyhow::Result<()> {
     // Even if the edit failed: a claim with nobody behind it would freeze the file.
     let claimed = settings.is_system_file() && DropIn::read().claim_is_ours();
     if claimed {
-        end_claim(settings, &mut writer).await?;
+        end_claim(settings, &mut writer, &last_text).await?;
     }
     let was_in_resolved = settings.is_system_file() && leave_resolved().await?;
     let what = match (edited?, claimed) {
@@ -48,6 +49,12 @@ pub async fn release(settings: &Settings) -> anyhow::Result<()> {
     Ok(())
 }
 
+pub fn put_link_back(settings: &Settings) -> anyhow::Result<()> {
+    let wish =
+        |_: &Found, latest: &[u8]| Origin::read(latest).link.map_or(Wish::Nothing, Wish::Link);
+    Ok(Writer::new(&settings.resolv_conf, settings.is_system_file()).edit(wish).map(drop)?)
+}
+
 async fn leave_resolved() -> anyhow::Result<bool> {
     let removed = resolved::set_drop_in(None)
         .with_context(|| format!("cannot remove {}", resolved::DROP_IN))?;
@@ -58,7 +65,11 @@ async fn leave_resolved() -> anyhow::Result<bool> {
     Ok(removed)
 }
 
-async fn end_claim(settings: &Settings, writer: &mut Writer) -> anyhow::Result<()> {
+async fn end_claim(
+    settings: &Settings,
+    writer: &mut Writer,
+    last_text: &[u8],
+) -> anyhow::Result<()> {
     let look = || Found::at(&settings.resolv_conf).unwrap_or(Found::Missing);
     let unpinned = look();
     drop_in::withdraw().with_context(|| format!("cannot remove {}", drop_in::PATH))?;
@@ -72,13 +83,16 @@ async fn end_claim(settings: &Settings, writer: &mut Writer) -> anyhow::Result<(
     }
     drop_in::forget().with_context(|| format!("cannot remove {}", drop_in::PATH))?;
 
-    // With no connection, NetworkManager's first act is to write a file with no server.
-    let has_server = |text| !text::servers(text).is_empty();
-    if has_server(unpinned.bytes()) {
-        writer.edit(|found, latest| match found.regular() {
-            Some(_) if text::servers(latest).is_empty() => Wish::Text(unpinned.bytes().to_vec()),
-            _ => Wish::Nothing,
-        })?;
+    // With no connection, NetworkManager's first act is to write a file with no server. Under
+    // `rc-manager=file` it does so through a link, which then needs its stand-in again.
+    let is_emptied = || {
+        let text = file::read(&settings.resolv_conf).unwrap_or_default();
+        text::has_networkmanager_header(&text) && text::servers(&text).is_empty()
+    };
+    if !text::servers(last_text).is_empty() {
+        writer.edit(
+            |_, _| if is_emptied() { Wish::Text(last_text.to_vec()) } else { Wish::Nothing },
+        )?;
     }
     Ok(())
 }

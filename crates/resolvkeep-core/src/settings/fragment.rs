@@ -22,7 +22,12 @@ pub fn parse_fragment(file: &Path, bytes: &[u8]) -> Result<Vec<Assignment>, Conf
     let table = DeTable::parse(text).map_err(|error| {
         let offset = error.span().map_or(0, |span| span.start);
         let line = text.lines().nth(lines_before(offset)).unwrap_or_default();
-        let problem = format!("{}, in `{}`", error.message(), excerpt(line.as_bytes()));
+        // Only a key is quoted. A file given by mistake may hold the cluster's secrets.
+        let is_key =
+            |key: &&str| key.chars().all(|it| it.is_ascii_alphanumeric() || "_-.".contains(it));
+        let key = line.split_once('=').map(|(key, _)| key.trim()).filter(is_key);
+        let problem = key.map(|key| format!("{}: ", excerpt(key.as_bytes()))).unwrap_or_default()
+            + error.message();
         ConfigError { place: place(offset), problem }
     })?;
 

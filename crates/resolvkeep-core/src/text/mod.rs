@@ -50,6 +50,10 @@ pub fn has_own_server(text: &[u8]) -> bool {
     Document::parse(text).has_own_server()
 }
 
+pub fn has_our_pin(text: &[u8]) -> bool {
+    Document::parse(text).pins_stood_at.is_some()
+}
+
 /// Whether the writer left nothing but comments.
 pub fn has_only_comments(text: &[u8]) -> bool {
     Document::parse(text).own_lines().all(|line| line::is_comment(line) || line::is_blank(line))

@@ -21,6 +21,8 @@ pub struct Candidate<'a> {
     pub objection: Option<&'static str>,
     /// Whether anything ties it to the cluster or to a default route.
     pub has_a_claim: bool,
+    /// It was chosen earlier with these inputs, and that choice stands.
+    pub is_settled: bool,
     /// Most important first. None depends on the order in which links came up.
     pub merits: Vec<Merit>,
 }
@@ -48,11 +50,14 @@ impl<'a> Candidate<'a> {
             default_route.filter(|_| inputs.machine_networks.is_empty()).map(|it| it.metric);
         let gateway = default_route.and_then(|it| it.gateway);
 
+        // A choice that matched none of the inputs was only a stopgap, made before the right link came up.
+        let mut told = inputs.hints.iter().chain(&inputs.vips).peekable();
+        let matches_inputs =
+            told.peek().is_none() || machine_network != WORST || told.any(|it| subnet.contains(it));
+        let is_settled = matches_inputs && remembered.chosen_with(inputs).contains(&ip);
+
         let claims = [
-            (
-                unless(remembered.chosen_with(inputs).contains(&ip)),
-                "was chosen earlier in this boot",
-            ),
+            (unless(is_settled), "was chosen earlier in this boot"),
             (place(inputs.hints.iter().position(|&hint| hint == ip)), "is the hint"),
             (holding(&inputs.hints), "has the hint in its subnet"),
             (holding(&inputs.vips), "has a VIP in its subnet"),
@@ -74,6 +79,7 @@ impl<'a> Candidate<'a> {
         let is_outside = !inputs.machine_networks.is_empty() && machine_network == WORST;
         Self {
             address,
+            is_settled,
             objection: objection(address, inputs)
                 .or(is_outside.then_some("is outside the machine network")),
             has_a_claim: claims.iter().any(|&(score, _)| score != WORST),

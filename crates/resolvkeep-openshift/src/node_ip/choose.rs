@@ -42,7 +42,7 @@ pub fn choose(network: &Network, inputs: &Inputs, remembered: &Remembered) -> Ch
     let earlier = remembered.chosen_with(inputs).first().copied();
     let family = inputs.family.or_else(|| {
         let usable = || candidates.iter().filter(may_win).filter(|it| !is_tentative(it));
-        let steady = usable().find(|it| Some(it.ip()) == earlier);
+        let steady = usable().find(|it| it.is_settled && Some(it.ip()) == earlier);
         let told = inputs.hints.iter().chain(&inputs.vips).next().map(|&it| Family::of(it));
         let as_told = || usable().find(|it| Some(Family::of(it.ip())) == told);
         steady.or_else(as_told).or(usable().next()).map(|it| Family::of(it.ip())).or(told)

@@ -9,7 +9,7 @@ use resolvkeep_openshift::{OLD_SCRIPT, script_follows_networkmanager};
 use super::{args::Format, print, print_json};
 use crate::{
     deploy::{
-        PACKAGED_BINARY, fragment,
+        LOCAL_BINARY, PACKAGED_BINARY, fragment,
         plan::{self, Host, Step, Wanted},
         unit,
     },
@@ -88,9 +88,15 @@ fn look(args: &Args) -> anyhow::Result<(Root, Host)> {
             active.extend(systemd::is_active(unit.name)?.then_some(unit));
         }
     }
+    let is_packaged =
+        root.has(PACKAGED_BINARY) && root.has(unit::DAEMON.path_in(unit::PACKAGED_FOLDER));
+    let binary = if is_packaged { PACKAGED_BINARY } else { LOCAL_BINARY };
+    let is_outdated =
+        |it: &unit::Unit| active.is_some() && systemd::runs_other_than(it.name, binary);
     let host = Host {
-        is_packaged: root.has(PACKAGED_BINARY)
-            && root.has(unit::DAEMON.path_in(unit::PACKAGED_FOLDER)),
+        is_packaged,
+        outdated: [unit::DAEMON, unit::DISPATCH].into_iter().filter(is_outdated).collect(),
+        script_is_masked: file::read(&root.follow(OLD_SCRIPT)).unwrap_or_default().is_empty(),
         active,
         dispatch_is_enabled: unit::DISPATCH.links().any(|link| root.has(link)),
         has_script: root.has(OLD_SCRIPT),
@@ -101,7 +107,13 @@ fn look(args: &Args) -> anyhow::Result<(Root, Host)> {
 }
 
 fn is_needed(root: &Root, step: &Step) -> bool {
+    let is_unit =
+        |path: &str| std::path::Path::new(path).parent() == Some(unit::LOCAL_FOLDER.as_ref());
     match step {
+        // A mask is the admin's, and so is a unit that does not run our copy of the binary.
+        Step::Write { path, .. } if is_unit(path) && root.locate(path).is_symlink() => false,
+        Step::Remove(path) if is_unit(path) => file::read(&root.follow(path))
+            .is_ok_and(|it| String::from_utf8_lossy(&it).contains(LOCAL_BINARY)),
         Step::Write { path, bytes, mode } => {
             !writer::is_published(&root.locate(path), bytes, *mode)
         }

@@ -57,7 +57,9 @@ pub fn command() -> clap::Command {
 
 pub fn main() -> ExitCode {
     let args = Args::parse();
-    log::init(args.common.log_level());
+    let with_fields =
+        matches!(args.command, Command::Run { .. } | Command::Dispatch | Command::AfterStop);
+    log::init(args.common.log_level(), with_fields);
     match run(args) {
         Ok(Verdict::Fine) => ExitCode::SUCCESS,
         Ok(Verdict::NotRight) => ExitCode::FAILURE,

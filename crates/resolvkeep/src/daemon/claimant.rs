@@ -57,7 +57,8 @@ impl Claimant {
         role::Facts {
             claim_is_ours: facts.claim_is_ours || self.holds_claim,
             claim_was_refused: self.refusal.is_some(),
-            link_keeps_nm_off: facts.link_keeps_nm_off && !has_yet_to_look,
+            link_keeps_nm_off: facts.link_keeps_nm_off
+                && (facts.claim_would_lose || !has_yet_to_look),
             ..facts
         }
     }
@@ -148,8 +149,9 @@ impl Claimant {
         self.asked_for_runtime_file = is_missing;
     }
 
+    /// Holds only right after `advance`.
     pub fn due(&self) -> Option<Instant> {
-        self.resume_at.filter(|&moment| moment > Instant::now())
+        self.resume_at
     }
 
     pub fn warning(&self) -> Option<Finding> {

@@ -5,17 +5,13 @@ use std::time::{Duration, Instant};
 use resolvkeep_core::{
     compose::History,
     finding::{Code, Finding},
-    role::{self, RcManager, Role},
-    settings::{Mode, Settings},
+    role::{self, LinkPolicy, RcManager, Role},
+    settings::Settings,
 };
 
 use super::{
-    claimant::Claimant,
-    node_address::NodeAddress,
-    repairer::{LinkPolicy, Repairer},
-    reporter::Reporter,
-    resolved_keeper::ResolvedKeeper,
-    store::Store,
+    claimant::Claimant, node_address::NodeAddress, repairer::Repairer, reporter::Reporter,
+    resolved_keeper::ResolvedKeeper, store::Store,
 };
 use crate::{
     host::{
@@ -103,6 +99,13 @@ impl<'a> Keeper<'a> {
         self.waker.wake(Cause::Reload);
     }
 
+    /// Before an exit, brings in what was written to a file that we swapped out.
+    pub fn finish(&mut self) {
+        if self.repairer.hasten_late_writes() {
+            self.pass(Cause::File.into());
+        }
+    }
+
     /// Returns when to look again, if no event comes first.
     pub fn pass(&mut self, causes: Causes) -> Option<Instant> {
         tracing::debug!("looking again after {causes}");
@@ -131,10 +134,12 @@ impl<'a> Keeper<'a> {
         let view = self.nm.view();
         let rc_manager = view.as_ref().map(|view| view.rc_manager);
         let awaiting_nm = self.settings.is_system_file() && self.nm.is_awaiting_answer();
-        let facts = self.claimant.amend(survey.role_facts(rc_manager), &survey, self.nm);
+        let mut facts = self.claimant.amend(survey.role_facts(rc_manager), &survey, self.nm);
         let nm_writes = rc_manager.is_some_and(RcManager::writes);
         let may_be_unfinished = self.repairer.wait_for_writer(&survey, nm_writes);
         // Half a file says nothing about who keeps it.
+        facts.is_nobodys_text = facts.is_nobodys_text
+            && (survey.origin.following || !self.repairer.has_writer_at_work(&survey));
         let (role, reason) = match self.role {
             Some(current) if may_be_unfinished => current,
             _ => *self.role.insert(role::decide(&facts)),
@@ -144,15 +149,7 @@ impl<'a> Keeper<'a> {
             self.history.nm_copy.clone_from(&survey.nm.runtime);
         }
 
-        let cannot_guard_link = facts.claim_was_refused && rc_manager == Some(RcManager::Symlink);
-        let claim_is_unsettled = role == Role::Claimed && (nm_writes || !survey.nm.drop_in.exists);
-        let links = if role == Role::Resolved || facts.mode == Mode::Repair || cannot_guard_link {
-            LinkPolicy::Leave
-        } else if awaiting_nm || claim_is_unsettled {
-            LinkPolicy::Wait
-        } else {
-            LinkPolicy::StandIn
-        };
+        let links = role::link_policy(&facts, role, survey.nm.drop_in.exists, awaiting_nm);
         let repair = self.repairer.repair(&survey, role, links, &mut self.history);
         if let Some(write) = &repair.write {
             self.reporter.wrote(&survey, write, reason_to_write);
@@ -160,9 +157,10 @@ impl<'a> Keeper<'a> {
         }
         self.unanswered = (!repair.is_settled).then_some(reason_to_write);
         let link_is_owed = links == LinkPolicy::Leave && survey.origin.link.is_some();
-        if self.settings.is_system_file() && !link_is_owed {
+        let claim_due = (self.settings.is_system_file() && !link_is_owed).then(|| {
             self.claimant.advance(&survey, role, self.nm, &self.waker);
-        }
+            self.claimant.due()
+        });
 
         if !may_be_unfinished {
             let news =
@@ -204,7 +202,7 @@ impl<'a> Keeper<'a> {
             self.waker.wake(Cause::Timer);
         }
         self.surroundings = Some((survey.nm, survey.resolved));
-        [repair.due, self.claimant.due(), self.node_address.due, store_due, poll]
+        [repair.due, claim_due.flatten(), self.node_address.due, store_due, poll]
             .into_iter()
             .flatten()
             .min()

@@ -19,10 +19,10 @@ use tokio::signal::unix::{SignalKind, signal};
 use crate::{
     host::{
         config::Sources,
-        mounts, nm,
+        mounts, nm, systemd,
         wake::{Cause, Waker},
     },
-    release::release,
+    release::{put_link_back, release},
 };
 
 pub async fn run(sources: Sources, settings: Settings, keep_on_exit: bool) -> anyhow::Result<()> {
@@ -70,7 +70,13 @@ pub async fn run(sources: Sources, settings: Settings, keep_on_exit: bool) -> an
     }
 
     let _ = sd_notify::notify(&[NotifyState::Stopping]);
-    if keep_on_exit { Ok(()) } else { release(keeper.settings()).await }
+    keeper.finish();
+    match (keep_on_exit, systemd::is_in_final_shutdown()) {
+        (false, _) => release(keeper.settings()).await,
+        // The claim ends with this boot, and NetworkManager may start before us in the next.
+        (true, true) => put_link_back(keeper.settings()),
+        (true, false) => Ok(()),
+    }
 }
 
 async fn until(moment: Option<Instant>) {

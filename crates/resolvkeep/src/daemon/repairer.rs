@@ -6,7 +6,7 @@ use resolvkeep_core::{
     compose::{self, History, Texts},
     finding::{Code, Finding},
     pace::{Disturbance, FIGHT_INTERVAL, Pace},
-    role::Role,
+    role::{LinkPolicy, Role},
     settings::Settings,
 };
 
@@ -22,16 +22,6 @@ use crate::{
 const GRACE: Duration = Duration::from_millis(250);
 /// Nothing tells us when a full disk or an immutable flag is gone.
 const RETRY_AFTER_FAILURE: Duration = Duration::from_secs(1);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum LinkPolicy {
-    /// Replace a link with a file that follows its target.
-    StandIn,
-    /// Not yet: the link may be all that keeps NetworkManager off the file.
-    Wait,
-    /// Leave a link, and put back one that we replaced.
-    Leave,
-}
 
 pub struct Write {
     pub text: Vec<u8>,
@@ -104,6 +94,19 @@ impl Repairer {
         self.is_in_grace()
     }
 
+    /// Whether someone is still writing the file, or the one that we swapped out from under them.
+    pub fn has_writer_at_work(&mut self, survey: &Survey) -> bool {
+        self.has_forced
+            || !self.late_writes.is_empty()
+            || survey.file().is_some_and(|file| self.writer.stays_open_for_writing(file))
+    }
+
+    /// Says whether there may be any.
+    pub fn hasten_late_writes(&mut self) -> bool {
+        self.writer.retired.iter_mut().for_each(|retired| retired.due = Some(Instant::now()));
+        !self.writer.retired.is_empty()
+    }
+
     fn is_in_grace(&self) -> bool {
         self.grace_ends.is_some_and(|end| Instant::now() < end)
     }
@@ -117,6 +120,8 @@ impl Repairer {
     ) -> Repair {
         let stamp = survey.found.as_ref().map(Found::stamp).unwrap_or_default();
         let is_new = std::mem::replace(&mut self.last_seen, stamp) != stamp;
+        let text = survey.found.as_ref().map_or(&[][..], Found::bytes);
+        self.writer.retired.retain(|retired| !retired.is_overtaken_by(text));
         self.collect_late_writes();
         let mut repair = Repair { write: None, is_settled: false, due: None };
         let mut was_wrong = false;

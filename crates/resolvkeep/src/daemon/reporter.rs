@@ -63,7 +63,7 @@ impl Reporter {
             version: VERSION.into(),
             process: self.process,
             resolv_conf: survey.settings.resolv_conf.clone(),
-            pins: survey.rules.pins.clone(),
+            settings: survey.settings.to_toml(),
             role,
             reason: reason.into(),
             writes: self.writes,

@@ -34,10 +34,14 @@ pub struct ResolvedKeeper {
 }
 
 /// What resolved has been given.
+#[derive(Default)]
 struct Told {
     text: Option<String>,
     /// It read this text and still differs, so another restart would only begin a loop.
     in_vain: bool,
+    links_lack_servers: bool,
+    /// There are global servers behind the pins, on which resolved can get stuck.
+    can_stray: bool,
 }
 
 impl ResolvedKeeper {
@@ -53,12 +57,12 @@ impl ResolvedKeeper {
     }
 
     pub async fn serve(&self, waker: &Waker) -> Infallible {
-        let mut told = Told { text: resolved::read_drop_in(), in_vain: false };
+        let mut told = Told { text: resolved::read_drop_in(), ..Told::default() };
         loop {
             self.news.notified().await;
             let wanted = self.wanted.borrow().clone();
             let outcome = configure(wanted.as_ref(), &mut told).await;
-            let must_retry = outcome.is_err();
+            let must_retry = outcome.is_err() || told.can_stray;
             let warnings = outcome.unwrap_or_else(|error| {
                 let evidence = format!("cannot configure systemd-resolved: {error}");
                 vec![Finding::new(
@@ -79,21 +83,24 @@ impl ResolvedKeeper {
 }
 
 async fn configure(wanted: Option<&Global>, told: &mut Told) -> anyhow::Result<Vec<Finding>> {
-    let text = wanted.map(resolved::drop_in_text);
+    if wanted.is_none() && told.text.is_none() {
+        return Ok(Vec::new());
+    }
+    let bus = Bus::connect().await;
+    let mut actual = if let Ok(bus) = &bus { resolved::ask(bus).await } else { None };
+    told.links_lack_servers =
+        actual.as_ref().map_or(told.links_lack_servers, |it| !it.links_have_servers);
+    let text = wanted.map(|wanted| resolved::drop_in_text(wanted, told.links_lack_servers));
     if text.is_some() && told.text.is_some() && resolved::read_drop_in().is_none() {
         // Someone's `rm -r` may still be at work.
         sleep(INTERVAL * 5).await;
     }
     let rewrote = resolved::set_drop_in(text.as_deref())?;
     let has_changed = text != told.text;
-    if text.is_none() && !has_changed {
-        return Ok(Vec::new());
-    }
-    let bus = Bus::connect().await?;
+    let bus = bus?;
     let is_met = |actual: &Option<Global>| {
         wanted.is_none_or(|it| actual.as_ref().is_some_and(|actual| it.is_met_by(actual)))
     };
-    let mut actual = resolved::ask(&bus).await;
     let may_help = actual.is_some() && !is_met(&actual) && (rewrote || !told.in_vain);
     if has_changed || may_help {
         systemd::refresh(&bus, UNIT).await?;
@@ -102,7 +109,7 @@ async fn configure(wanted: Option<&Global>, told: &mut Told) -> anyhow::Result<V
             message_id = log::id::RESOLVED,
             "systemd-resolved is to take up {what}, from {DROP_IN}"
         );
-        *told = Told { text, in_vain: true };
+        (told.text, told.in_vain) = (text, true);
     }
     // Its files appear a moment before it is on the bus.
     let deadline = Instant::now()
@@ -112,5 +119,8 @@ async fn configure(wanted: Option<&Global>, told: &mut Told) -> anyhow::Result<V
         actual = resolved::ask(&bus).await;
     }
     told.in_vain &= !is_met(&actual);
+    told.can_stray = wanted
+        .zip(actual.as_ref())
+        .is_some_and(|(wanted, it)| it.servers.len() > wanted.servers.len());
     Ok(wanted.map(|wanted| wanted.findings(actual.as_ref())).unwrap_or_default())
 }

@@ -55,7 +55,11 @@ pub struct Host {
     pub is_packaged: bool,
     /// The units that run or are starting. `None` for an image.
     pub active: Option<Vec<Unit>>,
+    /// The units whose process runs another binary than the installed one.
+    pub outdated: Vec<Unit>,
     pub dispatch_is_enabled: bool,
+    /// The admin has masked the old script with an empty file or a link to `/dev/null`.
+    pub script_is_masked: bool,
     pub has_script: bool,
     pub has_retired_script: bool,
     pub has_state: bool,
@@ -92,8 +96,11 @@ pub fn install(host: &Host, wanted: Wanted, is_needed: impl Fn(&Step) -> bool) -
     steps.extend(enabled().flat_map(links).filter(&is_needed));
 
     if let Some(active) = &host.active {
-        let to_start: Vec<_> =
-            enabled().filter(|it| *it != WAIT && (is_upgrade || !active.contains(it))).collect();
+        let to_start: Vec<_> = enabled()
+            .filter(|it| {
+                *it != WAIT && (is_upgrade || host.outdated.contains(it) || !active.contains(it))
+            })
+            .collect();
         if !steps.is_empty() || !to_start.is_empty() {
             steps.push(Step::Systemctl(vec!["daemon-reload"]));
         }
@@ -106,7 +113,10 @@ pub fn install(host: &Host, wanted: Wanted, is_needed: impl Fn(&Step) -> bool) -
         }
     }
     // Last: the script keeps the pin until the daemon is ready, and stays if that fails.
-    steps.extend(host.has_script.then_some(Step::Move { from: OLD_SCRIPT, to: RETIRED_SCRIPT }));
+    steps.extend(
+        (host.has_script && !host.script_is_masked)
+            .then_some(Step::Move { from: OLD_SCRIPT, to: RETIRED_SCRIPT }),
+    );
     steps
 }
 

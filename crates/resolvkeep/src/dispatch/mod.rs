@@ -42,8 +42,11 @@ impl Record {
 
     fn update(&self, change: impl FnOnce(&mut Announced)) {
         change(&mut self.announced.borrow_mut());
+    }
+
+    /// For when every script has run. A restart before that tells them again, and loses nothing.
+    fn save(&self) {
         if let (Some(state), Ok(bytes)) = (&self.state, serde_json::to_vec(&self.get())) {
-            // Without it, a restart merely tells scripts again.
             let _ = state.save(ANNOUNCED, Some(&bytes));
         }
     }
@@ -75,7 +78,7 @@ pub async fn run(sources: &Sources, settings: &Settings) -> anyhow::Result<()> {
         _ = terminate.recv() => Ok(()),
         _ = interrupt.recv() => Ok(()),
         () = hostnames => Ok(()),
-        () = jobs.work(is_ready) => Ok(()),
+        () = jobs.work(is_ready, || record.save()) => Ok(()),
         never = network_events::follow(&queue, &record), if settings.is_system_file() => match never {},
         never = dns_changes::follow(sources, settings, &queue, &record) => match never {},
     }

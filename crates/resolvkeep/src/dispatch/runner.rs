@@ -79,7 +79,7 @@ impl Queue {
 }
 
 impl Jobs {
-    pub async fn work(mut self, file_is_ready: impl Fn() -> bool) {
+    pub async fn work(mut self, file_is_ready: impl Fn() -> bool, when_idle: impl Fn()) {
         while let Some(job) = self.jobs.recv().await {
             for script in job.already_started {
                 let _ = script.await;
@@ -92,6 +92,9 @@ impl Jobs {
             let _ = timeout(FILE_PATIENCE, wait_for_file).await;
             for script in &job.in_turn {
                 run(script, &job.event, self.limit).await;
+            }
+            if self.jobs.is_empty() {
+                when_idle();
             }
         }
     }

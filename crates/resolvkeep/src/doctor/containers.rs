@@ -27,6 +27,10 @@ pub fn stale(rules: &Rules) -> Vec<Finding> {
                 .ok()?,
         )
         .ok()?;
+        // kubelet gives a pod that asked for the cluster's DNS a file of its own, and no copy.
+        if text::as_glibc_reads(&text).1.iter().any(|domain| domain.starts_with("svc.")) {
+            return None;
+        }
         let first =
             text::servers(&text).into_iter().next().filter(|it| !it.is_one_of(&rules.pins))?;
         let evidence = format!(

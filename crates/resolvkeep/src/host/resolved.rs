@@ -95,14 +95,40 @@ pub async fn ask(bus: &Bus) -> Option<Global> {
         format!("{}{name}", if *routes_only { "~" } else { "" })
     };
     // Global entries have link 0. Some versions give a loopback server the loopback link.
+    // Older versions lack this property.
+    let current: Option<(i32, i32, Vec<u8>)> = bus.get(manager, "CurrentDNSServer").await.ok();
+    let first = servers.iter().find(|it| it.0 <= 1).and_then(|it| address(&it.2));
+    let is_stuck =
+        |current: &IpAddr| first.is_some_and(|first| first != *current && has_dns_listener(first));
     Some(Global {
+        files_upstreams: Vec::new(),
+        links_have_servers: servers.iter().any(|it| it.0 > 1),
+        stuck_on: current.and_then(|it| address(&it.2)).filter(is_stuck),
         servers: servers.iter().filter(|it| it.0 <= 1).filter_map(|it| address(&it.2)).collect(),
         domains: domains.iter().filter(|it| it.0 == 0).map(domain).collect(),
     })
 }
 
-/// The text that our drop-in should have.
-pub fn drop_in_text(wanted: &Global) -> String {
+/// Read from the kernel's table, since the daemon's sandbox has no network.
+fn has_dns_listener(address: IpAddr) -> bool {
+    let octets = match address {
+        IpAddr::V4(address) => address.octets().to_vec(),
+        IpAddr::V6(address) => address.octets().to_vec(),
+    };
+    let words =
+        octets.as_chunks().0.iter().map(|&word| format!("{:08X}", u32::from_ne_bytes(word)));
+    let wanted = words.collect::<String>();
+    let tables = ["udp", "udp6"]
+        .map(|it| std::fs::read_to_string(format!("/proc/net/{it}")).unwrap_or_default());
+    let mut bound = tables
+        .iter()
+        .flat_map(|it| it.lines())
+        .filter_map(|row| row.split_whitespace().nth(1)?.strip_suffix(":0035"));
+    bound.any(|it| it == wanted || it.bytes().all(|digit| digit == b'0'))
+}
+
+/// The text that our drop-in should have. It never leaves resolved with only the pins to ask.
+pub fn drop_in_text(wanted: &Global, links_lack_servers: bool) -> String {
     let by_name: BTreeMap<_, _> = (CONFIG_FOLDERS.iter())
         .flat_map(|folder| file::list(Path::new(folder)).unwrap_or_default())
         .map(|path| (path.file_name().map(ToOwned::to_owned), path))
@@ -112,7 +138,12 @@ pub fn drop_in_text(wanted: &Global) -> String {
             && path.file_name() < Path::new(DROP_IN).file_name()
     });
     let paths = [Path::new(MAIN_CONFIG)].into_iter().chain(before_ours.map(AsRef::as_ref));
-    wanted.drop_in(&configured_servers(paths.filter_map(|path| file::read(path).ok())))
+    let admins = configured_servers(paths.filter_map(|path| file::read(path).ok()));
+    wanted.drop_in(if admins.is_empty() && links_lack_servers {
+        &wanted.files_upstreams
+    } else {
+        &admins
+    })
 }
 
 pub fn read_drop_in() -> Option<String> {

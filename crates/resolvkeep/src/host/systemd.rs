@@ -20,6 +20,11 @@ pub fn is_booted() -> bool {
     Path::new("/run/systemd/system").is_dir()
 }
 
+/// Every unit has stopped, the bus too, and the last processes are being ended.
+pub fn is_in_final_shutdown() -> bool {
+    super::process::name(1).is_some_and(|name| name.starts_with("systemd-shutdow"))
+}
+
 pub async fn is_shutting_down(bus: &Bus) -> zbus::Result<bool> {
     Ok(bus.get::<String>(MANAGER, "SystemState").await? == "stopping")
 }
@@ -44,6 +49,16 @@ pub fn systemctl(words: &[&str]) -> anyhow::Result<String> {
     let complaint = String::from_utf8_lossy(&output.stderr);
     ensure!(output.status.success(), "{}", complaint.trim().replace('\n', " "));
     Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
+}
+
+/// Whether the unit's process runs another file than the one now at `binary`.
+pub fn runs_other_than(unit: &str, binary: &str) -> bool {
+    use std::os::unix::fs::MetadataExt;
+    let identity = |path: &str| std::fs::metadata(path).ok().map(|it| (it.dev(), it.ino()));
+    let pid = systemctl(&["show", "--property=MainPID", unit])
+        .unwrap_or_default()
+        .replace("MainPID=", "");
+    identity(&format!("/proc/{pid}/exe")).is_some_and(|running| Some(running) != identity(binary))
 }
 
 pub fn is_active(unit: &str) -> anyhow::Result<bool> {

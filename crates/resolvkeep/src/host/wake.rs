@@ -45,6 +45,12 @@ const NAMES: [(Cause, &str); 12] = [
 #[derive(Clone, Copy, Debug)]
 pub struct Causes(u16);
 
+impl From<Cause> for Causes {
+    fn from(cause: Cause) -> Self {
+        Self(1 << cause as u16)
+    }
+}
+
 impl Causes {
     pub fn is_only(self, cause: Cause) -> bool {
         self.0 == 1 << cause as u16

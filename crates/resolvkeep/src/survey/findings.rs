@@ -19,7 +19,7 @@ impl Survey<'_> {
         let evidence = "the node has no address to pin yet";
         let finding =
             || Finding::new(Code::NoNodeIp, evidence, "see `resolvkeep node-ip --explain`");
-        (is_unpinned || self.rules.pins.is_empty()).then(finding)
+        is_unpinned.then(finding)
     }
 
     /// The daemon's own warnings, or what follows from there being no daemon.

@@ -9,7 +9,7 @@ use resolvkeep_core::{
     finding::Finding,
     resolved::Global,
     role::{self, RcManager},
-    settings::{Mode, Pin, Settings},
+    settings::{Mode, Settings, parse_fragment},
     status::Snapshot,
     text::{self, Origin, Rules, Server},
 };
@@ -101,7 +101,18 @@ impl<'a> Survey<'a> {
                 node_ip::cluster_domain(node_ip)
             })
         };
-        (is_ours && !self.rules.pins.is_empty()).then(wanted)
+        let mut wanted = (is_ours && !self.rules.pins.is_empty()).then(wanted)?;
+        if !self.belongs_to_resolved {
+            let upstreams = text::upstreams(self.text(), &self.rules)
+                .into_iter()
+                .filter(|it| !it.is_loopback());
+            wanted.files_upstreams = upstreams
+                .map(|it| it.to_string())
+                .filter(|it| !it.contains('\\'))
+                .take(8)
+                .collect();
+        }
+        Some(wanted)
     }
 
     pub fn is_link(&self) -> bool {
@@ -166,10 +177,17 @@ impl<'a> Survey<'a> {
     }
 
     pub fn role_facts(&self, rc_manager: Option<RcManager>) -> role::Facts {
-        let configured = self.nm.config.rc_manager.as_ref().map(|it| RcManager::parse(&it.value));
-        let spares_links = match rc_manager {
-            Some(rc_manager) => rc_manager == RcManager::Symlink,
-            None => self.nm.is_installed && configured != Some(RcManager::File),
+        let config = &self.nm.config;
+        let configured =
+            config.rc_manager.as_ref().map(|it| it.value.as_str()).filter(|&it| it != "auto");
+        let is_nms_copy =
+            self.link.as_ref().and_then(Link::text).is_some_and(text::has_networkmanager_header);
+        let spares_links = match (rc_manager, configured) {
+            (Some(rc_manager), _) => rc_manager == RcManager::Symlink,
+            _ if !self.nm.is_installed => false,
+            (None, Some(name)) => RcManager::parse(name) == RcManager::Symlink,
+            // Its built-in choice is a helper program if there is one, and on RHEL 7 it is `file`.
+            (None, None) => !self.nm.has_helper && !is_nms_copy,
         };
         let is_bare = |found: &Found| text::has_only_comments(found.bytes()) && self.link.is_none();
         role::Facts {
@@ -183,6 +201,7 @@ impl<'a> Survey<'a> {
             opted_out: self.nm.config.opt_out().is_some(),
             claim_is_ours: self.nm.drop_in.claim_is_ours(),
             claim_was_refused: false,
+            claim_would_lose: config.beats_drop_in(Path::new(nm::drop_in::PATH)).is_some(),
         }
     }
 
@@ -198,17 +217,19 @@ impl<'a> Survey<'a> {
 
 /// A running daemon may have been given flags. Where our own settings are silent, its stand.
 pub fn settings_and_daemon(sources: &Sources) -> anyhow::Result<(Settings, Option<Snapshot>)> {
-    let mut settings = sources.load()?;
-    let is_about_our_file = |daemon: &Snapshot| {
-        daemon.resolv_conf == settings.resolv_conf || settings.is_default("resolv_conf")
+    let own = sources.load()?;
+    let is_about_our_file =
+        |it: &Snapshot| it.resolv_conf == own.resolv_conf || own.is_default("resolv_conf");
+    let Some(daemon) =
+        sources.state(&own).and_then(|it| it.running_daemon()).filter(is_about_our_file)
+    else {
+        return Ok((own, None));
     };
-    let daemon =
-        sources.state(&settings).and_then(|it| it.running_daemon()).filter(is_about_our_file);
-    if let Some(daemon) = &daemon {
-        settings.resolv_conf.clone_from(&daemon.resolv_conf);
-        if settings.is_default("nameservers") {
-            settings.nameservers = daemon.pins.iter().copied().map(Pin::Address).collect();
-        }
-    }
-    Ok((settings, daemon))
+    let both = [&daemon.settings, &own.to_toml()]
+        .map(|it| parse_fragment(Path::new("status.json"), it.as_bytes()));
+    let merged =
+        both.into_iter().collect::<Result<Vec<_>, _>>().and_then(|it| Settings::merge(it.concat()));
+    let mut settings = merged.unwrap_or(own);
+    settings.resolv_conf.clone_from(&daemon.resolv_conf);
+    Ok((settings, Some(daemon)))
 }

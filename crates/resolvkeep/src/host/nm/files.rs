@@ -23,6 +23,8 @@ pub struct Files {
     pub config: NmConfig,
     pub drop_in: DropIn,
     pub is_installed: bool,
+    /// `resolvconf` or `netconfig`, which it prefers to writing the file itself.
+    pub has_helper: bool,
 }
 
 impl Files {
@@ -32,6 +34,9 @@ impl Files {
             config: read_config(),
             drop_in: DropIn::read(),
             is_installed: Path::new(PROGRAM).exists(),
+            has_helper: ["/sbin/resolvconf", "/sbin/netconfig"]
+                .iter()
+                .any(|it| Path::new(it).exists()),
         }
     }
 }

@@ -91,6 +91,13 @@ impl Writer {
         content: Content,
         manner: Manner,
     ) -> Result<Outcome, Finding> {
+        // We could never read it again, and so never take our edits out.
+        if matches!(content, Content::Text(text) if text.len() as u64 > file::LARGEST) {
+            return Err(unusable(
+                &self.path,
+                &io::Error::other("with our lines it would be over 1 MiB"),
+            ));
+        }
         if let Some(old) = found.regular() {
             if old.is_immutable() {
                 return Err(immutable(&self.path));

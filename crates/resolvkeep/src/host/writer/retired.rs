@@ -28,6 +28,7 @@ pub struct Retired {
     file: File,
     had: Vec<u8>,
     successor: Vec<u8>,
+    successor_is_bare: bool,
     since: Instant,
     /// `None` once nobody can write to it any more.
     pub due: Option<Instant>,
@@ -49,7 +50,22 @@ impl Retired {
     pub(super) fn new(file: File, had: &[u8], successor: &[u8]) -> Self {
         let since = Instant::now();
         let due = Some(since + LOOK_AGAIN_AFTER);
-        Self { file, had: had.into(), successor: successor.into(), since, due }
+        Self {
+            file,
+            had: had.into(),
+            successor: successor.into(),
+            successor_is_bare: !text::has_own_server(successor),
+            since,
+            due,
+        }
+    }
+
+    /// A successor with no line of a writer's is the start of any text, so the merge could not tell
+    /// an append from a later writer's file. Until we have pinned that file, its bytes can.
+    pub fn is_overtaken_by(&self, current: &[u8]) -> bool {
+        self.successor_is_bare
+            && !current.starts_with(&self.successor)
+            && !text::has_our_pin(current)
     }
 
     pub fn look_again(&mut self) -> Option<LateWrite> {
@@ -72,7 +88,7 @@ impl Retired {
             Some(appended) if self.had.ends_with(b"\n") => [&self.successor, appended].concat(),
             _ => has.clone(),
         };
-        self.had = has;
+        (self.had, self.successor_is_bare) = (has, false);
         Some(LateWrite { successor: std::mem::replace(&mut self.successor, text.clone()), text })
     }
 }

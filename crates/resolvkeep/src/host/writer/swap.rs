@@ -16,7 +16,7 @@ use crate::host::file::{self, Found, Regular, Stamp};
 
 impl Writer {
     /// The kernel reports a close a moment before it stops counting that writer.
-    pub(super) fn stays_open_for_writing(&mut self, old: &Regular) -> bool {
+    pub fn stays_open_for_writing(&mut self, old: &Regular) -> bool {
         for _ in 0..3 {
             if self.lease(old).is_ok() {
                 return false;
