@@ -76,6 +76,23 @@ fn behind_a_link_across_a_power_cut() {
 }
 
 #[test]
+fn behind_a_link_when_networkmanager_writes_before_it_has_read_the_claim() {
+    scenario(|host| {
+        file::put("/etc/mine.conf", BY_HAND);
+        sh("ln -s mine.conf /etc/resolv.conf");
+        let daemon = Daemon::start();
+        file::becomes(&[PIN, MINE]);
+        daemon.signal(process::Signal::SIGSTOP);
+        sh(&format!("mv {} /run/unread", file::DROP_IN));
+        host.boot();
+        file::becomes(&[ROUTER]);
+        sh(&format!("mv /run/unread {}", file::DROP_IN));
+        daemon.signal(process::Signal::SIGCONT);
+        survives_changes_and_stop(host, daemon);
+    });
+}
+
+#[test]
 fn when_it_holds_only_the_pin() {
     scenario(|host| {
         host.configure_nm("dns=none");

@@ -121,6 +121,11 @@ fn a_restart_keeps_another_programs_text() {
 fn a_host_that_leaves_the_file_to_resolvconf_is_never_claimed() {
     scenario(|host| {
         host.default_rc_manager("resolvconf");
+        // Without such a program, NetworkManager would write the file after all.
+        let layer = sandbox::scratch().join("sbin");
+        file::put_with_mode(layer.join("resolvconf"), "#!/bin/sh\ncat >/dev/null\n", 0o755);
+        let layers = format!("lowerdir={}:/usr/sbin", layer.display());
+        sandbox::mount_new("overlay", "/usr/sbin", nix::mount::MsFlags::MS_RDONLY, &layers);
         file::put("/run/resolvconf/resolv.conf", "nameserver 192.0.2.21\n");
         sh("ln -s /run/resolvconf/resolv.conf /etc/resolv.conf");
         let daemon = Daemon::start();

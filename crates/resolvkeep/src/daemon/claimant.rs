@@ -43,6 +43,10 @@ pub struct Claimant {
 }
 
 impl Claimant {
+    pub fn is_confirmed(&self) -> bool {
+        self.holds_claim
+    }
+
     pub fn forget_refusal(&mut self) {
         self.refusal = None;
     }

@@ -1,6 +1,9 @@
 //! One pass, and what the daemon knows between passes.
 
-use std::time::{Duration, Instant};
+use std::{
+    path::PathBuf,
+    time::{Duration, Instant},
+};
 
 use resolvkeep_core::{
     compose::History,
@@ -34,6 +37,8 @@ pub struct Keeper<'a> {
     nm: &'a nm::Client,
     resolved: &'a ResolvedKeeper,
     surroundings: Option<Surroundings>,
+    /// The link that we stand in for, while a starting NetworkManager may not have read our claim.
+    exposed_link: Option<PathBuf>,
     unanswered: Option<Causes>,
     history: History,
     role: Option<(Role, &'static str)>,
@@ -61,6 +66,7 @@ impl<'a> Keeper<'a> {
             nm,
             resolved,
             surroundings: None,
+            exposed_link: None,
             unanswered: None,
             history: store.history(&settings.rules(None)),
             role: None,
@@ -129,7 +135,10 @@ impl<'a> Keeper<'a> {
         );
         let rules = self.settings.rules(self.node_address.current);
         let surroundings = known.unwrap_or_else(|| survey::surroundings(&self.settings));
-        let survey = Survey::with(&self.settings, rules, surroundings);
+        let mut survey = Survey::with(&self.settings, rules, surroundings);
+        if self.exposed_link.as_ref().is_some_and(|target| survey.recall_link(target)) {
+            self.history.link_copy = None;
+        }
 
         let view = self.nm.view();
         let rc_manager = view.as_ref().map(|view| view.rc_manager);
@@ -161,6 +170,17 @@ impl<'a> Keeper<'a> {
             self.claimant.advance(&survey, role, self.nm, &self.waker);
             self.claimant.due()
         });
+
+        if repair.is_settled {
+            let is_exposed = links != LinkPolicy::Leave
+                && facts.link_keeps_nm_off
+                && !self.claimant.is_confirmed();
+            self.exposed_link = survey
+                .link
+                .as_ref()
+                .filter(|_| is_exposed || awaiting_nm)
+                .map(|it| it.target.clone());
+        }
 
         if !may_be_unfinished {
             let news =

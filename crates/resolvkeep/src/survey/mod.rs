@@ -87,6 +87,17 @@ impl<'a> Survey<'a> {
         }
     }
 
+    /// If NetworkManager has written over the stand-in for this link, goes on as if the mark were
+    /// still there. Says whether it has.
+    pub fn recall_link(&mut self, target: &Path) -> bool {
+        let is_overwritten =
+            |found: &&Found| self.link.is_none() && text::has_networkmanager_header(found.bytes());
+        let Some(found) = self.found.as_ref().ok().filter(is_overwritten) else { return false };
+        self.link = Some(Link::follow(&self.settings.resolv_conf, found, target.into()));
+        self.origin.link = Some(target.into());
+        true
+    }
+
     pub fn asks_resolved(&self) -> bool {
         self.belongs_to_resolved || self.resolved.is_in_nsswitch
     }
