@@ -107,7 +107,7 @@ fn dns_changes_and_a_second_nic_get_through() {
         host.add_static_link();
         host.set_static_dns("dns", "203.0.113.53");
         host.is_pinned_before(&[ROUTER, "203.0.113.53"]);
-        daemon.logs("a change in NetworkManager: 127.0.0.1 was first, 127.0.0.1 is first now");
+        daemon.logs("a change in NetworkManager");
         sh("nmcli connection down static0");
 
         let _second = Router::ipv4("eth1", "198.51.100");

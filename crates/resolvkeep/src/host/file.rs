@@ -127,16 +127,15 @@ pub fn read_open(file: &File) -> io::Result<Vec<u8>> {
     let mut bytes = vec![0; 1024];
     let mut filled = 0;
     loop {
-        match file.read_at(&mut bytes[filled..], filled as u64)? {
-            0 => break,
-            more => filled += more,
-        }
+        filled += file.read_at(&mut bytes[filled..], filled as u64)?;
         if filled as u64 > LARGEST {
             return Err(too_large(LARGEST));
         }
-        if filled == bytes.len() {
-            bytes.resize(filled * 2, 0);
+        // A regular file gives a short read only at its end.
+        if filled < bytes.len() {
+            break;
         }
+        bytes.resize(filled * 2, 0);
     }
     bytes.truncate(filled);
     Ok(bytes)

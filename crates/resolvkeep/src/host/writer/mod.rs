@@ -57,6 +57,7 @@ pub struct Writer {
     lacks_exchange: bool,
     lacks_leases: bool,
     cannot_label: bool,
+    was_busy: bool,
     /// Files that have left the path, and may still be written to.
     pub retired: Vec<Retired>,
 }
@@ -69,6 +70,7 @@ impl Writer {
             lacks_exchange: false,
             lacks_leases: false,
             cannot_label: false,
+            was_busy: false,
             retired: Vec::new(),
         }
     }
@@ -98,26 +100,27 @@ impl Writer {
                 &io::Error::other("with our lines it would be over 1 MiB"),
             ));
         }
-        if let Some(old) = found.regular() {
-            if old.is_immutable() {
-                return Err(immutable(&self.path));
-            }
-            if manner == Manner::Yielding && self.stays_open_for_writing(old) {
-                return Ok(Outcome::Busy);
-            }
+        // A first try goes straight ahead. A retry first makes sure that its fsync is not in vain.
+        let is_retry = std::mem::take(&mut self.was_busy) && manner == Manner::Yielding;
+        if is_retry && found.regular().is_some_and(|old| self.stays_open_for_writing(old)) {
+            self.was_busy = true;
+            return Ok(Outcome::Busy);
         }
         let swapped = self.stage(found, content).and_then(|staged| {
             let text = if let Content::Text(text) = content { text } else { &[] };
             self.swap(found, &staged, text, manner)
         });
         let outcome = match (swapped, found.regular(), content) {
+            (Err(_), Some(old), _) if old.is_immutable() => return Err(immutable(&self.path)),
             // The folder of a bind-mounted file is often read-only too, so any error can mean this.
             (Err(_), Some(old), Content::Text(text)) if old.is_mount_point(&self.path) => {
-                self.write_in_place(old, text)
+                let is_busy = manner == Manner::Yielding && self.stays_open_for_writing(old);
+                if is_busy { Ok(Outcome::Busy) } else { self.write_in_place(old, text) }
             }
             (Ok(written @ Outcome::Written(_)), ..) => sync_folder(&self.path).map(|()| written),
             (other, ..) => other,
         };
+        self.was_busy = matches!(outcome, Ok(Outcome::Busy));
         outcome.map_err(|error| explain(&self.path, &error))
     }
 
