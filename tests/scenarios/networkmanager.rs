@@ -18,10 +18,7 @@ fn an_up_script_loses_its_line_to_the_late_hostname_lookup() {
         host.start_nm();
         eventually("the script has added its line", || !file::read("/run/script-ran").is_empty());
         host.gets_its_name();
-        // On a busy machine the script can come after the lookup. Any later rewrite does the same.
-        if file::servers() != [ROUTER] {
-            sh("nmcli general reload dns-rc");
-        }
+
         throughout("the line is gone", || file::servers() == [ROUTER]);
         assert!(!dns::resolves(API_INT));
     });

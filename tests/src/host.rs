@@ -19,6 +19,7 @@ pub const KEEP_OFF: &str = "rc-manager=unmanaged";
 /// The name that the router's slow reverse lookup gives the host.
 pub const HOST_NAME: &str = "bootstrap.cluster.test";
 
+const SED_SCRIPT: &str = "/etc/NetworkManager/dispatcher.d/30-local-dns-prepender";
 const BUS_CONFIG: &str = r#"<busconfig><type>system</type><auth>EXTERNAL</auth>
 <listen>unix:path=/run/dbus/system_bus_socket</listen>
 <policy context="default"><allow user="*"/><allow own="*"/>
@@ -131,7 +132,7 @@ impl Host {
             "#!/bin/sh\ncase $2 in {actions})\n  grep -qx 'nameserver {PIN}' /etc/resolv.conf ||\n    \
              sed -i '1a nameserver {PIN}' /etc/resolv.conf\n  grep -x 'nameserver {PIN}' /etc/resolv.conf >>/run/script-ran\nesac\n"
         );
-        put_with_mode("/etc/NetworkManager/dispatcher.d/30-local-dns-prepender", script, 0o755);
+        put_with_mode(SED_SCRIPT, script, 0o755);
     }
 
     /// The setting of the original bug: no name from DHCP, and a slow reverse lookup.
@@ -141,7 +142,12 @@ impl Host {
         let socket =
             self.router.as_ref().unwrap().on_its_side(|| UdpSocket::bind("127.0.0.1:5300"));
         let name = || RData::PTR(Name::new_unchecked(HOST_NAME).into());
-        dns::serve(socket.unwrap(), Duration::from_millis(400), move |it| dns::answer(it, name()));
+        dns::serve(socket.unwrap(), Duration::from_millis(400), move |query| {
+            // However busy the machine, the answer comes after the script.
+            let has_run = || !file::read("/run/script-ran").is_empty();
+            eventually("any script has run", || !file::exists(SED_SCRIPT) || has_run());
+            dns::answer(query, name())
+        });
     }
 
     #[track_caller]

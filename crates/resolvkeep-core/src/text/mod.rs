@@ -37,7 +37,11 @@ pub fn disown(text: &[u8], keep_pins: Option<&Rules>) -> Vec<u8> {
 
 /// The servers that some reader would use, in order.
 pub fn servers(text: &[u8]) -> Vec<Server> {
-    line::split(text).filter_map(line::server).collect()
+    each_server(text).collect()
+}
+
+pub fn each_server(text: &[u8]) -> impl Iterator<Item = Server> {
+    line::split(text).filter_map(line::server)
 }
 
 /// The servers that are not pins, each once: the writer's own, or else the held ones.

@@ -68,8 +68,8 @@ impl Claimant {
     }
 
     pub fn note_write(&mut self, survey: &Survey, text: &[u8]) {
-        let written = text::upstreams(text, &survey.rules);
-        self.owes_dns_redo |= survey.nm_upstreams().first().is_some_and(|it| written.contains(it));
+        let is_written = |upstream| text::each_server(text).any(|it| it == upstream);
+        self.owes_dns_redo |= survey.nm_upstream().is_some_and(is_written);
     }
 
     pub fn advance(&mut self, survey: &Survey, role: Role, nm: &Client, waker: &Waker) {

@@ -152,7 +152,7 @@ impl Repairer {
         let retired = self.writer.retired.iter().filter_map(|retired| retired.due);
         repair.due = match self.is_fighting() {
             true => {
-                Some(repair.due.map_or(now + FIGHT_INTERVAL, |it| it.max(now + FIGHT_INTERVAL / 5)))
+                Some(repair.due.map_or(now + FIGHT_INTERVAL, |it| it.max(now + FIGHT_INTERVAL / 2)))
             }
             false => retired.chain(repair.due).min(),
         };

@@ -27,6 +27,7 @@ pub struct Reporter {
     status_line: String,
     warnings: Vec<Finding>,
     text_warnings: Vec<Finding>,
+    examined: Option<(u32, Rules)>,
 }
 
 impl Default for Reporter {
@@ -40,6 +41,7 @@ impl Default for Reporter {
             status_line: String::new(),
             warnings: Vec::new(),
             text_warnings: Vec::new(),
+            examined: None,
         }
     }
 }
@@ -101,6 +103,11 @@ impl Reporter {
         log_new(&mut self.warnings, snapshot.warnings.clone());
         let in_a_fight = snapshot.warnings.iter().any(|warning| warning.code == Code::Fight);
         if let Some(text) = text.filter(|_| !in_a_fight) {
+            // Most passes find the same text, which may be long.
+            let examined = Some((crc32fast::hash(text), rules.clone()));
+            if std::mem::replace(&mut self.examined, examined) == self.examined {
+                return;
+            }
             let mut findings = checkup::of_text(text, rules);
             // Every boot begins without an upstream.
             findings.retain(|finding| !finding.is_failure() && finding.code != Code::NoUpstream);

@@ -162,8 +162,8 @@ impl<'a> Survey<'a> {
         (text::servers(text), text::upstreams(text, &self.rules))
     }
 
-    pub fn nm_upstreams(&self) -> Vec<Server> {
-        text::upstreams(self.nm.runtime.as_deref().unwrap_or_default(), &self.rules)
+    pub fn nm_upstream(&self) -> Option<Server> {
+        text::each_server(self.nm.runtime.as_deref()?).find(|it| !it.is_one_of(&self.rules.pins))
     }
 
     /// The servers for the local resolver to forward to, given the file's text. `None` while
@@ -174,14 +174,16 @@ impl<'a> Survey<'a> {
             upstreams.retain(|server| !server.is_loopback());
             Some(upstreams).filter(|upstreams| !upstreams.is_empty())
         };
-        let nm_servers = text::servers(self.nm.runtime.as_deref().unwrap_or_default());
-        let nm_has_a_cache = !nm_servers.is_empty() && nm_servers.iter().all(Server::is_loopback);
+        let nm_has_a_cache = || {
+            let servers = text::servers(self.nm.runtime.as_deref().unwrap_or_default());
+            !servers.is_empty() && servers.iter().all(Server::is_loopback)
+        };
         let remote_in = |path| remote(&file::read(Path::new(path)).ok()?);
         match remote(text) {
             None if self.asks_resolved() => {
                 remote_in(resolved::UPLINKS).or_else(|| remote_in(nm::files::NO_STUB))
             }
-            None if nm_has_a_cache => remote_in(nm::files::NO_STUB),
+            None if nm_has_a_cache() => remote_in(nm::files::NO_STUB),
             None if text::has_own_server(text) => Some(Vec::new()),
             upstreams => upstreams,
         }
@@ -208,7 +210,7 @@ impl<'a> Survey<'a> {
             is_nobodys_text: self.origin.following || self.found.as_ref().is_ok_and(is_bare),
             link_keeps_nm_off: spares_links && self.link.is_some() && self.found.is_ok(),
             rc_manager,
-            nm_has_upstream: !self.nm_upstreams().is_empty(),
+            nm_has_upstream: self.nm_upstream().is_some(),
             opted_out: self.nm.config.opt_out().is_some(),
             claim_is_ours: self.nm.drop_in.claim_is_ours(),
             claim_was_refused: false,
