@@ -83,7 +83,7 @@ impl Global {
                 &format!(
                     "systemd-resolved moved on to {server} while the pin was down, and stays there"
                 ),
-                "run `systemctl restart systemd-resolved`, as a running daemon does within 5 s",
+                "run `systemctl restart systemd-resolved`, as a running daemon soon does",
             ),
             Some(actual) if !self.is_met_by(actual) => add(
                 Code::ResolvedNotConfigured,

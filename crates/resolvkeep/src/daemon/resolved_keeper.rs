@@ -39,6 +39,7 @@ struct Told {
     text: Option<String>,
     /// It read this text and still differs, so another restart would only begin a loop.
     in_vain: bool,
+    at: Option<Instant>,
     links_lack_servers: bool,
     /// There are global servers behind the pins, on which resolved can get stuck.
     can_stray: bool,
@@ -101,7 +102,14 @@ async fn configure(wanted: Option<&Global>, told: &mut Told) -> anyhow::Result<V
     let is_met = |actual: &Option<Global>| {
         wanted.is_none_or(|it| actual.as_ref().is_some_and(|actual| it.is_met_by(actual)))
     };
-    let may_help = actual.is_some() && !is_met(&actual) && (rewrote || !told.in_vain);
+    // Straying is no fault of the text, so a restart helps each time, and is only spaced out.
+    let has_strayed = actual.as_ref().is_some_and(|it| it.stuck_on.is_some());
+    let is_due = if has_strayed {
+        told.at.is_none_or(|at| at.elapsed() >= PATIENCE)
+    } else {
+        rewrote || !told.in_vain
+    };
+    let may_help = actual.is_some() && !is_met(&actual) && is_due;
     if has_changed || may_help {
         systemd::refresh(&bus, UNIT).await?;
         let what = wanted.map_or("none of our settings".into(), Global::to_string);
@@ -109,7 +117,7 @@ async fn configure(wanted: Option<&Global>, told: &mut Told) -> anyhow::Result<V
             message_id = log::id::RESOLVED,
             "systemd-resolved is to take up {what}, from {DROP_IN}"
         );
-        (told.text, told.in_vain) = (text, true);
+        (told.text, told.in_vain, told.at) = (text, true, Some(Instant::now()));
     }
     // Its files appear a moment before it is on the bus.
     let deadline = Instant::now()
