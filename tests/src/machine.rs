@@ -212,7 +212,9 @@ impl Drop for Machine {
                 self.run("journalctl -b -n 25 -o cat -u 'resolvkeep*' -u bootkube -u kubelet");
             eprintln!("--- journal\n{}", journal.stdout);
         }
-        let _ = setns(&self.outside, CloneFlags::CLONE_NEWNS);
+        // A thread that the scenario started may share our root, which would forbid the move.
+        let _ = unshare(CloneFlags::CLONE_FS)
+            .and_then(|()| setns(&self.outside, CloneFlags::CLONE_NEWNS));
         self.systemd = None;
         // A cgroup outlives its namespaces, and can go only once its processes have.
         let remove = format!("find {} -depth -type d -delete", self.cgroup.display());
