@@ -34,6 +34,8 @@ pub const ROUTER: &str = "192.0.2.1";
 pub const API_INT: &str = "api-int.cluster.test";
 /// Only the router knows this one.
 pub const UPSTREAM_NAME: &str = "registry.lab.test";
+/// Put before a command, it runs that as an ordinary user.
+pub const AS_NOBODY: &str = "setpriv --reuid=65534 --regid=65534 --clear-groups";
 /// Names the binary under test. Without it, the lab builds one.
 pub const BINARY_VARIABLE: &str = "RESOLVKEEP_BINARY";
 

@@ -2,7 +2,6 @@
 
 use std::{collections::HashMap, time::Duration};
 
-use futures_lite::StreamExt;
 use resolvkeep_core::dispatch::{Mirror, Signal};
 use serde_json::Value;
 use tokio::{sync::mpsc, time::sleep};
@@ -10,13 +9,14 @@ use zbus::{Message, OwnedObjectPath, OwnedVariant, Variant};
 
 use super::{Record, runner::Queue};
 use crate::host::{
-    bus::{Bus, Object},
+    bus::{Bus, Notice, Object, Subscription},
     nm::SERVICE,
 };
 
 const RETRY_AFTER: Duration = Duration::from_millis(500);
 const OBJECT_MANAGER: &str = "org.freedesktop.DBus.ObjectManager";
 
+type Inbox = mpsc::UnboundedReceiver<Notice>;
 type Properties = HashMap<String, OwnedVariant>;
 type Interfaces = HashMap<String, Properties>;
 
@@ -31,38 +31,58 @@ pub async fn follow(queue: &Queue, record: &Record) -> std::convert::Infallible 
 
 async fn follow_on_one_bus(queue: &Queue, record: &Record) -> zbus::Result<()> {
     let bus = Bus::connect().await?;
-    let mut signals =
-        bus.owner_changes(SERVICE).await?.or(bus.signals(&format!("sender='{SERVICE}'")).await?);
-    let (sender, mut inbox) = mpsc::unbounded_channel();
-    let listen = async { while signals.next().await.is_some_and(|it| sender.send(it).is_ok()) {} };
-    let interpret = async {
-        loop {
-            match bus.owner(SERVICE).await? {
-                // Before 1.44, it is on the bus a moment before its objects are.
-                Some(owner)
-                    if follow_owner(&bus, &owner, &mut inbox, queue, record).await.is_err() =>
-                {
-                    sleep(RETRY_AFTER / 5).await;
-                }
-                Some(_) => {}
-                None => drop(inbox.recv().await),
+    let everything = "path_namespace='/org/freedesktop'".to_owned();
+    let mut subscription = Subscription::start(&bus, SERVICE, &[everything]).await?;
+    let (sender, inbox) = mpsc::unbounded_channel();
+    let listen = async {
+        while let Some(notice) = subscription.next().await {
+            if sender.send(notice).is_err() {
+                break;
             }
         }
     };
     tokio::select! {
-        () = listen => Ok(()),
-        failure = interpret => failure,
+        () = listen => {}
+        () = follow_each_owner(&bus, inbox, queue, record) => {}
+    }
+    Ok(())
+}
+
+async fn follow_each_owner(bus: &Bus, mut inbox: Inbox, queue: &Queue, record: &Record) {
+    let mut owner: Option<String> = None;
+    loop {
+        let Some(name) = &owner else {
+            match inbox.recv().await {
+                Some(Notice::Owner(new_owner)) => owner = new_owner,
+                Some(Notice::Signal(_)) => {}
+                None => return,
+            }
+            continue;
+        };
+        match follow_owner(bus, name, &mut inbox, queue, record).await {
+            Ok(new_owner) => owner = new_owner,
+            // Before 1.44, it is on the bus a moment before its objects are.
+            Err(error) => {
+                tracing::debug!("cannot list NetworkManager's objects: {error}");
+                sleep(RETRY_AFTER / 5).await;
+                while let Ok(notice) = inbox.try_recv() {
+                    if let Notice::Owner(new_owner) = notice {
+                        owner = new_owner;
+                    }
+                }
+            }
+        }
     }
 }
 
-/// Returns when NetworkManager ends or is replaced.
+/// Returns the next owner, when this NetworkManager ends or is replaced.
 async fn follow_owner(
     bus: &Bus,
     owner: &str,
-    inbox: &mut mpsc::UnboundedReceiver<Message>,
+    inbox: &mut Inbox,
     queue: &Queue,
     record: &Record,
-) -> zbus::Result<()> {
+) -> zbus::Result<Option<String>> {
     let manager = Object { peer: owner, path: "/org/freedesktop", interface: OBJECT_MANAGER };
     let reply = bus.call_for_message(manager, "GetManagedObjects", &()).await?;
     let objects: HashMap<OwnedObjectPath, Interfaces> = reply.body().deserialize()?;
@@ -77,13 +97,14 @@ async fn follow_owner(
             });
             events.drain(..).for_each(|event| queue.push(event));
         }
-        let Some(message) = inbox.recv().await else { return Ok(()) };
+        let message = match inbox.recv().await {
+            Some(Notice::Signal(message)) => message,
+            Some(Notice::Owner(new_owner)) => return Ok(new_owner),
+            None => return Ok(None),
+        };
         // What came before the reply is already in it.
         if message.recv_position() < reply.recv_position() {
             continue;
-        }
-        if message.header().member().is_some_and(|member| member == "NameOwnerChanged") {
-            return Ok(());
         }
         events = signal(&message).map(|signal| mirror.apply(signal)).unwrap_or_default();
     }

@@ -2,13 +2,12 @@
 
 use std::{cell::RefCell, convert::Infallible, time::Duration};
 
-use futures_lite::StreamExt;
 use resolvkeep_core::finding::{Code, Finding};
 use tokio::{sync::Notify, time::timeout};
 
 use super::{DNS_PATH, ROOT_PATH, Reload, SERVICE, View};
 use crate::host::{
-    bus::{Bus, PATIENCE, PROPERTIES},
+    bus::{Bus, PATIENCE, PROPERTIES, Subscription},
     wake::{Cause, Waker},
 };
 
@@ -86,13 +85,9 @@ impl Client {
     async fn follow(&self, bus: &Bus, waker: &Waker) -> zbus::Result<()> {
         let dns = format!("path='{DNS_PATH}',interface='{PROPERTIES}',member='PropertiesChanged'");
         let state = format!("path='{ROOT_PATH}',interface='{SERVICE}',member='StateChanged'");
-        let mut signals = bus
-            .owner_changes(SERVICE)
-            .await?
-            .or(bus.signals(&format!("sender='{SERVICE}',{dns}")).await?)
-            .or(bus.signals(&format!("sender='{SERVICE}',{state}")).await?);
+        let mut subscription = Subscription::start(bus, SERVICE, &[dns, state]).await?;
         let listen = async {
-            while signals.next().await.is_some() {
+            while subscription.next().await.is_some() {
                 self.news.notify_one();
             }
         };

@@ -1,11 +1,13 @@
 //! The system bus, which may be absent, late or hung.
 
+mod subscription;
+
 use std::{io, time::Duration};
 
-use futures_lite::{Stream, StreamExt};
 use serde::Serialize;
+pub use subscription::{Notice, Subscription};
 use zbus::{
-    Connection, Message, MessageStream, OwnedVariant,
+    Connection, Message, OwnedVariant,
     wire::{DynamicDeserialize, DynamicType},
 };
 
@@ -13,6 +15,8 @@ pub const SOCKET: &str = "/run/dbus/system_bus_socket";
 pub const PATIENCE: Duration = Duration::from_secs(1);
 pub const PROPERTIES: &str = "org.freedesktop.DBus.Properties";
 const DBUS: &str = "org.freedesktop.DBus";
+const THE_BUS_ITSELF: Object =
+    Object { peer: DBUS, path: "/org/freedesktop/DBus", interface: DBUS };
 
 #[derive(Clone)]
 pub struct Bus(Connection);
@@ -34,9 +38,10 @@ impl Bus {
 
     /// The unique name behind a service. Calls to that can never start the service.
     pub async fn owner(&self, service: &str) -> zbus::Result<Option<String>> {
-        let bus = Object { peer: DBUS, path: "/org/freedesktop/DBus", interface: DBUS };
-        match self.call(bus, "GetNameOwner", &service).await {
-            Err(zbus::Error::MethodError(name, ..)) if name.ends_with(".NameHasNoOwner") => {
+        match self.call(THE_BUS_ITSELF, "GetNameOwner", &service).await {
+            Err(zbus::Error::MethodError(name, _, reply))
+                if name.ends_with(".NameHasNoOwner") && is_from(&reply, DBUS) =>
+            {
                 Ok(None)
             }
             owner => owner.map(Some),
@@ -58,7 +63,18 @@ impl Bus {
         method: &str,
         arguments: &(impl Serialize + DynamicType),
     ) -> zbus::Result<Message> {
-        self.0.call_method(Some(peer), path, Some(interface), method, arguments).await
+        let reply =
+            self.0.call_method(Some(peer), path, Some(interface), method, arguments).await?;
+        // zbus knows a reply by its serial number alone, which another user could guess.
+        let expected_sender = if peer == DBUS || peer.starts_with(':') {
+            Some(peer.to_owned())
+        } else {
+            Box::pin(self.owner(peer)).await?
+        };
+        if !expected_sender.is_some_and(|sender| is_from(&reply, &sender)) {
+            return Err(zbus::Error::InvalidReply);
+        }
+        Ok(reply)
     }
 
     pub async fn get<T: TryFrom<OwnedVariant>>(
@@ -70,23 +86,10 @@ impl Bus {
         let value: OwnedVariant = self.call(properties, "Get", &(object.interface, name)).await?;
         value.try_into().map_err(|_| zbus::Error::IncorrectType)
     }
+}
 
-    /// The stream ends with the connection. It must be read all the time: a full one holds up replies.
-    pub async fn signals(
-        &self,
-        rule: &str,
-    ) -> zbus::Result<impl Stream<Item = Message> + Unpin + use<>> {
-        let rule = format!("type='signal',{rule}");
-        let stream = MessageStream::for_match_rule(rule.as_str(), &self.0, None).await?;
-        Ok(stream.map_while(Result::ok))
-    }
-
-    pub async fn owner_changes(
-        &self,
-        service: &str,
-    ) -> zbus::Result<impl Stream<Item = Message> + Unpin + use<>> {
-        self.signals(&format!("sender='{DBUS}',member='NameOwnerChanged',arg0='{service}'")).await
-    }
+fn is_from(message: &Message, expected: &str) -> bool {
+    message.header().sender().is_some_and(|sender| sender.as_str() == expected)
 }
 
 /// Blocks for one question, and gives `None` if there is no bus. It has a thread of its own, so
