@@ -2,6 +2,7 @@
 
 /// Anything else can make SELinux deny NetworkManager the file.
 pub const SELINUX_TYPE: &str = "net_conf_t";
+pub(crate) const WRITABLE_BY_OTHERS: u32 = 0o022;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Access {
@@ -15,13 +16,14 @@ impl Access {
     /// For a new file.
     pub const PUBLIC: Self = Self { mode: 0o644, owner: None, label: None };
 
-    /// What a file that has this access should have. The system's file is root's and has a fixed
-    /// label type; any other keeps its own. Both must be readable by all.
+    /// What a file that has this access should have. The system's file is root's, only root may
+    /// write it, and it has a fixed label type. Any other keeps its own. Both must be readable by all.
     pub fn corrected(&self, is_system_file: bool) -> Self {
         let mode = if self.mode & 0o444 == 0o444 { self.mode } else { self.mode | 0o644 };
         if !is_system_file {
             return Self { mode, ..self.clone() };
         }
+        let mode = mode & !WRITABLE_BY_OTHERS;
         let group = self.owner.filter(|&(user, _)| user == 0).map_or(0, |(_, group)| group);
         Self { mode, owner: Some((0, group)), label: self.label.as_deref().map(with_right_type) }
     }
@@ -52,9 +54,11 @@ mod tests {
     }
 
     #[test]
-    fn a_readable_mode_is_kept() {
-        for mode in [0o444, 0o664] {
-            assert_eq!(Access { mode, ..Access::PUBLIC }.corrected(true).mode, mode);
+    fn a_readable_mode_is_kept_unless_others_can_write_the_system_file() {
+        for (mode, as_system_file) in [(0o444, 0o444), (0o664, 0o644), (0o666, 0o644)] {
+            let access = Access { mode, ..Access::PUBLIC };
+            assert_eq!(access.corrected(true).mode, as_system_file);
+            assert_eq!(access.corrected(false).mode, mode);
         }
     }
 }

@@ -1,7 +1,7 @@
 //! What is wrong with a file, judged from its text and access alone.
 
 use crate::{
-    access::{Access, SELINUX_TYPE},
+    access::{Access, SELINUX_TYPE, WRITABLE_BY_OTHERS},
     finding::{Code, Finding},
     text::{self, Rules, Server},
 };
@@ -68,7 +68,12 @@ fn of_upstreams(text: &[u8], rules: &Rules) -> Option<Finding> {
 
 pub fn of_access(found: &Access, is_system_file: bool) -> Vec<Finding> {
     let wanted = found.corrected(is_system_file);
-    let mode = format!("its mode is {:04o}, so not everyone can resolve names", found.mode);
+    let consequence = if is_system_file && found.mode & WRITABLE_BY_OTHERS != 0 {
+        "users other than root can change it"
+    } else {
+        "not everyone can resolve names"
+    };
+    let mode = format!("its mode is {:04o}, so {consequence}", found.mode);
     let (user, _) = found.owner.unwrap_or_default();
     let label = found.label.as_deref().unwrap_or_default();
     [
