@@ -172,7 +172,7 @@ fn the_sandbox_is_tight_and_everything_works_inside_it() {
         machine.sh("cd /etc; echo nameserver 192.0.2.2 > new; chown 7:7 new; chmod 600 new; mv new resolv.conf");
         file::becomes(&[PIN, "192.0.2.2"]);
         assert_eq!(machine.sh("stat -c '%a %u' /etc/resolv.conf"), "644 0");
-        machine.sh("echo nameserver 192.0.2.3 > mine; ln -sf /root/mine /etc/resolv.conf");
+        machine.sh("echo nameserver 192.0.2.3 > /srv/mine; ln -sf /srv/mine /etc/resolv.conf");
         file::becomes(&[PIN, "192.0.2.3"]);
         machine.sh("echo nameserver 192.0.2.4 > bound; mount --bind bound /etc/resolv.conf");
         file::becomes(&[PIN, "192.0.2.4"]);

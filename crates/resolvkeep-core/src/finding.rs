@@ -56,7 +56,7 @@ codes! {
     NoUpstream "no-upstream" Warning,
     UpstreamsHeld "upstreams-held" Warning,
     NoNodeIp "no-node-ip" Failure,
-DaemonNotRunning "daemon-not-running" Failure,
+    DaemonNotRunning "daemon-not-running" Failure,
     ClaimOrphaned "claim-orphaned" Failure,
     ClaimFailed "claim-failed" Warning,
     NmUnresponsive "nm-unresponsive" Warning,
@@ -85,6 +85,8 @@ DaemonNotRunning "daemon-not-running" Failure,
     NameUnresolved "name-unresolved" Failure,
     ServerSilent "server-silent" Warning,
     SystemLookupFailed "system-lookup-failed" Failure,
+
+    PrivateTarget "private-target" Warning,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

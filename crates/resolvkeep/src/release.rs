@@ -12,7 +12,8 @@ use resolvkeep_core::{
 use crate::{
     host::{
         bus::{Bus, PATIENCE},
-        file::{self, Found},
+        file::Found,
+        link,
         nm::{
             self, Reload,
             drop_in::{self, DropIn},
@@ -26,7 +27,7 @@ use crate::{
 pub async fn release(settings: &Settings) -> anyhow::Result<()> {
     let path = &settings.resolv_conf;
     let mut writer = Writer::new(path, settings.is_system_file());
-    let last_text = text::unpin(&file::read(path).unwrap_or_default());
+    let last_text = text::unpin(&link::read_public(path));
     // A link may be what keeps NetworkManager off the file, so it is back before the claim ends.
     let edited = writer.edit(|_, latest| match (Origin::read(latest).link, text::unpin(latest)) {
         (Some(target), _) => Wish::Link(target),
@@ -86,7 +87,7 @@ async fn end_claim(
     // With no connection, NetworkManager's first act is to write a file with no server. Under
     // `rc-manager=file` it does so through a link, which then needs its stand-in again.
     let is_emptied = || {
-        let text = file::read(&settings.resolv_conf).unwrap_or_default();
+        let text = link::read_public(&settings.resolv_conf);
         text::has_networkmanager_header(&text) && text::servers(&text).is_empty()
     };
     if !text::servers(last_text).is_empty() {

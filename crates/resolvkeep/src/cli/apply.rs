@@ -58,7 +58,8 @@ pub fn dry_run(sources: &Sources) -> anyhow::Result<Verdict> {
         log::warning(&link);
         return Ok(Verdict::fine_if(survey.is_in_order()));
     }
-    let pinned = text::pin(survey.text(), &survey.rules, &memory);
+    let trusted_text = survey.found.as_ref().map(Found::trusted_text).unwrap_or_default();
+    let pinned = text::pin(&trusted_text, &survey.rules, &memory);
     if pinned != survey.text() {
         let path = escape_path(&settings.resolv_conf);
         print(format!("--- {path}\n+++ {path}\n{}", diff(survey.text(), &pinned)))?;

@@ -144,7 +144,7 @@ impl Tracer<'_> {
     /// What a resolver would read, after a line for what kind of thing is at the path.
     fn look(&mut self) -> Vec<u8> {
         self.names = Vec::from_iter(self.path.file_name().map(OsString::from));
-        match Found::at(self.path) {
+        match Found::kept_at(self.path) {
             Ok(Found::Regular(file)) => file.bytes,
             Ok(Found::Missing) => b"(missing)\n".to_vec(),
             Ok(ref own @ Found::Link { ref target, .. }) => {

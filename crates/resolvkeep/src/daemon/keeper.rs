@@ -39,6 +39,8 @@ pub struct Keeper<'a> {
     surroundings: Option<Surroundings>,
     /// The link that we stand in for, while a starting NetworkManager may not have read our claim.
     exposed_link: Option<PathBuf>,
+    /// The link that we last saw, for when others can write the file that has its mark.
+    known_link: Option<PathBuf>,
     unanswered: Option<Causes>,
     history: History,
     role: Option<(Role, &'static str)>,
@@ -67,6 +69,7 @@ impl<'a> Keeper<'a> {
             resolved,
             surroundings: None,
             exposed_link: None,
+            known_link: None,
             unanswered: None,
             history: store.history(&settings.rules(None)),
             role: None,
@@ -136,6 +139,10 @@ impl<'a> Keeper<'a> {
         let rules = self.settings.rules(self.node_address.current);
         let surroundings = known.unwrap_or_else(|| survey::surroundings(&self.settings));
         let mut survey = Survey::with(&self.settings, rules, surroundings);
+        if let Some(target) = &self.known_link {
+            survey.restore_link(target);
+        }
+        self.known_link = survey.link.as_ref().map(|link| link.target.clone());
         if self.exposed_link.as_ref().is_some_and(|target| survey.recall_link(target)) {
             self.history.link_copy = None;
         }
@@ -193,6 +200,7 @@ impl<'a> Keeper<'a> {
         let text = repair.write.as_ref().map_or(survey.text(), |write| &write.text);
         let warnings = (self.standing.iter().cloned())
             .chain(self.repairer.warnings())
+            .chain(survey.private_target())
             .chain(self.claimant.warning())
             .chain(self.nm.warning())
             .chain(self.resolved.warnings())

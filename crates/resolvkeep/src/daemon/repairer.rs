@@ -170,10 +170,13 @@ impl Repairer {
     ) -> bool {
         let merge = |text: Vec<u8>, late: &LateWrite| late.merge_into(&text).unwrap_or(text);
         let latest = self.late_writes.iter().fold(found.bytes().to_vec(), merge);
+        // A missing target gives way to NetworkManager's text. A private one leaves the last servers.
+        let keeps_last_servers =
+            survey.private_target().is_some() && !history.memory.as_bytes().is_empty();
         let texts = Texts {
             role,
             file: &latest,
-            nm: survey.nm.runtime.as_deref(),
+            nm: if keeps_last_servers { None } else { survey.nm.runtime.as_deref() },
             link: survey.link.as_ref().map(|link| link.target.as_path()),
             link_text: survey.link.as_ref().and_then(|link| link.text()),
             nm_wrote_through_links: survey.nm.drop_in.nm_wrote_through_links,

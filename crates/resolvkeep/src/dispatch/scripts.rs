@@ -11,7 +11,7 @@ use resolvkeep_core::{
     escape::{escape, escape_path},
 };
 
-use crate::host::file;
+use crate::host::{file, trust};
 
 /// A later folder overrides an earlier one, name by name.
 pub const FOLDERS: [&str; 2] = ["/usr/lib/resolvkeep/dispatcher.d", "/etc/resolvkeep/dispatcher.d"];
@@ -41,6 +41,11 @@ pub fn find() -> Vec<Script> {
             mode: metadata.mode(),
         };
         if file.is_mask() || file.objection().inspect(|why| refuse(why)).is_some() {
+            return None;
+        }
+        // The script is started by its path, and perhaps much later.
+        if let Some(directory) = trust::directory_open_to_others(&path) {
+            refuse(&format!("users other than root can change {}", escape_path(&directory)));
             return None;
         }
         let target = path.read_link().map(|target| file::folder_of(&path).join(target));

@@ -1,6 +1,10 @@
 //! Containers keep the copy of the file that they started with.
 
-use std::{collections::HashSet, fs::File, os::unix::fs::MetadataExt};
+use std::{
+    collections::HashSet,
+    fs::{File, Metadata},
+    os::unix::fs::MetadataExt,
+};
 
 use resolvkeep_core::{
     finding::{Code, Finding},
@@ -9,15 +13,18 @@ use resolvkeep_core::{
 };
 use rustix::fs::{Mode, OFlags, ResolveFlags, openat, openat2};
 
-use crate::host::{file, process};
+use crate::host::{file, process, trust};
 
 /// One finding for each copy without the pin that is in use on the host's own network.
 pub fn stale(rules: &Rules) -> Vec<Finding> {
-    let identity = |metadata: std::fs::Metadata| (metadata.dev(), metadata.ino());
+    let identity = |metadata: Metadata| (metadata.dev(), metadata.ino());
     let mut seen = HashSet::new();
     let examine = |pid| {
         let copy = resolv_conf_of(pid)?;
-        let copy_identity = identity(copy.metadata().ok().filter(|it| it.is_file())?);
+        // Any user can make a namespace, and mount a private file of root's at this path.
+        let is_public_file =
+            |metadata: &Metadata| metadata.is_file() && trust::is_readable_by_all(metadata);
+        let copy_identity = identity(copy.metadata().ok().filter(is_public_file)?);
         let hosts = std::fs::metadata(SYSTEM_RESOLV_CONF).ok().map(identity);
         if Some(copy_identity) == hosts || !seen.insert(copy_identity) {
             return None;

@@ -1,6 +1,7 @@
 //! Looking at a path without hanging on it, following it, or reading without end.
 
 use std::{
+    borrow::Cow,
     fs::{self, File, Metadata},
     io::{self, Read},
     os::{
@@ -11,8 +12,10 @@ use std::{
 };
 
 use nix::libc;
-use resolvkeep_core::access::Access;
+use resolvkeep_core::{access::Access, text::Origin};
 use rustix::fs::IFlags;
+
+use super::{trail::Entry, trust};
 
 pub const LARGEST: u64 = 1 << 20;
 pub const LABEL_ATTRIBUTE: &str = "security.selinux";
@@ -49,6 +52,20 @@ impl Stamp {
 }
 
 impl Found {
+    /// Like [`Self::at`], for the file that we keep, and so make readable by all.
+    pub fn kept_at(path: &Path) -> io::Result<Self> {
+        let found = Self::at(path)?;
+        if let Self::Regular(Regular { metadata, .. }) = &found
+            && !trust::is_readable_by_all(metadata)
+            && nix::unistd::geteuid().is_root()
+            && trust::could_be_planted(metadata, &fs::metadata(folder_of(path))?)
+        {
+            let why = "it is private, and another user could have moved it here";
+            return Err(io::Error::new(io::ErrorKind::PermissionDenied, why));
+        }
+        Ok(found)
+    }
+
     pub fn at(path: &Path) -> io::Result<Self> {
         // What is at the path may be swapped for another kind of thing between two calls.
         for _ in 0..8 {
@@ -68,15 +85,7 @@ impl Found {
         }
         // Merely opening a device or a FIFO has effects.
         require_regular(&metadata)?;
-        let file = open(path, libc::O_NOFOLLOW)?;
-        let metadata = file.metadata()?;
-        require_regular(&metadata)?;
-        let access = Access {
-            mode: metadata.mode() & 0o777,
-            owner: Some((metadata.uid(), metadata.gid())),
-            label: label(&file),
-        };
-        Ok(Self::Regular(Regular { bytes: read_open(&file)?, file, metadata, access }))
+        Regular::read_open(open(path, libc::O_NOFOLLOW)?).map(Self::Regular)
     }
 
     pub fn regular(&self) -> Option<&Regular> {
@@ -86,6 +95,16 @@ impl Found {
     /// Empty for anything but a regular file.
     pub fn bytes(&self) -> &[u8] {
         self.regular().map_or(&[], |regular| &regular.bytes)
+    }
+
+    /// The text, less any `link` mark that another user could have written. Such a mark would
+    /// have root make a link to a path of their choosing.
+    pub fn trusted_text(&self) -> Cow<'_, [u8]> {
+        if self.metadata().is_some_and(trust::others_can_write) {
+            Cow::Owned(without_link_marks(self.bytes()))
+        } else {
+            Cow::Borrowed(self.bytes())
+        }
     }
 
     pub fn metadata(&self) -> Option<&Metadata> {
@@ -101,6 +120,23 @@ impl Found {
 }
 
 impl Regular {
+    /// Reads the very file at which a trail ended.
+    pub fn read(entry: &Entry) -> io::Result<Self> {
+        require_regular(&entry.metadata)?;
+        Self::read_open(open(&entry.own_path(), 0)?)
+    }
+
+    fn read_open(file: File) -> io::Result<Self> {
+        let metadata = file.metadata()?;
+        require_regular(&metadata)?;
+        let access = Access {
+            mode: metadata.mode() & 0o777,
+            owner: Some((metadata.uid(), metadata.gid())),
+            label: label(&file),
+        };
+        Ok(Self { bytes: read_open(&file)?, file, metadata, access })
+    }
+
     pub fn is_immutable(&self) -> bool {
         rustix::fs::ioctl_getflags(&self.file)
             .is_ok_and(|flags| flags.intersects(IFlags::IMMUTABLE | IFlags::APPEND))
@@ -115,6 +151,11 @@ impl Regular {
         };
         File::open(folder_of(path)).is_ok_and(|folder| mount_id(&folder) != mount_id(&self.file))
     }
+}
+
+pub fn without_link_marks(text: &[u8]) -> Vec<u8> {
+    let lines = text.split_inclusive(|&byte| byte == b'\n');
+    lines.filter(|line| Origin::read(line).link.is_none()).flatten().copied().collect()
 }
 
 /// Reads a regular file of at most 1 MiB, through any links.

@@ -1,4 +1,4 @@
-//! Following a link one step at a time, so that every step can be watched.
+//! Reading a link's target, but only if any user could have done the same.
 
 use std::{
     io,
@@ -6,44 +6,69 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::file::{self, Found};
-
-/// The kernel's own limit.
-const MOST_STEPS: usize = 40;
+use super::{
+    file::{self, Found, Regular},
+    trail::Trail,
+    trust,
+};
 
 #[derive(Debug)]
 pub struct Link {
     /// As it is written in the link.
     pub target: PathBuf,
-    /// Every path on the way, the final one included.
+    /// Every further link on the way, and the final path. A change to any of them matters.
     pub steps: Vec<PathBuf>,
-    /// What is at the end: a regular file or nothing.
-    pub end: io::Result<Found>,
+    pub end: End,
+}
+
+#[derive(Debug)]
+pub enum End {
+    File(Regular),
+    Missing,
+    /// Not everyone may read or enter this part of the way, so we have not read the target.
+    /// Whoever can re-point a link could otherwise have root copy any file for them.
+    Private(PathBuf),
+    Unusable(io::Error),
 }
 
 impl Link {
     /// `own` is what is at `path` now: the link itself, or the file that stands in for it.
     pub fn follow(path: &Path, own: &Found, target: PathBuf) -> Self {
-        let identity = |found: &Found| found.metadata().map(|it| (it.dev(), it.ino()));
-        let mut steps = Vec::new();
-        let mut next = file::folder_of(path).join(&target);
-        let end = loop {
-            let folder = file::folder_of(&next).canonicalize().ok();
-            let real = folder.zip(next.file_name()).map(|(folder, name)| folder.join(name));
-            steps.extend(real.filter(|real| *real != next));
-            steps.push(next.clone());
-            match Found::at(&next) {
-                Ok(found) if identity(&found) == identity(own) || steps.len() > 2 * MOST_STEPS => {
-                    break Err(io::Error::other("the links form a loop"));
-                }
-                Ok(Found::Link { target, .. }) => next = file::folder_of(&next).join(target),
-                end => break end,
+        let directory = file::folder_of(path);
+        let directory = directory.canonicalize().unwrap_or(directory.to_owned());
+        let trail = Trail::follow(&directory.join(&target));
+        let end = match (trust::private_part(&trail, &directory), trail.end) {
+            (Some(part), _) => End::Private(part),
+            (None, Err(error)) if error.kind() == io::ErrorKind::NotFound => End::Missing,
+            (None, Err(error)) => End::Unusable(error),
+            (None, Ok(entry)) if is_same_file(own, &entry.metadata) => {
+                End::Unusable(io::Error::other("the links form a loop"))
             }
+            (None, Ok(entry)) => Regular::read(&entry).map_or_else(End::Unusable, End::File),
         };
-        Self { target, steps, end }
+        Self { target, steps: trail.steps, end }
+    }
+
+    pub fn file(&self) -> Option<&Regular> {
+        if let End::File(file) = &self.end { Some(file) } else { None }
     }
 
     pub fn text(&self) -> Option<&[u8]> {
-        Some(&self.end.as_ref().ok()?.regular()?.bytes)
+        Some(&self.file()?.bytes)
     }
+}
+
+/// What any user's resolver gets from `path`, whether that is a file or a link. Empty if nothing.
+pub fn read_public(path: &Path) -> Vec<u8> {
+    match Found::kept_at(path) {
+        Ok(ref own @ Found::Link { ref target, .. }) => {
+            Link::follow(path, own, target.clone()).text().unwrap_or_default().to_vec()
+        }
+        Ok(found) => found.trusted_text().into_owned(),
+        Err(_) => Vec::new(),
+    }
+}
+
+fn is_same_file(own: &Found, other: &std::fs::Metadata) -> bool {
+    own.metadata().is_some_and(|own| (own.dev(), own.ino()) == (other.dev(), other.ino()))
 }

@@ -16,6 +16,8 @@ pub mod root;
 pub mod state;
 pub mod systemd;
 pub mod terminal;
+pub mod trail;
+pub mod trust;
 pub mod wake;
 pub mod watcher;
 pub mod writer;

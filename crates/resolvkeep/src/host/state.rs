@@ -18,7 +18,10 @@ use resolvkeep_core::{
     text::{Memory, Rules},
 };
 
-use super::{file, process, writer};
+use super::{
+    file::{self, Found},
+    process, trust, writer,
+};
 
 pub const UPSTREAMS: &str = "upstream.conf";
 pub const STATUS: &str = "status.json";
@@ -115,8 +118,15 @@ impl State {
         process::is_alive(snapshot.process).then_some(snapshot)
     }
 
+    /// We store only regular files that all may read. Anything else is not ours, and we might
+    /// publish what is in it.
     pub fn read(&self, name: &str) -> Option<Vec<u8>> {
-        file::read(&self.path(name)).ok()
+        match Found::at(&self.path(name)) {
+            Ok(Found::Regular(file)) if trust::is_readable_by_all(&file.metadata) => {
+                Some(file.bytes)
+            }
+            _ => None,
+        }
     }
 
     /// Writes only what differs. `None` removes the file.

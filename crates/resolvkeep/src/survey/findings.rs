@@ -4,6 +4,7 @@ use std::path::Path;
 
 use resolvkeep_core::{
     checkup,
+    escape::excerpt,
     finding::{Code, Finding},
     nm_config::NmConfig,
     settings::Mode,
@@ -11,7 +12,7 @@ use resolvkeep_core::{
 };
 
 use super::Survey;
-use crate::host::{nm, writer};
+use crate::host::{link::End, nm, writer};
 
 impl Survey<'_> {
     pub fn lacks_node_ip(&self) -> Option<Finding> {
@@ -52,6 +53,7 @@ impl Survey<'_> {
     /// What is amiss with the file, or with resolved. All is right when none is a failure.
     pub fn findings(&self) -> Vec<Finding> {
         let mut findings = if self.belongs_to_resolved { Vec::new() } else { self.file_findings() };
+        findings.extend(self.private_target());
         findings.extend(self.lacks_node_ip());
         findings.extend(
             self.resolved_answer
@@ -63,23 +65,22 @@ impl Survey<'_> {
 
     fn file_findings(&self) -> Vec<Finding> {
         let path = &self.settings.resolv_conf;
-        let shown = path.display();
+        let name = path.display();
         let create = "start the daemon, or run `resolvkeep apply`";
         let file = match (&self.found, self.file(), &self.link) {
             (Err(unusable), ..) => return vec![unusable.clone()],
             (_, Some(file), _) => file,
+            (_, None, Some(_)) if self.private_target().is_some() => {
+                let denied = std::io::Error::other("not everyone can read what it links to");
+                return vec![writer::unusable(path, &denied)];
+            }
             (_, None, Some(link)) => {
-                let evidence =
-                    format!("{shown} links to {}, which is missing", link.target.display());
+                let evidence = format!("{name} links to {}, which is missing", shown(&link.target));
                 let cure = "restore the target, or remove the link";
                 return vec![Finding::new(Code::DanglingLink, evidence, cure)];
             }
             (_, None, None) => {
-                return vec![Finding::new(
-                    Code::FileMissing,
-                    format!("{shown} is missing"),
-                    create,
-                )];
+                return vec![Finding::new(Code::FileMissing, format!("{name} is missing"), create)];
             }
         };
         let mut findings = checkup::of_text(&file.bytes, &self.rules);
@@ -91,15 +92,27 @@ impl Survey<'_> {
         if self.is_link() {
             findings.extend(self.link_left_alone().filter(|_| !self.is_in_order()));
         } else if file.is_mount_point(path) {
-            let evidence = format!("{shown} is a mount point, so it cannot be replaced atomically");
+            let evidence = format!("{name} is a mount point, so it cannot be replaced atomically");
             findings.push(Finding::new(Code::MountPoint, evidence, "unmount it, if you can"));
         }
         findings
     }
 
+    pub fn private_target(&self) -> Option<Finding> {
+        let link = self.link.as_ref().filter(|_| !self.belongs_to_resolved)?;
+        let End::Private(part) = &link.end else { return None };
+        let (target, part) = (shown(&link.target), shown(part));
+        let evidence = format!(
+            "the link to {target} leads by {part}, which is not open to every user, \
+             so we do not read it"
+        );
+        let cure = "link to a file that everyone can read, in directories that everyone can enter";
+        Some(Finding::new(Code::PrivateTarget, evidence, cure))
+    }
+
     pub fn link_left_alone(&self) -> Option<Finding> {
         let (path, target) =
-            (self.settings.resolv_conf.display(), self.link.as_ref()?.target.display());
+            (self.settings.resolv_conf.display(), shown(&self.link.as_ref()?.target));
         let evidence = format!("{path} is a link to {target}, and we never write through a link");
         let cure = match self.settings.mode {
             Mode::Repair => "set `mode = \"auto\"`, or point `resolv_conf` at the target",
@@ -122,4 +135,9 @@ pub fn claim_beaten(config: &NmConfig) -> Finding {
             Finding::new(Code::ClaimFailed, format!("our claim did not take: {effect}"), cure)
         }
     }
+}
+
+/// Whoever controls a link's target chooses its length too.
+fn shown(path: &Path) -> String {
+    excerpt(path.as_os_str().as_encoded_bytes())
 }

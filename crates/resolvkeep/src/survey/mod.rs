@@ -18,7 +18,7 @@ use crate::host::{
     bus,
     config::Sources,
     file::{self, Found, Regular},
-    link::Link,
+    link::{End, Link},
     nm::{self, files::Files},
     node_ip::{self, Chooser},
     resolved::{self, Presence},
@@ -64,13 +64,15 @@ impl<'a> Survey<'a> {
 
     pub fn with(settings: &'a Settings, rules: Rules, (nm, resolved): Surroundings) -> Self {
         let path = &settings.resolv_conf;
-        let mut found = Found::at(path).map_err(|error| unusable(path, &error));
-        let origin = Origin::read(found.as_ref().map_or(&[], Found::bytes));
+        let mut found = Found::kept_at(path).map_err(|error| unusable(path, &error));
+        let origin = Origin::read(&found.as_ref().map(Found::trusted_text).unwrap_or_default());
         let link = found.as_ref().ok().and_then(|found| {
             let target = if let Found::Link { target, .. } = found { Some(target) } else { None };
             Some(Link::follow(path, found, target.or(origin.link.as_ref())?.clone()))
         });
-        if let (Ok(Found::Link { .. }), Some(Link { end: Err(error), .. })) = (&found, &link) {
+        if let (Ok(Found::Link { .. }), Some(Link { end: End::Unusable(error), .. })) =
+            (&found, &link)
+        {
             found = Err(unusable(path, error));
         }
         let belongs_to_resolved = link.as_ref().is_some_and(|link| resolved.owns(link));
@@ -96,6 +98,17 @@ impl<'a> Survey<'a> {
         self.link = Some(Link::follow(&self.settings.resolv_conf, found, target.into()));
         self.origin.link = Some(target.into());
         true
+    }
+
+    /// If the file has a `link` mark that cannot be trusted, goes on with the target that we know.
+    pub fn restore_link(&mut self, known_target: &Path) {
+        let Ok(found) = &self.found else { return };
+        if self.link.is_none() && Origin::read(found.bytes()).link.is_some() {
+            self.link = Some(Link::follow(&self.settings.resolv_conf, found, known_target.into()));
+            self.origin.link = Some(known_target.into());
+            self.belongs_to_resolved =
+                self.link.as_ref().is_some_and(|link| self.resolved.owns(link));
+        }
     }
 
     pub fn asks_resolved(&self) -> bool {
@@ -132,7 +145,7 @@ impl<'a> Survey<'a> {
 
     /// The file that a resolver would open.
     pub fn file(&self) -> Option<&Regular> {
-        let behind_link = || self.link.as_ref()?.end.as_ref().ok()?.regular();
+        let behind_link = || self.link.as_ref()?.file();
         if self.is_link() { behind_link() } else { self.found.as_ref().ok()?.regular() }
     }
 

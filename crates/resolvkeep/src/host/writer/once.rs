@@ -25,13 +25,13 @@ impl Writer {
     /// wrote anything.
     pub fn edit(&mut self, wish: impl Fn(&Found, &[u8]) -> Wish) -> Result<bool, Finding> {
         let mut wrote = self.rescue_leftovers();
-        wrote |= self.insist(|found| wish(found, found.bytes()))?;
+        wrote |= self.insist(|found| wish(found, &found.trusted_text()))?;
         if !self.retired.is_empty() {
             sleep(LOOK_AGAIN_AFTER);
         }
         for late in std::mem::take(&mut self.retired).iter_mut().filter_map(|it| it.look_again()) {
             self.insist(|found| {
-                let merged = late.merge_into(found.bytes());
+                let merged = late.merge_into(&found.trusted_text());
                 merged.map_or(Wish::Nothing, |text| wish(found, &text))
             })?;
         }
@@ -42,8 +42,9 @@ impl Writer {
     pub fn rescue_leftovers(&mut self) -> bool {
         let mut wrote = false;
         clear_leftovers(&self.path.clone(), |late| {
-            let merge =
-                |found: &Found| late.merge_into(found.bytes()).map_or(Wish::Nothing, Wish::Text);
+            let merge = |found: &Found| {
+                late.merge_into(&found.trusted_text()).map_or(Wish::Nothing, Wish::Text)
+            };
             self.insist(merge).map(|it| wrote |= it).is_ok()
         });
         wrote
@@ -52,7 +53,8 @@ impl Writer {
     fn insist(&mut self, wish: impl Fn(&Found) -> Wish) -> Result<bool, Finding> {
         let started = Instant::now();
         while started.elapsed() < 2 * WRITER_PATIENCE {
-            let found = Found::at(&self.path).map_err(|it| super::unusable(&self.path, &it))?;
+            let found =
+                Found::kept_at(&self.path).map_err(|it| super::unusable(&self.path, &it))?;
             let wished = wish(&found);
             let content = match &wished {
                 Wish::Text(text) if !self.is_satisfied(&found, text) => Content::Text(text),

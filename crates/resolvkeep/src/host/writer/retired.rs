@@ -1,7 +1,7 @@
 //! Text that reaches a file after we have swapped it out, or that a crash left displaced.
 
 use std::{
-    fs::File,
+    fs::{File, Metadata},
     os::unix::fs::MetadataExt,
     path::Path,
     time::{Duration, Instant},
@@ -15,7 +15,7 @@ use super::{
 };
 use crate::host::{
     file::{self, Found},
-    process,
+    process, trust,
 };
 
 /// A writer can find the old file before the swap, and open it after.
@@ -84,9 +84,12 @@ impl Retired {
         if has == self.had || unfinished {
             return None;
         }
+        let metadata = self.file.metadata().ok()?;
         let text = match has.strip_prefix(self.had.as_slice()) {
-            Some(appended) if self.had.ends_with(b"\n") => [&self.successor, appended].concat(),
-            _ => has.clone(),
+            Some(appended) if self.had.ends_with(b"\n") => {
+                [self.successor.clone(), trusted_part(appended, &metadata)].concat()
+            }
+            _ => trusted_part(&has, &metadata),
         };
         (self.had, self.successor_is_bare) = (has, false);
         Some(LateWrite { successor: std::mem::replace(&mut self.successor, text.clone()), text })
@@ -116,7 +119,22 @@ fn displaced_text(target: &Path, leftover: &Path, ticket: Ticket) -> Option<Late
     let was_swapped = crc32fast::hash(ours) == ticket.new_sum;
     let is_known = crc32fast::hash(&left.bytes) == ticket.old_sum || ours.starts_with(&left.bytes);
     // In a shared folder, anyone could have made a file of this name.
-    let is_trusted = [0, current.metadata.uid()].contains(&left.metadata.uid());
-    (was_swapped && !is_known && is_trusted)
-        .then(|| LateWrite { successor: ours.to_vec(), text: left.bytes })
+    let is_trusted = [0, current.metadata.uid()].contains(&left.metadata.uid())
+        && !is_foreign_secret(&left.metadata, target);
+    (was_swapped && !is_known && is_trusted).then(|| LateWrite {
+        successor: ours.to_vec(),
+        text: trusted_part(&left.bytes, &left.metadata),
+    })
+}
+
+/// As [`Found::trusted_text`], for text that came through a file with this metadata.
+fn trusted_part(text: &[u8], metadata: &Metadata) -> Vec<u8> {
+    if trust::others_can_write(metadata) { file::without_link_marks(text) } else { text.to_vec() }
+}
+
+/// A hard link to a private file of root's has root for its owner, whoever made the link.
+fn is_foreign_secret(leftover: &Metadata, target: &Path) -> bool {
+    let directory = file::folder_of(target).metadata();
+    !trust::is_readable_by_all(leftover)
+        && directory.is_ok_and(|directory| trust::could_be_planted(leftover, &directory))
 }

@@ -12,7 +12,10 @@ use super::{
     lease::{Lease, Refusal},
     staged::Staged,
 };
-use crate::host::file::{self, Found, Regular, Stamp};
+use crate::host::{
+    file::{self, Found, Regular, Stamp},
+    link, trust,
+};
 
 impl Writer {
     /// The kernel reports a close a moment before it stops counting that writer.
@@ -109,8 +112,8 @@ impl Writer {
             outdated = returning;
         }
         // Our file stood at the path for a moment, so a writer may have opened it.
-        if let (Ok(Found::Regular(ours)), Ok(theirs)) =
-            (Found::at(&staged.path), file::read(&self.path))
+        if let (Ok(Found::Regular(ours)), theirs) =
+            (Found::at(&staged.path), link::read_public(&self.path))
             && ours.metadata.ino() == staged.stamp.inode
         {
             self.retire(&ours, text, &theirs)?;
@@ -119,6 +122,10 @@ impl Writer {
     }
 
     fn retire(&mut self, old: &Regular, had: &[u8], successor: &[u8]) -> io::Result<()> {
+        // Mending the system's file must end a user's access, and they may still have it open.
+        if self.is_system_file && trust::others_can_write(&old.metadata) {
+            return Ok(());
+        }
         // Each holds a descriptor, and writers that never close must not use them all up.
         if self.retired.len() >= 256 {
             self.retired.remove(0);

@@ -1,0 +1,148 @@
+//! Resolving a path one name at a time, and holding on to everything on the way.
+//!
+//! The owner of a directory can swap its entries at any moment. So a check of a path says nothing
+//! about what a later `open` finds. Here each name is looked up once, in a directory that we hold,
+//! and both the checks and the read use that same handle.
+
+use std::{
+    ffi::{OsStr, OsString},
+    fs::{File, Metadata},
+    io,
+    os::{fd::AsRawFd, unix::ffi::OsStringExt},
+    path::{Component, Path, PathBuf},
+    rc::Rc,
+};
+
+use rustix::fs::{Mode, OFlags};
+
+/// The kernel's own limit.
+const MOST_LINKS: usize = 40;
+/// Each name costs a descriptor, and the daemon a watch.
+const MOST_NAMES: usize = 200;
+
+/// A directory, link or file. Holding it opens nothing, so a FIFO or a device is not disturbed.
+#[derive(Debug)]
+pub struct Entry {
+    /// With no link and no `..` in it.
+    pub path: PathBuf,
+    pub metadata: Metadata,
+    pub handle: File,
+}
+
+#[derive(Debug)]
+pub struct Trail {
+    /// Every directory that a name was looked up in.
+    pub directories: Vec<Rc<Entry>>,
+    /// Every link that was followed, and last the path at which the trail ends or would end.
+    pub steps: Vec<PathBuf>,
+    pub end: io::Result<Rc<Entry>>,
+}
+
+impl Entry {
+    /// A path that leads to this very entry, whatever has been renamed since.
+    pub fn own_path(&self) -> PathBuf {
+        format!("/proc/self/fd/{}", self.handle.as_raw_fd()).into()
+    }
+
+    fn root() -> io::Result<Self> {
+        let handle = rustix::fs::open("/", OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?;
+        Self::new("/".into(), handle.into())
+    }
+
+    fn child(&self, name: &OsStr) -> io::Result<Self> {
+        let flags = OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+        let handle = rustix::fs::openat(&self.handle, name, flags, Mode::empty())?;
+        Self::new(self.path.join(name), handle.into())
+    }
+
+    fn new(path: PathBuf, handle: File) -> io::Result<Self> {
+        Ok(Self { path, metadata: handle.metadata()?, handle })
+    }
+
+    fn link_target(&self) -> io::Result<PathBuf> {
+        let target = rustix::fs::readlinkat(&self.handle, "", Vec::new())?;
+        Ok(OsString::from_vec(target.into_bytes()).into())
+    }
+}
+
+impl Trail {
+    /// Follows an absolute path as the kernel would.
+    pub fn follow(path: &Path) -> Self {
+        let mut walker = Walker::default();
+        walker.add_names_of(path);
+        let end = walker.walk();
+
+        let mut last_step = walker.position.last().map_or("/".into(), |entry| entry.path.clone());
+        for name in walker.names_ahead.iter().rev().take(MOST_NAMES) {
+            if name == ".." {
+                last_step.pop();
+            } else {
+                last_step.push(name);
+            }
+        }
+        walker.links.push(last_step);
+        Self { directories: walker.directories, steps: walker.links, end }
+    }
+}
+
+#[derive(Default)]
+struct Walker {
+    /// From the root down to where we are. `..` goes back up this list, and never asks the kernel.
+    position: Vec<Rc<Entry>>,
+    /// The next name is the last.
+    names_ahead: Vec<OsString>,
+    directories: Vec<Rc<Entry>>,
+    links: Vec<PathBuf>,
+}
+
+impl Walker {
+    fn add_names_of(&mut self, path: &Path) {
+        if path.is_absolute() {
+            self.position.truncate(1);
+        }
+        for component in path.components().rev() {
+            if matches!(component, Component::Normal(_) | Component::ParentDir) {
+                self.names_ahead.push(component.as_os_str().to_owned());
+            }
+        }
+    }
+
+    fn walk(&mut self) -> io::Result<Rc<Entry>> {
+        let root = Rc::new(Entry::root()?);
+        self.position.push(Rc::clone(&root));
+        for _ in 0..MOST_NAMES {
+            let here = Rc::clone(self.position.last().unwrap_or(&root));
+            let Some(name) = self.names_ahead.last().cloned() else { return Ok(here) };
+            if !here.metadata.is_dir() {
+                return Err(io::ErrorKind::NotADirectory.into());
+            }
+            self.directories.push(Rc::clone(&here));
+            self.take_step(&here, &name)?;
+        }
+        Err(io::Error::other(format!("the way to it has over {MOST_NAMES} names")))
+    }
+
+    fn take_step(&mut self, here: &Entry, name: &OsStr) -> io::Result<()> {
+        if name == ".." {
+            self.names_ahead.pop();
+            if self.position.len() > 1 {
+                self.position.pop();
+            }
+            return Ok(());
+        }
+        let next = here.child(name)?;
+        if !next.metadata.is_symlink() {
+            self.names_ahead.pop();
+            self.position.push(Rc::new(next));
+            return Ok(());
+        }
+        if self.links.len() >= MOST_LINKS {
+            return Err(io::Error::other("the links form a loop"));
+        }
+        let target = next.link_target()?;
+        self.names_ahead.pop();
+        self.add_names_of(&target);
+        self.links.push(next.path);
+        Ok(())
+    }
+}

@@ -1,0 +1,96 @@
+//! Who else can read or change a file. `SECURITY.md` says why each of these matters.
+
+use std::{
+    fs::Metadata,
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+};
+
+use rustix::fs::PROC_SUPER_MAGIC;
+
+use super::trail::{Entry, Trail};
+
+const READ: u32 = 0o4;
+const SEARCH: u32 = 0o1;
+const WRITABLE_BY_OTHERS: u32 = 0o022;
+const STICKY: u32 = 0o1000;
+const SYSFS_MAGIC: rustix::fs::FsWord = 0x6265_6572;
+
+/// Returns true if anyone but root and our own user could have written the file.
+/// A write that an ACL grants shows in the group's bits.
+pub fn others_can_write(metadata: &Metadata) -> bool {
+    !is_root_or_us(metadata.uid()) || metadata.mode() & WRITABLE_BY_OTHERS != 0
+}
+
+pub fn is_root_or_us(user: u32) -> bool {
+    user == 0 || user == nix::unistd::geteuid().as_raw()
+}
+
+/// Looks only at the file's own mode.
+pub fn is_readable_by_all(metadata: &Metadata) -> bool {
+    mode_grants_to_all(metadata, READ)
+}
+
+/// The first directory on the way to `path` in which someone else could swap an entry.
+pub fn directory_open_to_others(path: &Path) -> Option<PathBuf> {
+    let directories = Trail::follow(path).directories;
+    let open = directories.iter().find(|directory| others_can_write(&directory.metadata))?;
+    Some(open.path.clone())
+}
+
+/// Returns true if someone who does not own `file` could have renamed or hard-linked it into
+/// `directory`.
+pub fn could_be_planted(file: &Metadata, directory: &Metadata) -> bool {
+    let by_its_owner = !is_root_or_us(directory.uid()) && directory.uid() != file.uid();
+    let is_shared = directory.mode() & WRITABLE_BY_OTHERS != 0;
+    // In a sticky directory, only a file's owner can rename it.
+    let by_anyone = is_shared && (directory.mode() & STICKY == 0 || file.nlink() > 1);
+    by_its_owner || by_anyone
+}
+
+/// The first thing on the trail that keeps some user from reading its end.
+///
+/// The text is to be copied into `copy_directory`. Whoever can read the copy can pass through that
+/// directory and those above it, so they hide nothing.
+pub fn private_part(trail: &Trail, copy_directory: &Path) -> Option<PathBuf> {
+    let end = trail.end.as_deref().ok();
+    for directory in &trail.directories {
+        let hides =
+            !copy_directory.starts_with(&directory.path) && !grants_to_all(directory, SEARCH);
+        let may_show_root_more = is_made_by_the_kernel(directory) && !end.is_some_and(is_boot_dns);
+        if hides || may_show_root_more {
+            return Some(directory.path.clone());
+        }
+    }
+    let file = end.filter(|end| end.metadata.is_file())?;
+    if grants_to_all(file, READ) { None } else { Some(file.path.clone()) }
+}
+
+/// Files such as `/proc/kallsyms` have mode 0444, and what they hold depends on who asks.
+fn is_made_by_the_kernel(entry: &Entry) -> bool {
+    rustix::fs::fstatfs(&entry.handle)
+        .is_ok_and(|statistics| [PROC_SUPER_MAGIC, SYSFS_MAGIC].contains(&statistics.f_type))
+}
+
+/// A diskless host links its resolv.conf to `/proc/net/pnp`, which is the same for everyone.
+fn is_boot_dns(entry: &Entry) -> bool {
+    is_made_by_the_kernel(entry) && entry.path.ends_with("net/pnp")
+}
+
+fn grants_to_all(entry: &Entry, permission: u32) -> bool {
+    let acl = xattr::get_deref(entry.own_path(), "system.posix_acl_access").ok().flatten();
+    mode_grants_to_all(&entry.metadata, permission)
+        && acl.is_none_or(|acl| acl_grants_to_all(&acl, permission))
+}
+
+fn mode_grants_to_all(metadata: &Metadata, permission: u32) -> bool {
+    let for_each_class = permission * 0o111;
+    metadata.mode() & for_each_class == for_each_class
+}
+
+/// An ACL can shut out one user or group. After a 4-byte version, each 8-byte entry has its
+/// permissions in the third byte.
+fn acl_grants_to_all(acl: &[u8], permission: u32) -> bool {
+    let (entries, _) = acl.get(4..).unwrap_or_default().as_chunks::<8>();
+    entries.iter().all(|entry| u32::from(entry[2]) & permission != 0)
+}
