@@ -9,6 +9,7 @@ mod faults;
 mod forged_signals;
 mod hand_kept;
 mod installing;
+mod labels;
 mod networkmanager;
 mod node_ip;
 mod other_writers;

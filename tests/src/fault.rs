@@ -12,6 +12,8 @@ pub enum Lack {
     Leases,
     InotifyInstances,
     Fanotify,
+    /// The right to set an SELinux label.
+    Labels,
 }
 
 /// Every process that `start` starts meets the lack.
@@ -27,6 +29,7 @@ pub fn without<T: Send>(lack: Lack, start: impl FnOnce() -> T + Send) -> T {
         }
         Lack::InotifyInstances => (libc::SYS_inotify_init1, Vec::new(), libc::EMFILE),
         Lack::Fanotify => (libc::SYS_fanotify_init, Vec::new(), libc::ENOSYS),
+        Lack::Labels => (libc::SYS_lsetxattr, Vec::new(), libc::EACCES),
     };
     let refuse = SeccompAction::Errno(errno as u32);
     let architecture = std::env::consts::ARCH.try_into().unwrap();

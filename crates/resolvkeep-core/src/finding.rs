@@ -87,6 +87,7 @@ codes! {
     SystemLookupFailed "system-lookup-failed" Failure,
 
     PrivateTarget "private-target" Warning,
+    LabelFailed "label-failed" Warning,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -14,9 +14,10 @@ use crate::{
         unit,
     },
     host::{
-        config::{STATE_FOLDER, Sources},
+        config::Sources,
         file, process,
         root::Root,
+        state::STATE_FOLDER,
         systemd,
         writer::{self, Wish, Writer},
     },

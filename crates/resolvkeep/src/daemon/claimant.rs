@@ -36,6 +36,12 @@ pub struct Claimant {
     asked: bool,
     refusal: Option<Refusal>,
     failure: Option<Finding>,
+    /// The drop-in could not be written or labelled. Until it can, we act as if refused.
+    write_failure: Option<Finding>,
+    /// This process has written the drop-in, and so knows that its label is right.
+    has_written: bool,
+    /// The role would be `claimed`, were it not for `write_failure`.
+    wants_claim: bool,
     resume_at: Option<Instant>,
     owes_dns_redo: bool,
     dns_redone_by: Option<String>,
@@ -58,13 +64,22 @@ impl Claimant {
             restarted || refusal.config != survey.nm.config
         });
         let has_yet_to_look = nm.is_awaiting_answer() && facts.rc_manager.is_none();
-        role::Facts {
+        let facts = role::Facts {
             claim_is_ours: facts.claim_is_ours || self.holds_claim,
             claim_was_refused: self.refusal.is_some(),
             link_keeps_nm_off: facts.link_keeps_nm_off
                 && (facts.claim_would_lose || !has_yet_to_look),
             ..facts
+        };
+        self.wants_claim = role::decide(&facts).0 == Role::Claimed;
+        if !self.wants_claim {
+            self.write_failure = None;
         }
+        role::Facts { claim_was_refused: facts.claim_was_refused || self.cannot_write(), ..facts }
+    }
+
+    pub fn cannot_write(&self) -> bool {
+        self.write_failure.is_some()
     }
 
     pub fn note_write(&mut self, survey: &Survey, text: &[u8]) {
@@ -95,13 +110,26 @@ impl Claimant {
             awaiting_answer: nm.is_awaiting_answer(),
             rc_manager,
         });
+        let step = match step {
+            Step::Nothing if self.cannot_write() => Step::Claim,
+            // An earlier release may have left it with a label that NetworkManager cannot read.
+            Step::Nothing | Step::Confirm if role == Role::Claimed && !self.has_written => {
+                self.write_drop_in(waker);
+                step
+            }
+            step => step,
+        };
         let done = match step {
             Step::Nothing => Ok(()),
             Step::Claim => {
                 if rc_manager.is_some_and(RcManager::writes) {
                     self.wrote_through_links = rc_manager == Some(RcManager::File);
                 }
-                drop_in::write(self.wrote_through_links).map(|()| self.ask(nm))
+                self.write_drop_in(waker);
+                if !self.cannot_write() {
+                    self.ask(nm);
+                }
+                Ok(())
             }
             Step::Confirm => {
                 (self.holds_claim, self.asked) = (true, false);
@@ -122,16 +150,29 @@ impl Claimant {
                 drop_in::forget()
             }
         };
-        self.failure = done.err().map(|error| {
-            let evidence = format!("cannot change {}: {error}", drop_in::PATH);
-            Finding::new(Code::ClaimFailed, evidence, "make /run/NetworkManager writable")
-        });
-        self.resume_at = self.failure.as_ref().map(|_| Instant::now() + RETRY_AFTER);
+        self.failure = done.err().map(|error| cannot_change_drop_in(&error));
+        let must_retry = self.failure.is_some() || self.cannot_write();
+        self.resume_at = must_retry.then(|| Instant::now() + RETRY_AFTER);
         if let Some(view) = view.filter(|view| view.rc_manager == RcManager::Unmanaged)
             && role.follows_networkmanager()
             && !nm.is_awaiting_answer()
         {
             self.ask_for_dns_redo(survey, view.owner, nm);
+        }
+    }
+
+    fn write_drop_in(&mut self, waker: &Waker) {
+        let could_not_write = self.cannot_write();
+        match drop_in::write(self.wrote_through_links) {
+            Ok(()) => {
+                self.write_failure = None;
+                self.has_written = true;
+            }
+            Err(error) => self.write_failure = Some(cannot_change_drop_in(&error)),
+        }
+        // The role follows from this.
+        if self.cannot_write() != could_not_write {
+            waker.wake(Cause::NetworkManager);
         }
     }
 
@@ -160,6 +201,12 @@ impl Claimant {
 
     pub fn warning(&self) -> Option<Finding> {
         let refused = || Some(crate::survey::claim_beaten(&self.refusal.as_ref()?.config));
-        self.failure.clone().or_else(refused)
+        self.write_failure.clone().or(self.failure.clone()).or_else(refused)
     }
+}
+
+fn cannot_change_drop_in(error: &std::io::Error) -> Finding {
+    let evidence = format!("cannot change {}: {error}", drop_in::PATH);
+    let cure = "make /run/NetworkManager writable, and look for a denial in the audit log";
+    Finding::new(Code::ClaimFailed, evidence, cure)
 }

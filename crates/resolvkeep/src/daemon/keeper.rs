@@ -158,6 +158,9 @@ impl<'a> Keeper<'a> {
             && (survey.origin.following || !self.repairer.has_writer_at_work(&survey));
         let (role, reason) = match self.role {
             Some(current) if may_be_unfinished => current,
+            _ if self.claimant.cannot_write() => {
+                *self.role.insert((Role::Repairing, "our claim cannot be written"))
+            }
             _ => *self.role.insert(role::decide(&facts)),
         };
         if role == Role::Claimed && nm_writes && !facts.claim_is_ours {

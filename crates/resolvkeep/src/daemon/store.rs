@@ -26,6 +26,7 @@ pub struct Store {
     has_saved: bool,
     resume_at: Option<Instant>,
     failure: Option<String>,
+    label_failure: Option<String>,
 }
 
 impl Store {
@@ -47,7 +48,15 @@ impl Store {
         }
         let last = state.as_ref().and_then(|state| state.read(state::UPSTREAMS));
         let upstream_conf = last.unwrap_or_else(|| text::upstream_conf(&[]));
-        Ok(Self { state, lock, upstream_conf, has_saved: false, resume_at: None, failure: None })
+        Ok(Self {
+            state,
+            lock,
+            upstream_conf,
+            has_saved: false,
+            resume_at: None,
+            failure: None,
+            label_failure: None,
+        })
     }
 
     pub fn history(&self, rules: &Rules) -> History {
@@ -75,11 +84,13 @@ impl Store {
         if self.resume_at.is_some_and(|moment| now < moment) {
             return self.resume_at;
         }
+        let warnings_before = self.warning();
         let failure = self.write(&state, history, snapshot).err().map(|it| it.to_string());
         self.has_saved = true;
         self.resume_at = failure.as_ref().map(|_| now + RETRY_AFTER);
         // The warning is part of the next snapshot.
-        let is_news = std::mem::replace(&mut self.failure, failure) != self.failure;
+        self.failure = failure;
+        let is_news = self.warning() != warnings_before;
         if is_news { Some(now) } else { self.resume_at }
     }
 
@@ -92,7 +103,8 @@ impl Store {
         if !self.lock.as_ref().is_some_and(|lock| state.still_has(lock)) {
             self.lock = Some(state.lock()?);
         }
-        state.save(state::UPSTREAMS, Some(&self.upstream_conf))?;
+        state.save_upstreams(&self.upstream_conf)?;
+        self.label_failure = state.mend_labels().err().map(|error| error.to_string());
         state.save_history(history)?;
         Ok(state.save(state::STATUS, Some(&serde_json::to_vec_pretty(snapshot)?))?)
     }
@@ -105,8 +117,14 @@ impl Store {
     }
 
     pub fn warning(&self) -> Option<Finding> {
-        let (folder, why) = (self.state.as_ref()?.folder.display(), self.failure.as_ref()?);
-        let evidence = format!("cannot keep state in {folder}: {why}");
-        Some(Finding::new(Code::StateUnwritable, evidence, "make it writable, or use --state-dir"))
+        let folder = self.state.as_ref()?.folder.display();
+        if let Some(why) = &self.failure {
+            let evidence = format!("cannot keep state in {folder}: {why}");
+            let cure = "make it writable, or use --state-dir";
+            return Some(Finding::new(Code::StateUnwritable, evidence, cure));
+        }
+        let why = self.label_failure.as_ref()?;
+        let evidence = format!("a confined resolver may be denied {folder}/upstream.conf: {why}");
+        Some(Finding::new(Code::LabelFailed, evidence, "look for the denial in the audit log"))
     }
 }

@@ -10,11 +10,14 @@ use resolvkeep_core::settings::{
     Assignment, ConfigError, Place, SYSTEM_RESOLV_CONF, Settings, parse_fragment,
 };
 
-use super::{file, root::Root, state::State};
+use super::{
+    file,
+    root::Root,
+    state::{STATE_FOLDER, State},
+};
 
 pub const MAIN_FILE: &str = "/etc/resolvkeep/config.toml";
 pub const FRAGMENTS: &str = "/etc/resolvkeep/config.d";
-pub const STATE_FOLDER: &str = "/run/resolvkeep";
 
 /// Where the settings come from. The daemon keeps this, to load them again.
 #[derive(Clone, Debug, Default)]

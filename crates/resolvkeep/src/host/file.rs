@@ -160,8 +160,15 @@ pub fn without_link_marks(text: &[u8]) -> Vec<u8> {
 
 /// Reads a regular file of at most 1 MiB, through any links.
 pub fn read(path: &Path) -> io::Result<Vec<u8>> {
+    read_up_to(path, LARGEST)
+}
+
+pub fn read_up_to(path: &Path, largest: u64) -> io::Result<Vec<u8>> {
+    // Merely opening a device or a FIFO has effects.
     require_regular(&fs::metadata(path)?)?;
-    read_open(&open(path, 0)?)
+    let file = open(path, 0)?;
+    require_regular(&file.metadata()?)?;
+    read_input(file, largest)
 }
 
 pub fn read_open(file: &File) -> io::Result<Vec<u8>> {

@@ -5,6 +5,7 @@ pub mod config;
 pub mod dns;
 pub mod fanotify;
 pub mod file;
+pub mod label;
 pub mod link;
 pub mod mounts;
 pub mod netlink;

@@ -4,7 +4,7 @@ use std::{
     fs::{self, File},
     io,
     os::unix::fs::{MetadataExt, OpenOptionsExt},
-    path::PathBuf,
+    path::{Path, PathBuf},
 };
 
 use nix::{
@@ -20,9 +20,10 @@ use resolvkeep_core::{
 
 use super::{
     file::{self, Found},
-    process, trust, writer,
+    label, process, trust, writer,
 };
 
+pub const STATE_FOLDER: &str = "/run/resolvkeep";
 pub const UPSTREAMS: &str = "upstream.conf";
 pub const STATUS: &str = "status.json";
 pub const LOCK: &str = "lock";
@@ -61,7 +62,7 @@ impl State {
 
     pub fn lock_as(&self, name: &str) -> Result<Lock, LockError> {
         let failed = |error| LockError::Failed(self.folder.clone(), error);
-        file::make_folder(&self.folder).map_err(failed)?;
+        self.make_directory().map_err(failed)?;
         // Mode 0600, since anyone who can read the file can lock it and keep us from starting.
         let mut options = File::options();
         options.write(true).create(true).mode(0o600).custom_flags(libc::O_NOFOLLOW);
@@ -131,6 +132,31 @@ impl State {
 
     /// Writes only what differs. `None` removes the file.
     pub fn save(&self, name: &str, bytes: Option<&[u8]>) -> io::Result<()> {
+        if bytes.is_some() {
+            self.make_directory()?;
+        }
         writer::publish_or_remove(&self.path(name), bytes).map(drop)
+    }
+
+    /// A resolver that is not confined needs the file even without its label.
+    /// [`Self::mend_labels`] reports that failure.
+    pub fn save_upstreams(&self, bytes: &[u8]) -> io::Result<()> {
+        self.make_directory()?;
+        writer::publish_labelled(&self.path(UPSTREAMS), bytes, label::Type::ResolverConfig)
+            .or_else(|_| self.save(UPSTREAMS, Some(bytes)))
+    }
+
+    /// dnsmasq does not start unless it may both read `upstream.conf` and watch its directory.
+    pub fn mend_labels(&self) -> io::Result<()> {
+        // Any other directory that already exists is the admin's.
+        if self.folder == Path::new(STATE_FOLDER) {
+            label::replace_generic(&self.folder, label::Type::NetworkManagerRuntime)?;
+        }
+        label::set(&self.path(UPSTREAMS), label::Type::ResolverConfig)
+    }
+
+    fn make_directory(&self) -> io::Result<()> {
+        label::make_directory(&self.folder, label::Type::NetworkManagerRuntime)
+            .or_else(|_| file::make_folder(&self.folder))
     }
 }

@@ -2,9 +2,10 @@
 
 use std::{fs, io, path::Path};
 
-use crate::host::{file, writer};
+use crate::host::{file, label, writer};
 
 pub const PATH: &str = "/run/NetworkManager/conf.d/99-resolvkeep.conf";
+const DIRECTORIES: [&str; 2] = ["/run/NetworkManager", "/run/NetworkManager/conf.d"];
 /// NetworkManager ignores this name. It says that a release has begun, in case we die during it.
 const WITHDRAWN: &str = "/run/NetworkManager/conf.d/99-resolvkeep.withdrawn";
 const TEXT: &str = "# resolvkeep writes resolv.conf. `resolvkeep release` gives it back.\n\
@@ -34,12 +35,17 @@ impl DropIn {
     }
 }
 
-/// Atomic, because half a file would stop NetworkManager's next start.
+/// Half a file, or one that SELinux keeps from it, would stop NetworkManager's next start.
 pub fn write(nm_wrote_through_links: bool) -> io::Result<()> {
     let path = Path::new(PATH);
     let text = [TEXT, if nm_wrote_through_links { WROTE_THROUGH_LINKS } else { "" }].concat();
+    let wanted = label::Type::NetworkManagerRuntime;
+    for directory in DIRECTORIES.map(Path::new) {
+        label::make_directory(directory, wanted)?;
+        label::replace_generic(directory, wanted)?;
+    }
     writer::clear_leftovers(path, |_| true);
-    writer::publish_or_remove(path, Some(text.as_bytes()))?;
+    writer::publish_labelled(path, text.as_bytes(), wanted)?;
     forget()
 }
 

@@ -3,26 +3,32 @@
 mod in_place;
 mod lease;
 mod once;
+mod publish;
 mod retired;
 mod staged;
 mod swap;
 
 use std::{
-    fs::{self, File},
+    fs::File,
     io,
     path::{Path, PathBuf},
 };
 
 use nix::libc;
 pub use once::{WRITER_PATIENCE, Wish};
+pub use publish::{is_published, publish, publish_labelled, publish_or_remove};
 use resolvkeep_core::{
     access::Access,
+    escape::escape_path,
     finding::{Code, Finding},
 };
 pub use retired::{LOOK_AGAIN_AFTER, LateWrite, Retired, clear_leftovers};
 use staged::{Staged, Ticket};
 
-use super::file::{self, Found, Regular, Stamp};
+use super::{
+    file::{self, Found, Regular, Stamp},
+    label,
+};
 
 pub const FIND_THE_WRITER: &str = "find it with `resolvkeep trace`, and stop or reconfigure it";
 
@@ -139,7 +145,16 @@ impl Writer {
     fn stage(&mut self, found: &Found, content: Content) -> io::Result<Staged> {
         let path = self.path.clone();
         match content {
-            Content::Link(target) => Staged::link(&path, Ticket::new(found.bytes(), &[]), target),
+            Content::Link(target) => {
+                let staged = Staged::link(&path, Ticket::new(found.bytes(), &[]), target)?;
+                // NetworkManager may replace only a link that has this type. Anyone may follow one.
+                if self.is_system_file
+                    && let Err(error) = label::set(&staged.path, label::Type::ResolverConfig)
+                {
+                    tracing::warn!("{}: {error}", escape_path(&path));
+                }
+                Ok(staged)
+            }
             Content::Text(text) => {
                 Staged::file(
                     &path,
@@ -165,35 +180,6 @@ impl Writer {
         self.cannot_label = staged::set_label(file, access.label, self.is_system_file).is_err();
         Ok(())
     }
-}
-
-/// Atomically writes a file that only we write, unless it is already so. Says whether it wrote.
-pub fn publish(path: &Path, bytes: &[u8], mode: u32) -> io::Result<bool> {
-    if is_published(path, bytes, mode) {
-        return Ok(false);
-    }
-    let replaced = fs::symlink_metadata(path).ok();
-    let staged = Staged::file(path, Ticket::new(&[], &[]), bytes, mode, |file| {
-        staged::set_owner_and_mode(file, &Access { mode, ..Access::PUBLIC })?;
-        staged::set_later_mtime(file, replaced.as_ref())
-    })?;
-    fs::rename(&staged.path, path)?;
-    sync_folder(path).map(|()| true)
-}
-
-/// Like [`publish`], for a file that all may read. It makes the folder, and `None` removes the file.
-pub fn publish_or_remove(path: &Path, bytes: Option<&[u8]>) -> io::Result<bool> {
-    let Some(bytes) = bytes else { return file::remove(path) };
-    file::make_folder(file::folder_of(path))?;
-    publish(path, bytes, 0o644)
-}
-
-pub fn is_published(path: &Path, bytes: &[u8], mode: u32) -> bool {
-    use std::os::unix::fs::MetadataExt;
-    let is_alike = |it: fs::Metadata| {
-        it.is_file() && it.mode() & 0o7777 == mode && it.len() == bytes.len() as u64
-    };
-    fs::symlink_metadata(path).is_ok_and(is_alike) && fs::read(path).is_ok_and(|it| it == bytes)
 }
 
 pub fn immutable(path: &Path) -> Finding {
