@@ -247,3 +247,19 @@ fn colour_is_only_for_a_terminal_and_a_closed_pipe_is_no_panic() {
         }
     });
 }
+
+#[test]
+fn a_cluster_nodes_own_script_must_stay() {
+    scenario(|_| {
+        let script = "/etc/NetworkManager/dispatcher.d/30-resolv-prepender";
+        file::put_with_mode(script, "#!/bin/sh\n", 0o755);
+        let said =
+            run("resolvkeep doctor --nameserver node-ip").exits(1, "ok   dispatcher scripts");
+        assert!(!said.stdout.contains(script), "{}", said.stdout);
+
+        for empty_it in [format!(": > {script}"), format!("ln -sf /dev/null {script}")] {
+            sh(&empty_it);
+            run("resolvkeep doctor").exits(1, "node-script-empty");
+        }
+    });
+}

@@ -88,6 +88,7 @@ codes! {
 
     PrivateTarget "private-target" Warning,
     LabelFailed "label-failed" Warning,
+    NodeScriptEmpty "node-script-empty" Warning,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -48,18 +48,25 @@ fn networkmanagers_dnsmasq(survey: &Survey) -> Option<Finding> {
     Some(Finding::new(Code::NmDnsmasq, evidence, cure))
 }
 
-pub fn old_scripts(survey: &Survey) -> Vec<Finding> {
-    let on_cluster_node = survey
-        .settings
-        .pins_node_ip()
-        .then_some((CLUSTER_NODE_SCRIPT, "mask it with an empty file"));
-    let scripts = [(OLD_SCRIPT, "run `resolvkeep install`, which retires it")]
-        .into_iter()
-        .chain(on_cluster_node);
-    scripts
-        .filter(|(path, _)| std::fs::metadata(path).is_ok_and(|it| it.is_file() && it.len() > 0))
-        .map(|(path, cure)| {
-            Finding::new(Code::OldScript, format!("{path} is still installed"), cure)
-        })
-        .collect()
+pub fn old_scripts() -> Vec<Finding> {
+    let mut findings = Vec::new();
+    if script_size(OLD_SCRIPT).is_some_and(|size| size > 0) {
+        let evidence = format!("{OLD_SCRIPT} is still installed");
+        let cure = "run `resolvkeep install`, which retires it";
+        findings.push(Finding::new(Code::OldScript, evidence, cure));
+    }
+    // That script has other jobs. From OpenShift 4.14, kubelet waits for a flag that only it makes.
+    if script_size(CLUSTER_NODE_SCRIPT) == Some(0) {
+        let evidence =
+            format!("{CLUSTER_NODE_SCRIPT} is empty, and kubelet may wait for it for ever");
+        let cure = "restore it: delete the MachineConfig that empties it, before the node reboots";
+        findings.push(Finding::new(Code::NodeScriptEmpty, evidence, cure));
+    }
+    findings
+}
+
+/// A link to `/dev/null` has size 0 too.
+fn script_size(path: &str) -> Option<u64> {
+    let metadata = std::fs::metadata(path).ok()?;
+    if metadata.is_dir() { None } else { Some(metadata.len()) }
 }

@@ -58,7 +58,7 @@ pub fn examine(
     add("the local resolver", resolver);
     if is_system_file {
         add("the name service", resolved::hosts_order().finding().into_iter().collect());
-        add("dispatcher scripts", host_checks::old_scripts(survey));
+        add("dispatcher scripts", host_checks::old_scripts());
         let time_left =
             deadline.saturating_duration_since(Instant::now()).max(Duration::from_millis(300));
         match containers.recv_timeout(time_left) {
