@@ -6,6 +6,7 @@ mod dispatch;
 mod docs;
 mod doctor;
 mod faults;
+mod fifos;
 mod forged_signals;
 mod hand_kept;
 mod installing;

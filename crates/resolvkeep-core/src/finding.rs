@@ -89,6 +89,7 @@ codes! {
     PrivateTarget "private-target" Warning,
     LabelFailed "label-failed" Warning,
     NodeScriptEmpty "node-script-empty" Warning,
+    FileSkipped "file-skipped" Warning,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,8 +1,7 @@
 //! `ignition`: adding resolvkeep to a bootstrap node's config.
 
 use std::{
-    fs::{self, File},
-    io,
+    fs, io,
     path::{Path, PathBuf},
 };
 
@@ -20,7 +19,7 @@ use crate::{
     deploy::{LOCAL_BINARY, fragment, unit},
     host::{
         config::{self, Sources},
-        file, process, writer,
+        file, input, process, writer,
     },
 };
 
@@ -101,7 +100,7 @@ pub fn ignition(sources: &Sources, args: &Args) -> anyhow::Result<()> {
 fn read_config(path: &Path) -> anyhow::Result<Config> {
     let bytes = match path == "-" {
         true => file::read_input(io::stdin(), ignition::LARGEST)?,
-        false => file::read_input(File::open(path)?, ignition::LARGEST)?,
+        false => input::read(path, ignition::LARGEST)?,
     };
     Ok(Config::parse(&bytes)?)
 }
@@ -142,7 +141,7 @@ fn add_binary(config: &mut Config, args: &Args) -> anyhow::Result<()> {
     }
     let path = args.binary.as_deref().unwrap_or(Path::new(process::OWN_BINARY));
     let read = || {
-        let bytes = file::read_input(File::open(path)?, LARGEST_BINARY)?;
+        let bytes = input::read(path, LARGEST_BINARY)?;
         binary::check_runs_on(&bytes, args.arch.as_deref().unwrap_or(own_architecture()))?;
         anyhow::Ok(bytes)
     };

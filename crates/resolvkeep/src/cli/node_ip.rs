@@ -61,7 +61,7 @@ pub fn node_ip(mut sources: Sources, args: &Args) -> anyhow::Result<()> {
     ];
     sources.flags.extend(flags.into_iter().flatten());
     let settings = sources.load()?;
-    let mut chooser = Chooser::new(&settings.node_ip, sources.state(&settings))?;
+    let mut chooser = Chooser::with_pipes(&settings.node_ip, sources.state(&settings))?;
 
     let (started, patience) = (Instant::now(), args.wait.unwrap_or_default());
     let mut tentative_since = None;

@@ -204,6 +204,7 @@ impl<'a> Keeper<'a> {
         let warnings = (self.standing.iter().cloned())
             .chain(self.repairer.warnings())
             .chain(survey.private_target())
+            .chain(survey.skipped.findings.iter().cloned())
             .chain(self.claimant.warning())
             .chain(self.nm.warning())
             .chain(self.resolved.warnings())
@@ -232,7 +233,7 @@ impl<'a> Keeper<'a> {
         if is_renewed || had_failed != poll.is_some() {
             self.waker.wake(Cause::Timer);
         }
-        self.surroundings = Some((survey.nm, survey.resolved));
+        self.surroundings = Some((survey.nm, survey.resolved, survey.skipped));
         [repair.due, claim_due.flatten(), self.node_address.due, store_due, poll]
             .into_iter()
             .flatten()

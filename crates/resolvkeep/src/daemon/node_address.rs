@@ -15,10 +15,13 @@ use crate::host::{
     wake::{Cause, Causes, Waker},
 };
 
+/// A DHCP server can hand out new addresses without end.
+const MOST_REMEMBERED: usize = 256;
+
 #[derive(Default)]
 pub struct NodeAddress {
     pub current: Option<IpAddr>,
-    /// Every address that the node has had. The local resolver must not forward to any of them.
+    /// The latest addresses that the node has had. The local resolver must not forward to any of them.
     pub ever: Vec<IpAddr>,
     /// Set while we wait out a tentative address.
     pub due: Option<Instant>,
@@ -64,8 +67,12 @@ impl NodeAddress {
         chooser.stand_by(&choice);
         self.remembered = chooser.remembered;
         self.current = choice.primary;
-        self.ever
-            .extend(choice.addresses().filter(|it| !self.ever.contains(it)).collect::<Vec<_>>());
+        for address in choice.addresses() {
+            self.ever.retain(|earlier| *earlier != address);
+            self.ever.push(address);
+        }
+        let excess = self.ever.len().saturating_sub(MOST_REMEMBERED);
+        self.ever.drain(..excess);
         Ok(())
     }
 

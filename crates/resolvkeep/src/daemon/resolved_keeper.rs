@@ -16,6 +16,7 @@ use crate::{
     host::{
         bus::Bus,
         resolved::{self, DROP_IN, UNIT},
+        skipped::Skipped,
         systemd,
         wake::{Cause, Waker},
     },
@@ -91,7 +92,9 @@ async fn configure(wanted: Option<&Global>, told: &mut Told) -> anyhow::Result<V
     let mut actual = if let Ok(bus) = &bus { resolved::ask(bus).await } else { None };
     told.links_lack_servers =
         actual.as_ref().map_or(told.links_lack_servers, |it| !it.links_have_servers);
-    let text = wanted.map(|wanted| resolved::drop_in_text(wanted, told.links_lack_servers));
+    let mut skipped = Skipped::default();
+    let text =
+        wanted.map(|wanted| resolved::drop_in_text(wanted, told.links_lack_servers, &mut skipped));
     if text.is_some() && told.text.is_some() && resolved::read_drop_in().is_none() {
         // Someone's `rm -r` may still be at work.
         sleep(INTERVAL * 5).await;
@@ -130,5 +133,6 @@ async fn configure(wanted: Option<&Global>, told: &mut Told) -> anyhow::Result<V
     told.can_stray = wanted
         .zip(actual.as_ref())
         .is_some_and(|(wanted, it)| it.servers.len() > wanted.servers.len());
-    Ok(wanted.map(|wanted| wanted.findings(actual.as_ref())).unwrap_or_default())
+    let findings = wanted.map(|wanted| wanted.findings(actual.as_ref())).unwrap_or_default();
+    Ok([findings, skipped.findings].concat())
 }

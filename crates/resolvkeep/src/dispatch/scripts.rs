@@ -11,7 +11,10 @@ use resolvkeep_core::{
     escape::{escape, escape_path},
 };
 
-use crate::host::{file, trust};
+use crate::{
+    host::{file, skipped::Skipped, trust},
+    log,
+};
 
 /// A later folder overrides an earlier one, name by name.
 pub const FOLDERS: [&str; 2] = ["/usr/lib/resolvkeep/dispatcher.d", "/etc/resolvkeep/dispatcher.d"];
@@ -25,7 +28,9 @@ pub struct Script {
 
 /// In byte order of their names.
 pub fn find() -> Vec<Script> {
-    let paths = FOLDERS.iter().flat_map(|folder| file::list(Path::new(folder)).unwrap_or_default());
+    let mut skipped = Skipped::default();
+    let paths = FOLDERS.map(|folder| skipped.list(Path::new(folder))).into_iter().flatten();
+    skipped.findings.iter().for_each(log::warning);
     let by_name: BTreeMap<_, _> =
         paths.filter_map(|path| Some((path.file_name()?.to_owned(), path))).collect();
     let script = |(name, path): (std::ffi::OsString, PathBuf)| {

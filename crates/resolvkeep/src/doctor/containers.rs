@@ -15,6 +15,8 @@ use rustix::fs::{Mode, OFlags, ResolveFlags, openat, openat2};
 
 use crate::host::{file, process, trust};
 
+const MOST_NAMED: usize = 1000;
+
 /// One finding for each copy without the pin that is in use on the host's own network.
 pub fn stale(rules: &Rules) -> Vec<Finding> {
     let identity = |metadata: Metadata| (metadata.dev(), metadata.ino());
@@ -52,7 +54,7 @@ pub fn stale(rules: &Rules) -> Vec<Finding> {
     };
     let differs =
         |&pid: &u32| process::shares_our_network(pid) && !process::shares_our_view_of_files(pid);
-    process::all().filter(differs).filter_map(examine).collect()
+    process::all().filter(differs).filter_map(examine).take(MOST_NAMED).collect()
 }
 
 /// A handle that opens nothing, whatever is at the path. The container's links stay inside it.

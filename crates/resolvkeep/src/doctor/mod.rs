@@ -12,7 +12,10 @@ use std::{
 pub use names::Lookup;
 use resolvkeep_core::{finding::Finding, status::Snapshot};
 
-use crate::{host::resolved, survey::Survey};
+use crate::{
+    host::{resolved, skipped::Skipped},
+    survey::Survey,
+};
 
 /// Leaves room, within 5 s, for a bus that hangs before the checks begin.
 pub const PATIENCE: Duration = Duration::from_millis(3500);
@@ -57,7 +60,9 @@ pub fn examine(
     add("the daemon", survey.daemon_findings(daemon));
     add("the local resolver", resolver);
     if is_system_file {
-        add("the name service", resolved::hosts_order().finding().into_iter().collect());
+        let mut skipped = Skipped::default();
+        let order = resolved::hosts_order(&mut skipped);
+        add("the name service", skipped.findings.into_iter().chain(order.finding()).collect());
         add("dispatcher scripts", host_checks::old_scripts());
         let time_left =
             deadline.saturating_duration_since(Instant::now()).max(Duration::from_millis(300));

@@ -71,7 +71,7 @@ pub fn look_up(survey: &Survey, name: &str, deadline: Instant) -> Lookup {
     let mut findings = lookup::diagnose(name, &replies, system.as_ref().map(|it| &it.0));
     if survey.settings.is_system_file() {
         let hosts = file::read(Path::new("/etc/hosts")).unwrap_or_default();
-        findings.extend(resolved::hosts_order().hosts_finding(&hosts, name));
+        findings.extend(resolved::hosts_order(&mut Default::default()).hosts_finding(&hosts, name));
     }
     Lookup { name: name.into(), rows, system, findings }
 }

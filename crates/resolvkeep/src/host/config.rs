@@ -1,7 +1,6 @@
 //! Finding and reading the config files.
 
 use std::{
-    fs::File,
     io,
     path::{Path, PathBuf},
 };
@@ -11,7 +10,7 @@ use resolvkeep_core::settings::{
 };
 
 use super::{
-    file,
+    file, input,
     root::Root,
     state::{STATE_FOLDER, State},
 };
@@ -50,7 +49,7 @@ impl Sources {
     /// What the command line sets, by `--config` and by flags.
     pub fn given(&self) -> Result<Vec<Assignment>, ConfigError> {
         let Some(path) = &self.file else { return Ok(self.flags.clone()) };
-        let bytes = File::open(path).and_then(|it| file::read_input(it, file::LARGEST));
+        let bytes = input::read(path, file::LARGEST);
         let from_file = parse_fragment(path, &bytes.map_err(|error| unreadable(path, &error))?)?;
         Ok([from_file, self.flags.clone()].concat())
     }

@@ -18,6 +18,7 @@ use rustix::fs::IFlags;
 use super::{trail::Entry, trust};
 
 pub const LARGEST: u64 = 1 << 20;
+const MOST_ENTRIES: usize = 10_000;
 pub const LABEL_ATTRIBUTE: &str = "security.selinux";
 
 #[derive(Debug)]
@@ -149,7 +150,7 @@ impl Regular {
                 fs::read_to_string(format!("/proc/self/fdinfo/{}", file.as_raw_fd())).ok()?;
             info.lines().find(|line| line.starts_with("mnt_id:")).map(str::to_owned)
         };
-        File::open(folder_of(path)).is_ok_and(|folder| mount_id(&folder) != mount_id(&self.file))
+        open_folder_of(path).is_ok_and(|folder| mount_id(&folder) != mount_id(&self.file))
     }
 }
 
@@ -189,7 +190,6 @@ pub fn read_open(file: &File) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// Reads input that the user named, which may be a pipe.
 pub fn read_input(input: impl Read, largest: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     input.take(largest + 1).read_to_end(&mut bytes)?;
@@ -198,13 +198,25 @@ pub fn read_input(input: impl Read, largest: u64) -> io::Result<Vec<u8>> {
 
 /// The entries of a folder in byte order. A missing folder has none.
 pub fn list(folder: &Path) -> io::Result<Vec<PathBuf>> {
-    let mut paths: Vec<_> = match fs::read_dir(folder) {
-        Ok(entries) => entries.map(|entry| Ok(entry?.path())).collect::<io::Result<_>>()?,
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
+    let entries = match fs::read_dir(folder) {
+        Ok(entries) => entries,
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
         Err(error) => return Err(error),
     };
+    let mut paths = Vec::new();
+    for entry in entries {
+        if paths.len() == MOST_ENTRIES {
+            return Err(io::Error::other(format!("it has over {MOST_ENTRIES} entries")));
+        }
+        paths.push(entry?.path());
+    }
     paths.sort();
     Ok(paths)
+}
+
+/// The entries of a folder of any size, one at a time. One that cannot be read has none.
+pub fn each_entry(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    fs::read_dir(folder).into_iter().flatten().map_while(Result::ok).map(|entry| entry.path())
 }
 
 /// Whether there was anything to remove.
@@ -239,14 +251,23 @@ pub fn label(file: &File) -> Option<String> {
     Some(String::from_utf8_lossy(&label).trim_end_matches('\0').to_owned())
 }
 
+pub fn open_folder_of(path: &Path) -> io::Result<File> {
+    open(folder_of(path), libc::O_DIRECTORY)
+}
+
+pub fn open_without_waiting(path: &Path) -> io::Result<File> {
+    open(path, 0)
+}
+
 fn open(path: &Path, flags: i32) -> io::Result<File> {
     File::options().read(true).custom_flags(flags | libc::O_NONBLOCK | libc::O_NOCTTY).open(path)
 }
 
-fn require_regular(metadata: &Metadata) -> io::Result<()> {
+pub fn require_regular(metadata: &Metadata) -> io::Result<()> {
     let kind = match metadata.file_type() {
         kind if kind.is_file() => return Ok(()),
         kind if kind.is_dir() => "a folder",
+        kind if kind.is_symlink() => "a link",
         kind if kind.is_fifo() => "a FIFO",
         kind if kind.is_socket() => "a socket",
         _ => "a device",

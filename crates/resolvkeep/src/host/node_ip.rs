@@ -1,6 +1,6 @@
 //! Gathering what the choice of the node's address rests on, and remembering the choice.
 
-use std::{fs::File, io, path::Path, time::Duration};
+use std::{io, path::Path, time::Duration};
 
 use anyhow::Context;
 use resolvkeep_core::settings::{NodeIpSettings, parse_address};
@@ -10,7 +10,7 @@ use resolvkeep_openshift::{
     node_ip::{Choice, Inputs, Remembered, choose},
 };
 
-use super::{file, netlink, state::State, wake::Cause, watcher::Interest};
+use super::{file, input, netlink, state::State, wake::Cause, watcher::Interest};
 
 /// Longer than duplicate address detection takes. On a link that is down it never ends.
 pub const TENTATIVE_PATIENCE: Duration = Duration::from_secs(3);
@@ -28,7 +28,14 @@ pub struct Chooser {
 
 impl Chooser {
     pub fn new(settings: &NodeIpSettings, state: Option<State>) -> anyhow::Result<Self> {
-        Ok(Self { inputs: inputs(settings)?, state, remembered: Remembered::default() })
+        let inputs = inputs(settings, file::read_up_to)?;
+        Ok(Self { inputs, state, remembered: Remembered::default() })
+    }
+
+    /// For `node-ip` itself, whose flags may name a pipe.
+    pub fn with_pipes(settings: &NodeIpSettings, state: Option<State>) -> anyhow::Result<Self> {
+        let inputs = inputs(settings, input::read)?;
+        Ok(Self { inputs, state, remembered: Remembered::default() })
     }
 
     pub fn choose(&mut self) -> anyhow::Result<Choice> {
@@ -59,13 +66,19 @@ pub fn interests(settings: &NodeIpSettings) -> impl Iterator<Item = Interest> {
 /// The cluster's domain, once the install-config can be read.
 pub fn cluster_domain(settings: &NodeIpSettings) -> Option<String> {
     let path = settings.install_config.as_deref().unwrap_or(Path::new(cluster::INSTALL_CONFIG));
-    read(path, InstallConfig::parse).ok()?.domain
+    read(path, file::read_up_to, InstallConfig::parse).ok()?.domain
 }
 
-fn inputs(settings: &NodeIpSettings) -> anyhow::Result<Inputs> {
+fn inputs(settings: &NodeIpSettings, read_named: Read) -> anyhow::Result<Inputs> {
     if *settings != NodeIpSettings::default() {
-        let install = settings.install_config.as_ref().map(|it| read(it, InstallConfig::parse));
-        let family = settings.network_config.as_ref().map(|it| read(it, cluster::service_family));
+        let install = settings
+            .install_config
+            .as_ref()
+            .map(|path| read(path, read_named, InstallConfig::parse));
+        let family = settings
+            .network_config
+            .as_ref()
+            .map(|path| read(path, read_named, cluster::service_family));
         return Ok(Inputs::combine(
             settings,
             install.transpose()?.unwrap_or_default(),
@@ -82,20 +95,25 @@ fn inputs(settings: &NodeIpSettings) -> anyhow::Result<Inputs> {
     Ok(Inputs::combine(&found, install.unwrap_or_default(), family))
 }
 
+type Read = fn(&Path, u64) -> io::Result<Vec<u8>>;
 type Parse<T> = fn(&[u8]) -> Result<T, Problem>;
 
-fn read<T>(path: &Path, parse: Parse<T>) -> anyhow::Result<T> {
-    let attempt = || anyhow::Ok(parse(&file::read_input(File::open(path)?, cluster::LARGEST)?)?);
+fn read<T>(path: &Path, read_bytes: Read, parse: Parse<T>) -> anyhow::Result<T> {
+    let attempt = || anyhow::Ok(parse(&read_bytes(path, cluster::LARGEST)?)?);
     attempt().with_context(|| path.display().to_string())
 }
 
 fn read_if_there<T>(path: &str, parse: Parse<T>) -> anyhow::Result<Option<T>> {
-    match File::open(path).map_err(|error| error.kind()) {
-        Err(io::ErrorKind::NotFound) => Ok(None),
-        Err(io::ErrorKind::PermissionDenied) => {
+    let error = match read(Path::new(path), file::read_up_to, parse) {
+        Ok(parsed) => return Ok(Some(parsed)),
+        Err(error) => error,
+    };
+    match error.downcast_ref().map(io::Error::kind) {
+        Some(io::ErrorKind::NotFound) => Ok(None),
+        Some(io::ErrorKind::PermissionDenied) => {
             tracing::warn!("only root can read {path}, so the node's address is chosen without it");
             Ok(None)
         }
-        _ => read(Path::new(path), parse).map(Some),
+        _ => Err(error),
     }
 }

@@ -1,13 +1,15 @@
 //! Other processes, as `/proc` shows them.
 
-use std::{fs, os::unix::fs::MetadataExt, path::Path};
+use std::{collections::HashMap, fs, io::Read, os::unix::fs::MetadataExt, path::Path};
 
 use resolvkeep_core::status::Process;
 
-use super::file;
+use super::{file, trust};
 
 /// Readable also after an upgrade has replaced the file.
 pub const OWN_BINARY: &str = "/proc/self/exe";
+/// A user chooses the length of their command line. We show only its start.
+const LARGEST_PROC_FILE: u64 = 64 << 10;
 
 /// `None` for a process that has ended, also if its parent has yet to notice.
 pub fn identify(pid: u32) -> Option<Process> {
@@ -36,12 +38,13 @@ pub fn signal(pid: u32, signal: Option<nix::sys::signal::Signal>) -> nix::Result
 
 pub fn is_another_resolvkeep(pid: u32) -> bool {
     let me = std::process::id();
-    pid != me && identify(pid).is_some() && name(pid) == name(me)
+    // Anyone can give a process our name.
+    let is_trusted = real_user(pid).is_some_and(trust::is_root_or_us);
+    pid != me && is_trusted && identify(pid).is_some() && name(pid) == name(me)
 }
 
 pub fn all() -> impl Iterator<Item = u32> {
-    let paths = file::list(Path::new("/proc")).unwrap_or_default();
-    paths.into_iter().filter_map(|path| path.file_name()?.to_str()?.parse().ok())
+    file::each_entry(Path::new("/proc")).filter_map(|path| path.file_name()?.to_str()?.parse().ok())
 }
 
 pub fn name(pid: u32) -> Option<String> {
@@ -67,14 +70,20 @@ pub fn describe(pid: u32) -> Option<String> {
 
 pub fn descendants(ancestor: u32) -> Vec<u32> {
     let parent = |pid| read(pid, "stat")?.rsplit_once(") ")?.1.split(' ').nth(1)?.parse().ok();
-    let mut unclaimed: Vec<(u32, Option<u32>)> = all().map(|pid| (pid, parent(pid))).collect();
-    let mut family = vec![ancestor];
-    while let Some(index) =
-        unclaimed.iter().position(|it| it.1.is_some_and(|it| family.contains(&it)))
-    {
-        family.push(unclaimed.swap_remove(index).0);
+    let mut children: HashMap<u32, Vec<u32>> = HashMap::new();
+    for pid in all() {
+        if let Some(parent) = parent(pid) {
+            children.entry(parent).or_default().push(pid);
+        }
     }
-    family.split_off(1)
+    let mut found = Vec::new();
+    let mut unvisited = vec![ancestor];
+    while let Some(pid) = unvisited.pop() {
+        let its_children = children.remove(&pid).unwrap_or_default();
+        found.extend(&its_children);
+        unvisited.extend(its_children);
+    }
+    found
 }
 
 /// Whether it has our mounts and our root folder.
@@ -87,8 +96,13 @@ pub fn shares_our_view_of_files(pid: u32) -> bool {
 }
 
 pub fn is_roots(pid: u32) -> bool {
-    let status = read(pid, "status").unwrap_or_default();
-    status.lines().any(|line| line.starts_with("Uid:\t0\t"))
+    real_user(pid) == Some(0)
+}
+
+fn real_user(pid: u32) -> Option<u32> {
+    let status = read(pid, "status")?;
+    let users = status.lines().find_map(|line| line.strip_prefix("Uid:"))?;
+    users.split_whitespace().next()?.parse().ok()
 }
 
 /// Each network namespace has its own inodes here, and looking at them takes no privilege.
@@ -98,6 +112,8 @@ pub fn shares_our_network(pid: u32) -> bool {
 }
 
 pub fn read(pid: u32, name: &str) -> Option<String> {
-    let bytes = fs::read(format!("/proc/{pid}/{name}")).ok()?;
+    let mut bytes = Vec::new();
+    let source = fs::File::open(format!("/proc/{pid}/{name}")).ok()?;
+    source.take(LARGEST_PROC_FILE).read_to_end(&mut bytes).ok()?;
     Some(String::from_utf8_lossy(&bytes).into_owned())
 }

@@ -11,6 +11,7 @@ use super::{
     bus::{Bus, Object},
     file,
     link::Link,
+    skipped::Skipped,
     wake::Cause,
     watcher::Interest,
     writer,
@@ -49,14 +50,17 @@ pub struct Presence {
 }
 
 impl Presence {
-    pub fn read() -> Self {
+    pub fn read(skipped: &mut Skipped) -> Self {
         let is_masked = Path::new("/etc/systemd/system")
             .join(UNIT)
             .read_link()
             .is_ok_and(|it| it == *"/dev/null");
         let is_enabled =
             !is_masked && SIGNS.iter().any(|sign| Path::new(sign).symlink_metadata().is_ok());
-        Self { is_enabled, is_in_nsswitch: is_enabled && hosts_order().asks_resolved_first() }
+        Self {
+            is_enabled,
+            is_in_nsswitch: is_enabled && hosts_order(skipped).asks_resolved_first(),
+        }
     }
 
     pub fn owns(self, link: &Link) -> bool {
@@ -66,8 +70,8 @@ impl Presence {
     }
 }
 
-pub fn hosts_order() -> HostsOrder {
-    HostsOrder::parse(&file::read(Path::new(NSSWITCH_CONF)).unwrap_or_default())
+pub fn hosts_order(skipped: &mut Skipped) -> HostsOrder {
+    HostsOrder::parse(&skipped.read(Path::new(NSSWITCH_CONF)).unwrap_or_default())
 }
 
 pub fn interests() -> impl Iterator<Item = Interest> {
@@ -128,9 +132,9 @@ fn has_dns_listener(address: IpAddr) -> bool {
 }
 
 /// The text that our drop-in should have. It never leaves resolved with only the pins to ask.
-pub fn drop_in_text(wanted: &Global, links_lack_servers: bool) -> String {
+pub fn drop_in_text(wanted: &Global, links_lack_servers: bool, skipped: &mut Skipped) -> String {
     let by_name: BTreeMap<_, _> = (CONFIG_FOLDERS.iter())
-        .flat_map(|folder| file::list(Path::new(folder)).unwrap_or_default())
+        .flat_map(|folder| skipped.list(Path::new(folder)))
         .map(|path| (path.file_name().map(ToOwned::to_owned), path))
         .collect();
     let before_ours = by_name.values().filter(|path| {
@@ -138,7 +142,7 @@ pub fn drop_in_text(wanted: &Global, links_lack_servers: bool) -> String {
             && path.file_name() < Path::new(DROP_IN).file_name()
     });
     let paths = [Path::new(MAIN_CONFIG)].into_iter().chain(before_ours.map(AsRef::as_ref));
-    let admins = configured_servers(paths.filter_map(|path| file::read(path).ok()));
+    let admins = configured_servers(paths.filter_map(|path| skipped.read(path)));
     wanted.drop_in(if admins.is_empty() && links_lack_servers {
         &wanted.files_upstreams
     } else {

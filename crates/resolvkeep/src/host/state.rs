@@ -43,7 +43,7 @@ pub struct Lock(File);
 pub enum LockError {
     #[error("resolvkeep is already running, with pid {0}")]
     HeldBy(i32),
-    #[error("cannot lock the state folder {}: {}", .0.display(), .1)]
+    #[error("cannot lock {}: {}", .0.display(), .1)]
     Failed(PathBuf, io::Error),
 }
 
@@ -61,12 +61,9 @@ impl State {
     }
 
     pub fn lock_as(&self, name: &str) -> Result<Lock, LockError> {
-        let failed = |error| LockError::Failed(self.folder.clone(), error);
+        let failed = |error| LockError::Failed(self.path(name), error);
         self.make_directory().map_err(failed)?;
-        // Mode 0600, since anyone who can read the file can lock it and keep us from starting.
-        let mut options = File::options();
-        options.write(true).create(true).mode(0o600).custom_flags(libc::O_NOFOLLOW);
-        let file = options.open(self.path(name)).map_err(failed)?;
+        let file = open_lock_file(&self.path(name)).map_err(failed)?;
         loop {
             let mut whole_file = libc::flock {
                 l_type: libc::F_WRLCK as _,
@@ -159,4 +156,13 @@ impl State {
         label::make_directory(&self.folder, label::Type::NetworkManagerRuntime)
             .or_else(|_| file::make_folder(&self.folder))
     }
+}
+
+fn open_lock_file(path: &Path) -> io::Result<File> {
+    if let Ok(metadata) = fs::symlink_metadata(path) {
+        file::require_regular(&metadata)?;
+    }
+    // Mode 0600, since anyone who can read the file can lock it and keep us from starting.
+    let flags = libc::O_NOFOLLOW | libc::O_NONBLOCK | libc::O_NOCTTY;
+    File::options().write(true).create(true).mode(0o600).custom_flags(flags).open(path)
 }

@@ -54,6 +54,7 @@ impl Survey<'_> {
     pub fn findings(&self) -> Vec<Finding> {
         let mut findings = if self.belongs_to_resolved { Vec::new() } else { self.file_findings() };
         findings.extend(self.private_target());
+        findings.extend(self.skipped.findings.iter().cloned());
         findings.extend(self.lacks_node_ip());
         findings.extend(
             self.resolved_answer

@@ -22,6 +22,7 @@ use crate::host::{
     nm::{self, files::Files},
     node_ip::{self, Chooser},
     resolved::{self, Presence},
+    skipped::Skipped,
     wake::Cause,
     watcher::Interest,
     writer::unusable,
@@ -37,16 +38,21 @@ pub struct Survey<'a> {
     pub link: Option<Link>,
     pub nm: Files,
     pub resolved: Presence,
+    pub skipped: Skipped,
     pub belongs_to_resolved: bool,
     /// Where lookups go to resolved and it has been asked: what it should have, and what it has.
     resolved_answer: Option<(Global, Option<Global>)>,
 }
 
 /// The part of a survey that a change to the file itself cannot alter.
-pub type Surroundings = (Files, Presence);
+pub type Surroundings = (Files, Presence, Skipped);
 
 pub fn surroundings(settings: &Settings) -> Surroundings {
-    if settings.is_system_file() { (Files::read(), Presence::read()) } else { Default::default() }
+    if !settings.is_system_file() {
+        return Surroundings::default();
+    }
+    let mut skipped = Skipped::default();
+    (Files::read(&mut skipped), Presence::read(&mut skipped), skipped)
 }
 
 impl<'a> Survey<'a> {
@@ -62,7 +68,11 @@ impl<'a> Survey<'a> {
         survey
     }
 
-    pub fn with(settings: &'a Settings, rules: Rules, (nm, resolved): Surroundings) -> Self {
+    pub fn with(
+        settings: &'a Settings,
+        rules: Rules,
+        (nm, resolved, skipped): Surroundings,
+    ) -> Self {
         let path = &settings.resolv_conf;
         let mut found = Found::kept_at(path).map_err(|error| unusable(path, &error));
         let origin = Origin::read(&found.as_ref().map(Found::trusted_text).unwrap_or_default());
@@ -84,6 +94,7 @@ impl<'a> Survey<'a> {
             link,
             nm,
             resolved,
+            skipped,
             belongs_to_resolved,
             resolved_answer: None,
         }

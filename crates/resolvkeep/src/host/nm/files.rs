@@ -5,7 +5,7 @@ use std::{collections::HashSet, path::Path};
 use resolvkeep_core::nm_config::NmConfig;
 
 use super::drop_in::{self, DropIn};
-use crate::host::{file, wake::Cause, watcher::Interest};
+use crate::host::{skipped::Skipped, wake::Cause, watcher::Interest};
 
 /// What it writes, or would write, to resolv.conf.
 pub const RUNTIME: &str = "/run/NetworkManager/resolv.conf";
@@ -28,10 +28,10 @@ pub struct Files {
 }
 
 impl Files {
-    pub fn read() -> Self {
+    pub fn read(skipped: &mut Skipped) -> Self {
         Self {
-            runtime: file::read(Path::new(RUNTIME)).ok(),
-            config: read_config(),
+            runtime: skipped.read(Path::new(RUNTIME)),
+            config: read_config(skipped),
             drop_in: DropIn::read(),
             is_installed: Path::new(PROGRAM).exists(),
             has_helper: ["/sbin/resolvconf", "/sbin/netconfig"]
@@ -48,11 +48,11 @@ pub fn interests() -> impl Iterator<Item = Interest> {
     files.into_iter().chain(folders)
 }
 
-fn read_config() -> NmConfig {
+fn read_config(skipped: &mut Skipped) -> NmConfig {
     // A file hides any of the same name in an earlier folder.
     let mut names = HashSet::new();
     let [admin, runtime, vendor] = [ADMIN_FOLDER, RUNTIME_FOLDER, VENDOR_FOLDER].map(|folder| {
-        let mut paths = file::list(Path::new(folder)).unwrap_or_default();
+        let mut paths = skipped.list(Path::new(folder));
         paths.retain(|path| {
             path.extension().is_some_and(|it| it == "conf")
                 && path != Path::new(drop_in::PATH)
@@ -62,7 +62,7 @@ fn read_config() -> NmConfig {
     });
     let mut config = NmConfig::default();
     for path in [vendor, runtime, vec![MAIN_FILE.into()], admin].concat() {
-        if let Ok(bytes) = file::read(&path) {
+        if let Some(bytes) = skipped.read(&path) {
             config.read(&path, &String::from_utf8_lossy(&bytes));
         }
     }

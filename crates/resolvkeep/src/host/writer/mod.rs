@@ -203,7 +203,7 @@ pub fn stuck_writer(path: &Path) -> Finding {
 }
 
 fn sync_folder(path: &Path) -> io::Result<()> {
-    File::open(file::folder_of(path))?.sync_all()
+    file::open_folder_of(path)?.sync_all()
 }
 
 fn explain(path: &Path, error: &io::Error) -> Finding {

@@ -23,6 +23,8 @@ pub const LOOK_AGAIN_AFTER: Duration = Duration::from_millis(100);
 const STILL_OPEN_INTERVAL: Duration = Duration::from_secs(1);
 /// Without leases we cannot tell whether a slow writer has finished.
 const BLIND_PATIENCE: Duration = Duration::from_secs(2);
+/// A crash leaves one. In a shared folder, anyone can make more.
+const MOST_LEFTOVERS: usize = 1000;
 
 pub struct Retired {
     file: File,
@@ -99,8 +101,12 @@ impl Retired {
 /// Removes the temporary files that a crash left beside `target`. One that holds another writer's
 /// text is handed to `rescue` first, and stays if that fails.
 pub fn clear_leftovers(target: &Path, mut rescue: impl FnMut(LateWrite) -> bool) {
-    for path in file::list(file::folder_of(target)).unwrap_or_default() {
-        let Some(ticket) = Ticket::read(target, &path) else { continue };
+    // Listed first, since a rescue makes a temporary file of its own.
+    let leftovers: Vec<_> = file::each_entry(file::folder_of(target))
+        .filter_map(|path| Some((Ticket::read(target, &path)?, path)))
+        .take(MOST_LEFTOVERS)
+        .collect();
+    for (ticket, path) in leftovers {
         if !process::is_another_resolvkeep(ticket.pid)
             && displaced_text(target, &path, ticket).is_none_or(&mut rescue)
         {
