@@ -1,0 +1,19 @@
+//! `resolvkeep_openshift`.
+
+mod binary;
+mod cluster;
+mod ignition;
+mod kubelet;
+mod node_ip;
+
+use std::{
+    error::Error,
+    fmt::{Debug, Display},
+};
+
+use resolvkeep_openshift::Problem;
+
+const _: &str = resolvkeep_openshift::OLD_SCRIPT;
+const _: fn(&[u8]) -> bool = resolvkeep_openshift::script_follows_networkmanager;
+
+implements!(Problem: Clone, Debug, Display, Eq, Error, PartialEq);
