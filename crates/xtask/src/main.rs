@@ -5,6 +5,9 @@ mod demo;
 mod dist;
 mod generate;
 mod installs;
+mod record;
+#[cfg(test)]
+mod released;
 mod test;
 mod vm;
 
@@ -25,6 +28,8 @@ enum Task {
     Dist,
     /// Write the man pages and shell completions
     Generate,
+    /// Record a release's flags and the files that it stores, for the tests to hold
+    Record,
     /// Show the bug and its cure on a throwaway host
     Demo,
     /// Measure resolvkeep beside its peers on a throwaway host
@@ -47,6 +52,8 @@ fn main() -> anyhow::Result<()> {
         (Task::Test { vm: true }, true) => vm::check(),
         (Task::Dist, _) => dist::run().map(drop),
         (Task::Generate, _) => generate::run(),
+        (Task::Record, false) => record::prepare().and_then(|()| again_in_the_lab()),
+        (Task::Record, true) => record::run(),
         (Task::Demo, false) => again_in_the_lab(),
         (Task::Demo, true) => demo::show(),
         (Task::Bench { .. }, false) => again_with_release_binary(),
