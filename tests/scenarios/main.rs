@@ -16,6 +16,7 @@ mod node_ip;
 mod other_writers;
 mod private_files;
 mod races;
+mod released;
 mod resolved;
 mod stopping;
 mod trace;

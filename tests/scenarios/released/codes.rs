@@ -1,0 +1,85 @@
+//! Warning codes and roles, as scripts and stored snapshots spell them.
+
+use resolvkeep_core::{
+    finding::{Code, Finding},
+    role::Role,
+};
+
+const CODES: &[(Code, &str, &str)] = &[
+    (Code::PinNotFirst, "pin-not-first", "failure"),
+    (Code::EditsPending, "edits-pending", "failure"),
+    (Code::Rotate, "rotate", "failure"),
+    (Code::FileMissing, "file-missing", "failure"),
+    (Code::FileUnusable, "file-unusable", "failure"),
+    (Code::WrongMode, "wrong-mode", "failure"),
+    (Code::WrongOwner, "wrong-owner", "failure"),
+    (Code::WrongLabel, "wrong-label", "failure"),
+    (Code::DanglingLink, "dangling-link", "failure"),
+    (Code::LinkLeftAlone, "link-left-alone", "warning"),
+    (Code::Immutable, "immutable", "warning"),
+    (Code::MountPoint, "mount-point", "warning"),
+    (Code::LineSkipped, "line-skipped", "warning"),
+    (Code::NoReload, "no-reload", "warning"),
+    (Code::RotateKept, "rotate-kept", "warning"),
+    (Code::ServerIgnored, "server-ignored", "warning"),
+    (Code::NoUpstream, "no-upstream", "warning"),
+    (Code::UpstreamsHeld, "upstreams-held", "warning"),
+    (Code::NoNodeIp, "no-node-ip", "failure"),
+    (Code::DaemonNotRunning, "daemon-not-running", "failure"),
+    (Code::ClaimOrphaned, "claim-orphaned", "failure"),
+    (Code::ClaimFailed, "claim-failed", "warning"),
+    (Code::NmUnresponsive, "nm-unresponsive", "warning"),
+    (Code::DiskFull, "disk-full", "failure"),
+    (Code::ReadOnly, "read-only", "failure"),
+    (Code::WriteFailed, "write-failed", "failure"),
+    (Code::StateUnwritable, "state-unwritable", "warning"),
+    (Code::ConfigRejected, "config-rejected", "warning"),
+    (Code::WriterStuck, "writer-stuck", "warning"),
+    (Code::Fight, "fight", "warning"),
+    (Code::NoExchange, "no-exchange", "warning"),
+    (Code::NoLeases, "no-leases", "warning"),
+    (Code::NoInotify, "no-inotify", "warning"),
+    (Code::EventsLost, "events-lost", "warning"),
+    (Code::ResolvedNotConfigured, "resolved-not-configured", "failure"),
+    (Code::ResolvedNoDomain, "resolved-no-domain", "warning"),
+    (Code::ResolverDown, "resolver-down", "warning"),
+    (Code::NmDnsmasq, "nm-dnsmasq", "warning"),
+    (Code::NsswitchAhead, "nsswitch-ahead", "warning"),
+    (Code::NsswitchNoDns, "nsswitch-no-dns", "failure"),
+    (Code::HostsEntry, "hosts-entry", "warning"),
+    (Code::OldScript, "old-script", "warning"),
+    (Code::StaleContainer, "stale-container", "failure"),
+    (Code::NameShadowed, "name-shadowed", "failure"),
+    (Code::NameUnresolved, "name-unresolved", "failure"),
+    (Code::ServerSilent, "server-silent", "warning"),
+    (Code::SystemLookupFailed, "system-lookup-failed", "failure"),
+];
+
+const ROLES: &[(Role, &str)] = &[
+    (Role::Resolved, "resolved"),
+    (Role::Claimed, "claimed"),
+    (Role::Following, "following"),
+    (Role::Repairing, "repairing"),
+];
+
+#[test]
+fn each_code_keeps_its_name_and_severity() {
+    for &(code, name, severity) in CODES {
+        assert_eq!(code.name(), name);
+        assert!(Code::ALL.contains(&code), "{name}");
+        let finding = Finding::new(code, "evidence", "cure");
+        let json = serde_json::to_value(&finding).unwrap();
+        assert_eq!(json["code"], name);
+        assert_eq!(json["severity"], severity, "{name}");
+        assert_eq!(serde_json::from_value::<Finding>(json).unwrap(), finding);
+    }
+}
+
+#[test]
+fn each_role_keeps_its_name() {
+    for &(role, name) in ROLES {
+        assert_eq!(role.to_string(), name);
+        assert_eq!(serde_json::to_value(role).unwrap(), name);
+        assert_eq!(serde_json::from_value::<Role>(name.into()).unwrap(), role);
+    }
+}

@@ -1,0 +1,42 @@
+//! The Prometheus form of `status`.
+
+use resolvkeep_lab::*;
+
+const LINES: &[&str] = &[
+    "# TYPE resolvkeep_running gauge",
+    "resolvkeep_running 1",
+    "# TYPE resolvkeep_in_order gauge",
+    "resolvkeep_in_order 1",
+    "# TYPE resolvkeep_role gauge",
+    r#"resolvkeep_role{role="resolved"} 0"#,
+    r#"resolvkeep_role{role="claimed"} 0"#,
+    r#"resolvkeep_role{role="following"} 0"#,
+    r#"resolvkeep_role{role="repairing"} 1"#,
+    "# TYPE resolvkeep_nameserver gauge",
+    r#"resolvkeep_nameserver{place="1",address="127.0.0.1"} 1"#,
+    r#"resolvkeep_nameserver{place="2",address="192.0.2.11"} 1"#,
+    "# TYPE resolvkeep_upstreams gauge",
+    "resolvkeep_upstreams 2",
+    "# TYPE resolvkeep_writes_total counter",
+    "resolvkeep_writes_total 1",
+    "# TYPE resolvkeep_repairs_total counter",
+    "resolvkeep_repairs_total 1",
+    "# TYPE resolvkeep_warnings gauge",
+    r#"resolvkeep_warnings{code="config-rejected"} 1"#,
+];
+
+#[test]
+fn each_metric_keeps_its_name_type_and_labels() {
+    scenario(|_| {
+        file::put(file::PATH, "nameserver 192.0.2.11\nnameserver 192.0.2.12\n");
+        let daemon = Daemon::start();
+        daemon.reload_with("mode = 1");
+        daemon.logs("config-rejected");
+        sh("rm /etc/resolvkeep/config.toml");
+        daemon.warns("config-rejected");
+        let metrics = sh("resolvkeep status --format prometheus");
+        for expected in LINES {
+            assert!(metrics.lines().any(|line| line == *expected), "no {expected} in\n{metrics}");
+        }
+    });
+}

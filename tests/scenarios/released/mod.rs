@@ -1,0 +1,13 @@
+//! What releases have promised. Add to these tests, and never change what they expect.
+
+mod codes;
+mod config;
+mod deployed;
+mod drop_ins;
+mod exit_codes;
+mod journal;
+mod json;
+mod marks;
+mod metrics;
+mod recording;
+mod state;

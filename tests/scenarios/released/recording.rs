@@ -1,0 +1,77 @@
+//! The files that `cargo xtask record` had each release store, in `tests/released/VERSION/STORY`.
+
+use std::{
+    fs,
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+};
+
+use resolvkeep_lab::{file, sh, workspace};
+
+/// One story of one release. Its files are laid out like `/`.
+pub struct Recording {
+    /// They are read at once, since a booted machine cannot see the checkout.
+    files: Vec<(PathBuf, Vec<u8>)>,
+}
+
+/// Runs `check` on each release's recording of the story, starting from a host with no trace of us.
+pub fn for_each_release(story: &str, mut check: impl FnMut(&Recording)) {
+    for recording in recordings(story) {
+        check(&recording);
+        sh("rm -rf /etc/resolv.conf /etc/resolvkeep /run/resolvkeep /run/NetworkManager");
+    }
+}
+
+pub fn recordings(story: &str) -> Vec<Recording> {
+    let mut recordings = Vec::new();
+    for release in fs::read_dir(workspace().join("tests/released")).unwrap() {
+        let folder = release.unwrap().path().join(story);
+        // A story may be newer than a release.
+        if folder.exists() {
+            let mut recording = Recording { files: Vec::new() };
+            recording.read_folder(&folder, Path::new("/"));
+            recordings.push(recording);
+        }
+    }
+    assert!(!recordings.is_empty(), "no release has recorded the story {story}");
+    recordings
+}
+
+impl Recording {
+    fn read_folder(&mut self, folder: &Path, place: &Path) {
+        for entry in fs::read_dir(folder).unwrap() {
+            let entry = entry.unwrap();
+            let path = place.join(entry.file_name());
+            if entry.path().is_dir() {
+                self.read_folder(&entry.path(), &path);
+            } else {
+                self.files.push((path, fs::read(entry.path()).unwrap()));
+            }
+        }
+    }
+
+    #[track_caller]
+    pub fn text(&self, path: &str) -> String {
+        let (_, bytes) = self.files.iter().find(|(recorded, _)| recorded == path).expect(path);
+        String::from_utf8(bytes.clone()).unwrap()
+    }
+
+    pub fn restore_all(&self) {
+        self.restore("/");
+    }
+
+    /// Puts back one file, or a folder's. Modes are set here, because git does not keep them.
+    #[track_caller]
+    pub fn restore(&self, wanted: &str) {
+        let files: Vec<_> =
+            self.files.iter().filter(|(path, _)| path.starts_with(wanted)).collect();
+        assert!(!files.is_empty(), "{wanted} was not recorded");
+        for (path, bytes) in files {
+            let is_lock = path.to_string_lossy().ends_with("lock");
+            file::put_with_mode(path, bytes, if is_lock { 0o600 } else { 0o644 });
+            for folder in path.ancestors().skip(1).filter(|folder| *folder != "/") {
+                fs::set_permissions(folder, fs::Permissions::from_mode(0o755)).unwrap();
+            }
+        }
+    }
+}
