@@ -32,6 +32,11 @@ pub fn excerpt(line: &[u8]) -> String {
     if line.len() > LONGEST { format!("{}...", escape(&line[..LONGEST])) } else { escape(line) }
 }
 
+/// The start of a word, in quotes. A word that is cut short has no closing quote.
+pub(crate) fn quote(word: &str) -> String {
+    excerpt(format!("\"{word}\"").as_bytes())
+}
+
 fn is_unprintable(character: char) -> bool {
     character.is_control()
         || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')

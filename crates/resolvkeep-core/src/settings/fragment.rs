@@ -1,54 +1,109 @@
 //! One config file, read into assignments that remember their lines.
 
-use std::path::Path;
+use std::{ops::Range, path::Path};
 
 use toml::de::{DeTable, DeValue};
 
-use super::{Assignment, ConfigError, Place, Value};
+use super::{
+    Assignment, ConfigError, Place, Value,
+    limits::{self, LARGEST_FILE, LONGEST_KEY},
+};
 use crate::escape::{escape_path, excerpt};
 
+/// A key with its tables' names, and the offset at which it stands.
+struct Entry {
+    offset: usize,
+    key: String,
+    value: Value,
+}
+
+struct Fault {
+    offset: usize,
+    problem: String,
+}
+
 pub fn parse_fragment(file: &Path, bytes: &[u8]) -> Result<Vec<Assignment>, ConfigError> {
+    let file = escape_path(file);
+    if bytes.len() > LARGEST_FILE {
+        let problem = format!("the file is over {} MiB", LARGEST_FILE >> 20);
+        return Err(ConfigError { place: Place(file), problem });
+    }
     let bytes = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes);
-    let lines_before = |offset| bytes.iter().take(offset).filter(|&&byte| byte == b'\n').count();
-    let place = |offset| Place(format!("{}:{}", escape_path(file), lines_before(offset) + 1));
-    let not_utf8 = |offset, what| ConfigError {
-        place: place(offset),
-        problem: format!("the file is {what}; save it as UTF-8"),
-    };
+    let place = |line: usize| Place(format!("{file}:{line}"));
+    let entries = read_entries(bytes).map_err(|Fault { offset, problem }| ConfigError {
+        place: place(1 + line_feeds(bytes, 0..offset)),
+        problem,
+    })?;
+
+    let mut assignments = Vec::new();
+    let (mut line, mut counted_to) = (1, 0);
+    for Entry { offset, key, value } in entries {
+        line += line_feeds(bytes, counted_to..offset);
+        counted_to = offset;
+        assignments.push(Assignment { key, value, place: place(line) });
+    }
+    Ok(assignments)
+}
+
+/// In the order of the file.
+fn read_entries(bytes: &[u8]) -> Result<Vec<Entry>, Fault> {
+    let not_utf8 =
+        |offset, what| Fault { offset, problem: format!("the file is {what}; save it as UTF-8") };
     if bytes.iter().take(4).any(|&byte| byte == 0) {
         return Err(not_utf8(0, "UTF-16"));
     }
     let text = str::from_utf8(bytes).map_err(|error| not_utf8(error.valid_up_to(), "not UTF-8"))?;
-    let table = DeTable::parse(text).map_err(|error| {
-        let offset = error.span().map_or(0, |span| span.start);
-        let line = text.lines().nth(lines_before(offset)).unwrap_or_default();
-        // Only a key is quoted. A file given by mistake may hold the cluster's secrets.
-        let is_key =
-            |key: &&str| key.chars().all(|it| it.is_ascii_alphanumeric() || "_-.".contains(it));
-        let key = line.split_once('=').map(|(key, _)| key.trim()).filter(is_key);
-        let problem = key.map(|key| format!("{}: ", excerpt(key.as_bytes()))).unwrap_or_default()
-            + error.message();
-        ConfigError { place: place(offset), problem }
-    })?;
-
-    let mut found = Vec::new();
-    flatten("", table.get_ref(), &mut found);
-    found.sort_by_key(|&(offset, ..)| offset);
-    let assign = |(offset, key, value)| Assignment { key, value, place: place(offset) };
-    Ok(found.into_iter().map(assign).collect())
+    if let Some((offset, problem)) = limits::first_excess(text) {
+        return Err(Fault { offset, problem });
+    }
+    let table = DeTable::parse(text).map_err(|error| syntax_fault(text, &error))?;
+    let mut entries = Vec::new();
+    flatten("", table.get_ref(), &mut entries)?;
+    entries.sort_by_key(|entry| entry.offset);
+    Ok(entries)
 }
 
-fn flatten(prefix: &str, table: &DeTable, found: &mut Vec<(usize, String, Value)>) {
+/// Only a key is quoted. A file given by mistake may hold the cluster's secrets.
+fn syntax_fault(text: &str, error: &toml::de::Error) -> Fault {
+    let offset = error.span().map_or(0, |span| span.start);
+    let line = text.lines().nth(line_feeds(text.as_bytes(), 0..offset)).unwrap_or_default();
+    let is_key =
+        |key: &&str| key.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte));
+    let message = match error.message() {
+        // The parser has two messages for its own limit, and neither names it.
+        message if message.contains("recurs") => "it is nested over 80 deep",
+        message => message,
+    };
+    let problem = match line.split_once('=').map(|(key, _)| key.trim()).filter(is_key) {
+        Some(key) => format!("{}: {message}", excerpt(key.as_bytes())),
+        None => message.to_owned(),
+    };
+    Fault { offset, problem }
+}
+
+fn line_feeds(bytes: &[u8], range: Range<usize>) -> usize {
+    bytes.iter().take(range.end).skip(range.start).filter(|&&byte| byte == b'\n').count()
+}
+
+fn flatten(prefix: &str, table: &DeTable, entries: &mut Vec<Entry>) -> Result<(), Fault> {
     for (key, value) in table {
+        let offset = key.span().start;
         let name = format!("{prefix}{}", key.get_ref());
+        // Each key under a table gets a copy of that table's name.
+        if name.len() > LONGEST_KEY {
+            let start = excerpt(name.as_bytes());
+            let problem = format!("the key `{start}` is over {LONGEST_KEY} bytes long");
+            return Err(Fault { offset, problem });
+        }
         let is_our_table = matches!(name.as_str(), "node_ip" | "dispatch");
         match value.get_ref() {
             DeValue::Table(inner) if is_our_table || !inner.is_empty() => {
-                flatten(&format!("{name}."), inner, found);
+                flatten(&format!("{name}."), inner, entries)?;
             }
-            other => found.push((key.span().start, name, convert(other))),
+            other => entries.push(Entry { offset, key: name, value: convert(other) }),
         }
     }
+    Ok(())
 }
 
 fn convert(value: &DeValue) -> Value {

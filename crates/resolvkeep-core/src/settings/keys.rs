@@ -6,6 +6,7 @@ use super::{
     Mode, Pin, Settings, Value,
     value::{parse_address, parse_domain, parse_network},
 };
+use crate::escape::{excerpt, quote};
 
 pub struct Key {
     pub name: &'static str,
@@ -91,6 +92,8 @@ pub const KEYS: &[Key] = &[
 
 pub fn find(name: &str) -> Result<&'static Key, String> {
     KEYS.iter().find(|key| key.name == name).ok_or_else(|| {
+        // Comparing takes quadratic time, so a long name is cut first.
+        let name = &excerpt(name.as_bytes());
         // A key may also be right, but under the wrong table.
         let leaf = |name: &str| name.rsplit('.').next().unwrap_or_default().to_lowercase();
         let likeness = |key: &&Key| {
@@ -106,7 +109,7 @@ fn pins(value: &Value) -> Result<Vec<Pin>, String> {
         "node-ip" => Ok(Pin::NodeIp),
         _ => match parse_address(word)? {
             std::net::IpAddr::V6(address) if address.is_unicast_link_local() => {
-                Err(format!("\"{word}\" is link-local, which cannot be pinned"))
+                Err(format!("{} is link-local, which cannot be pinned", quote(word)))
             }
             address => Ok(Pin::Address(address)),
         },
@@ -121,7 +124,7 @@ fn pins(value: &Value) -> Result<Vec<Pin>, String> {
 fn mode(value: &Value) -> Result<Mode, String> {
     let word = value.text()?;
     let found = MODES.iter().find(|(name, _)| *name == word).map(|&(_, mode)| mode);
-    found.ok_or_else(|| format!("\"{word}\" is not \"auto\", \"follow\" or \"repair\""))
+    found.ok_or_else(|| format!("{} is not \"auto\", \"follow\" or \"repair\"", quote(word)))
 }
 
 /// People copy resolved's own spelling, `~example.com`. A lone dot routes every name.

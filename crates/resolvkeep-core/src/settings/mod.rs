@@ -2,6 +2,7 @@
 
 mod fragment;
 mod keys;
+mod limits;
 mod value;
 
 use std::{
@@ -14,6 +15,7 @@ use std::{
 
 pub use fragment::parse_fragment;
 use ipnet::IpNet;
+pub use limits::LONGEST_LIST;
 pub use value::{Value, parse_address, parse_domain, parse_network};
 
 use crate::{escape::escape, text::Rules};
@@ -28,7 +30,7 @@ pub enum Mode {
     Repair,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Pin {
     Address(IpAddr),
     NodeIp,

@@ -1,12 +1,17 @@
 //! A setting's value, and the checks on each kind.
 
 use std::{
+    collections::HashSet,
     fmt,
+    hash::Hash,
     net::{IpAddr, SocketAddr},
     path::PathBuf,
 };
 
 use ipnet::IpNet;
+
+use super::limits::{LARGEST_LIST, LONGEST_LIST, LONGEST_PATH};
+use crate::escape::{excerpt, quote};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Value {
@@ -22,46 +27,64 @@ impl Value {
     pub(super) fn text(&self) -> Result<&str, String> {
         match self {
             Self::Text(text) => Ok(text),
-            other => Err(format!("expected text in quotes, found {other}")),
+            other => Err(format!("expected text in quotes, found {}", other.excerpt())),
         }
     }
 
     pub(super) fn boolean(&self) -> Result<bool, String> {
         match self {
             Self::Boolean(boolean) => Ok(*boolean),
-            other => Err(format!("expected true or false, found {other}")),
+            other => Err(format!("expected true or false, found {}", other.excerpt())),
         }
     }
 
     pub(super) fn count(&self) -> Result<u32, String> {
         let count = if let Self::Integer(n) = self { u32::try_from(*n).ok() } else { None };
-        count.filter(|&n| n > 0).ok_or_else(|| format!("expected a number above 0, found {self}"))
+        let problem = || format!("expected a number above 0, found {}", self.excerpt());
+        count.filter(|&n| n > 0).ok_or_else(problem)
     }
 
     pub(super) fn path(&self) -> Result<PathBuf, String> {
         let text = self.text()?;
+        if text.len() > LONGEST_PATH {
+            return Err(format!("the path is over {LONGEST_PATH} bytes long"));
+        }
         let path = PathBuf::from(text);
         if path.is_absolute() && path.file_name().is_some() && !text.contains('\0') {
             return Ok(path.components().collect());
         }
-        Err(format!("{self} is not the absolute path of a file"))
+        Err(format!("{} is not the absolute path of a file", self.excerpt()))
     }
 
     /// One text stands for a list of one.
-    pub(super) fn list<T: PartialEq>(
+    pub(super) fn list<T: Clone + Eq + Hash>(
         &self,
         parse: impl Fn(&str) -> Result<T, String>,
     ) -> Result<Vec<T>, String> {
         let items = if let Self::List(items) = self { items } else { std::slice::from_ref(self) };
+        if items.len() > LONGEST_LIST {
+            return Err(format!("the list has over {LONGEST_LIST} entries"));
+        }
         let mut parsed = Vec::new();
+        let mut seen = HashSet::new();
+        let mut size = 0;
         for item in items {
-            let next = parse(item.text()?.trim())?;
-            if parsed.contains(&next) {
-                return Err(format!("{item} is listed twice"));
+            let word = item.text()?.trim();
+            let next = parse(word)?;
+            if !seen.insert(next.clone()) {
+                return Err(format!("{} is listed twice", item.excerpt()));
+            }
+            size += word.len();
+            if size > LARGEST_LIST {
+                return Err(format!("the list is over {} KiB", LARGEST_LIST >> 10));
             }
             parsed.push(next);
         }
         Ok(parsed)
+    }
+
+    fn excerpt(&self) -> String {
+        excerpt(self.to_string().as_bytes())
     }
 }
 
@@ -97,13 +120,13 @@ pub fn parse_address(word: &str) -> Result<IpAddr, String> {
         Err(_) if word.parse::<SocketAddr>().is_ok() => "has a port; give the address alone",
         Err(_) => "is not an IP address",
     };
-    Err(format!("\"{word}\" {problem}"))
+    Err(format!("{} {problem}", quote(word)))
 }
 
 /// Host bits may be set, as in `192.0.2.10/24`.
 pub fn parse_network(word: &str) -> Result<IpNet, String> {
     let network = word.parse().map(|network: IpNet| network.trunc());
-    network.map_err(|_| format!("\"{word}\" is not a network such as 192.0.2.0/24"))
+    network.map_err(|_| format!("{} is not a network such as 192.0.2.0/24", quote(word)))
 }
 
 /// Domains end up in config files, so nothing but the characters of a name gets through.
@@ -116,5 +139,5 @@ pub fn parse_domain(word: &str) -> Result<String, String> {
     if name.len() <= 253 && name.split('.').all(is_label) {
         return Ok(name);
     }
-    Err(format!("\"{word}\" is not a domain name"))
+    Err(format!("{} is not a domain name", quote(word)))
 }

@@ -17,6 +17,9 @@ use super::{
 
 pub const MAIN_FILE: &str = "/etc/resolvkeep/config.toml";
 pub const FRAGMENTS: &str = "/etc/resolvkeep/config.d";
+const MOST_FRAGMENTS: usize = 1000;
+/// For the main file and the fragments together.
+const LARGEST_TOTAL: usize = 4 << 20;
 
 /// Where the settings come from. The daemon keeps this, to load them again.
 #[derive(Clone, Debug, Default)]
@@ -31,14 +34,10 @@ pub struct Sources {
 
 impl Sources {
     pub fn load(&self) -> Result<Settings, ConfigError> {
-        let mut assignments = Vec::new();
-        if self.file.is_none() {
-            for path in usual_files(&self.root)? {
-                let bytes =
-                    file::read(&self.root.follow(&path)).map_err(|it| unreadable(&path, &it))?;
-                assignments.extend(parse_fragment(&path, &bytes)?);
-            }
-        }
+        let assignments = match self.file {
+            Some(_) => Vec::new(),
+            None => read_usual_files(&self.root)?,
+        };
         let mut settings = Settings::merge(assignments.into_iter().chain(self.given()?))?;
         if is_system_file_by_another_name(&settings.resolv_conf) {
             settings.resolv_conf = SYSTEM_RESOLV_CONF.into();
@@ -61,6 +60,21 @@ impl Sources {
     }
 }
 
+fn read_usual_files(root: &Root) -> Result<Vec<Assignment>, ConfigError> {
+    let mut assignments = Vec::new();
+    let mut total = 0;
+    for path in usual_files(root)? {
+        let bytes = file::read(&root.follow(&path)).map_err(|error| unreadable(&path, &error))?;
+        total += bytes.len();
+        if total > LARGEST_TOTAL {
+            let most = LARGEST_TOTAL >> 20;
+            return Err(refusal(&path, format!("with it, the config files are over {most} MiB")));
+        }
+        assignments.extend(parse_fragment(&path, &bytes)?);
+    }
+    Ok(assignments)
+}
+
 fn usual_files(root: &Root) -> Result<Vec<PathBuf>, ConfigError> {
     let folder = Path::new(FRAGMENTS);
     let mut fragments = file::list(&root.follow(folder)).map_err(|it| unreadable(folder, &it))?;
@@ -70,6 +84,9 @@ fn usual_files(root: &Root) -> Result<Vec<PathBuf>, ConfigError> {
         let is_masked = path.read_link().is_ok_and(|target| target == Path::new("/dev/null"));
         path.extension().is_some_and(|it| it == "toml") && !is_hidden && !is_masked
     });
+    if fragments.len() > MOST_FRAGMENTS {
+        return Err(refusal(folder, format!("it has over {MOST_FRAGMENTS} config files")));
+    }
     let main = root.has(MAIN_FILE).then(|| MAIN_FILE.into());
     let fragments = fragments.iter().filter_map(|path| Some(folder.join(path.file_name()?)));
     Ok(main.into_iter().chain(fragments).collect())
@@ -82,6 +99,9 @@ fn is_system_file_by_another_name(path: &Path) -> bool {
 }
 
 fn unreadable(path: &Path, error: &io::Error) -> ConfigError {
-    let place = Place(path.display().to_string());
-    ConfigError { place, problem: format!("cannot read it: {error}") }
+    refusal(path, format!("cannot read it: {error}"))
+}
+
+fn refusal(path: &Path, problem: String) -> ConfigError {
+    ConfigError { place: Place(path.display().to_string()), problem }
 }
