@@ -9,6 +9,8 @@ use std::{
 use super::{line, mark};
 
 const FOLLOWED: &[u8] = b"NetworkManager";
+/// The kernel makes no link with a longer target, so a longer mark is not one of ours.
+const LONGEST_TARGET: usize = 4095;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Origin {
@@ -66,7 +68,8 @@ fn link_target(line: &[u8]) -> Option<PathBuf> {
             target.push(*byte);
         }
     }
-    (!target.is_empty() && !target.contains(&0)).then(|| OsString::from_vec(target).into())
+    let is_possible = (1..=LONGEST_TARGET).contains(&target.len()) && !target.contains(&0);
+    is_possible.then(|| OsString::from_vec(target).into())
 }
 
 /// Percent-encodes what could end the comment, and the word that scripts grep for.

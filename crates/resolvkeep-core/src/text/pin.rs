@@ -1,6 +1,6 @@
 //! Putting the pins first.
 
-use std::net::IpAddr;
+use std::{collections::HashSet, net::IpAddr};
 
 use super::{
     Memory, Server,
@@ -138,7 +138,9 @@ fn lead_search(current: &[u8], first: &[String]) -> Edit {
 }
 
 fn search_line(first: &[String], current: &[u8]) -> Vec<u8> {
-    let others = line::domains(current).filter(|it| !first.iter().any(|our| same_domain(it, our)));
+    let ours: HashSet<_> = first.iter().map(|domain| our_domain_key(domain)).collect();
+    let others =
+        line::domains(current).filter(|domain| !ours.contains(&written_domain_key(domain)));
     let words = [&b"search"[..]].into_iter().chain(first.iter().map(String::as_bytes));
     let mut line = words.chain(others).collect::<Vec<_>>().join(&b' ');
     line.push(b'\n');
@@ -146,8 +148,15 @@ fn search_line(first: &[String], current: &[u8]) -> Vec<u8> {
 }
 
 fn same_domain(written: &[u8], ours: &str) -> bool {
-    let written = written.strip_suffix(b".").unwrap_or(written);
-    written.eq_ignore_ascii_case(ours.trim_end_matches('.').as_bytes())
+    written_domain_key(written) == our_domain_key(ours)
+}
+
+fn written_domain_key(domain: &[u8]) -> Vec<u8> {
+    domain.strip_suffix(b".").unwrap_or(domain).to_ascii_lowercase()
+}
+
+fn our_domain_key(domain: &str) -> Vec<u8> {
+    domain.trim_end_matches('.').as_bytes().to_ascii_lowercase()
 }
 
 /// Below the pins, switches off their duplicates and the servers past the limit.
