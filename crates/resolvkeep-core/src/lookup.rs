@@ -4,8 +4,12 @@ use std::{fmt, net::IpAddr};
 
 use crate::{
     finding::{Code, Finding},
-    text::Server,
+    settings::parse_domain,
+    text::{self, Server},
 };
+
+/// How many search domains we try. Since 2.26 glibc tries them all, and Kubernetes allows 32.
+pub const MOST_SEARCHED: usize = 256;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Answer {
@@ -109,24 +113,31 @@ pub fn diagnose(name: &str, replies: &[Reply], system: Option<&Answer>) -> Vec<F
     cause.into_iter().chain(slow).collect()
 }
 
-/// The names that glibc tries for `name`, in order.
+/// The names that glibc tries for `name`, in order, with the first [`MOST_SEARCHED`] domains.
 pub fn candidates(name: &str, resolv_conf: &[u8]) -> Vec<String> {
     if let Some(absolute) = name.strip_suffix('.') {
         return vec![absolute.to_owned()];
     }
-    let options = crate::text::options(resolv_conf);
-    let ndots = options.iter().rev().find_map(|it| it.strip_prefix("ndots:")?.parse().ok());
-    let (_, search) = crate::text::as_glibc_reads(resolv_conf);
-    let mut names: Vec<_> = search
-        .iter()
-        .filter_map(|domain| crate::settings::parse_domain(&format!("{name}.{domain}")).ok())
-        .collect();
-    if name.matches('.').count() >= ndots.unwrap_or(1_usize).min(15) {
+    let under = |domain| parse_domain(&format!("{name}.{}", str::from_utf8(domain).ok()?)).ok();
+    let domains = text::glibc_domains(resolv_conf).take(MOST_SEARCHED);
+    let mut names: Vec<_> = domains.filter_map(under).collect();
+    let options = || text::each_option(resolv_conf);
+    let ndots = options().filter_map(ndots).last().unwrap_or(1).min(15);
+    if name.matches('.').count() >= ndots {
         names.insert(0, name.to_owned());
-    } else if name.contains('.') || !options.iter().any(|it| it == "no-tld-query") {
+    } else if name.contains('.') || !options().any(|option| option == b"no-tld-query") {
         names.push(name.to_owned());
     }
     names
+}
+
+/// Whether glibc would try more domains for `name` than [`candidates`] does.
+pub fn is_search_cut(name: &str, resolv_conf: &[u8]) -> bool {
+    !name.ends_with('.') && text::glibc_domains(resolv_conf).nth(MOST_SEARCHED).is_some()
+}
+
+fn ndots(option: &[u8]) -> Option<usize> {
+    str::from_utf8(option.strip_prefix(b"ndots:")?).ok()?.parse().ok()
 }
 
 #[cfg(test)]

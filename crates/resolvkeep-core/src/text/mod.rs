@@ -76,24 +76,34 @@ pub fn first_server(text: &[u8]) -> Option<String> {
 
 /// The words of every `options` line.
 pub fn options(text: &[u8]) -> Vec<String> {
+    each_option(text).map(|word| String::from_utf8_lossy(word).into_owned()).collect()
+}
+
+pub(crate) fn each_option(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     line::split(text)
         .filter(|line| line::keyword(line) == Some(Keyword::Options))
         .flat_map(|line| line::words(line).skip(1))
-        .map(|word| String::from_utf8_lossy(word).into_owned())
-        .collect()
 }
 
 /// What glibc makes of a text: its first three usable servers, and its search list.
 pub fn as_glibc_reads(text: &[u8]) -> (Vec<Server>, Vec<String>) {
-    let unindented = || line::split(text).filter(|line| !line::is_indented(line));
-    let servers = unindented()
-        .filter(|line| !line::argument_ends_in_cr(line))
+    let domains = glibc_domains(text).map(|domain| String::from_utf8_lossy(domain).into_owned());
+    (glibc_servers(text), domains.collect())
+}
+
+/// The servers that glibc asks: the first three that it can use.
+pub fn glibc_servers(text: &[u8]) -> Vec<Server> {
+    line::split(text)
+        .filter(|line| !line::is_indented(line) && !line::argument_ends_in_cr(line))
         .filter_map(line::server)
         .take(3)
-        .collect();
-    let search = unindented().rfind(|line| line::is_search_line(line));
-    let domains = search.into_iter().flat_map(line::domains);
-    (servers, domains.map(|domain| String::from_utf8_lossy(domain).into_owned()).collect())
+        .collect()
+}
+
+pub(crate) fn glibc_domains(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let search =
+        line::split(text).rfind(|line| !line::is_indented(line) && line::is_search_line(line));
+    search.into_iter().flat_map(line::domains)
 }
 
 pub fn has_networkmanager_header(text: &[u8]) -> bool {

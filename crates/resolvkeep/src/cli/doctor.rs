@@ -95,7 +95,9 @@ fn lookup_text(lookup: &Lookup) -> String {
     let line = |(who, answer, time): (String, String, _)| {
         format!("  {who:<width$}  {:>7.1} ms  {}\n", milliseconds(time), escape(answer))
     };
-    format!("\n{}\n{}", lookup.name, rows.into_iter().map(line).collect::<String>())
+    let untried = lookup.untried.iter().map(|what| format!("  not tried: {}\n", escape(what)));
+    let lines: String = rows.into_iter().map(line).chain(untried).collect();
+    format!("\n{}\n{lines}", lookup.name)
 }
 
 fn lookup_json(lookup: &Lookup) -> Value {
@@ -107,7 +109,12 @@ fn lookup_json(lookup: &Lookup) -> Value {
         entry
     });
     let system = lookup.system.as_ref().map(|(answer, time)| answer_json(answer, *time));
-    json!({ "name": lookup.name, "servers": servers.collect::<Value>(), "system": system })
+    json!({
+        "name": lookup.name,
+        "servers": servers.collect::<Value>(),
+        "system": system,
+        "untried": lookup.untried,
+    })
 }
 
 fn answer_json(answer: &Answer, time: Duration) -> Value {
