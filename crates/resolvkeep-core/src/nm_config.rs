@@ -2,8 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::escape::excerpt;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct NmSetting {
+    /// Cut to a line's worth, since findings quote it. NetworkManager knows no longer value.
     pub value: String,
     pub file: PathBuf,
 }
@@ -25,7 +28,8 @@ impl NmConfig {
                 section = name;
             }
             let Some((key, value)) = line.split_once('=') else { continue };
-            let setting = || Some(NmSetting { value: value.trim().into(), file: file.into() });
+            let setting =
+                || Some(NmSetting { value: excerpt(value.trim().as_bytes()), file: file.into() });
             match (section, key.trim(), value.trim()) {
                 ("main", "rc-manager", _) => found.rc_manager = setting(),
                 ("main", "dns", _) => found.dns = setting(),

@@ -1,6 +1,9 @@
 //! What glibc asks before DNS: `/etc/nsswitch.conf` and `/etc/hosts`.
 
-use crate::finding::{Code, Finding};
+use crate::{
+    escape::excerpt,
+    finding::{Code, Finding},
+};
 
 /// These answer only for the host itself, its guests or `.local`, or are checked name by name.
 const HARMLESS: [&str; 7] = [
@@ -22,8 +25,8 @@ pub struct HostsOrder {
 
 impl HostsOrder {
     pub fn parse(nsswitch_conf: &[u8]) -> Self {
-        let text = without_comments(nsswitch_conf);
-        let mut lines = text.iter().rev().filter_map(|line| line.split_once(':'));
+        let text = String::from_utf8_lossy(nsswitch_conf);
+        let mut lines = without_comments(&text).rev().filter_map(|line| line.split_once(':'));
         let services =
             lines.find(|(database, _)| database.trim() == "hosts").map_or("files dns", |it| it.1);
         let services = services.replace('[', " [").replace(']', "] ");
@@ -44,13 +47,14 @@ impl HostsOrder {
             pair[0] == "files" && pair[1].to_lowercase().starts_with("[notfound=return")
         });
         if stops_at_files || !(self.has_dns || self.asks_resolved_first()) {
-            let evidence =
-                format!("/etc/nsswitch.conf never reaches DNS: `{}`", self.ahead.join(" "));
+            let services = excerpt(self.ahead.join(" ").as_bytes());
+            let evidence = format!("/etc/nsswitch.conf never reaches DNS: `{services}`");
             return Some(Finding::new(Code::NsswitchNoDns, evidence, cure));
         }
         let is_service = |word: &&String| !word.contains(['[', ']', '=']);
         let service =
             self.ahead.iter().filter(is_service).find(|it| !HARMLESS.contains(&it.as_str()))?;
+        let service = excerpt(service.as_bytes());
         let evidence =
             format!("/etc/nsswitch.conf asks `{service}` ahead of DNS, and its answer wins");
         Some(Finding::new(Code::NsswitchAhead, evidence, cure))
@@ -58,10 +62,12 @@ impl HostsOrder {
 
     pub fn hosts_finding(&self, hosts: &[u8], name: &str) -> Option<Finding> {
         self.ahead.iter().find(|word| ["files", "resolve"].contains(&word.as_str()))?;
-        without_comments(hosts).iter().zip(1..).find_map(|(line, number): (_, usize)| {
+        let text = String::from_utf8_lossy(hosts);
+        without_comments(&text).zip(1..).find_map(|(line, number): (_, usize)| {
             let mut words = line.split_whitespace();
             let address = words.next()?;
             words.find(|word| word.eq_ignore_ascii_case(name.trim_end_matches('.')))?;
+            let address = excerpt(address.as_bytes());
             let evidence =
                 format!("line {number} of /etc/hosts answers {address} for {name}, ahead of DNS");
             Some(Finding::new(Code::HostsEntry, evidence, "remove that line, unless it is meant"))
@@ -69,10 +75,9 @@ impl HostsOrder {
     }
 }
 
-fn without_comments(bytes: &[u8]) -> Vec<String> {
-    let text = String::from_utf8_lossy(bytes);
+fn without_comments(text: &str) -> impl DoubleEndedIterator<Item = &str> {
     let lines = text.trim_start_matches('\u{feff}').lines();
-    lines.map(|line| line.split('#').next().unwrap_or_default().to_owned()).collect()
+    lines.map(|line| line.split('#').next().unwrap_or_default())
 }
 
 #[cfg(test)]

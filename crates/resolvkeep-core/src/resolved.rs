@@ -1,11 +1,17 @@
 //! What systemd-resolved should be told, and whether it has listened.
 
-use std::net::IpAddr;
+use std::{collections::HashSet, net::IpAddr};
 
 use crate::{
+    escape::excerpt,
     finding::{Code, Finding},
     text::Server,
 };
+
+/// With the next, this keeps our drop-in small enough for us to read it back.
+const MOST_SERVERS: usize = 1024;
+/// Room for an address with its port, interface and server name.
+const LONGEST_SERVER: usize = 400;
 
 /// resolved's global servers and domains. A domain that only routes begins with `~`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -27,7 +33,8 @@ impl Global {
         route_domains: &[String],
         cluster_domain: impl FnOnce() -> Option<String>,
     ) -> Self {
-        let routes = route_domains.iter().filter(|domain| !search.contains(domain));
+        let searched: HashSet<_> = search.iter().collect();
+        let routes = route_domains.iter().filter(|domain| !searched.contains(domain));
         let mut domains: Vec<_> =
             search.iter().cloned().chain(routes.map(|it| format!("~{it}"))).collect();
         if domains.is_empty() {
@@ -55,12 +62,11 @@ impl Global {
     }
 
     pub fn is_met_by(&self, actual: &Self) -> bool {
+        let domains: HashSet<_> = actual.domains.iter().map(String::as_str).collect();
         let has = |wanted: &String| {
             // A search domain routes as well.
-            actual
-                .domains
-                .iter()
-                .any(|it| it == wanted || Some(it.as_str()) == wanted.strip_prefix('~'))
+            let as_search = wanted.strip_prefix('~').unwrap_or(wanted);
+            domains.contains(wanted.as_str()) || domains.contains(as_search)
         };
         actual.stuck_on.is_none_or(|server| self.servers.contains(&server))
             && actual.servers.starts_with(&self.servers)
@@ -108,7 +114,9 @@ impl Global {
 impl std::fmt::Display for Global {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let servers: Vec<_> = self.servers.iter().map(IpAddr::to_string).collect();
-        write!(formatter, "`DNS={}` and `Domains={}`", servers.join(" "), self.domains.join(" "))
+        let servers = excerpt(servers.join(" ").as_bytes());
+        let domains = excerpt(self.domains.join(" ").as_bytes());
+        write!(formatter, "`DNS={servers}` and `Domains={domains}`")
     }
 }
 
@@ -119,14 +127,21 @@ pub fn configured_servers(files: impl Iterator<Item = Vec<u8>>) -> Vec<String> {
         for line in String::from_utf8_lossy(&file).lines() {
             match line.split_once('=').map(|(key, value)| (key.trim(), value.trim())) {
                 Some(("DNS", "")) => servers.clear(),
-                Some(("DNS", value)) => servers.extend(value.split_whitespace().map(String::from)),
+                Some(("DNS", value)) => {
+                    let words = value.split_whitespace().filter(|word| may_be_server(word));
+                    let room = MOST_SERVERS - servers.len();
+                    servers.extend(words.take(room).map(String::from));
+                }
                 _ => {}
             }
         }
     }
-    // A backslash would join our next line to this one.
-    servers.retain(|word| !word.contains('\\'));
     servers
+}
+
+fn may_be_server(word: &str) -> bool {
+    // A backslash would join our next line to this one.
+    word.len() <= LONGEST_SERVER && !word.contains('\\')
 }
 
 #[cfg(test)]
