@@ -1,7 +1,11 @@
 //! The variables that describe an IP configuration and a DHCP lease.
 
-use std::net::{IpAddr, Ipv4Addr};
+use std::{
+    collections::HashSet,
+    net::{IpAddr, Ipv4Addr},
+};
 
+use ipnet::IpNet;
 use serde_json::Value;
 
 pub type Variables = Vec<(String, String)>;
@@ -56,20 +60,15 @@ pub fn of_ip_config(family: char, config: &Value) -> Variables {
 
 /// nm-dispatcher tells only of what the VPN gave, so what the kernel adds by itself is left out.
 pub fn of_vpn(family: char, config: &Value) -> Variables {
-    let ip = |value: &Value| text(value).parse::<IpAddr>().ok();
     let is_link_local = |value: &Value| text(value).starts_with("fe80:");
     let addresses: Vec<_> =
         list(&config["AddressData"]).iter().filter(|it| !is_link_local(&it["address"])).collect();
+    let subnets: HashSet<_> = addresses.iter().filter_map(|own| subnet(own, "address")).collect();
+    let peers: HashSet<_> = addresses.iter().map(|own| (&own["peer"], &own["prefix"])).collect();
     let is_implied = |route: &Value| {
-        let network =
-            format!("{}/{}", text(&route["dest"]), route["prefix"]).parse::<ipnet::IpNet>();
-        let implies = |own: &&Value| {
-            let is_subnet = network
-                .as_ref()
-                .is_ok_and(|it| ip(&own["address"]).is_some_and(|ip| it.contains(&ip)));
-            own["prefix"] == route["prefix"] && (is_subnet || own["peer"] == route["dest"])
-        };
-        is_link_local(&route["dest"]) || addresses.iter().any(implies)
+        is_link_local(&route["dest"])
+            || subnet(route, "dest").is_some_and(|network| subnets.contains(&network))
+            || peers.contains(&(&route["dest"], &route["prefix"]))
     };
     let mut given = config.clone();
     if let Some(given) = given.as_object_mut() {
@@ -83,6 +82,18 @@ pub fn of_vpn(family: char, config: &Value) -> Variables {
         .into_iter()
         .map(|(name, value)| (format!("VPN_{name}"), value))
         .collect()
+}
+
+/// The network around the address under `key`, by the entry's prefix.
+fn subnet(entry: &Value, key: &str) -> Option<IpNet> {
+    let prefix = u8::try_from(entry["prefix"].as_u64()?).ok()?;
+    Some(IpNet::new(text(&entry[key]).parse().ok()?, prefix).ok()?.trunc())
+}
+
+/// The address that scripts get as `ADDRESS_0`.
+pub fn first_address(config: &Value) -> Option<&str> {
+    let addresses = list(&config["AddressData"]).iter().map(|entry| text(&entry["address"]));
+    addresses.min_by_key(|address| address.starts_with("fe80:"))
 }
 
 /// Names are checked. Values come from the network, and are never looked into.

@@ -82,13 +82,14 @@ impl Mirror {
             Signal::Changed { path, interfaces } => {
                 let mut events = Vec::new();
                 for (interface, properties) in interfaces.as_object().into_iter().flatten() {
-                    let object = &mut self.objects.entry(path.clone()).or_default()[interface];
-                    let changed = properties.as_object().into_iter().flatten();
-                    let changed: Vec<_> = changed
-                        .filter(|&(key, value)| {
-                            std::mem::replace(&mut object[key], value.clone()) != *value
-                        })
-                        .collect();
+                    let known = self.properties_mut(&path, interface);
+                    let mut changed = Vec::new();
+                    for (key, value) in properties.as_object().into_iter().flatten() {
+                        if known[key] != *value {
+                            known[key] = value.clone();
+                            changed.push((key, value));
+                        }
+                    }
                     for (key, value) in changed {
                         events.extend(self.property_changed(&path, interface, key, value));
                     }
@@ -100,7 +101,7 @@ impl Mirror {
                 self.goes_down(&path).into_iter().collect()
             }
             Signal::DeviceState { path, new, old } => {
-                self.objects.entry(path.clone()).or_default()[DEVICE]["State"] = new.into();
+                self.properties_mut(&path, DEVICE)["State"] = new.into();
                 let event = match (old, new) {
                     (_, DEVICE_ACTIVATED) => self.comes_up(&path),
                     (_, DEVICE_DEACTIVATING) => {
@@ -115,6 +116,19 @@ impl Mirror {
         }
     }
 
+    /// Null or an object, since assigning to a field of any other value panics.
+    fn properties_mut(&mut self, path: &str, interface: &str) -> &mut Value {
+        let object = self.objects.entry(path.to_owned()).or_default();
+        if !object.is_object() {
+            *object = Value::Null;
+        }
+        let properties = &mut object[interface];
+        if !properties.is_object() {
+            *properties = Value::Null;
+        }
+        properties
+    }
+
     fn property_changed(
         &mut self,
         path: &str,
@@ -125,9 +139,9 @@ impl Mirror {
         let lease = |family, action| {
             // A lease object also announces that it has been emptied.
             value.as_object().filter(|options| !options.is_empty())?;
+            let property = format!("Dhcp{family}Config");
             let mut devices = self.objects.iter();
-            let (device, _) =
-                devices.find(|(_, it)| it[DEVICE][format!("Dhcp{family}Config")] == path)?;
+            let (device, _) = devices.find(|(_, object)| object[DEVICE][&property] == path)?;
             self.event(device, action, true)
         };
         match (interface.strip_prefix(MANAGER)?, key) {
@@ -224,14 +238,12 @@ impl Mirror {
     /// NetworkManager does not publish a VPN's interface, so we look for the one with its address.
     fn tunnel_of(&self, vpn: &Value) -> Option<&str> {
         let first_address = |owner: &Value| {
-            let variables = self.addressing(owner).into_iter();
-            let mut addresses = variables.filter(|(name, _)| name.ends_with("_ADDRESS_0"));
-            addresses.next().and_then(|(_, value)| Some(value.split('/').next()?.to_owned()))
+            let of_family = |family| environment::first_address(self.config(owner, "Ip", family));
+            FAMILIES.into_iter().find_map(of_family)
         };
         let address = first_address(vpn)?;
-        let mut devices = self.objects.values().map(|object| &object[DEVICE]);
-        devices.find(|device| first_address(device).as_ref() == Some(&address))?["Interface"]
-            .as_str()
+        let mut devices = self.objects.values().filter_map(|object| object.get(DEVICE));
+        devices.find(|device| first_address(device) == Some(address))?["Interface"].as_str()
     }
 
     fn active_path<'a>(&'a self, path: &'a str) -> &'a str {
