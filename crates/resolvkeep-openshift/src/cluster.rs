@@ -1,12 +1,12 @@
 //! The few fields that we need from install-config.yaml and from the `Network` resource.
 
-use std::net::IpAddr;
+use std::{borrow::Cow, net::IpAddr};
 
 use ipnet::IpNet;
-use resolvkeep_core::settings::{parse_address, parse_domain, parse_network};
+use resolvkeep_core::settings::{LONGEST_LIST, parse_address, parse_domain, parse_network};
 use serde_json::Value;
 
-use crate::{Problem, decode_text, node_ip::Family};
+use crate::{Problem, check_size, decode_text, node_ip::Family};
 
 pub const LARGEST: u64 = 16 << 20;
 /// Where a bootstrap node has them.
@@ -24,10 +24,13 @@ pub struct InstallConfig {
 impl InstallConfig {
     /// Reads it plain, or from inside its ConfigMap.
     pub fn parse(bytes: &[u8]) -> Result<Self, Problem> {
-        let mut documents = documents(&decode_text(bytes)?)?;
+        let mut documents = documents(&decode(bytes)?)?;
         if let Some(inner) = documents.iter().find_map(|it| it["data"]["install-config"].as_str()) {
+            // The outer values go first, so that the two never take memory together.
+            let inner = inner.to_owned();
+            drop(documents);
             let inside = |problem| Problem(format!("data.install-config: {problem}"));
-            documents = self::documents(inner).map_err(inside)?;
+            documents = self::documents(&inner).map_err(inside)?;
         }
         let is_install_config = |it: &&Value| {
             [&it["networking"], &it["baseDomain"], &it["platform"]]
@@ -51,6 +54,9 @@ impl InstallConfig {
             for key in ["apiVIPs", "ingressVIPs", "apiVIP", "ingressVIP", "dnsVIP"] {
                 let field = (format!("platform.*.{key}"), &platform[key]);
                 vips.extend(list(field, "an IP address", parse_address)?);
+                if vips.len() > LONGEST_LIST {
+                    return Err(Problem(format!("platform has over {LONGEST_LIST} VIPs")));
+                }
             }
         }
         let name = config["metadata"]["name"].as_str().zip(config["baseDomain"].as_str());
@@ -65,7 +71,7 @@ impl InstallConfig {
 
 /// The cluster's primary family. `status` is empty until the bootstrap is over.
 pub fn service_family(network_config: &[u8]) -> Result<Family, Problem> {
-    for document in documents(&decode_text(network_config)?)? {
+    for document in documents(&decode(network_config)?)? {
         if document["kind"] == "Network" || document["kind"].is_null() {
             for (part, value) in [("status", &document["status"]), ("spec", &document["spec"])] {
                 let field = (format!("{part}.serviceNetwork"), &value["serviceNetwork"]);
@@ -80,7 +86,7 @@ pub fn service_family(network_config: &[u8]) -> Result<Family, Problem> {
 
 /// The addresses in `/etc/default/nodeip-configuration`. The last assignment wins.
 pub fn hints(environment_file: &[u8]) -> Result<Vec<IpAddr>, Problem> {
-    let text = decode_text(environment_file)?;
+    let text = decode(environment_file)?;
     let value = text.split(['\r', '\n']).rev().find_map(|line| {
         let (name, value) = line.split_once('=')?;
         let name = name.trim().trim_start_matches("export ");
@@ -88,15 +94,28 @@ pub fn hints(environment_file: &[u8]) -> Result<Vec<IpAddr>, Problem> {
     });
     let value = value.and_then(|value| value.split('#').next()).unwrap_or_default();
     let words = value.split([' ', '\t', ',', '"', '\'']).filter(|word| !word.is_empty());
+    if words.clone().nth(LONGEST_LIST).is_some() {
+        return Err(Problem(format!("NODEIP_HINT has over {LONGEST_LIST} entries")));
+    }
     let not_an_address = |_| Problem::new("NODEIP_HINT is not an IP address");
     words.map(|word| parse_address(word).map_err(not_an_address)).collect()
 }
 
+fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Problem> {
+    check_size(bytes, LARGEST)?;
+    decode_text(bytes)
+}
+
 /// `oc get -o yaml` wraps what it finds in a list.
 fn documents(text: &str) -> Result<Vec<Value>, Problem> {
-    let with_items =
-        |it: Value| it["items"].as_array().cloned().unwrap_or_default().into_iter().chain([it]);
-    Ok(crate::yaml::documents(text)?.into_iter().flat_map(with_items).collect())
+    let mut all = Vec::new();
+    for mut document in crate::yaml::documents(text)? {
+        if let Some(Value::Array(items)) = document.get_mut("items") {
+            all.append(items);
+        }
+        all.push(document);
+    }
+    Ok(all)
 }
 
 fn first_family(field: (String, &Value)) -> Result<Option<Family>, Problem> {
@@ -120,6 +139,9 @@ fn list<T>(
         parsed.ok_or_else(|| Problem(format!("{name} is not {expected}")))
     };
     match value {
+        Value::Array(entries) if entries.len() > LONGEST_LIST => {
+            Err(Problem(format!("{name} has over {LONGEST_LIST} entries")))
+        }
         Value::Array(entries) => entries
             .iter()
             .enumerate()

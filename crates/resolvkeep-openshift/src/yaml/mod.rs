@@ -1,21 +1,27 @@
 //! YAML as plain values, within limits. Every scalar is a text, since that is all that we read.
 
+mod lookahead;
+
 use std::collections::HashMap;
 
+use lookahead::{Lookahead, MOST_MARKS, Metered};
 use serde_json::{Map, Value};
 use yaml_rust2::{Event, parser::Parser, scanner::TScalarStyle};
 
 use crate::Problem;
 
 const DEEPEST: usize = 64;
+const MOST_DOCUMENTS: usize = 4096;
 /// Roughly the bytes that all values may take, with every alias expanded.
 const LARGEST: usize = 64 << 20;
 const SIZE_OF_A_VALUE: usize = 128;
 
 /// The parser's own messages may quote the input, so only their line is passed on.
 pub fn documents(text: &str) -> Result<Vec<Value>, Problem> {
+    let lookahead = Lookahead::default();
     let mut reader = Reader {
-        parser: Parser::new_from_str(text),
+        parser: Parser::new(lookahead.meter(text)),
+        lookahead: &lookahead,
         text,
         anchors: HashMap::new(),
         size: 0,
@@ -26,13 +32,17 @@ pub fn documents(text: &str) -> Result<Vec<Value>, Problem> {
         match reader.next()? {
             Event::StreamEnd => return Ok(documents),
             Event::StreamStart | Event::DocumentStart | Event::DocumentEnd => {}
+            _ if documents.len() == MOST_DOCUMENTS => {
+                return Err(reader.problem(&format!("over {MOST_DOCUMENTS} documents")));
+            }
             start => documents.push(reader.value(start, 0)?),
         }
     }
 }
 
 struct Reader<'a> {
-    parser: Parser<std::str::Chars<'a>>,
+    parser: Parser<Metered<'a>>,
+    lookahead: &'a Lookahead,
     text: &'a str,
     /// Each with its size.
     anchors: HashMap<usize, (Value, usize)>,
@@ -42,9 +52,18 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn next(&mut self) -> Result<Event, Problem> {
+        self.lookahead.restart();
         let next = self.parser.next_token();
+        if self.lookahead.is_spent() {
+            let what = format!("over {MOST_MARKS} punctuation marks in one value, which starts");
+            return Err(self.problem(&what));
+        }
         self.line = next.as_ref().map_or_else(|error| error.marker().line(), |it| it.1.line());
-        next.map(|(event, _)| event).map_err(|_| {
+        next.map(|(event, _)| event).map_err(|error| {
+            // The scanner has a limit of its own, and may get there before we see any value.
+            if error.info().contains("recursion limit") {
+                return self.too_deep("nesting");
+            }
             // Neither of these shows in an editor. The parser may notice a line late.
             let suspects = || self.text.lines().take(self.line).skip(self.line.saturating_sub(2));
             self.problem(match () {
@@ -59,10 +78,10 @@ impl Reader<'_> {
 
     fn value(&mut self, start: Event, depth: usize) -> Result<Value, Problem> {
         if depth > DEEPEST {
-            return Err(self.problem("too much nesting"));
+            return Err(self.too_deep("nesting"));
         }
         let size_before = self.size;
-        self.grow(SIZE_OF_A_VALUE)?;
+        self.grow(SIZE_OF_A_VALUE + tag_size(&start))?;
         let (value, anchor) = match start {
             Event::Scalar(text, style, anchor, _) => {
                 self.grow(text.len())?;
@@ -77,7 +96,7 @@ impl Reader<'_> {
                 let value = self.anchors.get(&anchor).map(|it| it.0.clone());
                 // An alias inside a deep value, of a deep value, would get past the limit on nesting.
                 let value = value.filter(|it| depth + height(it) <= DEEPEST);
-                return value.ok_or_else(|| self.problem("aliases that nest too deeply"));
+                return value.ok_or_else(|| self.too_deep("aliases that nest"));
             }
             _ => return Err(self.problem("bad syntax")),
         };
@@ -113,8 +132,11 @@ impl Reader<'_> {
                 _ => {}
             }
         }
-        for (key, value) in merged.iter().filter_map(Value::as_object).flatten() {
-            mapping.entry(key).or_insert_with(|| value.clone());
+        for other in merged {
+            let Value::Object(other) = other else { continue };
+            for (key, value) in other {
+                mapping.entry(key).or_insert(value);
+            }
         }
         Ok(mapping)
     }
@@ -122,14 +144,29 @@ impl Reader<'_> {
     fn grow(&mut self, size: usize) -> Result<(), Problem> {
         self.size += size;
         if self.size > LARGEST {
-            Err(self.problem("too many values, or aliases that expand too far,"))
-        } else {
-            Ok(())
+            let (values, mebibytes) = (LARGEST / SIZE_OF_A_VALUE, LARGEST >> 20);
+            let what = format!("over {values} values or {mebibytes} MiB, with aliases expanded,");
+            return Err(self.problem(&what));
         }
+        Ok(())
+    }
+
+    fn too_deep(&self, what: &str) -> Problem {
+        self.problem(&format!("{what} over {DEEPEST} deep"))
     }
 
     fn problem(&self, what: &str) -> Problem {
         Problem(format!("cannot read it as YAML: {what} at line {}", self.line))
+    }
+}
+
+/// The parser copies a `%TAG` prefix, however long, into each value that uses it.
+fn tag_size(event: &Event) -> usize {
+    match event {
+        Event::Scalar(.., Some(tag))
+        | Event::SequenceStart(_, Some(tag))
+        | Event::MappingStart(_, Some(tag)) => tag.handle.len() + tag.suffix.len(),
+        _ => 0,
     }
 }
 
