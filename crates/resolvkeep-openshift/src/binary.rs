@@ -12,10 +12,17 @@ pub const ARCHITECTURES: [(&str, &str, u16); 4] = [
     ("s390x", "s390x", abi::EM_S390),
 ];
 
+/// A program has about a dozen.
+const MOST_SEGMENTS: usize = 1024;
+
 pub fn check_runs_on(binary: &[u8], architecture: &str) -> Result<(), Problem> {
     let cure = "build one with `cargo xtask dist`, and name it with --binary";
     let file = ElfBytes::<AnyEndian>::minimal_parse(binary).ok();
-    let segments: Vec<_> = file.iter().flat_map(ElfBytes::segments).flatten().collect();
+    let table = file.iter().flat_map(ElfBytes::segments).flatten();
+    let segments: Vec<_> = table.take(MOST_SEGMENTS + 1).collect();
+    if segments.len() > MOST_SEGMENTS {
+        return Err(Problem(format!("it has over {MOST_SEGMENTS} segments; {cure}")));
+    }
     let is_whole =
         segments.iter().all(|it| it.p_offset.saturating_add(it.p_filesz) <= binary.len() as u64);
     let Some(file) = file.filter(|_| is_whole && !segments.is_empty()) else {

@@ -11,7 +11,13 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha512};
 
 /// We only ever read scripts and config files.
-const LARGEST_UNPACKED: u64 = 1 << 20;
+const LARGEST_UNPACKED: usize = 1 << 20;
+/// An empty gzip block takes ten bits and microseconds to read, and adds nothing to the output.
+const LARGEST_PACKED: usize = 256 << 10;
+/// The URL parser compares each parameter of the media type with every other.
+const LONGEST_MEDIA_TYPE: usize = 1024;
+/// Above any release of ours. The best compression can take most of a second per megabyte.
+const LARGEST_PACKED_WELL: usize = 8 << 20;
 
 pub enum Contents<'a> {
     Plain(&'a [u8]),
@@ -30,9 +36,11 @@ impl Contents<'_> {
                 json!({ "source": format!("data:text/plain;charset=utf-8;base64,{}", STANDARD.encode(bytes)) })
             }
             Self::Gzipped(bytes) => {
+                let is_large = bytes.len() > LARGEST_PACKED_WELL;
+                let level = if is_large { Compression::fast() } else { Compression::best() };
                 let mut packed = Vec::new();
                 // From memory to memory, which cannot fail.
-                let _ = GzEncoder::new(bytes, Compression::best()).read_to_end(&mut packed);
+                let _ = GzEncoder::new(bytes, level).read_to_end(&mut packed);
                 json!({ "source": format!("data:;base64,{}", STANDARD.encode(packed)), "compression": "gzip" })
             }
             Self::Fetched { url, bytes } => {
@@ -44,16 +52,50 @@ impl Contents<'_> {
     }
 }
 
-pub(super) fn read(file: &Value) -> Option<Vec<u8>> {
+/// Reads after "the contents of PATH".
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Unreadable {
+    #[error("are not a readable data URL")]
+    Malformed,
+    #[error("have a media type of over {LONGEST_MEDIA_TYPE} bytes")]
+    LongMediaType,
+    #[error("are over {} KiB of gzip", LARGEST_PACKED >> 10)]
+    LargePacked,
+    #[error("are over {} MiB", LARGEST_UNPACKED >> 20)]
+    Large,
+}
+
+pub(super) fn read(file: &Value) -> Result<Vec<u8>, Unreadable> {
     if file["append"].as_array().is_some_and(|parts| !parts.is_empty()) {
-        return None;
+        return Err(Unreadable::Malformed);
     }
-    let source = file["contents"]["source"].as_str().unwrap_or("data:,");
-    let (bytes, _) = data_url::DataUrl::process(source).ok()?.decode_to_vec().ok()?;
-    if file["contents"]["compression"] != "gzip" {
-        return Some(bytes);
+    let mut bytes = decode(file["contents"]["source"].as_str().unwrap_or("data:,"))?;
+    if file["contents"]["compression"] == "gzip" {
+        bytes = unpack(&bytes)?;
+    }
+    if bytes.len() > LARGEST_UNPACKED {
+        return Err(Unreadable::Large);
+    }
+    Ok(bytes)
+}
+
+fn decode(source: &str) -> Result<Vec<u8>, Unreadable> {
+    let (media_type, _) = source.split_once(',').ok_or(Unreadable::Malformed)?;
+    if media_type.len() > LONGEST_MEDIA_TYPE {
+        return Err(Unreadable::LongMediaType);
+    }
+    let url = data_url::DataUrl::process(source).map_err(|_| Unreadable::Malformed)?;
+    let (bytes, _) = url.decode_to_vec().map_err(|_| Unreadable::Malformed)?;
+    Ok(bytes)
+}
+
+/// Stops one byte past the limit.
+fn unpack(packed: &[u8]) -> Result<Vec<u8>, Unreadable> {
+    if packed.len() > LARGEST_PACKED {
+        return Err(Unreadable::LargePacked);
     }
     let mut unpacked = Vec::new();
-    GzDecoder::new(bytes.as_slice()).take(LARGEST_UNPACKED).read_to_end(&mut unpacked).ok()?;
-    Some(unpacked).filter(|it| (it.len() as u64) < LARGEST_UNPACKED)
+    let mut decoder = GzDecoder::new(packed).take(LARGEST_UNPACKED as u64 + 1);
+    decoder.read_to_end(&mut unpacked).map_err(|_| Unreadable::Malformed)?;
+    Ok(unpacked)
 }

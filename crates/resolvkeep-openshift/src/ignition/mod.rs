@@ -1,11 +1,12 @@
 //! Editing an Ignition config. Whatever we do not touch stays, unknown fields included.
 
 mod contents;
+mod shape;
 
 pub use contents::Contents;
 use serde_json::{Value, json};
 
-use crate::{Problem, decode_text};
+use crate::{Problem, check_size, decode_text};
 
 pub const LARGEST: u64 = 64 << 20;
 /// About what vSphere's guestinfo can carry.
@@ -22,7 +23,10 @@ impl Default for Config {
 
 impl Config {
     pub fn parse(bytes: &[u8]) -> Result<Self, Problem> {
-        let root: Value = serde_json::from_str(&decode_text(bytes)?).map_err(|error| {
+        check_size(bytes, LARGEST)?;
+        let text = decode_text(bytes)?;
+        shape::check(&text)?;
+        let root: Value = serde_json::from_str(&text).map_err(|error| {
             let what = if error.is_eof() { "ends too early" } else { "is broken" };
             Problem(format!("its JSON {what}, at line {} column {}", error.line(), error.column()))
         })?;
@@ -59,14 +63,16 @@ impl Config {
     /// `Ok(None)` if the config has no such file.
     pub fn file(&self, path: &str) -> Result<Option<Vec<u8>>, Problem> {
         let entry = entries(&self.0["storage"]["files"]).find(|it| it["path"] == path);
-        let unreadable = || Problem(format!("the contents of {path} are not a readable data URL"));
-        entry.map(|entry| contents::read(entry).ok_or_else(unreadable)).transpose()
+        let problem = |why| Problem(format!("the contents of {path} {why}"));
+        entry.map(contents::read).transpose().map_err(problem)
     }
 
     /// A path may appear only once, so this replaces any file or link that has it.
     pub fn put_file(&mut self, path: &str, mode: u32, contents: &Contents) {
         self.remove(("storage", "links"), "path", path);
-        let file = json!({ "path": path, "mode": mode, "overwrite": true, "contents": contents.to_json() });
+        let mut file = json!({ "path": path, "mode": mode, "overwrite": true });
+        // Inside `json!` it would be copied.
+        file["contents"] = contents.to_json();
         *entry(&mut self.0["storage"]["files"], "path", path) = file;
     }
 

@@ -23,7 +23,10 @@ use crate::{
     },
 };
 
-const LARGEST_BINARY: u64 = 256 << 20;
+/// A binary that the node fetches is only hashed.
+const LARGEST_FETCHED: u64 = 256 << 20;
+/// One that travels inside the config is held several times over: packed, encoded and as JSON.
+const LARGEST_EMBEDDED: u64 = 64 << 20;
 const WAIT_DROP_IN: &str = "[Unit]\nWants=resolvkeep-wait.service\nAfter=resolvkeep-wait.service\n";
 
 #[derive(clap::Args)]
@@ -140,8 +143,9 @@ fn add_binary(config: &mut Config, args: &Args) -> anyhow::Result<()> {
         return Ok(());
     }
     let path = args.binary.as_deref().unwrap_or(Path::new(process::OWN_BINARY));
+    let largest = if args.binary_url.is_some() { LARGEST_FETCHED } else { LARGEST_EMBEDDED };
     let read = || {
-        let bytes = input::read(path, LARGEST_BINARY)?;
+        let bytes = input::read(path, largest)?;
         binary::check_runs_on(&bytes, args.arch.as_deref().unwrap_or(own_architecture()))?;
         anyhow::Ok(bytes)
     };
