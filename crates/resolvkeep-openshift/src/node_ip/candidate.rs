@@ -2,9 +2,7 @@
 
 use std::net::{IpAddr, Ipv6Addr};
 
-use ipnet::IpNet;
-
-use super::{Address, Condition, Family, Inputs, Network, Remembered};
+use super::{Address, Condition, Inputs, routes::Routes};
 
 const OVN_MASQUERADE: Ipv6Addr = Ipv6Addr::new(0xfd69, 0, 0, 0, 0, 0, 0, 2);
 const WORST: u64 = u64::MAX;
@@ -14,6 +12,14 @@ const WORST: u64 = u64::MAX;
 pub struct Merit {
     pub score: u64,
     pub why: &'static str,
+}
+
+/// What every address is judged by.
+pub struct Evidence<'a> {
+    pub routes: Routes<'a>,
+    pub inputs: &'a Inputs,
+    pub chosen_with_inputs: &'a [IpAddr],
+    pub chosen_last: &'a [IpAddr],
 }
 
 pub struct Candidate<'a> {
@@ -29,21 +35,13 @@ pub struct Candidate<'a> {
 
 impl<'a> Candidate<'a> {
     /// `primary_link` is known when choosing for the second family.
-    pub fn judge(
-        address: &'a Address,
-        network: &Network,
-        inputs: &Inputs,
-        remembered: &Remembered,
-        primary_link: Option<u32>,
-    ) -> Self {
+    pub fn judge(address: &'a Address, evidence: &Evidence, primary_link: Option<u32>) -> Self {
+        let Evidence { routes, inputs, chosen_with_inputs, chosen_last } = evidence;
         let ip = address.net.addr();
-        let subnet = subnet(address, network);
+        let subnet = routes.subnet_of(address);
         let holding = |others: &[IpAddr]| place(others.iter().position(|it| subnet.contains(it)));
         let unless = |holds: bool| if holds { 0 } else { WORST };
-        let default_route = (network.routes.iter())
-            .filter(|it| it.link == address.link && it.destination.prefix_len() == 0)
-            .filter(|it| Family::of(it.destination.addr()) == Family::of(ip))
-            .min_by_key(|it| it.metric);
+        let default_route = routes.default_for(address);
         let machine_network = place(inputs.machine_networks.iter().position(|it| it.contains(&ip)));
         // NetworkManager hands out metrics in the order of activation, so they are a last resort.
         let metric =
@@ -54,14 +52,14 @@ impl<'a> Candidate<'a> {
         let mut told = inputs.hints.iter().chain(&inputs.vips).peekable();
         let matches_inputs =
             told.peek().is_none() || machine_network != WORST || told.any(|it| subnet.contains(it));
-        let is_settled = matches_inputs && remembered.chosen_with(inputs).contains(&ip);
+        let is_settled = matches_inputs && chosen_with_inputs.contains(&ip);
 
         let claims = [
             (unless(is_settled), "was chosen earlier in this boot"),
             (place(inputs.hints.iter().position(|&hint| hint == ip)), "is the hint"),
             (holding(&inputs.hints), "has the hint in its subnet"),
             (holding(&inputs.vips), "has a VIP in its subnet"),
-            (unless(remembered.latest().contains(&ip)), "was chosen earlier in this boot"),
+            (unless(chosen_last.contains(&ip)), "was chosen earlier in this boot"),
             (unless(primary_link == Some(address.link)), "is on the primary address's link"),
             (machine_network, "is in the first machine network that the host is on"),
             (unless(default_route.is_some()), "is on a link with a default route"),
@@ -120,16 +118,6 @@ fn objection(address: &Address, inputs: &Inputs) -> Option<&'static str> {
         (_, Condition::Temporary) => "is temporary",
         (_, Condition::Usable | Condition::Tentative) => return None,
     })
-}
-
-/// DHCPv6 gives a /128. Its subnet is whatever the link's route says, which need not be a /64.
-fn subnet(address: &Address, network: &Network) -> IpNet {
-    let is_lone_ipv6 = address.net.addr().is_ipv6() && address.net.prefix_len() == 128;
-    let on_link = (network.routes.iter())
-        .filter(|it| is_lone_ipv6 && it.link == address.link && it.gateway.is_none())
-        .map(|it| it.destination)
-        .filter(|it| (1..128).contains(&it.prefix_len()) && it.contains(&address.net.addr()));
-    on_link.max_by_key(IpNet::prefix_len).unwrap_or(address.net)
 }
 
 fn is_private(ip: IpAddr) -> bool {

@@ -4,7 +4,11 @@ use std::net::IpAddr;
 
 use resolvkeep_core::escape::escape;
 
-use super::{Condition, Family, Inputs, Network, Remembered, candidate::Candidate};
+use super::{
+    Condition, Family, Inputs, Network, Remembered,
+    candidate::{Candidate, Evidence},
+    routes::Routes,
+};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Choice {
@@ -26,8 +30,14 @@ impl Choice {
 }
 
 pub fn choose(network: &Network, inputs: &Inputs, remembered: &Remembered) -> Choice {
+    let evidence = Evidence {
+        routes: Routes::index(&network.routes),
+        inputs,
+        chosen_with_inputs: remembered.chosen_with(inputs),
+        chosen_last: remembered.latest(),
+    };
     let ranked = |primary_link| {
-        let judge = |address| Candidate::judge(address, network, inputs, remembered, primary_link);
+        let judge = |address| Candidate::judge(address, &evidence, primary_link);
         let mut candidates: Vec<_> = network.addresses.iter().map(judge).collect();
         candidates.sort_by_cached_key(|it| {
             (it.objection.is_some(), it.merits.clone(), it.ip(), it.address.label.clone())
@@ -39,7 +49,7 @@ pub fn choose(network: &Network, inputs: &Inputs, remembered: &Remembered) -> Ch
     let mut choice = Choice::default();
 
     let candidates = ranked(None);
-    let earlier = remembered.chosen_with(inputs).first().copied();
+    let earlier = evidence.chosen_with_inputs.first().copied();
     let family = inputs.family.or_else(|| {
         let usable = || candidates.iter().filter(may_win).filter(|it| !is_tentative(it));
         let steady = usable().find(|it| it.is_settled && Some(it.ip()) == earlier);

@@ -3,6 +3,7 @@
 mod candidate;
 mod choose;
 mod remembered;
+mod routes;
 
 use std::{fmt, net::IpAddr};
 

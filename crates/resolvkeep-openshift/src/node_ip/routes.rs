@@ -1,0 +1,47 @@
+//! The routes, indexed once. A host may have thousands of addresses and a full routing table.
+
+use std::collections::{HashMap, HashSet};
+
+use ipnet::IpNet;
+
+use super::{Address, Route};
+
+#[derive(Default)]
+pub struct Routes<'a> {
+    /// The default route with the lowest metric, by link and by whether it is for IPv4.
+    defaults: HashMap<(u32, bool), &'a Route>,
+    /// The IPv6 networks that each link reaches with no gateway.
+    on_link: HashSet<(u32, IpNet)>,
+}
+
+impl<'a> Routes<'a> {
+    pub fn index(routes: &'a [Route]) -> Self {
+        let mut index = Self::default();
+        for route in routes {
+            let is_ipv4 = route.destination.addr().is_ipv4();
+            if route.destination.prefix_len() == 0 {
+                let best = index.defaults.entry((route.link, is_ipv4)).or_insert(route);
+                if route.metric < best.metric {
+                    *best = route;
+                }
+            } else if !is_ipv4 && route.gateway.is_none() {
+                index.on_link.insert((route.link, route.destination.trunc()));
+            }
+        }
+        index
+    }
+
+    pub fn default_for(&self, address: &Address) -> Option<&'a Route> {
+        self.defaults.get(&(address.link, address.net.addr().is_ipv4())).copied()
+    }
+
+    /// DHCPv6 gives a /128. Its subnet is whatever the link's route says, which need not be a /64.
+    pub fn subnet_of(&self, address: &Address) -> IpNet {
+        if address.net.prefix_len() < 128 {
+            return address.net;
+        }
+        let mut wider = std::iter::successors(address.net.supernet(), IpNet::supernet);
+        let on_link = wider.find(|&network| self.on_link.contains(&(address.link, network)));
+        on_link.unwrap_or(address.net)
+    }
+}
