@@ -1,6 +1,7 @@
 //! Every test of the real binary. Each runs on a throwaway host of its own.
 
 mod bootstrap;
+mod bounds;
 mod commands;
 mod dispatch;
 mod docs;

@@ -1,0 +1,169 @@
+//! Each limit, from both sides, and the length of what we say about outside text.
+
+use std::{collections::BTreeSet, path::Path};
+
+use resolvkeep_core::{
+    dispatch::{Mirror, Signal},
+    lookup,
+    nm_config::NmConfig,
+    nsswitch::HostsOrder,
+    resolved::{Global, configured_servers},
+    settings::{Assignment, ConfigError, Place, Settings, Value, parse_fragment},
+    text::{self, Memory, Origin, Rules},
+};
+use serde_json::json;
+
+const A_LINE_OR_TWO: usize = 300;
+
+fn load(text: &str) -> Result<Settings, ConfigError> {
+    Settings::merge(parse_fragment(Path::new("a.toml"), text.as_bytes())?)
+}
+
+fn numbered(count: usize, entry: impl Fn(usize) -> String) -> String {
+    (0..count).map(entry).collect()
+}
+
+fn search(count: usize, suffix: &str) -> String {
+    format!("search = [{}]\n", numbered(count, |index| format!("'d{index}{suffix}',")))
+}
+
+#[test]
+fn a_config_past_a_limit_is_told_which() {
+    for (text, limit) in [
+        ("#".repeat((1 << 20) + 1), "over 1 MiB"),
+        (
+            numbered(1001, |index| format!("k{index}=1\n")),
+            "a.toml:1001: the file has over 1000 keys",
+        ),
+        (format!("{}a=1", "a.".repeat(1000)), "over 1000 keys"),
+        (format!("{}a=1", "a.".repeat(100)), "nested over 80 deep"),
+        (format!("a={}{}", "[".repeat(100), "]".repeat(100)), "nested over 80 deep"),
+        (format!("[{}]\nk=1", "a".repeat(256)), "over 255 bytes"),
+        (format!("a=[{}]", "1,".repeat(32_769)), "over 32768 list entries"),
+        (search(4097, ""), "search: the list has over 4096 entries"),
+        (search(4000, &".abcdefghi".repeat(7)), "search: the list is over 256 KiB"),
+        (format!("resolv_conf='/{}'", "a".repeat(4095)), "over 4095 bytes"),
+    ] {
+        let error = load(&text).err().map(|error| error.to_string()).unwrap_or_default();
+        assert!(error.contains(limit), "{limit}: {error:.200}");
+    }
+}
+
+#[test]
+fn a_config_at_the_limits_loads_whatever_its_comments_hold() {
+    let comments = "# a.b = [{,\n".repeat(40_000);
+    let settings = load(&format!("{comments}{}mode='repair'", search(4096, ".a.test"))).unwrap();
+    assert_eq!(settings.search.len(), 4096);
+    assert!(settings.describe().contains("# a.toml:40002\n"));
+}
+
+#[test]
+fn a_config_error_quotes_only_the_start_of_a_value() {
+    let long = "a".repeat(4000);
+    let padding = " ".repeat(4000);
+    let mut texts: Vec<_> = Settings::key_names().map(|key| format!("{key}='{long}'")).collect();
+    texts.push(format!("mode=['{long}']"));
+    texts.push(format!("search=['a', 'a{padding}']"));
+    for text in texts {
+        let error = load(&text).unwrap_err().to_string();
+        assert!(error.len() < A_LINE_OR_TWO, "{error:.200}");
+    }
+    let unknown = Assignment { key: long, value: Value::Integer(1), place: Place("flag".into()) };
+    assert!(Settings::merge([unknown]).unwrap_err().problem.len() < A_LINE_OR_TWO);
+}
+
+#[test]
+fn a_finding_quotes_only_the_start_of_a_line() {
+    let long = "a".repeat(4000);
+    let order = |services: String| HostsOrder::parse(format!("hosts: {services}").as_bytes());
+    let wanted = Global { domains: vec![long.clone()], ..Global::default() };
+    for finding in [
+        order(long.clone()).finding(),
+        order(format!("{long} dns")).finding(),
+        order("files dns".into()).hosts_finding(format!("{long} name").as_bytes(), "name"),
+        wanted.findings(Some(&Global::default())).pop(),
+    ] {
+        let message = finding.unwrap().message;
+        assert!(message.len() < A_LINE_OR_TWO, "{message:.200}");
+    }
+    let mut config = NmConfig::default();
+    config.read(Path::new("a"), &format!("[main]\nrc-manager={long}"));
+    assert!(config.rc_manager.unwrap().value.len() < A_LINE_OR_TWO);
+}
+
+#[test]
+fn only_so_many_search_domains_are_tried() {
+    let file = |count| format!("search{}\n", numbered(count, |index| format!(" d{index}")));
+    let names = lookup::candidates("a", file(1000).as_bytes());
+    assert_eq!(names[255..], ["a.d255", "a"]);
+    assert!(lookup::is_search_cut("a", file(257).as_bytes()));
+    assert!(!lookup::is_search_cut("a", file(256).as_bytes()));
+    assert!(!lookup::is_search_cut("a.", file(257).as_bytes()));
+}
+
+#[test]
+fn only_so_many_of_resolveds_servers_are_kept() {
+    let file = format!("DNS={} ::1\n{}", "a".repeat(401), "DNS=::2 ::3\n".repeat(1000));
+    let servers = configured_servers([file.into_bytes()].into_iter());
+    assert_eq!((servers.len(), servers[0].as_str()), (1024, "::1"));
+}
+
+#[test]
+fn a_mark_that_no_link_could_hold_is_a_comment() {
+    let link = |length| {
+        Origin::read(format!("# resolvkeep: link {}\n", "%41".repeat(length)).as_bytes()).link
+    };
+    assert!(link(4095).is_some());
+    assert!(link(4096).is_none());
+}
+
+#[test]
+fn a_long_search_line_takes_a_long_list_of_ours() {
+    let rules =
+        Rules { search: (0..4096).map(|index| format!("d{index}")).collect(), ..Rules::default() };
+    let file = format!("search D7.{}\n", " a".repeat(200_000));
+    let pinned = text::pin(file.as_bytes(), &rules, &Memory::default());
+    assert_eq!(text::as_glibc_reads(&pinned).1.len(), 204_096);
+}
+
+#[test]
+fn objects_of_the_wrong_shape_are_replaced() {
+    const DEVICE: &str = "org.freedesktop.NetworkManager.Device";
+    for odd in [json!(1), json!([]), json!({ DEVICE: "text" })] {
+        let path = || "/a".to_owned();
+        for signal in [
+            Signal::DeviceState { path: path(), new: 100, old: 90 },
+            Signal::Changed { path: path(), interfaces: json!({ DEVICE: { "State": 100 } }) },
+        ] {
+            let (mut mirror, _) = Mirror::new([(path(), odd.clone())].into(), &BTreeSet::new());
+            assert_eq!(mirror.apply(signal), []);
+        }
+    }
+}
+
+#[test]
+fn a_vpn_may_have_thousands_of_addresses_and_routes() {
+    let nm = |name: &str| format!("org.freedesktop.NetworkManager.{name}");
+    let entries = |key: &'static str, first: u8, last: u8| {
+        (0..10_000_u16).map(move |index| {
+            let [high, low] = index.to_be_bytes();
+            json!({ key: format!("{first}.{high}.{low}.{last}"), "prefix": 24 })
+        })
+    };
+    let addresses: Vec<_> = entries("address", 10, 1).collect();
+    let routes: Vec<_> = entries("dest", 10, 0).chain(entries("dest", 11, 0)).collect();
+    let active = json!({ "Devices": ["/device"], "Ip4Config": "/ip" });
+    let objects = [
+        (
+            "/vpn",
+            json!({ nm("VPN.Connection"): { "VpnState": 5 }, nm("Connection.Active"): active }),
+        ),
+        ("/tunnel", json!({ nm("Device"): { "Interface": "tun0", "Ip4Config": "/ip" } })),
+        ("/ip", json!({ nm("IP4Config"): { "AddressData": addresses, "RouteData": routes } })),
+    ];
+    let objects = objects.map(|(path, object)| (path.to_owned(), object));
+    let (_, events) = Mirror::new(objects.into(), &BTreeSet::new());
+    assert_eq!(events[0].interface, "tun0");
+    assert_eq!(events[0].environment["VPN_IP4_NUM_ROUTES"], "10000");
+    assert_eq!(events[0].environment["VPN_IP4_ROUTE_0"], "11.0.0.0/24 0.0.0.0 0");
+}
