@@ -1,0 +1,46 @@
+//! The readers of other programs' config: NetworkManager's, resolved's, nsswitch.conf and hosts.
+#![no_main]
+
+mod message;
+
+use std::path::Path;
+
+use resolvkeep_core::{
+    nm_config::NmConfig,
+    nsswitch::HostsOrder,
+    resolved::{Global, configured_servers},
+};
+
+fn check_networkmanager(text: &str) {
+    let mut config = NmConfig::default();
+    config.read(Path::new("a"), text);
+    for setting in [&config.dns, &config.rc_manager].into_iter().flatten() {
+        message::check(&setting.value);
+    }
+    let once = config.clone();
+    config.read(Path::new("a"), text);
+    assert_eq!(config, once, "reading a file twice changes nothing");
+
+    config.read(Path::new("b"), &format!("{text}\n[.config]\nenable=false\n"));
+    assert_eq!(config, once, "a disabled file counts for nothing");
+}
+
+fn check_resolved(input: &[u8]) {
+    let admins = configured_servers([input.to_vec()].into_iter());
+    let wanted = Global::wanted(&[[127, 0, 0, 1].into()], &[], &[], || None);
+    let drop_in = wanted.drop_in(&admins);
+    assert_eq!(drop_in.lines().count(), 4, "the admin's words add no line");
+
+    let after = configured_servers([input.to_vec(), drop_in.into_bytes()].into_iter());
+    assert_eq!(after[0], "127.0.0.1", "the pin comes first");
+    assert!(after[1..].iter().all(|server| admins.contains(server)));
+}
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    check_networkmanager(&String::from_utf8_lossy(input));
+    check_resolved(input);
+    let in_hosts = HostsOrder::parse(b"").hosts_finding(input, "a.test");
+    for finding in HostsOrder::parse(input).finding().into_iter().chain(in_hosts) {
+        message::check(finding.message);
+    }
+});
