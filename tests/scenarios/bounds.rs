@@ -182,9 +182,9 @@ fn doctor_says_what_it_did_not_try() {
     scenario(|_| {
         let servers = numbered(40, |index| format!("nameserver 127.0.0.{}\n", index + 1));
         file::put(file::PATH, servers);
-        file::put("/etc/hosts", "#".repeat(MIB + 1));
+        file::put("/etc/hosts", "#".repeat(16 * MIB + 1));
         let untried = &run("resolvkeep doctor --format json a").json()["lookups"][0]["untried"];
-        let expected = ["the servers past the first 32", "/etc/hosts: it is over 1 MiB"];
+        let expected = ["the servers past the first 32", "/etc/hosts: it is over 16 MiB"];
         assert_eq!(*untried, json!(expected));
 
         save("long", format!("nameserver {PIN}\nsearch{}\n", " a".repeat(500_000)));
@@ -199,5 +199,20 @@ fn doctor_says_what_it_did_not_try() {
             reply
         });
         limited("--resolv-conf long doctor a").exits(1, "since time ran out");
+    });
+}
+
+#[test]
+fn doctor_asks_the_most_servers_about_the_most_names() {
+    scenario(|_| {
+        let servers: Vec<_> = (1..=32).map(|host| format!("127.0.0.{host}")).collect();
+        let _silent: Vec<_> =
+            servers.iter().map(|server| UdpSocket::bind((server.as_str(), 53)).unwrap()).collect();
+        file::put(file::PATH, numbered(32, |index| format!("nameserver {}\n", servers[index])));
+        let names = numbered(16, |index| format!(" name{index}.test"));
+        let report = limited(&format!("doctor --format json {names}")).exits(1, "").json();
+        let lookups = report["lookups"].as_array().unwrap();
+        let rows = lookups.iter().flat_map(|lookup| lookup["servers"].as_array().unwrap());
+        assert_eq!(rows.filter(|row| row["result"] == "silent").count(), 16 * 32);
     });
 }

@@ -39,7 +39,7 @@ pub fn doctor(sources: &Sources, args: Args) -> anyhow::Result<Verdict> {
         names = ["api", "api-int"].map(|host| format!("{host}.{domain}")).into();
     }
     let Examination { checks, lookups } =
-        doctor::examine(&Survey::inspect(sources, &settings), daemon.as_ref(), &names, deadline);
+        doctor::examine(&Survey::inspect(sources, &settings), daemon.as_ref(), &names, deadline)?;
     let findings: Vec<_> = checks.iter().flat_map(|check| &check.findings).collect();
     let is_fine = !findings.iter().any(|finding| finding.is_failure() || args.strict);
     match args.format {

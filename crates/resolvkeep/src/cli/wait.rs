@@ -81,6 +81,10 @@ fn obstacle(
 fn unresolved(survey: &Survey, name: &str) -> Option<String> {
     let pin = (*survey.rules.pins.first()?).into();
     let deadline = Instant::now() + DNS_PATIENCE;
-    let (_, answer) = dns::search(&pin, &lookup::candidates(name, survey.text()), deadline);
+    let names = lookup::candidates(name, survey.text());
+    let answer = match bus::block_on(dns::search(&pin, &names, deadline)) {
+        Ok(search) => search.answer,
+        Err(error) => return Some(format!("cannot ask {pin}: {error}")),
+    };
     (!answer.is_found()).then(|| format!("{pin} has no address for {name} ({answer})"))
 }

@@ -1,7 +1,12 @@
 //! The local resolver, and scripts that compete with us.
 
-use std::{net::Ipv4Addr, path::Path, time::Instant};
+use std::{
+    net::{IpAddr, Ipv4Addr},
+    path::Path,
+    time::Instant,
+};
 
+use futures_util::future::join_all;
 use resolvkeep_core::{
     finding::{Code, Finding},
     lookup::Answer,
@@ -15,19 +20,21 @@ use crate::{
 
 const CLUSTER_NODE_SCRIPT: &str = "/etc/NetworkManager/dispatcher.d/30-resolv-prepender";
 
-pub fn local_resolver(survey: &Survey, deadline: Instant) -> Vec<Finding> {
-    let down = super::in_parallel(&survey.rules.pins, |&pin| {
-        // Servers answer for this name themselves, and any answer at all will do.
-        let evidence = match dns::ask(&pin.into(), "localhost", deadline) {
-            Answer::Closed => format!("nothing listens on {pin} port 53"),
-            Answer::Silent => format!("{pin} does not answer on port 53"),
-            _ => return None,
-        };
-        let cure =
-            "start the local resolver; on a bootstrap node, CoreDNS starts after the image pulls";
-        Some(Finding::new(Code::ResolverDown, evidence, cure))
-    });
+pub async fn local_resolver(survey: &Survey<'_>, deadline: Instant) -> Vec<Finding> {
+    let down = join_all(survey.rules.pins.iter().map(|&pin| is_down(pin, deadline))).await;
     down.into_iter().chain([networkmanagers_dnsmasq(survey)]).flatten().collect()
+}
+
+async fn is_down(pin: IpAddr, deadline: Instant) -> Option<Finding> {
+    // Servers answer for this name themselves, and any answer at all will do.
+    let evidence = match dns::ask(&pin.into(), "localhost", deadline).await {
+        Answer::Closed => format!("nothing listens on {pin} port 53"),
+        Answer::Silent => format!("{pin} does not answer on port 53"),
+        _ => return None,
+    };
+    let cure =
+        "start the local resolver; on a bootstrap node, CoreDNS starts after the image pulls";
+    Some(Finding::new(Code::ResolverDown, evidence, cure))
 }
 
 fn networkmanagers_dnsmasq(survey: &Survey) -> Option<Finding> {

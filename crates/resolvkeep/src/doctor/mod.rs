@@ -9,11 +9,13 @@ use std::{
     time::{Duration, Instant},
 };
 
+use futures_util::future::join_all;
 pub use names::Lookup;
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use resolvkeep_core::{finding::Finding, status::Snapshot};
 
 use crate::{
-    host::{resolved, skipped::Skipped},
+    host::{bus::block_on, resolved, skipped::Skipped},
     survey::Survey,
 };
 
@@ -35,7 +37,7 @@ pub fn examine(
     daemon: Option<&Snapshot>,
     names: &[String],
     deadline: Instant,
-) -> Examination {
+) -> std::io::Result<Examination> {
     let is_system_file = survey.settings.is_system_file();
     // Another process's root may be on a hung file system, so this thread is never joined.
     let (sender, containers) = mpsc::channel();
@@ -45,11 +47,14 @@ pub fn examine(
         sender.send(if has_copies { containers::stale(&rules) } else { Vec::new() })
     });
 
-    let (resolver, lookups) = std::thread::scope(|scope| {
-        let resolver = scope.spawn(|| host_checks::local_resolver(survey, deadline));
-        let lookups = in_parallel(names, |name| names::look_up(survey, name, deadline));
-        (resolver.join().unwrap_or_default(), lookups)
-    });
+    // Each question has a socket of its own, and many names and servers need over a thousand.
+    let (_, most_files) = getrlimit(Resource::RLIMIT_NOFILE)?;
+    if let Err(error) = setrlimit(Resource::RLIMIT_NOFILE, most_files, most_files) {
+        tracing::debug!("cannot raise the limit on open files: {error}");
+    }
+    let lookups = join_all(names.iter().map(|name| names::look_up(survey, name, deadline)));
+    let resolver = host_checks::local_resolver(survey, deadline);
+    let (resolver, mut lookups) = block_on(async { tokio::join!(resolver, lookups) })?;
 
     let mut checks: Vec<Check> = Vec::new();
     let mut add = |subject: &str, mut findings: Vec<Finding>| {
@@ -63,6 +68,7 @@ pub fn examine(
         let mut skipped = Skipped::default();
         let order = resolved::hosts_order(&mut skipped);
         add("the name service", skipped.findings.into_iter().chain(order.finding()).collect());
+        names::check_hosts_file(&mut lookups, &order);
         add("dispatcher scripts", host_checks::old_scripts());
         let time_left =
             deadline.saturating_duration_since(Instant::now()).max(Duration::from_millis(300));
@@ -75,15 +81,5 @@ pub fn examine(
         }
     }
     lookups.iter().for_each(|lookup| add(&lookup.name, lookup.findings.clone()));
-    Examination { checks, lookups }
-}
-
-fn in_parallel<Item: Sync, Outcome: Send>(
-    items: &[Item],
-    work: impl Fn(&Item) -> Outcome + Sync,
-) -> Vec<Outcome> {
-    std::thread::scope(|scope| {
-        let threads: Vec<_> = items.iter().map(|item| scope.spawn(|| work(item))).collect();
-        threads.into_iter().filter_map(|thread| thread.join().ok()).collect()
-    })
+    Ok(Examination { checks, lookups })
 }

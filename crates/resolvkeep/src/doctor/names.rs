@@ -8,18 +8,22 @@ use std::{
     time::{Duration, Instant},
 };
 
+use futures_util::future::join_all;
 use resolvkeep_core::{
     finding::Finding,
     lookup::{self, Answer, Reply},
+    nsswitch::HostsOrder,
     text::{self, Server},
 };
 
 use crate::{
-    host::{bus::block_on, dns, file, resolved},
+    host::{dns, file},
     survey::Survey,
 };
 
 const MOST_SERVERS: usize = 32;
+/// Lists that block advertising reach several megabytes.
+const LARGEST_HOSTS_FILE: u64 = 16 << 20;
 
 pub struct Lookup {
     pub name: String,
@@ -36,11 +40,10 @@ pub struct Row {
     /// The name that was answered, after the search list.
     pub asked: String,
     pub time: Duration,
-    /// The deadline came while the server was still answering for one name after another.
     ran_out_of_time: bool,
 }
 
-pub fn look_up(survey: &Survey, name: &str, deadline: Instant) -> Lookup {
+pub async fn look_up(survey: &Survey<'_>, name: &str, deadline: Instant) -> Lookup {
     let mut in_turn = text::glibc_servers(survey.text());
     if in_turn.is_empty() {
         in_turn.push(IpAddr::from(Ipv4Addr::LOCALHOST).into());
@@ -63,74 +66,49 @@ pub fn look_up(survey: &Survey, name: &str, deadline: Instant) -> Lookup {
         untried.push(format!("the search domains past the first {}", lookup::MOST_SEARCHED));
     }
     let candidates = lookup::candidates(name, survey.text());
-    let ask = |server: &Server| {
+    let ask = async |server: &Server| {
+        let (search, time) = timed(dns::search(server, &candidates, deadline)).await;
         let turn = in_turn.iter().position(|listed| listed == server);
-        ask_server(server, turn, &candidates, deadline)
+        let reply = Reply { server: server.clone(), turn, answer: search.answer };
+        Row { reply, asked: search.name, time, ran_out_of_time: search.ran_out_of_time }
     };
-    let (rows, system) = std::thread::scope(|scope| {
-        let system = survey
-            .settings
-            .is_system_file()
-            .then(|| scope.spawn(|| timed(|| ask_glibc(name, deadline))));
-        (
-            super::in_parallel(&servers, ask),
-            system.and_then(|thread| {
-                thread.join().ok().and_then(|(answer, time)| Some((answer?, time)))
-            }),
-        )
-    });
+    let ask_the_system = async {
+        if !survey.settings.is_system_file() {
+            return None;
+        }
+        let (answer, time) = timed(ask_glibc(name, deadline)).await;
+        Some((answer?, time))
+    };
+    let (rows, system) = tokio::join!(join_all(servers.iter().map(ask)), ask_the_system);
 
     if rows.iter().any(|row| row.ran_out_of_time) {
         untried.push("the later search domains, since time ran out".into());
     }
 
     let replies: Vec<_> = rows.iter().map(|row| row.reply.clone()).collect();
-    let mut findings = lookup::diagnose(name, &replies, system.as_ref().map(|it| &it.0));
-    if survey.settings.is_system_file() {
-        match file::read(Path::new("/etc/hosts")) {
-            Ok(hosts) => findings
-                .extend(resolved::hosts_order(&mut Default::default()).hosts_finding(&hosts, name)),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => {}
-            Err(error) => untried.push(format!("/etc/hosts: {error}")),
-        }
-    }
+    let findings = lookup::diagnose(name, &replies, system.as_ref().map(|(answer, _)| answer));
     Lookup { name: name.into(), rows, system, findings, untried }
 }
 
-/// Tries each name until one is found or the deadline comes. The row has that name, or the first.
-fn ask_server(server: &Server, turn: Option<usize>, names: &[String], deadline: Instant) -> Row {
-    let started = Instant::now();
-    let mut shown: Option<(String, Answer)> = None;
-    let mut ran_out_of_time = false;
-    for name in names {
-        if let Some((_, first_answer)) = &shown
-            && Instant::now() >= deadline
-        {
-            ran_out_of_time = *first_answer != Answer::Silent;
-            break;
-        }
-        let answer = dns::ask(server, name, deadline);
-        let is_found = answer.is_found();
-        if is_found || shown.is_none() {
-            shown = Some((name.clone(), answer));
-        }
-        if is_found {
-            break;
+/// Adds to each lookup what `/etc/hosts` says about its name.
+pub fn check_hosts_file(lookups: &mut [Lookup], order: &HostsOrder) {
+    let hosts = file::read_up_to(Path::new("/etc/hosts"), LARGEST_HOSTS_FILE);
+    for lookup in lookups {
+        match &hosts {
+            Ok(hosts) => lookup.findings.extend(order.hosts_finding(hosts, &lookup.name)),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+            Err(error) => lookup.untried.push(format!("/etc/hosts: {error}")),
         }
     }
-    let (asked, answer) = shown.unwrap_or((String::new(), Answer::NoSuchName));
-    let reply = Reply { server: server.clone(), turn, answer };
-    Row { reply, asked, time: started.elapsed(), ran_out_of_time }
 }
 
 /// Through `getent`, because a static binary crashes in NSS. `None` if there is no `getent`.
-fn ask_glibc(name: &str, deadline: Instant) -> Option<Answer> {
-    let ask = async {
-        let mut getent = tokio::process::Command::new("getent");
-        getent.args(["ahosts", "--", name]).stdin(Stdio::null()).kill_on_drop(true);
-        tokio::time::timeout_at(deadline.into(), getent.output()).await
+async fn ask_glibc(name: &str, deadline: Instant) -> Option<Answer> {
+    let mut getent = tokio::process::Command::new("getent");
+    getent.args(["ahosts", "--", name]).stdin(Stdio::null()).kill_on_drop(true);
+    let Ok(output) = tokio::time::timeout_at(deadline.into(), getent.output()).await else {
+        return Some(Answer::Silent);
     };
-    let Ok(output) = block_on(ask).ok()? else { return Some(Answer::Silent) };
     let listing = String::from_utf8_lossy(&output.ok()?.stdout).into_owned();
     let mut addresses: Vec<IpAddr> =
         listing.lines().filter_map(|it| it.split([' ', '%']).next()?.parse().ok()).collect();
@@ -138,7 +116,7 @@ fn ask_glibc(name: &str, deadline: Instant) -> Option<Answer> {
     Some(if addresses.is_empty() { Answer::NoSuchName } else { Answer::Addresses(addresses) })
 }
 
-fn timed<T>(work: impl FnOnce() -> T) -> (T, Duration) {
+async fn timed<T>(work: impl Future<Output = T>) -> (T, Duration) {
     let started = Instant::now();
-    (work(), started.elapsed())
+    (work.await, started.elapsed())
 }

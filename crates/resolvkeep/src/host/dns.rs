@@ -2,43 +2,65 @@
 
 use std::{
     hash::{BuildHasher, RandomState},
-    io::{self, Read, Write},
-    net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, SocketAddrV6, TcpStream, UdpSocket},
-    time::{Duration, Instant},
+    io,
+    net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, SocketAddrV6},
+    time::Instant,
 };
 
 use resolvkeep_core::{lookup::Answer, text::Server};
 use simple_dns::{CLASS, Name, Packet, PacketFlag, Question, RCODE, TYPE, rdata::RData};
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    net::{TcpStream, UdpSocket},
+    time::timeout_at,
+};
 
 const PORT: u16 = 53;
 
-/// Tries each name until one is found. Gives that name, or else the first, with its answer.
-pub fn search(server: &Server, names: &[String], deadline: Instant) -> (String, Answer) {
-    let mut first = None;
+pub struct Search {
+    /// The name that was found, or else the first.
+    pub name: String,
+    pub answer: Answer,
+    /// The deadline came while the server was still answering for one name after another.
+    pub ran_out_of_time: bool,
+}
+
+/// Tries each name until one is found, or the deadline comes.
+pub async fn search(server: &Server, names: &[String], deadline: Instant) -> Search {
+    let mut first: Option<Search> = None;
     for name in names {
-        match ask(server, name, deadline) {
-            found @ Answer::Addresses(_) => return (name.clone(), found),
-            other => _ = first.get_or_insert((name.clone(), other)),
+        if let Some(first) = &mut first
+            && Instant::now() >= deadline
+        {
+            first.ran_out_of_time = first.answer != Answer::Silent;
+            break;
         }
+        let answer = ask(server, name, deadline).await;
+        let search = Search { name: name.clone(), answer, ran_out_of_time: false };
+        if search.answer.is_found() {
+            return search;
+        }
+        first.get_or_insert(search);
     }
-    first.unwrap_or((String::new(), Answer::NoSuchName))
+    first.unwrap_or(Search {
+        name: String::new(),
+        answer: Answer::NoSuchName,
+        ran_out_of_time: false,
+    })
 }
 
 /// Asks for A and AAAA at the same time, as glibc does.
-pub fn ask(server: &Server, name: &str, deadline: Instant) -> Answer {
+pub async fn ask(server: &Server, name: &str, deadline: Instant) -> Answer {
     let address = socket_address(server);
-    let ask_for = |kind| match exchange(address, name, kind, deadline) {
-        Ok(answer) => answer,
-        Err(error) => match error.kind() {
-            io::ErrorKind::ConnectionRefused => Answer::Closed,
-            io::ErrorKind::WouldBlock | io::ErrorKind::TimedOut => Answer::Silent,
-            _ => Answer::Failed(error.to_string()),
-        },
-    };
-    std::thread::scope(|scope| {
-        let ipv6 = scope.spawn(|| ask_for(TYPE::AAAA));
-        ask_for(TYPE::A).and(ipv6.join().unwrap_or(Answer::Silent))
-    })
+    let ask_for =
+        async |kind| match timeout_at(deadline.into(), exchange(address, name, kind)).await {
+            Ok(Ok(answer)) => answer,
+            Ok(Err(error)) if error.kind() == io::ErrorKind::ConnectionRefused => Answer::Closed,
+            Ok(Err(error)) => Answer::Failed(error.to_string()),
+            Err(_) => Answer::Silent,
+        };
+    let (ipv4, ipv6) = tokio::join!(ask_for(TYPE::A), ask_for(TYPE::AAAA));
+    ipv4.and(ipv6)
 }
 
 fn socket_address(server: &Server) -> SocketAddr {
@@ -48,7 +70,7 @@ fn socket_address(server: &Server) -> SocketAddr {
     SocketAddrV6::new(address, PORT, 0, scope.unwrap_or(0)).into()
 }
 
-fn exchange(server: SocketAddr, name: &str, kind: TYPE, deadline: Instant) -> io::Result<Answer> {
+async fn exchange(server: SocketAddr, name: &str, kind: TYPE) -> io::Result<Answer> {
     let mut query = Packet::new_query(RandomState::new().hash_one(name) as u16);
     query.set_flags(PacketFlag::RECURSION_DESIRED);
     let name = Name::new_unchecked(name);
@@ -60,43 +82,31 @@ fn exchange(server: SocketAddr, name: &str, kind: TYPE, deadline: Instant) -> io
     } else {
         IpAddr::from(Ipv6Addr::UNSPECIFIED)
     };
-    let socket = UdpSocket::bind((any, 0))?;
-    socket.connect(server)?;
-    socket.send(&bytes)?;
-    let mut buffer = [0; 4096];
+    let socket = UdpSocket::bind((any, 0)).await?;
+    socket.connect(server).await?;
+    socket.send(&bytes).await?;
+    let mut buffer = vec![0; 4096];
     loop {
-        socket.set_read_timeout(Some(time_left(deadline)?))?;
-        let size = socket.recv(&mut buffer)?;
+        let size = socket.recv(&mut buffer).await?;
         let reply = &buffer[..size];
         if !reply.starts_with(&query.id().to_be_bytes()) {
             continue;
         }
         // A truncated reply may end anywhere, so only its header is read.
         if simple_dns::header_buffer::has_flags(reply, PacketFlag::TRUNCATION).unwrap_or(false) {
-            return Ok(interpret(&query, &over_tcp(server, &bytes, deadline)?));
+            return Ok(interpret(&query, &over_tcp(server, &bytes).await?));
         }
         return Ok(interpret(&query, reply));
     }
 }
 
-fn over_tcp(server: SocketAddr, query: &[u8], deadline: Instant) -> io::Result<Vec<u8>> {
-    let mut stream = TcpStream::connect_timeout(&server, time_left(deadline)?)?;
-    stream.write_all(&[&(query.len() as u16).to_be_bytes(), query].concat())?;
-    let mut reply = Vec::new();
-    loop {
-        if let [high, low, body @ ..] = reply.as_slice()
-            && let Some(body) = body.get(..u16::from_be_bytes([*high, *low]).into())
-        {
-            return Ok(body.to_vec());
-        }
-        // The deadline is for the whole reply, however slowly it drips.
-        stream.set_read_timeout(Some(time_left(deadline)?))?;
-        let mut chunk = [0; 4096];
-        match stream.read(&mut chunk)? {
-            0 => return Err(io::Error::other("the TCP reply ended early")),
-            size => reply.extend(&chunk[..size]),
-        }
-    }
+async fn over_tcp(server: SocketAddr, query: &[u8]) -> io::Result<Vec<u8>> {
+    let mut stream = TcpStream::connect(server).await?;
+    stream.write_all(&[&(query.len() as u16).to_be_bytes(), query].concat()).await?;
+    let ended_early = |_| io::Error::other("the TCP reply ended early");
+    let mut reply = vec![0; stream.read_u16().await.map_err(ended_early)?.into()];
+    stream.read_exact(&mut reply).await.map_err(ended_early)?;
+    Ok(reply)
 }
 
 fn interpret(query: &Packet, reply: &[u8]) -> Answer {
@@ -123,9 +133,4 @@ fn interpret(query: &Packet, reply: &[u8]) -> Answer {
         RCODE::ServerFailure => Answer::Failed("SERVFAIL".into()),
         other => Answer::Failed(format!("{other:?}")),
     }
-}
-
-fn time_left(deadline: Instant) -> io::Result<Duration> {
-    let left = deadline.saturating_duration_since(Instant::now());
-    if left.is_zero() { Err(io::ErrorKind::TimedOut.into()) } else { Ok(left) }
 }

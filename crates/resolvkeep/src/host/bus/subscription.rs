@@ -6,7 +6,7 @@
 
 use std::num::NonZeroU32;
 
-use futures_lite::StreamExt;
+use futures_util::StreamExt;
 use zbus::{Message, MessageStream, message::Type};
 
 use super::{Bus, DBUS, THE_BUS_ITSELF};
