@@ -108,3 +108,31 @@ fn no_script_runs_from_where_a_user_could_swap_it() {
         dispatch.logs("20-by-a-users-link: users other than root can change /run/users");
     });
 }
+
+#[test]
+fn a_config_that_a_user_can_change_does_not_choose_the_file() {
+    scenario(|_| {
+        file::put_with_mode("/etc/secret", "hunter2\n", 0o600);
+        let config = "/etc/resolvkeep/config.d/50-mine.toml";
+        let directory = "/etc/resolvkeep/config.d";
+        for open_it in [format!("chmod 666 {config}"), format!("chown 65534 {directory}")] {
+            file::put_with_mode(config, "resolv_conf = \"/etc/secret\"", 0o644);
+            sh(&open_it);
+            run("resolvkeep apply").exits(78, "resolv_conf: users other than root can change");
+            assert_eq!(sh("stat -c %a /etc/secret; cat /etc/secret"), "600\nhunter2");
+        }
+        file::put(config, "resolv_conf = \"/etc/resolv.conf\"\nnameservers = \"127.0.0.2\"");
+        sh("resolvkeep apply");
+        assert_eq!(file::servers(), ["127.0.0.2"]);
+    });
+}
+
+#[test]
+fn ignition_does_not_write_through_a_strangers_link() {
+    scenario(|_| {
+        file::put("/etc/precious", "as it was");
+        sh(&format!("mkdir -m 1777 /run/tmp; {AS_NOBODY} ln -s /etc/precious /run/tmp/out.ign"));
+        run("resolvkeep ignition --no-binary -o /run/tmp/out.ign").exits(1, "another user");
+        assert_eq!(file::read("/etc/precious"), "as it was");
+    });
+}

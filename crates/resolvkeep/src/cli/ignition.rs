@@ -19,7 +19,7 @@ use crate::{
     deploy::{LOCAL_BINARY, fragment, unit},
     host::{
         config::{self, Sources},
-        file, input, process, writer,
+        file, input, process, trust, writer,
     },
 };
 
@@ -166,6 +166,9 @@ fn own_architecture() -> &'static str {
 
 /// A pipe or a device is written as it is. A rename would replace it.
 fn write_secret(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    if trust::is_strangers_trap(path) {
+        return Err(io::Error::other("another user has put a link or a FIFO there"));
+    }
     if fs::metadata(path).is_ok_and(|it| !it.is_file()) {
         return fs::write(path, bytes);
     }

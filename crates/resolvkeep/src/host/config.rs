@@ -6,13 +6,14 @@ use std::{
 };
 
 use resolvkeep_core::settings::{
-    Assignment, ConfigError, Place, SYSTEM_RESOLV_CONF, Settings, parse_fragment,
+    Assignment, ConfigError, Place, SYSTEM_RESOLV_CONF, Settings, Value, parse_fragment,
 };
 
 use super::{
     file, input,
     root::Root,
     state::{STATE_FOLDER, State},
+    trust,
 };
 
 pub const MAIN_FILE: &str = "/etc/resolvkeep/config.toml";
@@ -70,9 +71,38 @@ fn read_usual_files(root: &Root) -> Result<Vec<Assignment>, ConfigError> {
             let most = LARGEST_TOTAL >> 20;
             return Err(refusal(&path, format!("with it, the config files are over {most} MiB")));
         }
-        assignments.extend(parse_fragment(&path, &bytes)?);
+        for assignment in parse_fragment(&path, &bytes)? {
+            if root.is_this_host() {
+                refuse_a_users_choice_of_file(&assignment, &path)?;
+            }
+            assignments.push(assignment);
+        }
     }
     Ok(assignments)
+}
+
+/// Root edits the file that `resolv_conf` names, and makes it readable by all.
+fn refuse_a_users_choice_of_file(
+    assignment: &Assignment,
+    config: &Path,
+) -> Result<(), ConfigError> {
+    let names_another_file = assignment.key == "resolv_conf"
+        && assignment.value != Value::Text(SYSTEM_RESOLV_CONF.into());
+    if !names_another_file || !nix::unistd::geteuid().is_root() {
+        return Ok(());
+    }
+    let open_part = match config.metadata() {
+        Ok(metadata) if !trust::others_can_write(&metadata) => {
+            trust::directory_open_to_others(config)
+        }
+        _ => Some(config.to_owned()),
+    };
+    let Some(open_part) = open_part else { return Ok(()) };
+    let problem = format!(
+        "resolv_conf: users other than root can change {}; run `chown root` and `chmod go-w` on it",
+        open_part.display()
+    );
+    Err(ConfigError { place: assignment.place.clone(), problem })
 }
 
 fn usual_files(root: &Root) -> Result<Vec<PathBuf>, ConfigError> {

@@ -14,6 +14,10 @@ impl Default for Root {
 }
 
 impl Root {
+    pub fn is_this_host(&self) -> bool {
+        self.0 == Path::new("/")
+    }
+
     /// Where `path` is, seen from outside. A link at the path itself is not followed.
     pub fn locate(&self, path: impl AsRef<Path>) -> PathBuf {
         let path = path.as_ref();
@@ -25,7 +29,7 @@ impl Root {
 
     /// Where `path` leads, seen from outside.
     pub fn follow(&self, path: impl AsRef<Path>) -> PathBuf {
-        if self.0 == Path::new("/") {
+        if self.is_this_host() {
             return path.as_ref().to_owned();
         }
         let mut inside = PathBuf::new();

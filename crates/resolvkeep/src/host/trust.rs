@@ -8,7 +8,10 @@ use std::{
 
 use rustix::fs::PROC_SUPER_MAGIC;
 
-use super::trail::{Entry, Trail};
+use super::{
+    file,
+    trail::{Entry, Trail},
+};
 
 const READ: u32 = 0o4;
 const SEARCH: u32 = 0o1;
@@ -46,6 +49,17 @@ pub fn could_be_planted(file: &Metadata, directory: &Metadata) -> bool {
     // In a sticky directory, only a file's owner can rename it.
     let by_anyone = is_shared && (directory.mode() & STICKY == 0 || file.nlink() > 1);
     by_its_owner || by_anyone
+}
+
+/// Returns true if another user has left a link or a FIFO at `path`, in a directory such as `/tmp`.
+/// Writing to it would replace a file of their choosing, or hand them the text.
+pub fn is_strangers_trap(path: &Path) -> bool {
+    let (Ok(entry), Ok(directory)) = (path.symlink_metadata(), file::folder_of(path).metadata())
+    else {
+        return false;
+    };
+    let is_strangers = !is_root_or_us(entry.uid()) && entry.uid() != directory.uid();
+    !entry.is_file() && is_strangers && directory.mode() & WRITABLE_BY_OTHERS != 0
 }
 
 /// The first thing on the trail that keeps some user from reading its end.
