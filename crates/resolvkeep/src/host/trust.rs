@@ -36,9 +36,14 @@ pub fn is_readable_by_all(metadata: &Metadata) -> bool {
 
 /// The first directory on the way to `path` in which someone else could swap an entry.
 pub fn directory_open_to_others(path: &Path) -> Option<PathBuf> {
-    let directories = Trail::follow(path).directories;
-    let open = directories.iter().find(|directory| others_can_write(&directory.metadata))?;
-    Some(open.path.clone())
+    let trail = Trail::follow(path);
+    let open = trail.directories.iter().find(|directory| others_can_write(&directory.metadata));
+    match (open, trail.end) {
+        (Some(directory), _) => Some(directory.path.clone()),
+        (None, Ok(_)) => None,
+        // We cannot vouch for a way that we did not see to its end.
+        (None, Err(_)) => Some(path.to_owned()),
+    }
 }
 
 /// Returns true if someone who does not own `file` could have renamed or hard-linked it into
