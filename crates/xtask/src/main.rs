@@ -20,7 +20,7 @@ use resolvkeep_lab::{process::check, sandbox, workspace};
 enum Task {
     /// Run rustfmt, clippy and every test
     Test {
-        /// Instead, boot a virtual machine with SELinux enforcing, and check the file's label
+        /// Instead, boot a virtual machine with SELinux enforcing, and check our labels
         #[arg(long)]
         vm: bool,
     },
@@ -64,7 +64,9 @@ fn main() -> anyhow::Result<()> {
 }
 
 fn again_with_release_binary() -> anyhow::Result<()> {
-    let _ = resolvkeep_lab::BINARY.set(resolvkeep_lab::build_static("release")?);
+    if std::env::var_os(resolvkeep_lab::BINARY_VARIABLE).is_none() {
+        let _ = resolvkeep_lab::BINARY.set(resolvkeep_lab::build_static("release")?);
+    }
     again_in_the_lab()
 }
 

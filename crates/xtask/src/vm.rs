@@ -5,29 +5,29 @@ use std::path::PathBuf;
 use anyhow::ensure;
 use resolvkeep_lab::{Host, file, machine, packages, sandbox, sh};
 
-const GUEST: &str = "systemd,systemd-sysv,dbus,network-manager,udev,iproute2,procps,kmod,\
+const GUEST: &str = "systemd,systemd-sysv,dbus,network-manager,udev,iproute2,procps,kmod,dnsmasq,\
                      linux-image-cloud-amd64,selinux-basics,selinux-policy-default,policycoreutils";
 const TOOLS: [&str; 2] = ["qemu-system-x86", "e2fsprogs"];
 
 const CHECK_UNIT: &str = "[Unit]\nAfter=multi-user.target\n[Service]\nExecStart=/bin/sh /root/check\n\
                           ExecStopPost=/bin/systemctl poweroff -ff\nStandardOutput=tty\nTTYPath=/dev/ttyS0\n";
-const CHECK: &str = r#"
-say() { resolvkeep wait --timeout 120; echo "check: $1 $(stat -c %C /etc/resolv.conf | cut -d: -f3)"; }
-echo "check: $(getenforce)"
-nmcli connection add type dummy ifname d0 ipv4.method manual ipv4.addresses 192.0.2.50/24 ipv4.dns 192.0.2.1
-for try in $(seq 120); do resolvkeep status | grep -q 'claimed' && break; sleep 1; done
-say "$(resolvkeep status | grep -o claimed)"
-echo nameserver 192.0.2.2 > /etc/new; mv /etc/new /etc/resolv.conf
-say repaired
-rm /etc/resolv.conf
-say created
-systemctl stop resolvkeep
-echo "check: stopped $(grep -c nameserver /etc/resolv.conf) $(stat -c %C /etc/resolv.conf | cut -d: -f3)"
-echo "check: denials $(journalctl -b | grep 'avc: *denied' | grep -v permissive=1 | grep -E 'resolvkeep|resolv.conf' | tee /dev/stderr | wc -l)"
-journalctl -b -u resolvkeep -o cat
-"#;
-const EXPECTED: [&str; 6] = [
+const CHECK: &str = include_str!("vm-check.sh");
+const AFTER_THE_DAEMON: &str = "[Unit]\nWants=resolvkeep.service\nAfter=resolvkeep.service\n";
+/// As `docs/host.md` says.
+const FORWARDING: &str =
+    "resolv-file=/run/resolvkeep/upstream.conf\nlisten-address=127.0.0.1\nbind-interfaces\n";
+/// Red Hat's policy allows this, and Debian's does not.
+const RED_HATS_RULE: &str =
+    "(allow dnsmasq_t NetworkManager_runtime_t (dir (getattr search open read watch)))\n";
+const EXPECTED: [&str; 13] = [
     "Enforcing",
+    "NetworkManager active NetworkManager_t",
+    "rc-manager=unmanaged",
+    "claim NetworkManager_var_run_t NetworkManager_var_run_t NetworkManager_var_run_t",
+    "dnsmasq active dnsmasq_t",
+    "state NetworkManager_var_run_t net_conf_t",
+    "forwarded yes",
+    "link mine.conf net_conf_t",
     "claimed net_conf_t",
     "repaired net_conf_t",
     "created net_conf_t",
@@ -57,9 +57,19 @@ pub fn check() -> anyhow::Result<()> {
     file::put(root.join("etc/systemd/system/check.service"), CHECK_UNIT);
     file::put(root.join("etc/fstab"), "/dev/vda / ext4 defaults 0 0\n");
     file::put(root.join("etc/NetworkManager/conf.d/lab.conf"), "[main]\nauth-polkit=false\n");
+    file::put(root.join("usr/lib/NetworkManager/conf.d/lab.conf"), "[main]\nrc-manager=symlink\n");
+    file::put(root.join("etc/mine.conf"), "nameserver 192.0.2.77\n");
+    file::put(root.join("etc/dnsmasq.conf"), FORWARDING);
+    for unit in ["NetworkManager", "dnsmasq"] {
+        let drop_in = format!("etc/systemd/system/{unit}.service.d/order.conf");
+        file::put(root.join(drop_in), AFTER_THE_DAEMON);
+    }
+    file::put(root.join("root/red-hat.cil"), RED_HATS_RULE);
     println!("Labelling and booting the virtual machine. This takes a few minutes.");
     let console = sh("rm -f root/.autorelabel root/etc/resolv.conf
+        ln -s mine.conf root/etc/resolv.conf
         mount -t proc proc root/proc
+        chroot root semodule -n -i /root/red-hat.cil
         chroot root setfiles -F -e /proc /etc/selinux/default/contexts/files/file_contexts /
         umount root/proc
         mke2fs -q -t ext4 -d root disk 3G
