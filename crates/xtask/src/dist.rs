@@ -22,7 +22,10 @@ const LAYOUT: [(&str, &str); 9] = [
         "systemd/resolvkeep-fallback.service systemd/resolvkeep-dispatch.service",
         "lib/systemd/system/",
     ),
-    ("README.md LICENSE docs dist/config.toml dist/cluster-node", "share/doc/resolvkeep/"),
+    (
+        "README.md SECURITY.md LICENSE docs dist/config.toml dist/cluster-node",
+        "share/doc/resolvkeep/",
+    ),
     ("dist/man/resolvkeep.8", "share/man/man8/"),
     ("dist/man/resolvkeep.toml.5", "share/man/man5/"),
     ("dist/completions/resolvkeep.bash", "share/bash-completion/completions/resolvkeep"),
@@ -61,7 +64,7 @@ pub fn run() -> anyhow::Result<PathBuf> {
     let name = format!("resolvkeep-{VERSION}-vendored");
     sh(&format!(
         r#"mkdir "$WORK/{name}"
-           cp -R Cargo.lock .cargo ./*.toml README.md LICENSE crates dist docs systemd tests "$WORK/{name}"
+           cp -R Cargo.lock .cargo ./*.toml ./*.md LICENSE crates dist docs systemd tests "$WORK/{name}"
            cd "$WORK/{name}"
            cargo vendor --locked 2>vendor.log >>.cargo/config.toml || {{ cat vendor.log; exit 1; }}
            rm vendor.log"#
