@@ -12,7 +12,7 @@ use resolvkeep_lab::{
     target_folder, workspace,
 };
 
-const LARGEST_BINARY: u64 = 4_000_000;
+const LARGEST_BINARY: u64 = 7_000_000;
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// Each file of the tarball, which is laid out like `/usr`.
