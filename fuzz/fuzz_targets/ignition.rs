@@ -9,7 +9,9 @@ use resolvkeep_openshift::{
 };
 
 fn check_patch(script: &[u8]) {
-    let Ok(script) = str::from_utf8(script) else { return };
+    let Ok(script) = str::from_utf8(script) else {
+        return;
+    };
     match kubelet::patch(script, "rk") {
         Ok(patched) => assert_eq!(kubelet::patch(&patched, "rk").as_ref(), Ok(&patched)),
         Err(problem) => message::check(problem),

@@ -21,7 +21,10 @@ fn check_networkmanager(text: &str) {
     config.read(Path::new("a"), text);
     assert_eq!(config, once, "reading a file twice changes nothing");
 
-    config.read(Path::new("b"), &format!("{text}\n[.config]\nenable=false\n"));
+    config.read(
+        Path::new("b"),
+        &format!("{text}\n[.config]\nenable=false\n"),
+    );
     assert_eq!(config, once, "a disabled file counts for nothing");
 }
 
@@ -40,7 +43,11 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     check_networkmanager(&String::from_utf8_lossy(input));
     check_resolved(input);
     let in_hosts = HostsOrder::parse(b"").hosts_finding(input, "a.test");
-    for finding in HostsOrder::parse(input).finding().into_iter().chain(in_hosts) {
+    for finding in HostsOrder::parse(input)
+        .finding()
+        .into_iter()
+        .chain(in_hosts)
+    {
         message::check(finding.message);
     }
 });

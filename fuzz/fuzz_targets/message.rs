@@ -5,5 +5,8 @@ const LONGEST: usize = 700;
 
 pub fn check(message: impl ToString) {
     let message = message.to_string();
-    assert!(message.len() <= LONGEST && !message.contains(char::is_control), "{message:?}");
+    assert!(
+        message.len() <= LONGEST && !message.contains(char::is_control),
+        "{message:?}"
+    );
 }

@@ -8,13 +8,19 @@ use serde_json::json;
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let plain = InstallConfig::parse(input);
-    let problems = [plain.clone().err(), service_family(input).err(), hints(input).err()];
+    let problems = [
+        plain.clone().err(),
+        service_family(input).err(),
+        hints(input).err(),
+    ];
     for problem in problems.into_iter().flatten() {
         assert!(!problem.to_string().contains("SECRET"), "{problem}");
         message::check(problem);
     }
 
-    let Ok(text) = str::from_utf8(input) else { return };
+    let Ok(text) = str::from_utf8(input) else {
+        return;
+    };
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
     let marked = format!("\u{feff}{text}");
     let utf16: Vec<_> = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();

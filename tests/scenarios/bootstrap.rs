@@ -58,10 +58,18 @@ fn paths(config: &Value) -> Vec<&str> {
 /// Has the real Ignition validate and apply the config, for a first boot.
 fn ignite(flags: &str) {
     save("bootstrap.ign", &installers_config());
-    sh(&format!("resolvkeep ignition bootstrap.ign -o {ROOT}/root/out.ign {flags}"));
+    sh(&format!(
+        "resolvkeep ignition bootstrap.ign -o {ROOT}/root/out.ign {flags}"
+    ));
     // Ignition insists on relabelling, and CoreOS enables only what it is told to.
-    file::put(format!("{ROOT}/etc/selinux/config"), "SELINUX=disabled\nSELINUXTYPE=lab\n");
-    file::put(format!("{ROOT}/etc/selinux/lab/contexts/files/file_contexts"), "/.* <<none>>\n");
+    file::put(
+        format!("{ROOT}/etc/selinux/config"),
+        "SELINUX=disabled\nSELINUXTYPE=lab\n",
+    );
+    file::put(
+        format!("{ROOT}/etc/selinux/lab/contexts/files/file_contexts"),
+        "/.* <<none>>\n",
+    );
     file::put(
         format!("{ROOT}/usr/lib/systemd/system-preset/00-lab.preset"),
         "disable systemd-resolved*\ndisable systemd-network*\ndisable resolvkeep-dispatch*\n",
@@ -103,7 +111,9 @@ fn bootkube_resolves_api_int_at_its_first_try() {
 fn with_no_binary_the_daemon_still_restarts_under_a_new_usr() {
     systemd_scenario(|host| {
         let mut machine = Machine::prepare(host);
-        sh(&format!("cd {ROOT}; {KEEP_NM_OFF}; cp root/resolvkeep usr/bin"));
+        sh(&format!(
+            "cd {ROOT}; {KEEP_NM_OFF}; cp root/resolvkeep usr/bin"
+        ));
         ignite("--no-binary");
         machine.boot();
         assert_eq!(machine.property("bootkube", "ActiveState"), "active");
@@ -173,7 +183,10 @@ fn the_binary_may_come_by_url_and_must_suit_the_node() {
         let ran = run("resolvkeep ignition --binary-url https://example.org/resolvkeep");
         let hash = sh("sha512sum < bin/resolvkeep | cut -d' ' -f1");
         let contents = json!({ "source": "https://example.org/resolvkeep", "verification": { "hash": format!("sha512-{hash}") } });
-        assert_eq!((&ran.json()["storage"]["files"][0]["contents"], &*ran.stderr), (&contents, ""));
+        assert_eq!(
+            (&ran.json()["storage"]["files"][0]["contents"], &*ran.stderr),
+            (&contents, "")
+        );
 
         run("resolvkeep ignition --binary /bin/sh").exits(1, "dynamically linked");
         run("resolvkeep ignition --arch s390x").exits(1, "not s390x");
@@ -190,16 +203,23 @@ fn bad_input_gets_a_clear_error_that_quotes_nothing_and_no_output() {
         odd_kubelet["storage"]["files"][3] = entry("/usr/local/bin/kubelet.sh", "SECRET");
         save("odd", &odd_kubelet);
         for (make, cause) in [
-            (r#"echo '{"ignition": {"version": "2.2.0"}, "a": "SECRET"}'"#, "spec 2"),
+            (
+                r#"echo '{"ignition": {"version": "2.2.0"}, "a": "SECRET"}'"#,
+                "spec 2",
+            ),
             (r#"echo '{"a": "SECRET'"#, "JSON"),
             (r#"echo '"SECRET"'"#, "ignition.version"),
-            (r#"echo '{"ignition": {"version": "3.2.0"}, "storage": "SECRET"}'"#, "storage.files"),
+            (
+                r#"echo '{"ignition": {"version": "3.2.0"}, "storage": "SECRET"}'"#,
+                "storage.files",
+            ),
             ("head -c 67108865 /dev/zero", "over 64 MiB"),
             ("cat odd", "kubelet.sh is not one that we recognise"),
         ] {
-            let ran =
-                run(&format!("{make} > in.ign; resolvkeep ignition in.ign -o out.ign --node-ip"))
-                    .exits(1, cause);
+            let ran = run(&format!(
+                "{make} > in.ign; resolvkeep ignition in.ign -o out.ign --node-ip"
+            ))
+            .exits(1, cause);
             assert!(!ran.stderr.contains("SECRET") && ran.stdout.is_empty());
             assert_eq!(sh("ls -A | grep -c out.ign || true"), "0");
         }

@@ -10,7 +10,9 @@ const BAD_CONFIG: i32 = 78;
 const MAIN_FILE: &str = "/etc/resolvkeep/config.toml";
 
 fn limited(arguments: &str) -> Ran {
-    run(&format!("prlimit --as=1073741824 --cpu=10 --core=0 resolvkeep {arguments}"))
+    run(&format!(
+        "prlimit --as=1073741824 --cpu=10 --core=0 resolvkeep {arguments}"
+    ))
 }
 
 fn save(name: &str, text: impl AsRef<[u8]>) {
@@ -20,7 +22,12 @@ fn save(name: &str, text: impl AsRef<[u8]>) {
 #[track_caller]
 fn is_refused(arguments: &str, code: i32, saying: &str) {
     let ran = limited(arguments);
-    assert!(ran.stderr.len() < 400, "it said {} bytes: {:.400}", ran.stderr.len(), ran.stderr);
+    assert!(
+        ran.stderr.len() < 400,
+        "it said {} bytes: {:.400}",
+        ran.stderr.len(),
+        ran.stderr
+    );
     assert_eq!(ran.exits(code, saying).stdout, "");
 }
 
@@ -37,7 +44,10 @@ fn under_a_long_table(count: usize) -> String {
 }
 
 fn search(count: usize) -> String {
-    format!("search=[{}]", numbered(count, |index| format!("'d{index}',")))
+    format!(
+        "search=[{}]",
+        numbered(count, |index| format!("'d{index}',"))
+    )
 }
 
 fn ignition_with(field: &str) -> String {
@@ -62,8 +72,18 @@ fn a_costly_config_is_refused() {
             (under_a_long_table(12_000), "over 1000 keys"),
             (under_a_long_table(900), "over 255 bytes"),
             (keys(110_000), "over 1000 keys"),
-            (numbered(6000, |index| format!("k{index}{dotted}=1\n")), "over 1000 keys"),
-            (format!("a={}1{}", format!("{{a{dotted}=").repeat(78), "}".repeat(78)), "over 1000"),
+            (
+                numbered(6000, |index| format!("k{index}{dotted}=1\n")),
+                "over 1000 keys",
+            ),
+            (
+                format!(
+                    "a={}1{}",
+                    format!("{{a{dotted}=").repeat(78),
+                    "}".repeat(78)
+                ),
+                "over 1000",
+            ),
             (format!("{}=1", "a".repeat(1_000_000)), "over 255 bytes"),
             (format!("mode='{}'", "a".repeat(1_000_000)), "aaa... is not"),
             (search(110_000), "over 32768 list entries"),
@@ -84,13 +104,21 @@ fn fragments_are_limited_in_number_and_in_total() {
         }
         limited("config").exits(0, "0999.toml:1");
         file::put(fragment(1000), "");
-        is_refused("config", BAD_CONFIG, "config.d: it has over 1000 config files");
+        is_refused(
+            "config",
+            BAD_CONFIG,
+            "config.d: it has over 1000 config files",
+        );
 
         sh("rm /etc/resolvkeep/config.d/*");
         for index in 0..5 {
             file::put(fragment(index), "#".repeat(MIB));
         }
-        is_refused("config", BAD_CONFIG, "0004.toml: with it, the config files are over 4 MiB");
+        is_refused(
+            "config",
+            BAD_CONFIG,
+            "0004.toml: with it, the config files are over 4 MiB",
+        );
     });
 }
 
@@ -100,9 +128,18 @@ fn a_costly_install_config_is_refused() {
         let filled = |piece: &str| piece.repeat((16 * MIB - 100) / piece.len());
         let long_tag = format!("%TAG !a! {}\n---\n", "a".repeat(MIB));
         for (text, saying) in [
-            (format!("[{}a]", filled("a,")), "over 500000 punctuation marks"),
-            (format!("{{{}}}", filled("a: b,")), "over 500000 punctuation marks"),
-            (format!("data:\n install-config: '[{}]'", filled("a,")), "over 500000 punctuation"),
+            (
+                format!("[{}a]", filled("a,")),
+                "over 500000 punctuation marks",
+            ),
+            (
+                format!("{{{}}}", filled("a: b,")),
+                "over 500000 punctuation marks",
+            ),
+            (
+                format!("data:\n install-config: '[{}]'", filled("a,")),
+                "over 500000 punctuation",
+            ),
             (filled("- a\n"), "over 524288 values"),
             (long_tag + &"- !a!b c\n".repeat(500_000), "or 64 MiB"),
             (filled("---\n"), "over 4096 documents"),
@@ -112,15 +149,27 @@ fn a_costly_install_config_is_refused() {
             is_refused("node-ip --install-config in.yaml", 1, saying);
         }
         let text = format!("\u{feff}[{}]", "a,".repeat(3 * MIB));
-        save("in.yaml", text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
-        is_refused("node-ip --network-config in.yaml", 1, "over 500000 punctuation marks");
+        save(
+            "in.yaml",
+            text.encode_utf16()
+                .flat_map(u16::to_le_bytes)
+                .collect::<Vec<_>>(),
+        );
+        is_refused(
+            "node-ip --network-config in.yaml",
+            1,
+            "over 500000 punctuation marks",
+        );
     });
 }
 
 #[test]
 fn a_costly_config_inside_an_ignition_file_is_refused() {
     scenario(|_| {
-        save("in.ign", ignition_with_file(MAIN_FILE, gzipped(&under_a_long_table(12_000))));
+        save(
+            "in.ign",
+            ignition_with_file(MAIN_FILE, gzipped(&under_a_long_table(12_000))),
+        );
         is_refused("ignition in.ign --no-binary", BAD_CONFIG, "over 1000 keys");
     });
 }
@@ -129,17 +178,29 @@ fn a_costly_config_inside_an_ignition_file_is_refused() {
 fn a_costly_ignition_file_is_refused() {
     scenario(|_| {
         let list = |piece: &str| {
-            ignition_with(&format!(r#""a": [{}1]"#, piece.repeat(32 * MIB / piece.len())))
+            ignition_with(&format!(
+                r#""a": [{}1]"#,
+                piece.repeat(32 * MIB / piece.len())
+            ))
         };
-        let parameters = format!("data:a/b{},", numbered(500_000, |index| format!(";p{index}=1")));
+        let parameters = format!(
+            "data:a/b{},",
+            numbered(500_000, |index| format!(";p{index}=1"))
+        );
         let line_feeds = format!("data:;base64,{}", "CgoK".repeat(12 * MIB));
         for (text, saying) in [
             (list(r#"{"a":1},"#), "over 500000 values"),
             (list("[],"), "over 500000 values"),
             (list("1,"), "over 500000 values"),
             (list("["), "over 127 deep"),
-            (ignition_with_file(MAIN_FILE, json!({ "source": parameters })), "over 1024 bytes"),
-            (ignition_with_file(MAIN_FILE, gzipped(&"\n".repeat(32 * MIB))), "over 1 MiB"),
+            (
+                ignition_with_file(MAIN_FILE, json!({ "source": parameters })),
+                "over 1024 bytes",
+            ),
+            (
+                ignition_with_file(MAIN_FILE, gzipped(&"\n".repeat(32 * MIB))),
+                "over 1 MiB",
+            ),
             (
                 ignition_with_file("/usr/local/bin/kubelet.sh", json!({ "source": line_feeds })),
                 "kubelet.sh are over 1 MiB",
@@ -160,9 +221,14 @@ fn a_large_ignition_file_with_a_binary_inside_is_read_back() {
             let source = format!("data:;base64,{}", "AAAA".repeat(size / 3));
             json!({ "path": path, "mode": 0o644, "user": { "name": "root" }, "contents": { "source": source } })
         };
-        let mut files: Vec<_> = (0..5000).map(|index| entry(format!("/{index}"), 1000)).collect();
+        let mut files: Vec<_> = (0..5000)
+            .map(|index| entry(format!("/{index}"), 1000))
+            .collect();
         files.push(entry("/usr/local/bin/resolvkeep".into(), 7_000_000));
-        save("in.ign", ignition_with(&format!(r#""storage": {}"#, json!({ "files": files }))));
+        save(
+            "in.ign",
+            ignition_with(&format!(r#""storage": {}"#, json!({ "files": files }))),
+        );
         let output = limited("ignition in.ign --no-binary").exits(0, "").json();
         assert_eq!(output["storage"]["files"].as_array().unwrap().len(), 5000);
     });
@@ -172,7 +238,10 @@ fn a_large_ignition_file_with_a_binary_inside_is_read_back() {
 fn a_search_line_of_a_megabyte_is_edited_with_the_longest_list() {
     scenario(|_| {
         file::put(MAIN_FILE, search(4096));
-        file::put(file::PATH, format!("nameserver {ROUTER}\nsearch{}\n", " aaaaa".repeat(170_000)));
+        file::put(
+            file::PATH,
+            format!("nameserver {ROUTER}\nsearch{}\n", " aaaaa".repeat(170_000)),
+        );
         limited("apply --dry-run").exits(0, "d4095 aaaaa");
     });
 }
@@ -184,10 +253,16 @@ fn doctor_says_what_it_did_not_try() {
         file::put(file::PATH, servers);
         file::put("/etc/hosts", "#".repeat(16 * MIB + 1));
         let untried = &run("resolvkeep doctor --format json a").json()["lookups"][0]["untried"];
-        let expected = ["the servers past the first 32", "/etc/hosts: it is over 16 MiB"];
+        let expected = [
+            "the servers past the first 32",
+            "/etc/hosts: it is over 16 MiB",
+        ];
         assert_eq!(*untried, json!(expected));
 
-        save("long", format!("nameserver {PIN}\nsearch{}\n", " a".repeat(500_000)));
+        save(
+            "long",
+            format!("nameserver {PIN}\nsearch{}\n", " a".repeat(500_000)),
+        );
         limited("--resolv-conf long doctor a")
             .exits(1, "not tried: the search domains past the first 256");
 
@@ -206,13 +281,25 @@ fn doctor_says_what_it_did_not_try() {
 fn doctor_asks_the_most_servers_about_the_most_names() {
     scenario(|_| {
         let servers: Vec<_> = (1..=32).map(|host| format!("127.0.0.{host}")).collect();
-        let _silent: Vec<_> =
-            servers.iter().map(|server| UdpSocket::bind((server.as_str(), 53)).unwrap()).collect();
-        file::put(file::PATH, numbered(32, |index| format!("nameserver {}\n", servers[index])));
+        let _silent: Vec<_> = servers
+            .iter()
+            .map(|server| UdpSocket::bind((server.as_str(), 53)).unwrap())
+            .collect();
+        file::put(
+            file::PATH,
+            numbered(32, |index| format!("nameserver {}\n", servers[index])),
+        );
         let names = numbered(16, |index| format!(" name{index}.test"));
-        let report = limited(&format!("doctor --format json {names}")).exits(1, "").json();
+        let report = limited(&format!("doctor --format json {names}"))
+            .exits(1, "")
+            .json();
         let lookups = report["lookups"].as_array().unwrap();
-        let rows = lookups.iter().flat_map(|lookup| lookup["servers"].as_array().unwrap());
-        assert_eq!(rows.filter(|row| row["result"] == "silent").count(), 16 * 32);
+        let rows = lookups
+            .iter()
+            .flat_map(|lookup| lookup["servers"].as_array().unwrap());
+        assert_eq!(
+            rows.filter(|row| row["result"] == "silent").count(),
+            16 * 32
+        );
     });
 }

@@ -42,7 +42,10 @@ fn later_settings_win_and_config_says_where_each_came_from() {
             "\u{feff}mode = \"repair\"\r\nkeep_rotate = true\r\n",
         );
         file::put("/etc/resolvkeep/config.d/20.toml", "\nmode = \"follow\"");
-        file::put("/etc/resolvkeep/config.d/10.toml", "mode = \"auto\"\nnameservers = [\"::1\"]");
+        file::put(
+            "/etc/resolvkeep/config.d/10.toml",
+            "mode = \"auto\"\nnameservers = [\"::1\"]",
+        );
         file::put("/etc/resolvkeep/config.d/30.toml.rpmsave", "broken");
         let printed = sh("resolvkeep config --nameserver 127.0.0.2 | tr -s ' '");
         for line in [
@@ -65,7 +68,9 @@ fn a_bad_config_exits_78_and_writes_nothing() {
         file::put(file::PATH, UPSTREAM);
         run("resolvkeep apply --nameserver 0.0.0.0").exits(78, "unspecified");
         file::put("/etc/resolvkeep/config.toml", "\nnamesevers = []\n");
-        for command in ["run", "apply", "check", "release", "config", "status", "wait"] {
+        for command in [
+            "run", "apply", "check", "release", "config", "status", "wait",
+        ] {
             let said = "config.toml:2: unknown key `namesevers`; did you mean `nameservers`?";
             run(&format!("resolvkeep {command}")).exits(78, said);
         }
@@ -98,7 +103,10 @@ fn status_needs_no_root_and_prints_even_when_things_are_wrong() {
 
         let daemon = Daemon::start();
         let now = status("json").exits(0, "").json();
-        assert!(now["role"] == "repairing" && now["writes"] == 1 && now["repairs"] == 1, "{now}");
+        assert!(
+            now["role"] == "repairing" && now["writes"] == 1 && now["repairs"] == 1,
+            "{now}"
+        );
         assert_eq!(now["nameservers"], serde_json::json!([PIN, ROUTER]));
         assert_eq!(now["upstreams"], serde_json::json!([ROUTER]));
         status("prometheus").exits(0, "\nresolvkeep_role{role=\"repairing\"} 1\n");

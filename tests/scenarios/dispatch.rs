@@ -23,7 +23,9 @@ fn start_dispatch() -> Process {
 fn add_recorder() {
     // NetworkManager does not publish the order in which it numbers routes.
     let record = r#"echo "$2 [$1] $PWD $(env -u PWD | sed 's/_ROUTE_[0-9]*=/_ROUTE=/' | sort | tr '\n' '|')" >> /run/$(echo "$0" | cut -d/ -f3).events"#;
-    [OURS, THEIRS].iter().for_each(|folder| add_script(&format!("{folder}/50-record"), record));
+    [OURS, THEIRS]
+        .iter()
+        .for_each(|folder| add_script(&format!("{folder}/50-record"), record));
 }
 
 fn recorded(by: &str, action: &str) -> Vec<String> {
@@ -47,11 +49,17 @@ fn agree_on(action: &str, cause: impl FnOnce()) -> String {
         !news(0).is_empty() && news(0).len() == news(1).len()
     });
     let variables = |index| {
-        news(index).iter().flat_map(|it| it.split('|').map(String::from)).collect::<Vec<_>>()
+        news(index)
+            .iter()
+            .flat_map(|it| it.split('|').map(String::from))
+            .collect::<Vec<_>>()
     };
     let (theirs, ours) = (variables(0), variables(1));
     let only = |one: &[String], other: &[String]| {
-        one.iter().filter(|it| !other.contains(it)).cloned().collect::<Vec<_>>()
+        one.iter()
+            .filter(|it| !other.contains(it))
+            .cloned()
+            .collect::<Vec<_>>()
     };
     assert!(
         theirs == ours,
@@ -78,7 +86,10 @@ fn scripts_get_the_same_arguments_and_environment_as_under_nm_dispatcher() {
             add_profile(
                 "eth0",
                 &profile
-                    .replace("[ipv6]\nmethod=ignore\n", &format!("{manual_ipv6}may-fail=false\n"))
+                    .replace(
+                        "[ipv6]\nmethod=ignore\n",
+                        &format!("{manual_ipv6}may-fail=false\n"),
+                    )
                     .replace("auto\n", "auto\nmay-fail=false\n"),
             );
             sh("nmcli connection reload");
@@ -134,7 +145,9 @@ fn the_vpn_events_are_the_same_as_under_nm_dispatcher() {
             up.starts_with("vpn-up [tun0]") && up.contains("VPN_IP4_ADDRESS_0=198.18.0.2/32"),
             "{up}"
         );
-        agree_on("vpn-down", || drop(machine.sh("nmcli connection down tunnel")));
+        agree_on("vpn-down", || {
+            drop(machine.sh("nmcli connection down tunnel"))
+        });
     });
 }
 
@@ -170,11 +183,16 @@ fn the_same_scripts_run_in_the_same_order_as_under_nm_dispatcher() {
             "overlay",
             "/usr/lib",
             nix::mount::MsFlags::MS_RDONLY,
-            &format!("lowerdir={}/layer/lib:/usr/lib", sandbox::scratch().display()),
+            &format!(
+                "lowerdir={}/layer/lib:/usr/lib",
+                sandbox::scratch().display()
+            ),
         );
         for by in ["NetworkManager", "resolvkeep"] {
-            let (etc, lib) =
-                (format!("/etc/{by}/dispatcher.d"), format!("/usr/lib/{by}/dispatcher.d"));
+            let (etc, lib) = (
+                format!("/etc/{by}/dispatcher.d"),
+                format!("/usr/lib/{by}/dispatcher.d"),
+            );
             sandbox::mount_new("tmpfs", &lib, nix::mount::MsFlags::empty(), "");
             let note = format!(
                 "test $1$2 = loup || exit 0; echo ${{0#/*/}} | sed s/{by}// >> /run/{by}.order"
@@ -195,7 +213,10 @@ fn the_same_scripts_run_in_the_same_order_as_under_nm_dispatcher() {
                 "theirs",
                 "plain",
             ];
-            for name in ["15", "over", "zz", "no-wait.d/zz-first"].iter().chain(&odd) {
+            for name in ["15", "over", "zz", "no-wait.d/zz-first"]
+                .iter()
+                .chain(&odd)
+            {
                 add_script(&format!("{etc}/{name}"), &note);
             }
             sh(&format!(
@@ -222,7 +243,12 @@ fn devices_that_are_already_up_get_their_up_once_in_a_boot() {
         add_recorder();
         host.boot();
         sh("nm-online -s");
-        let ups = || recorded("resolvkeep", "up").iter().filter(|it| it.contains("[eth0]")).count();
+        let ups = || {
+            recorded("resolvkeep", "up")
+                .iter()
+                .filter(|it| it.contains("[eth0]"))
+                .count()
+        };
         let mut dispatch = start_dispatch();
         eventually("eth0 is announced", || ups() == 1);
         eventually("that is on record", || {
@@ -287,7 +313,10 @@ fn the_queue_is_bounded() {
 fn a_hung_script_is_killed_with_its_children_and_delays_no_repair() {
     systemd_scenario(|host| {
         let machine = crate::units::boot_with_resolvkeep(host, "");
-        assert_eq!(machine.property("resolvkeep-dispatch", "ActiveState"), "inactive");
+        assert_eq!(
+            machine.property("resolvkeep-dispatch", "ActiveState"),
+            "inactive"
+        );
         file::put("/etc/resolvkeep/config.toml", "[dispatch]\ntimeout = 4");
         add_script(
             &format!("{OURS}/10-hang"),
@@ -298,9 +327,14 @@ fn a_hung_script_is_killed_with_its_children_and_delays_no_repair() {
         machine.journal_says("-t 10-hang", "10-hang: hanging\\u{1b}");
         file::rename_in("nameserver 192.0.2.2\n");
         file::becomes(&[PIN, "192.0.2.2"]);
-        machine.journal_says("-t 10-hang", "10-hang failed on up eth0: it ran for over 4 s");
+        machine.journal_says(
+            "-t 10-hang",
+            "10-hang failed on up eth0: it ran for over 4 s",
+        );
         machine.journal_says("-t 20-fail", "exit status: 3");
-        eventually("its children are gone", || machine.run("pgrep -xf 'sleep 77[78]'").code == 1);
+        eventually("its children are gone", || {
+            machine.run("pgrep -xf 'sleep 77[78]'").code == 1
+        });
     });
 }
 

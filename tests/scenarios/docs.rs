@@ -8,7 +8,11 @@ fn troubleshooting_lists_exactly_our_codes_with_their_severity() {
     let page = file::read(workspace().join("docs/troubleshooting.md"));
     let row = |line: &str| {
         let mut cells = line.strip_prefix("| `")?.split(" | ");
-        Some(format!("{} {}", cells.next()?.trim_end_matches('`'), cells.next()?))
+        Some(format!(
+            "{} {}",
+            cells.next()?.trim_end_matches('`'),
+            cells.next()?
+        ))
     };
     let mut listed: Vec<_> = page.lines().filter_map(row).collect();
     let mut ours: Vec<_> = Code::ALL
@@ -23,12 +27,16 @@ fn troubleshooting_lists_exactly_our_codes_with_their_severity() {
 #[test]
 fn every_key_is_in_the_manual_and_in_a_valid_example() {
     let page = file::read(workspace().join("docs/settings.md"));
-    let example =
-        file::read(workspace().join("dist/config.toml")).replace("# ", "## ").replace("\n#", "\n");
+    let example = file::read(workspace().join("dist/config.toml"))
+        .replace("# ", "## ")
+        .replace("\n#", "\n");
     let assignments =
         resolvkeep_core::settings::parse_fragment("example".as_ref(), example.as_bytes());
     let settings = Settings::merge(assignments.unwrap()).unwrap();
     for key in Settings::key_names() {
-        assert!(page.contains(&format!("| `{key}` |")) && !settings.is_default(key), "{key}");
+        assert!(
+            page.contains(&format!("| `{key}` |")) && !settings.is_default(key),
+            "{key}"
+        );
     }
 }

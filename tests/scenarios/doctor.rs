@@ -20,7 +20,11 @@ fn report(arguments: &str) -> Value {
 #[track_caller]
 fn finds(code: &str, arguments: &str) -> String {
     let report = report(arguments);
-    let finding = report["findings"].as_array().unwrap().iter().find(|it| it["code"] == code);
+    let finding = report["findings"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|it| it["code"] == code);
     let finding = finding.unwrap_or_else(|| panic!("no {code} in {report:#}"));
     format!("{} {}", finding["message"], finding["cure"])
 }
@@ -41,7 +45,14 @@ fn a_healthy_host_shows_nothing_and_doctor_changes_nothing() {
         let before = sh(state);
         let said = run(&format!("resolvkeep doctor --strict {API_INT} registry"))
             .exits(0, "203.0.113.9, as registry.lab.test");
-        assert!(said.stdout.lines().take(8).all(|line| line.starts_with("ok ")), "{}", said.stdout);
+        assert!(
+            said.stdout
+                .lines()
+                .take(8)
+                .all(|line| line.starts_with("ok ")),
+            "{}",
+            said.stdout
+        );
         assert_eq!(sh(state), before);
     });
 }
@@ -85,7 +96,11 @@ fn faults_in_the_file() {
                 "link-left-alone",
                 "link to other",
             ),
-            ("echo nameserver 127.0.0.1 > $F", "no-upstream", "no upstream"),
+            (
+                "echo nameserver 127.0.0.1 > $F",
+                "no-upstream",
+                "no upstream",
+            ),
             (
                 "sed -i '2i # resolvkeep: held 192.0.2.1' $F; sed -i '1i # resolvkeep: pinned 127.0.0.1' $F",
                 "upstreams-held",
@@ -96,9 +111,17 @@ fn faults_in_the_file() {
                 "server-ignored",
                 "never ask ::3",
             ),
-            ("echo nameserver 127.0.0.1 >> $F", "edits-pending", "duplicate"),
+            (
+                "echo nameserver 127.0.0.1 >> $F",
+                "edits-pending",
+                "duplicate",
+            ),
             ("echo options rotate >> $F", "rotate", "in turn"),
-            ("echo options no-reload >> $F", "no-reload", "running programs"),
+            (
+                "echo options no-reload >> $F",
+                "no-reload",
+                "running programs",
+            ),
             ("echo ' search a' >> $F", "line-skipped", "line 3"),
             ("chmod 600 $F", "wrong-mode", "0600"),
             ("chown 7 $F", "wrong-owner", "user 7"),
@@ -108,8 +131,16 @@ fn faults_in_the_file() {
             assert!(finds(code, "").contains(evidence), "{code}");
         }
         file::rename_in(format!("{RIGHT}options rotate\n"));
-        finds("rotate-kept", "--config /dev/stdin <<EOF\nkeep_rotate = true\nEOF");
-        xattr::set(file::PATH, "security.selinux", b"system_u:object_r:etc_t:s0\0").unwrap();
+        finds(
+            "rotate-kept",
+            "--config /dev/stdin <<EOF\nkeep_rotate = true\nEOF",
+        );
+        xattr::set(
+            file::PATH,
+            "security.selinux",
+            b"system_u:object_r:etc_t:s0\0",
+        )
+        .unwrap();
         assert!(finds("wrong-label", "").contains("etc_t"));
         fault::set_immutable(file::PATH, true);
         assert!(finds("immutable", "").contains("chattr -i"));
@@ -150,7 +181,9 @@ fn networkmanagers_own_dnsmasq_on_the_pins_port() {
         host.plug_in();
         host.start_bus();
         host.start_nm();
-        eventually("it runs", || run("pgrep -f [N]etworkManager/dnsmasq.pid").code == 0);
+        eventually("it runs", || {
+            run("pgrep -f [N]etworkManager/dnsmasq.pid").code == 0
+        });
         assert!(finds("nm-dnsmasq", "").contains("99-admin.conf"));
     });
 }
@@ -183,8 +216,10 @@ fn a_container_on_the_hosts_network_with_an_old_copy() {
             container.logs("up");
             container
         };
-        let _fine =
-            (container("", "nameserver 127.0.0.1"), container("--net", "nameserver 192.0.2.1"));
+        let _fine = (
+            container("", "nameserver 127.0.0.1"),
+            container("--net", "nameserver 192.0.2.1"),
+        );
         let _pod = container("", r"nameserver 172.30.0.10\nsearch svc.cluster.local");
         assert!(!report("").to_string().contains("stale-container"));
         let stale = container("", "nameserver 192.0.2.1");
@@ -219,15 +254,23 @@ fn servers_that_are_silent_broken_or_terse_are_shown_side_by_side() {
         });
         file::put(
             file::PATH,
-            (1..=5).map(|last| format!("nameserver 127.0.0.{last}\n")).collect::<String>(),
+            (1..=5)
+                .map(|last| format!("nameserver 127.0.0.{last}\n"))
+                .collect::<String>(),
         );
 
         let report = report("a.test");
         let servers = report["lookups"][0]["servers"].as_array().unwrap();
-        let results: Vec<_> = servers.iter().map(|it| it["result"].as_str().unwrap()).collect();
+        let results: Vec<_> = servers
+            .iter()
+            .map(|it| it["result"].as_str().unwrap())
+            .collect();
         assert_eq!(results, ["closed", "silent", "answer", "refused", "failed"]);
         assert_eq!(servers[2]["addresses"][0], "203.0.113.7");
-        assert!(report["findings"].to_string().contains("server-silent"), "{report:#}");
+        assert!(
+            report["findings"].to_string().contains("server-silent"),
+            "{report:#}"
+        );
     });
 }
 
@@ -236,7 +279,9 @@ fn colour_is_only_for_a_terminal_and_a_closed_pipe_is_no_panic() {
     scenario(|_| {
         let has_colour = |script: &str| run(script).stdout.contains("\x1b[31m");
         assert!(has_colour("script -qc 'resolvkeep doctor' /dev/null"));
-        assert!(!has_colour("NO_COLOR=1 script -qc 'resolvkeep doctor' /dev/null"));
+        assert!(!has_colour(
+            "NO_COLOR=1 script -qc 'resolvkeep doctor' /dev/null"
+        ));
         assert!(!has_colour("resolvkeep doctor"));
         for command in ["doctor", "status", "config", "trace -q"] {
             let (reader, writer) = std::io::pipe().unwrap();
@@ -257,7 +302,10 @@ fn a_cluster_nodes_own_script_must_stay() {
             run("resolvkeep doctor --nameserver node-ip").exits(1, "ok   dispatcher scripts");
         assert!(!said.stdout.contains(script), "{}", said.stdout);
 
-        for empty_it in [format!(": > {script}"), format!("ln -sf /dev/null {script}")] {
+        for empty_it in [
+            format!(": > {script}"),
+            format!("ln -sf /dev/null {script}"),
+        ] {
             sh(&empty_it);
             run("resolvkeep doctor").exits(1, "node-script-empty");
         }

@@ -17,7 +17,9 @@ fn is_reported_once_and_mended(code: &str, cure: &str, end_the_cause: impl FnOnc
     assert!(daemon.warns(code).contains(cure));
     let passes = || daemon.log().matches("looking again").count();
     let before = passes();
-    eventually("it has tried again twice", || daemon.log().matches("after a timer").count() > 3);
+    eventually("it has tried again twice", || {
+        daemon.log().matches("after a timer").count() > 3
+    });
     assert!(passes() < before + 20, "it spins");
     assert_eq!(file::text(), UPSTREAM);
     end_the_cause();
@@ -71,7 +73,10 @@ fn a_bind_mount_is_written_in_place_and_watched() {
         }
         assert!(daemon.warning("mount-point").is_some());
         daemon.stop();
-        assert_eq!(file::read("/run/outside/resolv.conf"), "nameserver 192.0.2.3\n");
+        assert_eq!(
+            file::read("/run/outside/resolv.conf"),
+            "nameserver 192.0.2.3\n"
+        );
     });
 }
 
@@ -85,7 +90,12 @@ fn mode_owner_and_label_are_put_right_under_any_umask() {
         assert_eq!(access("/run/resolvkeep"), "755 0 0");
 
         file::put_with_mode("/etc/new", format!("nameserver {PIN}\n{UPSTREAM}"), 0o600);
-        xattr::set("/etc/new", "security.selinux", b"system_u:object_r:etc_t:s0\0").unwrap();
+        xattr::set(
+            "/etc/new",
+            "security.selinux",
+            b"system_u:object_r:etc_t:s0\0",
+        )
+        .unwrap();
         sh("chown 65534:65534 /etc/new; mv /etc/new /etc/resolv.conf");
         eventually("the access is right", || access(file::PATH) == "644 0 0");
         let label = xattr::get(file::PATH, "security.selinux").unwrap().unwrap();
@@ -143,7 +153,9 @@ fn each_fallback_works_and_is_reported() {
 fn an_overflowed_queue_loses_no_repair() {
     scenario(|_| {
         let daemon = Daemon::start();
-        let capacity: usize = sh("cat /proc/sys/fs/inotify/max_queued_events").parse().unwrap();
+        let capacity: usize = sh("cat /proc/sys/fs/inotify/max_queued_events")
+            .parse()
+            .unwrap();
         daemon.signal(Signal::SIGSTOP);
         let noise = ["/etc/a", "/etc/b"].map(|path| fs::File::create(path).unwrap());
         (0..capacity + 1000)
@@ -229,7 +241,10 @@ fn control_characters_are_escaped_everywhere() {
         .map(|command| run(&format!("resolvkeep {command}")).stdout);
         for output in outputs.iter().chain([&daemon.log()]) {
             assert!(output.contains("u{1b}[2J"), "{output}");
-            assert!(!output.contains(|it: char| it.is_control() && it != '\n'), "{output:?}");
+            assert!(
+                !output.contains(|it: char| it.is_control() && it != '\n'),
+                "{output:?}"
+            );
         }
         assert!(
             outputs[2].contains(r#"address="fe80::1%e\\u{1b}[2J\"\\\\xff"} 1"#),
@@ -243,8 +258,10 @@ fn control_characters_are_escaped_everywhere() {
 fn the_pin_works_in_files_as_people_save_them() {
     scenario(|host| {
         host.start_resolver();
-        let utf16 =
-            format!("\u{feff}{UPSTREAM}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let utf16 = format!("\u{feff}{UPSTREAM}")
+            .encode_utf16()
+            .flat_map(u16::to_le_bytes)
+            .collect();
         for (text, why) in [
             (b"nameserver 192.0.2.1\r\n".to_vec(), "CRLF"),
             (format!("\u{feff}{UPSTREAM}").into(), "BOM"),
@@ -255,7 +272,10 @@ fn the_pin_works_in_files_as_people_save_them() {
             file::rename_in(&text);
             let daemon = Daemon::start();
             let warning = daemon.warns("line-skipped");
-            assert!(warning.starts_with("line 3 ") && warning.contains(why), "{warning}");
+            assert!(
+                warning.starts_with("line 3 ") && warning.contains(why),
+                "{warning}"
+            );
             assert!(file::text().contains("\nnameserver 127.0.0.1\n") && dns::resolves(API_INT));
             daemon.stop();
             assert_eq!(fs::read(file::PATH).unwrap(), text);

@@ -5,14 +5,19 @@ use resolvkeep_lab::*;
 const UPSTREAM: &str = "192.0.2.11";
 
 fn put_a_fifo_at(path: &str) {
-    sh(&format!("mkdir -p $(dirname {path}); rm -f {path}; mkfifo -m 644 {path}"));
+    sh(&format!(
+        "mkdir -p $(dirname {path}); rm -f {path}; mkfifo -m 644 {path}"
+    ));
 }
 
 /// A command that hangs is killed, and so has exit code 137.
 #[track_caller]
 fn ends(arguments: &str) -> process::Ran {
     let ran = run(&format!("timeout -s KILL 25 resolvkeep {arguments}"));
-    assert!([0, 1, 78].contains(&ran.code), "`{arguments}` hung or crashed: {ran:?}");
+    assert!(
+        [0, 1, 78].contains(&ran.code),
+        "`{arguments}` hung or crashed: {ran:?}"
+    );
     ran
 }
 
@@ -38,7 +43,10 @@ fn at_any_path_that_we_use_it_hangs_nothing() {
         ] {
             put_a_fifo_at(path);
         }
-        file::put("/etc/resolvkeep/config.toml", "nameservers = [\"127.0.0.1\", \"node-ip\"]");
+        file::put(
+            "/etc/resolvkeep/config.toml",
+            "nameservers = [\"127.0.0.1\", \"node-ip\"]",
+        );
         file::put(file::PATH, format!("nameserver {UPSTREAM}\n"));
 
         let daemon = Daemon::start();
@@ -47,7 +55,14 @@ fn at_any_path_that_we_use_it_hangs_nothing() {
         daemon.logs("/etc/default/nodeip-configuration: it is a FIFO");
         daemon.stop();
 
-        for command in ["status", "check", "doctor", "wait --timeout 0", "apply", "release"] {
+        for command in [
+            "status",
+            "check",
+            "doctor",
+            "wait --timeout 0",
+            "apply",
+            "release",
+        ] {
             ends(command);
         }
         ends("node-ip").exits(1, "it is a FIFO");
@@ -74,7 +89,11 @@ fn one_named_by_a_flag_is_read_if_it_has_a_writer_and_refused_if_not() {
     scenario(|_| {
         put_a_fifo_at("/run/fifo");
         ends("config --config /run/fifo").exits(78, "it is a FIFO");
-        for flag in ["node-ip --install-config", "ignition --no-binary", "ignition --binary"] {
+        for flag in [
+            "node-ip --install-config",
+            "ignition --no-binary",
+            "ignition --binary",
+        ] {
             ends(&format!("{flag} /run/fifo")).exits(1, "it is a FIFO");
         }
 
@@ -94,15 +113,22 @@ fn another_programs_file_that_we_cannot_read_is_named() {
         for (script, words) in [
             ("mkfifo 50.conf", "50.conf: it is a FIFO"),
             ("truncate -s 2M 50.conf", "50.conf: it is over 1 MiB"),
-            ("seq 10001 | xargs touch", "conf.d: it has over 10000 entries"),
+            (
+                "seq 10001 | xargs touch",
+                "conf.d: it has over 10000 entries",
+            ),
         ] {
-            sh(&format!("mkdir /etc/next; cd /etc/next; {script}; mv /etc/next {directory}"));
+            sh(&format!(
+                "mkdir /etc/next; cd /etc/next; {script}; mv /etc/next {directory}"
+            ));
             assert!(daemon.warns("file-skipped").contains(words));
             run("resolvkeep check").exits(0, words);
             sh(&format!("mv {directory} /etc/done; rm -r /etc/done"));
             daemon.stops_warning("file-skipped");
         }
-        sh(&format!("mkdir {directory}; ln -s /dev/null {directory}/50.conf"));
+        sh(&format!(
+            "mkdir {directory}; ln -s /dev/null {directory}/50.conf"
+        ));
         assert!(!sh("resolvkeep check").contains("file-skipped"));
     });
 }

@@ -18,12 +18,19 @@ fn bus_name_of(process: &Process) -> String {
         answer.stdout.trim() == format!("uint32 {}", process.pid())
     };
     let names = ask_the_bus("ListNames", "").output();
-    let mut unique_names = names.split_whitespace().filter(|name| name.starts_with(':'));
-    unique_names.find(belongs_to_it).expect("it is not on the bus").to_owned()
+    let mut unique_names = names
+        .split_whitespace()
+        .filter(|name| name.starts_with(':'));
+    unique_names
+        .find(belongs_to_it)
+        .expect("it is not on the bus")
+        .to_owned()
 }
 
 fn forge(recipient: &str, signal: &str) {
-    sh(&format!("{AS_NOBODY} dbus-send --system --type=signal --dest={recipient} {signal}"));
+    sh(&format!(
+        "{AS_NOBODY} dbus-send --system --type=signal --dest={recipient} {signal}"
+    ));
 }
 
 fn forge_a_new_owner(recipient: &str) {
@@ -43,7 +50,10 @@ fn dispatch_runs_no_script_for_them() {
         let dispatch = Process::start("resolvkeep dispatch");
         let ups_and_downs = || -> Vec<String> {
             let ran = file::read("/run/ran");
-            ran.lines().filter(|line| !line.starts_with("dhcp")).map(String::from).collect()
+            ran.lines()
+                .filter(|line| !line.starts_with("dhcp"))
+                .map(String::from)
+                .collect()
         };
         eventually("the real `up` has run", || ups_and_downs() == ["up eth0"]);
 

@@ -15,7 +15,9 @@ fn change_networkmanagers_dns(host: &Host) {
 fn survives_changes_and_stop(host: &Host, daemon: Daemon) {
     host.is_pinned_before(&[MINE]);
     change_networkmanagers_dns(host);
-    throughout("the file is still the admin's", || file::servers() == [PIN, MINE]);
+    throughout("the file is still the admin's", || {
+        file::servers() == [PIN, MINE]
+    });
     daemon.stop();
     throughout("the file is as it was", || file::text() == BY_HAND);
 }
@@ -100,7 +102,9 @@ fn when_it_holds_only_the_pin() {
         host.boot();
         let daemon = Daemon::start();
         change_networkmanagers_dns(host);
-        throughout("it is untouched", || file::text() == "nameserver 127.0.0.1\n");
+        throughout("it is untouched", || {
+            file::text() == "nameserver 127.0.0.1\n"
+        });
         assert_eq!(daemon.status()["writes"], 0);
         daemon.stop();
         assert_eq!(file::text(), "nameserver 127.0.0.1\n");
@@ -160,6 +164,9 @@ fn behind_a_link_across_a_shutdown() {
         let mut machine = crate::units::boot_with_resolvkeep(host, &link);
         file::becomes(&[PIN, MINE]);
         machine.power_off();
-        assert_eq!(sh(&format!("readlink {}/etc/resolv.conf", machine::ROOT)), "mine.conf");
+        assert_eq!(
+            sh(&format!("readlink {}/etc/resolv.conf", machine::ROOT)),
+            "mine.conf"
+        );
     });
 }

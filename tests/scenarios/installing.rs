@@ -16,7 +16,10 @@ const LISTING: &str = "find /etc /usr/local/bin ! -name resolv.next | sort";
 
 #[track_caller]
 fn changes(machine: &Machine, command: &str) -> bool {
-    machine.run(&format!("{command} --format json")).exits(0, "").json()["changed"]
+    machine
+        .run(&format!("{command} --format json"))
+        .exits(0, "")
+        .json()["changed"]
         .as_bool()
         .unwrap()
 }
@@ -24,7 +27,10 @@ fn changes(machine: &Machine, command: &str) -> bool {
 /// What `cargo xtask test` has built.
 fn built(path: &str) -> String {
     let path = target_folder().join(path).display().to_string();
-    run(&format!("ls -d {path} || echo 'run this through `cargo xtask test`' >&2")).output()
+    run(&format!(
+        "ls -d {path} || echo 'run this through `cargo xtask test`' >&2"
+    ))
+    .output()
 }
 
 #[test]
@@ -42,15 +48,25 @@ fn install_replaces_the_script_with_no_wrong_moment_and_uninstall_restores_it() 
             .run("./resolvkeep install --dry-run")
             .exits(0, "would: systemctl start resolvkeep.service");
         assert_eq!(machine.sh(LISTING), listing);
-        machine.run("./resolvkeep install").exits(0, "done: move /etc/NetworkManager");
+        machine
+            .run("./resolvkeep install")
+            .exits(0, "done: move /etc/NetworkManager");
         assert!(!file::exists(SCRIPT_PATH));
-        machine.run("resolvkeep config").exits(0, "mode = \"follow\"");
+        machine
+            .run("resolvkeep config")
+            .exits(0, "mode = \"follow\"");
         machine.run("resolvkeep status").exits(0, "following");
         assert!(!changes(&machine, "./resolvkeep install"));
         machine.unit_becomes("resolvkeep-wait", "active");
-        assert_eq!(machine.property("resolvkeep-dispatch", "ActiveState"), "inactive");
+        assert_eq!(
+            machine.property("resolvkeep-dispatch", "ActiveState"),
+            "inactive"
+        );
 
-        comes_back_after(&machine, &format!("echo newer >> {DOWNLOAD}; {DOWNLOAD} install"));
+        comes_back_after(
+            &machine,
+            &format!("echo newer >> {DOWNLOAD}; {DOWNLOAD} install"),
+        );
         machine.sh(&format!(
             "cmp {DOWNLOAD} /proc/$(systemctl show --value -p MainPID resolvkeep)/exe"
         ));
@@ -65,14 +81,20 @@ fn install_replaces_the_script_with_no_wrong_moment_and_uninstall_restores_it() 
         assert_eq!((machine.sh(LISTING), file::text()), (listing, text));
         assert_eq!(machine.sh(&format!("stat -c %a {SCRIPT_PATH}")), "755");
         assert!(!changes(&machine, "./resolvkeep uninstall"));
-        assert_eq!(machine.sh("systemctl list-units --all --no-legend 'resolvkeep*'"), "");
+        assert_eq!(
+            machine.sh("systemctl list-units --all --no-legend 'resolvkeep*'"),
+            ""
+        );
     });
 }
 
 #[test]
 fn an_image_is_filled_inside_its_root_and_an_edited_config_is_kept() {
     scenario(|_| {
-        file::put(sandbox::scratch().join(format!("image{SCRIPT_PATH}")), SCRIPT);
+        file::put(
+            sandbox::scratch().join(format!("image{SCRIPT_PATH}")),
+            SCRIPT,
+        );
         sh("mkdir image/usr; ln -s /var/lib/usrlocal image/usr/local");
         run("resolvkeep install").exits(1, "systemd is not running here");
         run("resolvkeep install --root image --nameserver 0.0.0.0").exits(78, "unspecified");
@@ -83,7 +105,9 @@ fn an_image_is_filled_inside_its_root_and_an_edited_config_is_kept() {
         run("resolvkeep install --root image").exits(0, "nothing to do");
 
         let config = "image/etc/resolvkeep/config.d/50-install.toml";
-        sh(&format!("echo 'keep_rotate = true' >> {config}; cp {config} edited"));
+        sh(&format!(
+            "echo 'keep_rotate = true' >> {config}; cp {config} edited"
+        ));
         run(&format!("cat {config}"))
             .exits(0, "nameservers = [\"127.0.0.2\"]\nmode = \"follow\"\n");
         run("resolvkeep install --root image --nameserver ::1").exits(1, "has been edited");
@@ -102,7 +126,10 @@ const RPM: &str = "rpm --nodeps";
 
 fn boot_with_the_rpm_at_hand(host: &mut Host) -> Machine {
     let mut machine = Machine::prepare(host);
-    sh(&format!("cp {} {ROOT}/root/resolvkeep.rpm", built("dist/*.rpm")));
+    sh(&format!(
+        "cp {} {ROOT}/root/resolvkeep.rpm",
+        built("dist/*.rpm")
+    ));
     machine.boot();
     machine
 }
@@ -111,7 +138,9 @@ fn boot_with_the_rpm_at_hand(host: &mut Host) -> Machine {
 fn the_rpm_starts_nothing_restarts_on_upgrade_and_releases_on_erase() {
     systemd_scenario(|host| {
         let machine = boot_with_the_rpm_at_hand(host);
-        machine.sh(&format!("{RPM} -i resolvkeep.rpm; systemctl restart NetworkManager"));
+        machine.sh(&format!(
+            "{RPM} -i resolvkeep.rpm; systemctl restart NetworkManager"
+        ));
         assert_eq!(machine.property("resolvkeep", "ActiveState"), "inactive");
         machine.sh("resolvkeep config; resolvkeep install; test ! -e /usr/local/bin/resolvkeep");
         holds_the_claim(&machine);
@@ -142,7 +171,10 @@ fn the_rpm_takes_over_from_a_hand_install() {
         assert_eq!(machine.sh("command -v resolvkeep"), "/usr/bin/resolvkeep");
         for unit in ["resolvkeep", "resolvkeep-dispatch"] {
             let pid = machine.property(unit, "MainPID");
-            assert_eq!(machine.sh(&format!("readlink /proc/{pid}/exe")), "/usr/bin/resolvkeep");
+            assert_eq!(
+                machine.sh(&format!("readlink /proc/{pid}/exe")),
+                "/usr/bin/resolvkeep"
+            );
         }
         assert!(!changes(&machine, "resolvkeep install"));
         reader.never_failed();
@@ -178,7 +210,10 @@ fn each_way_of_building_gives_a_binary_that_works_away_from_the_checkout() {
 #[test]
 fn the_admins_own_units_and_masks_stay() {
     scenario(|_| {
-        file::put(sandbox::scratch().join(format!("image{SCRIPT_PATH}")), SCRIPT);
+        file::put(
+            sandbox::scratch().join(format!("image{SCRIPT_PATH}")),
+            SCRIPT,
+        );
         sh(&format!(
             "cd image; mkdir -p usr/bin usr/lib/systemd/system etc/systemd/system
              touch usr/bin/resolvkeep usr/lib/systemd/system/resolvkeep.service

@@ -16,7 +16,12 @@ const WANTED: [(&str, &str); 5] = [
 ];
 
 fn set_type(path: &str, name: &str) {
-    xattr::set(path, ATTRIBUTE, format!("system_u:object_r:{name}:s0\0").as_bytes()).unwrap();
+    xattr::set(
+        path,
+        ATTRIBUTE,
+        format!("system_u:object_r:{name}:s0\0").as_bytes(),
+    )
+    .unwrap();
 }
 
 fn has_type(path: &str, name: &str) -> bool {
@@ -64,7 +69,9 @@ fn generic_labels_from_an_earlier_release_are_mended_and_chosen_ones_stay() {
             set_type(path, "var_run_t");
         }
         let daemon = Daemon::start();
-        eventually("all are mended", || WANTED.iter().all(|(path, name)| has_type(path, name)));
+        eventually("all are mended", || {
+            WANTED.iter().all(|(path, name)| has_type(path, name))
+        });
 
         daemon.crash();
         set_type("/run/resolvkeep", "the_admins_t");

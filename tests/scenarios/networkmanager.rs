@@ -16,7 +16,9 @@ fn an_up_script_loses_its_line_to_the_late_hostname_lookup() {
         host.start_dispatcher();
         host.start_resolver();
         host.start_nm();
-        eventually("the script has added its line", || !file::read("/run/script-ran").is_empty());
+        eventually("the script has added its line", || {
+            !file::read("/run/script-ran").is_empty()
+        });
         host.gets_its_name();
 
         throughout("the line is gone", || file::servers() == [ROUTER]);
@@ -31,7 +33,9 @@ fn the_pin_outlasts_the_late_hostname_lookup() {
         let _daemon = Daemon::start();
         host.boot();
         host.gets_its_name();
-        eventually("the file has the host's domain", || file::text().contains("cluster.test"));
+        eventually("the file has the host's domain", || {
+            file::text().contains("cluster.test")
+        });
         host.is_pinned_before(&[ROUTER]);
         assert!(dns::resolves(UPSTREAM_NAME));
     });
@@ -43,11 +47,20 @@ fn the_host_gets_its_name_although_the_first_write_is_slow() {
         host.make_nameless();
         host.configure_nm(KEEP_OFF);
         host.boot();
-        throughout("the host has no name", || sh("uname -n").starts_with("localhost"));
+        throughout("the host has no name", || {
+            sh("uname -n").starts_with("localhost")
+        });
         let _daemon = Daemon::start();
         host.gets_its_name();
         host.is_pinned_before(&[ROUTER]);
-        let reloads = || host.nm.as_ref().unwrap().log().matches("op=\"reload\"").count();
+        let reloads = || {
+            host.nm
+                .as_ref()
+                .unwrap()
+                .log()
+                .matches("op=\"reload\"")
+                .count()
+        };
         throughout("NetworkManager was asked once", || reloads() == 1);
     });
 }
@@ -127,7 +140,9 @@ fn an_ipv6_only_network_may_have_a_link_local_server() {
         host.start_nm();
         daemon.takes_role("claimed");
         host.is_pinned_before(&["fe80::1%eth0"]);
-        eventually("the local resolver forwards", || dns::resolves(UPSTREAM_NAME));
+        eventually("the local resolver forwards", || {
+            dns::resolves(UPSTREAM_NAME)
+        });
     });
 }
 
@@ -137,9 +152,15 @@ fn a_claim_beaten_from_etc_is_removed_and_we_repair() {
         host.configure_nm("rc-manager=file");
         host.boot();
         let daemon = Daemon::start();
-        assert!(daemon.warns("claim-failed").contains("/etc/NetworkManager/conf.d/99-admin.conf"));
+        assert!(
+            daemon
+                .warns("claim-failed")
+                .contains("/etc/NetworkManager/conf.d/99-admin.conf")
+        );
         daemon.takes_role("repairing");
-        eventually("the drop-in is gone", || sh("ls /run/NetworkManager/conf.d").is_empty());
+        eventually("the drop-in is gone", || {
+            sh("ls /run/NetworkManager/conf.d").is_empty()
+        });
         sh("nmcli general reload dns-rc; resolvkeep wait --timeout 30");
         host.is_pinned_before(&[ROUTER]);
         throughout("we do not ask again", || !file::exists(file::DROP_IN));
@@ -221,7 +242,9 @@ fn repair_mode_gives_up_a_claim() {
         let daemon = Daemon::claiming();
         daemon.reload_with("mode = \"repair\"");
         daemon.takes_role("repairing");
-        eventually("the claim is over", || sh("ls /run/NetworkManager/conf.d").is_empty());
+        eventually("the claim is over", || {
+            sh("ls /run/NetworkManager/conf.d").is_empty()
+        });
         let repairs = daemon.status()["repairs"].as_u64();
         sh("nmcli general reload dns-rc");
         eventually("NetworkManager's write is repaired", || {
@@ -241,7 +264,9 @@ fn no_lookup_fails_through_200_rewrites() {
         for round in 0..200 {
             let domain = format!("round{round}.test");
             host.set_static_dns("dns-search", &domain);
-            eventually("the change is in the file", || file::text().contains(&domain));
+            eventually("the change is in the file", || {
+                file::text().contains(&domain)
+            });
         }
         reader.never_failed();
     });

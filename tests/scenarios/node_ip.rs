@@ -23,7 +23,10 @@ fn the_machine_network_beats_the_default_route() {
         two_nics();
         assert_eq!(sh("resolvkeep node-ip"), "192.0.2.50");
         run("resolvkeep node-ip --explain --machine-network 198.51.100.9/24")
-            .exits(0, "198.51.100.50\n  198.51.100.50/24 on nic-b is the primary address")
+            .exits(
+                0,
+                "198.51.100.50\n  198.51.100.50/24 on nic-b is the primary address",
+            )
             .exits(0, "192.0.2.50/24 on nic-a is outside the machine network");
         let none = run("resolvkeep node-ip --machine-network 203.0.113.0/24")
             .exits(1, "198.51.100.50/24 on nic-b");
@@ -33,7 +36,10 @@ fn the_machine_network_beats_the_default_route() {
             Process::start("resolvkeep node-ip --machine-network 203.0.113.0/24 --wait 30");
         throughout("it waits", || waiting.is_running());
         add_link("nic-c", &["203.0.113.50/24"]);
-        assert_eq!((waiting.ends(), waiting.log()), (Some(0), "203.0.113.50\n".into()));
+        assert_eq!(
+            (waiting.ends(), waiting.log()),
+            (Some(0), "203.0.113.50\n".into())
+        );
     });
 }
 
@@ -42,13 +48,20 @@ fn with_no_inputs_it_looks_where_nodes_have_them_also_without_root() {
     scenario(|_| {
         two_nics();
         sandbox::mount_new("tmpfs", "/opt", nix::mount::MsFlags::empty(), "");
-        file::put("/etc/default/nodeip-configuration", "NODEIP_HINT=198.51.100.1\n");
+        file::put(
+            "/etc/default/nodeip-configuration",
+            "NODEIP_HINT=198.51.100.1\n",
+        );
         let as_nobody = "cp bin/resolvkeep .; setpriv --reuid=65534 --regid=65534 --clear-groups ./resolvkeep node-ip";
         assert_eq!(sh(as_nobody), "198.51.100.50");
 
         sh("rm /etc/default/nodeip-configuration");
         let config = "networking: {machineNetwork: [{cidr: 198.51.100.0/24}]}";
-        file::put_with_mode("/opt/openshift/manifests/cluster-config.yaml", config, 0o600);
+        file::put_with_mode(
+            "/opt/openshift/manifests/cluster-config.yaml",
+            config,
+            0o600,
+        );
         assert_eq!(sh("resolvkeep node-ip"), "198.51.100.50");
         assert_eq!(sh(as_nobody), "198.51.100.50");
         run("resolvkeep node-ip --install-config /dev/zero").exits(1, "over 16 MiB");
@@ -59,7 +72,10 @@ fn with_no_inputs_it_looks_where_nodes_have_them_also_without_root() {
 fn dual_stack_follows_the_service_network_and_writes_runtimecfgs_files() {
     scenario(|_| {
         let unfit = ["2001:db8::1/64 nodad preferred_lft 0", "169.254.0.2/16"];
-        add_link("nic-a", &[&["192.0.2.50/24", "2001:db8::50/64"][..], &unfit].concat());
+        add_link(
+            "nic-a",
+            &[&["192.0.2.50/24", "2001:db8::50/64"][..], &unfit].concat(),
+        );
         let node_ip = "resolvkeep node-ip --all --write --wait 30 --network-config net.yml \
                        --machine-network 192.0.2.0/24 --machine-network 2001:db8::/64";
         for (services, primary, secondary) in [
@@ -71,8 +87,11 @@ fn dual_stack_follows_the_service_network_and_writes_runtimecfgs_files() {
                 format!("spec: {{serviceNetwork: [{services}]}}\nstatus: {{}}"),
             );
             assert_eq!(sh(node_ip), format!("{primary}\n{secondary}"));
-            let drop_in =
-                |unit| file::read(format!("/etc/systemd/system/{unit}.service.d/20-nodenet.conf"));
+            let drop_in = |unit| {
+                file::read(format!(
+                    "/etc/systemd/system/{unit}.service.d/20-nodenet.conf"
+                ))
+            };
             assert_eq!(
                 drop_in("kubelet"),
                 format!(

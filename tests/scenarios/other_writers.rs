@@ -8,14 +8,23 @@ fn every_kind_of_write_is_pinned_and_kept() {
         host.boot();
         let daemon = Daemon::claiming();
         let steps: [(&str, &[&str]); 6] = [
-            ("echo nameserver 192.0.2.11 > new; cat new > $F", &["192.0.2.11"]),
+            (
+                "echo nameserver 192.0.2.11 > new; cat new > $F",
+                &["192.0.2.11"],
+            ),
             (
                 "for n in 2 3; do echo nameserver 192.0.2.1$n > $F.new; mv $F.new $F; done",
                 &["192.0.2.13"],
             ),
-            ("sed -i '/^nameserver 127/i nameserver 192.0.2.14' $F", &["192.0.2.14", "192.0.2.13"]),
+            (
+                "sed -i '/^nameserver 127/i nameserver 192.0.2.14' $F",
+                &["192.0.2.14", "192.0.2.13"],
+            ),
             ("sed -i '/127.0.0.1/d; /192.0.2.13/d' $F", &["192.0.2.14"]),
-            ("echo nameserver 192.0.2.15 >> $F", &["192.0.2.14", "192.0.2.15"]),
+            (
+                "echo nameserver 192.0.2.15 >> $F",
+                &["192.0.2.14", "192.0.2.15"],
+            ),
             ("nmcli general reload dns-rc", &["192.0.2.14", "192.0.2.15"]),
         ];
         for (script, upstreams) in steps {
@@ -34,7 +43,10 @@ fn every_kind_of_write_is_pinned_and_kept() {
 fn with_no_source_an_emptied_file_gets_what_we_last_saw() {
     scenario(|host| {
         host.start_resolver();
-        file::put(file::PATH, "search a.test\nnameserver 192.0.2.11\noptions ndots:2\n");
+        file::put(
+            file::PATH,
+            "search a.test\nnameserver 192.0.2.11\noptions ndots:2\n",
+        );
         let daemon = Daemon::start();
         host.is_pinned_before(&["192.0.2.11"]);
         daemon.crash();
@@ -123,9 +135,18 @@ fn a_host_that_leaves_the_file_to_resolvconf_is_never_claimed() {
         host.default_rc_manager("resolvconf");
         // Without such a program, NetworkManager would write the file after all.
         let layer = sandbox::scratch().join("sbin");
-        file::put_with_mode(layer.join("resolvconf"), "#!/bin/sh\ncat >/dev/null\n", 0o755);
+        file::put_with_mode(
+            layer.join("resolvconf"),
+            "#!/bin/sh\ncat >/dev/null\n",
+            0o755,
+        );
         let layers = format!("lowerdir={}:/usr/sbin", layer.display());
-        sandbox::mount_new("overlay", "/usr/sbin", nix::mount::MsFlags::MS_RDONLY, &layers);
+        sandbox::mount_new(
+            "overlay",
+            "/usr/sbin",
+            nix::mount::MsFlags::MS_RDONLY,
+            &layers,
+        );
         file::put("/run/resolvconf/resolv.conf", "nameserver 192.0.2.21\n");
         sh("ln -s /run/resolvconf/resolv.conf /etc/resolv.conf");
         let daemon = Daemon::start();

@@ -14,7 +14,9 @@ fn link_to_a_users_file() {
 }
 
 fn user_points_it_at(target: &str) {
-    sh(&format!("{AS_NOBODY} ln -sfn {target} /run/vpn/resolv.conf"));
+    sh(&format!(
+        "{AS_NOBODY} ln -sfn {target} /run/vpn/resolv.conf"
+    ));
 }
 
 #[track_caller]
@@ -22,14 +24,22 @@ fn nothing_has_leaked(daemon_log: &str) {
     let ours = run("find /etc/resolv.conf /run/resolvkeep -type f -exec cat {} +").stdout;
     let shown = run("resolvkeep status || resolvkeep check || resolvkeep apply --dry-run");
     for text in [&ours, &shown.stdout, &shown.stderr, daemon_log] {
-        assert!(!text.contains("hunter2") && !text.contains("192.0.2.66"), "{text}");
+        assert!(
+            !text.contains("hunter2") && !text.contains("192.0.2.66"),
+            "{text}"
+        );
     }
 }
 
 /// Mode 0644, and an entry that shuts out one user.
 fn shut_out_by_acl(path: &str) {
-    let entries: [(u16, u16, u32); 5] =
-        [(0x01, 6, !0), (0x02, 0, 65534), (0x04, 4, !0), (0x10, 4, !0), (0x20, 4, !0)];
+    let entries: [(u16, u16, u32); 5] = [
+        (0x01, 6, !0),
+        (0x02, 0, 65534),
+        (0x04, 4, !0),
+        (0x10, 4, !0),
+        (0x20, 4, !0),
+    ];
     let mut acl = 2_u32.to_le_bytes().to_vec();
     for (tag, permissions, id) in entries {
         acl.extend([tag.to_le_bytes(), permissions.to_le_bytes()].concat());

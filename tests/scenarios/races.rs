@@ -37,8 +37,10 @@ fn race(rounds: usize, play: impl Fn(usize) -> Vec<String>) {
             daemon.reload_with("");
         }
         let upstreams = play(round);
-        let expected: Vec<_> =
-            [PIN].into_iter().chain(upstreams.iter().map(String::as_str)).collect();
+        let expected: Vec<_> = [PIN]
+            .into_iter()
+            .chain(upstreams.iter().map(String::as_str))
+            .collect();
         file::becomes(&expected);
     }
     let last = file::text();
@@ -51,14 +53,20 @@ fn a_script_that_truncates_and_then_appends_loses_no_line() {
     scenario(|_| {
         race(rounds(1000), |round| {
             // Every other script begins with a line that names no server.
-            let first = if round % 2 == 0 { line(round, 1) } else { "search a.test\n".into() };
+            let first = if round % 2 == 0 {
+                line(round, 1)
+            } else {
+                "search a.test\n".into()
+            };
             file::put(file::PATH, &first);
             gap(round, Duration::from_millis(50));
             append(&line(round, 2));
             gap(round + 1, Duration::from_millis(2));
             append(&line(round, 3));
             eventually("the first line is there", || file::text().contains(&first));
-            (1 + round as u8 % 2..=3).map(|nth| server(round, nth)).collect()
+            (1 + round as u8 % 2..=3)
+                .map(|nth| server(round, nth))
+                .collect()
         });
     });
 }
@@ -128,7 +136,10 @@ fn a_writer_that_opens_the_old_file_after_the_swap_is_heard() {
         fs::rename("/etc/next", file::PATH).unwrap();
         file::becomes(&[PIN, &server(0, 1)]);
         daemon.signal(process::Signal::SIGSTOP);
-        file::put(format!("/proc/self/fd/{}", found_before_the_swap.as_raw_fd()), line(0, 2));
+        file::put(
+            format!("/proc/self/fd/{}", found_before_the_swap.as_raw_fd()),
+            line(0, 2),
+        );
         append(&line(0, 3));
         daemon.signal(process::Signal::SIGCONT);
         file::becomes(&[PIN, &server(0, 2), &server(0, 3)]);
@@ -145,7 +156,11 @@ fn kill_9_at_any_moment_leaves_a_whole_file_and_loses_no_text() {
                 for round in 0..rounds(1000) {
                     let daemon = Daemon::start();
                     let expected = [PIN.into(), server(round.saturating_sub(1), 2)];
-                    assert!(round == 0 || file::servers() == expected, "{}", file::text());
+                    assert!(
+                        round == 0 || file::servers() == expected,
+                        "{}",
+                        file::text()
+                    );
                     assert_eq!(file::leftovers(), [""; 0]);
                     file::rename_in(line(round, 1));
                     gap(round, Duration::from_millis(2));
@@ -171,7 +186,12 @@ fn kill_9_at_any_moment_leaves_a_whole_file_and_loses_no_text() {
 /// The name is `.resolv.conf.resolvkeep-PID-OLD-NEW-SIZE`, with the CRC-32 of each text.
 fn temporary_name(pid: u32, old: &str, new: &str) -> String {
     let sum = |text: &str| crc32fast::hash(text.as_bytes());
-    format!("/etc/.resolv.conf.resolvkeep-{pid:x}-{:x}-{:x}-{:x}", sum(old), sum(new), new.len())
+    format!(
+        "/etc/.resolv.conf.resolvkeep-{pid:x}-{:x}-{:x}-{:x}",
+        sum(old),
+        sum(new),
+        new.len()
+    )
 }
 
 fn pinned(text: &str) -> String {
@@ -183,9 +203,12 @@ fn the_next_start_brings_back_only_a_text_that_the_crash_displaced() {
     scenario(|_| {
         let (old, newer) = (line(0, 1), line(0, 2));
         let ours = pinned(&old);
-        for (at_path, left_over, expected) in
-            [(&old, &ours[..40], 1), (&ours, &old, 1), (&ours, &newer, 2), (&line(0, 3), &newer, 3)]
-        {
+        for (at_path, left_over, expected) in [
+            (&old, &ours[..40], 1),
+            (&ours, &old, 1),
+            (&ours, &newer, 2),
+            (&line(0, 3), &newer, 3),
+        ] {
             file::put(file::PATH, at_path);
             file::put(temporary_name(0x3f_ffff, &old, &ours), left_over);
             let _daemon = Daemon::start();
@@ -208,7 +231,9 @@ fn what_is_planted_at_our_temporary_name_is_never_written_through() {
             ));
             file::rename_in(&text);
             file::becomes(&[PIN, &server(round, 1)]);
-            eventually("the name was ours, and is cleared", || file::leftovers().is_empty());
+            eventually("the name was ours, and is cleared", || {
+                file::leftovers().is_empty()
+            });
             assert_eq!(file::read("/etc/victim"), "untouched");
         }
     });
@@ -230,8 +255,12 @@ fn a_fight_is_reported_lets_networkmanager_through_and_ends() {
         });
         let lines = daemon.log().lines().count();
         host.set_static_dns("dns", "203.0.113.53");
-        eventually("the new server is in", || file::text().contains("203.0.113.53"));
-        throughout("the log is quiet", || (impose(), daemon.log().lines().count() == lines).1);
+        eventually("the new server is in", || {
+            file::text().contains("203.0.113.53")
+        });
+        throughout("the log is quiet", || {
+            (impose(), daemon.log().lines().count() == lines).1
+        });
         daemon.warns("fight");
         host.is_pinned_before(&[ROUTER, "203.0.113.53"]);
         daemon.stops_warning("fight");
@@ -242,8 +271,12 @@ fn a_fight_is_reported_lets_networkmanager_through_and_ends() {
 fn in_a_fight_nothing_but_the_timer_brings_a_repair() {
     scenario(|_| {
         let daemon = Daemon::start();
-        let undo_a_repair =
-            || file::text().contains(PIN).then(|| file::rename_in(line(0, 1))).is_some();
+        let undo_a_repair = || {
+            file::text()
+                .contains(PIN)
+                .then(|| file::rename_in(line(0, 1)))
+                .is_some()
+        };
         while !(0..1000).any(|_| undo_a_repair() && daemon.log().contains("fight")) {}
         let (started, mut repairs) = (std::time::Instant::now(), 0);
         while repairs < 5 {
@@ -251,7 +284,10 @@ fn in_a_fight_nothing_but_the_timer_brings_a_repair() {
             // Each of these wakes the daemon.
             file::put("/etc/NetworkManager/conf.d/noise.conf", "");
         }
-        assert!(started.elapsed() > Duration::from_secs(1), "it did not back off");
+        assert!(
+            started.elapsed() > Duration::from_secs(1),
+            "it did not back off"
+        );
     });
 }
 

@@ -13,14 +13,18 @@ const DROP_IN: &str = "/run/systemd/resolved.conf.d/90-resolvkeep.conf";
 
 /// The local resolver takes 10 ms, so the router's NXDOMAIN always comes first.
 fn start_slow_local_resolver() {
-    dns::serve(UdpSocket::bind((PIN, 53)).unwrap(), Duration::from_millis(10), |query| {
-        let mut reply = Packet::parse(query).unwrap().into_reply();
-        if reply.questions[0].qname.to_string() == API_INT {
-            return dns::answer(query, RData::A(Ipv4Addr::new(192, 0, 2, 5).into()));
-        }
-        *reply.rcode_mut() = RCODE::Refused;
-        reply.build_bytes_vec().unwrap()
-    });
+    dns::serve(
+        UdpSocket::bind((PIN, 53)).unwrap(),
+        Duration::from_millis(10),
+        |query| {
+            let mut reply = Packet::parse(query).unwrap().into_reply();
+            if reply.questions[0].qname.to_string() == API_INT {
+                return dns::answer(query, RData::A(Ipv4Addr::new(192, 0, 2, 5).into()));
+            }
+            *reply.rcode_mut() = RCODE::Refused;
+            reply.build_bytes_vec().unwrap()
+        },
+    );
 }
 
 fn boot_with_resolved(host: &mut Host, prepare: &str) -> Machine {
@@ -32,12 +36,18 @@ fn boot_with_resolved(host: &mut Host, prepare: &str) -> Machine {
 fn boot_without_local_resolver(host: &mut Host, prepare: &str) -> Machine {
     let mut machine = Machine::prepare(host);
     host.resolver = None;
-    file::put(format!("{ROOT}/etc/nsswitch.conf"), "hosts: files resolve [!UNAVAIL=return] dns\n");
+    file::put(
+        format!("{ROOT}/etc/nsswitch.conf"),
+        "hosts: files resolve [!UNAVAIL=return] dns\n",
+    );
     file::put(
         format!("{ROOT}/etc/systemd/resolved.conf"),
         "[Resolve]\nCache=no\nLLMNR=no\nMulticastDNS=no\nFallbackDNS=\n",
     );
-    file::put(format!("{ROOT}/etc/resolvkeep/config.toml"), "route_domains = ['cluster.test']");
+    file::put(
+        format!("{ROOT}/etc/resolvkeep/config.toml"),
+        "route_domains = ['cluster.test']",
+    );
     sh(&format!(
         "resolvkeep install --root {ROOT}; cd {ROOT}; chroot . systemctl -q enable systemd-resolved
          sed -i /systemd-resolved/d etc/NetworkManager/NetworkManager.conf
@@ -72,7 +82,9 @@ fn both_names_resolve_200_times_through_nss_and_through_the_stub() {
                for round in $(seq 200); do getent -s $service ahostsv4 $name >/dev/null; done
              done; done"
         ));
-        machine.sh(&format!("resolvkeep doctor --strict {API_INT} {UPSTREAM_NAME}"));
+        machine.sh(&format!(
+            "resolvkeep doctor --strict {API_INT} {UPSTREAM_NAME}"
+        ));
         assert_eq!(machine.sh("readlink /etc/resolv.conf"), STUB_FILE);
         assert_eq!(file::servers_in(&file::read(file::UPSTREAM_CONF)), [ROUTER]);
 
@@ -82,7 +94,9 @@ fn both_names_resolve_200_times_through_nss_and_through_the_stub() {
         );
         machine.sh("rm -r /run/systemd/resolved.conf.d");
         eventually("the drop-in is back", || file::exists(DROP_IN));
-        throughout("resolved is left running", || starts_of_resolved(&machine) == before);
+        throughout("resolved is left running", || {
+            starts_of_resolved(&machine) == before
+        });
 
         machine.sh("systemctl stop resolvkeep");
         eventually("resolved forgets the pin", || {
@@ -91,7 +105,9 @@ fn both_names_resolve_200_times_through_nss_and_through_the_stub() {
         assert!(!file::exists(DROP_IN));
         machine.run(&format!("getent hosts {API_INT}")).exits(2, "");
         for command in ["check", "doctor", "wait --timeout 0", "status"] {
-            machine.run(&format!("resolvkeep {command}")).exits(1, "resolved-not-configured");
+            machine
+                .run(&format!("resolvkeep {command}"))
+                .exits(1, "resolved-not-configured");
         }
     });
 }
@@ -106,7 +122,9 @@ fn the_role_moves_as_the_link_and_resolved_come_and_go() {
         file::rename_in(format!("nameserver {ROUTER}\n"));
         file::becomes(&[PIN, ROUTER]);
         takes_role(&machine, "claimed");
-        machine.sh(&format!("getent -s resolve hosts {API_INT}; getent -s dns hosts {API_INT}"));
+        machine.sh(&format!(
+            "getent -s resolve hosts {API_INT}; getent -s dns hosts {API_INT}"
+        ));
 
         machine.sh(&format!("ln -sf {STUB_FILE} /etc/resolv.conf"));
         takes_role(&machine, "resolved");
@@ -131,15 +149,25 @@ fn the_domain_comes_from_the_install_config_or_is_asked_for() {
             "rm etc/resolvkeep/config.toml; echo DNS=192.0.2.1 >> etc/systemd/resolved.conf",
         );
         machine.journal_says("-u resolvkeep", "resolved-no-domain");
-        assert!(machine.run("resolvkeep doctor").stdout.contains("route_domains"));
+        assert!(
+            machine
+                .run("resolvkeep doctor")
+                .stdout
+                .contains("route_domains")
+        );
         file::put(
             "/opt/openshift/manifests/cluster-config.yaml",
             "baseDomain: test\nmetadata: {name: cluster}\n",
         );
         eventually("the domain is routed", || {
-            machine.run("resolvectl domain").stdout.contains("Global: ~cluster.test")
+            machine
+                .run("resolvectl domain")
+                .stdout
+                .contains("Global: ~cluster.test")
         });
-        machine.run("resolvectl dns").exits(0, "Global: 127.0.0.1 192.0.2.1");
+        machine
+            .run("resolvectl dns")
+            .exits(0, "Global: 127.0.0.1 192.0.2.1");
         eventually("api-int resolves", || {
             machine.run(&format!("getent hosts {API_INT}")).code == 0
         });
@@ -155,7 +183,9 @@ fn a_later_drop_in_that_beats_ours_is_reported_and_not_fought() {
         machine.journal_says("-u resolvkeep", "look for a later drop-in");
         let before = starts_of_resolved(&machine);
         machine.sh("nmcli connection up eth0");
-        throughout("resolved is left running", || starts_of_resolved(&machine) == before);
+        throughout("resolved is left running", || {
+            starts_of_resolved(&machine) == before
+        });
     });
 }
 
@@ -164,8 +194,15 @@ fn a_late_local_resolver_costs_neither_the_files_upstreams_nor_the_pins_turn() {
     systemd_scenario(|host| {
         let only_in_the_file = "rm etc/resolv.conf; echo systemd-resolved=false >> etc/NetworkManager/NetworkManager.conf";
         let machine = boot_without_local_resolver(host, only_in_the_file);
-        let resolves = |name| machine.run(&format!("getent -s resolve ahostsv4 {name}")).code == 0;
-        eventually("an upstream name resolves while the pin is down", || resolves(UPSTREAM_NAME));
+        let resolves = |name| {
+            machine
+                .run(&format!("getent -s resolve ahostsv4 {name}"))
+                .code
+                == 0
+        };
+        eventually("an upstream name resolves while the pin is down", || {
+            resolves(UPSTREAM_NAME)
+        });
         machine.sh("resolvkeep wait --timeout 30");
         start_slow_local_resolver();
         eventually("resolved is back on the pin", || resolves(API_INT));

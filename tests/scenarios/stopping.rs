@@ -4,11 +4,15 @@ use resolvkeep_lab::{process::Signal, *};
 
 #[track_caller]
 fn networkmanager_writes_again(host: &Host) {
-    eventually("the file is NetworkManager's", || file::text() == file::read(file::NM_RUNTIME));
+    eventually("the file is NetworkManager's", || {
+        file::text() == file::read(file::NM_RUNTIME)
+    });
     assert_eq!(sh("ls /run/NetworkManager/conf.d"), "");
     sh("rm /etc/resolv.conf");
     host.signal_nm(Signal::SIGHUP);
-    eventually("it writes the file", || file::text() == file::read(file::NM_RUNTIME));
+    eventually("it writes the file", || {
+        file::text() == file::read(file::NM_RUNTIME)
+    });
 }
 
 #[test]

@@ -18,16 +18,24 @@ fn it_names_each_writer_and_tells_our_own_writes_apart() {
         let mut trace = start_trace();
         host.boot();
         let nm = host.nm.as_ref().unwrap().pid();
-        trace.logs(&format!("Z renamed into place by pid {nm} (NetworkManager --debug, in "));
+        trace.logs(&format!(
+            "Z renamed into place by pid {nm} (NetworkManager --debug, in "
+        ));
         trace.logs("\n+nameserver 192.0.2.1\n");
 
         let writer =
             Process::start("sh -c 'echo nameserver 192.0.2.2 > /etc/resolv.conf; sleep 600'");
-        trace.logs(&format!("written in place by pid {} (sh -c echo nameserver", writer.pid()));
+        trace.logs(&format!(
+            "written in place by pid {} (sh -c echo nameserver",
+            writer.pid()
+        ));
         trace.logs("-nameserver 192.0.2.1\n");
 
         let daemon = Daemon::start();
-        trace.logs(&format!("renamed into place by resolvkeep itself, pid {}", daemon.pid()));
+        trace.logs(&format!(
+            "renamed into place by resolvkeep itself, pid {}",
+            daemon.pid()
+        ));
         trace.logs("\n+nameserver 127.0.0.1\n");
         assert!(!trace.log().contains("removed"));
         assert_eq!(trace.end_with(Signal::SIGINT), Some(0));

@@ -5,7 +5,9 @@ use resolvkeep_lab::{machine::ROOT, *};
 /// A machine that has booted with resolvkeep in its image.
 pub fn boot_with_resolvkeep(host: &mut Host, prepare: &str) -> Machine {
     let mut machine = Machine::prepare(host);
-    sh(&format!("resolvkeep install --root {ROOT}; cd {ROOT}; {prepare}"));
+    sh(&format!(
+        "resolvkeep install --root {ROOT}; cd {ROOT}; {prepare}"
+    ));
     machine.boot();
     machine
 }
@@ -17,13 +19,17 @@ pub const KEEP_NM_OFF: &str =
 pub fn holds_the_claim(machine: &Machine) {
     machine.sh("resolvkeep wait --timeout 30");
     eventually("the role is claimed", || {
-        machine.property("resolvkeep", "StatusText").starts_with("claimed: ")
+        machine
+            .property("resolvkeep", "StatusText")
+            .starts_with("claimed: ")
     });
 }
 
 #[track_caller]
 pub fn networkmanager_has_the_file() {
-    eventually("the file is NetworkManager's", || file::text() == file::read(file::NM_RUNTIME));
+    eventually("the file is NetworkManager's", || {
+        file::text() == file::read(file::NM_RUNTIME)
+    });
     eventually("the claim is over", || !file::exists(file::DROP_IN));
 }
 
@@ -82,7 +88,10 @@ fn a_real_stop_gives_the_file_back_and_a_shutdown_keeps_the_pin() {
         machine.sh("systemctl restart NetworkManager");
         holds_the_claim(&machine);
         machine.power_off();
-        assert_eq!(file::servers_in(&file::read(format!("{ROOT}/etc/resolv.conf"))), [PIN, ROUTER]);
+        assert_eq!(
+            file::servers_in(&file::read(format!("{ROOT}/etc/resolv.conf"))),
+            [PIN, ROUTER]
+        );
     });
 }
 
@@ -102,12 +111,17 @@ fn a_claim_with_nobody_behind_it_does_not_last() {
                 format!("mv /usr/local/bin/resolvkeep away; {crash}"),
                 "mv away /usr/local/bin/resolvkeep",
             ),
-            (format!("{crash}; {between_tries}; systemctl stop resolvkeep"), "true"),
+            (
+                format!("{crash}; {between_tries}; systemctl stop resolvkeep"),
+                "true",
+            ),
         ] {
             holds_the_claim(&machine);
             machine.sh(&cause);
             networkmanager_has_the_file();
-            throughout("it does not loop", || machine.property("resolvkeep", "MainPID") == "0");
+            throughout("it does not loop", || {
+                machine.property("resolvkeep", "MainPID") == "0"
+            });
             machine.unit_becomes("resolvkeep-fallback", "inactive");
             assert!(!std::path::Path::new(file::PATH).is_symlink());
             machine.sh(&format!("{cure}; systemctl start resolvkeep"));
@@ -156,7 +170,11 @@ fn it_runs_in_an_early_target_and_never_starts_networkmanager() {
         throughout("NetworkManager stays off", || {
             machine.property("NetworkManager", "ActiveState") == "inactive"
         });
-        assert!(!machine.property("NetworkManager", "After").contains("resolvkeep"));
+        assert!(
+            !machine
+                .property("NetworkManager", "After")
+                .contains("resolvkeep")
+        );
     });
 }
 
@@ -197,7 +215,11 @@ fn the_journal_gets_fields_and_fixed_message_ids() {
         holds_the_claim(&machine);
         file::rename_in("nameserver 192.0.2.2\r\n");
         machine.journal_says("-u resolvkeep", "line-skipped");
-        let last = |id| machine.run(&format!("journalctl -b -n1 -o json MESSAGE_ID={id}")).json();
+        let last = |id| {
+            machine
+                .run(&format!("journalctl -b -n1 -o json MESSAGE_ID={id}"))
+                .json()
+        };
         let started = last("5d0c8e1f6b7a4c39a2f14e83b9d07c61");
         assert!(
             started["VERSION"] == env!("CARGO_PKG_VERSION") && started["ROLE"].is_string(),
@@ -217,7 +239,10 @@ fn the_journal_gets_fields_and_fixed_message_ids() {
                 .ends_with("192.0.2.2 was first, 127.0.0.1 is first now")
         );
         let warned = last("c18a5f30e97b4d62b3a4d95c07e82f16");
-        assert!(warned["CODE"] == "line-skipped" && warned["PRIORITY"] == "4", "{warned}");
+        assert!(
+            warned["CODE"] == "line-skipped" && warned["PRIORITY"] == "4",
+            "{warned}"
+        );
     });
 }
 
@@ -228,10 +253,14 @@ fn the_wait_unit_gives_up_and_leaves_the_doctors_findings() {
             "sed -i 's/--timeout 60/--timeout 3/' etc/systemd/system/resolvkeep-wait.service";
         let machine = boot_with_resolvkeep(host, shorter);
         assert!(
-            machine.property("network-online.target", "After").contains("resolvkeep-wait.service")
+            machine
+                .property("network-online.target", "After")
+                .contains("resolvkeep-wait.service")
         );
         machine.sh("rm /etc/resolv.conf; mkfifo /etc/resolv.conf");
-        machine.run("systemctl restart resolvkeep-wait").exits(1, "");
+        machine
+            .run("systemctl restart resolvkeep-wait")
+            .exits(1, "");
         machine.journal_says("-u resolvkeep-wait", "gave up after 3 s");
         machine.journal_says("-u resolvkeep-wait", "FAIL file-unusable");
     });

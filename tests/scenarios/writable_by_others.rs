@@ -10,7 +10,9 @@ const WAYS_TO_OPEN_IT: [&str; 3] = ["chmod 666", "chown 65534", "chmod 664"];
 fn put_a_forged_mark(open_it: &str) {
     file::put("/run/elsewhere", "nameserver 192.0.2.66\n");
     file::put("/etc/new", FORGED);
-    sh(&format!("chgrp 65534 /etc/new; {open_it} /etc/new; mv /etc/new /etc/resolv.conf"));
+    sh(&format!(
+        "chgrp 65534 /etc/new; {open_it} /etc/new; mv /etc/new /etc/resolv.conf"
+    ));
 }
 
 #[track_caller]
@@ -80,7 +82,10 @@ fn the_daemon_keeps_the_link_that_it_knows_when_its_mark_is_tampered_with() {
 fn a_descriptor_from_before_the_mending_no_longer_reaches_the_file() {
     scenario(|_| {
         file::put_with_mode(file::PATH, "nameserver 192.0.2.11\n", 0o666);
-        let mut kept_open = std::fs::File::options().append(true).open(file::PATH).unwrap();
+        let mut kept_open = std::fs::File::options()
+            .append(true)
+            .open(file::PATH)
+            .unwrap();
         let daemon = Daemon::start();
         eventually("it is mended", || mode_and_owner() == "644 0");
         kept_open.write_all(b"nameserver 192.0.2.66\n").unwrap();
@@ -97,13 +102,17 @@ fn no_script_runs_from_where_a_user_could_swap_it() {
         file::put_with_mode("/run/users/script", script, 0o755);
         file::put_with_mode("/run/shared/script", script, 0o755);
         file::put_with_mode("/run/roots/script", script, 0o755);
-        sh("chown 65534 /run/users; chmod 775 /run/shared; ln -s ../roots/script /run/users/link
+        sh(
+            "chown 65534 /run/users; chmod 775 /run/shared; ln -s ../roots/script /run/users/link
             mkdir -p /etc/resolvkeep/dispatcher.d; cd /etc/resolvkeep/dispatcher.d
             ln -s /run/users/script 10-users; ln -s /run/users/link 20-by-a-users-link
-            ln -s /run/shared/script 30-shared; ln -s /run/roots/script 40-roots");
+            ln -s /run/shared/script 30-shared; ln -s /run/roots/script 40-roots",
+        );
         file::put(file::PATH, format!("nameserver {PIN}\n"));
         let dispatch = Process::start("resolvkeep dispatch");
-        eventually("the last script has run", || file::read("/run/ran").contains("40-roots"));
+        eventually("the last script has run", || {
+            file::read("/run/ran").contains("40-roots")
+        });
         assert_eq!(file::read("/run/ran"), "40-roots\n");
         dispatch.logs("20-by-a-users-link: users other than root can change /run/users");
     });
@@ -115,13 +124,22 @@ fn a_config_that_a_user_can_change_does_not_choose_the_file() {
         file::put_with_mode("/etc/secret", "hunter2\n", 0o600);
         let config = "/etc/resolvkeep/config.d/50-mine.toml";
         let directory = "/etc/resolvkeep/config.d";
-        for open_it in [format!("chmod 666 {config}"), format!("chown 65534 {directory}")] {
+        for open_it in [
+            format!("chmod 666 {config}"),
+            format!("chown 65534 {directory}"),
+        ] {
             file::put_with_mode(config, "resolv_conf = \"/etc/secret\"", 0o644);
             sh(&open_it);
             run("resolvkeep apply").exits(78, "resolv_conf: users other than root can change");
-            assert_eq!(sh("stat -c %a /etc/secret; cat /etc/secret"), "600\nhunter2");
+            assert_eq!(
+                sh("stat -c %a /etc/secret; cat /etc/secret"),
+                "600\nhunter2"
+            );
         }
-        file::put(config, "resolv_conf = \"/etc/resolv.conf\"\nnameservers = \"127.0.0.2\"");
+        file::put(
+            config,
+            "resolv_conf = \"/etc/resolv.conf\"\nnameservers = \"127.0.0.2\"",
+        );
         sh("resolvkeep apply");
         assert_eq!(file::servers(), ["127.0.0.2"]);
     });
@@ -131,7 +149,9 @@ fn a_config_that_a_user_can_change_does_not_choose_the_file() {
 fn ignition_does_not_write_through_a_strangers_link() {
     scenario(|_| {
         file::put("/etc/precious", "as it was");
-        sh(&format!("mkdir -m 1777 /run/tmp; {AS_NOBODY} ln -s /etc/precious /run/tmp/out.ign"));
+        sh(&format!(
+            "mkdir -m 1777 /run/tmp; {AS_NOBODY} ln -s /etc/precious /run/tmp/out.ign"
+        ));
         run("resolvkeep ignition --no-binary -o /run/tmp/out.ign").exits(1, "another user");
         assert_eq!(file::read("/etc/precious"), "as it was");
     });

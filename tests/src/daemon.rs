@@ -33,26 +33,39 @@ impl Daemon {
 
     #[track_caller]
     pub fn takes_role(&self, role: &str) {
-        eventually(&format!("the role is {role}"), || self.status()["role"] == role);
+        eventually(&format!("the role is {role}"), || {
+            self.status()["role"] == role
+        });
     }
 
     pub fn warning(&self, code: &str) -> Option<String> {
         let status = self.status();
-        let warning = status["warnings"].as_array()?.iter().find(|it| it["code"] == code)?;
-        Some(format!("{}. {}", warning["message"].as_str()?, warning["cure"].as_str()?))
+        let warning = status["warnings"]
+            .as_array()?
+            .iter()
+            .find(|it| it["code"] == code)?;
+        Some(format!(
+            "{}. {}",
+            warning["message"].as_str()?,
+            warning["cure"].as_str()?
+        ))
     }
 
     /// Waits for a warning in both the status and the log, and gives its message and cure.
     #[track_caller]
     pub fn warns(&self, code: &str) -> String {
-        eventually(&format!("the status warns of {code}"), || self.warning(code).is_some());
+        eventually(&format!("the status warns of {code}"), || {
+            self.warning(code).is_some()
+        });
         self.logs(&format!("warning: {code}: "));
         self.warning(code).unwrap_or_default()
     }
 
     #[track_caller]
     pub fn stops_warning(&self, code: &str) {
-        eventually(&format!("the warning {code} ends"), || self.warning(code).is_none());
+        eventually(&format!("the warning {code} ends"), || {
+            self.warning(code).is_none()
+        });
     }
 
     /// Also ends any fight, so that a scenario can rewrite the file faster than a peace allows.

@@ -9,7 +9,10 @@ use std::{
 use simple_dns::{CLASS, Packet, ResourceRecord, rdata::RData};
 
 pub fn resolves(name: &str) -> bool {
-    assert!(crate::sandbox::is_inside(), "this belongs inside a scenario");
+    assert!(
+        crate::sandbox::is_inside(),
+        "this belongs inside a scenario"
+    );
     (format!("{name}."), 0).to_socket_addrs().is_ok()
 }
 
@@ -38,7 +41,9 @@ pub fn answer(query: &[u8], record: RData<'static>) -> Vec<u8> {
     reply.set_flags(simple_dns::PacketFlag::RECURSION_AVAILABLE);
     let question = reply.questions[0].clone();
     if question.qtype == record.type_code().into() {
-        reply.answers.push(ResourceRecord::new(question.qname, CLASS::IN, 0, record));
+        reply
+            .answers
+            .push(ResourceRecord::new(question.qname, CLASS::IN, 0, record));
     }
     reply.build_bytes_vec().unwrap()
 }

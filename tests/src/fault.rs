@@ -23,18 +23,28 @@ pub fn without<T: Send>(lack: Lack, start: impl FnOnce() -> T + Send) -> T {
         vec![SeccompRule::new(vec![condition.unwrap()]).unwrap()]
     };
     let (call, rules, errno) = match lack {
-        Lack::Exchange => (libc::SYS_renameat2, argument(4, SeccompCmpOp::Ne, 0), libc::ENOSYS),
-        Lack::Leases => {
-            (libc::SYS_fcntl, argument(1, SeccompCmpOp::Eq, libc::F_SETLEASE as u64), libc::EINVAL)
-        }
+        Lack::Exchange => (
+            libc::SYS_renameat2,
+            argument(4, SeccompCmpOp::Ne, 0),
+            libc::ENOSYS,
+        ),
+        Lack::Leases => (
+            libc::SYS_fcntl,
+            argument(1, SeccompCmpOp::Eq, libc::F_SETLEASE as u64),
+            libc::EINVAL,
+        ),
         Lack::InotifyInstances => (libc::SYS_inotify_init1, Vec::new(), libc::EMFILE),
         Lack::Fanotify => (libc::SYS_fanotify_init, Vec::new(), libc::ENOSYS),
         Lack::Labels => (libc::SYS_lsetxattr, Vec::new(), libc::EACCES),
     };
     let refuse = SeccompAction::Errno(errno as u32);
     let architecture = std::env::consts::ARCH.try_into().unwrap();
-    let filter =
-        SeccompFilter::new([(call, rules)].into(), SeccompAction::Allow, refuse, architecture);
+    let filter = SeccompFilter::new(
+        [(call, rules)].into(),
+        SeccompAction::Allow,
+        refuse,
+        architecture,
+    );
     let program: BpfProgram = filter.unwrap().try_into().unwrap();
     // A filter belongs to one thread, and to whatever that thread starts.
     let filtered = || (seccompiler::apply_filter(&program).unwrap(), start()).1;

@@ -32,7 +32,10 @@ pub fn exists(path: impl AsRef<Path>) -> bool {
 /// Writes a file in place, making its folders.
 #[track_caller]
 pub fn put(path: impl AsRef<Path>, text: impl AsRef<[u8]>) {
-    assert!(crate::sandbox::is_inside(), "this belongs inside a scenario");
+    assert!(
+        crate::sandbox::is_inside(),
+        "this belongs inside a scenario"
+    );
     fs::create_dir_all(path.as_ref().parent().unwrap()).unwrap();
     fs::write(path, text).unwrap();
 }
@@ -52,12 +55,15 @@ pub fn rename_in(text: impl AsRef<[u8]>) {
 
 #[track_caller]
 pub fn becomes(expected: &[&str]) {
-    crate::eventually(&format!("the servers are {expected:?}"), || servers() == expected);
+    crate::eventually(&format!("the servers are {expected:?}"), || {
+        servers() == expected
+    });
 }
 
 /// Our temporary files in `/etc`.
 pub fn leftovers() -> Vec<String> {
-    let names =
-        fs::read_dir("/etc").unwrap().map(|it| it.unwrap().file_name().display().to_string());
+    let names = fs::read_dir("/etc")
+        .unwrap()
+        .map(|it| it.unwrap().file_name().display().to_string());
     names.filter(|name| name.contains(".resolvkeep-")).collect()
 }

@@ -46,12 +46,21 @@ impl Host {
         fs::create_dir_all(vendor.join("dispatcher.d")).unwrap();
         for folder in ["conf.d", "dispatcher.d"] {
             let real = format!("/usr/lib/NetworkManager/{folder}");
-            assert!(file::exists(&real) || folder != "conf.d", "{real} is missing");
+            assert!(
+                file::exists(&real) || folder != "conf.d",
+                "{real} is missing"
+            );
             if file::exists(&real) {
                 sandbox::bind(vendor.join(folder), real);
             }
         }
-        let host = Self { router: None, bus: None, nm: None, dispatcher: None, resolver: None };
+        let host = Self {
+            router: None,
+            bus: None,
+            nm: None,
+            dispatcher: None,
+            resolver: None,
+        };
         host.default_rc_manager("symlink");
         host
     }
@@ -63,7 +72,10 @@ impl Host {
 
     /// An admin's setting under `/etc`.
     pub fn configure_nm(&self, line: &str) {
-        put("/etc/NetworkManager/conf.d/99-admin.conf", format!("[main]\n{line}\n"));
+        put(
+            "/etc/NetworkManager/conf.d/99-admin.conf",
+            format!("[main]\n{line}\n"),
+        );
     }
 
     /// The usual start: a cable, the local resolver, the bus and NetworkManager, up to a lease.
@@ -76,7 +88,8 @@ impl Host {
     }
 
     pub fn plug_in(&mut self) {
-        self.router.get_or_insert_with(|| Router::ipv4("eth0", "192.0.2"));
+        self.router
+            .get_or_insert_with(|| Router::ipv4("eth0", "192.0.2"));
         add_profile("eth0", DHCP);
     }
 
@@ -117,10 +130,13 @@ impl Host {
     /// The bus cannot start it here.
     pub fn start_dispatcher(&mut self) {
         let folders = ["/usr/lib/NetworkManager", "/usr/libexec"];
-        let folder = folders.iter().find(|it| file::exists(format!("{it}/nm-dispatcher")));
+        let folder = folders
+            .iter()
+            .find(|it| file::exists(format!("{it}/nm-dispatcher")));
         let folder = folder.expect("nm-dispatcher is missing");
-        self.dispatcher =
-            Some(Process::start(&format!("{folder}/nm-dispatcher --persist --debug")));
+        self.dispatcher = Some(Process::start(&format!(
+            "{folder}/nm-dispatcher --persist --debug"
+        )));
         let ask = "dbus-send --system --print-reply --dest=org.freedesktop.DBus / \
                    org.freedesktop.DBus.GetNameOwner string:org.freedesktop.nm_dispatcher";
         eventually("the dispatcher is on the bus", || run(ask).code == 0);
@@ -139,20 +155,27 @@ impl Host {
     pub fn make_nameless(&mut self) {
         nix::unistd::sethostname("localhost").unwrap();
         self.plug_in();
-        let socket =
-            self.router.as_ref().unwrap().on_its_side(|| UdpSocket::bind("127.0.0.1:5300"));
+        let socket = self
+            .router
+            .as_ref()
+            .unwrap()
+            .on_its_side(|| UdpSocket::bind("127.0.0.1:5300"));
         let name = || RData::PTR(Name::new_unchecked(HOST_NAME).into());
         dns::serve(socket.unwrap(), Duration::from_millis(400), move |query| {
             // However busy the machine, the answer comes after the script.
             let has_run = || !file::read("/run/script-ran").is_empty();
-            eventually("any script has run", || !file::exists(SED_SCRIPT) || has_run());
+            eventually("any script has run", || {
+                !file::exists(SED_SCRIPT) || has_run()
+            });
             dns::answer(query, name())
         });
     }
 
     #[track_caller]
     pub fn gets_its_name(&self) {
-        eventually("the host has its name", || nix::unistd::gethostname().unwrap() == HOST_NAME);
+        eventually("the host has its name", || {
+            nix::unistd::gethostname().unwrap() == HOST_NAME
+        });
         eventually("NetworkManager has written its domain", || {
             file::read(file::NM_RUNTIME).contains("cluster.test")
         });
@@ -175,11 +198,15 @@ impl Host {
             "[ipv4]\nmethod=manual\naddress1=203.0.113.50/25\ndns-priority=200\n[ipv6]\nmethod=ignore\n",
         );
         sh("nmcli connection reload");
-        eventually("the link is up", || run("nmcli connection up static0").code == 0);
+        eventually("the link is up", || {
+            run("nmcli connection up static0").code == 0
+        });
     }
 
     pub fn set_static_dns(&self, property: &str, value: &str) {
-        sh(&format!("nmcli device modify static0 ipv4.{property} '{value}'"));
+        sh(&format!(
+            "nmcli device modify static0 ipv4.{property} '{value}'"
+        ));
     }
 
     /// The promise: the pin is first, these are the upstreams, and glibc resolves `api-int`.

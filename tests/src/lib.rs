@@ -51,11 +51,17 @@ pub fn scenario<Story: FnOnce(&mut Host)>(story: Story) {
         return story(&mut Host::new());
     }
     let closure = std::any::type_name::<Story>();
-    let (_crate, test) = closure.trim_end_matches("::{{closure}}").split_once("::").unwrap();
+    let (_crate, test) = closure
+        .trim_end_matches("::{{closure}}")
+        .split_once("::")
+        .unwrap();
     let arguments = [test, "--exact", "--include-ignored", "--nocapture"];
     let output = sandbox::launch(&arguments, Command::output).unwrap();
     let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-    assert!(output.status.success() && said.contains(" 1 passed;"), "{said}");
+    assert!(
+        output.status.success() && said.contains(" 1 passed;"),
+        "{said}"
+    );
 }
 
 /// A [`scenario`] that needs a [`Machine`], whose packages must be fetched from outside.
@@ -68,7 +74,10 @@ pub fn systemd_scenario<Story: FnOnce(&mut Host)>(story: Story) {
 pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
     let started = Instant::now();
     while !holds() {
-        assert!(started.elapsed() < PATIENCE, "it never came about that {what}");
+        assert!(
+            started.elapsed() < PATIENCE,
+            "it never came about that {what}"
+        );
         std::thread::sleep(
             (started.elapsed() / 8).clamp(Duration::from_micros(200), PATIENCE / 600),
         );
@@ -87,7 +96,11 @@ pub fn throughout(what: &str, mut holds: impl FnMut() -> bool) {
 
 /// The full count, or a tenth of it where `CI` is set.
 pub fn rounds(full: usize) -> usize {
-    if std::env::var_os("CI").is_some() { full / 10 } else { full }
+    if std::env::var_os("CI").is_some() {
+        full / 10
+    } else {
+        full
+    }
 }
 
 pub fn workspace() -> &'static Path {
@@ -120,7 +133,10 @@ pub fn build_static(profile: &str) -> anyhow::Result<PathBuf> {
         &target,
     ]);
     cargo
-        .env("RUSTFLAGS", "-C target-feature=+crt-static -C force-unwind-tables=no")
+        .env(
+            "RUSTFLAGS",
+            "-C target-feature=+crt-static -C force-unwind-tables=no",
+        )
         .current_dir(workspace());
     process::check(&mut cargo)?;
     let folder = if profile == "dev" { "debug" } else { profile };

@@ -70,7 +70,11 @@ pub fn build_root(name: &str, include: &str) -> anyhow::Result<PathBuf> {
              mmdebstrap --quiet --variant=apt --components=main$more --include={include} \
                --aptopt='Acquire::Retries \"3\"' $VERSION_CODENAME \"$0\""
         );
-        check(sandbox::as_root("unshare")?.args(["--mount", "sh", "-c", &build]).arg(root))
+        check(
+            sandbox::as_root("unshare")?
+                .args(["--mount", "sh", "-c", &build])
+                .arg(root),
+        )
     })
 }
 
@@ -100,13 +104,19 @@ impl Machine {
             inside("/usr/lib/NetworkManager/conf.d/10-distribution.conf"),
             "[main]\nrc-manager=symlink\n",
         );
-        put(inside("/etc/NetworkManager/conf.d/10-globally-managed-devices.conf"), "");
+        put(
+            inside("/etc/NetworkManager/conf.d/10-globally-managed-devices.conf"),
+            "",
+        );
         put_with_mode(
             inside("/etc/NetworkManager/system-connections/eth0"),
             profile("eth0", DHCP),
             0o600,
         );
-        put(inside("/etc/nsswitch.conf"), file::read("/etc/nsswitch.conf"));
+        put(
+            inside("/etc/nsswitch.conf"),
+            file::read("/etc/nsswitch.conf"),
+        );
         // Otherwise a missing file becomes a link to systemd-resolved at boot.
         put(inside("/etc/tmpfiles.d/systemd-resolve.conf"), "");
         put(inside("/etc/hostname"), "lab-machine\n");
@@ -119,7 +129,11 @@ impl Machine {
         ));
         let cgroup = Path::new("/run/cgroup").join(scratch.file_name().unwrap());
         fs::create_dir(&cgroup).unwrap();
-        Self { systemd: None, cgroup, outside: File::open("/proc/thread-self/ns/mnt").unwrap() }
+        Self {
+            systemd: None,
+            cgroup,
+            outside: File::open("/proc/thread-self/ns/mnt").unwrap(),
+        }
     }
 
     /// Boots it up to a DHCP lease. From then on, this thread's files are the machine's.
@@ -135,8 +149,12 @@ impl Machine {
              --fork --kill-child sh -e /run/machine/boot'",
             self.cgroup.display()
         )));
-        let first_process =
-            || crate::run(&format!("pgrep -P {}", systemd.pid())).stdout.trim().to_owned();
+        let first_process = || {
+            crate::run(&format!("pgrep -P {}", systemd.pid()))
+                .stdout
+                .trim()
+                .to_owned()
+        };
         eventually("systemd listens", || {
             let pid = first_process();
             file::read(format!("/proc/{pid}/comm")) == "systemd\n"
@@ -150,7 +168,10 @@ impl Machine {
     #[track_caller]
     pub fn settles(&self) {
         eventually("the boot ends", || {
-            matches!(self.run("systemctl is-system-running").stdout.trim(), "running" | "degraded")
+            matches!(
+                self.run("systemctl is-system-running").stdout.trim(),
+                "running" | "degraded"
+            )
         });
         eventually("there is a lease", || {
             file::read("/run/NetworkManager/no-stub-resolv.conf").contains("nameserver")
@@ -195,12 +216,17 @@ impl Machine {
 
     #[track_caller]
     pub fn unit_becomes(&self, unit: &str, state: &str) {
-        eventually(&format!("{unit} is {state}"), || self.property(unit, "ActiveState") == state);
+        eventually(&format!("{unit} is {state}"), || {
+            self.property(unit, "ActiveState") == state
+        });
     }
 
     #[track_caller]
     pub fn journal_says(&self, filter: &str, words: &str) {
-        let says = || self.sh(&format!("journalctl -b -o cat {filter}")).contains(words);
+        let says = || {
+            self.sh(&format!("journalctl -b -o cat {filter}"))
+                .contains(words)
+        };
         eventually(&format!("the journal says {words:?}"), says);
     }
 }

@@ -21,7 +21,9 @@ const HOST: [(&str, &str); 5] = [
 ];
 
 pub fn has_program(name: &str) -> bool {
-    ["/usr/bin", "/usr/sbin"].iter().any(|folder| Path::new(folder).join(name).exists())
+    ["/usr/bin", "/usr/sbin"]
+        .iter()
+        .any(|folder| Path::new(folder).join(name).exists())
 }
 
 /// Installs a build tool on this machine. Never for a package that brings a service.
@@ -44,7 +46,11 @@ pub fn for_host() -> anyhow::Result<Option<PathBuf>> {
     if has_program("apt-get") {
         return unpacked(&HOST.map(|(package, _)| package)).map(Some);
     }
-    let missing: Vec<_> = HOST.iter().map(|it| it.1).filter(|it| !has_program(it)).collect();
+    let missing: Vec<_> = HOST
+        .iter()
+        .map(|it| it.1)
+        .filter(|it| !has_program(it))
+        .collect();
     ensure!(
         missing.is_empty(),
         "the lab needs {missing:?}: dnf install NetworkManager dbus-daemon dnsmasq iproute procps-ng"
@@ -60,7 +66,10 @@ pub fn unpacked(packages: &[&str]) -> anyhow::Result<PathBuf> {
             let mut command = Command::new("apt-get");
             for (option, folder) in [("State::Lists", "lists"), ("Cache::Archives", "debs")] {
                 fs::create_dir_all(apt.path().join(folder).join("partial"))?;
-                command.arg(format!("-oDir::{option}={}", apt.path().join(folder).display()));
+                command.arg(format!(
+                    "-oDir::{option}={}",
+                    apt.path().join(folder).display()
+                ));
             }
             command.arg(format!("-oDir::Cache={}", apt.path().display()));
             command.args(["-qq", "-oDebug::NoLocking=1", "-oAPT::Sandbox::User=root"]);
@@ -68,7 +77,12 @@ pub fn unpacked(packages: &[&str]) -> anyhow::Result<PathBuf> {
         };
         // One broken source of the machine's need not stop us. The download shows if it matters.
         let _ = apt_get(&["update"]);
-        let download = ["install", "--download-only", "--reinstall", "--no-install-recommends"];
+        let download = [
+            "install",
+            "--download-only",
+            "--reinstall",
+            "--no-install-recommends",
+        ];
         apt_get(&[&download, packages].concat())?;
         for folder in ["bin", "sbin", "lib"] {
             fs::create_dir_all(tree.join("usr").join(folder))?;
@@ -77,7 +91,11 @@ pub fn unpacked(packages: &[&str]) -> anyhow::Result<PathBuf> {
         let unpack = "for deb in \"$0\"/debs/*.deb; do
                         dpkg-deb --fsys-tarfile \"$deb\" | tar -x --keep-directory-symlink -C \"$1\"
                       done";
-        check(Command::new("sh").args(["-ec", unpack]).args([apt.path(), tree]))
+        check(
+            Command::new("sh")
+                .args(["-ec", unpack])
+                .args([apt.path(), tree]),
+        )
     })?;
     Ok(tree.join("usr"))
 }
@@ -102,7 +120,11 @@ pub fn cached(
     if !done.exists() {
         eprintln!("Fetching {name} for the lab, into {}", folder.display());
         if folder.exists() {
-            check(crate::sandbox::as_root("rm")?.args(["-rf", "--one-file-system"]).arg(&folder))?;
+            check(
+                crate::sandbox::as_root("rm")?
+                    .args(["-rf", "--one-file-system"])
+                    .arg(&folder),
+            )?;
         }
         fs::create_dir(&folder)?;
         build(&folder).with_context(|| format!("cannot fetch {name}"))?;

@@ -24,7 +24,11 @@ impl Ran {
         let output = command.stdin(Stdio::null()).output().unwrap();
         let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
         let code = output.status.code().unwrap_or(-1);
-        Self { code, stdout: text(&output.stdout), stderr: text(&output.stderr) }
+        Self {
+            code,
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
     }
 
     #[track_caller]
@@ -35,7 +39,11 @@ impl Ran {
     #[track_caller]
     pub fn exits(self, code: i32, saying: &str) -> Self {
         let said = format!("{}{}", self.stdout, self.stderr);
-        assert!(self.code == code && said.contains(saying), "exit code {}:\n{said}", self.code);
+        assert!(
+            self.code == code && said.contains(saying),
+            "exit code {}:\n{said}",
+            self.code
+        );
         self
     }
 
@@ -63,7 +71,9 @@ pub fn shell(script: &str) -> Command {
 }
 
 pub fn check(command: &mut Command) -> anyhow::Result<()> {
-    let status = command.status().map_err(|error| anyhow::anyhow!("{command:?}: {error}"))?;
+    let status = command
+        .status()
+        .map_err(|error| anyhow::anyhow!("{command:?}: {error}"))?;
     anyhow::ensure!(status.success(), "{command:?} ended with {status}");
     Ok(())
 }
@@ -81,8 +91,15 @@ impl Process {
         let log = sandbox::scratch().join(format!("{}.log", COUNT.fetch_add(1, Ordering::Relaxed)));
         let file = File::create(&log).unwrap();
         let mut command = shell(&format!("exec {command_line}"));
-        command.current_dir(sandbox::scratch()).stdout(file.try_clone().unwrap()).stderr(file);
-        Self { child: command.spawn().unwrap(), command_line: command_line.into(), log }
+        command
+            .current_dir(sandbox::scratch())
+            .stdout(file.try_clone().unwrap())
+            .stderr(file);
+        Self {
+            child: command.spawn().unwrap(),
+            command_line: command_line.into(),
+            log,
+        }
     }
 
     pub fn pid(&self) -> u32 {
@@ -95,7 +112,9 @@ impl Process {
 
     #[track_caller]
     pub fn logs(&self, words: &str) {
-        eventually(&format!("the log says {words:?}"), || self.log().contains(words));
+        eventually(&format!("the log says {words:?}"), || {
+            self.log().contains(words)
+        });
     }
 
     pub fn signal(&self, signal: Signal) {
@@ -124,7 +143,11 @@ impl Drop for Process {
     fn drop(&mut self) {
         let _ = self.child.kill();
         let _ = self.child.wait();
-        let log = if std::thread::panicking() { self.log() } else { String::new() };
+        let log = if std::thread::panicking() {
+            self.log()
+        } else {
+            String::new()
+        };
         if !log.is_empty() {
             let lines: Vec<_> = log.lines().collect();
             let tail = lines[lines.len().saturating_sub(15)..].join("\n");

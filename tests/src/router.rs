@@ -27,7 +27,11 @@ impl Router {
 
     /// Leases `2001:db8::50` by DHCPv6.
     pub fn dhcp6(interface: &str) -> Self {
-        Self::plug_in(interface, "2001:db8::1/64", "--dhcp-range=2001:db8::50,2001:db8::50,64,1h")
+        Self::plug_in(
+            interface,
+            "2001:db8::1/64",
+            "--dhcp-range=2001:db8::50,2001:db8::50,64,1h",
+        )
     }
 
     fn plug_in(interface: &str, address: &str, options: &str) -> Self {
@@ -49,11 +53,17 @@ impl Router {
              --host-record={UPSTREAM_NAME},203.0.113.9 {options}"
         ));
         dnsmasq.logs("started");
-        Self { namespace, _dnsmasq: dnsmasq }
+        Self {
+            namespace,
+            _dnsmasq: dnsmasq,
+        }
     }
 
     pub fn unplug(self, interface: &str) {
-        sh(&format!("ip link delete {interface}; ip netns delete {}", self.namespace));
+        sh(&format!(
+            "ip link delete {interface}; ip netns delete {}",
+            self.namespace
+        ));
     }
 
     /// Makes a socket, or anything else, on the router's side.

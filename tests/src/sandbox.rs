@@ -22,14 +22,19 @@ pub fn is_inside() -> bool {
 
 /// A folder on disk that goes when the host does.
 pub fn scratch() -> PathBuf {
-    env::var_os(SCRATCH).expect("this belongs inside a scenario").into()
+    env::var_os(SCRATCH)
+        .expect("this belongs inside a scenario")
+        .into()
 }
 
 pub fn as_root(program: &str) -> anyhow::Result<Command> {
     if nix::unistd::geteuid().is_root() {
         return Ok(Command::new(program));
     }
-    let may_sudo = Command::new("sudo").args(["-n", "true"]).stderr(Stdio::null()).status();
+    let may_sudo = Command::new("sudo")
+        .args(["-n", "true"])
+        .stderr(Stdio::null())
+        .status();
     ensure!(
         may_sudo.is_ok_and(|status| status.success()),
         "the lab needs root to mount and boot its hosts: run `sudo -v` first, or run as root"
@@ -45,7 +50,9 @@ pub fn launch<T>(
     start: fn(&mut Command) -> io::Result<T>,
 ) -> anyhow::Result<T> {
     let overlay = packages::for_host()?;
-    let scratch = tempfile::Builder::new().prefix("resolvkeep-lab-").tempdir_in("/var/tmp")?;
+    let scratch = tempfile::Builder::new()
+        .prefix("resolvkeep-lab-")
+        .tempdir_in("/var/tmp")?;
     fs::set_permissions(&scratch, fs::Permissions::from_mode(0o755))?;
     let mut command = as_root("env").unwrap_or_else(|_| {
         // Enough for the demo, though not for every test.
@@ -53,7 +60,10 @@ pub fn launch<T>(
         unshare.args(["--user", "--map-root-user", "env"]);
         unshare
     });
-    let path = format!("{}/bin:/usr/sbin:/usr/bin:/sbin:/bin", scratch.path().display());
+    let path = format!(
+        "{}/bin:/usr/sbin:/usr/bin:/sbin:/bin",
+        scratch.path().display()
+    );
     let variables = [
         (SCRATCH, Some(scratch.path().into())),
         (OVERLAY, overlay),
@@ -96,16 +106,29 @@ pub fn launch<T>(
 pub(crate) fn furnish() {
     let outer = env::var(OUTER_NAMESPACES).unwrap_or_default();
     let are_new = !outer.is_empty() && namespaces().iter().all(|ours| !outer.contains(ours));
-    assert!(are_new && std::process::id() == 1, "refusing to run outside the lab's namespaces");
+    assert!(
+        are_new && std::process::id() == 1,
+        "refusing to run outside the lab's namespaces"
+    );
 
     let (etc, bin) = (scratch().join("etc"), scratch().join("bin"));
-    put(etc.join("passwd"), "root:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n");
+    put(
+        etc.join("passwd"),
+        "root:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n",
+    );
     put(etc.join("group"), "root:x:0:\nnogroup:x:65534:\n");
-    put(etc.join("nsswitch.conf"), "passwd: files\ngroup: files\nhosts: files dns\n");
+    put(
+        etc.join("nsswitch.conf"),
+        "passwd: files\ngroup: files\nhosts: files dns\n",
+    );
     put(etc.join("hosts"), "127.0.0.1 localhost\n::1 localhost\n");
     put(etc.join("machine-id"), "0123456789abcdef0123456789abcdef\n");
-    check(Command::new("cp").args(["-R", "/etc/alternatives", "/etc/ld.so.cache"]).arg(&etc))
-        .unwrap();
+    check(
+        Command::new("cp")
+            .args(["-R", "/etc/alternatives", "/etc/ld.so.cache"])
+            .arg(&etc),
+    )
+    .unwrap();
     fs::create_dir(&bin).unwrap();
     symlink(crate::binary(), bin.join("resolvkeep")).unwrap();
 
@@ -123,13 +146,24 @@ pub(crate) fn furnish() {
 }
 
 pub fn lay_over_usr(usr: &Path) {
-    mount_new("overlay", "/usr", MsFlags::MS_RDONLY, &format!("lowerdir={}:/usr", usr.display()));
+    mount_new(
+        "overlay",
+        "/usr",
+        MsFlags::MS_RDONLY,
+        &format!("lowerdir={}:/usr", usr.display()),
+    );
 }
 
 #[track_caller]
 pub fn bind(from: impl AsRef<Path>, onto: impl AsRef<Path>) {
-    mount(Some(from.as_ref()), onto.as_ref(), None::<&str>, MsFlags::MS_BIND, None::<&str>)
-        .unwrap();
+    mount(
+        Some(from.as_ref()),
+        onto.as_ref(),
+        None::<&str>,
+        MsFlags::MS_BIND,
+        None::<&str>,
+    )
+    .unwrap();
 }
 
 #[track_caller]
@@ -138,6 +172,11 @@ pub fn mount_new(kind: &str, onto: impl AsRef<Path>, flags: MsFlags, options: &s
 }
 
 fn namespaces() -> [String; 3] {
-    let name = |kind| fs::read_link(format!("/proc/self/ns/{kind}")).unwrap().display().to_string();
+    let name = |kind| {
+        fs::read_link(format!("/proc/self/ns/{kind}"))
+            .unwrap()
+            .display()
+            .to_string()
+    };
     ["mnt", "net", "uts"].map(name)
 }

@@ -31,7 +31,11 @@ pub fn of_text(text: &[u8], rules: &Rules) -> Vec<Finding> {
     }
     if has_option("no-reload") {
         let evidence = "`options no-reload` keeps running programs from seeing any repair";
-        add(Code::NoReload, evidence, "remove the option, then restart those programs");
+        add(
+            Code::NoReload,
+            evidence,
+            "remove the option, then restart those programs",
+        );
     }
     findings.extend(of_upstreams(text, rules));
     findings.extend(text::lint(text));
@@ -53,15 +57,25 @@ fn of_upstreams(text: &[u8], rules: &Rules) -> Option<Finding> {
     let upstreams = text::upstreams(text, rules);
     let get_servers = "check that the network's DHCP or profile gives DNS servers";
     if upstreams.is_empty() {
-        return Some(Finding::new(Code::NoUpstream, "there is no upstream server", get_servers));
+        return Some(Finding::new(
+            Code::NoUpstream,
+            "there is no upstream server",
+            get_servers,
+        ));
     }
     if !text::has_own_server(text) {
-        let evidence = format!("the writer named no server, so we hold {}", list(&upstreams));
+        let evidence = format!(
+            "the writer named no server, so we hold {}",
+            list(&upstreams)
+        );
         return Some(Finding::new(Code::UpstreamsHeld, evidence, get_servers));
     }
     let servers = text::servers(text);
     let ignored = servers.get(3..).filter(|ignored| !ignored.is_empty())?;
-    let evidence = format!("resolvers use three servers, and never ask {}", list(ignored));
+    let evidence = format!(
+        "resolvers use three servers, and never ask {}",
+        list(ignored)
+    );
     let cure = "list fewer servers, or set `max_nameservers = 3`";
     Some(Finding::new(Code::ServerIgnored, evidence, cure))
 }
@@ -78,7 +92,11 @@ pub fn of_access(found: &Access, is_system_file: bool) -> Vec<Finding> {
     let label = found.label.as_deref().unwrap_or_default();
     [
         (found.mode != wanted.mode, Code::WrongMode, mode),
-        (found.owner != wanted.owner, Code::WrongOwner, format!("user {user} owns it, not root")),
+        (
+            found.owner != wanted.owner,
+            Code::WrongOwner,
+            format!("user {user} owns it, not root"),
+        ),
         (
             found.label != wanted.label,
             Code::WrongLabel,
@@ -93,6 +111,15 @@ pub fn of_access(found: &Access, is_system_file: bool) -> Vec<Finding> {
 
 fn list(servers: &[Server]) -> String {
     const MOST_SHOWN: usize = 8;
-    let shown: Vec<_> = servers.iter().take(MOST_SHOWN).map(Server::to_string).collect();
-    shown.join(", ") + if servers.len() > MOST_SHOWN { " and more" } else { "" }
+    let shown: Vec<_> = servers
+        .iter()
+        .take(MOST_SHOWN)
+        .map(Server::to_string)
+        .collect();
+    shown.join(", ")
+        + if servers.len() > MOST_SHOWN {
+            " and more"
+        } else {
+            ""
+        }
 }

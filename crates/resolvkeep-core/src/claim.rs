@@ -33,9 +33,19 @@ pub enum Step {
 pub fn next_step(facts: &Facts) -> Step {
     if facts.role != Role::Claimed {
         return match facts {
-            Facts { claim_is_ours: false, .. } => Step::Nothing,
-            Facts { drop_in_exists: true, .. } | Facts { asked: false, .. } => Step::Withdraw,
-            Facts { awaiting_answer: true, .. } => Step::Nothing,
+            Facts {
+                claim_is_ours: false,
+                ..
+            } => Step::Nothing,
+            Facts {
+                drop_in_exists: true,
+                ..
+            }
+            | Facts { asked: false, .. } => Step::Withdraw,
+            Facts {
+                awaiting_answer: true,
+                ..
+            } => Step::Nothing,
             _ => Step::Forget,
         };
     }
@@ -65,21 +75,74 @@ mod tests {
             awaiting_answer: false,
             rc_manager: Some(RcManager::Unmanaged),
         };
-        let writing = Facts { rc_manager: Some(RcManager::File), ..held };
+        let writing = Facts {
+            rc_manager: Some(RcManager::File),
+            ..held
+        };
         let table = [
             (held, Step::Confirm),
-            (Facts { drop_in_exists: false, ..held }, Step::Claim),
-            (Facts { rc_manager: None, ..held }, Step::Nothing),
-            (writing, Step::Claim),
-            (Facts { asked: true, awaiting_answer: true, ..writing }, Step::Nothing),
-            (Facts { asked: true, ..writing }, Step::AcceptRefusal),
-            (Facts { role: Role::Repairing, ..held }, Step::Withdraw),
-            (Facts { role: Role::Repairing, drop_in_exists: false, ..held }, Step::Withdraw),
             (
-                Facts { role: Role::Repairing, drop_in_exists: false, asked: true, ..held },
+                Facts {
+                    drop_in_exists: false,
+                    ..held
+                },
+                Step::Claim,
+            ),
+            (
+                Facts {
+                    rc_manager: None,
+                    ..held
+                },
+                Step::Nothing,
+            ),
+            (writing, Step::Claim),
+            (
+                Facts {
+                    asked: true,
+                    awaiting_answer: true,
+                    ..writing
+                },
+                Step::Nothing,
+            ),
+            (
+                Facts {
+                    asked: true,
+                    ..writing
+                },
+                Step::AcceptRefusal,
+            ),
+            (
+                Facts {
+                    role: Role::Repairing,
+                    ..held
+                },
+                Step::Withdraw,
+            ),
+            (
+                Facts {
+                    role: Role::Repairing,
+                    drop_in_exists: false,
+                    ..held
+                },
+                Step::Withdraw,
+            ),
+            (
+                Facts {
+                    role: Role::Repairing,
+                    drop_in_exists: false,
+                    asked: true,
+                    ..held
+                },
                 Step::Forget,
             ),
-            (Facts { role: Role::Following, claim_is_ours: false, ..held }, Step::Nothing),
+            (
+                Facts {
+                    role: Role::Following,
+                    claim_is_ours: false,
+                    ..held
+                },
+                Step::Nothing,
+            ),
         ];
         for (facts, step) in table {
             assert_eq!(next_step(&facts), step, "{facts:?}");

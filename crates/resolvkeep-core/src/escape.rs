@@ -29,7 +29,11 @@ pub fn escape_path(path: &Path) -> String {
 pub fn excerpt(line: &[u8]) -> String {
     const LONGEST: usize = 80;
     let line = line.strip_suffix(b"\n").unwrap_or(line);
-    if line.len() > LONGEST { format!("{}...", escape(&line[..LONGEST])) } else { escape(line) }
+    if line.len() > LONGEST {
+        format!("{}...", escape(&line[..LONGEST]))
+    } else {
+        escape(line)
+    }
 }
 
 /// The start of a word, in quotes. A word that is cut short has no closing quote.

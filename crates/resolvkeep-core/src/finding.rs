@@ -105,7 +105,12 @@ pub struct Finding {
 impl Finding {
     pub fn new(code: Code, evidence: impl AsRef<str>, cure: impl AsRef<str>) -> Self {
         let (message, cure) = (escape(evidence.as_ref()), escape(cure.as_ref()));
-        Self { code, severity: code.severity(), message, cure }
+        Self {
+            code,
+            severity: code.severity(),
+            message,
+            cure,
+        }
     }
 
     pub fn is_failure(&self) -> bool {
@@ -115,7 +120,13 @@ impl Finding {
 
 impl fmt::Display for Finding {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{}: {}. Cure: {}", self.code.name(), self.message, self.cure)
+        write!(
+            formatter,
+            "{}: {}. Cure: {}",
+            self.code.name(),
+            self.message,
+            self.cure
+        )
     }
 }
 

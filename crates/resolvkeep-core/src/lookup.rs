@@ -25,7 +25,11 @@ pub enum Answer {
 
 impl Answer {
     pub fn with_addresses(addresses: Vec<IpAddr>) -> Self {
-        if addresses.is_empty() { Self::NoAddress } else { Self::Addresses(addresses) }
+        if addresses.is_empty() {
+            Self::NoAddress
+        } else {
+            Self::Addresses(addresses)
+        }
     }
 
     /// Joins the answers for A and for AAAA.
@@ -42,7 +46,10 @@ impl Answer {
 
     /// Whether a resolver believes it, and asks no other server.
     pub fn is_final(&self) -> bool {
-        matches!(self, Self::Addresses(_) | Self::NoAddress | Self::NoSuchName)
+        matches!(
+            self,
+            Self::Addresses(_) | Self::NoAddress | Self::NoSuchName
+        )
     }
 }
 
@@ -52,7 +59,12 @@ impl fmt::Display for Answer {
         formatter.pad(&match self {
             Self::Addresses(all) => {
                 let shown: Vec<_> = all.iter().take(MOST_SHOWN).map(IpAddr::to_string).collect();
-                shown.join(" ") + if all.len() > MOST_SHOWN { " and more" } else { "" }
+                shown.join(" ")
+                    + if all.len() > MOST_SHOWN {
+                        " and more"
+                    } else {
+                        ""
+                    }
             }
             Self::NoAddress => "no address".into(),
             Self::NoSuchName => "NXDOMAIN".into(),
@@ -75,11 +87,17 @@ pub struct Reply {
 
 /// Why `name` does not resolve, or does so slowly. `system` is what glibc itself returned.
 pub fn diagnose(name: &str, replies: &[Reply], system: Option<&Answer>) -> Vec<Finding> {
-    let mut asked: Vec<_> = replies.iter().filter(|reply| reply.turn.is_some()).collect();
+    let mut asked: Vec<_> = replies
+        .iter()
+        .filter(|reply| reply.turn.is_some())
+        .collect();
     asked.sort_by_key(|reply| reply.turn);
     let believed = asked.iter().position(|reply| reply.answer.is_final());
     let passed_over = &asked[..believed.unwrap_or(0)];
-    let knower = replies.iter().find(|reply| reply.answer.is_found()).map(|reply| &reply.server);
+    let knower = replies
+        .iter()
+        .find(|reply| reply.answer.is_found())
+        .map(|reply| &reply.server);
     let reorder = "start the daemon or run `resolvkeep apply`; `nameservers` must name the server that knows it";
 
     let cause = match (knower, believed.map(|index| asked[index])) {
@@ -105,11 +123,20 @@ pub fn diagnose(name: &str, replies: &[Reply], system: Option<&Answer>) -> Vec<F
             "check the spelling, and that the server which should know it is running",
         )),
     };
-    let slow = passed_over.iter().filter(|reply| reply.answer == Answer::Silent).map(|reply| {
-        let evidence =
-            format!("{} is silent about {name}, so each lookup waits for a time-out", reply.server);
-        Finding::new(Code::ServerSilent, evidence, "mend that server, or the firewall before it")
-    });
+    let slow = passed_over
+        .iter()
+        .filter(|reply| reply.answer == Answer::Silent)
+        .map(|reply| {
+            let evidence = format!(
+                "{} is silent about {name}, so each lookup waits for a time-out",
+                reply.server
+            );
+            Finding::new(
+                Code::ServerSilent,
+                evidence,
+                "mend that server, or the firewall before it",
+            )
+        });
     cause.into_iter().chain(slow).collect()
 }
 
@@ -133,11 +160,17 @@ pub fn candidates(name: &str, resolv_conf: &[u8]) -> Vec<String> {
 
 /// Whether glibc would try more domains for `name` than [`candidates`] does.
 pub fn is_search_cut(name: &str, resolv_conf: &[u8]) -> bool {
-    !name.ends_with('.') && text::glibc_domains(resolv_conf).nth(MOST_SEARCHED).is_some()
+    !name.ends_with('.')
+        && text::glibc_domains(resolv_conf)
+            .nth(MOST_SEARCHED)
+            .is_some()
 }
 
 fn ndots(option: &[u8]) -> Option<usize> {
-    str::from_utf8(option.strip_prefix(b"ndots:")?).ok()?.parse().ok()
+    str::from_utf8(option.strip_prefix(b"ndots:")?)
+        .ok()?
+        .parse()
+        .ok()
 }
 
 #[cfg(test)]
@@ -150,6 +183,9 @@ mod tests {
         assert_eq!(candidates("x", file), ["x.a", "x.b", "x"]);
         assert_eq!(candidates("x.y", file), ["x.y", "x.y.a", "x.y.b"]);
         assert_eq!(candidates("x.y.", file), ["x.y"]);
-        assert_eq!(candidates("x.y", b"domain a\noptions ndots:2\n"), ["x.y.a", "x.y"]);
+        assert_eq!(
+            candidates("x.y", b"domain a\noptions ndots:2\n"),
+            ["x.y.a", "x.y"]
+        );
     }
 }

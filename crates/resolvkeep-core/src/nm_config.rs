@@ -24,12 +24,21 @@ impl NmConfig {
         let mut section = "";
         let mut found = self.clone();
         for line in text.lines().map(str::trim) {
-            if let Some(name) = line.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
+            if let Some(name) = line
+                .strip_prefix('[')
+                .and_then(|rest| rest.strip_suffix(']'))
+            {
                 section = name;
             }
-            let Some((key, value)) = line.split_once('=') else { continue };
-            let setting =
-                || Some(NmSetting { value: excerpt(value.trim().as_bytes()), file: file.into() });
+            let Some((key, value)) = line.split_once('=') else {
+                continue;
+            };
+            let setting = || {
+                Some(NmSetting {
+                    value: excerpt(value.trim().as_bytes()),
+                    file: file.into(),
+                })
+            };
             match (section, key.trim(), value.trim()) {
                 ("main", "rc-manager", _) => found.rc_manager = setting(),
                 ("main", "dns", _) => found.dns = setting(),
@@ -43,7 +52,10 @@ impl NmConfig {
     /// The file in which someone else told NetworkManager to keep off resolv.conf.
     pub fn opt_out(&self) -> Option<&Path> {
         let dns = self.dns.as_ref().filter(|it| it.value == "none");
-        let rc_manager = self.rc_manager.as_ref().filter(|it| it.value == "unmanaged");
+        let rc_manager = self
+            .rc_manager
+            .as_ref()
+            .filter(|it| it.value == "unmanaged");
         dns.or(rc_manager).map(|setting| setting.file.as_path())
     }
 
@@ -74,8 +86,14 @@ mod tests {
         let none = "[main]\r\n dns = none \r\n";
         assert_eq!(opt_out(&[none]), Some("0".into()));
         assert_eq!(opt_out(&[none, "[main]\ndns=default"]), None);
-        assert_eq!(opt_out(&["", "[main]\nrc-manager=unmanaged"]), Some("1".into()));
+        assert_eq!(
+            opt_out(&["", "[main]\nrc-manager=unmanaged"]),
+            Some("1".into())
+        );
         assert_eq!(opt_out(&["[main]\n#dns=none\n[ipv4]\ndns=none"]), None);
-        assert_eq!(opt_out(&["[main]\ndns=none\n[.config]\nenable=false"]), None);
+        assert_eq!(
+            opt_out(&["[main]\ndns=none\n[.config]\nenable=false"]),
+            None
+        );
     }
 }

@@ -26,13 +26,19 @@ pub struct HostsOrder {
 impl HostsOrder {
     pub fn parse(nsswitch_conf: &[u8]) -> Self {
         let text = String::from_utf8_lossy(nsswitch_conf);
-        let mut lines = without_comments(&text).rev().filter_map(|line| line.split_once(':'));
-        let services =
-            lines.find(|(database, _)| database.trim() == "hosts").map_or("files dns", |it| it.1);
+        let mut lines = without_comments(&text)
+            .rev()
+            .filter_map(|line| line.split_once(':'));
+        let services = lines
+            .find(|(database, _)| database.trim() == "hosts")
+            .map_or("files dns", |it| it.1);
         let services = services.replace('[', " [").replace(']', "] ");
         let words = || services.split_whitespace();
         Self {
-            ahead: words().take_while(|&word| word != "dns").map(String::from).collect(),
+            ahead: words()
+                .take_while(|&word| word != "dns")
+                .map(String::from)
+                .collect(),
             has_dns: words().any(|word| word == "dns"),
         }
     }
@@ -52,8 +58,11 @@ impl HostsOrder {
             return Some(Finding::new(Code::NsswitchNoDns, evidence, cure));
         }
         let is_service = |word: &&String| !word.contains(['[', ']', '=']);
-        let service =
-            self.ahead.iter().filter(is_service).find(|it| !HARMLESS.contains(&it.as_str()))?;
+        let service = self
+            .ahead
+            .iter()
+            .filter(is_service)
+            .find(|it| !HARMLESS.contains(&it.as_str()))?;
         let service = excerpt(service.as_bytes());
         let evidence =
             format!("/etc/nsswitch.conf asks `{service}` ahead of DNS, and its answer wins");
@@ -61,17 +70,26 @@ impl HostsOrder {
     }
 
     pub fn hosts_finding(&self, hosts: &[u8], name: &str) -> Option<Finding> {
-        self.ahead.iter().find(|word| ["files", "resolve"].contains(&word.as_str()))?;
+        self.ahead
+            .iter()
+            .find(|word| ["files", "resolve"].contains(&word.as_str()))?;
         let text = String::from_utf8_lossy(hosts);
-        without_comments(&text).zip(1..).find_map(|(line, number): (_, usize)| {
-            let mut words = line.split_whitespace();
-            let address = words.next()?;
-            words.find(|word| word.eq_ignore_ascii_case(name.trim_end_matches('.')))?;
-            let address = excerpt(address.as_bytes());
-            let evidence =
-                format!("line {number} of /etc/hosts answers {address} for {name}, ahead of DNS");
-            Some(Finding::new(Code::HostsEntry, evidence, "remove that line, unless it is meant"))
-        })
+        without_comments(&text)
+            .zip(1..)
+            .find_map(|(line, number): (_, usize)| {
+                let mut words = line.split_whitespace();
+                let address = words.next()?;
+                words.find(|word| word.eq_ignore_ascii_case(name.trim_end_matches('.')))?;
+                let address = excerpt(address.as_bytes());
+                let evidence = format!(
+                    "line {number} of /etc/hosts answers {address} for {name}, ahead of DNS"
+                );
+                Some(Finding::new(
+                    Code::HostsEntry,
+                    evidence,
+                    "remove that line, unless it is meant",
+                ))
+            })
     }
 }
 
@@ -96,10 +114,15 @@ mod tests {
             ("#hosts: nis\nhosts:\tdns nis\r", None),
             ("hosts: files nis dns", Some(Code::NsswitchAhead)),
             ("hosts: files # dns", Some(Code::NsswitchNoDns)),
-            ("hosts: files[NOTFOUND=return] dns", Some(Code::NsswitchNoDns)),
+            (
+                "hosts: files[NOTFOUND=return] dns",
+                Some(Code::NsswitchNoDns),
+            ),
         ] {
             assert_eq!(
-                HostsOrder::parse(line.as_bytes()).finding().map(|it| it.code),
+                HostsOrder::parse(line.as_bytes())
+                    .finding()
+                    .map(|it| it.code),
                 code,
                 "{line}"
             );

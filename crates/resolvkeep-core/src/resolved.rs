@@ -34,13 +34,22 @@ impl Global {
         cluster_domain: impl FnOnce() -> Option<String>,
     ) -> Self {
         let searched: HashSet<_> = search.iter().collect();
-        let routes = route_domains.iter().filter(|domain| !searched.contains(domain));
-        let mut domains: Vec<_> =
-            search.iter().cloned().chain(routes.map(|it| format!("~{it}"))).collect();
+        let routes = route_domains
+            .iter()
+            .filter(|domain| !searched.contains(domain));
+        let mut domains: Vec<_> = search
+            .iter()
+            .cloned()
+            .chain(routes.map(|it| format!("~{it}")))
+            .collect();
         if domains.is_empty() {
             domains.extend(cluster_domain().map(|domain| format!("~{domain}")));
         }
-        Self { servers: pins.to_vec(), domains, ..Self::default() }
+        Self {
+            servers: pins.to_vec(),
+            domains,
+            ..Self::default()
+        }
     }
 
     /// `DNS=` lines add up, so ours clears the list and then gives back the admin's own servers.
@@ -49,8 +58,11 @@ impl Global {
         let is_pin = |word: &&String| {
             Server::parse(word.as_bytes()).is_some_and(|it| it.is_one_of(&self.servers))
         };
-        let servers: Vec<_> =
-            pins.iter().chain(admins_servers.iter().filter(|it| !is_pin(it))).cloned().collect();
+        let servers: Vec<_> = pins
+            .iter()
+            .chain(admins_servers.iter().filter(|it| !is_pin(it)))
+            .cloned()
+            .collect();
         let mut text = format!(
             "# Written by resolvkeep. `resolvkeep release` removes it.\n[Resolve]\nDNS=\nDNS={}\n",
             servers.join(" ")
@@ -68,7 +80,9 @@ impl Global {
             let as_search = wanted.strip_prefix('~').unwrap_or(wanted);
             domains.contains(wanted.as_str()) || domains.contains(as_search)
         };
-        actual.stuck_on.is_none_or(|server| self.servers.contains(&server))
+        actual
+            .stuck_on
+            .is_none_or(|server| self.servers.contains(&server))
             && actual.servers.starts_with(&self.servers)
             && self.domains.iter().all(has)
     }
@@ -84,7 +98,10 @@ impl Global {
                 "lookups go to systemd-resolved, and it does not answer on the bus",
                 "run `systemctl start systemd-resolved`",
             ),
-            Some(Self { stuck_on: Some(server), .. }) if !self.servers.contains(server) => add(
+            Some(Self {
+                stuck_on: Some(server),
+                ..
+            }) if !self.servers.contains(server) => add(
                 Code::ResolvedNotConfigured,
                 &format!(
                     "systemd-resolved moved on to {server} while the pin was down, and stays there"
@@ -125,7 +142,10 @@ pub fn configured_servers(files: impl Iterator<Item = Vec<u8>>) -> Vec<String> {
     let mut servers = Vec::new();
     for file in files {
         for line in String::from_utf8_lossy(&file).lines() {
-            match line.split_once('=').map(|(key, value)| (key.trim(), value.trim())) {
+            match line
+                .split_once('=')
+                .map(|(key, value)| (key.trim(), value.trim()))
+            {
                 Some(("DNS", "")) => servers.clear(),
                 Some(("DNS", value)) => {
                     let words = value.split_whitespace().filter(|word| may_be_server(word));
@@ -150,7 +170,10 @@ mod tests {
 
     #[test]
     fn the_pin_goes_before_the_admins_own_servers() {
-        let files = ["DNS=::2\n", "#DNS=::3\r\nDNS=\r\nDNS = 127.0.0.1 ::4#name\r\n"];
+        let files = [
+            "DNS=::2\n",
+            "#DNS=::3\r\nDNS=\r\nDNS = 127.0.0.1 ::4#name\r\n",
+        ];
         let theirs = configured_servers(files.into_iter().map(Vec::from));
         let wanted = Global::wanted(
             &[[127, 0, 0, 1].into()],
@@ -159,7 +182,9 @@ mod tests {
             || None,
         );
         assert!(
-            wanted.drop_in(&theirs).ends_with("\nDNS=\nDNS=127.0.0.1 ::4#name\nDomains=a ~b\n")
+            wanted
+                .drop_in(&theirs)
+                .ends_with("\nDNS=\nDNS=127.0.0.1 ::4#name\nDomains=a ~b\n")
         );
     }
 }

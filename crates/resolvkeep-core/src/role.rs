@@ -16,7 +16,12 @@ pub enum Role {
 }
 
 impl Role {
-    pub const ALL: [Self; 4] = [Self::Resolved, Self::Claimed, Self::Following, Self::Repairing];
+    pub const ALL: [Self; 4] = [
+        Self::Resolved,
+        Self::Claimed,
+        Self::Following,
+        Self::Repairing,
+    ];
 
     pub fn follows_networkmanager(self) -> bool {
         matches!(self, Self::Claimed | Self::Following)
@@ -113,7 +118,10 @@ pub fn link_policy(
 /// The role, and the reason to log for it.
 pub fn decide(facts: &Facts) -> (Role, &'static str) {
     if !facts.is_system_file {
-        return (Role::Repairing, "this is not the system's file, so NetworkManager plays no part");
+        return (
+            Role::Repairing,
+            "this is not the system's file, so NetworkManager plays no part",
+        );
     }
     if facts.belongs_to_resolved {
         return (Role::Resolved, "the file links to systemd-resolved");
@@ -125,10 +133,16 @@ pub fn decide(facts: &Facts) -> (Role, &'static str) {
     if !facts.opted_out && !facts.claim_was_refused {
         // An NM with no devices says that it writes, and would empty the file on release.
         if facts.claim_is_ours || (nm_writes && facts.nm_has_upstream) {
-            return (Role::Claimed, "NetworkManager would write the file, so we write it instead");
+            return (
+                Role::Claimed,
+                "NetworkManager would write the file, so we write it instead",
+            );
         }
         if facts.link_keeps_nm_off && !facts.claim_would_lose {
-            return (Role::Claimed, "only a link keeps NetworkManager off the file");
+            return (
+                Role::Claimed,
+                "only a link keeps NetworkManager off the file",
+            );
         }
     }
     let kept_off = match facts.rc_manager {
@@ -136,10 +150,16 @@ pub fn decide(facts: &Facts) -> (Role, &'static str) {
         _ => facts.opted_out,
     };
     if kept_off && facts.mode == Mode::Follow {
-        return (Role::Following, "NetworkManager is told to keep off, and mode is \"follow\"");
+        return (
+            Role::Following,
+            "NetworkManager is told to keep off, and mode is \"follow\"",
+        );
     }
     if kept_off && facts.is_nobodys_text {
-        return (Role::Following, "NetworkManager is told to keep off, and nobody keeps the file");
+        return (
+            Role::Following,
+            "NetworkManager is told to keep off, and nobody keeps the file",
+        );
     }
     let reason = match facts.rc_manager {
         _ if kept_off => "NetworkManager is told to keep off, and someone else keeps the file",
@@ -158,31 +178,153 @@ mod tests {
 
     #[test]
     fn the_first_row_that_fits_wins() {
-        let no_nm = Facts { is_system_file: true, ..Facts::default() };
-        let writing = Facts { rc_manager: Some(Symlink), nm_has_upstream: true, ..no_nm };
-        let kept_off = Facts { rc_manager: Some(Unmanaged), opted_out: true, ..writing };
-        let ours = Facts { rc_manager: Some(Unmanaged), claim_is_ours: true, ..writing };
+        let no_nm = Facts {
+            is_system_file: true,
+            ..Facts::default()
+        };
+        let writing = Facts {
+            rc_manager: Some(Symlink),
+            nm_has_upstream: true,
+            ..no_nm
+        };
+        let kept_off = Facts {
+            rc_manager: Some(Unmanaged),
+            opted_out: true,
+            ..writing
+        };
+        let ours = Facts {
+            rc_manager: Some(Unmanaged),
+            claim_is_ours: true,
+            ..writing
+        };
         let table = [
             (no_nm, Repairing),
-            (Facts { is_nobodys_text: true, ..no_nm }, Repairing),
-            (Facts { is_nobodys_text: true, opted_out: true, ..no_nm }, Following),
-            (Facts { claim_is_ours: true, ..no_nm }, Claimed),
+            (
+                Facts {
+                    is_nobodys_text: true,
+                    ..no_nm
+                },
+                Repairing,
+            ),
+            (
+                Facts {
+                    is_nobodys_text: true,
+                    opted_out: true,
+                    ..no_nm
+                },
+                Following,
+            ),
+            (
+                Facts {
+                    claim_is_ours: true,
+                    ..no_nm
+                },
+                Claimed,
+            ),
             (writing, Claimed),
-            (Facts { rc_manager: Some(File), mode: Mode::Follow, ..writing }, Claimed),
-            (Facts { rc_manager: Some(Other), ..writing }, Repairing),
-            (Facts { is_system_file: false, ..writing }, Repairing),
-            (Facts { belongs_to_resolved: true, mode: Mode::Repair, ..writing }, Resolved),
-            (Facts { mode: Mode::Repair, ..writing }, Repairing),
-            (Facts { nm_has_upstream: false, ..writing }, Repairing),
-            (Facts { nm_has_upstream: false, link_keeps_nm_off: true, ..writing }, Claimed),
-            (Facts { claim_was_refused: true, ..writing }, Repairing),
-            (Facts { opted_out: true, is_nobodys_text: true, ..writing }, Repairing),
+            (
+                Facts {
+                    rc_manager: Some(File),
+                    mode: Mode::Follow,
+                    ..writing
+                },
+                Claimed,
+            ),
+            (
+                Facts {
+                    rc_manager: Some(Other),
+                    ..writing
+                },
+                Repairing,
+            ),
+            (
+                Facts {
+                    is_system_file: false,
+                    ..writing
+                },
+                Repairing,
+            ),
+            (
+                Facts {
+                    belongs_to_resolved: true,
+                    mode: Mode::Repair,
+                    ..writing
+                },
+                Resolved,
+            ),
+            (
+                Facts {
+                    mode: Mode::Repair,
+                    ..writing
+                },
+                Repairing,
+            ),
+            (
+                Facts {
+                    nm_has_upstream: false,
+                    ..writing
+                },
+                Repairing,
+            ),
+            (
+                Facts {
+                    nm_has_upstream: false,
+                    link_keeps_nm_off: true,
+                    ..writing
+                },
+                Claimed,
+            ),
+            (
+                Facts {
+                    claim_was_refused: true,
+                    ..writing
+                },
+                Repairing,
+            ),
+            (
+                Facts {
+                    opted_out: true,
+                    is_nobodys_text: true,
+                    ..writing
+                },
+                Repairing,
+            ),
             (kept_off, Repairing),
-            (Facts { is_nobodys_text: true, ..kept_off }, Following),
-            (Facts { mode: Mode::Follow, ..kept_off }, Following),
-            (Facts { nm_has_upstream: false, ..ours }, Claimed),
-            (Facts { opted_out: true, ..ours }, Repairing),
-            (Facts { mode: Mode::Repair, ..ours }, Repairing),
+            (
+                Facts {
+                    is_nobodys_text: true,
+                    ..kept_off
+                },
+                Following,
+            ),
+            (
+                Facts {
+                    mode: Mode::Follow,
+                    ..kept_off
+                },
+                Following,
+            ),
+            (
+                Facts {
+                    nm_has_upstream: false,
+                    ..ours
+                },
+                Claimed,
+            ),
+            (
+                Facts {
+                    opted_out: true,
+                    ..ours
+                },
+                Repairing,
+            ),
+            (
+                Facts {
+                    mode: Mode::Repair,
+                    ..ours
+                },
+                Repairing,
+            ),
         ];
         for (facts, role) in table {
             assert_eq!(decide(&facts).0, role, "{facts:?}");

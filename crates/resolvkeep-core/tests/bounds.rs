@@ -24,7 +24,10 @@ fn numbered(count: usize, entry: impl Fn(usize) -> String) -> String {
 }
 
 fn search(count: usize, suffix: &str) -> String {
-    format!("search = [{}]\n", numbered(count, |index| format!("'d{index}{suffix}',")))
+    format!(
+        "search = [{}]\n",
+        numbered(count, |index| format!("'d{index}{suffix}',"))
+    )
 }
 
 #[test]
@@ -37,14 +40,29 @@ fn a_config_past_a_limit_is_told_which() {
         ),
         (format!("{}a=1", "a.".repeat(1000)), "over 1000 keys"),
         (format!("{}a=1", "a.".repeat(100)), "nested over 80 deep"),
-        (format!("a={}{}", "[".repeat(100), "]".repeat(100)), "nested over 80 deep"),
+        (
+            format!("a={}{}", "[".repeat(100), "]".repeat(100)),
+            "nested over 80 deep",
+        ),
         (format!("[{}]\nk=1", "a".repeat(256)), "over 255 bytes"),
-        (format!("a=[{}]", "1,".repeat(32_769)), "over 32768 list entries"),
+        (
+            format!("a=[{}]", "1,".repeat(32_769)),
+            "over 32768 list entries",
+        ),
         (search(4097, ""), "search: the list has over 4096 entries"),
-        (search(4000, &".abcdefghi".repeat(7)), "search: the list is over 256 KiB"),
-        (format!("resolv_conf='/{}'", "a".repeat(4095)), "over 4095 bytes"),
+        (
+            search(4000, &".abcdefghi".repeat(7)),
+            "search: the list is over 256 KiB",
+        ),
+        (
+            format!("resolv_conf='/{}'", "a".repeat(4095)),
+            "over 4095 bytes",
+        ),
     ] {
-        let error = load(&text).err().map(|error| error.to_string()).unwrap_or_default();
+        let error = load(&text)
+            .err()
+            .map(|error| error.to_string())
+            .unwrap_or_default();
         assert!(error.contains(limit), "{limit}: {error:.200}");
     }
 }
@@ -52,7 +70,11 @@ fn a_config_past_a_limit_is_told_which() {
 #[test]
 fn a_config_at_the_limits_loads_whatever_its_comments_hold() {
     let comments = "# a.b = [{,\n".repeat(40_000);
-    let settings = load(&format!("{comments}{}mode='repair'", search(4096, ".a.test"))).unwrap();
+    let settings = load(&format!(
+        "{comments}{}mode='repair'",
+        search(4096, ".a.test")
+    ))
+    .unwrap();
     assert_eq!(settings.search.len(), 4096);
     assert!(settings.describe().contains("# a.toml:40002\n"));
 }
@@ -61,14 +83,20 @@ fn a_config_at_the_limits_loads_whatever_its_comments_hold() {
 fn a_config_error_quotes_only_the_start_of_a_value() {
     let long = "a".repeat(4000);
     let padding = " ".repeat(4000);
-    let mut texts: Vec<_> = Settings::key_names().map(|key| format!("{key}='{long}'")).collect();
+    let mut texts: Vec<_> = Settings::key_names()
+        .map(|key| format!("{key}='{long}'"))
+        .collect();
     texts.push(format!("mode=['{long}']"));
     texts.push(format!("search=['a', 'a{padding}']"));
     for text in texts {
         let error = load(&text).unwrap_err().to_string();
         assert!(error.len() < A_LINE_OR_TWO, "{error:.200}");
     }
-    let unknown = Assignment { key: long, value: Value::Integer(1), place: Place("flag".into()) };
+    let unknown = Assignment {
+        key: long,
+        value: Value::Integer(1),
+        place: Place("flag".into()),
+    };
     assert!(Settings::merge([unknown]).unwrap_err().problem.len() < A_LINE_OR_TWO);
 }
 
@@ -76,7 +104,10 @@ fn a_config_error_quotes_only_the_start_of_a_value() {
 fn a_finding_quotes_only_the_start_of_a_line() {
     let long = "a".repeat(4000);
     let order = |services: String| HostsOrder::parse(format!("hosts: {services}").as_bytes());
-    let wanted = Global { domains: vec![long.clone()], ..Global::default() };
+    let wanted = Global {
+        domains: vec![long.clone()],
+        ..Global::default()
+    };
     for finding in [
         order(long.clone()).finding(),
         order(format!("{long} dns")).finding(),
@@ -103,7 +134,11 @@ fn only_so_many_search_domains_are_tried() {
 
 #[test]
 fn only_so_many_of_resolveds_servers_are_kept() {
-    let file = format!("DNS={} ::1\n{}", "a".repeat(401), "DNS=::2 ::3\n".repeat(1000));
+    let file = format!(
+        "DNS={} ::1\n{}",
+        "a".repeat(401),
+        "DNS=::2 ::3\n".repeat(1000)
+    );
     let servers = configured_servers([file.into_bytes()].into_iter());
     assert_eq!((servers.len(), servers[0].as_str()), (1024, "::1"));
 }
@@ -119,8 +154,10 @@ fn a_mark_that_no_link_could_hold_is_a_comment() {
 
 #[test]
 fn a_long_search_line_takes_a_long_list_of_ours() {
-    let rules =
-        Rules { search: (0..4096).map(|index| format!("d{index}")).collect(), ..Rules::default() };
+    let rules = Rules {
+        search: (0..4096).map(|index| format!("d{index}")).collect(),
+        ..Rules::default()
+    };
     let file = format!("search D7.{}\n", " a".repeat(200_000));
     let pinned = text::pin(file.as_bytes(), &rules, &Memory::default());
     assert_eq!(text::as_glibc_reads(&pinned).1.len(), 204_096);
@@ -132,8 +169,15 @@ fn objects_of_the_wrong_shape_are_replaced() {
     for odd in [json!(1), json!([]), json!({ DEVICE: "text" })] {
         let path = || "/a".to_owned();
         for signal in [
-            Signal::DeviceState { path: path(), new: 100, old: 90 },
-            Signal::Changed { path: path(), interfaces: json!({ DEVICE: { "State": 100 } }) },
+            Signal::DeviceState {
+                path: path(),
+                new: 100,
+                old: 90,
+            },
+            Signal::Changed {
+                path: path(),
+                interfaces: json!({ DEVICE: { "State": 100 } }),
+            },
         ] {
             let (mut mirror, _) = Mirror::new([(path(), odd.clone())].into(), &BTreeSet::new());
             assert_eq!(mirror.apply(signal), []);
@@ -151,19 +195,30 @@ fn a_vpn_may_have_thousands_of_addresses_and_routes() {
         })
     };
     let addresses: Vec<_> = entries("address", 10, 1).collect();
-    let routes: Vec<_> = entries("dest", 10, 0).chain(entries("dest", 11, 0)).collect();
+    let routes: Vec<_> = entries("dest", 10, 0)
+        .chain(entries("dest", 11, 0))
+        .collect();
     let active = json!({ "Devices": ["/device"], "Ip4Config": "/ip" });
     let objects = [
         (
             "/vpn",
             json!({ nm("VPN.Connection"): { "VpnState": 5 }, nm("Connection.Active"): active }),
         ),
-        ("/tunnel", json!({ nm("Device"): { "Interface": "tun0", "Ip4Config": "/ip" } })),
-        ("/ip", json!({ nm("IP4Config"): { "AddressData": addresses, "RouteData": routes } })),
+        (
+            "/tunnel",
+            json!({ nm("Device"): { "Interface": "tun0", "Ip4Config": "/ip" } }),
+        ),
+        (
+            "/ip",
+            json!({ nm("IP4Config"): { "AddressData": addresses, "RouteData": routes } }),
+        ),
     ];
     let objects = objects.map(|(path, object)| (path.to_owned(), object));
     let (_, events) = Mirror::new(objects.into(), &BTreeSet::new());
     assert_eq!(events[0].interface, "tun0");
     assert_eq!(events[0].environment["VPN_IP4_NUM_ROUTES"], "10000");
-    assert_eq!(events[0].environment["VPN_IP4_ROUTE_0"], "11.0.0.0/24 0.0.0.0 0");
+    assert_eq!(
+        events[0].environment["VPN_IP4_ROUTE_0"],
+        "11.0.0.0/24 0.0.0.0 0"
+    );
 }

@@ -16,14 +16,20 @@ fn a_bom_and_crlf_are_fine() {
 #[test]
 fn an_error_names_the_file_the_line_and_the_key() {
     for (line, problem) in [
-        ("nameserver = []", "unknown key `nameserver`; did you mean `nameservers`?"),
+        (
+            "nameserver = []",
+            "unknown key `nameserver`; did you mean `nameservers`?",
+        ),
         ("keep-rotate = true", "did you mean `keep_rotate`?"),
         ("vip = []", "did you mean `node_ip.vip`?"),
         ("node_ip.mode = 'auto'", "did you mean `mode`?"),
         ("mode = 'folow'", "mode: \"folow\" is not"),
         ("mode = repair", "mode: string values must be quoted"),
         ("keep_rotate = 'yes'", "keep_rotate: expected true or false"),
-        ("resolv_conf = 'here'", "resolv_conf: \"here\" is not the absolute path"),
+        (
+            "resolv_conf = 'here'",
+            "resolv_conf: \"here\" is not the absolute path",
+        ),
         ("nameservers = []", "nameservers: the list is empty"),
         ("nameservers = ['::1', '::2', '::3']", "more than two"),
         ("nameservers = ['::1', '0::1']", "listed twice"),
@@ -32,14 +38,25 @@ fn an_error_names_the_file_the_line_and_the_key() {
         ("nameservers = ['ff02::fb']", "multicast"),
         ("nameservers = ['127.0.0.1:53']", "has a port"),
         ("nameservers = ['[::1]:53']", "has a port"),
-        ("search = [\"a\\nnameserver ::2\"]", r#""a\nnameserver ::2" is not a domain"#),
+        (
+            "search = [\"a\\nnameserver ::2\"]",
+            r#""a\nnameserver ::2" is not a domain"#,
+        ),
         ("max_nameservers = 1", "no room for an upstream"),
         ("dispatch.timeout = 0", "above 0"),
     ] {
         let error = load(format!("# note\n{line}\n")).unwrap_err().to_string();
-        assert!(error.starts_with("a.toml:2: ") && error.contains(problem), "{error}");
+        assert!(
+            error.starts_with("a.toml:2: ") && error.contains(problem),
+            "{error}"
+        );
     }
-    assert!(!load("pullSecret: SECRET==").unwrap_err().to_string().contains("SECRET"));
+    assert!(
+        !load("pullSecret: SECRET==")
+            .unwrap_err()
+            .to_string()
+            .contains("SECRET")
+    );
     assert!(load(b"\xff\xfem\0").unwrap_err().problem.contains("UTF-16"));
 }
 
@@ -49,9 +66,15 @@ fn the_printed_settings_load_again() {
                 route_domains = '~C.test.'\n[node_ip]\nmachine_network = ['192.0.2.9/24']\n";
     let values = |settings: &Settings| -> Vec<String> {
         let described = settings.describe();
-        described.lines().filter_map(|line| Some(line.rsplit_once(" # ")?.0.into())).collect()
+        described
+            .lines()
+            .filter_map(|line| Some(line.rsplit_once(" # ")?.0.into()))
+            .collect()
     };
     let settings = load(text).unwrap();
-    assert_eq!(values(&load(settings.describe()).unwrap()), values(&settings));
+    assert_eq!(
+        values(&load(settings.describe()).unwrap()),
+        values(&settings)
+    );
     assert_eq!(settings.route_domains, ["c.test"]);
 }

@@ -21,10 +21,13 @@ pub fn check_runs_on(binary: &[u8], architecture: &str) -> Result<(), Problem> {
     let table = file.iter().flat_map(ElfBytes::segments).flatten();
     let segments: Vec<_> = table.take(MOST_SEGMENTS + 1).collect();
     if segments.len() > MOST_SEGMENTS {
-        return Err(Problem(format!("it has over {MOST_SEGMENTS} segments; {cure}")));
+        return Err(Problem(format!(
+            "it has over {MOST_SEGMENTS} segments; {cure}"
+        )));
     }
-    let is_whole =
-        segments.iter().all(|it| it.p_offset.saturating_add(it.p_filesz) <= binary.len() as u64);
+    let is_whole = segments
+        .iter()
+        .all(|it| it.p_offset.saturating_add(it.p_filesz) <= binary.len() as u64);
     let Some(file) = file.filter(|_| is_whole && !segments.is_empty()) else {
         return Err(Problem(format!("it is not a whole Linux program; {cure}")));
     };
@@ -35,7 +38,10 @@ pub fn check_runs_on(binary: &[u8], architecture: &str) -> Result<(), Problem> {
             "it is for {built_for}, not {architecture}; give the node's --arch, or a --binary for it"
         )));
     }
-    if segments.iter().any(|segment| segment.p_type == abi::PT_INTERP) {
+    if segments
+        .iter()
+        .any(|segment| segment.p_type == abi::PT_INTERP)
+    {
         return Err(Problem(format!(
             "it is dynamically linked, and the node needs a static one; {cure}"
         )));

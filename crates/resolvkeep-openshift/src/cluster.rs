@@ -25,7 +25,10 @@ impl InstallConfig {
     /// Reads it plain, or from inside its ConfigMap.
     pub fn parse(bytes: &[u8]) -> Result<Self, Problem> {
         let mut documents = documents(&decode(bytes)?)?;
-        if let Some(inner) = documents.iter().find_map(|it| it["data"]["install-config"].as_str()) {
+        if let Some(inner) = documents
+            .iter()
+            .find_map(|it| it["data"]["install-config"].as_str())
+        {
             // The outer values go first, so that the two never take memory together.
             let inner = inner.to_owned();
             drop(documents);
@@ -50,7 +53,11 @@ impl InstallConfig {
             machine_networks = networks(networking("machineCIDR"))?;
         }
         let mut vips = Vec::new();
-        for platform in config["platform"].as_object().into_iter().flat_map(|it| it.values()) {
+        for platform in config["platform"]
+            .as_object()
+            .into_iter()
+            .flat_map(|it| it.values())
+        {
             for key in ["apiVIPs", "ingressVIPs", "apiVIP", "ingressVIP", "dnsVIP"] {
                 let field = (format!("platform.*.{key}"), &platform[key]);
                 vips.extend(list(field, "an IP address", parse_address)?);
@@ -59,7 +66,9 @@ impl InstallConfig {
                 }
             }
         }
-        let name = config["metadata"]["name"].as_str().zip(config["baseDomain"].as_str());
+        let name = config["metadata"]["name"]
+            .as_str()
+            .zip(config["baseDomain"].as_str());
         Ok(Self {
             domain: name.and_then(|(name, base)| parse_domain(&format!("{name}.{base}")).ok()),
             service_family: first_family(networking("serviceNetwork"))?,
@@ -81,7 +90,9 @@ pub fn service_family(network_config: &[u8]) -> Result<Family, Problem> {
             }
         }
     }
-    Err(Problem::new("it has no Network with status.serviceNetwork or spec.serviceNetwork"))
+    Err(Problem::new(
+        "it has no Network with status.serviceNetwork or spec.serviceNetwork",
+    ))
 }
 
 /// The addresses in `/etc/default/nodeip-configuration`. The last assignment wins.
@@ -90,15 +101,25 @@ pub fn hints(environment_file: &[u8]) -> Result<Vec<IpAddr>, Problem> {
     let value = text.split(['\r', '\n']).rev().find_map(|line| {
         let (name, value) = line.split_once('=')?;
         let name = name.trim().trim_start_matches("export ");
-        ["NODEIP_HINT", "KUBELET_NODEIP_HINT"].contains(&name).then_some(value)
+        ["NODEIP_HINT", "KUBELET_NODEIP_HINT"]
+            .contains(&name)
+            .then_some(value)
     });
-    let value = value.and_then(|value| value.split('#').next()).unwrap_or_default();
-    let words = value.split([' ', '\t', ',', '"', '\'']).filter(|word| !word.is_empty());
+    let value = value
+        .and_then(|value| value.split('#').next())
+        .unwrap_or_default();
+    let words = value
+        .split([' ', '\t', ',', '"', '\''])
+        .filter(|word| !word.is_empty());
     if words.clone().nth(LONGEST_LIST).is_some() {
-        return Err(Problem(format!("NODEIP_HINT has over {LONGEST_LIST} entries")));
+        return Err(Problem(format!(
+            "NODEIP_HINT has over {LONGEST_LIST} entries"
+        )));
     }
     let not_an_address = |_| Problem::new("NODEIP_HINT is not an IP address");
-    words.map(|word| parse_address(word).map_err(not_an_address)).collect()
+    words
+        .map(|word| parse_address(word).map_err(not_an_address))
+        .collect()
 }
 
 fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Problem> {
@@ -119,7 +140,9 @@ fn documents(text: &str) -> Result<Vec<Value>, Problem> {
 }
 
 fn first_family(field: (String, &Value)) -> Result<Option<Family>, Problem> {
-    Ok(networks(field)?.first().map(|network| Family::of(network.addr())))
+    Ok(networks(field)?
+        .first()
+        .map(|network| Family::of(network.addr())))
 }
 
 fn networks(field: (String, &Value)) -> Result<Vec<IpNet>, Problem> {
@@ -133,8 +156,11 @@ fn list<T>(
     parse: fn(&str) -> Result<T, String>,
 ) -> Result<Vec<T>, Problem> {
     let entry = |name: String, value: &Value| {
-        let (name, value) =
-            if value.is_object() { (name + ".cidr", &value["cidr"]) } else { (name, value) };
+        let (name, value) = if value.is_object() {
+            (name + ".cidr", &value["cidr"])
+        } else {
+            (name, value)
+        };
         let parsed = value.as_str().and_then(|text| parse(text.trim()).ok());
         parsed.ok_or_else(|| Problem(format!("{name} is not {expected}")))
     };

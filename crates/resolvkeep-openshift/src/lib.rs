@@ -43,7 +43,10 @@ fn decode_text(bytes: &[u8]) -> Result<Cow<'_, str>, Problem> {
     let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
         let (pairs, odd) = bytes.as_chunks();
         let units: Vec<_> = pairs.iter().copied().map(unit).collect();
-        String::from_utf16(&units).ok().filter(|_| odd.is_empty()).map(Cow::Owned)
+        String::from_utf16(&units)
+            .ok()
+            .filter(|_| odd.is_empty())
+            .map(Cow::Owned)
     };
     let text = match bytes {
         [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),

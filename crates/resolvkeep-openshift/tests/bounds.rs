@@ -14,7 +14,10 @@ use serde_json::{Value, json};
 
 #[track_caller]
 fn is_refused<T>(result: Result<T, Problem>, limit: &str) {
-    let problem = result.err().map(|problem| problem.to_string()).unwrap_or_default();
+    let problem = result
+        .err()
+        .map(|problem| problem.to_string())
+        .unwrap_or_default();
     assert!(problem.contains(limit), "{limit}: {problem}");
 }
 
@@ -33,7 +36,10 @@ fn yaml_past_a_limit_is_told_which() {
     let long_tag = format!("%TAG !a! {}\n---\n", "a".repeat(100_000));
     for (text, limit) in [
         ("#".repeat((16 << 20) + 1), "over 16 MiB"),
-        (format!("[{}]", "a,".repeat(500_001)), "over 500000 punctuation marks"),
+        (
+            format!("[{}]", "a,".repeat(500_001)),
+            "over 500000 punctuation marks",
+        ),
         ("-\n".repeat(524_289), "over 524288 values"),
         (long_tag + &"- !a!b c\n".repeat(1000), "or 64 MiB"),
         ("---\n".repeat(4097), "over 4096 documents"),
@@ -44,7 +50,10 @@ fn yaml_past_a_limit_is_told_which() {
             "over 4096 VIPs",
         ),
         (
-            format!("networking: {{machineNetwork: [{}]}}", "10.0.0.0/8,".repeat(4097)),
+            format!(
+                "networking: {{machineNetwork: [{}]}}",
+                "10.0.0.0/8,".repeat(4097)
+            ),
             "networking.machineNetwork has over 4096 entries",
         ),
     ] {
@@ -69,7 +78,13 @@ fn a_thousand_hosts_and_a_large_bundle_fit_in_any_form() {
     });
     let config_map = json!({ "data": { "install-config": config.to_string() } });
     for form in [config, config_map] {
-        assert_eq!(InstallConfig::parse(form.to_string().as_bytes()).unwrap().vips.len(), 1);
+        assert_eq!(
+            InstallConfig::parse(form.to_string().as_bytes())
+                .unwrap()
+                .vips
+                .len(),
+            1
+        );
     }
 }
 
@@ -98,10 +113,19 @@ fn a_file_that_we_read_from_a_config_is_small() {
     config.put_file("/a", 0o644, &Contents::Gzipped(&large[1..]));
     assert_eq!(config.file("/a").unwrap().unwrap().len(), 1 << 20);
 
-    let packed = format!("data:;base64,{}", STANDARD.encode(&large[..(256 << 10) + 1]));
-    is_refused(read_back(json!({ "source": packed, "compression": "gzip" })), "over 256 KiB");
+    let packed = format!(
+        "data:;base64,{}",
+        STANDARD.encode(&large[..(256 << 10) + 1])
+    );
+    is_refused(
+        read_back(json!({ "source": packed, "compression": "gzip" })),
+        "over 256 KiB",
+    );
     let parameters = format!("data:a/b{},", ";a=1".repeat(256));
-    is_refused(read_back(json!({ "source": parameters })), "media type of over 1024 bytes");
+    is_refused(
+        read_back(json!({ "source": parameters })),
+        "media type of over 1024 bytes",
+    );
 }
 
 #[test]
@@ -118,7 +142,10 @@ fn a_program_has_only_so_many_segments() {
         bytes
     };
     assert_eq!(binary::check_runs_on(&program(1024), "x86_64"), Ok(()));
-    is_refused(binary::check_runs_on(&program(1025), "x86_64"), "over 1024 segments");
+    is_refused(
+        binary::check_runs_on(&program(1025), "x86_64"),
+        "over 1024 segments",
+    );
 }
 
 #[test]
@@ -140,7 +167,12 @@ fn the_address_is_chosen_among_thousands_with_a_large_routing_table() {
         addresses: (0..2000).map(address).collect(),
         routes: (0..60_000).map(route).collect(),
     };
-    let inputs =
-        Inputs { vips: (2..1000).map(|host| ip(1234, host)).collect(), ..Inputs::default() };
-    assert_eq!(choose(&network, &inputs, &Remembered::default()).primary, Some(ip(1234, 1)));
+    let inputs = Inputs {
+        vips: (2..1000).map(|host| ip(1234, host)).collect(),
+        ..Inputs::default()
+    };
+    assert_eq!(
+        choose(&network, &inputs, &Remembered::default()).primary,
+        Some(ip(1234, 1))
+    );
 }

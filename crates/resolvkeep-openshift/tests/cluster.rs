@@ -26,7 +26,9 @@ pullSecret: '{\"auth\": \"SECRET\"}'
 fn an_install_config_reads_the_same_however_it_was_saved() {
     let expected = InstallConfig {
         domain: Some("cluster.test".into()),
-        machine_networks: ["192.0.2.0/24", "2001:db8::/64"].map(|it| it.parse().unwrap()).into(),
+        machine_networks: ["192.0.2.0/24", "2001:db8::/64"]
+            .map(|it| it.parse().unwrap())
+            .into(),
         vips: vec![[192, 0, 2, 5].into(), [192, 0, 2, 6].into()],
         service_family: Some(Family::V4),
     };
@@ -39,10 +41,16 @@ fn an_install_config_reads_the_same_however_it_was_saved() {
         format!("kind: ConfigMap\ndata:\n  install-config: |\n    {indented}"),
         serde_json::json!({"kind": "List", "items": [config_map]}).to_string(),
     ] {
-        assert_eq!(InstallConfig::parse(text.as_bytes()).as_ref(), Ok(&expected), "{text}");
+        assert_eq!(
+            InstallConfig::parse(text.as_bytes()).as_ref(),
+            Ok(&expected),
+            "{text}"
+        );
     }
-    let utf16: Vec<_> =
-        format!("\u{feff}{PLAIN}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let utf16: Vec<_> = format!("\u{feff}{PLAIN}")
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
     assert_eq!(InstallConfig::parse(&utf16), Ok(expected));
     let old = InstallConfig::parse(b"networking: {machineCIDR: 10.0.0.0/16}").unwrap();
     assert_eq!(old.machine_networks[0].to_string(), "10.0.0.0/16");
@@ -50,22 +58,37 @@ fn an_install_config_reads_the_same_however_it_was_saved() {
 
 #[test]
 fn an_error_names_the_field_and_never_quotes_the_input() {
-    let bomb: String =
-        (1..30).map(|n| format!("a{n}: &a{n} [*a{0}, *a{0}, *a{0}]\n", n - 1)).collect();
+    let bomb: String = (1..30)
+        .map(|n| format!("a{n}: &a{n} [*a{0}, *a{0}, *a{0}]\n", n - 1))
+        .collect();
     for (text, named) in [
-        (PLAIN.replace("2001:db8::/64", "SECRET"), "networking.machineNetwork[1].cidr"),
+        (
+            PLAIN.replace("2001:db8::/64", "SECRET"),
+            "networking.machineNetwork[1].cidr",
+        ),
         (PLAIN.replace("192.0.2.6", "SECRET"), "ingressVIP"),
         (PLAIN.replace("pullSecret: '", "pullSecret: ]'"), "line 16"),
         ("SECRET".into(), "no `networking`"),
         ("a: SECRET\na: b".into(), "repeated key"),
         ("[".repeat(100) + &"]".repeat(100), "nesting"),
-        (PLAIN.replace("  name", "\tname"), "a tab in the indent at line 4"),
-        (PLAIN.replace("apiVersion: ", "apiVersion:\u{a0}"), "a no-break space"),
+        (
+            PLAIN.replace("  name", "\tname"),
+            "a tab in the indent at line 4",
+        ),
+        (
+            PLAIN.replace("apiVersion: ", "apiVersion:\u{a0}"),
+            "a no-break space",
+        ),
         ("kind: SECRET".into(), "no `networking`"),
         (format!("a0: &a0 SECRET\n{bomb}networking: *a29"), "aliases"),
     ] {
-        let error = InstallConfig::parse(text.as_bytes()).unwrap_err().to_string();
-        assert!(error.contains(named) && !error.contains("SECRET"), "{error}");
+        let error = InstallConfig::parse(text.as_bytes())
+            .unwrap_err()
+            .to_string();
+        assert!(
+            error.contains(named) && !error.contains("SECRET"),
+            "{error}"
+        );
     }
 }
 
@@ -78,7 +101,10 @@ fn the_family_comes_from_spec_while_status_is_empty() {
         ("status: {serviceNetwork: []}", Family::V6),
         ("status: {serviceNetwork: [172.30.0.0/16]}", Family::V4),
     ] {
-        assert_eq!(service_family(format!("{spec}{status}").as_bytes()), Ok(family));
+        assert_eq!(
+            service_family(format!("{spec}{status}").as_bytes()),
+            Ok(family)
+        );
     }
     assert!(service_family(b"kind: Network").is_err());
 }

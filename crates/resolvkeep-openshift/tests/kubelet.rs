@@ -7,7 +7,11 @@ fn each_known_form_gets_both_flags_once() {
         "exec /usr/bin/hyperkube kubelet \\",
         "/usr/bin/hyperkube \\\n kubelet \\",
     ] {
-        for flags in ["  --v=2", "  --node-ip=:: \\\n  --v=2", "  --v=2 \\\n  --node-ip=\"::\""] {
+        for flags in [
+            "  --v=2",
+            "  --node-ip=:: \\\n  --v=2",
+            "  --v=2 \\\n  --node-ip=\"::\"",
+        ] {
             let patched =
                 patch(&format!("#!/bin/bash\n{start}\n{flags}\necho done\n"), "rk").unwrap();
             let expected = format!(

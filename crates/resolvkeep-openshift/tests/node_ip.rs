@@ -1,5 +1,8 @@
 //! The choice of address as a table, with every fault that `runtimecfg` has shipped.
-#![allow(clippy::unwrap_used, reason = "the helpers parse the table's own literals")]
+#![allow(
+    clippy::unwrap_used,
+    reason = "the helpers parse the table's own literals"
+)]
 
 use resolvkeep_core::settings::NodeIpSettings;
 use resolvkeep_openshift::{cluster::InstallConfig, node_ip::*};
@@ -16,7 +19,12 @@ fn network(description: &str) -> Network {
         if words[1] == "route" {
             let (destination, metric) = (words[2].parse().unwrap(), words[3].parse().unwrap());
             let gateway = words.get(4).map(|it| it.parse().unwrap());
-            network.routes.push(Route { destination, gateway, link, metric });
+            network.routes.push(Route {
+                destination,
+                gateway,
+                link,
+                metric,
+            });
             continue;
         }
         let condition = match words.get(2) {
@@ -27,7 +35,12 @@ fn network(description: &str) -> Network {
             _ => Condition::Usable,
         };
         let (net, label) = (words[1].parse().unwrap(), words[0].into());
-        network.addresses.push(Address { net, link, label, condition });
+        network.addresses.push(Address {
+            net,
+            link,
+            label,
+            condition,
+        });
     }
     network
 }
@@ -45,7 +58,11 @@ fn inputs(description: &str) -> Inputs {
 }
 
 fn answer(choice: &Choice) -> String {
-    choice.addresses().map(|it| it.to_string()).collect::<Vec<_>>().join(" ")
+    choice
+        .addresses()
+        .map(|it| it.to_string())
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 const TWO_NICS: &str = "a 10.0.0.5/24, a route 0.0.0.0/0 100 10.0.0.1, b 10.1.0.5/24";
@@ -89,7 +106,12 @@ fn the_answer_is_right_in_whatever_order_the_links_came_up() {
         let reversed = host.rsplit(", ").collect::<Vec<_>>().join(", ");
         for host in [network(host), network(&reversed)] {
             let choice = choose(&host, &inputs(given), &Remembered::default());
-            assert_eq!(answer(&choice), *expected, "{case}: {:#?}", choice.explanation);
+            assert_eq!(
+                answer(&choice),
+                *expected,
+                "{case}: {:#?}",
+                choice.explanation
+            );
             assert_eq!(choice.explanation.len(), host.addresses.len(), "{case}");
         }
     }
@@ -109,7 +131,11 @@ fn the_answer_stands_while_the_host_has_it_and_the_inputs_allow_it() {
         (TWO_NICS, "net 10.0.0.0/8, vip 10.1.0.5", "10.0.0.5"),
         ("a 10.0.0.5/24", "net 10.0.0.0/8", "10.0.0.5"),
         // What matched no VIP was a stopgap.
-        ("a 10.0.0.5/24, a route 0.0.0.0/0 1", "vip 10.1.0.2", "10.0.0.5"),
+        (
+            "a 10.0.0.5/24, a route 0.0.0.0/0 1",
+            "vip 10.1.0.2",
+            "10.0.0.5",
+        ),
         (TWO_NICS, "vip 10.1.0.2", "10.1.0.5"),
         ("a fd00::5/64, a route ::/0 1", "vip 10.0.0.2", "fd00::5"),
         (DUAL, "vip 10.0.0.2", "10.0.0.5 fd00::5"),

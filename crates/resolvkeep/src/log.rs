@@ -39,11 +39,18 @@ pub fn init(most_detail: LevelFilter, with_fields: bool) {
         debug: Priority::Debug,
         ..PriorityMappings::new()
     };
-    let journal =
-        (with_fields && stderr_is_the_journal()).then(tracing_journald::layer).and_then(Result::ok);
-    let journal = journal.map(|it| it.with_field_prefix(None).with_priority_mappings(priorities));
+    let journal = (with_fields && stderr_is_the_journal())
+        .then(tracing_journald::layer)
+        .and_then(Result::ok);
+    let journal = journal.map(|it| {
+        it.with_field_prefix(None)
+            .with_priority_mappings(priorities)
+    });
     let stderr = journal.is_none().then_some(Stderr);
-    let subscriber = tracing_subscriber::registry().with(most_detail).with(journal).with(stderr);
+    let subscriber = tracing_subscriber::registry()
+        .with(most_detail)
+        .with(journal)
+        .with(stderr);
     let _ = tracing::subscriber::set_global_default(subscriber);
 }
 
@@ -60,11 +67,17 @@ pub fn wrote(path: &Path, cause: impl fmt::Display, before: &[u8], now: &[u8]) {
 }
 
 pub fn warning(finding: &Finding) {
-    tracing::warn!(message_id = id::WARNING, code = finding.code.name(), "{finding}");
+    tracing::warn!(
+        message_id = id::WARNING,
+        code = finding.code.name(),
+        "{finding}"
+    );
 }
 
 fn stderr_is_the_journal() -> bool {
-    let Ok(stderr) = std::fs::metadata("/proc/self/fd/2") else { return false };
+    let Ok(stderr) = std::fs::metadata("/proc/self/fd/2") else {
+        return false;
+    };
     match std::env::var("JOURNAL_STREAM") {
         Ok(stream) => stream == format!("{}:{}", stderr.dev(), stderr.ino()),
         // systemd 219 does not set the variable.

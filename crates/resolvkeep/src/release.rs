@@ -29,11 +29,13 @@ pub async fn release(settings: &Settings) -> anyhow::Result<()> {
     let mut writer = Writer::new(path, settings.is_system_file());
     let last_text = text::unpin(&link::read_public(path));
     // A link may be what keeps NetworkManager off the file, so it is back before the claim ends.
-    let edited = writer.edit(|_, latest| match (Origin::read(latest).link, text::unpin(latest)) {
-        (Some(target), _) => Wish::Link(target),
-        (None, unpinned) if unpinned != latest => Wish::Text(unpinned),
-        (None, _) => Wish::Nothing,
-    });
+    let edited = writer.edit(
+        |_, latest| match (Origin::read(latest).link, text::unpin(latest)) {
+            (Some(target), _) => Wish::Link(target),
+            (None, unpinned) if unpinned != latest => Wish::Text(unpinned),
+            (None, _) => Wish::Nothing,
+        },
+    );
     // Even if the edit failed: a claim with nobody behind it would freeze the file.
     let claimed = settings.is_system_file() && DropIn::read().claim_is_ours();
     if claimed {
@@ -46,14 +48,22 @@ pub async fn release(settings: &Settings) -> anyhow::Result<()> {
         (true, false) => "our edits are out",
         (false, false) => "there was nothing to undo",
     };
-    tracing::info!(message_id = log::id::RELEASED, "released {}: {what}", escape_path(path));
+    tracing::info!(
+        message_id = log::id::RELEASED,
+        "released {}: {what}",
+        escape_path(path)
+    );
     Ok(())
 }
 
 pub fn put_link_back(settings: &Settings) -> anyhow::Result<()> {
     let wish =
         |_: &Found, latest: &[u8]| Origin::read(latest).link.map_or(Wish::Nothing, Wish::Link);
-    Ok(Writer::new(&settings.resolv_conf, settings.is_system_file()).edit(wish).map(drop)?)
+    Ok(
+        Writer::new(&settings.resolv_conf, settings.is_system_file())
+            .edit(wish)
+            .map(drop)?,
+    )
 }
 
 async fn leave_resolved() -> anyhow::Result<bool> {
@@ -91,9 +101,13 @@ async fn end_claim(
         text::has_networkmanager_header(&text) && text::servers(&text).is_empty()
     };
     if !text::servers(last_text).is_empty() {
-        writer.edit(
-            |_, _| if is_emptied() { Wish::Text(last_text.to_vec()) } else { Wish::Nothing },
-        )?;
+        writer.edit(|_, _| {
+            if is_emptied() {
+                Wish::Text(last_text.to_vec())
+            } else {
+                Wish::Nothing
+            }
+        })?;
     }
     Ok(())
 }

@@ -26,7 +26,9 @@ pub fn show() -> anyhow::Result<()> {
     host.is_pinned_before(&[ROUTER]);
     ensure!(look_up(), "the lookup should have worked");
 
-    eventually("the repair is logged", || daemon.log().contains("a change to the file"));
+    eventually("the repair is logged", || {
+        daemon.log().contains("a change to the file")
+    });
     println!("The daemon's log:\n\n{}", indented(&daemon.log()));
     daemon.stop();
     Ok(())

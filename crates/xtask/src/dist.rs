@@ -17,7 +17,10 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// Each file of the tarball, which is laid out like `/usr`.
 const LAYOUT: [(&str, &str); 9] = [
-    ("systemd/resolvkeep.service systemd/resolvkeep-wait.service", "lib/systemd/system/"),
+    (
+        "systemd/resolvkeep.service systemd/resolvkeep-wait.service",
+        "lib/systemd/system/",
+    ),
     (
         "systemd/resolvkeep-fallback.service systemd/resolvkeep-dispatch.service",
         "lib/systemd/system/",
@@ -28,8 +31,14 @@ const LAYOUT: [(&str, &str); 9] = [
     ),
     ("dist/man/resolvkeep.8", "share/man/man8/"),
     ("dist/man/resolvkeep.toml.5", "share/man/man5/"),
-    ("dist/completions/resolvkeep.bash", "share/bash-completion/completions/resolvkeep"),
-    ("dist/completions/resolvkeep.fish", "share/fish/vendor_completions.d/"),
+    (
+        "dist/completions/resolvkeep.bash",
+        "share/bash-completion/completions/resolvkeep",
+    ),
+    (
+        "dist/completions/resolvkeep.fish",
+        "share/fish/vendor_completions.d/",
+    ),
     ("dist/completions/_resolvkeep", "share/zsh/site-functions/"),
     ("\"$BINARY\"", "bin/"),
 ];
@@ -38,7 +47,10 @@ const LAYOUT: [(&str, &str); 9] = [
 pub fn run() -> anyhow::Result<PathBuf> {
     let binary = build_static("release")?;
     let size = fs::metadata(&binary)?.len();
-    ensure!(size <= LARGEST_BINARY, "the binary has {size} bytes, and may have {LARGEST_BINARY}");
+    ensure!(
+        size <= LARGEST_BINARY,
+        "the binary has {size} bytes, and may have {LARGEST_BINARY}"
+    );
     packages::install_tool("rpm", "rpm-build", "rpmbuild")?;
 
     let (out, work) = (target_folder().join("dist"), tempfile::tempdir()?);
@@ -52,7 +64,9 @@ pub fn run() -> anyhow::Result<PathBuf> {
 
     let name = format!("resolvkeep-{VERSION}-{}", std::env::consts::ARCH);
     for (sources, place) in LAYOUT {
-        sh(&format!(r#"to="$WORK/{name}/{place}"; mkdir -p "${{to%/*}}"; cp -R {sources} "$to""#))?;
+        sh(&format!(
+            r#"to="$WORK/{name}/{place}"; mkdir -p "${{to%/*}}"; cp -R {sources} "$to""#
+        ))?;
     }
     sh(&pack(&name))?;
     sh(&format!(

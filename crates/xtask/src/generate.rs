@@ -43,13 +43,21 @@ fn command_page() -> anyhow::Result<Vec<u8>> {
     man.render_options_section(&mut page)?;
     page.extend(b".SH COMMANDS\n");
     for subcommand in command.get_subcommands().filter(|it| !it.is_hide_set()) {
-        let about = subcommand.get_about().map(ToString::to_string).unwrap_or_default();
+        let about = subcommand
+            .get_about()
+            .map(ToString::to_string)
+            .unwrap_or_default();
         page.extend(format!(".SS {}\n{}.\n", roff(subcommand.get_name()), roff(&about)).bytes());
         let mut options = Vec::new();
         Man::new(subcommand.clone().disable_help_flag(true))
             .render_options_section(&mut options)?;
         let options = String::from_utf8(options)?;
-        page.extend(options.split_once(".SH OPTIONS\n").map_or("", |it| it.1).bytes());
+        page.extend(
+            options
+                .split_once(".SH OPTIONS\n")
+                .map_or("", |it| it.1)
+                .bytes(),
+        );
     }
     let exit_status = "0 fine, 1 not right or failed, 2 wrong usage, 78 bad config.";
     let see_also =
@@ -67,7 +75,10 @@ fn config_page() -> anyhow::Result<String> {
          example where it has none.\n.SH KEYS\n",
     );
     let mut comment = String::new();
-    for line in fs::read_to_string(workspace().join("dist/config.toml"))?.lines().map(roff) {
+    for line in fs::read_to_string(workspace().join("dist/config.toml"))?
+        .lines()
+        .map(roff)
+    {
         if let Some(text) = line.strip_prefix("# ") {
             comment += &format!("\\&{text}\n");
         } else if let Some(key) = line.strip_prefix('#') {
@@ -87,6 +98,9 @@ fn roff(text: &str) -> String {
 fn the_generated_files_have_not_drifted() {
     for (name, text) in files().unwrap() {
         let committed = fs::read(workspace().join("dist").join(name)).unwrap();
-        assert!(committed == text, "dist/{name} is out of date: run `cargo xtask generate`");
+        assert!(
+            committed == text,
+            "dist/{name} is out of date: run `cargo xtask generate`"
+        );
     }
 }

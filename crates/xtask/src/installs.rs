@@ -41,6 +41,8 @@ pub fn build(dist: &Path) -> anyhow::Result<()> {
     eprintln!("$ cargo install: from git, from packaged crates and from the vendored source");
     let mut command = shell(script);
     command.envs([("DIST", dist), ("OUT", &out), ("WORK", work.path())]);
-    command.env("CARGO_TARGET_DIR", out.join("build")).env("CARGO_PROFILE_DEV_DEBUG", "false");
+    command
+        .env("CARGO_TARGET_DIR", out.join("build"))
+        .env("CARGO_PROFILE_DEV_DEBUG", "false");
     check(command.current_dir(workspace()))
 }

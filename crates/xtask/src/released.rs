@@ -56,8 +56,10 @@ fn every_released_command_and_flag_is_there() {
             continue;
         }
         let released = fs::read_to_string(folder.join("flags.txt")).unwrap();
-        let lost: Vec<_> =
-            released.lines().filter(|fact| !today.iter().any(|kept| kept == fact)).collect();
+        let lost: Vec<_> = released
+            .lines()
+            .filter(|fact| !today.iter().any(|kept| kept == fact))
+            .collect();
         assert!(lost.is_empty(), "{} promises {lost:#?}", folder.display());
         lists += 1;
     }

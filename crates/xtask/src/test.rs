@@ -24,7 +24,8 @@ pub fn run() -> anyhow::Result<()> {
     let binary = dist.join("resolvkeep");
     // Scenarios mostly wait, so more of them than there are cores can run at once.
     let threads = 2 * std::thread::available_parallelism()?.get().min(4);
-    let mut tests =
-        cargo(&format!("test --locked --workspace --no-fail-fast -- --test-threads={threads}"));
+    let mut tests = cargo(&format!(
+        "test --locked --workspace --no-fail-fast -- --test-threads={threads}"
+    ));
     check(tests.env(BINARY_VARIABLE, binary))
 }

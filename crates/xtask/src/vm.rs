@@ -44,7 +44,10 @@ fn fetch() -> anyhow::Result<(PathBuf, PathBuf)> {
         packages::has_program("apt-get"),
         "the virtual machine is built from Debian's packages"
     );
-    Ok((machine::build_root("selinux", GUEST)?, packages::unpacked(&TOOLS)?))
+    Ok((
+        machine::build_root("selinux", GUEST)?,
+        packages::unpacked(&TOOLS)?,
+    ))
 }
 
 pub fn check() -> anyhow::Result<()> {
@@ -52,12 +55,21 @@ pub fn check() -> anyhow::Result<()> {
     let _host = Host::new();
     sandbox::lay_over_usr(&tools);
     let root = sandbox::scratch().join("root");
-    sh(&format!("cp -a '{}' root; resolvkeep install --root root", base.display()));
+    sh(&format!(
+        "cp -a '{}' root; resolvkeep install --root root",
+        base.display()
+    ));
     file::put(root.join("root/check"), CHECK);
     file::put(root.join("etc/systemd/system/check.service"), CHECK_UNIT);
     file::put(root.join("etc/fstab"), "/dev/vda / ext4 defaults 0 0\n");
-    file::put(root.join("etc/NetworkManager/conf.d/lab.conf"), "[main]\nauth-polkit=false\n");
-    file::put(root.join("usr/lib/NetworkManager/conf.d/lab.conf"), "[main]\nrc-manager=symlink\n");
+    file::put(
+        root.join("etc/NetworkManager/conf.d/lab.conf"),
+        "[main]\nauth-polkit=false\n",
+    );
+    file::put(
+        root.join("usr/lib/NetworkManager/conf.d/lab.conf"),
+        "[main]\nrc-manager=symlink\n",
+    );
     file::put(root.join("etc/mine.conf"), "nameserver 192.0.2.77\n");
     file::put(root.join("etc/dnsmasq.conf"), FORWARDING);
     for unit in ["NetworkManager", "dnsmasq"] {
@@ -76,9 +88,14 @@ pub fn check() -> anyhow::Result<()> {
         timeout 900 qemu-system-x86_64 -accel tcg -m 1024 -smp 2 -nic none -nographic -no-reboot \
           -drive file=disk,format=raw,if=virtio -kernel root/boot/vmlinuz-* -initrd root/boot/initrd.img-* \
           -append 'root=/dev/vda rw console=ttyS0 quiet security=selinux enforcing=1 systemd.wants=check.service systemd.mask=serial-getty@ttyS0.service'");
-    let results: Vec<_> =
-        console.lines().filter_map(|line| Some(line.split_once("check: ")?.1.trim())).collect();
-    ensure!(results == EXPECTED, "expected {EXPECTED:?}, and the console shows:\n{console}");
+    let results: Vec<_> = console
+        .lines()
+        .filter_map(|line| Some(line.split_once("check: ")?.1.trim()))
+        .collect();
+    ensure!(
+        results == EXPECTED,
+        "expected {EXPECTED:?}, and the console shows:\n{console}"
+    );
     println!("{}", results.join("\n"));
     Ok(())
 }

@@ -10,7 +10,10 @@
 //!
 //! The two functions of the `resolvkeep` crate are held in xtask, which already depends on it.
 #![expect(dead_code, reason = "nothing here has to run")]
-#![allow(clippy::type_complexity, reason = "each type is spelt out as it was released")]
+#![allow(
+    clippy::type_complexity,
+    reason = "each type is spelt out as it was released"
+)]
 
 /// The type has these traits, and the automatic ones that every released type has.
 macro_rules! implements {

@@ -40,7 +40,11 @@ const CODES: &[(Code, &str, &str)] = &[
     (Code::NoLeases, "no-leases", "warning"),
     (Code::NoInotify, "no-inotify", "warning"),
     (Code::EventsLost, "events-lost", "warning"),
-    (Code::ResolvedNotConfigured, "resolved-not-configured", "failure"),
+    (
+        Code::ResolvedNotConfigured,
+        "resolved-not-configured",
+        "failure",
+    ),
     (Code::ResolvedNoDomain, "resolved-no-domain", "warning"),
     (Code::ResolverDown, "resolver-down", "warning"),
     (Code::NmDnsmasq, "nm-dnsmasq", "warning"),

@@ -48,18 +48,39 @@ const PLAIN_FORMS: &[&str] = &[
 
 /// What is written, and what it means.
 const OTHER_FORMS: &[(&str, &str)] = &[
-    ("resolv_conf = '/run//./other.conf'", r#"resolv_conf = "/run/other.conf""#),
+    (
+        "resolv_conf = '/run//./other.conf'",
+        r#"resolv_conf = "/run/other.conf""#,
+    ),
     ("nameservers = 'node-ip'", r#"nameservers = ["node-ip"]"#),
-    ("nameservers = [' ::ffff:192.0.2.53 ']", r#"nameservers = ["192.0.2.53"]"#),
+    (
+        "nameservers = [' ::ffff:192.0.2.53 ']",
+        r#"nameservers = ["192.0.2.53"]"#,
+    ),
     ("search = 'A.Test.'", r#"search = ["a.test"]"#),
     ("route_domains = '~a.test'", r#"route_domains = ["a.test"]"#),
     ("route_domains = ['~.']", r#"route_domains = ["."]"#),
     ("max_nameservers = 0x10", "max_nameservers = 16"),
-    ("node_ip.machine_network = '192.0.2.9/24'", r#"node_ip.machine_network = ["192.0.2.0/24"]"#),
-    ("[node_ip]\nvip = '192.0.2.5'", r#"node_ip.vip = ["192.0.2.5"]"#),
-    ("node_ip = { hint = '192.0.2.9' }", r#"node_ip.hint = ["192.0.2.9"]"#),
-    ("[node_ip]\n[dispatch]\ntimeout = 1_000", "dispatch.timeout = 1000"),
-    ("\u{feff}# From Windows\r\nmode = 'repair'\r\n", r#"mode = "repair""#),
+    (
+        "node_ip.machine_network = '192.0.2.9/24'",
+        r#"node_ip.machine_network = ["192.0.2.0/24"]"#,
+    ),
+    (
+        "[node_ip]\nvip = '192.0.2.5'",
+        r#"node_ip.vip = ["192.0.2.5"]"#,
+    ),
+    (
+        "node_ip = { hint = '192.0.2.9' }",
+        r#"node_ip.hint = ["192.0.2.9"]"#,
+    ),
+    (
+        "[node_ip]\n[dispatch]\ntimeout = 1_000",
+        "dispatch.timeout = 1000",
+    ),
+    (
+        "\u{feff}# From Windows\r\nmode = 'repair'\r\n",
+        r#"mode = "repair""#,
+    ),
 ];
 
 #[track_caller]
@@ -67,7 +88,10 @@ fn config_shows(expected: &str) {
     let shown = sh("resolvkeep config");
     // Each line ends in a comment that says where the value came from.
     let mut settings = shown.lines().filter_map(|line| line.rsplit_once(" # "));
-    assert!(settings.any(|(setting, _)| setting.trim() == expected), "no {expected} in\n{shown}");
+    assert!(
+        settings.any(|(setting, _)| setting.trim() == expected),
+        "no {expected} in\n{shown}"
+    );
 }
 
 #[test]

@@ -52,7 +52,11 @@ fn uninstall_removes_the_fragment_and_brings_the_retired_script_back() {
 }
 
 fn entries<'a>(list: &'a Value, key: &str, value: &Value) -> Vec<&'a Value> {
-    list.as_array().unwrap().iter().filter(|entry| entry[key] == *value).collect()
+    list.as_array()
+        .unwrap()
+        .iter()
+        .filter(|entry| entry[key] == *value)
+        .collect()
 }
 
 /// Ignition refuses a config that has a path or a unit twice.
@@ -91,7 +95,12 @@ fn an_ignition_output_that_is_fed_back_loses_nothing_and_gets_nothing_twice() {
             }
             assert_eq!(contents(&new, "/etc/motd"), "Bootstrap");
             assert_eq!(contents(&new, KUBELET_SH).matches("--node-ip=").count(), 1);
-            assert_eq!(contents(&new, KUBELET_SH).matches("resolvkeep node-ip").count(), 1);
+            assert_eq!(
+                contents(&new, KUBELET_SH)
+                    .matches("resolvkeep node-ip")
+                    .count(),
+                1
+            );
             file::put(FRAGMENT, contents(&new, FRAGMENT));
             run("resolvkeep config")
                 .exits(0, r#"nameservers = ["127.0.0.2"]"#)
@@ -108,7 +117,11 @@ fn an_ignition_output_loses_its_copy_unit_once_it_is_given_a_binary() {
             let again =
                 "resolvkeep ignition /run/bootstrap.ign --binary-url http://192.0.2.1/resolvkeep";
             let new = run(again).exits(0, "").json();
-            only_entry(&new["storage"]["files"], "path", &"/usr/local/bin/resolvkeep".into());
+            only_entry(
+                &new["storage"]["files"],
+                "path",
+                &"/usr/local/bin/resolvkeep".into(),
+            );
             let copy_unit = "resolvkeep-copy.service";
             assert!(recording.text("/run/bootstrap.ign").contains(copy_unit));
             assert!(entries(&new["systemd"]["units"], "name", &copy_unit.into()).is_empty());

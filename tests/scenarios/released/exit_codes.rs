@@ -15,14 +15,48 @@ fn each_exits(code: i32, commands: &[&str]) {
 fn each_outcome_keeps_its_exit_code() {
     scenario(|_| {
         file::put(file::PATH, "nameserver 192.0.2.11\n");
-        each_exits(0, &["--help", "--version", "config", "release", "ignition --no-binary"]);
-        each_exits(1, &["check", "status", "doctor", "wait --timeout 0", "node-ip", "after-stop"]);
+        each_exits(
+            0,
+            &[
+                "--help",
+                "--version",
+                "config",
+                "release",
+                "ignition --no-binary",
+            ],
+        );
         each_exits(
             1,
-            &["install --root /missing", "uninstall --root /missing", "ignition /missing"],
+            &[
+                "check",
+                "status",
+                "doctor",
+                "wait --timeout 0",
+                "node-ip",
+                "after-stop",
+            ],
         );
-        each_exits(2, &["", "no-such-command", "check --no-such-flag", "status --format none"]);
-        each_exits(78, &["config --nameserver 0.0.0.0", "config --config /missing"]);
+        each_exits(
+            1,
+            &[
+                "install --root /missing",
+                "uninstall --root /missing",
+                "ignition /missing",
+            ],
+        );
+        each_exits(
+            2,
+            &[
+                "",
+                "no-such-command",
+                "check --no-such-flag",
+                "status --format none",
+            ],
+        );
+        each_exits(
+            78,
+            &["config --nameserver 0.0.0.0", "config --config /missing"],
+        );
         each_exits(0, &["apply --dry-run", "apply", "check"]);
 
         let daemon = Daemon::start();
@@ -33,6 +67,11 @@ fn each_outcome_keeps_its_exit_code() {
         daemon.stop();
 
         file::put("/etc/resolvkeep/config.toml", "no_such_key = 1");
-        each_exits(78, &["run", "dispatch", "apply", "check", "release", "config", "status"]);
+        each_exits(
+            78,
+            &[
+                "run", "dispatch", "apply", "check", "release", "config", "status",
+            ],
+        );
     });
 }

@@ -4,8 +4,10 @@ use resolvkeep_lab::{machine::ROOT, *};
 
 const STARTED: (&str, &[&str]) = ("5d0c8e1f6b7a4c39a2f14e83b9d07c61", &["VERSION", "ROLE"]);
 const ROLE: (&str, &[&str]) = ("a7e3941c20d84f5b8c6e0f92d1b375e4", &["ROLE"]);
-const WROTE: (&str, &[&str]) =
-    ("3f96b2d7c4e1480a95d8721e6ac0b43f", &["CAUSE", "FIRST_BEFORE", "FIRST_NOW"]);
+const WROTE: (&str, &[&str]) = (
+    "3f96b2d7c4e1480a95d8721e6ac0b43f",
+    &["CAUSE", "FIRST_BEFORE", "FIRST_NOW"],
+);
 const WARNING: (&str, &[&str]) = ("c18a5f30e97b4d62b3a4d95c07e82f16", &["CODE"]);
 const RELOADED: (&str, &[&str]) = ("84b7d60a1c3f4e95a0e2c8f57d19b6a3", &[]);
 const RELEASED: (&str, &[&str]) = ("e92f47b58a0d41c6873b1d6fa4c5e028", &[]);
@@ -16,7 +18,9 @@ const SCRIPT_FAILED: (&str, &[&str]) = ("2c8f16e4d7b9430ca9e35b70f82d6a19", &["S
 #[track_caller]
 fn is_logged(machine: &Machine, (id, fields): (&str, &[&str])) {
     let ask = format!("journalctl -q -b -n1 -o json MESSAGE_ID={id}");
-    eventually(&format!("the journal has {id}"), || !machine.run(&ask).stdout.is_empty());
+    eventually(&format!("the journal has {id}"), || {
+        !machine.run(&ask).stdout.is_empty()
+    });
     let record = machine.run(&ask).json();
     for field in fields {
         assert!(record[field].is_string(), "no {field} in {record}");

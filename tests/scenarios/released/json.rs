@@ -101,7 +101,10 @@ fn have_fields(outputs: &[Value], released: Fields) {
     for output in outputs {
         for (path, _) in released {
             let steps: Vec<_> = path.split('.').skip(1).collect();
-            assert!(is_never_left_out(output, &steps), "{path} is left out of {output:#}");
+            assert!(
+                is_never_left_out(output, &steps),
+                "{path} is left out of {output:#}"
+            );
         }
     }
 }
@@ -145,28 +148,43 @@ fn install_and_uninstall_keep_their_fields() {
 }
 
 fn serve_code(address: &str, code: RCODE) {
-    dns::serve(UdpSocket::bind((address, 53)).unwrap(), Duration::ZERO, move |query| {
-        let mut reply = Packet::parse(query).unwrap().into_reply();
-        *reply.rcode_mut() = code;
-        reply.build_bytes_vec().unwrap()
-    });
+    dns::serve(
+        UdpSocket::bind((address, 53)).unwrap(),
+        Duration::ZERO,
+        move |query| {
+            let mut reply = Packet::parse(query).unwrap().into_reply();
+            *reply.rcode_mut() = code;
+            reply.build_bytes_vec().unwrap()
+        },
+    );
 }
 
 #[test]
 fn doctor_keeps_its_fields_and_its_words_for_results() {
     scenario(|_| {
-        dns::serve(UdpSocket::bind((PIN, 53)).unwrap(), Duration::ZERO, |query| {
-            dns::answer(query, RData::A(Ipv4Addr::new(192, 0, 2, 5).into()))
-        });
+        dns::serve(
+            UdpSocket::bind((PIN, 53)).unwrap(),
+            Duration::ZERO,
+            |query| dns::answer(query, RData::A(Ipv4Addr::new(192, 0, 2, 5).into())),
+        );
         serve_code("127.0.0.2", RCODE::NoError);
         serve_code("127.0.0.3", RCODE::NameError);
         serve_code("127.0.0.4", RCODE::Refused);
         serve_code("127.0.0.5", RCODE::ServerFailure);
         let _silent = UdpSocket::bind("127.0.0.7:53").unwrap();
-        let servers: String = (1..=7).map(|host| format!("nameserver 127.0.0.{host}\n")).collect();
+        let servers: String = (1..=7)
+            .map(|host| format!("nameserver 127.0.0.{host}\n"))
+            .collect();
         file::put(file::PATH, servers);
-        let results =
-            json!(["answer", "no-address", "nxdomain", "refused", "failed", "closed", "silent"]);
+        let results = json!([
+            "answer",
+            "no-address",
+            "nxdomain",
+            "refused",
+            "failed",
+            "closed",
+            "silent"
+        ]);
 
         // On a busy machine, an answer can miss the doctor's deadline.
         let mut full = Value::Null;
@@ -174,7 +192,10 @@ fn doctor_keeps_its_fields_and_its_words_for_results() {
             full = json_of("doctor api.test");
             let lookup = &full["lookups"][0];
             let servers = lookup["servers"].as_array().expect("lookups[].servers");
-            let found: Value = servers.iter().map(|server| server["result"].clone()).collect();
+            let found: Value = servers
+                .iter()
+                .map(|server| server["result"].clone())
+                .collect();
             found == results && lookup["system"]["result"] == "answer"
         });
         file::put("/run/other.conf", "nameserver 127.0.0.1\n");

@@ -36,7 +36,10 @@ fn each_metric_keeps_its_name_type_and_labels() {
         daemon.warns("config-rejected");
         let metrics = sh("resolvkeep status --format prometheus");
         for expected in LINES {
-            assert!(metrics.lines().any(|line| line == *expected), "no {expected} in\n{metrics}");
+            assert!(
+                metrics.lines().any(|line| line == *expected),
+                "no {expected} in\n{metrics}"
+            );
         }
     });
 }

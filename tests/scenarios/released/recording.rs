@@ -33,7 +33,10 @@ pub fn recordings(story: &str) -> Vec<Recording> {
             recordings.push(recording);
         }
     }
-    assert!(!recordings.is_empty(), "no release has recorded the story {story}");
+    assert!(
+        !recordings.is_empty(),
+        "no release has recorded the story {story}"
+    );
     recordings
 }
 
@@ -52,7 +55,11 @@ impl Recording {
 
     #[track_caller]
     pub fn text(&self, path: &str) -> String {
-        let (_, bytes) = self.files.iter().find(|(recorded, _)| recorded == path).expect(path);
+        let (_, bytes) = self
+            .files
+            .iter()
+            .find(|(recorded, _)| recorded == path)
+            .expect(path);
         String::from_utf8(bytes.clone()).unwrap()
     }
 
@@ -63,8 +70,11 @@ impl Recording {
     /// Puts back one file, or a folder's. Modes are set here, because git does not keep them.
     #[track_caller]
     pub fn restore(&self, wanted: &str) {
-        let files: Vec<_> =
-            self.files.iter().filter(|(path, _)| path.starts_with(wanted)).collect();
+        let files: Vec<_> = self
+            .files
+            .iter()
+            .filter(|(path, _)| path.starts_with(wanted))
+            .collect();
         assert!(!files.is_empty(), "{wanted} was not recorded");
         for (path, bytes) in files {
             let is_lock = path.to_string_lossy().ends_with("lock");

@@ -20,12 +20,18 @@ pub fn of_ip_config(family: char, config: &Value) -> Variables {
     let network = |entry: &Value, key| format!("{}/{}", text(&entry[key]), entry["prefix"]);
 
     // nm-dispatcher has this spelling of "none" for IPv6 too.
-    let gateway = config["Gateway"].as_str().filter(|it| !it.is_empty()).unwrap_or("0.0.0.0");
+    let gateway = config["Gateway"]
+        .as_str()
+        .filter(|it| !it.is_empty())
+        .unwrap_or("0.0.0.0");
     let mut addresses: Vec<_> = list(&config["AddressData"]).iter().collect();
     // Scripts take the first for the device's address.
     addresses.sort_by_key(|entry| text(&entry["address"]).starts_with("fe80:"));
     for (index, entry) in addresses.iter().enumerate() {
-        set(&format!("ADDRESS_{index}"), format!("{} {gateway}", network(entry, "address")));
+        set(
+            &format!("ADDRESS_{index}"),
+            format!("{} {gateway}", network(entry, "address")),
+        );
     }
     if !addresses.is_empty() {
         set("NUM_ADDRESSES", addresses.len().to_string());
@@ -37,16 +43,24 @@ pub fn of_ip_config(family: char, config: &Value) -> Variables {
     let routes: Vec<_> = routes.filter(|entry| entry["prefix"] != 0).collect();
     for (index, entry) in routes.iter().enumerate() {
         let next_hop =
-            entry["next-hop"].as_str().unwrap_or(if family == '4' { "0.0.0.0" } else { "::" });
+            entry["next-hop"]
+                .as_str()
+                .unwrap_or(if family == '4' { "0.0.0.0" } else { "::" });
         let metric = entry["metric"].as_u64().unwrap_or(0);
-        set(&format!("ROUTE_{index}"), format!("{} {next_hop} {metric}", network(entry, "dest")));
+        set(
+            &format!("ROUTE_{index}"),
+            format!("{} {next_hop} {metric}", network(entry, "dest")),
+        );
     }
     if family == '4' || !routes.is_empty() {
         set("NUM_ROUTES", routes.len().to_string());
     }
 
     let addresses = |key| list(&config[key]).iter().filter_map(address).collect();
-    let domains = list(&config["Domains"]).iter().map(|it| text(it).to_owned()).collect();
+    let domains = list(&config["Domains"])
+        .iter()
+        .map(|it| text(it).to_owned())
+        .collect();
     let lists: [(_, Vec<String>); 3] = [
         ("NAMESERVERS", addresses("Nameservers")),
         ("WINS_SERVERS", addresses("WinsServers")),
@@ -61,10 +75,18 @@ pub fn of_ip_config(family: char, config: &Value) -> Variables {
 /// nm-dispatcher tells only of what the VPN gave, so what the kernel adds by itself is left out.
 pub fn of_vpn(family: char, config: &Value) -> Variables {
     let is_link_local = |value: &Value| text(value).starts_with("fe80:");
-    let addresses: Vec<_> =
-        list(&config["AddressData"]).iter().filter(|it| !is_link_local(&it["address"])).collect();
-    let subnets: HashSet<_> = addresses.iter().filter_map(|own| subnet(own, "address")).collect();
-    let peers: HashSet<_> = addresses.iter().map(|own| (&own["peer"], &own["prefix"])).collect();
+    let addresses: Vec<_> = list(&config["AddressData"])
+        .iter()
+        .filter(|it| !is_link_local(&it["address"]))
+        .collect();
+    let subnets: HashSet<_> = addresses
+        .iter()
+        .filter_map(|own| subnet(own, "address"))
+        .collect();
+    let peers: HashSet<_> = addresses
+        .iter()
+        .map(|own| (&own["peer"], &own["prefix"]))
+        .collect();
     let is_implied = |route: &Value| {
         is_link_local(&route["dest"])
             || subnet(route, "dest").is_some_and(|network| subnets.contains(&network))
@@ -74,9 +96,16 @@ pub fn of_vpn(family: char, config: &Value) -> Variables {
     if let Some(given) = given.as_object_mut() {
         given.insert(
             "RouteData".into(),
-            list(&config["RouteData"]).iter().filter(|it| !is_implied(it)).cloned().collect(),
+            list(&config["RouteData"])
+                .iter()
+                .filter(|it| !is_implied(it))
+                .cloned()
+                .collect(),
         );
-        given.insert("AddressData".into(), addresses.into_iter().cloned().collect());
+        given.insert(
+            "AddressData".into(),
+            addresses.into_iter().cloned().collect(),
+        );
     }
     of_ip_config(family, &given)
         .into_iter()
@@ -87,30 +116,43 @@ pub fn of_vpn(family: char, config: &Value) -> Variables {
 /// The network around the address under `key`, by the entry's prefix.
 fn subnet(entry: &Value, key: &str) -> Option<IpNet> {
     let prefix = u8::try_from(entry["prefix"].as_u64()?).ok()?;
-    Some(IpNet::new(text(&entry[key]).parse().ok()?, prefix).ok()?.trunc())
+    Some(
+        IpNet::new(text(&entry[key]).parse().ok()?, prefix)
+            .ok()?
+            .trunc(),
+    )
 }
 
 /// The address that scripts get as `ADDRESS_0`.
 pub fn first_address(config: &Value) -> Option<&str> {
-    let addresses = list(&config["AddressData"]).iter().map(|entry| text(&entry["address"]));
+    let addresses = list(&config["AddressData"])
+        .iter()
+        .map(|entry| text(&entry["address"]));
     addresses.min_by_key(|address| address.starts_with("fe80:"))
 }
 
 /// Names are checked. Values come from the network, and are never looked into.
 pub fn of_lease(family: char, config: &Value) -> Variables {
     let options = &config["Options"];
-    let is_plain =
-        |name: &str| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    let is_plain = |name: &str| {
+        name.bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+    };
     let mut variables: Variables = (options.as_object().into_iter().flatten())
         .filter(|(name, _)| is_plain(name))
         .filter_map(|(name, value)| {
-            Some((format!("DHCP{family}_{}", name.to_uppercase()), value.as_str()?.into()))
+            Some((
+                format!("DHCP{family}_{}", name.to_uppercase()),
+                value.as_str()?.into(),
+            ))
         })
         .collect();
     // cloud-init on Azure looks for this option under dhclient's name.
-    if let (Some(value), None, '4') =
-        (options["private_245"].as_str(), options.get("unknown_245"), family)
-    {
+    if let (Some(value), None, '4') = (
+        options["private_245"].as_str(),
+        options.get("unknown_245"),
+        family,
+    ) {
         variables.push(("DHCP4_UNKNOWN_245".into(), value.into()));
     }
     variables

@@ -54,19 +54,29 @@ impl Mirror {
         objects: BTreeMap<String, Value>,
         announced: &BTreeSet<String>,
     ) -> (Self, Vec<Event>) {
-        let mut mirror = Self { objects, farewells: BTreeMap::new() };
+        let mut mirror = Self {
+            objects,
+            farewells: BTreeMap::new(),
+        };
         let having = |interface: &str, key: &str, state: u64| -> Vec<_> {
-            let matching =
-                mirror.objects.iter().filter(|(_, object)| object[interface][key] == state);
+            let matching = mirror
+                .objects
+                .iter()
+                .filter(|(_, object)| object[interface][key] == state);
             matching.map(|(path, _)| path.clone()).collect()
         };
-        let (devices, vpns) =
-            (having(DEVICE, "State", DEVICE_ACTIVATED), having(VPN, "VpnState", VPN_ACTIVATED));
+        let (devices, vpns) = (
+            having(DEVICE, "State", DEVICE_ACTIVATED),
+            having(VPN, "VpnState", VPN_ACTIVATED),
+        );
         let mut events = Vec::new();
         for path in devices.iter().chain(&vpns) {
             let up = mirror.comes_up(path);
             events.extend(up.filter(|_| {
-                mirror.farewells.get(path).is_some_and(|it| !announced.contains(&it.0))
+                mirror
+                    .farewells
+                    .get(path)
+                    .is_some_and(|it| !announced.contains(&it.0))
             }));
         }
         (mirror, events)
@@ -74,7 +84,10 @@ impl Mirror {
 
     /// The active connections that are up.
     pub fn announced(&self) -> BTreeSet<String> {
-        self.farewells.values().map(|(active, _)| active.clone()).collect()
+        self.farewells
+            .values()
+            .map(|(active, _)| active.clone())
+            .collect()
     }
 
     pub fn apply(&mut self, signal: Signal) -> Vec<Event> {
@@ -151,9 +164,12 @@ impl Mirror {
             (".VPN.Connection", "VpnState") => self.goes_down(path),
             ("", "Connectivity") => {
                 let mut event = Event::new("", "connectivity-change");
-                let state =
-                    CONNECTIVITY.get(value.as_u64()? as usize).filter(|&&it| it != "UNKNOWN");
-                event.environment.extend(state.map(|&it| ("CONNECTIVITY_STATE".into(), it.into())));
+                let state = CONNECTIVITY
+                    .get(value.as_u64()? as usize)
+                    .filter(|&&it| it != "UNKNOWN");
+                event
+                    .environment
+                    .extend(state.map(|&it| ("CONNECTIVITY_STATE".into(), it.into())));
                 Some(event)
             }
             _ => None,
@@ -166,10 +182,16 @@ impl Mirror {
     }
 
     fn prepare_farewell(&mut self, path: &str) {
-        let action = if self.is_vpn(path) { "vpn-down" } else { "down" };
-        let farewell =
-            self.event(path, action, false).map(|event| (self.active_path(path).to_owned(), event));
-        self.farewells.extend(farewell.map(|farewell| (path.to_owned(), farewell)));
+        let action = if self.is_vpn(path) {
+            "vpn-down"
+        } else {
+            "down"
+        };
+        let farewell = self
+            .event(path, action, false)
+            .map(|event| (self.active_path(path).to_owned(), event));
+        self.farewells
+            .extend(farewell.map(|farewell| (path.to_owned(), farewell)));
     }
 
     fn goes_down(&mut self, path: &str) -> Option<Event> {
@@ -180,19 +202,31 @@ impl Mirror {
     fn event(&self, path: &str, action: &'static str, is_up: bool) -> Option<Event> {
         let active = Some(self.get(self.active_path(path), ACTIVE)).filter(|it| !it.is_null())?;
         let is_vpn = self.is_vpn(path);
-        let device = self.get(if is_vpn { self.carrier_of(active)? } else { path }, DEVICE);
+        let device = self.get(
+            if is_vpn {
+                self.carrier_of(active)?
+            } else {
+                path
+            },
+            DEVICE,
+        );
         let name = text(&device["Interface"]);
-        let ip_name =
-            Some(text(&device["IpInterface"])).filter(|it| !it.is_empty()).unwrap_or(name);
+        let ip_name = Some(text(&device["IpInterface"]))
+            .filter(|it| !it.is_empty())
+            .unwrap_or(name);
         let profile = text(&active["Connection"]);
-        let is_external =
-            active["StateFlags"].as_u64().is_some_and(|flags| flags & EXTERNAL_FLAG != 0);
+        let is_external = active["StateFlags"]
+            .as_u64()
+            .is_some_and(|flags| flags & EXTERNAL_FLAG != 0);
         let vpn_name = is_vpn.then(|| self.tunnel_of(active).unwrap_or(ip_name));
         let plain = [
             ("CONNECTION_UUID", text(&active["Uuid"])),
             ("CONNECTION_ID", text(&active["Id"])),
             ("CONNECTION_DBUS_PATH", profile),
-            ("CONNECTION_FILENAME", text(&self.get(profile, PROFILE)["Filename"])),
+            (
+                "CONNECTION_FILENAME",
+                text(&self.get(profile, PROFILE)["Filename"]),
+            ),
             ("CONNECTION_EXTERNAL", if is_external { "1" } else { "" }),
             ("DEVICE_IFACE", name),
             ("DEVICE_IP_IFACE", ip_name),
@@ -201,12 +235,19 @@ impl Mirror {
         let mut event = Event::new(vpn_name.unwrap_or(ip_name), action);
         let variables = &mut event.environment;
         variables.extend(
-            plain.into_iter().filter(|it| !it.1.is_empty()).map(|it| (it.0.into(), it.1.into())),
+            plain
+                .into_iter()
+                .filter(|it| !it.1.is_empty())
+                .map(|it| (it.0.into(), it.1.into())),
         );
         if device["State"] == DEVICE_ACTIVATED && (is_up || is_vpn) {
             // nm-dispatcher tells only of what NetworkManager itself has configured.
             let none = vec![("IP4_NUM_ROUTES".into(), "0".into())];
-            variables.extend(if is_external { none } else { self.addressing(device) });
+            variables.extend(if is_external {
+                none
+            } else {
+                self.addressing(device)
+            });
         }
         if is_vpn && is_up {
             let own = |it| environment::of_vpn(it, self.config(active, "Ip", it));
@@ -226,13 +267,19 @@ impl Mirror {
     /// The object behind a property such as `Ip4Config` or `Dhcp6Config`.
     fn config(&self, owner: &Value, kind: &str, family: char) -> &Value {
         let path = text(&owner[format!("{kind}{family}Config")]);
-        self.get(path, &format!("{MANAGER}.{}{family}Config", kind.to_uppercase()))
+        self.get(
+            path,
+            &format!("{MANAGER}.{}{family}Config", kind.to_uppercase()),
+        )
     }
 
     /// The device that a VPN runs over.
     fn carrier_of<'a>(&'a self, vpn: &'a Value) -> Option<&'a str> {
         let base = self.get(text(&vpn["SpecificObject"]), ACTIVE);
-        list(&base["Devices"]).first().or(list(&vpn["Devices"]).first())?.as_str()
+        list(&base["Devices"])
+            .first()
+            .or(list(&vpn["Devices"]).first())?
+            .as_str()
     }
 
     /// NetworkManager does not publish a VPN's interface, so we look for the one with its address.
@@ -242,12 +289,19 @@ impl Mirror {
             FAMILIES.into_iter().find_map(of_family)
         };
         let address = first_address(vpn)?;
-        let mut devices = self.objects.values().filter_map(|object| object.get(DEVICE));
+        let mut devices = self
+            .objects
+            .values()
+            .filter_map(|object| object.get(DEVICE));
         devices.find(|device| first_address(device) == Some(address))?["Interface"].as_str()
     }
 
     fn active_path<'a>(&'a self, path: &'a str) -> &'a str {
-        if self.is_vpn(path) { path } else { text(&self.get(path, DEVICE)["ActiveConnection"]) }
+        if self.is_vpn(path) {
+            path
+        } else {
+            text(&self.get(path, DEVICE)["ActiveConnection"])
+        }
     }
 
     fn is_vpn(&self, path: &str) -> bool {
@@ -255,6 +309,8 @@ impl Mirror {
     }
 
     fn get(&self, path: &str, interface: &str) -> &Value {
-        self.objects.get(path).map_or(&Value::Null, |object| &object[interface])
+        self.objects
+            .get(path)
+            .map_or(&Value::Null, |object| &object[interface])
     }
 }

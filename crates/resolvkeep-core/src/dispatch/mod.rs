@@ -28,6 +28,10 @@ impl Event {
 
     fn new(interface: &str, action: &'static str) -> Self {
         let environment = [("NM_DISPATCHER_ACTION".into(), action.into())].into();
-        Self { interface: interface.into(), action, environment }
+        Self {
+            interface: interface.into(),
+            action,
+            environment,
+        }
     }
 }

@@ -5,7 +5,9 @@ const IGNORED_ENDINGS: [&str; 5] = ["~", ".rpmsave", ".rpmorig", ".rpmnew", ".sw
 pub fn is_ignored_name(name: &str) -> bool {
     name.starts_with('.')
         || IGNORED_ENDINGS.iter().any(|ending| name.ends_with(ending))
-        || name.rsplit_once('.').is_some_and(|(_, extension)| extension.starts_with("dpkg-"))
+        || name
+            .rsplit_once('.')
+            .is_some_and(|(_, extension)| extension.starts_with("dpkg-"))
 }
 
 /// What is behind a name, after any links.
@@ -26,7 +28,10 @@ impl ScriptFile {
     pub fn objection(self) -> Option<&'static str> {
         let rules = [
             (self.owner != 0, "it is not owned by root"),
-            (self.mode & 0o022 != 0, "it is writable by its group or by others"),
+            (
+                self.mode & 0o022 != 0,
+                "it is writable by its group or by others",
+            ),
             (self.mode & 0o4000 != 0, "it is setuid"),
             (self.mode & 0o100 == 0, "it is not executable"),
         ];

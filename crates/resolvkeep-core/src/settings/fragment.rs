@@ -26,7 +26,10 @@ pub fn parse_fragment(file: &Path, bytes: &[u8]) -> Result<Vec<Assignment>, Conf
     let file = escape_path(file);
     if bytes.len() > LARGEST_FILE {
         let problem = format!("the file is over {} MiB", LARGEST_FILE >> 20);
-        return Err(ConfigError { place: Place(file), problem });
+        return Err(ConfigError {
+            place: Place(file),
+            problem,
+        });
     }
     let bytes = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes);
     let place = |line: usize| Place(format!("{file}:{line}"));
@@ -40,15 +43,21 @@ pub fn parse_fragment(file: &Path, bytes: &[u8]) -> Result<Vec<Assignment>, Conf
     for Entry { offset, key, value } in entries {
         line += line_feeds(bytes, counted_to..offset);
         counted_to = offset;
-        assignments.push(Assignment { key, value, place: place(line) });
+        assignments.push(Assignment {
+            key,
+            value,
+            place: place(line),
+        });
     }
     Ok(assignments)
 }
 
 /// In the order of the file.
 fn read_entries(bytes: &[u8]) -> Result<Vec<Entry>, Fault> {
-    let not_utf8 =
-        |offset, what| Fault { offset, problem: format!("the file is {what}; save it as UTF-8") };
+    let not_utf8 = |offset, what| Fault {
+        offset,
+        problem: format!("the file is {what}; save it as UTF-8"),
+    };
     if bytes.iter().take(4).any(|&byte| byte == 0) {
         return Err(not_utf8(0, "UTF-16"));
     }
@@ -66,15 +75,24 @@ fn read_entries(bytes: &[u8]) -> Result<Vec<Entry>, Fault> {
 /// Only a key is quoted. A file given by mistake may hold the cluster's secrets.
 fn syntax_fault(text: &str, error: &toml::de::Error) -> Fault {
     let offset = error.span().map_or(0, |span| span.start);
-    let line = text.lines().nth(line_feeds(text.as_bytes(), 0..offset)).unwrap_or_default();
-    let is_key =
-        |key: &&str| key.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte));
+    let line = text
+        .lines()
+        .nth(line_feeds(text.as_bytes(), 0..offset))
+        .unwrap_or_default();
+    let is_key = |key: &&str| {
+        key.bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte))
+    };
     let message = match error.message() {
         // The parser has two messages for its own limit, and neither names it.
         message if message.contains("recurs") => "it is nested over 80 deep",
         message => message,
     };
-    let problem = match line.split_once('=').map(|(key, _)| key.trim()).filter(is_key) {
+    let problem = match line
+        .split_once('=')
+        .map(|(key, _)| key.trim())
+        .filter(is_key)
+    {
         Some(key) => format!("{}: {message}", excerpt(key.as_bytes())),
         None => message.to_owned(),
     };
@@ -82,7 +100,12 @@ fn syntax_fault(text: &str, error: &toml::de::Error) -> Fault {
 }
 
 fn line_feeds(bytes: &[u8], range: Range<usize>) -> usize {
-    bytes.iter().take(range.end).skip(range.start).filter(|&&byte| byte == b'\n').count()
+    bytes
+        .iter()
+        .take(range.end)
+        .skip(range.start)
+        .filter(|&&byte| byte == b'\n')
+        .count()
 }
 
 fn flatten(prefix: &str, table: &DeTable, entries: &mut Vec<Entry>) -> Result<(), Fault> {
@@ -100,7 +123,11 @@ fn flatten(prefix: &str, table: &DeTable, entries: &mut Vec<Entry>) -> Result<()
             DeValue::Table(inner) if is_our_table || !inner.is_empty() => {
                 flatten(&format!("{name}."), inner, entries)?;
             }
-            other => entries.push(Entry { offset, key: name, value: convert(other) }),
+            other => entries.push(Entry {
+                offset,
+                key: name,
+                value: convert(other),
+            }),
         }
     }
     Ok(())

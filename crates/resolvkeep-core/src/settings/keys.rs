@@ -14,8 +14,11 @@ pub struct Key {
     pub get: fn(&Settings) -> Option<Value>,
 }
 
-const MODES: [(&str, Mode); 3] =
-    [("auto", Mode::Auto), ("follow", Mode::Follow), ("repair", Mode::Repair)];
+const MODES: [(&str, Mode); 3] = [
+    ("auto", Mode::Auto),
+    ("follow", Mode::Follow),
+    ("repair", Mode::Repair),
+];
 
 pub const KEYS: &[Key] = &[
     Key {
@@ -36,7 +39,12 @@ pub const KEYS: &[Key] = &[
     Key {
         name: "mode",
         set: |to, value| mode(value).map(|it| to.mode = it),
-        get: |from| MODES.iter().find(|it| it.1 == from.mode).map(|it| Value::Text(it.0.into())),
+        get: |from| {
+            MODES
+                .iter()
+                .find(|it| it.1 == from.mode)
+                .map(|it| Value::Text(it.0.into()))
+        },
     },
     Key {
         name: "search",
@@ -55,12 +63,20 @@ pub const KEYS: &[Key] = &[
     },
     Key {
         name: "max_nameservers",
-        set: |to, value| value.count().map(|it| to.max_nameservers = Some(it as usize)),
+        set: |to, value| {
+            value
+                .count()
+                .map(|it| to.max_nameservers = Some(it as usize))
+        },
         get: |from| from.max_nameservers.map(|it| Value::Integer(it as i64)),
     },
     Key {
         name: "node_ip.machine_network",
-        set: |to, value| value.list(parse_network).map(|it| to.node_ip.machine_network = it),
+        set: |to, value| {
+            value
+                .list(parse_network)
+                .map(|it| to.node_ip.machine_network = it)
+        },
         get: |from| list(&from.node_ip.machine_network),
     },
     Key {
@@ -85,7 +101,11 @@ pub const KEYS: &[Key] = &[
     },
     Key {
         name: "dispatch.timeout",
-        set: |to, value| value.count().map(|it| to.script_timeout = Duration::from_secs(it.into())),
+        set: |to, value| {
+            value
+                .count()
+                .map(|it| to.script_timeout = Duration::from_secs(it.into()))
+        },
         get: |from| Some(Value::Integer(from.script_timeout.as_secs() as i64)),
     },
 ];
@@ -99,8 +119,13 @@ pub fn find(name: &str) -> Result<&'static Key, String> {
         let likeness = |key: &&Key| {
             strsim::jaro_winkler(&leaf(name), &leaf(key.name)).max(strsim::jaro(name, key.name))
         };
-        let nearest = KEYS.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
-        format!("unknown key `{name}`; did you mean `{}`?", nearest.map_or("", |key| key.name))
+        let nearest = KEYS
+            .iter()
+            .max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+        format!(
+            "unknown key `{name}`; did you mean `{}`?",
+            nearest.map_or("", |key| key.name)
+        )
     })
 }
 
@@ -108,9 +133,10 @@ fn pins(value: &Value) -> Result<Vec<Pin>, String> {
     let pins = value.list(|word| match word {
         "node-ip" => Ok(Pin::NodeIp),
         _ => match parse_address(word)? {
-            std::net::IpAddr::V6(address) if address.is_unicast_link_local() => {
-                Err(format!("{} is link-local, which cannot be pinned", quote(word)))
-            }
+            std::net::IpAddr::V6(address) if address.is_unicast_link_local() => Err(format!(
+                "{} is link-local, which cannot be pinned",
+                quote(word)
+            )),
             address => Ok(Pin::Address(address)),
         },
     })?;
@@ -123,7 +149,10 @@ fn pins(value: &Value) -> Result<Vec<Pin>, String> {
 
 fn mode(value: &Value) -> Result<Mode, String> {
     let word = value.text()?;
-    let found = MODES.iter().find(|(name, _)| *name == word).map(|&(_, mode)| mode);
+    let found = MODES
+        .iter()
+        .find(|(name, _)| *name == word)
+        .map(|&(_, mode)| mode);
     found.ok_or_else(|| format!("{} is not \"auto\", \"follow\" or \"repair\"", quote(word)))
 }
 
@@ -140,5 +169,10 @@ fn path(path: &Path) -> Value {
 }
 
 fn list(items: impl IntoIterator<Item = impl ToString>) -> Option<Value> {
-    Some(Value::List(items.into_iter().map(|item| Value::Text(item.to_string())).collect()))
+    Some(Value::List(
+        items
+            .into_iter()
+            .map(|item| Value::Text(item.to_string()))
+            .collect(),
+    ))
 }

@@ -33,10 +33,16 @@ pub fn first_excess(text: &str) -> Option<(usize, String)> {
         }
         let offset = token.span().start();
         if keys > MOST_KEYS {
-            return Some((offset, format!("the file has over {MOST_KEYS} keys, tables and lists")));
+            return Some((
+                offset,
+                format!("the file has over {MOST_KEYS} keys, tables and lists"),
+            ));
         }
         if entries > MOST_ENTRIES {
-            return Some((offset, format!("the file has over {MOST_ENTRIES} list entries")));
+            return Some((
+                offset,
+                format!("the file has over {MOST_ENTRIES} list entries"),
+            ));
         }
     }
     None

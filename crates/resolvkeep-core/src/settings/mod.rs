@@ -107,7 +107,10 @@ impl Settings {
     pub fn merge(assignments: impl IntoIterator<Item = Assignment>) -> Result<Self, ConfigError> {
         let mut settings = Self::default();
         for Assignment { key, value, place } in assignments {
-            let error = |problem| ConfigError { place: place.clone(), problem };
+            let error = |problem| ConfigError {
+                place: place.clone(),
+                problem,
+            };
             let key = keys::find(&key).map_err(error)?;
             (key.set)(&mut settings, &value)
                 .map_err(|why| error(format!("{}: {why}", key.name)))?;
@@ -160,7 +163,10 @@ impl Settings {
     /// The settings as TOML, each with where it came from.
     pub fn describe(&self) -> String {
         let describe_key = |key: &keys::Key| {
-            let place = self.places.get(key.name).map_or("default", |place| &place.0);
+            let place = self
+                .places
+                .get(key.name)
+                .map_or("default", |place| &place.0);
             let assignment = match (key.get)(self) {
                 Some(value) => format!("{} = {value}", key.name),
                 None => format!("# {} is not set", key.name),
@@ -173,7 +179,8 @@ impl Settings {
     /// The keys that were set, as TOML.
     pub fn to_toml(&self) -> String {
         let set = keys::KEYS.iter().filter(|key| !self.is_default(key.name));
-        set.filter_map(|key| Some(format!("{} = {}\n", key.name, (key.get)(self)?))).collect()
+        set.filter_map(|key| Some(format!("{} = {}\n", key.name, (key.get)(self)?)))
+            .collect()
     }
 
     pub fn key_names() -> impl Iterator<Item = &'static str> {

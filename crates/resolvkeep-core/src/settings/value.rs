@@ -27,7 +27,10 @@ impl Value {
     pub(super) fn text(&self) -> Result<&str, String> {
         match self {
             Self::Text(text) => Ok(text),
-            other => Err(format!("expected text in quotes, found {}", other.excerpt())),
+            other => Err(format!(
+                "expected text in quotes, found {}",
+                other.excerpt()
+            )),
         }
     }
 
@@ -39,7 +42,11 @@ impl Value {
     }
 
     pub(super) fn count(&self) -> Result<u32, String> {
-        let count = if let Self::Integer(n) = self { u32::try_from(*n).ok() } else { None };
+        let count = if let Self::Integer(n) = self {
+            u32::try_from(*n).ok()
+        } else {
+            None
+        };
         let problem = || format!("expected a number above 0, found {}", self.excerpt());
         count.filter(|&n| n > 0).ok_or_else(problem)
     }
@@ -53,7 +60,10 @@ impl Value {
         if path.is_absolute() && path.file_name().is_some() && !text.contains('\0') {
             return Ok(path.components().collect());
         }
-        Err(format!("{} is not the absolute path of a file", self.excerpt()))
+        Err(format!(
+            "{} is not the absolute path of a file",
+            self.excerpt()
+        ))
     }
 
     /// One text stands for a list of one.
@@ -61,7 +71,11 @@ impl Value {
         &self,
         parse: impl Fn(&str) -> Result<T, String>,
     ) -> Result<Vec<T>, String> {
-        let items = if let Self::List(items) = self { items } else { std::slice::from_ref(self) };
+        let items = if let Self::List(items) = self {
+            items
+        } else {
+            std::slice::from_ref(self)
+        };
         if items.len() > LONGEST_LIST {
             return Err(format!("the list has over {LONGEST_LIST} entries"));
         }
@@ -98,7 +112,11 @@ impl fmt::Display for Value {
                     _ if character.is_control() => format!("\\u{:04x}", u32::from(character)),
                     _ => character.into(),
                 };
-                write!(formatter, "\"{}\"", text.chars().map(quote).collect::<String>())
+                write!(
+                    formatter,
+                    "\"{}\"",
+                    text.chars().map(quote).collect::<String>()
+                )
             }
             Self::Integer(number) => write!(formatter, "{number}"),
             Self::Boolean(boolean) => write!(formatter, "{boolean}"),
@@ -134,7 +152,9 @@ pub fn parse_domain(word: &str) -> Result<String, String> {
     let name = word.strip_suffix('.').unwrap_or(word).to_ascii_lowercase();
     let is_label = |label: &str| {
         (1..=63).contains(&label.len())
-            && label.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
+            && label
+                .bytes()
+                .all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
     };
     if name.len() <= 253 && name.split('.').all(is_label) {
         return Ok(name);

@@ -39,14 +39,23 @@ impl<'a> Document<'a> {
                     entries.push(Entry { line, held });
                 }
                 None => match claims.remove(line::without_ending(raw)) {
-                    None => entries.push(Entry { line: raw, held: false }),
-                    Some(Addition::Held) => entries.push(Entry { line: raw, held: true }),
+                    None => entries.push(Entry {
+                        line: raw,
+                        held: false,
+                    }),
+                    Some(Addition::Held) => entries.push(Entry {
+                        line: raw,
+                        held: true,
+                    }),
                     Some(Addition::Pinned) => pins_stood_at = pins_stood_at.or(Some(entries.len())),
                     Some(Addition::Added) => {}
                 },
             }
         }
-        let mut document = Self { entries, pins_stood_at };
+        let mut document = Self {
+            entries,
+            pins_stood_at,
+        };
         if document.has_own_server() || !document.holds_a_server() {
             document.drop_held();
         }
@@ -54,7 +63,13 @@ impl<'a> Document<'a> {
     }
 
     fn drop_held(&mut self) {
-        let kept_before = |at| self.entries.iter().take(at).filter(|entry| !entry.held).count();
+        let kept_before = |at| {
+            self.entries
+                .iter()
+                .take(at)
+                .filter(|entry| !entry.held)
+                .count()
+        };
         self.pins_stood_at = self.pins_stood_at.map(kept_before);
         self.entries.retain(|entry| !entry.held);
     }
@@ -64,15 +79,21 @@ impl<'a> Document<'a> {
     }
 
     pub fn own_lines(&self) -> impl Iterator<Item = &'a [u8]> {
-        self.entries.iter().filter(|entry| !entry.held).map(|entry| entry.line)
+        self.entries
+            .iter()
+            .filter(|entry| !entry.held)
+            .map(|entry| entry.line)
     }
 
     pub fn has_own_server(&self) -> bool {
-        self.own_lines().any(|line| line::server_word(line).is_some())
+        self.own_lines()
+            .any(|line| line::server_word(line).is_some())
     }
 
     pub fn holds_a_server(&self) -> bool {
-        self.entries.iter().any(|entry| entry.held && line::server(entry.line).is_some())
+        self.entries
+            .iter()
+            .any(|entry| entry.held && line::server(entry.line).is_some())
     }
 
     pub fn upstreams(&self, rules: &Rules) -> Vec<Server> {

@@ -8,7 +8,10 @@ use super::{Origin, unpin};
 pub fn merge_late_write(late: &[u8], ours: &[u8], current: &[u8]) -> Option<Vec<u8>> {
     let own_lines = |text| {
         let bare = Origin::default().mark(&unpin(text));
-        super::Document::parse(&bare).own_lines().collect::<Vec<_>>().concat()
+        super::Document::parse(&bare)
+            .own_lines()
+            .collect::<Vec<_>>()
+            .concat()
     };
     let (ours, current) = (own_lines(ours), own_lines(current));
     let appended = current.strip_prefix(ours.as_slice())?;

@@ -51,7 +51,12 @@ pub fn words(line: &[u8]) -> impl Iterator<Item = &[u8]> {
 fn space_width(bytes: &[u8]) -> Option<usize> {
     let first = match *bytes.first()? {
         ascii @ ..0x80 => char::from(ascii),
-        _ => bytes[..bytes.len().min(3)].utf8_chunks().next()?.valid().chars().next()?,
+        _ => bytes[..bytes.len().min(3)]
+            .utf8_chunks()
+            .next()?
+            .valid()
+            .chars()
+            .next()?,
     };
     first.is_whitespace().then(|| first.len_utf8())
 }
@@ -69,7 +74,11 @@ pub fn is_search_line(line: &[u8]) -> bool {
 }
 
 pub fn domains(search_line: &[u8]) -> impl Iterator<Item = &[u8]> {
-    let most = if keyword(search_line) == Some(Keyword::Domain) { 1 } else { usize::MAX };
+    let most = if keyword(search_line) == Some(Keyword::Domain) {
+        1
+    } else {
+        usize::MAX
+    };
     words(search_line).skip(1).take(most)
 }
 
@@ -84,7 +93,10 @@ pub fn server(line: &[u8]) -> Option<Server> {
 }
 
 pub fn is_comment(line: &[u8]) -> bool {
-    matches!(without_bom(line).trim_ascii_start().first(), Some(b'#' | b';'))
+    matches!(
+        without_bom(line).trim_ascii_start().first(),
+        Some(b'#' | b';')
+    )
 }
 
 pub fn is_blank(line: &[u8]) -> bool {
@@ -101,8 +113,12 @@ pub fn is_finished(line: &[u8]) -> bool {
 
 /// glibc takes the carriage return for a part of the word that it touches.
 pub fn argument_ends_in_cr(line: &[u8]) -> bool {
-    let mut words = line.split(|byte| b" \t\n".contains(byte)).filter(|word| !word.is_empty());
-    words.nth(1).is_some_and(|argument| argument.ends_with(b"\r"))
+    let mut words = line
+        .split(|byte| b" \t\n".contains(byte))
+        .filter(|word| !word.is_empty());
+    words
+        .nth(1)
+        .is_some_and(|argument| argument.ends_with(b"\r"))
 }
 
 pub fn without_bom(line: &[u8]) -> &[u8] {

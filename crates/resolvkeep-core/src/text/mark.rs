@@ -26,7 +26,9 @@ impl Addition {
     /// grep for the word `nameserver`.
     pub fn mark(self, added_line: &[u8]) -> Vec<u8> {
         let added_line = line::without_ending(added_line);
-        let address = added_line.strip_prefix(b"nameserver ").filter(|rest| is_address(rest));
+        let address = added_line
+            .strip_prefix(b"nameserver ")
+            .filter(|rest| is_address(rest));
         write(self.verb(), address.unwrap_or(added_line))
     }
 }
@@ -43,13 +45,15 @@ impl<'a> Mark<'a> {
         if let Some(switched_off) = read("off", comment) {
             return line::keyword(switched_off).map(|_| Self::Off(switched_off));
         }
-        [Addition::Pinned, Addition::Held, Addition::Added].into_iter().find_map(|addition| {
-            let value = line::without_ending(read(addition.verb(), comment)?);
-            if is_address(value) {
-                return Some(Self::Claims(addition, [b"nameserver ", value].concat()));
-            }
-            line::keyword(value).map(|_| Self::Claims(addition, value.to_vec()))
-        })
+        [Addition::Pinned, Addition::Held, Addition::Added]
+            .into_iter()
+            .find_map(|addition| {
+                let value = line::without_ending(read(addition.verb(), comment)?);
+                if is_address(value) {
+                    return Some(Self::Claims(addition, [b"nameserver ", value].concat()));
+                }
+                line::keyword(value).map(|_| Self::Claims(addition, value.to_vec()))
+            })
     }
 }
 
@@ -65,7 +69,9 @@ pub fn write(verb: &str, value: &[u8]) -> Vec<u8> {
 /// What follows the verb, line ending included. An editor may have put a BOM before the mark.
 pub fn read<'a>(verb: &str, comment: &'a [u8]) -> Option<&'a [u8]> {
     let after_prefix = line::without_bom(comment).strip_prefix(PREFIX)?;
-    after_prefix.strip_prefix(verb.as_bytes())?.strip_prefix(b" ")
+    after_prefix
+        .strip_prefix(verb.as_bytes())?
+        .strip_prefix(b" ")
 }
 
 fn is_address(value: &[u8]) -> bool {

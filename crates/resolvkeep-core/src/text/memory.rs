@@ -21,9 +21,18 @@ impl Memory {
         if upstreams.is_empty() {
             return None;
         }
-        let mut kept: Vec<u8> = upstreams.iter().take(MOST_LINES).flat_map(Server::line).collect();
-        let search = document.lines().filter(|line| line::is_search_line(line)).last();
-        let options = document.lines().filter(|line| line::keyword(line) == Some(Keyword::Options));
+        let mut kept: Vec<u8> = upstreams
+            .iter()
+            .take(MOST_LINES)
+            .flat_map(Server::line)
+            .collect();
+        let search = document
+            .lines()
+            .filter(|line| line::is_search_line(line))
+            .last();
+        let options = document
+            .lines()
+            .filter(|line| line::keyword(line) == Some(Keyword::Options));
         for line in search.into_iter().chain(options.take(MOST_LINES)) {
             kept.extend(line::words(line).collect::<Vec<_>>().join(&b' '));
             kept.push(b'\n');
@@ -43,6 +52,11 @@ impl Memory {
 /// The servers for the local resolver to forward to. It would loop through a loopback address.
 pub fn upstream_conf(upstreams: &[Server]) -> Vec<u8> {
     let mut text = b"# Written by resolvkeep: the servers to forward to.\n".to_vec();
-    text.extend(upstreams.iter().filter(|server| !server.is_loopback()).flat_map(Server::line));
+    text.extend(
+        upstreams
+            .iter()
+            .filter(|server| !server.is_loopback())
+            .flat_map(Server::line),
+    );
     text
 }

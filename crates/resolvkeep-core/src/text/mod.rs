@@ -28,11 +28,18 @@ pub fn unpin(text: &[u8]) -> Vec<u8> {
 /// Takes every mark out. The pins stay if `keep_pins`, as lines of the writer's own.
 pub fn disown(text: &[u8], keep_pins: Option<&Rules>) -> Vec<u8> {
     let bare = Origin::default().mark(&unpin(text));
-    let pins_only =
-        |rules: &Rules| Rules { pins: rules.pins.clone(), keep_rotate: true, ..Rules::default() };
-    let text =
-        keep_pins.map_or(bare.clone(), |rules| pin(&bare, &pins_only(rules), &Memory::default()));
-    line::split(&text).filter(|line| mark::Mark::parse(line).is_none()).collect::<Vec<_>>().concat()
+    let pins_only = |rules: &Rules| Rules {
+        pins: rules.pins.clone(),
+        keep_rotate: true,
+        ..Rules::default()
+    };
+    let text = keep_pins.map_or(bare.clone(), |rules| {
+        pin(&bare, &pins_only(rules), &Memory::default())
+    });
+    line::split(&text)
+        .filter(|line| mark::Mark::parse(line).is_none())
+        .collect::<Vec<_>>()
+        .concat()
 }
 
 /// The servers that some reader would use, in order.
@@ -60,7 +67,9 @@ pub fn has_our_pin(text: &[u8]) -> bool {
 
 /// Whether the writer left nothing but comments.
 pub fn has_only_comments(text: &[u8]) -> bool {
-    Document::parse(text).own_lines().all(|line| line::is_comment(line) || line::is_blank(line))
+    Document::parse(text)
+        .own_lines()
+        .all(|line| line::is_comment(line) || line::is_blank(line))
 }
 
 /// Whether the first lines that any reader could take for a nameserver are exactly the pins.
@@ -71,12 +80,16 @@ pub fn is_in_order(text: &[u8], rules: &Rules) -> bool {
 /// What the first `nameserver` line says, ready to show.
 pub fn first_server(text: &[u8]) -> Option<String> {
     let first = line::split(text).find(|line| line::is_server_line(line))?;
-    Some(crate::escape::excerpt(line::words(first).nth(1).unwrap_or(b"an empty line")))
+    Some(crate::escape::excerpt(
+        line::words(first).nth(1).unwrap_or(b"an empty line"),
+    ))
 }
 
 /// The words of every `options` line.
 pub fn options(text: &[u8]) -> Vec<String> {
-    each_option(text).map(|word| String::from_utf8_lossy(word).into_owned()).collect()
+    each_option(text)
+        .map(|word| String::from_utf8_lossy(word).into_owned())
+        .collect()
 }
 
 pub(crate) fn each_option(text: &[u8]) -> impl Iterator<Item = &[u8]> {

@@ -37,7 +37,10 @@ impl Origin {
         let lines: Vec<_> = line::split(&bare)
             .filter(|line| !is_following_mark(line) && link_target(line).is_none())
             .collect();
-        let above_held = lines.iter().copied().take_while(|line| mark::Mark::parse(line).is_none());
+        let above_held = lines
+            .iter()
+            .copied()
+            .take_while(|line| mark::Mark::parse(line).is_none());
         let (above, below) = lines.split_at(line::leading_comments(above_held));
         let mut marked = above.concat();
         if self.following {
@@ -78,6 +81,11 @@ fn encode(target: &Path) -> String {
         b'!'..=b'~' if byte != b'%' => char::from(byte).to_string(),
         _ => format!("%{byte:02X}"),
     };
-    let encoded: String = target.as_os_str().as_bytes().iter().map(encode_byte).collect();
+    let encoded: String = target
+        .as_os_str()
+        .as_bytes()
+        .iter()
+        .map(encode_byte)
+        .collect();
     encoded.replace("nameserver", "%6Eameserver")
 }

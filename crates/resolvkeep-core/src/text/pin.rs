@@ -35,7 +35,11 @@ pub fn is_right(text: &[u8], rules: &Rules) -> bool {
 pub fn pin(text: &[u8], rules: &Rules, memory: &Memory) -> Vec<u8> {
     let mut document = Document::parse(text);
     let top = line::leading_comments(
-        document.entries.iter().take_while(|entry| !entry.held).map(|entry| entry.line),
+        document
+            .entries
+            .iter()
+            .take_while(|entry| !entry.held)
+            .map(|entry| entry.line),
     );
     // Pins that still come first stay where they are, so that a working file is not rewritten.
     let still_first = |&at: &usize| {
@@ -66,12 +70,19 @@ pub fn pin(text: &[u8], rules: &Rules, memory: &Memory) -> Vec<u8> {
 
     let mut pinned = Vec::with_capacity(text.len() + 128);
     let mut edited = document.entries.iter().zip(&edits);
-    edited.by_ref().take(place).for_each(|(entry, edit)| push_entry(&mut pinned, entry, edit));
+    edited
+        .by_ref()
+        .take(place)
+        .for_each(|(entry, edit)| push_entry(&mut pinned, entry, edit));
     for &address in pins_to_add {
         push_addition(&mut pinned, Addition::Pinned, &Server::from(address).line());
     }
     if !rules.search.is_empty() && !document.lines().any(line::is_search_line) {
-        push_addition(&mut pinned, Addition::Added, &search_line(&rules.search, b""));
+        push_addition(
+            &mut pinned,
+            Addition::Added,
+            &search_line(&rules.search, b""),
+        );
     }
     edited.for_each(|(entry, edit)| push_entry(&mut pinned, entry, edit));
     pinned
@@ -82,7 +93,9 @@ pub(super) fn leading_pins<'a>(
     lines: impl Iterator<Item = &'a [u8]>,
     pins: &[IpAddr],
 ) -> Option<usize> {
-    let mut server_lines = lines.enumerate().filter(|(_, line)| line::is_server_line(line));
+    let mut server_lines = lines
+        .enumerate()
+        .filter(|(_, line)| line::is_server_line(line));
     pins.iter().try_fold(0, |_, &address| {
         let (index, line) = server_lines.next()?;
         (line == Server::from(address).line()).then_some(index + 1)
@@ -94,8 +107,12 @@ fn hold<'a>(document: &mut Document<'a>, place: usize, memory: &'a Memory) {
         return;
     }
     let is_empty = document.lines().all(line::is_blank);
-    let held = memory.lines().filter(|line| is_empty || line::is_server_line(line));
-    document.entries.splice(place..place, held.map(|line| Entry { line, held: true }));
+    let held = memory
+        .lines()
+        .filter(|line| is_empty || line::is_server_line(line));
+    document
+        .entries
+        .splice(place..place, held.map(|line| Entry { line, held: true }));
 }
 
 fn edit_options_and_search(document: &Document, rules: &Rules) -> Vec<Edit> {
@@ -129,7 +146,9 @@ fn drop_rotate(options: &[u8]) -> Edit {
 
 fn lead_search(current: &[u8], first: &[String]) -> Edit {
     let mut domains = line::domains(current);
-    let leads = first.iter().all(|ours| domains.next().is_some_and(|it| same_domain(it, ours)));
+    let leads = first
+        .iter()
+        .all(|ours| domains.next().is_some_and(|it| same_domain(it, ours)));
     let works_for_all = !line::is_indented(current) && !current.contains(&b'\r');
     if first.is_empty() || (leads && works_for_all) {
         return Edit::Keep;
@@ -141,7 +160,9 @@ fn search_line(first: &[String], current: &[u8]) -> Vec<u8> {
     let ours: HashSet<_> = first.iter().map(|domain| our_domain_key(domain)).collect();
     let others =
         line::domains(current).filter(|domain| !ours.contains(&written_domain_key(domain)));
-    let words = [&b"search"[..]].into_iter().chain(first.iter().map(String::as_bytes));
+    let words = [&b"search"[..]]
+        .into_iter()
+        .chain(first.iter().map(String::as_bytes));
     let mut line = words.chain(others).collect::<Vec<_>>().join(&b' ');
     line.push(b'\n');
     line
@@ -152,7 +173,10 @@ fn same_domain(written: &[u8], ours: &str) -> bool {
 }
 
 fn written_domain_key(domain: &[u8]) -> Vec<u8> {
-    domain.strip_suffix(b".").unwrap_or(domain).to_ascii_lowercase()
+    domain
+        .strip_suffix(b".")
+        .unwrap_or(domain)
+        .to_ascii_lowercase()
 }
 
 fn our_domain_key(domain: &str) -> Vec<u8> {
@@ -161,9 +185,14 @@ fn our_domain_key(domain: &str) -> Vec<u8> {
 
 /// Below the pins, switches off their duplicates and the servers past the limit.
 fn switch_off_spare_servers(document: &Document, below: usize, rules: &Rules, edits: &mut [Edit]) {
-    let mut places = rules.max_nameservers.unwrap_or(usize::MAX).saturating_sub(rules.pins.len());
+    let mut places = rules
+        .max_nameservers
+        .unwrap_or(usize::MAX)
+        .saturating_sub(rules.pins.len());
     for (line, edit) in document.lines().zip(edits).skip(below) {
-        let Some(server) = line::server(line) else { continue };
+        let Some(server) = line::server(line) else {
+            continue;
+        };
         if places == 0 || server.is_one_of(&rules.pins) {
             *edit = Edit::SwitchOff;
         } else {
@@ -173,7 +202,8 @@ fn switch_off_spare_servers(document: &Document, below: usize, rules: &Rules, ed
 }
 
 fn says_nameserver(line: &[u8]) -> bool {
-    line.windows(b"nameserver".len()).any(|window| window == b"nameserver")
+    line.windows(b"nameserver".len())
+        .any(|window| window == b"nameserver")
 }
 
 fn push_entry(text: &mut Vec<u8>, entry: &Entry, edit: &Edit) {

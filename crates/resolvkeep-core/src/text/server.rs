@@ -19,13 +19,18 @@ impl Server {
     pub fn parse(word: &[u8]) -> Option<Self> {
         let mut parts = word.splitn(2, |&byte| byte == b'%');
         let spelling = str::from_utf8(parts.next()?).ok()?;
-        let address = spelling.parse().ok().or_else(|| classic_ipv4(spelling).map(IpAddr::V4))?;
+        let address = spelling
+            .parse()
+            .ok()
+            .or_else(|| classic_ipv4(spelling).map(IpAddr::V4))?;
         let zone = parts.next().unwrap_or_default().to_vec();
         (zone.is_empty() || address.is_ipv6()).then_some(Self { address, zone })
     }
 
     pub fn is_one_of(&self, addresses: &[IpAddr]) -> bool {
-        addresses.iter().any(|address| address.to_canonical() == self.address.to_canonical())
+        addresses
+            .iter()
+            .any(|address| address.to_canonical() == self.address.to_canonical())
     }
 
     /// Whether a query to this server comes back to this host.
@@ -46,7 +51,10 @@ impl Server {
 
 impl From<IpAddr> for Server {
     fn from(address: IpAddr) -> Self {
-        Self { address, zone: Vec::new() }
+        Self {
+            address,
+            zone: Vec::new(),
+        }
     }
 }
 
@@ -58,7 +66,10 @@ impl fmt::Display for Server {
 
 /// The spellings of `inet_aton`: octal or hexadecimal parts, the last filling all that is left.
 fn classic_ipv4(spelling: &str) -> Option<Ipv4Addr> {
-    let parts: Vec<u32> = spelling.splitn(4, '.').map(classic_number).collect::<Option<_>>()?;
+    let parts: Vec<u32> = spelling
+        .splitn(4, '.')
+        .map(classic_number)
+        .collect::<Option<_>>()?;
     let (&last, leading) = parts.split_last()?;
     let mut octets = last.to_be_bytes();
     for (octet, &part) in octets.iter_mut().zip(leading) {
@@ -76,5 +87,7 @@ fn classic_number(part: &str) -> Option<u32> {
         [b'0', ..] => (part, 8),
         _ => (part, 10),
     };
-    u32::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with('+'))
+    u32::from_str_radix(digits, radix)
+        .ok()
+        .filter(|_| !digits.starts_with('+'))
 }

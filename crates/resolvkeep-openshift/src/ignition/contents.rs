@@ -37,15 +37,21 @@ impl Contents<'_> {
             }
             Self::Gzipped(bytes) => {
                 let is_large = bytes.len() > LARGEST_PACKED_WELL;
-                let level = if is_large { Compression::fast() } else { Compression::best() };
+                let level = if is_large {
+                    Compression::fast()
+                } else {
+                    Compression::best()
+                };
                 let mut packed = Vec::new();
                 // From memory to memory, which cannot fail.
                 let _ = GzEncoder::new(bytes, level).read_to_end(&mut packed);
                 json!({ "source": format!("data:;base64,{}", STANDARD.encode(packed)), "compression": "gzip" })
             }
             Self::Fetched { url, bytes } => {
-                let hash: String =
-                    Sha512::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect();
+                let hash: String = Sha512::digest(bytes)
+                    .iter()
+                    .map(|byte| format!("{byte:02x}"))
+                    .collect();
                 json!({ "source": url, "verification": { "hash": format!("sha512-{hash}") } })
             }
         }
@@ -66,7 +72,10 @@ pub(super) enum Unreadable {
 }
 
 pub(super) fn read(file: &Value) -> Result<Vec<u8>, Unreadable> {
-    if file["append"].as_array().is_some_and(|parts| !parts.is_empty()) {
+    if file["append"]
+        .as_array()
+        .is_some_and(|parts| !parts.is_empty())
+    {
         return Err(Unreadable::Malformed);
     }
     let mut bytes = decode(file["contents"]["source"].as_str().unwrap_or("data:,"))?;
@@ -96,6 +105,8 @@ fn unpack(packed: &[u8]) -> Result<Vec<u8>, Unreadable> {
     }
     let mut unpacked = Vec::new();
     let mut decoder = GzDecoder::new(packed).take(LARGEST_UNPACKED as u64 + 1);
-    decoder.read_to_end(&mut unpacked).map_err(|_| Unreadable::Malformed)?;
+    decoder
+        .read_to_end(&mut unpacked)
+        .map_err(|_| Unreadable::Malformed)?;
     Ok(unpacked)
 }

@@ -27,31 +27,54 @@ impl Config {
         let text = decode_text(bytes)?;
         shape::check(&text)?;
         let root: Value = serde_json::from_str(&text).map_err(|error| {
-            let what = if error.is_eof() { "ends too early" } else { "is broken" };
-            Problem(format!("its JSON {what}, at line {} column {}", error.line(), error.column()))
+            let what = if error.is_eof() {
+                "ends too early"
+            } else {
+                "is broken"
+            };
+            Problem(format!(
+                "its JSON {what}, at line {} column {}",
+                error.line(),
+                error.column()
+            ))
         })?;
-        match root["ignition"]["version"].as_str().and_then(|it| it.split('.').next()) {
+        match root["ignition"]["version"]
+            .as_str()
+            .and_then(|it| it.split('.').next())
+        {
             Some("3") => {}
             Some("2") => {
                 return Err(Problem::new(
                     "it is Ignition spec 2; spec 3 (OpenShift 4.6 and later) is needed",
                 ));
             }
-            _ => return Err(Problem::new("ignition.version is missing, or is not spec 3")),
+            _ => {
+                return Err(Problem::new(
+                    "ignition.version is missing, or is not spec 3",
+                ));
+            }
         }
         if root["ignition"]["config"]["replace"]["source"].is_string() {
             return Err(Problem::new(
                 "ignition.config.replace would discard our additions; give the config that it points to",
             ));
         }
-        for (section, list) in [("storage", "files"), ("storage", "links"), ("systemd", "units")] {
+        for (section, list) in [
+            ("storage", "files"),
+            ("storage", "links"),
+            ("systemd", "units"),
+        ] {
             let is_section = root[section].is_object() || root[section].is_null();
             if !is_section || !is_list_of_objects(&root[section][list]) {
-                return Err(Problem(format!("{section}.{list} is not a list of objects")));
+                return Err(Problem(format!(
+                    "{section}.{list} is not a list of objects"
+                )));
             }
         }
         if !entries(&root["systemd"]["units"]).all(|unit| is_list_of_objects(&unit["dropins"])) {
-            return Err(Problem::new("the dropins of a unit are not a list of objects"));
+            return Err(Problem::new(
+                "the dropins of a unit are not a list of objects",
+            ));
         }
         Ok(Self(root))
     }
@@ -111,7 +134,10 @@ impl Config {
 }
 
 fn is_list_of_objects(value: &Value) -> bool {
-    value.is_null() || value.as_array().is_some_and(|list| list.iter().all(Value::is_object))
+    value.is_null()
+        || value
+            .as_array()
+            .is_some_and(|list| list.iter().all(Value::is_object))
 }
 
 fn entries(list: &Value) -> impl Iterator<Item = &Value> {
@@ -120,11 +146,18 @@ fn entries(list: &Value) -> impl Iterator<Item = &Value> {
 
 /// The entry of `list` that has this key and value, made if need be.
 fn entry<'a>(list: &'a mut Value, key: &str, value: &str) -> &'a mut Value {
-    let mut all = if let Value::Array(all) = list.take() { all } else { Vec::new() };
-    let index = all.iter().position(|entry| entry[key] == value).unwrap_or_else(|| {
-        all.push(json!({ key: value }));
-        all.len() - 1
-    });
+    let mut all = if let Value::Array(all) = list.take() {
+        all
+    } else {
+        Vec::new()
+    };
+    let index = all
+        .iter()
+        .position(|entry| entry[key] == value)
+        .unwrap_or_else(|| {
+            all.push(json!({ key: value }));
+            all.len() - 1
+        });
     *list = all.into();
     &mut list[index]
 }

@@ -36,16 +36,27 @@ pub struct Candidate<'a> {
 impl<'a> Candidate<'a> {
     /// `primary_link` is known when choosing for the second family.
     pub fn judge(address: &'a Address, evidence: &Evidence, primary_link: Option<u32>) -> Self {
-        let Evidence { routes, inputs, chosen_with_inputs, chosen_last } = evidence;
+        let Evidence {
+            routes,
+            inputs,
+            chosen_with_inputs,
+            chosen_last,
+        } = evidence;
         let ip = address.net.addr();
         let subnet = routes.subnet_of(address);
         let holding = |others: &[IpAddr]| place(others.iter().position(|it| subnet.contains(it)));
         let unless = |holds: bool| if holds { 0 } else { WORST };
         let default_route = routes.default_for(address);
-        let machine_network = place(inputs.machine_networks.iter().position(|it| it.contains(&ip)));
+        let machine_network = place(
+            inputs
+                .machine_networks
+                .iter()
+                .position(|it| it.contains(&ip)),
+        );
         // NetworkManager hands out metrics in the order of activation, so they are a last resort.
-        let metric =
-            default_route.filter(|_| inputs.machine_networks.is_empty()).map(|it| it.metric);
+        let metric = default_route
+            .filter(|_| inputs.machine_networks.is_empty())
+            .map(|it| it.metric);
         let gateway = default_route.and_then(|it| it.gateway);
 
         // A choice that matched none of the inputs was only a stopgap, made before the right link came up.
@@ -56,18 +67,39 @@ impl<'a> Candidate<'a> {
 
         let claims = [
             (unless(is_settled), "was chosen earlier in this boot"),
-            (place(inputs.hints.iter().position(|&hint| hint == ip)), "is the hint"),
+            (
+                place(inputs.hints.iter().position(|&hint| hint == ip)),
+                "is the hint",
+            ),
             (holding(&inputs.hints), "has the hint in its subnet"),
             (holding(&inputs.vips), "has a VIP in its subnet"),
-            (unless(chosen_last.contains(&ip)), "was chosen earlier in this boot"),
-            (unless(primary_link == Some(address.link)), "is on the primary address's link"),
-            (machine_network, "is in the first machine network that the host is on"),
-            (unless(default_route.is_some()), "is on a link with a default route"),
+            (
+                unless(chosen_last.contains(&ip)),
+                "was chosen earlier in this boot",
+            ),
+            (
+                unless(primary_link == Some(address.link)),
+                "is on the primary address's link",
+            ),
+            (
+                machine_network,
+                "is in the first machine network that the host is on",
+            ),
+            (
+                unless(default_route.is_some()),
+                "is on a link with a default route",
+            ),
         ];
         let tie_breaks = [
-            (metric.map_or(WORST, u64::from), "has the default route with the lowest metric"),
+            (
+                metric.map_or(WORST, u64::from),
+                "has the default route with the lowest metric",
+            ),
             (unless(ip.is_ipv4()), "is IPv4"),
-            (unless(subnet.prefix_len() < subnet.max_prefix_len()), "has a subnet, unlike a VIP"),
+            (
+                unless(subnet.prefix_len() < subnet.max_prefix_len()),
+                "has a subnet, unlike a VIP",
+            ),
             (
                 unless(gateway.is_some_and(|it| subnet.contains(&it))),
                 "has the gateway in its subnet",
@@ -94,7 +126,10 @@ impl<'a> Candidate<'a> {
     }
 
     pub fn best_merit(&self) -> &'static str {
-        self.merits.iter().find(|merit| merit.score != WORST).map_or("", |merit| merit.why)
+        self.merits
+            .iter()
+            .find(|merit| merit.score != WORST)
+            .map_or("", |merit| merit.why)
     }
 }
 

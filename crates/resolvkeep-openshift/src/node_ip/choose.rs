@@ -40,7 +40,12 @@ pub fn choose(network: &Network, inputs: &Inputs, remembered: &Remembered) -> Ch
         let judge = |address| Candidate::judge(address, &evidence, primary_link);
         let mut candidates: Vec<_> = network.addresses.iter().map(judge).collect();
         candidates.sort_by_cached_key(|it| {
-            (it.objection.is_some(), it.merits.clone(), it.ip(), it.address.label.clone())
+            (
+                it.objection.is_some(),
+                it.merits.clone(),
+                it.ip(),
+                it.address.label.clone(),
+            )
         });
         candidates
     };
@@ -51,11 +56,25 @@ pub fn choose(network: &Network, inputs: &Inputs, remembered: &Remembered) -> Ch
     let candidates = ranked(None);
     let earlier = evidence.chosen_with_inputs.first().copied();
     let family = inputs.family.or_else(|| {
-        let usable = || candidates.iter().filter(may_win).filter(|it| !is_tentative(it));
+        let usable = || {
+            candidates
+                .iter()
+                .filter(may_win)
+                .filter(|it| !is_tentative(it))
+        };
         let steady = usable().find(|it| it.is_settled && Some(it.ip()) == earlier);
-        let told = inputs.hints.iter().chain(&inputs.vips).next().map(|&it| Family::of(it));
+        let told = inputs
+            .hints
+            .iter()
+            .chain(&inputs.vips)
+            .next()
+            .map(|&it| Family::of(it));
         let as_told = || usable().find(|it| Some(Family::of(it.ip())) == told);
-        steady.or_else(as_told).or(usable().next()).map(|it| Family::of(it.ip())).or(told)
+        steady
+            .or_else(as_told)
+            .or(usable().next())
+            .map(|it| Family::of(it.ip()))
+            .or(told)
     });
     let is_primary = |it: &Candidate| family.is_none_or(|family| Family::of(it.ip()) == family);
 
@@ -78,23 +97,42 @@ pub fn choose(network: &Network, inputs: &Inputs, remembered: &Remembered) -> Ch
                     format!("lost to {}, which {}", winner.ip(), edge(winner, it))
                 }
             };
-            format!("{} on {} {verdict}", it.address.net, escape(&it.address.label))
+            format!(
+                "{} on {} {verdict}",
+                it.address.net,
+                escape(&it.address.label)
+            )
         };
         choice.explanation.extend(field.iter().map(explain));
         winner.map(|it| (it.ip(), it.address.link))
     };
-    let primary = contest(candidates.iter().filter(|it| is_primary(it)).collect(), "primary", true);
+    let primary = contest(
+        candidates.iter().filter(|it| is_primary(it)).collect(),
+        "primary",
+        true,
+    );
     let others = ranked(primary.map(|(_, link)| link));
     let others = others.iter().filter(|it| !is_primary(it)).collect();
     let secondary = contest(others, "secondary", primary.is_some());
 
     (choice.primary, choice.secondary) = (primary.map(|it| it.0), secondary.map(|it| it.0));
-    let has_family = |wanted| choice.addresses().any(|it| Family::of(it) == Family::of(wanted));
-    choice.lacks_a_family = !inputs.machine_networks.iter().all(|it| has_family(it.addr()));
+    let has_family = |wanted| {
+        choice
+            .addresses()
+            .any(|it| Family::of(it) == Family::of(wanted))
+    };
+    choice.lacks_a_family = !inputs
+        .machine_networks
+        .iter()
+        .all(|it| has_family(it.addr()));
     choice
 }
 
 fn edge(winner: &Candidate, loser: &Candidate) -> &'static str {
-    let deciding = winner.merits.iter().zip(&loser.merits).find(|(ours, theirs)| ours != theirs);
+    let deciding = winner
+        .merits
+        .iter()
+        .zip(&loser.merits)
+        .find(|(ours, theirs)| ours != theirs);
     deciding.map_or("is the lower address", |(merit, _)| merit.why)
 }

@@ -24,7 +24,11 @@ pub enum Family {
 
 impl Family {
     pub fn of(address: IpAddr) -> Self {
-        if address.is_ipv4() { Self::V4 } else { Self::V6 }
+        if address.is_ipv4() {
+            Self::V4
+        } else {
+            Self::V6
+        }
     }
 }
 
@@ -101,17 +105,28 @@ impl Inputs {
 
 /// The files of `runtimecfg node-ip set`. `None` is a file that must not be there.
 pub fn output_files(primary: IpAddr, secondary: Option<IpAddr>) -> [(String, Option<String>); 5] {
-    let both = secondary.map_or(primary.to_string(), |secondary| format!("{primary},{secondary}"));
+    let both = secondary.map_or(primary.to_string(), |secondary| {
+        format!("{primary},{secondary}")
+    });
     let drop_in = |unit, environment| {
         let path = format!("/etc/systemd/system/{unit}.service.d/20-nodenet.conf");
-        (path, Some(format!("[Service]\nEnvironment={environment}\n")))
+        (
+            path,
+            Some(format!("[Service]\nEnvironment={environment}\n")),
+        )
     };
     let bare = |name, address: Option<IpAddr>| {
-        (format!("{OUTPUT_FOLDER}/{name}"), address.map(|it| it.to_string()))
+        (
+            format!("{OUTPUT_FOLDER}/{name}"),
+            address.map(|it| it.to_string()),
+        )
     };
     let chosen = || [primary].into_iter().chain(secondary);
     [
-        drop_in("kubelet", format!("\"KUBELET_NODE_IP={primary}\" \"KUBELET_NODE_IPS={both}\"")),
+        drop_in(
+            "kubelet",
+            format!("\"KUBELET_NODE_IP={primary}\" \"KUBELET_NODE_IPS={both}\""),
+        ),
         drop_in("crio", format!("\"CONTAINER_STREAM_ADDRESS={primary}\"")),
         bare("ipv4", chosen().find(IpAddr::is_ipv4)),
         bare("ipv6", chosen().find(IpAddr::is_ipv6)),

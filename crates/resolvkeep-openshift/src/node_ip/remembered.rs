@@ -32,7 +32,10 @@ impl Remembered {
 
     pub(super) fn chosen_with(&self, inputs: &Inputs) -> &[IpAddr] {
         let inputs = summary(inputs);
-        self.choices.iter().find(|it| it.inputs == inputs).map_or(&[], |it| &it.addresses)
+        self.choices
+            .iter()
+            .find(|it| it.inputs == inputs)
+            .map_or(&[], |it| &it.addresses)
     }
 
     pub(super) fn latest(&self) -> &[IpAddr] {
@@ -41,9 +44,17 @@ impl Remembered {
 }
 
 fn summary(inputs: &Inputs) -> String {
-    let networks = inputs.machine_networks.iter().map(|it| format!("network {it}"));
+    let networks = inputs
+        .machine_networks
+        .iter()
+        .map(|it| format!("network {it}"));
     let vips = inputs.vips.iter().map(|it| format!("vip {it}"));
     let hints = inputs.hints.iter().map(|it| format!("hint {it}"));
     let family = inputs.family.map(|it| it.to_string());
-    networks.chain(vips).chain(hints).chain(family).collect::<Vec<_>>().join(", ")
+    networks
+        .chain(vips)
+        .chain(hints)
+        .chain(family)
+        .collect::<Vec<_>>()
+        .join(", ")
 }

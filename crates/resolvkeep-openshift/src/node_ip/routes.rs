@@ -25,14 +25,18 @@ impl<'a> Routes<'a> {
                     *best = route;
                 }
             } else if !is_ipv4 && route.gateway.is_none() {
-                index.on_link.insert((route.link, route.destination.trunc()));
+                index
+                    .on_link
+                    .insert((route.link, route.destination.trunc()));
             }
         }
         index
     }
 
     pub fn default_for(&self, address: &Address) -> Option<&'a Route> {
-        self.defaults.get(&(address.link, address.net.addr().is_ipv4())).copied()
+        self.defaults
+            .get(&(address.link, address.net.addr().is_ipv4()))
+            .copied()
     }
 
     /// DHCPv6 gives a /128. Its subnet is whatever the link's route says, which need not be a /64.

@@ -23,7 +23,10 @@ impl Lookahead {
     }
 
     pub fn meter<'a>(&'a self, text: &'a str) -> Metered<'a> {
-        Metered { characters: text.chars(), lookahead: self }
+        Metered {
+            characters: text.chars(),
+            lookahead: self,
+        }
     }
 }
 

@@ -58,14 +58,21 @@ impl Reader<'_> {
             let what = format!("over {MOST_MARKS} punctuation marks in one value, which starts");
             return Err(self.problem(&what));
         }
-        self.line = next.as_ref().map_or_else(|error| error.marker().line(), |it| it.1.line());
+        self.line = next
+            .as_ref()
+            .map_or_else(|error| error.marker().line(), |it| it.1.line());
         next.map(|(event, _)| event).map_err(|error| {
             // The scanner has a limit of its own, and may get there before we see any value.
             if error.info().contains("recursion limit") {
                 return self.too_deep("nesting");
             }
             // Neither of these shows in an editor. The parser may notice a line late.
-            let suspects = || self.text.lines().take(self.line).skip(self.line.saturating_sub(2));
+            let suspects = || {
+                self.text
+                    .lines()
+                    .take(self.line)
+                    .skip(self.line.saturating_sub(2))
+            };
             self.problem(match () {
                 () if suspects().any(|it| it.trim_start_matches(' ').starts_with('\t')) => {
                     "a tab in the indent"
@@ -133,7 +140,9 @@ impl Reader<'_> {
             }
         }
         for other in merged {
-            let Value::Object(other) = other else { continue };
+            let Value::Object(other) = other else {
+                continue;
+            };
             for (key, value) in other {
                 mapping.entry(key).or_insert(value);
             }
@@ -156,7 +165,10 @@ impl Reader<'_> {
     }
 
     fn problem(&self, what: &str) -> Problem {
-        Problem(format!("cannot read it as YAML: {what} at line {}", self.line))
+        Problem(format!(
+            "cannot read it as YAML: {what} at line {}",
+            self.line
+        ))
     }
 }
 

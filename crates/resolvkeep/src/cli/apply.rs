@@ -40,12 +40,21 @@ pub fn apply(sources: &Sources) -> anyhow::Result<Verdict> {
         })?;
         writer.warnings().for_each(|warning| log::warning(&warning));
         if wrote {
-            log::wrote(&settings.resolv_conf, "`apply`", before.text(), look().text());
+            log::wrote(
+                &settings.resolv_conf,
+                "`apply`",
+                before.text(),
+                look().text(),
+            );
         }
     }
     let after = look();
     let mut findings = after.findings();
-    findings.extend(after.link_left_alone().filter(|it| after.is_link() && !findings.contains(it)));
+    findings.extend(
+        after
+            .link_left_alone()
+            .filter(|it| after.is_link() && !findings.contains(it)),
+    );
     findings.iter().for_each(log::warning);
     Ok(Verdict::fine_if(!findings.iter().any(Finding::is_failure)))
 }
@@ -58,11 +67,18 @@ pub fn dry_run(sources: &Sources) -> anyhow::Result<Verdict> {
         log::warning(&link);
         return Ok(Verdict::fine_if(survey.is_in_order()));
     }
-    let trusted_text = survey.found.as_ref().map(Found::trusted_text).unwrap_or_default();
+    let trusted_text = survey
+        .found
+        .as_ref()
+        .map(Found::trusted_text)
+        .unwrap_or_default();
     let pinned = text::pin(&trusted_text, &survey.rules, &memory);
     if pinned != survey.text() {
         let path = escape_path(&settings.resolv_conf);
-        print(format!("--- {path}\n+++ {path}\n{}", diff(survey.text(), &pinned)))?;
+        print(format!(
+            "--- {path}\n+++ {path}\n{}",
+            diff(survey.text(), &pinned)
+        ))?;
     }
     Ok(Verdict::Fine)
 }
@@ -71,5 +87,7 @@ pub fn dry_run(sources: &Sources) -> anyhow::Result<Verdict> {
 fn memory(sources: &Sources, survey: &Survey) -> Result<Memory, Finding> {
     survey.found.as_ref().map_err(Finding::clone)?;
     let state = sources.state(survey.settings);
-    Ok(state.map(|state| state.history(&survey.rules).memory).unwrap_or_default())
+    Ok(state
+        .map(|state| state.history(&survey.rules).memory)
+        .unwrap_or_default())
 }

@@ -131,7 +131,11 @@ impl Common {
         Ok(Sources {
             file: self.config.clone(),
             flags: flags.into_iter().flatten().collect(),
-            state_dir: self.state_dir.as_ref().map(std::path::absolute).transpose()?,
+            state_dir: self
+                .state_dir
+                .as_ref()
+                .map(std::path::absolute)
+                .transpose()?,
             ..Sources::default()
         })
     }
@@ -139,18 +143,29 @@ impl Common {
 
 pub fn list_flag(flag: &str, key: &str, values: &[String]) -> Option<Assignment> {
     let value = Value::List(values.iter().cloned().map(Value::Text).collect());
-    (!values.is_empty()).then(|| Assignment { key: key.into(), value, place: Place(flag.into()) })
+    (!values.is_empty()).then(|| Assignment {
+        key: key.into(),
+        value,
+        place: Place(flag.into()),
+    })
 }
 
 pub fn path_flag(flag: &str, key: &str, path: &Option<PathBuf>) -> io::Result<Option<Assignment>> {
     let Some(path) = path else { return Ok(None) };
     let text = std::path::absolute(path)?.into_os_string().into_string();
     let value = text.map_or(Value::Other("path that is not UTF-8"), Value::Text);
-    Ok(Some(Assignment { key: key.into(), value, place: Place(flag.into()) }))
+    Ok(Some(Assignment {
+        key: key.into(),
+        value,
+        place: Place(flag.into()),
+    }))
 }
 
 pub fn seconds(text: &str) -> Result<Duration, String> {
-    let duration = text.parse().ok().and_then(|number| Duration::try_from_secs_f64(number).ok());
+    let duration = text
+        .parse()
+        .ok()
+        .and_then(|number| Duration::try_from_secs_f64(number).ok());
     duration.ok_or_else(|| "expected a number of seconds".into())
 }
 

@@ -16,16 +16,26 @@ const CONTEXT: usize = 3;
 
 /// Calls one algorithm directly, since the crate's text diff links them all, at 400 KB.
 pub fn diff(before: &[u8], after: &[u8]) -> String {
-    let [old, new] =
-        [before, after].map(|text| text.split_inclusive(|&byte| byte == b'\n').collect::<Vec<_>>());
+    let [old, new] = [before, after].map(|text| {
+        text.split_inclusive(|&byte| byte == b'\n')
+            .collect::<Vec<_>>()
+    });
     let mut capture = Replace::new(Capture::new());
     let deadline = Some(Instant::now() + Duration::from_secs(1));
-    let Ok(()) =
-        myers::diff_deadline(&mut capture, &old, 0..old.len(), &new, 0..new.len(), deadline);
+    let Ok(()) = myers::diff_deadline(
+        &mut capture,
+        &old,
+        0..old.len(),
+        &new,
+        0..new.len(),
+        deadline,
+    );
 
     let mut text = String::new();
     for hunk in group_diff_ops(capture.into_inner().into_ops(), CONTEXT) {
-        let (Some(first), Some(last)) = (hunk.first(), hunk.last()) else { continue };
+        let (Some(first), Some(last)) = (hunk.first(), hunk.last()) else {
+            continue;
+        };
         let old_lines = span(first.old_range().start..last.old_range().end);
         text += &format!(
             "@@ -{old_lines} +{} @@\n",
@@ -47,8 +57,9 @@ fn span(lines: Range<usize>) -> String {
 }
 
 fn line(tag: ChangeTag, line: &[u8]) -> String {
-    let (line, ending) =
-        line.strip_suffix(b"\n").map_or((line, "\\ No newline at end of file\n"), |it| (it, ""));
+    let (line, ending) = line
+        .strip_suffix(b"\n")
+        .map_or((line, "\\ No newline at end of file\n"), |it| (it, ""));
     let between_tabs: Vec<_> = line.split(|&byte| byte == b'\t').map(escape).collect();
     format!("{tag}{}\n{ending}", between_tabs.join("\t"))
 }

@@ -36,12 +36,20 @@ pub fn doctor(sources: &Sources, args: Args) -> anyhow::Result<Verdict> {
     if names.is_empty()
         && let Some(domain) = node_ip::cluster_domain(&settings.node_ip)
     {
-        names = ["api", "api-int"].map(|host| format!("{host}.{domain}")).into();
+        names = ["api", "api-int"]
+            .map(|host| format!("{host}.{domain}"))
+            .into();
     }
-    let Examination { checks, lookups } =
-        doctor::examine(&Survey::inspect(sources, &settings), daemon.as_ref(), &names, deadline)?;
+    let Examination { checks, lookups } = doctor::examine(
+        &Survey::inspect(sources, &settings),
+        daemon.as_ref(),
+        &names,
+        deadline,
+    )?;
     let findings: Vec<_> = checks.iter().flat_map(|check| &check.findings).collect();
-    let is_fine = !findings.iter().any(|finding| finding.is_failure() || args.strict);
+    let is_fine = !findings
+        .iter()
+        .any(|finding| finding.is_failure() || args.strict);
     match args.format {
         Format::Text => print(
             checks
@@ -70,7 +78,12 @@ fn check_text(check: &Check) -> String {
         } else {
             Colour::Yellow.paint("warn")
         };
-        format!("{tag} {}: {}\n     Cure: {}\n", finding.code.name(), finding.message, finding.cure)
+        format!(
+            "{tag} {}: {}\n     Cure: {}\n",
+            finding.code.name(),
+            finding.message,
+            finding.cure
+        )
     };
     check.findings.iter().map(finding_text).collect()
 }
@@ -83,19 +96,33 @@ fn lookup_text(lookup: &Lookup) -> String {
             let answer = as_name.map_or(row.reply.answer.to_string(), |it| {
                 format!("{}, as {it}", row.reply.answer)
             });
-            (format!("{} ({})", row.reply.server, turn.unwrap_or(&"never asked")), answer, row.time)
+            (
+                format!("{} ({})", row.reply.server, turn.unwrap_or(&"never asked")),
+                answer,
+                row.time,
+            )
         })
         .collect();
     rows.extend(lookup.system.iter().map(|(answer, time)| {
-        let answer =
-            if *answer == Answer::NoSuchName { "no such host".into() } else { answer.to_string() };
+        let answer = if *answer == Answer::NoSuchName {
+            "no such host".into()
+        } else {
+            answer.to_string()
+        };
         ("the system's resolver".into(), answer, *time)
     }));
     let width = rows.iter().map(|row| row.0.len()).max().unwrap_or(0);
     let line = |(who, answer, time): (String, String, _)| {
-        format!("  {who:<width$}  {:>7.1} ms  {}\n", milliseconds(time), escape(answer))
+        format!(
+            "  {who:<width$}  {:>7.1} ms  {}\n",
+            milliseconds(time),
+            escape(answer)
+        )
     };
-    let untried = lookup.untried.iter().map(|what| format!("  not tried: {}\n", escape(what)));
+    let untried = lookup
+        .untried
+        .iter()
+        .map(|what| format!("  not tried: {}\n", escape(what)));
     let lines: String = rows.into_iter().map(line).chain(untried).collect();
     format!("\n{}\n{lines}", lookup.name)
 }
@@ -108,7 +135,10 @@ fn lookup_json(lookup: &Lookup) -> Value {
         entry["asked"] = row.asked.clone().into();
         entry
     });
-    let system = lookup.system.as_ref().map(|(answer, time)| answer_json(answer, *time));
+    let system = lookup
+        .system
+        .as_ref()
+        .map(|(answer, time)| answer_json(answer, *time));
     json!({
         "name": lookup.name,
         "servers": servers.collect::<Value>(),

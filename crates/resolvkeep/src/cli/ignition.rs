@@ -74,7 +74,9 @@ pub fn ignition(sources: &Sources, args: &Args) -> anyhow::Result<()> {
         config.put_file(fragment::PATH, 0o644, &Contents::Plain(text.as_bytes()));
     }
     if args.node_ip {
-        let script = config.file(kubelet::SCRIPT)?.and_then(|bytes| String::from_utf8(bytes).ok());
+        let script = config
+            .file(kubelet::SCRIPT)?
+            .and_then(|bytes| String::from_utf8(bytes).ok());
         let script =
             script.with_context(|| format!("the config has no script {}", kubelet::SCRIPT))?;
         match kubelet::patch(&script, LOCAL_BINARY)? {
@@ -119,7 +121,10 @@ fn replace_script(config: &mut Config) -> anyhow::Result<Option<Assignment>> {
     config.remove_file(OLD_SCRIPT);
     let mut existing = Vec::new();
     for path in [config::MAIN_FILE, fragment::PATH] {
-        existing.extend(parse_fragment(Path::new(path), &config.file(path)?.unwrap_or_default())?);
+        existing.extend(parse_fragment(
+            Path::new(path),
+            &config.file(path)?.unwrap_or_default(),
+        )?);
     }
     let follows = script.is_some_and(|script| script_follows_networkmanager(&script));
     Ok((follows && Settings::merge(existing)?.is_default("mode")).then(fragment::follow_mode))
@@ -142,14 +147,24 @@ fn add_binary(config: &mut Config, args: &Args) -> anyhow::Result<()> {
         config.put_unit(unit::COPY.name, unit::COPY.text, true);
         return Ok(());
     }
-    let path = args.binary.as_deref().unwrap_or(Path::new(process::OWN_BINARY));
-    let largest = if args.binary_url.is_some() { LARGEST_FETCHED } else { LARGEST_EMBEDDED };
+    let path = args
+        .binary
+        .as_deref()
+        .unwrap_or(Path::new(process::OWN_BINARY));
+    let largest = if args.binary_url.is_some() {
+        LARGEST_FETCHED
+    } else {
+        LARGEST_EMBEDDED
+    };
     let read = || {
         let bytes = input::read(path, largest)?;
         binary::check_runs_on(&bytes, args.arch.as_deref().unwrap_or(own_architecture()))?;
         anyhow::Ok(bytes)
     };
-    let name = args.binary.as_ref().map_or("this binary".into(), |it| it.display().to_string());
+    let name = args
+        .binary
+        .as_ref()
+        .map_or("this binary".into(), |it| it.display().to_string());
     let bytes = read().with_context(|| format!("{name} cannot go to the node"))?;
     let contents = match &args.binary_url {
         Some(url) => Contents::Fetched { url, bytes: &bytes },
@@ -161,13 +176,19 @@ fn add_binary(config: &mut Config, args: &Args) -> anyhow::Result<()> {
 }
 
 fn own_architecture() -> &'static str {
-    if cfg!(target_arch = "powerpc64") { "ppc64le" } else { std::env::consts::ARCH }
+    if cfg!(target_arch = "powerpc64") {
+        "ppc64le"
+    } else {
+        std::env::consts::ARCH
+    }
 }
 
 /// A pipe or a device is written as it is. A rename would replace it.
 fn write_secret(path: &Path, bytes: &[u8]) -> io::Result<()> {
     if trust::is_strangers_trap(path) {
-        return Err(io::Error::other("another user has put a link or a FIFO there"));
+        return Err(io::Error::other(
+            "another user has put a link or a FIFO there",
+        ));
     }
     if fs::metadata(path).is_ok_and(|it| !it.is_file()) {
         return fs::write(path, bytes);
@@ -177,10 +198,14 @@ fn write_secret(path: &Path, bytes: &[u8]) -> io::Result<()> {
 
 fn url(text: &str) -> Result<String, String> {
     let schemes = ["http://", "https://", "tftp://", "s3://", "gs://"];
-    let has_place =
-        schemes.iter().any(|it| text.strip_prefix(it).is_some_and(|rest| !rest.is_empty()));
+    let has_place = schemes
+        .iter()
+        .any(|it| text.strip_prefix(it).is_some_and(|rest| !rest.is_empty()));
     if has_place && text.bytes().all(|byte| byte.is_ascii_graphic()) {
         return Ok(text.into());
     }
-    Err(format!("expected a URL that Ignition can fetch: {}", schemes.join(" ")))
+    Err(format!(
+        "expected a URL that Ignition can fetch: {}",
+        schemes.join(" ")
+    ))
 }

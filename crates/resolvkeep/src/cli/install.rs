@@ -41,15 +41,25 @@ pub fn install(sources: &Sources, args: &Args, dispatch: bool) -> anyhow::Result
     let (root, host) = look(args)?;
     let mut given = sources.given()?;
     // A config that would stop the daemon is found before anything has changed.
-    let settings =
-        Sources { file: None, flags: given.clone(), root: root.clone(), state_dir: None }.load()?;
+    let settings = Sources {
+        file: None,
+        flags: given.clone(),
+        root: root.clone(),
+        state_dir: None,
+    }
+    .load()?;
     let existing = file::read(&root.follow(fragment::PATH)).ok();
-    let is_edited = existing.as_deref().is_some_and(|bytes| !fragment::is_unedited(bytes));
+    let is_edited = existing
+        .as_deref()
+        .is_some_and(|bytes| !fragment::is_unedited(bytes));
     let script = file::read(&root.follow(OLD_SCRIPT)).unwrap_or_default();
     if script_follows_networkmanager(&script) && settings.is_default("mode") {
         given.push(fragment::follow_mode());
     }
-    let keys: Vec<_> = given.iter().map(|assignment| assignment.key.as_str()).collect();
+    let keys: Vec<_> = given
+        .iter()
+        .map(|assignment| assignment.key.as_str())
+        .collect();
     let keys = keys.join(" and ");
     let fragment = fragment::text(existing.as_deref(), given)?;
     ensure!(
@@ -58,8 +68,17 @@ pub fn install(sources: &Sources, args: &Args, dispatch: bool) -> anyhow::Result
         fragment::PATH
     );
     let binary = fs::read(process::OWN_BINARY).context("cannot read our own binary")?;
-    let wanted = Wanted { binary, fragment: fragment.filter(|_| !is_edited), dispatch };
-    carry_out(&plan::install(&host, wanted, |step| is_needed(&root, step)), &root, sources, args)
+    let wanted = Wanted {
+        binary,
+        fragment: fragment.filter(|_| !is_edited),
+        dispatch,
+    };
+    carry_out(
+        &plan::install(&host, wanted, |step| is_needed(&root, step)),
+        &root,
+        sources,
+        args,
+    )
 }
 
 pub fn uninstall(sources: &Sources, args: &Args) -> anyhow::Result<()> {
@@ -76,10 +95,17 @@ pub fn uninstall(sources: &Sources, args: &Args) -> anyhow::Result<()> {
 
 fn look(args: &Args) -> anyhow::Result<(Root, Host)> {
     let root = args.root.clone().map(Root).unwrap_or_default();
-    ensure!(root.0.is_dir(), "--root: {} is not a folder", root.0.display());
+    ensure!(
+        root.0.is_dir(),
+        "--root: {} is not a folder",
+        root.0.display()
+    );
     let mut active = None;
     if args.root.is_none() {
-        ensure!(systemd::is_booted(), "systemd is not running here; for an image, give --root DIR");
+        ensure!(
+            systemd::is_booted(),
+            "systemd is not running here; for an image, give --root DIR"
+        );
         ensure!(
             args.dry_run || nix::unistd::geteuid().is_root(),
             "this needs root; --dry-run does not"
@@ -91,13 +117,22 @@ fn look(args: &Args) -> anyhow::Result<(Root, Host)> {
     }
     let is_packaged =
         root.has(PACKAGED_BINARY) && root.has(unit::DAEMON.path_in(unit::PACKAGED_FOLDER));
-    let binary = if is_packaged { PACKAGED_BINARY } else { LOCAL_BINARY };
+    let binary = if is_packaged {
+        PACKAGED_BINARY
+    } else {
+        LOCAL_BINARY
+    };
     let is_outdated =
         |it: &unit::Unit| active.is_some() && systemd::runs_other_than(it.name, binary);
     let host = Host {
         is_packaged,
-        outdated: [unit::DAEMON, unit::DISPATCH].into_iter().filter(is_outdated).collect(),
-        script_is_masked: file::read(&root.follow(OLD_SCRIPT)).unwrap_or_default().is_empty(),
+        outdated: [unit::DAEMON, unit::DISPATCH]
+            .into_iter()
+            .filter(is_outdated)
+            .collect(),
+        script_is_masked: file::read(&root.follow(OLD_SCRIPT))
+            .unwrap_or_default()
+            .is_empty(),
         active,
         dispatch_is_enabled: unit::DISPATCH.links().any(|link| root.has(link)),
         has_script: root.has(OLD_SCRIPT),
@@ -142,9 +177,11 @@ fn carry_out(steps: &[Step], root: &Root, sources: &Sources, args: &Args) -> any
             )?;
         }
         Format::Text if steps.is_empty() => print("nothing to do\n")?,
-        Format::Text => {
-            print(done.iter().map(|step| format!("{prefix}{step}\n")).collect::<String>())?
-        }
+        Format::Text => print(
+            done.iter()
+                .map(|step| format!("{prefix}{step}\n"))
+                .collect::<String>(),
+        )?,
     }
     outcome
 }

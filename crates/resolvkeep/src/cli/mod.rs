@@ -46,7 +46,11 @@ enum Verdict {
 
 impl Verdict {
     fn fine_if(condition: bool) -> Self {
-        if condition { Self::Fine } else { Self::NotRight }
+        if condition {
+            Self::Fine
+        } else {
+            Self::NotRight
+        }
     }
 }
 
@@ -57,15 +61,21 @@ pub fn command() -> clap::Command {
 
 pub fn main() -> ExitCode {
     let args = Args::parse();
-    let with_fields =
-        matches!(args.command, Command::Run { .. } | Command::Dispatch | Command::AfterStop);
+    let with_fields = matches!(
+        args.command,
+        Command::Run { .. } | Command::Dispatch | Command::AfterStop
+    );
     log::init(args.common.log_level(), with_fields);
     match run(args) {
         Ok(Verdict::Fine) => ExitCode::SUCCESS,
         Ok(Verdict::NotRight) => ExitCode::FAILURE,
         Err(error) => {
             tracing::error!("{}", escape(format!("{error:#}")));
-            if error.is::<ConfigError>() { BAD_CONFIG.into() } else { ExitCode::FAILURE }
+            if error.is::<ConfigError>() {
+                BAD_CONFIG.into()
+            } else {
+                ExitCode::FAILURE
+            }
         }
     }
 }
@@ -84,9 +94,10 @@ fn run(Args { common, command }: Args) -> anyhow::Result<Verdict> {
         Command::Config => print(sources.load()?.describe())?,
         Command::Status { format } => return status::status(&sources, format),
         Command::Wait { timeout, resolves } => return wait::wait(&sources, timeout, resolves),
-        Command::Install { options, with_dispatch } => {
-            install::install(&sources, &options, with_dispatch)?
-        }
+        Command::Install {
+            options,
+            with_dispatch,
+        } => install::install(&sources, &options, with_dispatch)?,
         Command::Uninstall(options) => install::uninstall(&sources, &options)?,
         Command::Ignition(args) => ignition::ignition(&sources, &args)?,
         Command::NodeIp(args) => node_ip::node_ip(sources, &args)?,

@@ -53,11 +53,23 @@ pub struct Args {
 
 pub fn node_ip(mut sources: Sources, args: &Args) -> anyhow::Result<()> {
     let flags = [
-        list_flag("--machine-network", "node_ip.machine_network", &args.machine_network),
+        list_flag(
+            "--machine-network",
+            "node_ip.machine_network",
+            &args.machine_network,
+        ),
         list_flag("--vip", "node_ip.vip", &args.vip),
         list_flag("--hint", "node_ip.hint", &args.hint),
-        path_flag("--install-config", "node_ip.install_config", &args.install_config)?,
-        path_flag("--network-config", "node_ip.network_config", &args.network_config)?,
+        path_flag(
+            "--install-config",
+            "node_ip.install_config",
+            &args.install_config,
+        )?,
+        path_flag(
+            "--network-config",
+            "node_ip.network_config",
+            &args.network_config,
+        )?,
     ];
     sources.flags.extend(flags.into_iter().flatten());
     let settings = sources.load()?;
@@ -67,8 +79,9 @@ pub fn node_ip(mut sources: Sources, args: &Args) -> anyhow::Result<()> {
     let mut tentative_since = None;
     let choice = loop {
         let choice = chooser.choose()?;
-        tentative_since =
-            choice.awaits_tentative.then(|| tentative_since.unwrap_or(Instant::now()));
+        tentative_since = choice
+            .awaits_tentative
+            .then(|| tentative_since.unwrap_or(Instant::now()));
         let is_incomplete =
             choice.primary.is_none() || (choice.lacks_a_family && (args.all || args.write));
         let may_change = tentative_since.is_some_and(|since| since.elapsed() < TENTATIVE_PATIENCE);
@@ -78,17 +91,27 @@ pub fn node_ip(mut sources: Sources, args: &Args) -> anyhow::Result<()> {
         std::thread::sleep(INTERVAL);
     };
 
-    let reasons: String = choice.explanation.iter().map(|line| format!("  {line}\n")).collect();
+    let reasons: String = choice
+        .explanation
+        .iter()
+        .map(|line| format!("  {line}\n"))
+        .collect();
     let Some(primary) = choice.primary else {
         if args.explain {
             print(reasons)?;
         } else {
-            choice.explanation.iter().for_each(|line| tracing::warn!("{line}"));
+            choice
+                .explanation
+                .iter()
+                .for_each(|line| tracing::warn!("{line}"));
         }
         bail!("none of the host's addresses can be the node's");
     };
     chooser.stand_by(&choice);
-    for (path, text) in output_files(primary, choice.secondary).into_iter().filter(|_| args.write) {
+    for (path, text) in output_files(primary, choice.secondary)
+        .into_iter()
+        .filter(|_| args.write)
+    {
         writer::publish_or_remove(Path::new(&path), text.as_ref().map(String::as_bytes))
             .with_context(|| format!("cannot write {path}"))?;
     }

@@ -18,8 +18,14 @@ pub fn check(sources: &Sources, quiet: bool) -> anyhow::Result<Verdict> {
     let is_right = !findings.iter().any(Finding::is_failure);
     if !(quiet && is_right) {
         let verdict = if is_right { "right" } else { "not right" };
-        let lines: String = findings.iter().map(|finding| format!("  {finding}\n")).collect();
-        print(format!("{} is {verdict}\n{lines}", escape_path(&settings.resolv_conf)))?;
+        let lines: String = findings
+            .iter()
+            .map(|finding| format!("  {finding}\n"))
+            .collect();
+        print(format!(
+            "{} is {verdict}\n{lines}",
+            escape_path(&settings.resolv_conf)
+        ))?;
     }
     Ok(Verdict::fine_if(is_right))
 }

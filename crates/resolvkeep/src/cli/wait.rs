@@ -28,7 +28,11 @@ pub fn wait(
     let started = Instant::now();
     loop {
         let (settings, daemon) = settings_and_daemon(sources)?;
-        let view = if settings.is_system_file() { bus::ask_once(nm::ask) } else { None };
+        let view = if settings.is_system_file() {
+            bus::ask_once(nm::ask)
+        } else {
+            None
+        };
         let survey = Survey::inspect(sources, &settings);
         let obstacle = obstacle(&survey, daemon.as_ref(), view.unwrap_or(Ok(None)))
             .or_else(|| unresolved(&survey, name.as_deref()?));
@@ -52,12 +56,16 @@ fn obstacle(
     if let Some(failure) = survey.findings().into_iter().find(Finding::is_failure) {
         return Some(failure.to_string());
     }
-    let is_connecting =
-        nm.as_ref().map_or(true, |it| it.as_ref().is_some_and(|it| it.is_connecting));
+    let is_connecting = nm
+        .as_ref()
+        .map_or(true, |it| it.as_ref().is_some_and(|it| it.is_connecting));
     let rc_manager = nm.ok().flatten().map(|view| view.rc_manager);
     let claim_was_refused =
         daemon.is_some_and(|it| it.warnings.iter().any(|it| it.code == Code::ClaimFailed));
-    let facts = role::Facts { claim_was_refused, ..survey.role_facts(rc_manager) };
+    let facts = role::Facts {
+        claim_was_refused,
+        ..survey.role_facts(rc_manager)
+    };
     let (role, _) = role::decide(&facts);
 
     let claim_is_coming = daemon.is_some() && role == Role::Claimed && !survey.nm.drop_in.exists;
@@ -69,7 +77,9 @@ fn obstacle(
     let (_, upstreams) = survey.servers_and_upstreams();
     if expects_upstream
         && upstreams.is_empty()
-        && survey.forwarders(survey.text()).is_none_or(|it| it.is_empty())
+        && survey
+            .forwarders(survey.text())
+            .is_none_or(|it| it.is_empty())
     {
         return Some("the file has no upstream server yet".into());
     }

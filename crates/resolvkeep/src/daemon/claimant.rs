@@ -75,7 +75,10 @@ impl Claimant {
         if !self.wants_claim {
             self.write_failure = None;
         }
-        role::Facts { claim_was_refused: facts.claim_was_refused || self.cannot_write(), ..facts }
+        role::Facts {
+            claim_was_refused: facts.claim_was_refused || self.cannot_write(),
+            ..facts
+        }
     }
 
     pub fn cannot_write(&self) -> bool {
@@ -136,8 +139,14 @@ impl Claimant {
                 Ok(())
             }
             Step::AcceptRefusal => {
-                let owner = view.as_ref().map(|view| view.owner.clone()).unwrap_or_default();
-                self.refusal = Some(Refusal { owner, config: survey.nm.config.clone() });
+                let owner = view
+                    .as_ref()
+                    .map(|view| view.owner.clone())
+                    .unwrap_or_default();
+                self.refusal = Some(Refusal {
+                    owner,
+                    config: survey.nm.config.clone(),
+                });
                 waker.wake(Cause::NetworkManager);
                 Ok(())
             }
@@ -201,7 +210,10 @@ impl Claimant {
 
     pub fn warning(&self) -> Option<Finding> {
         let refused = || Some(crate::survey::claim_beaten(&self.refusal.as_ref()?.config));
-        self.write_failure.clone().or(self.failure.clone()).or_else(refused)
+        self.write_failure
+            .clone()
+            .or(self.failure.clone())
+            .or_else(refused)
     }
 }
 

@@ -92,7 +92,11 @@ impl<'a> Keeper<'a> {
 
     pub fn reload(&mut self) {
         let rejected = |why: String, cure| {
-            Finding::new(Code::ConfigRejected, format!("we keep the old settings: {why}"), cure)
+            Finding::new(
+                Code::ConfigRejected,
+                format!("we keep the old settings: {why}"),
+                cure,
+            )
         };
         self.standing = match self.sources.load() {
             Ok(settings) if settings.resolv_conf == self.settings.resolv_conf => {
@@ -100,7 +104,10 @@ impl<'a> Keeper<'a> {
                 tracing::info!(message_id = log::id::RELOADED, "reloaded the settings");
                 Vec::new()
             }
-            Ok(_) => vec![rejected("`resolv_conf` has changed".into(), "stop, then start again")],
+            Ok(_) => vec![rejected(
+                "`resolv_conf` has changed".into(),
+                "stop, then start again",
+            )],
             Err(error) => vec![rejected(error.to_string(), "mend the config, then reload")],
         };
         self.claimant.forget_refusal();
@@ -119,8 +126,10 @@ impl<'a> Keeper<'a> {
     pub fn pass(&mut self, causes: Causes) -> Option<Instant> {
         tracing::debug!("looking again after {causes}");
         // A write that had to wait is logged with what it waited for.
-        let reason_to_write =
-            self.unanswered.filter(|_| causes.is_only(Cause::Timer)).unwrap_or(causes);
+        let reason_to_write = self
+            .unanswered
+            .filter(|_| causes.is_only(Cause::Timer))
+            .unwrap_or(causes);
         let is_polling = self.watcher.warning().is_some() || self.repairer.is_fighting();
         if causes.has(Cause::Bus) || is_polling {
             self.nm.look_for_the_bus();
@@ -129,7 +138,10 @@ impl<'a> Keeper<'a> {
             self.standing.push(events_lost());
         }
         // A repair is the one thing in a hurry, and NetworkManager's files announce their changes.
-        let known = self.surroundings.take().filter(|_| causes.is_only(Cause::File) && !is_polling);
+        let known = self
+            .surroundings
+            .take()
+            .filter(|_| causes.is_only(Cause::File) && !is_polling);
         self.node_address.update(
             &self.settings,
             self.sources.state(&self.settings),
@@ -143,14 +155,20 @@ impl<'a> Keeper<'a> {
             survey.restore_link(target);
         }
         self.known_link = survey.link.as_ref().map(|link| link.target.clone());
-        if self.exposed_link.as_ref().is_some_and(|target| survey.recall_link(target)) {
+        if self
+            .exposed_link
+            .as_ref()
+            .is_some_and(|target| survey.recall_link(target))
+        {
             self.history.link_copy = None;
         }
 
         let view = self.nm.view();
         let rc_manager = view.as_ref().map(|view| view.rc_manager);
         let awaiting_nm = self.settings.is_system_file() && self.nm.is_awaiting_answer();
-        let mut facts = self.claimant.amend(survey.role_facts(rc_manager), &survey, self.nm);
+        let mut facts = self
+            .claimant
+            .amend(survey.role_facts(rc_manager), &survey, self.nm);
         let nm_writes = rc_manager.is_some_and(RcManager::writes);
         let may_be_unfinished = self.repairer.wait_for_writer(&survey, nm_writes);
         // Half a file says nothing about who keeps it.
@@ -158,9 +176,9 @@ impl<'a> Keeper<'a> {
             && (survey.origin.following || !self.repairer.has_writer_at_work(&survey));
         let (role, reason) = match self.role {
             Some(current) if may_be_unfinished => current,
-            _ if self.claimant.cannot_write() => {
-                *self.role.insert((Role::Repairing, "our claim cannot be written"))
-            }
+            _ if self.claimant.cannot_write() => *self
+                .role
+                .insert((Role::Repairing, "our claim cannot be written")),
             _ => *self.role.insert(role::decide(&facts)),
         };
         if role == Role::Claimed && nm_writes && !facts.claim_is_ours {
@@ -169,7 +187,9 @@ impl<'a> Keeper<'a> {
         }
 
         let links = role::link_policy(&facts, role, survey.nm.drop_in.exists, awaiting_nm);
-        let repair = self.repairer.repair(&survey, role, links, &mut self.history);
+        let repair = self
+            .repairer
+            .repair(&survey, role, links, &mut self.history);
         if let Some(write) = &repair.write {
             self.reporter.wrote(&survey, write, reason_to_write);
             self.claimant.note_write(&survey, &write.text);
@@ -193,14 +213,24 @@ impl<'a> Keeper<'a> {
         }
 
         if !may_be_unfinished {
-            let news =
-                [Cause::Start, Cause::Resolved, Cause::Bus, Cause::Reload, Cause::LostEvents];
-            let look_again =
-                news.into_iter().any(|cause| reason_to_write.has(cause) || causes.has(cause));
-            self.resolved.want(survey.wanted_of_resolved(), look_again || is_polling);
+            let news = [
+                Cause::Start,
+                Cause::Resolved,
+                Cause::Bus,
+                Cause::Reload,
+                Cause::LostEvents,
+            ];
+            let look_again = news
+                .into_iter()
+                .any(|cause| reason_to_write.has(cause) || causes.has(cause));
+            self.resolved
+                .want(survey.wanted_of_resolved(), look_again || is_polling);
         }
 
-        let text = repair.write.as_ref().map_or(survey.text(), |write| &write.text);
+        let text = repair
+            .write
+            .as_ref()
+            .map_or(survey.text(), |write| &write.text);
         let warnings = (self.standing.iter().cloned())
             .chain(self.repairer.warnings())
             .chain(survey.private_target())
@@ -221,23 +251,35 @@ impl<'a> Keeper<'a> {
         if !awaiting_nm && !may_be_unfinished {
             self.reporter.announce(&snapshot);
         }
-        self.reporter.warn(&snapshot, repair.is_settled.then_some(text), &survey.rules);
+        self.reporter
+            .warn(&snapshot, repair.is_settled.then_some(text), &survey.rules);
 
         // In a fight, even reading the other side's events would cost too much.
         let folder = file::folder_of(&self.settings.resolv_conf);
         let muted = self.repairer.is_fighting().then_some(folder);
         let interests = interests(&survey, &self.store);
         let had_failed = self.watcher.warning().is_some();
-        let is_renewed = self.watcher.watch(interests, muted, causes.has(Cause::Mounts));
-        let poll = self.watcher.warning().map(|_| Instant::now() + POLL_INTERVAL);
+        let is_renewed = self
+            .watcher
+            .watch(interests, muted, causes.has(Cause::Mounts));
+        let poll = self
+            .watcher
+            .warning()
+            .map(|_| Instant::now() + POLL_INTERVAL);
         if is_renewed || had_failed != poll.is_some() {
             self.waker.wake(Cause::Timer);
         }
         self.surroundings = Some((survey.nm, survey.resolved, survey.skipped));
-        [repair.due, claim_due.flatten(), self.node_address.due, store_due, poll]
-            .into_iter()
-            .flatten()
-            .min()
+        [
+            repair.due,
+            claim_due.flatten(),
+            self.node_address.due,
+            store_due,
+            poll,
+        ]
+        .into_iter()
+        .flatten()
+        .min()
     }
 }
 
@@ -256,5 +298,9 @@ fn interests(survey: &Survey, store: &Store) -> Vec<Interest> {
 
 fn events_lost() -> Finding {
     let evidence = "the inotify queue overflowed, so we looked at everything again";
-    Finding::new(Code::EventsLost, evidence, "none is needed; a reload clears this warning")
+    Finding::new(
+        Code::EventsLost,
+        evidence,
+        "none is needed; a reload clears this warning",
+    )
 }

@@ -38,11 +38,19 @@ impl NodeAddress {
         causes: Causes,
         waker: &Waker,
     ) {
-        let may_differ = [Cause::Start, Cause::Reload, Cause::Addresses, Cause::LostEvents];
+        let may_differ = [
+            Cause::Start,
+            Cause::Reload,
+            Cause::Addresses,
+            Cause::LostEvents,
+        ];
         if !settings.pins_node_ip() {
             (self.current, self.due, self.failure) = (None, None, None);
         } else if may_differ.iter().any(|&cause| causes.has(cause)) || self.due.is_some() {
-            self.failure = self.choose(settings, state, waker).err().map(|it| format!("{it:#}"));
+            self.failure = self
+                .choose(settings, state, waker)
+                .err()
+                .map(|it| format!("{it:#}"));
         }
     }
 
@@ -52,7 +60,10 @@ impl NodeAddress {
         state: Option<State>,
         waker: &Waker,
     ) -> anyhow::Result<()> {
-        let patience_ends = self.due.take().unwrap_or(Instant::now() + TENTATIVE_PATIENCE);
+        let patience_ends = self
+            .due
+            .take()
+            .unwrap_or(Instant::now() + TENTATIVE_PATIENCE);
         if !self.is_watching {
             netlink::watch(waker.clone())?;
             self.is_watching = true;
@@ -77,7 +88,10 @@ impl NodeAddress {
     }
 
     pub fn warning(&self) -> Option<Finding> {
-        let evidence = format!("cannot choose the node's address: {}", self.failure.as_ref()?);
+        let evidence = format!(
+            "cannot choose the node's address: {}",
+            self.failure.as_ref()?
+        );
         Some(Finding::new(Code::NoNodeIp, evidence, "mend that input"))
     }
 }

@@ -98,12 +98,17 @@ impl Repairer {
     pub fn has_writer_at_work(&mut self, survey: &Survey) -> bool {
         self.has_forced
             || !self.late_writes.is_empty()
-            || survey.file().is_some_and(|file| self.writer.stays_open_for_writing(file))
+            || survey
+                .file()
+                .is_some_and(|file| self.writer.stays_open_for_writing(file))
     }
 
     /// Says whether there may be any.
     pub fn hasten_late_writes(&mut self) -> bool {
-        self.writer.retired.iter_mut().for_each(|retired| retired.due = Some(Instant::now()));
+        self.writer
+            .retired
+            .iter_mut()
+            .for_each(|retired| retired.due = Some(Instant::now()));
         !self.writer.retired.is_empty()
     }
 
@@ -121,9 +126,15 @@ impl Repairer {
         let stamp = survey.found.as_ref().map(Found::stamp).unwrap_or_default();
         let is_new = std::mem::replace(&mut self.last_seen, stamp) != stamp;
         let text = survey.found.as_ref().map_or(&[][..], Found::bytes);
-        self.writer.retired.retain(|retired| !retired.is_overtaken_by(text));
+        self.writer
+            .retired
+            .retain(|retired| !retired.is_overtaken_by(text));
         self.collect_late_writes();
-        let mut repair = Repair { write: None, is_settled: false, due: None };
+        let mut repair = Repair {
+            write: None,
+            is_settled: false,
+            due: None,
+        };
         let mut was_wrong = false;
         match (&survey.found, &survey.origin.link) {
             (Err(unusable), _) => {
@@ -148,12 +159,17 @@ impl Repairer {
             (true, true) => Disturbance::MadeWrong,
         };
         let now = Instant::now();
-        self.pace.record(now - std::mem::replace(&mut self.last_pass, now), disturbance);
+        self.pace.record(
+            now - std::mem::replace(&mut self.last_pass, now),
+            disturbance,
+        );
         let retired = self.writer.retired.iter().filter_map(|retired| retired.due);
         repair.due = match self.is_fighting() {
-            true => {
-                Some(repair.due.map_or(now + FIGHT_INTERVAL, |it| it.max(now + FIGHT_INTERVAL / 2)))
-            }
+            true => Some(
+                repair
+                    .due
+                    .map_or(now + FIGHT_INTERVAL, |it| it.max(now + FIGHT_INTERVAL / 2)),
+            ),
             false => retired.chain(repair.due).min(),
         };
         repair
@@ -176,7 +192,11 @@ impl Repairer {
         let texts = Texts {
             role,
             file: &latest,
-            nm: if keeps_last_servers { None } else { survey.nm.runtime.as_deref() },
+            nm: if keeps_last_servers {
+                None
+            } else {
+                survey.nm.runtime.as_deref()
+            },
             link: survey.link.as_ref().map(|link| link.target.as_path()),
             link_text: survey.link.as_ref().and_then(|link| link.text()),
             nm_wrote_through_links: survey.nm.drop_in.nm_wrote_through_links,
@@ -197,11 +217,18 @@ impl Repairer {
             }
             let is_repair = self.last_settled != Some(found.stamp())
                 && (!composed.took_source || self.last_settled.is_some());
-            repair.write =
-                Some(Write { text: composed.text, is_repair, in_a_fight: self.is_fighting() });
+            repair.write = Some(Write {
+                text: composed.text,
+                is_repair,
+                in_a_fight: self.is_fighting(),
+            });
         }
-        (self.trouble, self.retry_at, self.blocked_since, self.grace_ends) =
-            (None, None, None, None);
+        (
+            self.trouble,
+            self.retry_at,
+            self.blocked_since,
+            self.grace_ends,
+        ) = (None, None, None, None);
         self.last_settled = Some(self.last_seen);
         self.late_writes.clear();
         *history = composed.history;
@@ -216,7 +243,9 @@ impl Repairer {
         if let Some(retry_at) = self.retry_at.filter(|&moment| now < moment) {
             return Err(retry_at);
         }
-        let blocked_for = self.blocked_since.map_or(Duration::ZERO, |since| now - since);
+        let blocked_for = self
+            .blocked_since
+            .map_or(Duration::ZERO, |since| now - since);
         let manner = match (blocked_for >= WRITER_PATIENCE, self.is_fighting()) {
             (false, _) => Manner::Yielding,
             (true, false) => Manner::PastOpenWriters,
@@ -244,8 +273,13 @@ impl Repairer {
 
     fn collect_late_writes(&mut self) {
         let now = Instant::now();
-        let due = self.writer.retired.iter_mut().filter(|it| it.due.is_some_and(|due| due <= now));
-        self.late_writes.extend(due.filter_map(|retired| retired.look_again()));
+        let due = self
+            .writer
+            .retired
+            .iter_mut()
+            .filter(|it| it.due.is_some_and(|due| due <= now));
+        self.late_writes
+            .extend(due.filter_map(|retired| retired.look_again()));
         self.writer.retired.retain(|retired| retired.due.is_some());
         self.has_forced &= !self.writer.retired.is_empty();
     }
@@ -259,6 +293,9 @@ impl Repairer {
             Finding::new(Code::Fight, evidence, writer::FIND_THE_WRITER)
         });
         let stuck = self.has_forced.then(|| writer::stuck_writer(&self.path));
-        [self.trouble.clone(), fight, stuck].into_iter().flatten().chain(self.writer.warnings())
+        [self.trouble.clone(), fight, stuck]
+            .into_iter()
+            .flatten()
+            .chain(self.writer.warnings())
     }
 }

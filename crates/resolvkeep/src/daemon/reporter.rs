@@ -51,7 +51,12 @@ impl Reporter {
         self.writes += 1;
         self.repairs += u64::from(write.is_repair);
         if !write.in_a_fight {
-            log::wrote(&survey.settings.resolv_conf, causes, survey.text(), &write.text);
+            log::wrote(
+                &survey.settings.resolv_conf,
+                causes,
+                survey.text(),
+                &write.text,
+            );
         }
     }
 
@@ -77,7 +82,10 @@ impl Reporter {
     /// The first call also tells systemd that we are ready.
     pub fn announce(&mut self, snapshot: &Snapshot) {
         let Snapshot { role, reason, .. } = snapshot;
-        let codes = snapshot.warnings.iter().map(|warning| format!("; {}", warning.code.name()));
+        let codes = snapshot
+            .warnings
+            .iter()
+            .map(|warning| format!("; {}", warning.code.name()));
         let status_line = format!("{role}: {reason}{}", codes.collect::<String>());
         if status_line != self.status_line {
             let _ = sd_notify::notify(&[NotifyState::Status(&status_line), NotifyState::Ready]);
@@ -101,7 +109,10 @@ impl Reporter {
     /// Logs each warning when it begins. `text` is the file's, unless a writer is still at it.
     pub fn warn(&mut self, snapshot: &Snapshot, text: Option<&[u8]>, rules: &Rules) {
         log_new(&mut self.warnings, snapshot.warnings.clone());
-        let in_a_fight = snapshot.warnings.iter().any(|warning| warning.code == Code::Fight);
+        let in_a_fight = snapshot
+            .warnings
+            .iter()
+            .any(|warning| warning.code == Code::Fight);
         if let Some(text) = text.filter(|_| !in_a_fight) {
             // Most passes find the same text, which may be long.
             let examined = Some((crc32fast::hash(text), rules.clone()));
@@ -117,6 +128,9 @@ impl Reporter {
 }
 
 fn log_new(logged: &mut Vec<Finding>, current: Vec<Finding>) {
-    current.iter().filter(|finding| !logged.contains(finding)).for_each(log::warning);
+    current
+        .iter()
+        .filter(|finding| !logged.contains(finding))
+        .for_each(log::warning);
     *logged = current;
 }

@@ -59,7 +59,10 @@ impl ResolvedKeeper {
     }
 
     pub async fn serve(&self, waker: &Waker) -> Infallible {
-        let mut told = Told { text: resolved::read_drop_in(), ..Told::default() };
+        let mut told = Told {
+            text: resolved::read_drop_in(),
+            ..Told::default()
+        };
         loop {
             self.news.notified().await;
             let wanted = self.wanted.borrow().clone();
@@ -89,9 +92,14 @@ async fn configure(wanted: Option<&Global>, told: &mut Told) -> anyhow::Result<V
         return Ok(Vec::new());
     }
     let bus = Bus::connect().await;
-    let mut actual = if let Ok(bus) = &bus { resolved::ask(bus).await } else { None };
-    told.links_lack_servers =
-        actual.as_ref().map_or(told.links_lack_servers, |it| !it.links_have_servers);
+    let mut actual = if let Ok(bus) = &bus {
+        resolved::ask(bus).await
+    } else {
+        None
+    };
+    told.links_lack_servers = actual
+        .as_ref()
+        .map_or(told.links_lack_servers, |it| !it.links_have_servers);
     let mut skipped = Skipped::default();
     let text =
         wanted.map(|wanted| resolved::drop_in_text(wanted, told.links_lack_servers, &mut skipped));
@@ -124,7 +132,11 @@ async fn configure(wanted: Option<&Global>, told: &mut Told) -> anyhow::Result<V
     }
     // Its files appear a moment before it is on the bus.
     let deadline = Instant::now()
-        + if has_changed || may_help || actual.is_none() { PATIENCE } else { Duration::ZERO };
+        + if has_changed || may_help || actual.is_none() {
+            PATIENCE
+        } else {
+            Duration::ZERO
+        };
     while !is_met(&actual) && Instant::now() < deadline {
         sleep(INTERVAL).await;
         actual = resolved::ask(&bus).await;
@@ -133,6 +145,8 @@ async fn configure(wanted: Option<&Global>, told: &mut Told) -> anyhow::Result<V
     told.can_stray = wanted
         .zip(actual.as_ref())
         .is_some_and(|(wanted, it)| it.servers.len() > wanted.servers.len());
-    let findings = wanted.map(|wanted| wanted.findings(actual.as_ref())).unwrap_or_default();
+    let findings = wanted
+        .map(|wanted| wanted.findings(actual.as_ref()))
+        .unwrap_or_default();
     Ok([findings, skipped.findings].concat())
 }

@@ -46,7 +46,9 @@ impl Store {
             };
             state.clear_leftovers();
         }
-        let last = state.as_ref().and_then(|state| state.read(state::UPSTREAMS));
+        let last = state
+            .as_ref()
+            .and_then(|state| state.read(state::UPSTREAMS));
         let upstream_conf = last.unwrap_or_else(|| text::upstream_conf(&[]));
         Ok(Self {
             state,
@@ -60,7 +62,10 @@ impl Store {
     }
 
     pub fn history(&self, rules: &Rules) -> History {
-        self.state.as_ref().map(|state| state.history(rules)).unwrap_or_default()
+        self.state
+            .as_ref()
+            .map(|state| state.history(rules))
+            .unwrap_or_default()
     }
 
     /// Returns when to try again, if it has to be tried again.
@@ -85,7 +90,10 @@ impl Store {
             return self.resume_at;
         }
         let warnings_before = self.warning();
-        let failure = self.write(&state, history, snapshot).err().map(|it| it.to_string());
+        let failure = self
+            .write(&state, history, snapshot)
+            .err()
+            .map(|it| it.to_string());
         self.has_saved = true;
         self.resume_at = failure.as_ref().map(|_| now + RETRY_AFTER);
         // The warning is part of the next snapshot.
@@ -125,6 +133,10 @@ impl Store {
         }
         let why = self.label_failure.as_ref()?;
         let evidence = format!("a confined resolver may be denied {folder}/upstream.conf: {why}");
-        Some(Finding::new(Code::LabelFailed, evidence, "look for the denial in the audit log"))
+        Some(Finding::new(
+            Code::LabelFailed,
+            evidence,
+            "look for the denial in the audit log",
+        ))
     }
 }

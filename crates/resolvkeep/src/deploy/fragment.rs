@@ -18,7 +18,10 @@ pub fn text(
 
 /// An edited file is the admin's, and is neither rewritten nor removed.
 pub fn is_unedited(bytes: &[u8]) -> bool {
-    let first_line = bytes.iter().position(|&byte| byte == b'\n').map_or(0, |end| end + 1);
+    let first_line = bytes
+        .iter()
+        .position(|&byte| byte == b'\n')
+        .map_or(0, |end| end + 1);
     let (first_line, body) = bytes.split_at(first_line);
     first_line == header(body).as_bytes()
 }
@@ -26,7 +29,11 @@ pub fn is_unedited(bytes: &[u8]) -> bool {
 /// What stands in for an old script that built the file from NetworkManager's.
 pub fn follow_mode() -> Assignment {
     let place = Place(resolvkeep_openshift::OLD_SCRIPT.into());
-    Assignment { key: "mode".into(), value: Value::Text("follow".into()), place }
+    Assignment {
+        key: "mode".into(),
+        value: Value::Text("follow".into()),
+        place,
+    }
 }
 
 fn header(body: &[u8]) -> String {
@@ -42,7 +49,9 @@ mod tests {
 
     #[test]
     fn an_edit_is_noticed() {
-        let written = text(Some(b"keep_rotate = true"), vec![follow_mode()]).unwrap().unwrap();
+        let written = text(Some(b"keep_rotate = true"), vec![follow_mode()])
+            .unwrap()
+            .unwrap();
         assert!(written.ends_with("\nmode = \"follow\"\nkeep_rotate = true\n"));
         assert!(is_unedited(written.as_bytes()));
         assert!(!is_unedited(written.replace("follow", "repair").as_bytes()));

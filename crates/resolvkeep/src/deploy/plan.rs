@@ -44,7 +44,10 @@ impl fmt::Display for Step {
             Self::Move { from, to } => write!(formatter, "move {from} to {to}"),
             Self::Systemctl(words) => write!(formatter, "systemctl {}", words.join(" ")),
             Self::Disown { .. } => {
-                write!(formatter, "take our marks out of resolv.conf, and remove our state")
+                write!(
+                    formatter,
+                    "take our marks out of resolv.conf, and remove our state"
+                )
             }
         }
     }
@@ -73,25 +76,48 @@ pub struct Wanted {
 
 /// `is_needed` says whether a step on a file would change anything.
 pub fn install(host: &Host, wanted: Wanted, is_needed: impl Fn(&Step) -> bool) -> Vec<Step> {
-    let write = |path: &str, bytes, mode| Step::Write { path: path.into(), bytes, mode };
+    let write = |path: &str, bytes, mode| Step::Write {
+        path: path.into(),
+        bytes,
+        mode,
+    };
     let with_dispatch = wanted.dispatch || host.dispatch_is_enabled;
-    let enabled = || [DAEMON, WAIT].into_iter().chain(with_dispatch.then_some(DISPATCH));
+    let enabled = || {
+        [DAEMON, WAIT]
+            .into_iter()
+            .chain(with_dispatch.then_some(DISPATCH))
+    };
 
-    let mut steps: Vec<_> =
-        wanted.fragment.map(|it| write(fragment::PATH, it.into(), 0o644)).into_iter().collect();
+    let mut steps: Vec<_> = wanted
+        .fragment
+        .map(|it| write(fragment::PATH, it.into(), 0o644))
+        .into_iter()
+        .collect();
     if host.is_packaged {
         steps.extend(local_copies().map(Step::Remove));
     } else {
         steps.push(write(LOCAL_BINARY, wanted.binary, 0o755));
-        let write_unit =
-            |it: Unit| write(&it.path_in(LOCAL_FOLDER), it.for_local_binary().into(), 0o644);
+        let write_unit = |it: Unit| {
+            write(
+                &it.path_in(LOCAL_FOLDER),
+                it.for_local_binary().into(),
+                0o644,
+            )
+        };
         steps.extend(unit::INSTALLED.map(write_unit));
     }
     steps.retain(&is_needed);
     let is_upgrade = !steps.is_empty();
-    let folder = if host.is_packaged { PACKAGED_FOLDER } else { LOCAL_FOLDER };
+    let folder = if host.is_packaged {
+        PACKAGED_FOLDER
+    } else {
+        LOCAL_FOLDER
+    };
     let links = |unit: Unit| {
-        unit.links().map(move |path| Step::Link { path, target: unit.path_in(folder) })
+        unit.links().map(move |path| Step::Link {
+            path,
+            target: unit.path_in(folder),
+        })
     };
     steps.extend(enabled().flat_map(links).filter(&is_needed));
 
@@ -105,7 +131,11 @@ pub fn install(host: &Host, wanted: Wanted, is_needed: impl Fn(&Step) -> bool) -
             steps.push(Step::Systemctl(vec!["daemon-reload"]));
         }
         for unit in &to_start {
-            let verb = if active.contains(unit) { "restart" } else { "start" };
+            let verb = if active.contains(unit) {
+                "restart"
+            } else {
+                "start"
+            };
             steps.push(Step::Systemctl(vec![verb, unit.name]));
         }
         if !to_start.is_empty() && !active.contains(&WAIT) {
@@ -114,8 +144,10 @@ pub fn install(host: &Host, wanted: Wanted, is_needed: impl Fn(&Step) -> bool) -
     }
     // Last: the script keeps the pin until the daemon is ready, and stays if that fails.
     steps.extend(
-        (host.has_script && !host.script_is_masked)
-            .then_some(Step::Move { from: OLD_SCRIPT, to: RETIRED_SCRIPT }),
+        (host.has_script && !host.script_is_masked).then_some(Step::Move {
+            from: OLD_SCRIPT,
+            to: RETIRED_SCRIPT,
+        }),
     );
     steps
 }
@@ -126,13 +158,18 @@ pub fn uninstall(
     is_needed: impl Fn(&Step) -> bool,
 ) -> Vec<Step> {
     let restores_script = host.has_retired_script && !host.has_script;
-    let mut steps = Vec::from_iter(
-        restores_script.then_some(Step::Move { from: RETIRED_SCRIPT, to: OLD_SCRIPT }),
-    );
+    let mut steps = Vec::from_iter(restores_script.then_some(Step::Move {
+        from: RETIRED_SCRIPT,
+        to: OLD_SCRIPT,
+    }));
     let links = unit::INSTALLED.into_iter().flat_map(Unit::links);
-    let files = links.chain(fragment_is_ours.then(|| fragment::PATH.into())).chain(local_copies());
+    let files = links
+        .chain(fragment_is_ours.then(|| fragment::PATH.into()))
+        .chain(local_copies());
     let removals: Vec<_> = files.map(Step::Remove).filter(is_needed).collect();
-    let Some(active) = &host.active else { return [steps, removals].concat() };
+    let Some(active) = &host.active else {
+        return [steps, removals].concat();
+    };
 
     // The daemon's end may start the fallback, so that is stopped last.
     let to_stop = [DISPATCH, WAIT, DAEMON, FALLBACK].into_iter();
@@ -140,7 +177,9 @@ pub fn uninstall(
         to_stop.filter(|it| active.contains(it) || (*it == FALLBACK && active.contains(&DAEMON)));
     steps.extend(to_stop.map(|unit| Step::Systemctl(vec!["stop", unit.name])));
     if host.has_state || !steps.is_empty() || !removals.is_empty() {
-        steps.push(Step::Disown { keep_pins: restores_script });
+        steps.push(Step::Disown {
+            keep_pins: restores_script,
+        });
     }
     if !removals.is_empty() {
         steps.extend(removals);
@@ -151,5 +190,8 @@ pub fn uninstall(
 }
 
 fn local_copies() -> impl Iterator<Item = String> {
-    unit::INSTALLED.into_iter().map(|it| it.path_in(LOCAL_FOLDER)).chain([LOCAL_BINARY.into()])
+    unit::INSTALLED
+        .into_iter()
+        .map(|it| it.path_in(LOCAL_FOLDER))
+        .chain([LOCAL_BINARY.into()])
 }

@@ -13,7 +13,10 @@ pub struct Unit {
 
 macro_rules! unit {
     ($name:literal) => {
-        Unit { name: $name, text: include_str!(concat!("../../systemd/", $name)) }
+        Unit {
+            name: $name,
+            text: include_str!(concat!("../../systemd/", $name)),
+        }
     };
 }
 
@@ -32,7 +35,10 @@ impl Unit {
 
     /// The links that enable it, as `systemctl enable` would make them.
     pub fn links(self) -> impl Iterator<Item = String> {
-        let wanted_by = self.text.lines().filter_map(|line| line.strip_prefix("WantedBy="));
+        let wanted_by = self
+            .text
+            .lines()
+            .filter_map(|line| line.strip_prefix("WantedBy="));
         let link = move |wanter| format!("{LOCAL_FOLDER}/{wanter}.wants/{}", self.name);
         wanted_by.flat_map(str::split_whitespace).map(link)
     }

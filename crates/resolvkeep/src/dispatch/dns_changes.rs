@@ -38,13 +38,17 @@ pub async fn follow(
         interests.push(Interest::at(resolved::UPLINKS, Cause::Resolved));
         // The daemon may have made it right by other means than a write.
         interests.extend(
-            sources.state(&settings).map(|it| Interest::at(it.path(state::STATUS), Cause::State)),
+            sources
+                .state(&settings)
+                .map(|it| Interest::at(it.path(state::STATUS), Cause::State)),
         );
         if watcher.watch(interests, None, false) {
             continue;
         }
 
-        let uplinks = survey.asks_resolved().then(|| file::read(Path::new(resolved::UPLINKS)).ok());
+        let uplinks = survey
+            .asks_resolved()
+            .then(|| file::read(Path::new(resolved::UPLINKS)).ok());
         let sum = Some(crc32fast::hash(
             &[survey.text(), &uplinks.flatten().unwrap_or_default()].concat(),
         ));

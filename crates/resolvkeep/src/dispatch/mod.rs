@@ -54,13 +54,22 @@ impl Record {
 
 pub async fn run(sources: &Sources, settings: &Settings) -> anyhow::Result<()> {
     let listen = |kind| signal(kind).context("cannot handle signals");
-    let (mut terminate, mut interrupt) =
-        (listen(SignalKind::terminate())?, listen(SignalKind::interrupt())?);
+    let (mut terminate, mut interrupt) = (
+        listen(SignalKind::terminate())?,
+        listen(SignalKind::interrupt())?,
+    );
     let state = sources.state(settings);
-    let _lock = state.as_ref().map(|state| state.lock_as("dispatch.lock")).transpose()?;
-    let stored =
-        state.as_ref().and_then(|state| serde_json::from_slice(&state.read(ANNOUNCED)?).ok());
-    let record = Record { state, announced: std::cell::RefCell::new(stored.unwrap_or_default()) };
+    let _lock = state
+        .as_ref()
+        .map(|state| state.lock_as("dispatch.lock"))
+        .transpose()?;
+    let stored = state
+        .as_ref()
+        .and_then(|state| serde_json::from_slice(&state.read(ANNOUNCED)?).ok());
+    let record = Record {
+        state,
+        announced: std::cell::RefCell::new(stored.unwrap_or_default()),
+    };
 
     let (queue, jobs) = runner::Queue::new(settings.script_timeout);
     let (renamed, mut renames) = mpsc::channel(1);
@@ -73,7 +82,10 @@ pub async fn run(sources: &Sources, settings: &Settings) -> anyhow::Result<()> {
     };
     let is_ready = || dns_changes::is_right_or_unkept(sources);
     let _ = sd_notify::notify(&[sd_notify::NotifyState::Ready]);
-    tracing::info!("dispatching the scripts in {}", scripts::FOLDERS.join(" and "));
+    tracing::info!(
+        "dispatching the scripts in {}",
+        scripts::FOLDERS.join(" and ")
+    );
     tokio::select! {
         _ = terminate.recv() => Ok(()),
         _ = interrupt.recv() => Ok(()),
@@ -88,14 +100,19 @@ pub async fn run(sources: &Sources, settings: &Settings) -> anyhow::Result<()> {
 fn watch_hostname(renamed: mpsc::Sender<()>) -> std::io::Result<()> {
     let source = File::open("/proc/sys/kernel/hostname")?;
     let mut name = file::read_open(&source)?;
-    std::thread::Builder::new().name("hostname".into()).spawn(move || {
-        loop {
-            let _ = poll(&mut [PollFd::new(source.as_fd(), PollFlags::POLLPRI)], PollTimeout::NONE);
-            let now = file::read_open(&source).unwrap_or_default();
-            if std::mem::replace(&mut name, now) != name && renamed.blocking_send(()).is_err() {
-                return;
+    std::thread::Builder::new()
+        .name("hostname".into())
+        .spawn(move || {
+            loop {
+                let _ = poll(
+                    &mut [PollFd::new(source.as_fd(), PollFlags::POLLPRI)],
+                    PollTimeout::NONE,
+                );
+                let now = file::read_open(&source).unwrap_or_default();
+                if std::mem::replace(&mut name, now) != name && renamed.blocking_send(()).is_err() {
+                    return;
+                }
             }
-        }
-    })?;
+        })?;
     Ok(())
 }

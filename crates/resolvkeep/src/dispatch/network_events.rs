@@ -83,12 +83,21 @@ async fn follow_owner(
     queue: &Queue,
     record: &Record,
 ) -> zbus::Result<Option<String>> {
-    let manager = Object { peer: owner, path: "/org/freedesktop", interface: OBJECT_MANAGER };
-    let reply = bus.call_for_message(manager, "GetManagedObjects", &()).await?;
+    let manager = Object {
+        peer: owner,
+        path: "/org/freedesktop",
+        interface: OBJECT_MANAGER,
+    };
+    let reply = bus
+        .call_for_message(manager, "GetManagedObjects", &())
+        .await?;
     let objects: HashMap<OwnedObjectPath, Interfaces> = reply.body().deserialize()?;
-    let objects =
-        objects.iter().map(|(path, interfaces)| (path.to_string(), interfaces_value(interfaces)));
-    let earlier = Some(record.get()).filter(|it| it.networkmanager == owner).unwrap_or_default();
+    let objects = objects
+        .iter()
+        .map(|(path, interfaces)| (path.to_string(), interfaces_value(interfaces)));
+    let earlier = Some(record.get())
+        .filter(|it| it.networkmanager == owner)
+        .unwrap_or_default();
     let (mut mirror, mut events) = Mirror::new(objects.collect(), &earlier.connections);
     loop {
         if !events.is_empty() {
@@ -106,7 +115,9 @@ async fn follow_owner(
         if message.recv_position() < reply.recv_position() {
             continue;
         }
-        events = signal(&message).map(|signal| mirror.apply(signal)).unwrap_or_default();
+        events = signal(&message)
+            .map(|signal| mirror.apply(signal))
+            .unwrap_or_default();
     }
 }
 
@@ -131,20 +142,32 @@ fn signal(message: &Message) -> Option<Signal> {
         }
         (OBJECT_MANAGER, "InterfacesRemoved") => {
             let (path, _): (OwnedObjectPath, Vec<String>) = body.deserialize().ok()?;
-            Some(Signal::Removed { path: path.to_string() })
+            Some(Signal::Removed {
+                path: path.to_string(),
+            })
         }
         ("org.freedesktop.NetworkManager.Device", "StateChanged") => {
             let (new, old, _): (u32, u32, u32) = body.deserialize().ok()?;
-            Some(Signal::DeviceState { path, new: new.into(), old: old.into() })
+            Some(Signal::DeviceState {
+                path,
+                new: new.into(),
+                old: old.into(),
+            })
         }
         _ => None,
     }
 }
 
 fn interfaces_value(interfaces: &Interfaces) -> Value {
-    let properties =
-        |all: &Properties| all.iter().map(|(key, it)| (key.clone(), value(it))).collect::<Value>();
-    interfaces.iter().map(|(name, all)| (name.clone(), properties(all))).collect()
+    let properties = |all: &Properties| {
+        all.iter()
+            .map(|(key, it)| (key.clone(), value(it)))
+            .collect::<Value>()
+    };
+    interfaces
+        .iter()
+        .map(|(name, all)| (name.clone(), properties(all)))
+        .collect()
 }
 
 fn value(variant: &Variant) -> Value {

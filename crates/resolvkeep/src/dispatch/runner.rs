@@ -47,7 +47,15 @@ impl Queue {
     pub fn new(limit: Duration) -> (Self, Jobs) {
         let (sender, jobs) = mpsc::channel(MOST_QUEUED);
         let places = Arc::new(Semaphore::new(MOST_AT_ONCE));
-        (Self { jobs: sender, places, limit, dropped: Cell::new(0) }, Jobs { jobs, limit })
+        (
+            Self {
+                jobs: sender,
+                places,
+                limit,
+                dropped: Cell::new(0),
+            },
+            Jobs { jobs, limit },
+        )
     }
 
     pub fn push(&self, event: Event) {
@@ -64,8 +72,9 @@ impl Queue {
             tracing::warn!("{dropped} events were dropped");
         }
         let event = Arc::new(event);
-        let (at_once, in_turn): (Vec<_>, _) =
-            scripts::find().into_iter().partition(|it| it.starts_at_once);
+        let (at_once, in_turn): (Vec<_>, _) = scripts::find()
+            .into_iter()
+            .partition(|it| it.starts_at_once);
         let start = |script: Script| {
             let (event, places, limit) = (Arc::clone(&event), Arc::clone(&self.places), self.limit);
             tokio::spawn(async move {
@@ -74,7 +83,11 @@ impl Queue {
             })
         };
         let already_started = at_once.into_iter().map(start).collect();
-        slot.send(Job { event, already_started, in_turn });
+        slot.send(Job {
+            event,
+            already_started,
+            in_turn,
+        });
     }
 }
 
@@ -117,21 +130,36 @@ async fn run(script: &Script, event: &Event, limit: Duration) {
 /// The script is started directly, so nothing from the network ever meets a shell of ours.
 async fn try_to_run(script: &Script, event: &Event, limit: Duration) -> anyhow::Result<()> {
     let mut command = Command::new(&script.path);
-    command.args([&event.interface, event.action]).current_dir("/").process_group(0);
     command
-        .env_clear()
-        .envs(&event.environment)
-        .env("PATH", std::env::var_os("PATH").unwrap_or(DEFAULT_PATH.into()));
-    let mut child =
-        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        .args([&event.interface, event.action])
+        .current_dir("/")
+        .process_group(0);
+    command.env_clear().envs(&event.environment).env(
+        "PATH",
+        std::env::var_os("PATH").unwrap_or(DEFAULT_PATH.into()),
+    );
+    let mut child = command
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()?;
     let mut family = Family(child.id());
     // These outlive the script if it leaves something running that holds its output.
-    child.stdout.take().map(|output| tokio::spawn(log_lines(output, script.name.clone())));
-    child.stderr.take().map(|output| tokio::spawn(log_lines(output, script.name.clone())));
+    child
+        .stdout
+        .take()
+        .map(|output| tokio::spawn(log_lines(output, script.name.clone())));
+    child
+        .stderr
+        .take()
+        .map(|output| tokio::spawn(log_lines(output, script.name.clone())));
 
     let Ok(status) = timeout(limit, child.wait()).await else {
         drop(family);
-        anyhow::bail!("it ran for over {} s, and was killed with its children", limit.as_secs());
+        anyhow::bail!(
+            "it ran for over {} s, and was killed with its children",
+            limit.as_secs()
+        );
     };
     family.0 = None;
     let status = status?;
@@ -148,13 +176,19 @@ impl Drop for Family {
         // A child may have left the group.
         let descendants = process::descendants(pid);
         let _ = killpg(Pid::from_raw(pid as i32), Signal::SIGKILL);
-        descendants.into_iter().for_each(|pid| _ = process::signal(pid, Some(Signal::SIGKILL)));
+        descendants
+            .into_iter()
+            .for_each(|pid| _ = process::signal(pid, Some(Signal::SIGKILL)));
     }
 }
 
 async fn log_lines(output: impl AsyncRead + Unpin, name: String) {
     let (mut output, mut line) = (BufReader::new(output), Vec::new());
-    while let Ok(1..) = (&mut output).take(LONGEST_LINE).read_until(b'\n', &mut line).await {
+    while let Ok(1..) = (&mut output)
+        .take(LONGEST_LINE)
+        .read_until(b'\n', &mut line)
+        .await
+    {
         let text = escape(line.trim_ascii_end());
         tracing::info!(
             message_id = id::SCRIPT_OUTPUT,

@@ -17,7 +17,10 @@ use crate::{
 };
 
 /// A later folder overrides an earlier one, name by name.
-pub const FOLDERS: [&str; 2] = ["/usr/lib/resolvkeep/dispatcher.d", "/etc/resolvkeep/dispatcher.d"];
+pub const FOLDERS: [&str; 2] = [
+    "/usr/lib/resolvkeep/dispatcher.d",
+    "/etc/resolvkeep/dispatcher.d",
+];
 
 pub struct Script {
     pub path: PathBuf,
@@ -29,16 +32,23 @@ pub struct Script {
 /// In byte order of their names.
 pub fn find() -> Vec<Script> {
     let mut skipped = Skipped::default();
-    let paths = FOLDERS.map(|folder| skipped.list(Path::new(folder))).into_iter().flatten();
+    let paths = FOLDERS
+        .map(|folder| skipped.list(Path::new(folder)))
+        .into_iter()
+        .flatten();
     skipped.findings.iter().for_each(log::warning);
-    let by_name: BTreeMap<_, _> =
-        paths.filter_map(|path| Some((path.file_name()?.to_owned(), path))).collect();
+    let by_name: BTreeMap<_, _> = paths
+        .filter_map(|path| Some((path.file_name()?.to_owned(), path)))
+        .collect();
     let script = |(name, path): (std::ffi::OsString, PathBuf)| {
         if is_ignored_name(&name.to_string_lossy()) {
             return None;
         }
         let refuse = |why: &str| tracing::warn!("not running {}: {why}", escape_path(&path));
-        let metadata = path.metadata().inspect_err(|error| refuse(&error.to_string())).ok()?;
+        let metadata = path
+            .metadata()
+            .inspect_err(|error| refuse(&error.to_string()))
+            .ok()?;
         let file = ScriptFile {
             is_regular: metadata.is_file(),
             size: metadata.len(),
@@ -50,13 +60,22 @@ pub fn find() -> Vec<Script> {
         }
         // The script is started by its path, and perhaps much later.
         if let Some(directory) = trust::directory_open_to_others(&path) {
-            refuse(&format!("users other than root can change {}", escape_path(&directory)));
+            refuse(&format!(
+                "users other than root can change {}",
+                escape_path(&directory)
+            ));
             return None;
         }
-        let target = path.read_link().map(|target| file::folder_of(&path).join(target));
+        let target = path
+            .read_link()
+            .map(|target| file::folder_of(&path).join(target));
         let target_folder = target.and_then(|target| file::folder_of(&target).canonicalize());
         let starts_at_once = target_folder.is_ok_and(|folder| folder.ends_with("no-wait.d"));
-        Some(Script { name: escape(name.as_encoded_bytes()), path, starts_at_once })
+        Some(Script {
+            name: escape(name.as_encoded_bytes()),
+            path,
+            starts_at_once,
+        })
     };
     by_name.into_iter().filter_map(script).collect()
 }

@@ -32,16 +32,25 @@ pub fn stale(rules: &Rules) -> Vec<Finding> {
             return None;
         }
         let text = file::read_open(
-            &File::open(format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(&copy)))
-                .ok()?,
+            &File::open(format!(
+                "/proc/self/fd/{}",
+                std::os::fd::AsRawFd::as_raw_fd(&copy)
+            ))
+            .ok()?,
         )
         .ok()?;
         // kubelet gives a pod that asked for the cluster's DNS a file of its own, and no copy.
-        if text::as_glibc_reads(&text).1.iter().any(|domain| domain.starts_with("svc.")) {
+        if text::as_glibc_reads(&text)
+            .1
+            .iter()
+            .any(|domain| domain.starts_with("svc."))
+        {
             return None;
         }
-        let first =
-            text::servers(&text).into_iter().next().filter(|it| !it.is_one_of(&rules.pins))?;
+        let first = text::servers(&text)
+            .into_iter()
+            .next()
+            .filter(|it| !it.is_one_of(&rules.pins))?;
         let evidence = format!(
             "{} shares the host's network, and its resolv.conf has {first} first",
             process::describe(pid)?
@@ -54,14 +63,20 @@ pub fn stale(rules: &Rules) -> Vec<Finding> {
     };
     let differs =
         |&pid: &u32| process::shares_our_network(pid) && !process::shares_our_view_of_files(pid);
-    process::all().filter(differs).filter_map(examine).take(MOST_NAMED).collect()
+    process::all()
+        .filter(differs)
+        .filter_map(examine)
+        .take(MOST_NAMED)
+        .collect()
 }
 
 /// A handle that opens nothing, whatever is at the path. The container's links stay inside it.
 fn resolv_conf_of(pid: u32) -> Option<File> {
     let root = File::open(format!("/proc/{pid}/root")).ok()?;
-    let (path, flags) =
-        (SYSTEM_RESOLV_CONF.trim_start_matches('/'), OFlags::PATH | OFlags::CLOEXEC);
+    let (path, flags) = (
+        SYSTEM_RESOLV_CONF.trim_start_matches('/'),
+        OFlags::PATH | OFlags::CLOEXEC,
+    );
     let opened = match openat2(&root, path, flags, Mode::empty(), ResolveFlags::IN_ROOT) {
         Err(rustix::io::Errno::NOSYS) => {
             openat(&root, path, flags | OFlags::NOFOLLOW, Mode::empty())

@@ -22,7 +22,10 @@ const CLUSTER_NODE_SCRIPT: &str = "/etc/NetworkManager/dispatcher.d/30-resolv-pr
 
 pub async fn local_resolver(survey: &Survey<'_>, deadline: Instant) -> Vec<Finding> {
     let down = join_all(survey.rules.pins.iter().map(|&pin| is_down(pin, deadline))).await;
-    down.into_iter().chain([networkmanagers_dnsmasq(survey)]).flatten().collect()
+    down.into_iter()
+        .chain([networkmanagers_dnsmasq(survey)])
+        .flatten()
+        .collect()
 }
 
 async fn is_down(pin: IpAddr, deadline: Instant) -> Option<Finding> {
@@ -38,7 +41,11 @@ async fn is_down(pin: IpAddr, deadline: Instant) -> Option<Finding> {
 }
 
 fn networkmanagers_dnsmasq(survey: &Survey) -> Option<Finding> {
-    survey.rules.pins.iter().find(|&&pin| pin == Ipv4Addr::LOCALHOST)?;
+    survey
+        .rules
+        .pins
+        .iter()
+        .find(|&&pin| pin == Ipv4Addr::LOCALHOST)?;
     let pid = process::all().find(|&pid| {
         process::name(pid).is_some_and(|name| name == "dnsmasq")
             && process::shares_our_network(pid)
@@ -46,8 +53,12 @@ fn networkmanagers_dnsmasq(survey: &Survey) -> Option<Finding> {
                 .is_some_and(|it| it.contains("/NetworkManager/dnsmasq.pid"))
     })?;
     let evidence = format!("NetworkManager's own dnsmasq (pid {pid}) has port 53 on 127.0.0.1");
-    let place =
-        survey.nm.config.dns.as_ref().map_or(Path::new("NetworkManager's config"), |it| &it.file);
+    let place = survey
+        .nm
+        .config
+        .dns
+        .as_ref()
+        .map_or(Path::new("NetworkManager's config"), |it| &it.file);
     let cure = format!(
         "unless that is your local resolver, remove `dns=dnsmasq` from {}",
         place.display()
@@ -75,5 +86,9 @@ pub fn old_scripts() -> Vec<Finding> {
 /// A link to `/dev/null` has size 0 too.
 fn script_size(path: &str) -> Option<u64> {
     let metadata = std::fs::metadata(path).ok()?;
-    if metadata.is_dir() { None } else { Some(metadata.len()) }
+    if metadata.is_dir() {
+        None
+    } else {
+        Some(metadata.len())
+    }
 }

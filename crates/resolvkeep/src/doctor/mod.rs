@@ -44,7 +44,11 @@ pub fn examine(
     let rules = survey.rules.clone();
     let has_copies = is_system_file && !survey.belongs_to_resolved;
     std::thread::spawn(move || {
-        sender.send(if has_copies { containers::stale(&rules) } else { Vec::new() })
+        sender.send(if has_copies {
+            containers::stale(&rules)
+        } else {
+            Vec::new()
+        })
     });
 
     // Each question has a socket of its own, and many names and servers need over a thousand.
@@ -52,14 +56,21 @@ pub fn examine(
     if let Err(error) = setrlimit(Resource::RLIMIT_NOFILE, most_files, most_files) {
         tracing::debug!("cannot raise the limit on open files: {error}");
     }
-    let lookups = join_all(names.iter().map(|name| names::look_up(survey, name, deadline)));
+    let lookups = join_all(
+        names
+            .iter()
+            .map(|name| names::look_up(survey, name, deadline)),
+    );
     let resolver = host_checks::local_resolver(survey, deadline);
     let (resolver, mut lookups) = block_on(async { tokio::join!(resolver, lookups) })?;
 
     let mut checks: Vec<Check> = Vec::new();
     let mut add = |subject: &str, mut findings: Vec<Finding>| {
         findings.retain(|finding| !checks.iter().any(|check| check.findings.contains(finding)));
-        checks.push(Check { subject: subject.into(), findings });
+        checks.push(Check {
+            subject: subject.into(),
+            findings,
+        });
     };
     add("the file", survey.findings());
     add("the daemon", survey.daemon_findings(daemon));
@@ -67,11 +78,19 @@ pub fn examine(
     if is_system_file {
         let mut skipped = Skipped::default();
         let order = resolved::hosts_order(&mut skipped);
-        add("the name service", skipped.findings.into_iter().chain(order.finding()).collect());
+        add(
+            "the name service",
+            skipped
+                .findings
+                .into_iter()
+                .chain(order.finding())
+                .collect(),
+        );
         names::check_hosts_file(&mut lookups, &order);
         add("dispatcher scripts", host_checks::old_scripts());
-        let time_left =
-            deadline.saturating_duration_since(Instant::now()).max(Duration::from_millis(300));
+        let time_left = deadline
+            .saturating_duration_since(Instant::now())
+            .max(Duration::from_millis(300));
         match containers.recv_timeout(time_left) {
             Ok(findings) if nix::unistd::geteuid().is_root() => add("containers", findings),
             Ok(_) => tracing::info!("containers were not checked, since that takes root"),
@@ -80,6 +99,8 @@ pub fn examine(
             ),
         }
     }
-    lookups.iter().for_each(|lookup| add(&lookup.name, lookup.findings.clone()));
+    lookups
+        .iter()
+        .for_each(|lookup| add(&lookup.name, lookup.findings.clone()));
     Ok(Examination { checks, lookups })
 }

@@ -52,7 +52,12 @@ pub async fn look_up(survey: &Survey<'_>, name: &str, deadline: Instant) -> Look
     let pins = survey.rules.pins.iter().map(|&pin| Server::from(pin));
     let mut servers = Vec::new();
     let mut untried = Vec::new();
-    for server in in_turn.iter().cloned().chain(pins).chain(text::each_server(survey.text())) {
+    for server in in_turn
+        .iter()
+        .cloned()
+        .chain(pins)
+        .chain(text::each_server(survey.text()))
+    {
         if servers.contains(&server) {
             continue;
         }
@@ -63,14 +68,26 @@ pub async fn look_up(survey: &Survey<'_>, name: &str, deadline: Instant) -> Look
         servers.push(server);
     }
     if lookup::is_search_cut(name, survey.text()) {
-        untried.push(format!("the search domains past the first {}", lookup::MOST_SEARCHED));
+        untried.push(format!(
+            "the search domains past the first {}",
+            lookup::MOST_SEARCHED
+        ));
     }
     let candidates = lookup::candidates(name, survey.text());
     let ask = async |server: &Server| {
         let (search, time) = timed(dns::search(server, &candidates, deadline)).await;
         let turn = in_turn.iter().position(|listed| listed == server);
-        let reply = Reply { server: server.clone(), turn, answer: search.answer };
-        Row { reply, asked: search.name, time, ran_out_of_time: search.ran_out_of_time }
+        let reply = Reply {
+            server: server.clone(),
+            turn,
+            answer: search.answer,
+        };
+        Row {
+            reply,
+            asked: search.name,
+            time,
+            ran_out_of_time: search.ran_out_of_time,
+        }
     };
     let ask_the_system = async {
         if !survey.settings.is_system_file() {
@@ -87,7 +104,13 @@ pub async fn look_up(survey: &Survey<'_>, name: &str, deadline: Instant) -> Look
 
     let replies: Vec<_> = rows.iter().map(|row| row.reply.clone()).collect();
     let findings = lookup::diagnose(name, &replies, system.as_ref().map(|(answer, _)| answer));
-    Lookup { name: name.into(), rows, system, findings, untried }
+    Lookup {
+        name: name.into(),
+        rows,
+        system,
+        findings,
+        untried,
+    }
 }
 
 /// Adds to each lookup what `/etc/hosts` says about its name.
@@ -95,7 +118,9 @@ pub fn check_hosts_file(lookups: &mut [Lookup], order: &HostsOrder) {
     let hosts = file::read_up_to(Path::new("/etc/hosts"), LARGEST_HOSTS_FILE);
     for lookup in lookups {
         match &hosts {
-            Ok(hosts) => lookup.findings.extend(order.hosts_finding(hosts, &lookup.name)),
+            Ok(hosts) => lookup
+                .findings
+                .extend(order.hosts_finding(hosts, &lookup.name)),
             Err(error) if error.kind() == io::ErrorKind::NotFound => {}
             Err(error) => lookup.untried.push(format!("/etc/hosts: {error}")),
         }
@@ -105,15 +130,24 @@ pub fn check_hosts_file(lookups: &mut [Lookup], order: &HostsOrder) {
 /// Through `getent`, because a static binary crashes in NSS. `None` if there is no `getent`.
 async fn ask_glibc(name: &str, deadline: Instant) -> Option<Answer> {
     let mut getent = tokio::process::Command::new("getent");
-    getent.args(["ahosts", "--", name]).stdin(Stdio::null()).kill_on_drop(true);
+    getent
+        .args(["ahosts", "--", name])
+        .stdin(Stdio::null())
+        .kill_on_drop(true);
     let Ok(output) = tokio::time::timeout_at(deadline.into(), getent.output()).await else {
         return Some(Answer::Silent);
     };
     let listing = String::from_utf8_lossy(&output.ok()?.stdout).into_owned();
-    let mut addresses: Vec<IpAddr> =
-        listing.lines().filter_map(|it| it.split([' ', '%']).next()?.parse().ok()).collect();
+    let mut addresses: Vec<IpAddr> = listing
+        .lines()
+        .filter_map(|it| it.split([' ', '%']).next()?.parse().ok())
+        .collect();
     addresses.dedup();
-    Some(if addresses.is_empty() { Answer::NoSuchName } else { Answer::Addresses(addresses) })
+    Some(if addresses.is_empty() {
+        Answer::NoSuchName
+    } else {
+        Answer::Addresses(addresses)
+    })
 }
 
 async fn timed<T>(work: impl Future<Output = T>) -> (T, Duration) {

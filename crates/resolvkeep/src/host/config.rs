@@ -48,7 +48,9 @@ impl Sources {
 
     /// What the command line sets, by `--config` and by flags.
     pub fn given(&self) -> Result<Vec<Assignment>, ConfigError> {
-        let Some(path) = &self.file else { return Ok(self.flags.clone()) };
+        let Some(path) = &self.file else {
+            return Ok(self.flags.clone());
+        };
         let bytes = input::read(path, file::LARGEST);
         let from_file = parse_fragment(path, &bytes.map_err(|error| unreadable(path, &error))?)?;
         Ok([from_file, self.flags.clone()].concat())
@@ -69,7 +71,10 @@ fn read_usual_files(root: &Root) -> Result<Vec<Assignment>, ConfigError> {
         total += bytes.len();
         if total > LARGEST_TOTAL {
             let most = LARGEST_TOTAL >> 20;
-            return Err(refusal(&path, format!("with it, the config files are over {most} MiB")));
+            return Err(refusal(
+                &path,
+                format!("with it, the config files are over {most} MiB"),
+            ));
         }
         for assignment in parse_fragment(&path, &bytes)? {
             if root.is_this_host() {
@@ -97,12 +102,17 @@ fn refuse_a_users_choice_of_file(
         }
         _ => Some(config.to_owned()),
     };
-    let Some(open_part) = open_part else { return Ok(()) };
+    let Some(open_part) = open_part else {
+        return Ok(());
+    };
     let problem = format!(
         "resolv_conf: users other than root can change {}; run `chown root` and `chmod go-w` on it",
         open_part.display()
     );
-    Err(ConfigError { place: assignment.place.clone(), problem })
+    Err(ConfigError {
+        place: assignment.place.clone(),
+        problem,
+    })
 }
 
 fn usual_files(root: &Root) -> Result<Vec<PathBuf>, ConfigError> {
@@ -110,15 +120,24 @@ fn usual_files(root: &Root) -> Result<Vec<PathBuf>, ConfigError> {
     let mut fragments = file::list(&root.follow(folder)).map_err(|it| unreadable(folder, &it))?;
     // Editors leave hidden lock files, and a link to /dev/null masks a fragment.
     fragments.retain(|path| {
-        let is_hidden = path.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b"."));
-        let is_masked = path.read_link().is_ok_and(|target| target == Path::new("/dev/null"));
+        let is_hidden = path
+            .file_name()
+            .is_some_and(|it| it.as_encoded_bytes().starts_with(b"."));
+        let is_masked = path
+            .read_link()
+            .is_ok_and(|target| target == Path::new("/dev/null"));
         path.extension().is_some_and(|it| it == "toml") && !is_hidden && !is_masked
     });
     if fragments.len() > MOST_FRAGMENTS {
-        return Err(refusal(folder, format!("it has over {MOST_FRAGMENTS} config files")));
+        return Err(refusal(
+            folder,
+            format!("it has over {MOST_FRAGMENTS} config files"),
+        ));
     }
     let main = root.has(MAIN_FILE).then(|| MAIN_FILE.into());
-    let fragments = fragments.iter().filter_map(|path| Some(folder.join(path.file_name()?)));
+    let fragments = fragments
+        .iter()
+        .filter_map(|path| Some(folder.join(path.file_name()?)));
     Ok(main.into_iter().chain(fragments).collect())
 }
 
@@ -133,5 +152,8 @@ fn unreadable(path: &Path, error: &io::Error) -> ConfigError {
 }
 
 fn refusal(path: &Path, problem: String) -> ConfigError {
-    ConfigError { place: Place(path.display().to_string()), problem }
+    ConfigError {
+        place: Place(path.display().to_string()),
+        problem,
+    }
 }

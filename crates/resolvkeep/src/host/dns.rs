@@ -36,7 +36,11 @@ pub async fn search(server: &Server, names: &[String], deadline: Instant) -> Sea
             break;
         }
         let answer = ask(server, name, deadline).await;
-        let search = Search { name: name.clone(), answer, ran_out_of_time: false };
+        let search = Search {
+            name: name.clone(),
+            answer,
+            ran_out_of_time: false,
+        };
         if search.answer.is_found() {
             return search;
         }
@@ -64,9 +68,13 @@ pub async fn ask(server: &Server, name: &str, deadline: Instant) -> Answer {
 }
 
 fn socket_address(server: &Server) -> SocketAddr {
-    let IpAddr::V6(address) = server.address else { return (server.address, PORT).into() };
+    let IpAddr::V6(address) = server.address else {
+        return (server.address, PORT).into();
+    };
     let by_number = || str::from_utf8(&server.zone).ok()?.parse().ok();
-    let scope = nix::net::if_::if_nametoindex(server.zone.as_slice()).ok().or_else(by_number);
+    let scope = nix::net::if_::if_nametoindex(server.zone.as_slice())
+        .ok()
+        .or_else(by_number);
     SocketAddrV6::new(address, PORT, 0, scope.unwrap_or(0)).into()
 }
 
@@ -74,7 +82,9 @@ async fn exchange(server: SocketAddr, name: &str, kind: TYPE) -> io::Result<Answ
     let mut query = Packet::new_query(RandomState::new().hash_one(name) as u16);
     query.set_flags(PacketFlag::RECURSION_DESIRED);
     let name = Name::new_unchecked(name);
-    query.questions.push(Question::new(name, kind.into(), CLASS::IN.into(), false));
+    query
+        .questions
+        .push(Question::new(name, kind.into(), CLASS::IN.into(), false));
     let bytes = query.build_bytes_vec().map_err(io::Error::other)?;
 
     let any = if server.is_ipv4() {
@@ -102,7 +112,9 @@ async fn exchange(server: SocketAddr, name: &str, kind: TYPE) -> io::Result<Answ
 
 async fn over_tcp(server: SocketAddr, query: &[u8]) -> io::Result<Vec<u8>> {
     let mut stream = TcpStream::connect(server).await?;
-    stream.write_all(&[&(query.len() as u16).to_be_bytes(), query].concat()).await?;
+    stream
+        .write_all(&[&(query.len() as u16).to_be_bytes(), query].concat())
+        .await?;
     let ended_early = |_| io::Error::other("the TCP reply ended early");
     let mut reply = vec![0; stream.read_u16().await.map_err(ended_early)?.into()];
     stream.read_exact(&mut reply).await.map_err(ended_early)?;
@@ -111,7 +123,10 @@ async fn over_tcp(server: SocketAddr, query: &[u8]) -> io::Result<Vec<u8>> {
 
 fn interpret(query: &Packet, reply: &[u8]) -> Answer {
     let names = |it: &Packet| -> Vec<_> {
-        it.questions.iter().map(|question| question.qname.to_string().to_lowercase()).collect()
+        it.questions
+            .iter()
+            .map(|question| question.qname.to_string().to_lowercase())
+            .collect()
     };
     let answers_query = |reply: &Packet| {
         reply.id() == query.id()
@@ -121,11 +136,14 @@ fn interpret(query: &Packet, reply: &[u8]) -> Answer {
     let Some(reply) = Packet::parse(reply).ok().filter(answers_query) else {
         return Answer::Failed("malformed reply".into());
     };
-    let addresses = reply.answers.iter().filter_map(|record| match &record.rdata {
-        RData::A(it) => Some(IpAddr::from(Ipv4Addr::from(it.address))),
-        RData::AAAA(it) => Some(Ipv6Addr::from(it.address).into()),
-        _ => None,
-    });
+    let addresses = reply
+        .answers
+        .iter()
+        .filter_map(|record| match &record.rdata {
+            RData::A(it) => Some(IpAddr::from(Ipv4Addr::from(it.address))),
+            RData::AAAA(it) => Some(Ipv6Addr::from(it.address).into()),
+            _ => None,
+        });
     match reply.rcode() {
         RCODE::NoError => Answer::with_addresses(addresses.collect()),
         RCODE::NameError => Answer::NoSuchName,

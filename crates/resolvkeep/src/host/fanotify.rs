@@ -34,11 +34,17 @@ impl Change {
     pub fn verb(&self) -> &'static str {
         let verbs = [
             (MaskFlags::FAN_MOVED_TO, "renamed into place"),
-            (MaskFlags::FAN_MODIFY | MaskFlags::FAN_CLOSE_WRITE, "written in place"),
+            (
+                MaskFlags::FAN_MODIFY | MaskFlags::FAN_CLOSE_WRITE,
+                "written in place",
+            ),
             (MaskFlags::FAN_CREATE, "created"),
             (MaskFlags::FAN_DELETE | MaskFlags::FAN_MOVED_FROM, "removed"),
         ];
-        verbs.into_iter().find(|it| self.mask.intersects(it.0)).map_or("touched", |it| it.1)
+        verbs
+            .into_iter()
+            .find(|it| self.mask.intersects(it.0))
+            .map_or("touched", |it| it.1)
     }
 
     pub fn leaves_it_open(&self) -> bool {

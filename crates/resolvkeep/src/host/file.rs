@@ -48,7 +48,11 @@ pub struct Stamp {
 impl Stamp {
     pub fn of(metadata: &Metadata) -> Self {
         let modified = (metadata.mtime(), metadata.mtime_nsec());
-        Self { inode: metadata.ino(), size: metadata.size(), modified }
+        Self {
+            inode: metadata.ino(),
+            size: metadata.size(),
+            modified,
+        }
     }
 }
 
@@ -82,7 +86,10 @@ impl Found {
     fn at_once(path: &Path) -> io::Result<Self> {
         let metadata = fs::symlink_metadata(path)?;
         if metadata.is_symlink() {
-            return Ok(Self::Link { target: fs::read_link(path)?, metadata });
+            return Ok(Self::Link {
+                target: fs::read_link(path)?,
+                metadata,
+            });
         }
         // Merely opening a device or a FIFO has effects.
         require_regular(&metadata)?;
@@ -90,7 +97,11 @@ impl Found {
     }
 
     pub fn regular(&self) -> Option<&Regular> {
-        if let Self::Regular(regular) = self { Some(regular) } else { None }
+        if let Self::Regular(regular) = self {
+            Some(regular)
+        } else {
+            None
+        }
     }
 
     /// Empty for anything but a regular file.
@@ -135,7 +146,12 @@ impl Regular {
             owner: Some((metadata.uid(), metadata.gid())),
             label: label(&file),
         };
-        Ok(Self { bytes: read_open(&file)?, file, metadata, access })
+        Ok(Self {
+            bytes: read_open(&file)?,
+            file,
+            metadata,
+            access,
+        })
     }
 
     pub fn is_immutable(&self) -> bool {
@@ -148,7 +164,9 @@ impl Regular {
         let mount_id = |file: &File| {
             let info =
                 fs::read_to_string(format!("/proc/self/fdinfo/{}", file.as_raw_fd())).ok()?;
-            info.lines().find(|line| line.starts_with("mnt_id:")).map(str::to_owned)
+            info.lines()
+                .find(|line| line.starts_with("mnt_id:"))
+                .map(str::to_owned)
         };
         open_folder_of(path).is_ok_and(|folder| mount_id(&folder) != mount_id(&self.file))
     }
@@ -156,7 +174,11 @@ impl Regular {
 
 pub fn without_link_marks(text: &[u8]) -> Vec<u8> {
     let lines = text.split_inclusive(|&byte| byte == b'\n');
-    lines.filter(|line| Origin::read(line).link.is_none()).flatten().copied().collect()
+    lines
+        .filter(|line| Origin::read(line).link.is_none())
+        .flatten()
+        .copied()
+        .collect()
 }
 
 /// Reads a regular file of at most 1 MiB, through any links.
@@ -193,7 +215,11 @@ pub fn read_open(file: &File) -> io::Result<Vec<u8>> {
 pub fn read_input(input: impl Read, largest: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     input.take(largest + 1).read_to_end(&mut bytes)?;
-    if bytes.len() as u64 > largest { Err(too_large(largest)) } else { Ok(bytes) }
+    if bytes.len() as u64 > largest {
+        Err(too_large(largest))
+    } else {
+        Ok(bytes)
+    }
 }
 
 /// The entries of a folder in byte order. A missing folder has none.
@@ -206,7 +232,9 @@ pub fn list(folder: &Path) -> io::Result<Vec<PathBuf>> {
     let mut paths = Vec::new();
     for entry in entries {
         if paths.len() == MOST_ENTRIES {
-            return Err(io::Error::other(format!("it has over {MOST_ENTRIES} entries")));
+            return Err(io::Error::other(format!(
+                "it has over {MOST_ENTRIES} entries"
+            )));
         }
         paths.push(entry?.path());
     }
@@ -216,7 +244,11 @@ pub fn list(folder: &Path) -> io::Result<Vec<PathBuf>> {
 
 /// The entries of a folder of any size, one at a time. One that cannot be read has none.
 pub fn each_entry(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    fs::read_dir(folder).into_iter().flatten().map_while(Result::ok).map(|entry| entry.path())
+    fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .map_while(Result::ok)
+        .map(|entry| entry.path())
 }
 
 /// Whether there was anything to remove.
@@ -232,7 +264,10 @@ pub fn make_folder(folder: &Path) -> io::Result<()> {
     if folder.is_dir() {
         return Ok(());
     }
-    if let Some(parent) = folder.parent().filter(|parent| !parent.as_os_str().is_empty()) {
+    if let Some(parent) = folder
+        .parent()
+        .filter(|parent| !parent.as_os_str().is_empty())
+    {
         make_folder(parent)?;
     }
     match fs::create_dir(folder) {
@@ -243,12 +278,18 @@ pub fn make_folder(folder: &Path) -> io::Result<()> {
 }
 
 pub fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+    path.parent()
+        .filter(|parent| !parent.as_os_str().is_empty())
+        .unwrap_or(Path::new("."))
 }
 
 pub fn label(file: &File) -> Option<String> {
     let label = xattr::FileExt::get_xattr(file, LABEL_ATTRIBUTE).ok()??;
-    Some(String::from_utf8_lossy(&label).trim_end_matches('\0').to_owned())
+    Some(
+        String::from_utf8_lossy(&label)
+            .trim_end_matches('\0')
+            .to_owned(),
+    )
 }
 
 pub fn open_folder_of(path: &Path) -> io::Result<File> {
@@ -260,7 +301,10 @@ pub fn open_without_waiting(path: &Path) -> io::Result<File> {
 }
 
 fn open(path: &Path, flags: i32) -> io::Result<File> {
-    File::options().read(true).custom_flags(flags | libc::O_NONBLOCK | libc::O_NOCTTY).open(path)
+    File::options()
+        .read(true)
+        .custom_flags(flags | libc::O_NONBLOCK | libc::O_NOCTTY)
+        .open(path)
 }
 
 pub fn require_regular(metadata: &Metadata) -> io::Result<()> {
@@ -272,7 +316,9 @@ pub fn require_regular(metadata: &Metadata) -> io::Result<()> {
         kind if kind.is_socket() => "a socket",
         _ => "a device",
     };
-    Err(io::Error::other(format!("it is {kind}, not a regular file")))
+    Err(io::Error::other(format!(
+        "it is {kind}, not a regular file"
+    )))
 }
 
 fn too_large(largest: u64) -> io::Error {

@@ -34,7 +34,9 @@ impl Read for Fifo {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let mut readable = [PollFd::new(self.0.as_fd(), PollFlags::POLLIN)];
         if poll(&mut readable, FIFO_TIMEOUT_MILLISECONDS)? == 0 {
-            return Err(io::Error::other("it is a FIFO, and nothing has come from it for 2 s"));
+            return Err(io::Error::other(
+                "it is a FIFO, and nothing has come from it for 2 s",
+            ));
         }
         self.0.read(buffer)
     }

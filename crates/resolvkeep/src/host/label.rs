@@ -45,8 +45,16 @@ impl Label {
     fn of(path: &Path) -> Option<Self> {
         let bytes = xattr::get(path, LABEL_ATTRIBUTE).ok()??;
         let text = String::from_utf8_lossy(&bytes);
-        let parts: Vec<_> = text.trim_end_matches('\0').splitn(4, ':').map(String::from).collect();
-        if parts.len() >= 3 { Some(Self(parts)) } else { None }
+        let parts: Vec<_> = text
+            .trim_end_matches('\0')
+            .splitn(4, ':')
+            .map(String::from)
+            .collect();
+        if parts.len() >= 3 {
+            Some(Self(parts))
+        } else {
+            None
+        }
     }
 
     fn type_name(&self) -> &str {
@@ -73,7 +81,10 @@ pub fn set(path: &Path, wanted: Type) -> io::Result<()> {
     };
     let value = label.with_type(names[0]) + "\0";
     xattr::set(path, LABEL_ATTRIBUTE, value.as_bytes()).map_err(|error| {
-        io::Error::new(error.kind(), format!("cannot set the SELinux type {}: {error}", names[0]))
+        io::Error::new(
+            error.kind(),
+            format!("cannot set the SELinux type {}: {error}", names[0]),
+        )
     })
 }
 
@@ -105,7 +116,11 @@ pub fn make_directory(directory: &Path, wanted: Type) -> io::Result<()> {
     }
     fs::remove_dir(&temporary)?;
     // Its rightful owner may have made it meanwhile.
-    if directory.is_dir() { Ok(()) } else { published }
+    if directory.is_dir() {
+        Ok(())
+    } else {
+        published
+    }
 }
 
 fn temporary_name(directory: &Path) -> PathBuf {

@@ -46,11 +46,19 @@ impl Link {
             }
             (None, Ok(entry)) => Regular::read(&entry).map_or_else(End::Unusable, End::File),
         };
-        Self { target, steps: trail.steps, end }
+        Self {
+            target,
+            steps: trail.steps,
+            end,
+        }
     }
 
     pub fn file(&self) -> Option<&Regular> {
-        if let End::File(file) = &self.end { Some(file) } else { None }
+        if let End::File(file) = &self.end {
+            Some(file)
+        } else {
+            None
+        }
     }
 
     pub fn text(&self) -> Option<&[u8]> {
@@ -61,14 +69,16 @@ impl Link {
 /// What any user's resolver gets from `path`, whether that is a file or a link. Empty if nothing.
 pub fn read_public(path: &Path) -> Vec<u8> {
     match Found::kept_at(path) {
-        Ok(ref own @ Found::Link { ref target, .. }) => {
-            Link::follow(path, own, target.clone()).text().unwrap_or_default().to_vec()
-        }
+        Ok(ref own @ Found::Link { ref target, .. }) => Link::follow(path, own, target.clone())
+            .text()
+            .unwrap_or_default()
+            .to_vec(),
         Ok(found) => found.trusted_text().into_owned(),
         Err(_) => Vec::new(),
     }
 }
 
 fn is_same_file(own: &Found, other: &std::fs::Metadata) -> bool {
-    own.metadata().is_some_and(|own| (own.dev(), own.ino()) == (other.dev(), other.ino()))
+    own.metadata()
+        .is_some_and(|own| (own.dev(), own.ino()) == (other.dev(), other.ino()))
 }

@@ -25,10 +25,17 @@ pub fn read() -> io::Result<Network> {
     let mut network = Network::default();
     // One exotic entry that the parser refuses must not hide the others.
     dump(libc::RTM_GETADDR, &AddressMessage::default(), |payload| {
-        network.addresses.extend(AddressMessage::parse(payload).ok().as_ref().and_then(address));
+        network.addresses.extend(
+            AddressMessage::parse(payload)
+                .ok()
+                .as_ref()
+                .and_then(address),
+        );
     })?;
     dump(libc::RTM_GETROUTE, &RouteMessage::default(), |payload| {
-        network.routes.extend(RouteMessage::parse(payload).iter().flat_map(routes));
+        network
+            .routes
+            .extend(RouteMessage::parse(payload).iter().flat_map(routes));
     })?;
     Ok(network)
 }
@@ -49,7 +56,10 @@ pub fn watch(waker: Waker) -> io::Result<()> {
             waker.wake(Cause::Addresses);
         }
     };
-    std::thread::Builder::new().name("netlink".into()).spawn(listen).map(drop)
+    std::thread::Builder::new()
+        .name("netlink".into())
+        .spawn(listen)
+        .map(drop)
 }
 
 /// Frames the messages itself, since the crate's type for any message would add 300 KB of parsers.
@@ -72,7 +82,9 @@ fn dump(kind: u16, query: &impl Emitable, mut keep: impl FnMut(&[u8])) -> io::Re
                 NLMSG_ERROR => return Err(io::Error::other("the kernel refused the request")),
                 _ => keep(message.payload()),
             }
-            rest = rest.get((message.length() as usize).next_multiple_of(4)..).unwrap_or_default();
+            rest = rest
+                .get((message.length() as usize).next_multiple_of(4)..)
+                .unwrap_or_default();
         }
     }
 }
@@ -90,19 +102,40 @@ fn address(message: &AddressMessage) -> Option<Address> {
     }
     let (ip, link, flags) = (ip?, message.header.index, message.header.flags);
     let condition = [
-        (flags.contains(AddressHeaderFlags::Dadfailed), Condition::Duplicate),
-        (flags.contains(AddressHeaderFlags::Deprecated), Condition::Deprecated),
+        (
+            flags.contains(AddressHeaderFlags::Dadfailed),
+            Condition::Duplicate,
+        ),
+        (
+            flags.contains(AddressHeaderFlags::Deprecated),
+            Condition::Deprecated,
+        ),
         // For IPv6 this flag means "temporary".
-        (flags.contains(AddressHeaderFlags::Secondary) && ip.is_ipv6(), Condition::Temporary),
-        (flags.contains(AddressHeaderFlags::Tentative), Condition::Tentative),
+        (
+            flags.contains(AddressHeaderFlags::Secondary) && ip.is_ipv6(),
+            Condition::Temporary,
+        ),
+        (
+            flags.contains(AddressHeaderFlags::Tentative),
+            Condition::Tentative,
+        ),
     ];
-    let link_name =
-        || Some(nix::net::if_::if_indextoname(link).ok()?.to_string_lossy().into_owned());
+    let link_name = || {
+        Some(
+            nix::net::if_::if_indextoname(link)
+                .ok()?
+                .to_string_lossy()
+                .into_owned(),
+        )
+    };
     Some(Address {
         net: IpNet::new(ip, message.header.prefix_len).ok()?,
         link,
         label: label.or_else(link_name).unwrap_or_default(),
-        condition: condition.into_iter().find(|it| it.0).map_or(Condition::Usable, |it| it.1),
+        condition: condition
+            .into_iter()
+            .find(|it| it.0)
+            .map_or(Condition::Usable, |it| it.1),
     })
 }
 
@@ -121,7 +154,11 @@ fn routes(message: &RouteMessage) -> Vec<Route> {
             RouteAttribute::Priority(priority) => metric = *priority,
             RouteAttribute::Oif(link) => hops.push((*link, gateway(&message.attributes))),
             RouteAttribute::MultiPath(paths) => {
-                hops.extend(paths.iter().map(|it| (it.interface_index, gateway(&it.attributes))));
+                hops.extend(
+                    paths
+                        .iter()
+                        .map(|it| (it.interface_index, gateway(&it.attributes))),
+                );
             }
             _ => {}
         }
@@ -130,14 +167,27 @@ fn routes(message: &RouteMessage) -> Vec<Route> {
         header.table == RouteHeader::RT_TABLE_MAIN && header.kind == RouteType::Unicast;
     let destination =
         destination.and_then(|it| IpNet::new(it, header.destination_prefix_length).ok());
-    let Some(destination) = destination.filter(|_| is_ordinary) else { return Vec::new() };
-    hops.into_iter().map(|(link, gateway)| Route { destination, gateway, link, metric }).collect()
+    let Some(destination) = destination.filter(|_| is_ordinary) else {
+        return Vec::new();
+    };
+    hops.into_iter()
+        .map(|(link, gateway)| Route {
+            destination,
+            gateway,
+            link,
+            metric,
+        })
+        .collect()
 }
 
 fn gateway(attributes: &[RouteAttribute]) -> Option<IpAddr> {
-    attributes
-        .iter()
-        .find_map(|it| if let RouteAttribute::Gateway(it) = it { ip(it) } else { None })
+    attributes.iter().find_map(|it| {
+        if let RouteAttribute::Gateway(it) = it {
+            ip(it)
+        } else {
+            None
+        }
+    })
 }
 
 fn ip(address: &RouteAddress) -> Option<IpAddr> {

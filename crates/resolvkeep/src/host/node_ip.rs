@@ -29,13 +29,21 @@ pub struct Chooser {
 impl Chooser {
     pub fn new(settings: &NodeIpSettings, state: Option<State>) -> anyhow::Result<Self> {
         let inputs = inputs(settings, file::read_up_to)?;
-        Ok(Self { inputs, state, remembered: Remembered::default() })
+        Ok(Self {
+            inputs,
+            state,
+            remembered: Remembered::default(),
+        })
     }
 
     /// For `node-ip` itself, whose flags may name a pipe.
     pub fn with_pipes(settings: &NodeIpSettings, state: Option<State>) -> anyhow::Result<Self> {
         let inputs = inputs(settings, input::read)?;
-        Ok(Self { inputs, state, remembered: Remembered::default() })
+        Ok(Self {
+            inputs,
+            state,
+            remembered: Remembered::default(),
+        })
     }
 
     pub fn choose(&mut self) -> anyhow::Result<Choice> {
@@ -49,7 +57,8 @@ impl Chooser {
 
     /// Without root the choice cannot be stored, and is an answer all the same.
     pub fn stand_by(&mut self, choice: &Choice) {
-        self.remembered.record(&self.inputs, choice.addresses().collect());
+        self.remembered
+            .record(&self.inputs, choice.addresses().collect());
         if let (Some(state), Ok(bytes)) = (&self.state, serde_json::to_vec(&self.remembered)) {
             let _ = state.save(REMEMBERED, Some(&bytes));
         }
@@ -57,16 +66,31 @@ impl Chooser {
 }
 
 pub fn interests(settings: &NodeIpSettings) -> impl Iterator<Item = Interest> {
-    let usual = [cluster::INSTALL_CONFIG, cluster::NETWORK_CONFIG, HINT_FILE, KUBELETS_ADDRESS];
-    let named = [&settings.install_config, &settings.network_config].into_iter().flatten();
-    let paths = usual.into_iter().map(Path::new).chain(named.map(AsRef::as_ref));
+    let usual = [
+        cluster::INSTALL_CONFIG,
+        cluster::NETWORK_CONFIG,
+        HINT_FILE,
+        KUBELETS_ADDRESS,
+    ];
+    let named = [&settings.install_config, &settings.network_config]
+        .into_iter()
+        .flatten();
+    let paths = usual
+        .into_iter()
+        .map(Path::new)
+        .chain(named.map(AsRef::as_ref));
     paths.map(|path| Interest::at(path, Cause::Addresses))
 }
 
 /// The cluster's domain, once the install-config can be read.
 pub fn cluster_domain(settings: &NodeIpSettings) -> Option<String> {
-    let path = settings.install_config.as_deref().unwrap_or(Path::new(cluster::INSTALL_CONFIG));
-    read(path, file::read_up_to, InstallConfig::parse).ok()?.domain
+    let path = settings
+        .install_config
+        .as_deref()
+        .unwrap_or(Path::new(cluster::INSTALL_CONFIG));
+    read(path, file::read_up_to, InstallConfig::parse)
+        .ok()?
+        .domain
 }
 
 fn inputs(settings: &NodeIpSettings, read_named: Read) -> anyhow::Result<Inputs> {
@@ -90,8 +114,10 @@ fn inputs(settings: &NodeIpSettings, read_named: Read) -> anyhow::Result<Inputs>
     let kubelets = file::read(Path::new(KUBELETS_ADDRESS)).unwrap_or_default();
     let kubelets = parse_address(String::from_utf8_lossy(&kubelets).trim()).ok();
     let hints = read_if_there(HINT_FILE, cluster::hints)?.unwrap_or_default();
-    let found =
-        NodeIpSettings { hint: kubelets.into_iter().chain(hints).collect(), ..settings.clone() };
+    let found = NodeIpSettings {
+        hint: kubelets.into_iter().chain(hints).collect(),
+        ..settings.clone()
+    };
     Ok(Inputs::combine(&found, install.unwrap_or_default(), family))
 }
 

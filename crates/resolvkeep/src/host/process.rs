@@ -16,7 +16,10 @@ pub fn identify(pid: u32) -> Option<Process> {
     let stat = read(pid, "stat")?;
     let mut after_name = stat.rsplit_once(") ")?.1.split(' ');
     after_name.next().filter(|&state| state != "Z")?;
-    Some(Process { pid, started: after_name.nth(18)?.parse().ok()? })
+    Some(Process {
+        pid,
+        started: after_name.nth(18)?.parse().ok()?,
+    })
 }
 
 pub fn is_alive(process: Process) -> bool {
@@ -32,7 +35,10 @@ pub fn is_alive(process: Process) -> bool {
 
 pub fn signal(pid: u32, signal: Option<nix::sys::signal::Signal>) -> nix::Result<()> {
     // Zero and negative ids name whole groups.
-    let pid = i32::try_from(pid).ok().filter(|&pid| pid > 0).ok_or(nix::errno::Errno::ESRCH)?;
+    let pid = i32::try_from(pid)
+        .ok()
+        .filter(|&pid| pid > 0)
+        .ok_or(nix::errno::Errno::ESRCH)?;
     nix::sys::signal::kill(nix::unistd::Pid::from_raw(pid), signal)
 }
 
@@ -53,23 +59,43 @@ pub fn name(pid: u32) -> Option<String> {
 
 /// `None` for a process that is ending.
 pub fn command_line(pid: u32) -> Option<String> {
-    Some(read(pid, "cmdline")?.trim_end_matches('\0').replace('\0', " "))
-        .filter(|it| !it.is_empty())
+    Some(
+        read(pid, "cmdline")?
+            .trim_end_matches('\0')
+            .replace('\0', " "),
+    )
+    .filter(|it| !it.is_empty())
 }
 
 /// As in `pid 812 (/usr/sbin/NetworkManager --no-daemon, in NetworkManager.service)`.
 pub fn describe(pid: u32) -> Option<String> {
-    let command: String = command_line(pid).or_else(|| name(pid))?.chars().take(200).collect();
+    let command: String = command_line(pid)
+        .or_else(|| name(pid))?
+        .chars()
+        .take(200)
+        .collect();
     let cgroups = read(pid, "cgroup").unwrap_or_default();
-    let systemds =
-        cgroups.lines().filter(|it| it.starts_with("0::") || it.contains(":name=systemd:"));
+    let systemds = cgroups
+        .lines()
+        .filter(|it| it.starts_with("0::") || it.contains(":name=systemd:"));
     let mut parts = systemds.flat_map(|line| line.split('/')).rev();
     let unit = parts.find(|part| part.ends_with(".service") || part.ends_with(".scope"));
-    Some(format!("pid {pid} ({command}, in {})", unit.unwrap_or("no unit")))
+    Some(format!(
+        "pid {pid} ({command}, in {})",
+        unit.unwrap_or("no unit")
+    ))
 }
 
 pub fn descendants(ancestor: u32) -> Vec<u32> {
-    let parent = |pid| read(pid, "stat")?.rsplit_once(") ")?.1.split(' ').nth(1)?.parse().ok();
+    let parent = |pid| {
+        read(pid, "stat")?
+            .rsplit_once(") ")?
+            .1
+            .split(' ')
+            .nth(1)?
+            .parse()
+            .ok()
+    };
     let mut children: HashMap<u32, Vec<u32>> = HashMap::new();
     for pid in all() {
         if let Some(parent) = parent(pid) {
@@ -88,8 +114,11 @@ pub fn descendants(ancestor: u32) -> Vec<u32> {
 
 /// Whether it has our mounts and our root folder.
 pub fn shares_our_view_of_files(pid: u32) -> bool {
-    let identity =
-        |pid, name| fs::metadata(format!("/proc/{pid}/{name}")).map(|it| (it.dev(), it.ino())).ok();
+    let identity = |pid, name| {
+        fs::metadata(format!("/proc/{pid}/{name}"))
+            .map(|it| (it.dev(), it.ino()))
+            .ok()
+    };
     ["ns/mnt", "root"]
         .into_iter()
         .all(|name| identity(pid, name) == identity(std::process::id(), name))
@@ -107,13 +136,20 @@ fn real_user(pid: u32) -> Option<u32> {
 
 /// Each network namespace has its own inodes here, and looking at them takes no privilege.
 pub fn shares_our_network(pid: u32) -> bool {
-    let inode = |pid| fs::metadata(format!("/proc/{pid}/net/dev")).map(|it| it.ino()).ok();
+    let inode = |pid| {
+        fs::metadata(format!("/proc/{pid}/net/dev"))
+            .map(|it| it.ino())
+            .ok()
+    };
     inode(pid).is_some_and(|theirs| Some(theirs) == inode(std::process::id()))
 }
 
 pub fn read(pid: u32, name: &str) -> Option<String> {
     let mut bytes = Vec::new();
     let source = fs::File::open(format!("/proc/{pid}/{name}")).ok()?;
-    source.take(LARGEST_PROC_FILE).read_to_end(&mut bytes).ok()?;
+    source
+        .take(LARGEST_PROC_FILE)
+        .read_to_end(&mut bytes)
+        .ok()?;
     Some(String::from_utf8_lossy(&bytes).into_owned())
 }

@@ -55,8 +55,10 @@ impl Presence {
             .join(UNIT)
             .read_link()
             .is_ok_and(|it| it == *"/dev/null");
-        let is_enabled =
-            !is_masked && SIGNS.iter().any(|sign| Path::new(sign).symlink_metadata().is_ok());
+        let is_enabled = !is_masked
+            && SIGNS
+                .iter()
+                .any(|sign| Path::new(sign).symlink_metadata().is_ok());
         Self {
             is_enabled,
             is_in_nsswitch: is_enabled && hosts_order(skipped).asks_resolved_first(),
@@ -66,7 +68,10 @@ impl Presence {
     pub fn owns(self, link: &Link) -> bool {
         // By their ends, since a step cannot be made canonical before resolved has made its folder.
         self.is_enabled
-            && link.steps.iter().any(|step| FILES.iter().any(|file| step.ends_with(file)))
+            && link
+                .steps
+                .iter()
+                .any(|step| FILES.iter().any(|file| step.ends_with(file)))
     }
 }
 
@@ -75,10 +80,15 @@ pub fn hosts_order(skipped: &mut Skipped) -> HostsOrder {
 }
 
 pub fn interests() -> impl Iterator<Item = Interest> {
-    let files = SIGNS.into_iter().chain([UPLINKS, NSSWITCH_CONF, MAIN_CONFIG]);
-    let folders =
-        CONFIG_FOLDERS[1..].iter().map(|folder| Interest::inside(folder, Cause::Resolved));
-    files.map(|path| Interest::at(path, Cause::Resolved)).chain(folders)
+    let files = SIGNS
+        .into_iter()
+        .chain([UPLINKS, NSSWITCH_CONF, MAIN_CONFIG]);
+    let folders = CONFIG_FOLDERS[1..]
+        .iter()
+        .map(|folder| Interest::inside(folder, Cause::Resolved));
+    files
+        .map(|path| Interest::at(path, Cause::Resolved))
+        .chain(folders)
 }
 
 /// `None` if it is not running, or does not answer. Asking never starts it.
@@ -101,14 +111,21 @@ pub async fn ask(bus: &Bus) -> Option<Global> {
     // Global entries have link 0. Some versions give a loopback server the loopback link.
     // Older versions lack this property.
     let current: Option<(i32, i32, Vec<u8>)> = bus.get(manager, "CurrentDNSServer").await.ok();
-    let first = servers.iter().find(|it| it.0 <= 1).and_then(|it| address(&it.2));
+    let first = servers
+        .iter()
+        .find(|it| it.0 <= 1)
+        .and_then(|it| address(&it.2));
     let is_stuck =
         |current: &IpAddr| first.is_some_and(|first| first != *current && has_dns_listener(first));
     Some(Global {
         files_upstreams: Vec::new(),
         links_have_servers: servers.iter().any(|it| it.0 > 1),
         stuck_on: current.and_then(|it| address(&it.2)).filter(is_stuck),
-        servers: servers.iter().filter(|it| it.0 <= 1).filter_map(|it| address(&it.2)).collect(),
+        servers: servers
+            .iter()
+            .filter(|it| it.0 <= 1)
+            .filter_map(|it| address(&it.2))
+            .collect(),
         domains: domains.iter().filter(|it| it.0 == 0).map(domain).collect(),
     })
 }
@@ -119,8 +136,11 @@ fn has_dns_listener(address: IpAddr) -> bool {
         IpAddr::V4(address) => address.octets().to_vec(),
         IpAddr::V6(address) => address.octets().to_vec(),
     };
-    let words =
-        octets.as_chunks().0.iter().map(|&word| format!("{:08X}", u32::from_ne_bytes(word)));
+    let words = octets
+        .as_chunks()
+        .0
+        .iter()
+        .map(|&word| format!("{:08X}", u32::from_ne_bytes(word)));
     let wanted = words.collect::<String>();
     let tables = ["udp", "udp6"]
         .map(|it| std::fs::read_to_string(format!("/proc/net/{it}")).unwrap_or_default());
@@ -141,7 +161,9 @@ pub fn drop_in_text(wanted: &Global, links_lack_servers: bool, skipped: &mut Ski
         path.extension().is_some_and(|it| it == "conf")
             && path.file_name() < Path::new(DROP_IN).file_name()
     });
-    let paths = [Path::new(MAIN_CONFIG)].into_iter().chain(before_ours.map(AsRef::as_ref));
+    let paths = [Path::new(MAIN_CONFIG)]
+        .into_iter()
+        .chain(before_ours.map(AsRef::as_ref));
     let admins = configured_servers(paths.filter_map(|path| skipped.read(path)));
     wanted.drop_in(if admins.is_empty() && links_lack_servers {
         &wanted.files_upstreams

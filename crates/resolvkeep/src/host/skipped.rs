@@ -19,11 +19,15 @@ pub struct Skipped {
 impl Skipped {
     /// `None` also for a file that is missing, or masked by a link to `/dev/null`.
     pub fn read(&mut self, path: &Path) -> Option<Vec<u8>> {
-        file::read(path).inspect_err(|error| self.note(path, error)).ok()
+        file::read(path)
+            .inspect_err(|error| self.note(path, error))
+            .ok()
     }
 
     pub fn list(&mut self, directory: &Path) -> Vec<PathBuf> {
-        file::list(directory).inspect_err(|error| self.note(directory, error)).unwrap_or_default()
+        file::list(directory)
+            .inspect_err(|error| self.note(directory, error))
+            .unwrap_or_default()
     }
 
     fn note(&mut self, path: &Path, error: &io::Error) {
@@ -31,11 +35,17 @@ impl Skipped {
             io::ErrorKind::NotFound => true,
             // Any user may run `status`, and some of these files are for root alone.
             io::ErrorKind::PermissionDenied => !nix::unistd::geteuid().is_root(),
-            _ => path.canonicalize().is_ok_and(|target| target == Path::new("/dev/null")),
+            _ => path
+                .canonicalize()
+                .is_ok_and(|target| target == Path::new("/dev/null")),
         };
         if !is_expected && self.findings.len() < MOST_NAMED {
             let evidence = format!("we go on without {}: {error}", path.display());
-            self.findings.push(Finding::new(Code::FileSkipped, evidence, "mend it, or remove it"));
+            self.findings.push(Finding::new(
+                Code::FileSkipped,
+                evidence,
+                "mend it, or remove it",
+            ));
         }
     }
 }

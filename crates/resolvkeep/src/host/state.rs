@@ -87,17 +87,30 @@ impl State {
     /// False once the folder has been removed, or removed and made again.
     pub fn still_has(&self, lock: &Lock) -> bool {
         let at_path = fs::symlink_metadata(self.path(LOCK));
-        at_path.is_ok_and(|there| lock.0.metadata().is_ok_and(|ours| ours.ino() == there.ino()))
+        at_path.is_ok_and(|there| {
+            lock.0
+                .metadata()
+                .is_ok_and(|ours| ours.ino() == there.ino())
+        })
     }
 
     pub fn clear_leftovers(&self) {
-        for name in [UPSTREAMS, STATUS, NM_COPY, LINK_COPY, LAST_SEEN, super::node_ip::REMEMBERED] {
+        for name in [
+            UPSTREAMS,
+            STATUS,
+            NM_COPY,
+            LINK_COPY,
+            LAST_SEEN,
+            super::node_ip::REMEMBERED,
+        ] {
             writer::clear_leftovers(&self.path(name), |_| true);
         }
     }
 
     pub fn history(&self, rules: &Rules) -> History {
-        let memory = self.read(LAST_SEEN).and_then(|text| Memory::learn(&text, rules));
+        let memory = self
+            .read(LAST_SEEN)
+            .and_then(|text| Memory::learn(&text, rules));
         History {
             nm_copy: self.read(NM_COPY),
             link_copy: self.read(LINK_COPY),
@@ -164,5 +177,10 @@ fn open_lock_file(path: &Path) -> io::Result<File> {
     }
     // Mode 0600, since anyone who can read the file can lock it and keep us from starting.
     let flags = libc::O_NOFOLLOW | libc::O_NONBLOCK | libc::O_NOCTTY;
-    File::options().write(true).create(true).mode(0o600).custom_flags(flags).open(path)
+    File::options()
+        .write(true)
+        .create(true)
+        .mode(0o600)
+        .custom_flags(flags)
+        .open(path)
 }

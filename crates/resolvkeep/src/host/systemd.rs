@@ -31,9 +31,18 @@ pub async fn is_shutting_down(bus: &Bus) -> zbus::Result<bool> {
 
 /// Whether someone asked for the unit to stop. A restart is a job of another type.
 pub async fn has_stop_job(bus: &Bus, unit: &str) -> zbus::Result<bool> {
-    type Job = (u32, String, String, String, OwnedObjectPath, OwnedObjectPath);
+    type Job = (
+        u32,
+        String,
+        String,
+        String,
+        OwnedObjectPath,
+        OwnedObjectPath,
+    );
     let jobs: Vec<Job> = bus.call(MANAGER, "ListJobs", &()).await?;
-    Ok(jobs.iter().any(|(_, name, kind, ..)| name == unit && kind == "stop"))
+    Ok(jobs
+        .iter()
+        .any(|(_, name, kind, ..)| name == unit && kind == "stop"))
 }
 
 /// Makes a running unit read its config again. One that is not running stays so.
@@ -44,10 +53,17 @@ pub async fn refresh(bus: &Bus, unit: &str) -> zbus::Result<()> {
 }
 
 pub fn systemctl(words: &[&str]) -> anyhow::Result<String> {
-    let output = Command::new("systemctl").args(words).stdin(Stdio::null()).output();
+    let output = Command::new("systemctl")
+        .args(words)
+        .stdin(Stdio::null())
+        .output();
     let output = output.context("cannot run systemctl")?;
     let complaint = String::from_utf8_lossy(&output.stderr);
-    ensure!(output.status.success(), "{}", complaint.trim().replace('\n', " "));
+    ensure!(
+        output.status.success(),
+        "{}",
+        complaint.trim().replace('\n', " ")
+    );
     Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
 }
 

@@ -56,7 +56,11 @@ impl Entry {
     }
 
     fn new(path: PathBuf, handle: File) -> io::Result<Self> {
-        Ok(Self { path, metadata: handle.metadata()?, handle })
+        Ok(Self {
+            path,
+            metadata: handle.metadata()?,
+            handle,
+        })
     }
 
     fn link_target(&self) -> io::Result<PathBuf> {
@@ -72,7 +76,10 @@ impl Trail {
         walker.add_names_of(path);
         let end = walker.walk();
 
-        let mut last_step = walker.position.last().map_or("/".into(), |entry| entry.path.clone());
+        let mut last_step = walker
+            .position
+            .last()
+            .map_or("/".into(), |entry| entry.path.clone());
         for name in walker.names_ahead.iter().rev().take(MOST_NAMES) {
             if name == ".." {
                 last_step.pop();
@@ -81,7 +88,11 @@ impl Trail {
             }
         }
         walker.links.push(last_step);
-        Self { directories: walker.directories, steps: walker.links, end }
+        Self {
+            directories: walker.directories,
+            steps: walker.links,
+            end,
+        }
     }
 }
 
@@ -112,14 +123,18 @@ impl Walker {
         self.position.push(Rc::clone(&root));
         for _ in 0..MOST_NAMES {
             let here = Rc::clone(self.position.last().unwrap_or(&root));
-            let Some(name) = self.names_ahead.last().cloned() else { return Ok(here) };
+            let Some(name) = self.names_ahead.last().cloned() else {
+                return Ok(here);
+            };
             if !here.metadata.is_dir() {
                 return Err(io::ErrorKind::NotADirectory.into());
             }
             self.directories.push(Rc::clone(&here));
             self.take_step(&here, &name)?;
         }
-        Err(io::Error::other(format!("the way to it has over {MOST_NAMES} names")))
+        Err(io::Error::other(format!(
+            "the way to it has over {MOST_NAMES} names"
+        )))
     }
 
     fn take_step(&mut self, here: &Entry, name: &OsStr) -> io::Result<()> {

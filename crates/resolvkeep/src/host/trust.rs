@@ -37,7 +37,10 @@ pub fn is_readable_by_all(metadata: &Metadata) -> bool {
 /// The first directory on the way to `path` in which someone else could swap an entry.
 pub fn directory_open_to_others(path: &Path) -> Option<PathBuf> {
     let trail = Trail::follow(path);
-    let open = trail.directories.iter().find(|directory| others_can_write(&directory.metadata));
+    let open = trail
+        .directories
+        .iter()
+        .find(|directory| others_can_write(&directory.metadata));
     match (open, trail.end) {
         (Some(directory), _) => Some(directory.path.clone()),
         (None, Ok(_)) => None,
@@ -82,7 +85,11 @@ pub fn private_part(trail: &Trail, copy_directory: &Path) -> Option<PathBuf> {
         }
     }
     let file = end.filter(|end| end.metadata.is_file())?;
-    if grants_to_all(file, READ) { None } else { Some(file.path.clone()) }
+    if grants_to_all(file, READ) {
+        None
+    } else {
+        Some(file.path.clone())
+    }
 }
 
 /// Files such as `/proc/kallsyms` have mode 0444, and what they hold depends on who asks.
@@ -97,7 +104,9 @@ fn is_boot_dns(entry: &Entry) -> bool {
 }
 
 fn grants_to_all(entry: &Entry, permission: u32) -> bool {
-    let acl = xattr::get_deref(entry.own_path(), "system.posix_acl_access").ok().flatten();
+    let acl = xattr::get_deref(entry.own_path(), "system.posix_acl_access")
+        .ok()
+        .flatten();
     mode_grants_to_all(&entry.metadata, permission)
         && acl.is_none_or(|acl| acl_grants_to_all(&acl, permission))
 }
@@ -111,5 +120,7 @@ fn mode_grants_to_all(metadata: &Metadata, permission: u32) -> bool {
 /// permissions in the third byte.
 fn acl_grants_to_all(acl: &[u8], permission: u32) -> bool {
     let (entries, _) = acl.get(4..).unwrap_or_default().as_chunks::<8>();
-    entries.iter().all(|entry| u32::from(entry[2]) & permission != 0)
+    entries
+        .iter()
+        .all(|entry| u32::from(entry[2]) & permission != 0)
 }

@@ -62,7 +62,11 @@ impl Causes {
 
 impl fmt::Display for Causes {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let names: Vec<_> = NAMES.iter().filter(|it| self.has(it.0)).map(|it| it.1).collect();
+        let names: Vec<_> = NAMES
+            .iter()
+            .filter(|it| self.has(it.0))
+            .map(|it| it.1)
+            .collect();
         formatter.write_str(&names.join(" and "))
     }
 }

@@ -22,11 +22,19 @@ pub struct Interest {
 
 impl Interest {
     pub fn at(path: impl Into<PathBuf>, cause: Cause) -> Self {
-        Self { path: path.into(), cause, inside: false }
+        Self {
+            path: path.into(),
+            cause,
+            inside: false,
+        }
     }
 
     pub fn inside(path: impl Into<PathBuf>, cause: Cause) -> Self {
-        Self { path: path.into(), cause, inside: true }
+        Self {
+            path: path.into(),
+            cause,
+            inside: true,
+        }
     }
 }
 
@@ -49,7 +57,14 @@ pub struct Watcher {
 impl Watcher {
     pub fn new(waker: Waker) -> Self {
         let (shared, watched) = Default::default();
-        Self { inotify: None, shared, watched, muted: None, failure: None, waker }
+        Self {
+            inotify: None,
+            shared,
+            watched,
+            muted: None,
+            failure: None,
+            waker,
+        }
     }
 
     /// Watches `interests`, but for what lies in the folder `muted`. Says whether any watch is
@@ -60,7 +75,10 @@ impl Watcher {
         if unchanged && !afresh && !shared.stale && self.failure.is_none() {
             return false;
         }
-        *shared = Shared { interests: interests.clone(), stale: false };
+        *shared = Shared {
+            interests: interests.clone(),
+            stale: false,
+        };
         drop(shared);
         self.muted = muted.map(Path::to_owned);
         self.failure = self.renew(&interests).err().map(|error| error.to_string());
@@ -82,7 +100,10 @@ impl Watcher {
                 // By default every open is reported, our own reads included.
                 let kinds = EventKindMask::CORE | EventKindMask::ACCESS_CLOSE;
                 let config = Config::default().with_event_kinds(kinds);
-                none.insert(RecommendedWatcher::new(move |it| sort(it, &shared, &waker), config)?)
+                none.insert(RecommendedWatcher::new(
+                    move |it| sort(it, &shared, &waker),
+                    config,
+                )?)
             }
         };
         // In this order a parent comes first, so a folder that appears meanwhile is not missed.
@@ -118,7 +139,10 @@ fn sort(event: notify::Result<Event>, shared: &Mutex<Shared>, waker: &Waker) {
     };
     let comes_or_goes = event.kind.is_create()
         || event.kind.is_remove()
-        || matches!(event.kind, notify::EventKind::Modify(notify::event::ModifyKind::Name(_)));
+        || matches!(
+            event.kind,
+            notify::EventKind::Modify(notify::event::ModifyKind::Name(_))
+        );
     for path in &event.paths {
         for interest in interests.iter() {
             if interest.path.starts_with(path) {

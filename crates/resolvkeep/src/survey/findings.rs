@@ -18,8 +18,13 @@ impl Survey<'_> {
     pub fn lacks_node_ip(&self) -> Option<Finding> {
         let is_unpinned = self.settings.pins_node_ip() && self.rules == self.settings.rules(None);
         let evidence = "the node has no address to pin yet";
-        let finding =
-            || Finding::new(Code::NoNodeIp, evidence, "see `resolvkeep node-ip --explain`");
+        let finding = || {
+            Finding::new(
+                Code::NoNodeIp,
+                evidence,
+                "see `resolvkeep node-ip --explain`",
+            )
+        };
         is_unpinned.then(finding)
     }
 
@@ -52,7 +57,11 @@ impl Survey<'_> {
 
     /// What is amiss with the file, or with resolved. All is right when none is a failure.
     pub fn findings(&self) -> Vec<Finding> {
-        let mut findings = if self.belongs_to_resolved { Vec::new() } else { self.file_findings() };
+        let mut findings = if self.belongs_to_resolved {
+            Vec::new()
+        } else {
+            self.file_findings()
+        };
         findings.extend(self.private_target());
         findings.extend(self.skipped.findings.iter().cloned());
         findings.extend(self.lacks_node_ip());
@@ -81,7 +90,11 @@ impl Survey<'_> {
                 return vec![Finding::new(Code::DanglingLink, evidence, cure)];
             }
             (_, None, None) => {
-                return vec![Finding::new(Code::FileMissing, format!("{name} is missing"), create)];
+                return vec![Finding::new(
+                    Code::FileMissing,
+                    format!("{name} is missing"),
+                    create,
+                )];
             }
         };
         let mut findings = checkup::of_text(&file.bytes, &self.rules);
@@ -94,14 +107,20 @@ impl Survey<'_> {
             findings.extend(self.link_left_alone().filter(|_| !self.is_in_order()));
         } else if file.is_mount_point(path) {
             let evidence = format!("{name} is a mount point, so it cannot be replaced atomically");
-            findings.push(Finding::new(Code::MountPoint, evidence, "unmount it, if you can"));
+            findings.push(Finding::new(
+                Code::MountPoint,
+                evidence,
+                "unmount it, if you can",
+            ));
         }
         findings
     }
 
     pub fn private_target(&self) -> Option<Finding> {
         let link = self.link.as_ref().filter(|_| !self.belongs_to_resolved)?;
-        let End::Private(part) = &link.end else { return None };
+        let End::Private(part) = &link.end else {
+            return None;
+        };
         let (target, part) = (shown(&link.target), shown(part));
         let evidence = format!(
             "the link to {target} leads by {part}, which is not open to every user, \
@@ -112,8 +131,10 @@ impl Survey<'_> {
     }
 
     pub fn link_left_alone(&self) -> Option<Finding> {
-        let (path, target) =
-            (self.settings.resolv_conf.display(), shown(&self.link.as_ref()?.target));
+        let (path, target) = (
+            self.settings.resolv_conf.display(),
+            shown(&self.link.as_ref()?.target),
+        );
         let evidence = format!("{path} is a link to {target}, and we never write through a link");
         let cure = match self.settings.mode {
             Mode::Repair => "set `mode = \"auto\"`, or point `resolv_conf` at the target",
@@ -129,11 +150,19 @@ pub fn claim_beaten(config: &NmConfig) -> Finding {
         Some(setting) => {
             let (file, value) = (setting.file.display(), &setting.value);
             let evidence = format!("rc-manager={value} in {file} beats our claim: {effect}");
-            Finding::new(Code::ClaimFailed, evidence, format!("remove that line from {file}"))
+            Finding::new(
+                Code::ClaimFailed,
+                evidence,
+                format!("remove that line from {file}"),
+            )
         }
         None => {
             let cure = "look for a config error in NetworkManager's log, then reload resolvkeep";
-            Finding::new(Code::ClaimFailed, format!("our claim did not take: {effect}"), cure)
+            Finding::new(
+                Code::ClaimFailed,
+                format!("our claim did not take: {effect}"),
+                cure,
+            )
         }
     }
 }

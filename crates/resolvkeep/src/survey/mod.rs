@@ -52,14 +52,22 @@ pub fn surroundings(settings: &Settings) -> Surroundings {
         return Surroundings::default();
     }
     let mut skipped = Skipped::default();
-    (Files::read(&mut skipped), Presence::read(&mut skipped), skipped)
+    (
+        Files::read(&mut skipped),
+        Presence::read(&mut skipped),
+        skipped,
+    )
 }
 
 impl<'a> Survey<'a> {
     /// For a command, which has no standing knowledge to draw on. It changes nothing.
     pub fn inspect(sources: &Sources, settings: &'a Settings) -> Self {
         let choose = || {
-            Chooser::new(&settings.node_ip, sources.state(settings)).ok()?.choose().ok()?.primary
+            Chooser::new(&settings.node_ip, sources.state(settings))
+                .ok()?
+                .choose()
+                .ok()?
+                .primary
         };
         let rules = settings.rules(settings.pins_node_ip().then(choose).flatten());
         let mut survey = Self::with(settings, rules, surroundings(settings));
@@ -77,11 +85,24 @@ impl<'a> Survey<'a> {
         let mut found = Found::kept_at(path).map_err(|error| unusable(path, &error));
         let origin = Origin::read(&found.as_ref().map(Found::trusted_text).unwrap_or_default());
         let link = found.as_ref().ok().and_then(|found| {
-            let target = if let Found::Link { target, .. } = found { Some(target) } else { None };
-            Some(Link::follow(path, found, target.or(origin.link.as_ref())?.clone()))
+            let target = if let Found::Link { target, .. } = found {
+                Some(target)
+            } else {
+                None
+            };
+            Some(Link::follow(
+                path,
+                found,
+                target.or(origin.link.as_ref())?.clone(),
+            ))
         });
-        if let (Ok(Found::Link { .. }), Some(Link { end: End::Unusable(error), .. })) =
-            (&found, &link)
+        if let (
+            Ok(Found::Link { .. }),
+            Some(Link {
+                end: End::Unusable(error),
+                ..
+            }),
+        ) = (&found, &link)
         {
             found = Err(unusable(path, error));
         }
@@ -105,8 +126,14 @@ impl<'a> Survey<'a> {
     pub fn recall_link(&mut self, target: &Path) -> bool {
         let is_overwritten =
             |found: &&Found| self.link.is_none() && text::has_networkmanager_header(found.bytes());
-        let Some(found) = self.found.as_ref().ok().filter(is_overwritten) else { return false };
-        self.link = Some(Link::follow(&self.settings.resolv_conf, found, target.into()));
+        let Some(found) = self.found.as_ref().ok().filter(is_overwritten) else {
+            return false;
+        };
+        self.link = Some(Link::follow(
+            &self.settings.resolv_conf,
+            found,
+            target.into(),
+        ));
         self.origin.link = Some(target.into());
         true
     }
@@ -115,10 +142,16 @@ impl<'a> Survey<'a> {
     pub fn restore_link(&mut self, known_target: &Path) {
         let Ok(found) = &self.found else { return };
         if self.link.is_none() && Origin::read(found.bytes()).link.is_some() {
-            self.link = Some(Link::follow(&self.settings.resolv_conf, found, known_target.into()));
+            self.link = Some(Link::follow(
+                &self.settings.resolv_conf,
+                found,
+                known_target.into(),
+            ));
             self.origin.link = Some(known_target.into());
-            self.belongs_to_resolved =
-                self.link.as_ref().is_some_and(|link| self.resolved.owns(link));
+            self.belongs_to_resolved = self
+                .link
+                .as_ref()
+                .is_some_and(|link| self.resolved.owns(link));
         }
     }
 
@@ -128,7 +161,13 @@ impl<'a> Survey<'a> {
 
     /// `None` where resolved is not ours to configure, or there is no pin to give it.
     pub fn wanted_of_resolved(&self) -> Option<Global> {
-        let Settings { mode, search, route_domains, node_ip, .. } = self.settings;
+        let Settings {
+            mode,
+            search,
+            route_domains,
+            node_ip,
+            ..
+        } = self.settings;
         let is_ours =
             self.belongs_to_resolved || (self.resolved.is_in_nsswitch && *mode != Mode::Repair);
         let wanted = || {
@@ -157,7 +196,11 @@ impl<'a> Survey<'a> {
     /// The file that a resolver would open.
     pub fn file(&self) -> Option<&Regular> {
         let behind_link = || self.link.as_ref()?.file();
-        if self.is_link() { behind_link() } else { self.found.as_ref().ok()?.regular() }
+        if self.is_link() {
+            behind_link()
+        } else {
+            self.found.as_ref().ok()?.regular()
+        }
     }
 
     /// The text that a resolver would read.
@@ -166,7 +209,9 @@ impl<'a> Survey<'a> {
     }
 
     pub fn is_in_order(&self) -> bool {
-        let rotates = text::options(self.text()).iter().any(|it| it.starts_with("rotate"));
+        let rotates = text::options(self.text())
+            .iter()
+            .any(|it| it.starts_with("rotate"));
         let in_the_file =
             text::is_in_order(self.text(), &self.rules) && (self.rules.keep_rotate || !rotates);
         let in_resolved = |(wanted, actual): &(Global, Option<Global>)| {
@@ -215,10 +260,16 @@ impl<'a> Survey<'a> {
 
     pub fn role_facts(&self, rc_manager: Option<RcManager>) -> role::Facts {
         let config = &self.nm.config;
-        let configured =
-            config.rc_manager.as_ref().map(|it| it.value.as_str()).filter(|&it| it != "auto");
-        let is_nms_copy =
-            self.link.as_ref().and_then(Link::text).is_some_and(text::has_networkmanager_header);
+        let configured = config
+            .rc_manager
+            .as_ref()
+            .map(|it| it.value.as_str())
+            .filter(|&it| it != "auto");
+        let is_nms_copy = self
+            .link
+            .as_ref()
+            .and_then(Link::text)
+            .is_some_and(text::has_networkmanager_header);
         let spares_links = match (rc_manager, configured) {
             (Some(rc_manager), _) => rc_manager == RcManager::Symlink,
             _ if !self.nm.is_installed => false,
@@ -245,10 +296,19 @@ impl<'a> Survey<'a> {
     /// What to watch, to learn of any change to the text that a resolver would read.
     pub fn file_interests(&self) -> Vec<Interest> {
         let path = &self.settings.resolv_conf;
-        let inside = self.file().is_some_and(|file| !self.is_link() && file.is_mount_point(path));
+        let inside = self
+            .file()
+            .is_some_and(|file| !self.is_link() && file.is_mount_point(path));
         let steps = self.link.iter().flat_map(|link| &link.steps);
-        let own = Interest { path: path.clone(), cause: Cause::File, inside };
-        [own].into_iter().chain(steps.map(|step| Interest::at(step, Cause::LinkTarget))).collect()
+        let own = Interest {
+            path: path.clone(),
+            cause: Cause::File,
+            inside,
+        };
+        [own]
+            .into_iter()
+            .chain(steps.map(|step| Interest::at(step, Cause::LinkTarget)))
+            .collect()
     }
 }
 
@@ -257,15 +317,19 @@ pub fn settings_and_daemon(sources: &Sources) -> anyhow::Result<(Settings, Optio
     let own = sources.load()?;
     let is_about_our_file =
         |it: &Snapshot| it.resolv_conf == own.resolv_conf || own.is_default("resolv_conf");
-    let Some(daemon) =
-        sources.state(&own).and_then(|it| it.running_daemon()).filter(is_about_our_file)
+    let Some(daemon) = sources
+        .state(&own)
+        .and_then(|it| it.running_daemon())
+        .filter(is_about_our_file)
     else {
         return Ok((own, None));
     };
     let both = [&daemon.settings, &own.to_toml()]
         .map(|it| parse_fragment(Path::new("status.json"), it.as_bytes()));
-    let merged =
-        both.into_iter().collect::<Result<Vec<_>, _>>().and_then(|it| Settings::merge(it.concat()));
+    let merged = both
+        .into_iter()
+        .collect::<Result<Vec<_>, _>>()
+        .and_then(|it| Settings::merge(it.concat()));
     let mut settings = merged.unwrap_or(own);
     settings.resolv_conf.clone_from(&daemon.resolv_conf);
     Ok((settings, Some(daemon)))

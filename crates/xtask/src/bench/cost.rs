@@ -58,7 +58,10 @@ pub fn devices(host: &mut Host) -> anyhow::Result<()> {
     for peer in [Peer::Claimed, Peer::Repair, Peer::Script, Peer::Floor] {
         let few = peer.with(host, |_, process| bring_up(20, process))?;
         let many = peer.with(host, |_, process| bring_up(200, process))?;
-        println!("  {peer:<26} {few:.1?}, {many:.1?} ({:.1} x)", many.div_duration_f64(few));
+        println!(
+            "  {peer:<26} {few:.1?}, {many:.1?} ({:.1} x)",
+            many.div_duration_f64(few)
+        );
     }
     Ok(())
 }
@@ -67,7 +70,10 @@ fn bring_up(count: usize, process: Option<&resolvkeep_lab::Process>) -> anyhow::
     for n in 1..=count {
         let ipv4 =
             format!("method=manual\naddress1=198.18.{n}.2/24\ndns=198.18.{n}.1\ndns-priority=300");
-        add_profile(&format!("many{n}"), &format!("[ipv4]\n{ipv4}\n[ipv6]\nmethod=disabled\n"));
+        add_profile(
+            &format!("many{n}"),
+            &format!("[ipv4]\n{ipv4}\n[ipv6]\nmethod=disabled\n"),
+        );
     }
     sh("nmcli connection reload; ip netns add far");
     let before = Usage::of(process)?.cpu;
@@ -83,7 +89,9 @@ fn bring_up(count: usize, process: Option<&resolvkeep_lab::Process>) -> anyhow::
     sleep(Duration::from_secs(2));
     let used = Usage::of(process)?.cpu - before;
     sh("ip netns delete far; rm /etc/NetworkManager/system-connections/many*");
-    eventually("the devices are gone", || !file::read(file::NM_RUNTIME).contains("198.18."));
+    eventually("the devices are gone", || {
+        !file::read(file::NM_RUNTIME).contains("198.18.")
+    });
     sh("nmcli connection reload");
     Ok(used)
 }

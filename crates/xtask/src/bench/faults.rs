@@ -19,7 +19,10 @@ pub fn recovery(host: &mut Host) -> anyhow::Result<()> {
     let daemon = Daemon::claiming();
     let mut writer = File::create(file::PATH)?;
     writer.write_all(CLOBBER.as_bytes())?;
-    println!("  a writer never closes: repaired after {:.2?}", time_to_repair());
+    println!(
+        "  a writer never closes: repaired after {:.2?}",
+        time_to_repair()
+    );
     drop(writer);
 
     daemon.signal(Signal::SIGSTOP);
@@ -28,7 +31,10 @@ pub fn recovery(host: &mut Host) -> anyhow::Result<()> {
     daemon.signal(Signal::SIGCONT);
     daemon.warns("read-only");
     sh("mount -o remount,bind,rw /etc");
-    println!("  /etc is writable again: repaired after {:.2?}", time_to_repair());
+    println!(
+        "  /etc is writable again: repaired after {:.2?}",
+        time_to_repair()
+    );
 
     let when_wrong = || {
         if file::servers() != [ROUTER] {
@@ -38,7 +44,9 @@ pub fn recovery(host: &mut Host) -> anyhow::Result<()> {
     let fighters: [(&str, &dyn Fn()); 3] = [
         ("undoes each repair", &when_wrong),
         ("renames without pause", &|| file::rename_in(CLOBBER)),
-        ("overwrites without pause", &|| file::put(file::PATH, CLOBBER)),
+        ("overwrites without pause", &|| {
+            file::put(file::PATH, CLOBBER)
+        }),
     ];
     for (manner, strike) in fighters {
         let (before, lines) = (Usage::of(Some(&daemon))?.cpu, daemon.log().lines().count());
@@ -72,10 +80,17 @@ pub fn recovery(host: &mut Host) -> anyhow::Result<()> {
     let _silent = servers.map(|address| std::net::UdpSocket::bind((address, 53)));
     host.gets_servers(&[ROUTER]);
     sh("nmcli general reload dns-rc");
-    file::rename_in(servers.map(|address| format!("nameserver {address}\n")).concat());
+    file::rename_in(
+        servers
+            .map(|address| format!("nameserver {address}\n"))
+            .concat(),
+    );
     let started = Instant::now();
     resolvkeep_lab::run("resolvkeep doctor --nameserver 127.0.0.2 a.test b").exits(1, "silent");
-    println!("  every server is silent: doctor takes {:.2?}", started.elapsed());
+    println!(
+        "  every server is silent: doctor takes {:.2?}",
+        started.elapsed()
+    );
     sh("nmcli general reload dns-rc");
     Ok(())
 }

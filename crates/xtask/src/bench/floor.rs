@@ -10,7 +10,10 @@ const TEMPORARY: &str = "/etc/resolv.conf.floor";
 
 pub fn run() -> anyhow::Result<()> {
     let inotify = Inotify::init(InitFlags::empty())?;
-    inotify.add_watch("/etc", AddWatchFlags::IN_MOVED_TO | AddWatchFlags::IN_CLOSE_WRITE)?;
+    inotify.add_watch(
+        "/etc",
+        AddWatchFlags::IN_MOVED_TO | AddWatchFlags::IN_CLOSE_WRITE,
+    )?;
     loop {
         let text = fs::read(PATH)?;
         if !text.starts_with(PIN_LINE) {

@@ -33,7 +33,9 @@ pub fn run(chosen: &[Part]) -> anyhow::Result<()> {
         sh("findmnt -no FSTYPE /etc"),
         sh("NetworkManager --version"),
     );
-    for part in Part::value_variants().iter().filter(|it| chosen.is_empty() || chosen.contains(it))
+    for part in Part::value_variants()
+        .iter()
+        .filter(|it| chosen.is_empty() || chosen.contains(it))
     {
         let measure = match part {
             Part::Lookups => speed::lookups,
@@ -51,5 +53,10 @@ pub fn run(chosen: &[Part]) -> anyhow::Result<()> {
 }
 
 fn touches_the_file(events: &[InotifyEvent]) -> bool {
-    events.iter().any(|event| event.name.as_ref().is_some_and(|name| name == "resolv.conf"))
+    events.iter().any(|event| {
+        event
+            .name
+            .as_ref()
+            .is_some_and(|name| name == "resolv.conf")
+    })
 }

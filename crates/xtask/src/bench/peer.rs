@@ -21,8 +21,13 @@ enum Running {
 }
 
 impl Peer {
-    pub const ALL: [Self; 5] =
-        [Self::Claimed, Self::Repair, Self::Script, Self::LoopbackProfile, Self::Floor];
+    pub const ALL: [Self; 5] = [
+        Self::Claimed,
+        Self::Repair,
+        Self::Script,
+        Self::LoopbackProfile,
+        Self::Floor,
+    ];
     pub const DAEMONS: [Self; 3] = [Self::Claimed, Self::Repair, Self::Floor];
 
     /// Sets it up, hands `measure` its process if it has one, and takes it down again.
@@ -99,7 +104,11 @@ impl Usage {
     pub fn of(process: Option<&Process>) -> anyhow::Result<Self> {
         let pid = process.context("this peer has no process")?.pid();
         let number = |text: &str, nth| -> anyhow::Result<u64> {
-            Ok(text.split_whitespace().nth(nth).context("a short /proc file")?.parse()?)
+            Ok(text
+                .split_whitespace()
+                .nth(nth)
+                .context("a short /proc file")?
+                .parse()?)
         };
         let status = fs::read_to_string(format!("/proc/{pid}/status"))?;
         let stat = fs::read_to_string(format!("/proc/{pid}/stat"))?;

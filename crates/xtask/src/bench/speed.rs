@@ -31,7 +31,10 @@ pub fn lookups(host: &mut Host) -> anyhow::Result<()> {
             Ok(reader.stop())
         })?;
         let share = 100.0 * tally.failed as f64 / tally.lookups as f64;
-        println!("  {peer:<26} {} of {} ({share:.2}%)", tally.failed, tally.lookups);
+        println!(
+            "  {peer:<26} {} of {} ({share:.2}%)",
+            tally.failed, tally.lookups
+        );
     }
     Ok(())
 }
@@ -48,13 +51,20 @@ pub fn latency(host: &mut Host) -> anyhow::Result<()> {
     for (peer, samples) in Peer::DAEMONS.iter().zip(&samples) {
         let [median, p99] = [50, 99].map(|it| {
             let (own, floor) = (percentile(samples, it), percentile(floor, it));
-            format!("{} µs ({:.2} x floor)", own.as_micros(), own.div_duration_f64(floor))
+            format!(
+                "{} µs ({:.2} x floor)",
+                own.as_micros(),
+                own.div_duration_f64(floor)
+            )
         });
         println!("  {peer:<26} median {median}, p99 {p99}");
     }
     for peer in [Peer::Script, Peer::LoopbackProfile] {
         let time = peer.with(host, |_, _| Clobberer::new()?.clobber(CLOBBER))?;
-        println!("  {peer:<26} {}", time.map_or("not within 5 s".into(), |it| format!("{it:.0?}")));
+        println!(
+            "  {peer:<26} {}",
+            time.map_or("not within 5 s".into(), |it| format!("{it:.0?}"))
+        );
     }
     Ok(())
 }
@@ -67,7 +77,10 @@ pub fn size(host: &mut Host) -> anyhow::Result<()> {
             peer.with(host, |_, _| Ok(percentile(&clobber_often(50, &text)?, 50)))
         };
         let (small, large) = (median(100_000)?, median(1_000_000)?);
-        println!("  {peer:<26} {small:.1?}, {large:.1?} ({:.1} x)", large.div_duration_f64(small));
+        println!(
+            "  {peer:<26} {small:.1?}, {large:.1?} ({:.1} x)",
+            large.div_duration_f64(small)
+        );
     }
     Ok(())
 }
@@ -76,7 +89,13 @@ fn clobber_often(times: usize, text: &str) -> anyhow::Result<Vec<Duration>> {
     let clobberer = Clobberer::new()?;
     // Long enough for the work that follows a repair to end.
     let pause = Duration::from_millis(10 + text.len() as u64 / 5000);
-    (0..times).map(|_| (sleep(pause), clobberer.clobber(text)?).1.context("no repair")).collect()
+    (0..times)
+        .map(|_| {
+            (sleep(pause), clobberer.clobber(text)?)
+                .1
+                .context("no repair")
+        })
+        .collect()
 }
 
 fn percentile(samples: &[Duration], percent: usize) -> Duration {
@@ -102,7 +121,11 @@ impl Clobberer {
         let _old = File::open(file::PATH)?;
         let started = Instant::now();
         fs::rename("/etc/clobber", file::PATH)?;
-        while poll(&mut [PollFd::new(self.0.as_fd(), PollFlags::POLLIN)], 5000_u16)? > 0 {
+        while poll(
+            &mut [PollFd::new(self.0.as_fd(), PollFlags::POLLIN)],
+            5000_u16,
+        )? > 0
+        {
             let mut start = [0; 128];
             if super::touches_the_file(&self.0.read_events()?) {
                 File::open(file::PATH)?.read_at(&mut start, 0)?;

@@ -26,7 +26,10 @@ fn add_command(facts: &mut Vec<String>, name: &str, command: &Command) {
         return;
     }
     for inner in command.get_subcommands() {
-        for word in [inner.get_name()].into_iter().chain(inner.get_all_aliases()) {
+        for word in [inner.get_name()]
+            .into_iter()
+            .chain(inner.get_all_aliases())
+        {
             add_command(facts, &format!("{name} {word}"), inner);
         }
     }
@@ -49,8 +52,16 @@ fn spellings(argument: &Arg) -> Vec<String> {
 }
 
 fn form(argument: &Arg) -> String {
-    let need = if argument.is_required_set() { "required" } else { "optional" };
-    let value = if argument.get_action().takes_values() { "a value" } else { "no value" };
+    let need = if argument.is_required_set() {
+        "required"
+    } else {
+        "optional"
+    };
+    let value = if argument.get_action().takes_values() {
+        "a value"
+    } else {
+        "no value"
+    };
     format!("{need}, takes {value}")
 }
 
@@ -61,7 +72,11 @@ fn details(argument: &Arg) -> Vec<String> {
     }
     if argument.get_action().takes_values() {
         for value in argument.get_possible_values() {
-            details.extend(value.get_name_and_aliases().map(|word| format!("accepts {word}")));
+            details.extend(
+                value
+                    .get_name_and_aliases()
+                    .map(|word| format!("accepts {word}")),
+            );
         }
         for default in argument.get_default_values() {
             details.push(format!("defaults to {}", default.display()));

@@ -30,7 +30,10 @@ fn edited(_: &mut Host) -> &'static str {
                     options rotate ndots:2\n";
     file::put("/etc/resolv.conf.original", original);
     file::put(file::PATH, original);
-    file::put("/etc/resolvkeep/config.toml", "search = [\"cluster.test\"]\n");
+    file::put(
+        "/etc/resolvkeep/config.toml",
+        "search = [\"cluster.test\"]\n",
+    );
     sh("resolvkeep apply");
     "etc/resolv.conf etc/resolv.conf.original etc/resolvkeep"
 }
@@ -55,7 +58,9 @@ fn link(_: &mut Host) -> &'static str {
     let daemon = Daemon::start();
     file::becomes(&[PIN, "192.0.2.21"]);
     file::rename_in(file::text() + "nameserver 192.0.2.22\n");
-    eventually("it has seen the edit", || file::read(file::UPSTREAM_CONF).contains("192.0.2.22"));
+    eventually("it has seen the edit", || {
+        file::read(file::UPSTREAM_CONF).contains("192.0.2.22")
+    });
     daemon.crash();
     "etc/resolv.conf run/resolvkeep run/vpn*"
 }
@@ -144,18 +149,23 @@ fn dispatch(host: &mut Host) -> &'static str {
 
 /// Two choices with different inputs. The first is made while its address is the only one.
 fn node_ip(_: &mut Host) -> &'static str {
-    file::put("/etc/network.yaml", "kind: Network\nspec: {serviceNetwork: [172.30.0.0/16]}\n");
+    file::put(
+        "/etc/network.yaml",
+        "kind: Network\nspec: {serviceNetwork: [172.30.0.0/16]}\n",
+    );
     file::put(
         "/etc/resolvkeep/config.toml",
         "[node_ip]\nmachine_network = \"192.0.2.0/24\"\nvip = \"192.0.2.5\"\nhint = \"192.0.2.9\"\n\
          network_config = \"/etc/network.yaml\"\n",
     );
-    sh("ip link add nic type veth peer name nic-peer; ip link set nic-peer up; ip link set nic up
+    sh(
+        "ip link add nic type veth peer name nic-peer; ip link set nic-peer up; ip link set nic up
         ip address add dev nic 192.0.2.60/24
         resolvkeep node-ip
         ip address add dev nic 192.0.2.50/24
         resolvkeep node-ip --config /dev/null --hint 192.0.2.50
-        ip link delete nic");
+        ip link delete nic",
+    );
     "etc/network.yaml etc/resolvkeep run/resolvkeep"
 }
 
@@ -169,8 +179,10 @@ fn install(_: &mut Host) -> &'static str {
         "/run/given.toml",
         "search = \"cluster.test\"\nkeep_rotate = true\nmax_nameservers = 3\nnode_ip.vip = \"192.0.2.5\"\n",
     );
-    sh("resolvkeep install --root /run/image --config /run/given.toml --nameserver 127.0.0.2
-        cp -R /run/image/etc/resolvkeep /etc");
+    sh(
+        "resolvkeep install --root /run/image --config /run/given.toml --nameserver 127.0.0.2
+        cp -R /run/image/etc/resolvkeep /etc",
+    );
     "etc/resolvkeep"
 }
 
@@ -185,8 +197,10 @@ fn ignition(_: &mut Host) -> &'static str {
         "systemd": { "units": [{ "name": "kubelet.service", "enabled": true }] }
     }"#;
     file::put("/run/installers.ign", installers);
-    sh("resolvkeep ignition /run/installers.ign -o /run/bootstrap.ign \
-          --no-binary --node-ip --with-dispatch --nameserver 127.0.0.2");
+    sh(
+        "resolvkeep ignition /run/installers.ign -o /run/bootstrap.ign \
+          --no-binary --node-ip --with-dispatch --nameserver 127.0.0.2",
+    );
     "run/bootstrap.ign"
 }
 

@@ -12,7 +12,14 @@ const _: fn(&Facts) -> Step = claim::next_step;
 implements!(Facts: Clone, Copy, Debug);
 
 fn facts_fields(value: Facts) {
-    let Facts { role, drop_in_exists, claim_is_ours, asked, awaiting_answer, rc_manager } = value;
+    let Facts {
+        role,
+        drop_in_exists,
+        claim_is_ours,
+        asked,
+        awaiting_answer,
+        rc_manager,
+    } = value;
     let _: Role = role;
     let _: bool = drop_in_exists;
     let _: bool = claim_is_ours;

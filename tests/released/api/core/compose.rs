@@ -14,7 +14,11 @@ const _: fn(&[u8], bool) -> bool = compose::may_be_unfinished;
 implements!(History: Clone, Debug, Default, Eq, PartialEq);
 
 fn history_fields(value: History) {
-    let History { nm_copy, link_copy, memory } = value;
+    let History {
+        nm_copy,
+        link_copy,
+        memory,
+    } = value;
     let _: Option<Vec<u8>> = nm_copy;
     let _: Option<Vec<u8>> = link_copy;
     let _: Memory = memory;
@@ -23,7 +27,14 @@ fn history_fields(value: History) {
 implements!(Texts<'static>: Clone, Copy, Debug);
 
 fn texts_fields<'a>(value: Texts<'a>) {
-    let Texts { role, file, nm, link, link_text, nm_wrote_through_links } = value;
+    let Texts {
+        role,
+        file,
+        nm,
+        link,
+        link_text,
+        nm_wrote_through_links,
+    } = value;
     let _: Role = role;
     let _: &'a [u8] = file;
     let _: Option<&'a [u8]> = nm;
@@ -35,7 +46,11 @@ fn texts_fields<'a>(value: Texts<'a>) {
 implements!(Composed: Clone, Debug, Eq, PartialEq);
 
 fn composed_fields(value: Composed) {
-    let Composed { text, took_source, history } = value;
+    let Composed {
+        text,
+        took_source,
+        history,
+    } = value;
     let _: Vec<u8> = text;
     let _: bool = took_source;
     let _: History = history;

@@ -38,7 +38,11 @@ const _: fn(&mut Mirror, Signal) -> Vec<Event> = Mirror::apply;
 implements!(Event: Clone, Debug, Eq, PartialEq);
 
 fn event_fields(value: Event) {
-    let Event { interface, action, environment } = value;
+    let Event {
+        interface,
+        action,
+        environment,
+    } = value;
     let _: String = interface;
     let _: &'static str = action;
     let _: BTreeMap<String, String> = environment;
@@ -50,7 +54,12 @@ const _: fn() -> Event = Event::dns_change;
 implements!(ScriptFile: Clone, Copy, Debug);
 
 fn script_file_fields(value: ScriptFile) {
-    let ScriptFile { is_regular, size, owner, mode } = value;
+    let ScriptFile {
+        is_regular,
+        size,
+        owner,
+        mode,
+    } = value;
     let _: bool = is_regular;
     let _: u64 = size;
     let _: u32 = owner;

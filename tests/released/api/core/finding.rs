@@ -79,7 +79,12 @@ const _: fn(Code) -> Severity = Code::severity;
 implements!(Finding: Clone, Debug, DeserializeOwned, Display, Eq, Error, PartialEq, Serialize);
 
 fn finding_fields(value: Finding) {
-    let Finding { code, severity, message, cure } = value;
+    let Finding {
+        code,
+        severity,
+        message,
+        cure,
+    } = value;
     let _: Code = code;
     let _: Severity = severity;
     let _: String = message;

@@ -40,7 +40,11 @@ const _: fn(&Answer) -> bool = Answer::is_final;
 implements!(Reply: Clone, Debug);
 
 fn reply_fields(value: Reply) {
-    let Reply { server, turn, answer } = value;
+    let Reply {
+        server,
+        turn,
+        answer,
+    } = value;
     let _: Server = server;
     let _: Option<usize> = turn;
     let _: Answer = answer;

@@ -17,7 +17,13 @@ fn configured_servers(files: impl Iterator<Item = Vec<u8>>) -> Vec<String> {
 implements!(Global: Clone, Debug, Default, Display, Eq, PartialEq);
 
 fn global_fields(value: Global) {
-    let Global { servers, domains, files_upstreams, links_have_servers, stuck_on } = value;
+    let Global {
+        servers,
+        domains,
+        files_upstreams,
+        links_have_servers,
+        stuck_on,
+    } = value;
     let _: Vec<IpAddr> = servers;
     let _: Vec<String> = domains;
     let _: Vec<String> = files_upstreams;

@@ -44,7 +44,13 @@ fn pin_variants(value: Pin) {
 implements!(NodeIpSettings: Clone, Debug, Default, Eq, PartialEq);
 
 fn node_ip_settings_fields(value: NodeIpSettings) {
-    let NodeIpSettings { machine_network, vip, hint, install_config, network_config } = value;
+    let NodeIpSettings {
+        machine_network,
+        vip,
+        hint,
+        install_config,
+        network_config,
+    } = value;
     let _: Vec<IpNet> = machine_network;
     let _: Vec<IpAddr> = vip;
     let _: Vec<IpAddr> = hint;

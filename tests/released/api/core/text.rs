@@ -54,7 +54,12 @@ const _: fn(&Origin, &[u8]) -> Vec<u8> = Origin::mark;
 implements!(Rules: Clone, Debug, Default, Eq, PartialEq);
 
 fn rules_fields(value: Rules) {
-    let Rules { pins, search, keep_rotate, max_nameservers } = value;
+    let Rules {
+        pins,
+        search,
+        keep_rotate,
+        max_nameservers,
+    } = value;
     let _: Vec<IpAddr> = pins;
     let _: Vec<String> = search;
     let _: bool = keep_rotate;

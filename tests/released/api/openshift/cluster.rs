@@ -18,7 +18,12 @@ const _: fn(&[u8]) -> Result<Vec<IpAddr>, Problem> = cluster::hints;
 implements!(InstallConfig: Clone, Debug, Default, Eq, PartialEq);
 
 fn install_config_fields(value: InstallConfig) {
-    let InstallConfig { domain, machine_networks, vips, service_family } = value;
+    let InstallConfig {
+        domain,
+        machine_networks,
+        vips,
+        service_family,
+    } = value;
     let _: Option<String> = domain;
     let _: Vec<IpNet> = machine_networks;
     let _: Vec<IpAddr> = vips;

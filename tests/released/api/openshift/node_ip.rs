@@ -20,7 +20,13 @@ const _: fn(IpAddr, Option<IpAddr>) -> [(String, Option<String>); 5] = node_ip::
 implements!(Choice: Clone, Debug, Default, Eq, PartialEq);
 
 fn choice_fields(value: Choice) {
-    let Choice { primary, secondary, awaits_tentative, lacks_a_family, explanation } = value;
+    let Choice {
+        primary,
+        secondary,
+        awaits_tentative,
+        lacks_a_family,
+        explanation,
+    } = value;
     let _: Option<IpAddr> = primary;
     let _: Option<IpAddr> = secondary;
     let _: bool = awaits_tentative;
@@ -58,7 +64,12 @@ fn condition_variants(value: Condition) {
 implements!(Address: Clone, Debug, Eq, PartialEq);
 
 fn address_fields(value: Address) {
-    let Address { net, link, label, condition } = value;
+    let Address {
+        net,
+        link,
+        label,
+        condition,
+    } = value;
     let _: IpNet = net;
     let _: u32 = link;
     let _: String = label;
@@ -68,7 +79,12 @@ fn address_fields(value: Address) {
 implements!(Route: Clone, Debug, Eq, PartialEq);
 
 fn route_fields(value: Route) {
-    let Route { destination, gateway, link, metric } = value;
+    let Route {
+        destination,
+        gateway,
+        link,
+        metric,
+    } = value;
     let _: IpNet = destination;
     let _: Option<IpAddr> = gateway;
     let _: u32 = link;
@@ -86,7 +102,12 @@ fn network_fields(value: Network) {
 implements!(Inputs: Clone, Debug, Default, Eq, PartialEq);
 
 fn inputs_fields(value: Inputs) {
-    let Inputs { machine_networks, vips, hints, family } = value;
+    let Inputs {
+        machine_networks,
+        vips,
+        hints,
+        family,
+    } = value;
     let _: Vec<IpNet> = machine_networks;
     let _: Vec<IpAddr> = vips;
     let _: Vec<IpAddr> = hints;

@@ -15,8 +15,11 @@ pub const SOCKET: &str = "/run/dbus/system_bus_socket";
 pub const PATIENCE: Duration = Duration::from_secs(1);
 pub const PROPERTIES: &str = "org.freedesktop.DBus.Properties";
 const DBUS: &str = "org.freedesktop.DBus";
-const THE_BUS_ITSELF: Object =
-    Object { peer: DBUS, path: "/org/freedesktop/DBus", interface: DBUS };
+const THE_BUS_ITSELF: Object = Object {
+    peer: DBUS,
+    path: "/org/freedesktop/DBus",
+    interface: DBUS,
+};
 
 #[derive(Clone)]
 pub struct Bus(Connection);
@@ -31,9 +34,14 @@ pub struct Object<'a> {
 
 impl Bus {
     pub async fn connect() -> zbus::Result<Self> {
-        let connecting = zbus::connection::Builder::system().method_timeout(PATIENCE).build();
+        let connecting = zbus::connection::Builder::system()
+            .method_timeout(PATIENCE)
+            .build();
         let timed_out = |_| io::Error::from(io::ErrorKind::TimedOut);
-        tokio::time::timeout(PATIENCE, connecting).await.map_err(timed_out)?.map(Self)
+        tokio::time::timeout(PATIENCE, connecting)
+            .await
+            .map_err(timed_out)?
+            .map(Self)
     }
 
     /// The unique name behind a service. Calls to that can never start the service.
@@ -54,17 +62,26 @@ impl Bus {
         method: &str,
         arguments: &(impl Serialize + DynamicType),
     ) -> zbus::Result<Reply> {
-        self.call_for_message(object, method, arguments).await?.body().deserialize()
+        self.call_for_message(object, method, arguments)
+            .await?
+            .body()
+            .deserialize()
     }
 
     pub async fn call_for_message(
         &self,
-        Object { peer, path, interface }: Object<'_>,
+        Object {
+            peer,
+            path,
+            interface,
+        }: Object<'_>,
         method: &str,
         arguments: &(impl Serialize + DynamicType),
     ) -> zbus::Result<Message> {
-        let reply =
-            self.0.call_method(Some(peer), path, Some(interface), method, arguments).await?;
+        let reply = self
+            .0
+            .call_method(Some(peer), path, Some(interface), method, arguments)
+            .await?;
         // zbus knows a reply by its serial number alone, which another user could guess.
         let expected_sender = if peer == DBUS || peer.starts_with(':') {
             Some(peer.to_owned())
@@ -82,14 +99,22 @@ impl Bus {
         object: Object<'_>,
         name: &str,
     ) -> zbus::Result<T> {
-        let properties = Object { interface: PROPERTIES, ..object };
-        let value: OwnedVariant = self.call(properties, "Get", &(object.interface, name)).await?;
+        let properties = Object {
+            interface: PROPERTIES,
+            ..object
+        };
+        let value: OwnedVariant = self
+            .call(properties, "Get", &(object.interface, name))
+            .await?;
         value.try_into().map_err(|_| zbus::Error::IncorrectType)
     }
 }
 
 fn is_from(message: &Message, expected: &str) -> bool {
-    message.header().sender().is_some_and(|sender| sender.as_str() == expected)
+    message
+        .header()
+        .sender()
+        .is_some_and(|sender| sender.as_str() == expected)
 }
 
 /// Blocks for one question, and gives `None` if there is no bus. It has a thread of its own, so
@@ -99,5 +124,8 @@ pub fn ask_once<T: Send>(question: impl AsyncFnOnce(&Bus) -> T + Send) -> Option
     std::thread::scope(|scope| scope.spawn(ask).join().ok()?)
 }
 pub fn block_on<T>(future: impl Future<Output = T>) -> io::Result<T> {
-    Ok(tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(future))
+    Ok(tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?
+        .block_on(future))
 }

@@ -32,11 +32,17 @@ pub struct Subscription {
 impl Subscription {
     /// Each of `rules` is a match rule for some of the service's signals, without type or sender.
     pub async fn start(bus: &Bus, service: &'static str, rules: &[String]) -> zbus::Result<Self> {
-        let mut wanted =
-            vec![format!("sender='{DBUS}',member='NameOwnerChanged',arg0='{service}'")];
-        wanted.extend(rules.iter().map(|rule| format!("sender='{service}',{rule}")));
+        let mut wanted = vec![format!(
+            "sender='{DBUS}',member='NameOwnerChanged',arg0='{service}'"
+        )];
+        wanted.extend(
+            rules
+                .iter()
+                .map(|rule| format!("sender='{service}',{rule}")),
+        );
         for rule in wanted {
-            bus.call::<()>(THE_BUS_ITSELF, "AddMatch", &format!("type='signal',{rule}")).await?;
+            bus.call::<()>(THE_BUS_ITSELF, "AddMatch", &format!("type='signal',{rule}"))
+                .await?;
         }
 
         // The answer is read from the stream, where it has its place among the signals.
@@ -47,7 +53,12 @@ impl Subscription {
             .build(&service)?;
         bus.0.send(&query).await?;
         let owner_query = query.primary_header().serial_num();
-        Ok(Self { messages, service, owner_query, owner: None })
+        Ok(Self {
+            messages,
+            service,
+            owner_query,
+            owner: None,
+        })
     }
 
     /// Returns `None` once the connection has ended.

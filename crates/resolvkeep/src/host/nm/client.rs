@@ -64,7 +64,10 @@ impl Client {
                 let _ = self.follow(bus, waker).await;
             }
             let was_news = self.view().is_some() || self.is_awaiting_answer();
-            self.known.replace(Known { has_looked: true, ..Known::default() });
+            self.known.replace(Known {
+                has_looked: true,
+                ..Known::default()
+            });
             if was_news {
                 waker.wake(Cause::NetworkManager);
             }
@@ -72,12 +75,18 @@ impl Client {
             // watcher tells us of a new one. Only a bus that hangs gives no sign of its recovery.
             let hangs = |error: &zbus::Error| error.to_string().contains("timed out");
             let hinted = if retry <= LAST_RETRY || connected.as_ref().err().is_none_or(hangs) {
-                timeout(retry.min(LAST_RETRY), self.bus_may_be_back.notified()).await.is_ok()
+                timeout(retry.min(LAST_RETRY), self.bus_may_be_back.notified())
+                    .await
+                    .is_ok()
             } else {
                 self.bus_may_be_back.notified().await;
                 true
             };
-            retry = if hinted { FIRST_RETRY } else { (retry * 2).min(LAST_RETRY * 2) };
+            retry = if hinted {
+                FIRST_RETRY
+            } else {
+                (retry * 2).min(LAST_RETRY * 2)
+            };
         }
     }
 

@@ -38,7 +38,15 @@ impl DropIn {
 /// Half a file, or one that SELinux keeps from it, would stop NetworkManager's next start.
 pub fn write(nm_wrote_through_links: bool) -> io::Result<()> {
     let path = Path::new(PATH);
-    let text = [TEXT, if nm_wrote_through_links { WROTE_THROUGH_LINKS } else { "" }].concat();
+    let text = [
+        TEXT,
+        if nm_wrote_through_links {
+            WROTE_THROUGH_LINKS
+        } else {
+            ""
+        },
+    ]
+    .concat();
     let wanted = label::Type::NetworkManagerRuntime;
     for directory in DIRECTORIES.map(Path::new) {
         label::make_directory(directory, wanted)?;

@@ -35,16 +35,29 @@ pub enum Reload {
 
 /// `Ok(None)` if it is not on the bus. Before 1.44 it is there a moment before its objects are.
 pub async fn ask(bus: &Bus) -> zbus::Result<Option<View>> {
-    let Some(owner) = bus.owner(SERVICE).await? else { return Ok(None) };
-    let dns = Object { peer: &owner, path: DNS_PATH, interface: DNS_INTERFACE };
+    let Some(owner) = bus.owner(SERVICE).await? else {
+        return Ok(None);
+    };
+    let dns = Object {
+        peer: &owner,
+        path: DNS_PATH,
+        interface: DNS_INTERFACE,
+    };
     let rc_manager = RcManager::parse(&bus.get::<String>(dns, "RcManager").await?);
     let is_connecting = bus.get::<u32>(root(&owner), "State").await? == STATE_CONNECTING
         || bus.get(root(&owner), "Startup").await?;
-    Ok(Some(View { owner, rc_manager, is_connecting }))
+    Ok(Some(View {
+        owner,
+        rc_manager,
+        is_connecting,
+    }))
 }
 
 pub async fn reload(bus: &Bus, what: Reload) -> zbus::Result<()> {
-    let owner = bus.owner(SERVICE).await?.ok_or(zbus::Error::InterfaceNotFound)?;
+    let owner = bus
+        .owner(SERVICE)
+        .await?
+        .ok_or(zbus::Error::InterfaceNotFound)?;
     bus.call(root(&owner), "Reload", &(what as u32)).await
 }
 
@@ -56,10 +69,16 @@ pub fn send_sighup() -> bool {
             && process::is_roots(pid)
             && process::shares_our_network(pid)
     };
-    let pid = process::all().filter(is_this_hosts).find(|&pid| process::identify(pid).is_some());
+    let pid = process::all()
+        .filter(is_this_hosts)
+        .find(|&pid| process::identify(pid).is_some());
     pid.is_some_and(|pid| process::signal(pid, Some(Signal::SIGHUP)).is_ok())
 }
 
 fn root(owner: &str) -> Object<'_> {
-    Object { peer: owner, path: ROOT_PATH, interface: SERVICE }
+    Object {
+        peer: owner,
+        path: ROOT_PATH,
+        interface: SERVICE,
+    }
 }

@@ -18,7 +18,11 @@ use crate::host::file::{self, Regular, Stamp};
 impl Writer {
     pub(super) fn write_in_place(&mut self, old: &Regular, text: &[u8]) -> io::Result<Outcome> {
         let flags = libc::O_NOFOLLOW | libc::O_NONBLOCK;
-        let file = File::options().read(true).write(true).custom_flags(flags).open(&self.path)?;
+        let file = File::options()
+            .read(true)
+            .write(true)
+            .custom_flags(flags)
+            .open(&self.path)?;
         // Padding makes one write cover all of the old text, so no reader sees its tail.
         let mut padded = text.to_vec();
         padded.resize(text.len().max(old.bytes.len()), b'\n');

@@ -108,12 +108,20 @@ impl Writer {
         }
         // A first try goes straight ahead. A retry first makes sure that its fsync is not in vain.
         let is_retry = std::mem::take(&mut self.was_busy) && manner == Manner::Yielding;
-        if is_retry && found.regular().is_some_and(|old| self.stays_open_for_writing(old)) {
+        if is_retry
+            && found
+                .regular()
+                .is_some_and(|old| self.stays_open_for_writing(old))
+        {
             self.was_busy = true;
             return Ok(Outcome::Busy);
         }
         let swapped = self.stage(found, content).and_then(|staged| {
-            let text = if let Content::Text(text) = content { text } else { &[] };
+            let text = if let Content::Text(text) = content {
+                text
+            } else {
+                &[]
+            };
             self.swap(found, &staged, text, manner)
         });
         let outcome = match (swapped, found.regular(), content) {
@@ -121,7 +129,11 @@ impl Writer {
             // The folder of a bind-mounted file is often read-only too, so any error can mean this.
             (Err(_), Some(old), Content::Text(text)) if old.is_mount_point(&self.path) => {
                 let is_busy = manner == Manner::Yielding && self.stays_open_for_writing(old);
-                if is_busy { Ok(Outcome::Busy) } else { self.write_in_place(old, text) }
+                if is_busy {
+                    Ok(Outcome::Busy)
+                } else {
+                    self.write_in_place(old, text)
+                }
             }
             (Ok(written @ Outcome::Written(_)), ..) => sync_folder(&self.path).map(|()| written),
             (other, ..) => other,
@@ -133,13 +145,30 @@ impl Writer {
     /// Which safeguards this kernel or file system has turned out to lack.
     pub fn warnings(&self) -> impl Iterator<Item = Finding> {
         let lacking = [
-            (self.lacks_exchange, Code::NoExchange, "RENAME_EXCHANGE", "a rename that races ours"),
-            (self.lacks_leases, Code::NoLeases, "file leases", "a slow writer's text"),
+            (
+                self.lacks_exchange,
+                Code::NoExchange,
+                "RENAME_EXCHANGE",
+                "a rename that races ours",
+            ),
+            (
+                self.lacks_leases,
+                Code::NoLeases,
+                "file leases",
+                "a slow writer's text",
+            ),
         ];
-        lacking.into_iter().filter(|it| it.0).map(|(_, code, feature, at_risk)| {
-            let evidence = format!("{feature} cannot be used here, so {at_risk} can be lost");
-            Finding::new(code, evidence, "none is needed; a newer kernel or file system has it")
-        })
+        lacking
+            .into_iter()
+            .filter(|it| it.0)
+            .map(|(_, code, feature, at_risk)| {
+                let evidence = format!("{feature} cannot be used here, so {at_risk} can be lost");
+                Finding::new(
+                    code,
+                    evidence,
+                    "none is needed; a newer kernel or file system has it",
+                )
+            })
     }
 
     fn stage(&mut self, found: &Found, content: Content) -> io::Result<Staged> {
@@ -175,7 +204,9 @@ impl Writer {
     }
 
     fn dress(&mut self, file: &File, old: Option<&Regular>) -> io::Result<()> {
-        let access = old.map_or(&Access::PUBLIC, |old| &old.access).corrected(self.is_system_file);
+        let access = old
+            .map_or(&Access::PUBLIC, |old| &old.access)
+            .corrected(self.is_system_file);
         staged::set_owner_and_mode(file, &access)?;
         self.cannot_label = staged::set_label(file, access.label, self.is_system_file).is_err();
         Ok(())
@@ -186,7 +217,11 @@ pub fn immutable(path: &Path) -> Finding {
     let path = path.display();
     let evidence =
         format!("{path} is immutable or append-only, and we leave that flag to its owner");
-    Finding::new(Code::Immutable, evidence, format!("run `chattr -ia {path}`"))
+    Finding::new(
+        Code::Immutable,
+        evidence,
+        format!("run `chattr -ia {path}`"),
+    )
 }
 
 pub fn unusable(path: &Path, error: &io::Error) -> Finding {
@@ -194,12 +229,23 @@ pub fn unusable(path: &Path, error: &io::Error) -> Finding {
         io::ErrorKind::PermissionDenied => "run as root, or make it readable by all",
         _ => "put a regular file there, or remove it",
     };
-    Finding::new(Code::FileUnusable, format!("cannot use {}: {error}", path.display()), cure)
+    Finding::new(
+        Code::FileUnusable,
+        format!("cannot use {}: {error}", path.display()),
+        cure,
+    )
 }
 
 pub fn stuck_writer(path: &Path) -> Finding {
-    let evidence = format!("a program keeps {} open for writing, so we went ahead", path.display());
-    Finding::new(Code::WriterStuck, evidence, "find it with `lsof +L1`, and make it close the file")
+    let evidence = format!(
+        "a program keeps {} open for writing, so we went ahead",
+        path.display()
+    );
+    Finding::new(
+        Code::WriterStuck,
+        evidence,
+        "find it with `lsof +L1`, and make it close the file",
+    )
 }
 
 fn sync_folder(path: &Path) -> io::Result<()> {
@@ -212,7 +258,14 @@ fn explain(path: &Path, error: &io::Error) -> Finding {
         Some(libc::ENOSPC | libc::EDQUOT) => (Code::DiskFull, format!("free space in {folder}")),
         Some(libc::EROFS) => (Code::ReadOnly, format!("mount {folder} read-write")),
         Some(libc::ENOENT) => (Code::WriteFailed, format!("create {folder}")),
-        _ => (Code::WriteFailed, format!("check the permissions of {folder}, and the audit log")),
+        _ => (
+            Code::WriteFailed,
+            format!("check the permissions of {folder}, and the audit log"),
+        ),
     };
-    Finding::new(code, format!("cannot write {}: {error}", path.display()), cure)
+    Finding::new(
+        code,
+        format!("cannot write {}: {error}", path.display()),
+        cure,
+    )
 }

@@ -29,7 +29,10 @@ impl Writer {
         if !self.retired.is_empty() {
             sleep(LOOK_AGAIN_AFTER);
         }
-        for late in std::mem::take(&mut self.retired).iter_mut().filter_map(|it| it.look_again()) {
+        for late in std::mem::take(&mut self.retired)
+            .iter_mut()
+            .filter_map(|it| it.look_again())
+        {
             self.insist(|found| {
                 let merged = late.merge_into(&found.trusted_text());
                 merged.map_or(Wish::Nothing, |text| wish(found, &text))
@@ -43,7 +46,8 @@ impl Writer {
         let mut wrote = false;
         clear_leftovers(&self.path.clone(), |late| {
             let merge = |found: &Found| {
-                late.merge_into(&found.trusted_text()).map_or(Wish::Nothing, Wish::Text)
+                late.merge_into(&found.trusted_text())
+                    .map_or(Wish::Nothing, Wish::Text)
             };
             self.insist(merge).map(|it| wrote |= it).is_ok()
         });
@@ -62,7 +66,11 @@ impl Writer {
                 Wish::Text(_) | Wish::Nothing => return Ok(false),
             };
             let is_patient = started.elapsed() < WRITER_PATIENCE;
-            let manner = if is_patient { Manner::Yielding } else { Manner::PastOpenWriters };
+            let manner = if is_patient {
+                Manner::Yielding
+            } else {
+                Manner::PastOpenWriters
+            };
             if let Outcome::Written(_) = self.replace(&found, content, manner)? {
                 if !is_patient {
                     crate::log::warning(&super::stuck_writer(&self.path));

@@ -21,7 +21,9 @@ pub fn publish(path: &Path, bytes: &[u8], mode: u32) -> io::Result<bool> {
 
 /// Like [`publish`], for a file that all may read. It makes the folder, and `None` removes the file.
 pub fn publish_or_remove(path: &Path, bytes: Option<&[u8]>) -> io::Result<bool> {
-    let Some(bytes) = bytes else { return file::remove(path) };
+    let Some(bytes) = bytes else {
+        return file::remove(path);
+    };
     file::make_folder(file::folder_of(path))?;
     publish(path, bytes, Access::PUBLIC.mode)
 }
@@ -48,7 +50,13 @@ pub fn is_published(path: &Path, bytes: &[u8], mode: u32) -> bool {
 fn stage(path: &Path, bytes: &[u8], mode: u32) -> io::Result<Staged> {
     let replaced = fs::symlink_metadata(path).ok();
     Staged::file(path, Ticket::new(&[], &[]), bytes, mode, |file| {
-        staged::set_owner_and_mode(file, &Access { mode, ..Access::PUBLIC })?;
+        staged::set_owner_and_mode(
+            file,
+            &Access {
+                mode,
+                ..Access::PUBLIC
+            },
+        )?;
         staged::set_later_mtime(file, replaced.as_ref())
     })
 }

@@ -94,7 +94,10 @@ impl Retired {
             _ => trusted_part(&has, &metadata),
         };
         (self.had, self.successor_is_bare) = (has, false);
-        Some(LateWrite { successor: std::mem::replace(&mut self.successor, text.clone()), text })
+        Some(LateWrite {
+            successor: std::mem::replace(&mut self.successor, text.clone()),
+            text,
+        })
     }
 }
 
@@ -121,7 +124,10 @@ fn displaced_text(target: &Path, leftover: &Path, ticket: Ticket) -> Option<Late
     else {
         return None;
     };
-    let ours = current.bytes.get(..ticket.new_size as usize).filter(|ours| !ours.is_empty())?;
+    let ours = current
+        .bytes
+        .get(..ticket.new_size as usize)
+        .filter(|ours| !ours.is_empty())?;
     let was_swapped = crc32fast::hash(ours) == ticket.new_sum;
     let is_known = crc32fast::hash(&left.bytes) == ticket.old_sum || ours.starts_with(&left.bytes);
     // In a shared folder, anyone could have made a file of this name.
@@ -135,7 +141,11 @@ fn displaced_text(target: &Path, leftover: &Path, ticket: Ticket) -> Option<Late
 
 /// As [`Found::trusted_text`], for text that came through a file with this metadata.
 fn trusted_part(text: &[u8], metadata: &Metadata) -> Vec<u8> {
-    if trust::others_can_write(metadata) { file::without_link_marks(text) } else { text.to_vec() }
+    if trust::others_can_write(metadata) {
+        file::without_link_marks(text)
+    } else {
+        text.to_vec()
+    }
 }
 
 /// A hard link to a private file of root's has root for its owner, whoever made the link.

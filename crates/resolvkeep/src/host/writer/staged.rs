@@ -27,11 +27,21 @@ pub struct Ticket {
 impl Ticket {
     pub fn new(old: &[u8], new: &[u8]) -> Self {
         let (old_sum, new_sum) = (crc32fast::hash(old), crc32fast::hash(new));
-        Self { pid: std::process::id(), old_sum, new_sum, new_size: new.len() as u32 }
+        Self {
+            pid: std::process::id(),
+            old_sum,
+            new_sum,
+            new_size: new.len() as u32,
+        }
     }
 
     fn path(self, target: &Path) -> PathBuf {
-        let Self { pid, old_sum, new_sum, new_size } = self;
+        let Self {
+            pid,
+            old_sum,
+            new_sum,
+            new_size,
+        } = self;
         let mut name = prefix(target);
         name.push(format!("{pid:x}-{old_sum:x}-{new_sum:x}-{new_size:x}"));
         target.with_file_name(name)
@@ -40,18 +50,29 @@ impl Ticket {
     pub fn read(target: &Path, temporary: &Path) -> Option<Self> {
         let name = temporary.file_name()?.as_encoded_bytes();
         let fields = str::from_utf8(name.strip_prefix(prefix(target).as_encoded_bytes())?).ok()?;
-        let fields = fields.split('-').map(|field| u32::from_str_radix(field, 16).ok());
+        let fields = fields
+            .split('-')
+            .map(|field| u32::from_str_radix(field, 16).ok());
         let [pid, old_sum, new_sum, new_size] = fields.collect::<Option<Vec<_>>>()?[..] else {
             return None;
         };
-        Some(Self { pid, old_sum, new_sum, new_size })
+        Some(Self {
+            pid,
+            old_sum,
+            new_sum,
+            new_size,
+        })
     }
 }
 
 fn prefix(target: &Path) -> OsString {
-    [".".as_ref(), target.file_name().unwrap_or_default(), ".resolvkeep-".as_ref()]
-        .into_iter()
-        .collect()
+    [
+        ".".as_ref(),
+        target.file_name().unwrap_or_default(),
+        ".resolvkeep-".as_ref(),
+    ]
+    .into_iter()
+    .collect()
 }
 
 /// Whatever is at the temporary name when this is dropped is removed.
@@ -69,7 +90,11 @@ impl Staged {
         dress: impl FnOnce(&File) -> io::Result<()>,
     ) -> io::Result<Self> {
         let create = |path: &Path| {
-            File::options().write(true).create_new(true).mode(mode & 0o644).open(path)
+            File::options()
+                .write(true)
+                .create_new(true)
+                .mode(mode & 0o644)
+                .open(path)
         };
         let (mut staged, mut file) = Self::create(ticket.path(target), create)?;
         file.write_all(text)?;
@@ -94,7 +119,13 @@ impl Staged {
             }
             made => made?,
         };
-        Ok((Self { path, stamp: Stamp::default() }, made))
+        Ok((
+            Self {
+                path,
+                stamp: Stamp::default(),
+            },
+            made,
+        ))
     }
 }
 
@@ -106,7 +137,10 @@ impl Drop for Staged {
 
 pub fn set_owner_and_mode(file: &File, access: &Access) -> io::Result<()> {
     let now = file.metadata()?;
-    if let Some((user, group)) = access.owner.filter(|&owner| owner != (now.uid(), now.gid())) {
+    if let Some((user, group)) = access
+        .owner
+        .filter(|&owner| owner != (now.uid(), now.gid()))
+    {
         // Only root can give a file away. For anyone else, the text matters more.
         match fchown(file, Some(user), Some(group)) {
             Err(error) if nix::unistd::geteuid().is_root() => return Err(error),
@@ -123,8 +157,18 @@ pub fn set_owner_and_mode(file: &File, access: &Access) -> io::Result<()> {
 /// A rename keeps the label that a file was created with, so it is set beforehand.
 pub fn set_label(file: &File, wanted: Option<String>, is_system_file: bool) -> io::Result<()> {
     let born_with = file::label(file);
-    let label = if is_system_file { born_with.clone().or(wanted) } else { wanted };
-    match (Access { label, ..Access::PUBLIC }).corrected(is_system_file).label {
+    let label = if is_system_file {
+        born_with.clone().or(wanted)
+    } else {
+        wanted
+    };
+    match (Access {
+        label,
+        ..Access::PUBLIC
+    })
+    .corrected(is_system_file)
+    .label
+    {
         Some(label) if Some(&label) != born_with.as_ref() => {
             file.set_xattr(LABEL_ATTRIBUTE, format!("{label}\0").as_bytes())
         }
@@ -134,13 +178,20 @@ pub fn set_label(file: &File, wanted: Option<String>, is_system_file: bool) -> i
 
 /// Go reads the file again only if its mtime changed, and the kernel's clock for mtimes is coarse.
 pub fn set_later_mtime(file: &File, replaced: Option<&Metadata>) -> io::Result<()> {
-    let replaced = replaced.and_then(|it| it.modified().ok()).unwrap_or(SystemTime::UNIX_EPOCH);
+    let replaced = replaced
+        .and_then(|it| it.modified().ok())
+        .unwrap_or(SystemTime::UNIX_EPOCH);
     // Some file systems keep only whole seconds.
     for step in [Duration::from_micros(1), Duration::from_secs(2)] {
         if file.metadata()?.modified()? > replaced {
             break;
         }
-        file.set_modified(replaced.checked_add(step).unwrap_or(replaced).max(SystemTime::now()))?;
+        file.set_modified(
+            replaced
+                .checked_add(step)
+                .unwrap_or(replaced)
+                .max(SystemTime::now()),
+        )?;
     }
     Ok(())
 }

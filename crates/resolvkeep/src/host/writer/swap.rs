@@ -130,7 +130,8 @@ impl Writer {
         if self.retired.len() >= 256 {
             self.retired.remove(0);
         }
-        self.retired.push(Retired::new(old.file.try_clone()?, had, successor));
+        self.retired
+            .push(Retired::new(old.file.try_clone()?, had, successor));
         Ok(())
     }
 }
@@ -142,7 +143,9 @@ fn is_unchanged(found: &Found, path: &Path) -> bool {
 }
 
 fn stamp(path: &Path) -> Stamp {
-    fs::symlink_metadata(path).map(|metadata| Stamp::of(&metadata)).unwrap_or_default()
+    fs::symlink_metadata(path)
+        .map(|metadata| Stamp::of(&metadata))
+        .unwrap_or_default()
 }
 
 fn exchange(one: &Path, other: &Path) -> Result<(), Errno> {
