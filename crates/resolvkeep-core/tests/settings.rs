@@ -14,6 +14,12 @@ fn a_bom_and_crlf_are_fine() {
 }
 
 #[test]
+fn upstreams_are_held_unless_that_is_turned_off() {
+    assert!(load("").unwrap().hold_upstreams);
+    assert!(!load("hold_upstreams = false").unwrap().hold_upstreams);
+}
+
+#[test]
 fn an_error_names_the_file_the_line_and_the_key() {
     for (line, problem) in [
         (

@@ -71,6 +71,11 @@ pub const KEYS: &[Key] = &[
         get: |from| from.max_nameservers.map(|it| Value::Integer(it as i64)),
     },
     Key {
+        name: "hold_upstreams",
+        set: |to, value| value.boolean().map(|it| to.hold_upstreams = it),
+        get: |from| Some(Value::Boolean(from.hold_upstreams)),
+    },
+    Key {
         name: "node_ip.machine_network",
         set: |to, value| {
             value

@@ -55,6 +55,8 @@ pub struct Settings {
     pub route_domains: Vec<String>,
     pub keep_rotate: bool,
     pub max_nameservers: Option<usize>,
+    /// Whether a text with no server gets the last upstreams.
+    pub hold_upstreams: bool,
     pub node_ip: NodeIpSettings,
     pub script_timeout: Duration,
     /// Where each key that is not at its default was set.
@@ -71,6 +73,7 @@ impl Default for Settings {
             route_domains: Vec::new(),
             keep_rotate: false,
             max_nameservers: None,
+            hold_upstreams: true,
             node_ip: NodeIpSettings::default(),
             script_timeout: Duration::from_secs(600),
             places: BTreeMap::new(),
