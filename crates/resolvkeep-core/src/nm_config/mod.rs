@@ -1,0 +1,133 @@
+//! What NetworkManager's config files say about resolv.conf.
+
+mod enable;
+mod key_file;
+
+use std::path::{Path, PathBuf};
+
+use crate::escape::excerpt;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct NmSetting {
+    /// Cut to a line's worth, since findings quote it. NetworkManager knows no longer value.
+    pub value: String,
+    pub file: PathBuf,
+}
+
+/// What a snippet's `[.config] enable=` can ask about the NetworkManager that reads it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct NmBuild {
+    /// As on the bus, such as `1.42.4` or `1.18.8-2.el7_9`.
+    /// While it is unknown, no version predicate disables a snippet.
+    pub version: Option<String>,
+    /// `NM_CONFIG_ENABLE_TAG` in NetworkManager's environment.
+    pub enable_tag: Option<String>,
+}
+
+/// The two keys that matter, as they would stand without our drop-in.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct NmConfig {
+    pub rc_manager: Option<NmSetting>,
+    pub dns: Option<NmSetting>,
+}
+
+impl NmConfig {
+    /// [`Self::read_snippet`] for a NetworkManager of unknown version, with no tag.
+    pub fn read(&mut self, file: &Path, text: &str) {
+        self.read_snippet(file, text, &NmBuild::default());
+    }
+
+    /// Takes in a file from a `conf.d` directory, unless its `[.config] enable=` rules `build` out.
+    ///
+    /// Pass the files in NetworkManager's order: the last one wins.
+    pub fn read_snippet(&mut self, file: &Path, text: &str, build: &NmBuild) {
+        let condition = key_file::raw_value(text, ".config", "enable");
+        if condition.is_none_or(|condition| enable::holds(condition, build)) {
+            self.read_main(file, text);
+        }
+    }
+
+    /// Takes in `NetworkManager.conf`, in which NetworkManager ignores `enable=`.
+    pub fn read_main(&mut self, file: &Path, text: &str) {
+        for (key, setting) in [("rc-manager", &mut self.rc_manager), ("dns", &mut self.dns)] {
+            if let Some(value) = key_file::string(text, "main", key) {
+                *setting = Some(NmSetting {
+                    value: excerpt(value.trim_ascii().as_bytes()),
+                    file: file.into(),
+                });
+            }
+        }
+    }
+
+    /// The file in which someone else told NetworkManager to keep off resolv.conf.
+    pub fn opt_out(&self) -> Option<&Path> {
+        let dns = self.dns.as_ref().filter(|it| it.value == "none");
+        let rc_manager = self
+            .rc_manager
+            .as_ref()
+            .filter(|it| it.value == "unmanaged");
+        dns.or(rc_manager).map(|setting| setting.file.as_path())
+    }
+
+    /// The file whose `rc-manager` NetworkManager reads after our drop-in's.
+    pub fn beats_drop_in(&self, drop_in: &Path) -> Option<&NmSetting> {
+        self.rc_manager.as_ref().filter(|setting| {
+            let later_beside_it =
+                setting.file.parent() == drop_in.parent() && *setting.file > *drop_in;
+            setting.file.starts_with("/etc") || later_beside_it
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn opt_out(files: &[&str]) -> Option<PathBuf> {
+        let mut config = NmConfig::default();
+        for (index, text) in files.iter().enumerate() {
+            config.read(Path::new(&index.to_string()), text);
+        }
+        config.opt_out().map(Path::to_owned)
+    }
+
+    #[test]
+    fn the_last_enabled_file_decides() {
+        let none = "[main]\r\n dns = none \r\n";
+        assert_eq!(opt_out(&[none]), Some("0".into()));
+        assert_eq!(opt_out(&[none, "[main]\ndns=default"]), None);
+        assert_eq!(
+            opt_out(&["", "[main]\nrc-manager=unmanaged"]),
+            Some("1".into())
+        );
+        assert_eq!(opt_out(&["[main]\n#dns=none\n[ipv4]\ndns=none"]), None);
+        assert_eq!(
+            opt_out(&["[main]\ndns=none\n[.config]\nenable=false"]),
+            None
+        );
+    }
+
+    #[test]
+    fn only_a_snippet_can_be_disabled() {
+        let file = Path::new("a.conf");
+        let build = NmBuild {
+            version: Some("1.42.4".into()),
+            enable_tag: None,
+        };
+        for (conditions, is_enabled) in [
+            ("", true),
+            ("enable=nm-version-max:1.20", false),
+            ("enable=nm-version-min:1.20", true),
+            ("enable=false\nenable=true", true),
+            ("enable=true\n[ipv4]\n[.config]\nenable=false", false),
+        ] {
+            let text = format!("[.config]\n{conditions}\n[main]\ndns=none\\s\n");
+            let mut snippet = NmConfig::default();
+            snippet.read_snippet(file, &text, &build);
+            assert_eq!(snippet.opt_out().is_some(), is_enabled, "{conditions}");
+            let mut main = NmConfig::default();
+            main.read_main(file, &text);
+            assert_eq!(main.opt_out(), Some(file), "{conditions}");
+        }
+    }
+}
