@@ -92,29 +92,29 @@ pub fn diagnose(name: &str, replies: &[Reply], system: Option<&Answer>) -> Vec<F
         .filter(|reply| reply.turn.is_some())
         .collect();
     asked.sort_by_key(|reply| reply.turn);
-    let believed = asked.iter().position(|reply| reply.answer.is_final());
-    let passed_over = &asked[..believed.unwrap_or(0)];
-    let knower = replies
+    let first_final = asked.iter().position(|reply| reply.answer.is_final());
+    let skipped = &asked[..first_final.unwrap_or(0)];
+    let server_with_answer = replies
         .iter()
         .find(|reply| reply.answer.is_found())
         .map(|reply| &reply.server);
     let reorder = "start the daemon or run `resolvkeep apply`; `nameservers` must name the server that knows it";
 
-    let cause = match (knower, believed.map(|index| asked[index])) {
+    let cause = match (server_with_answer, first_final.map(|index| asked[index])) {
         _ if system.is_some_and(Answer::is_found) => None,
         // A silent server keeps glibc waiting for longer than we do.
-        (_, Some(reply)) if reply.answer.is_found() => system.filter(|it| it.is_final()).map(|_| Finding::new(
+        (_, Some(reply)) if reply.answer.is_found() => system.filter(|answer| answer.is_final()).map(|_| Finding::new(
             Code::SystemLookupFailed,
             format!("{} answers for {name}, but the system's resolver does not", reply.server),
             "mend the other findings, then look at /etc/nsswitch.conf and at any cache such as nscd",
         )),
-        (Some(knower), Some(Reply { server, answer, .. })) => {
+        (Some(server_with_answer), Some(Reply { server, answer, .. })) => {
             let says = if *answer == Answer::NoAddress { "has no address" } else { "does not exist" };
-            let evidence = format!("{knower} knows {name}, but {server} is asked first and says that it {says}");
+            let evidence = format!("{server_with_answer} knows {name}, but {server} is asked first and says that it {says}");
             Some(Finding::new(Code::NameShadowed, evidence, reorder))
         }
-        (Some(knower), None) => {
-            let evidence = format!("{knower} knows {name}, but is never asked");
+        (Some(server_with_answer), None) => {
+            let evidence = format!("{server_with_answer} knows {name}, but is never asked");
             Some(Finding::new(Code::NameShadowed, evidence, reorder))
         }
         (None, _) => Some(Finding::new(
@@ -123,7 +123,7 @@ pub fn diagnose(name: &str, replies: &[Reply], system: Option<&Answer>) -> Vec<F
             "check the spelling, and that the server which should know it is running",
         )),
     };
-    let slow = passed_over
+    let slow = skipped
         .iter()
         .filter(|reply| reply.answer == Answer::Silent)
         .map(|reply| {

@@ -31,7 +31,7 @@ impl HostsOrder {
             .filter_map(|line| line.split_once(':'));
         let services = lines
             .find(|(database, _)| database.trim() == "hosts")
-            .map_or("files dns", |it| it.1);
+            .map_or("files dns", |row| row.1);
         let services = services.replace('[', " [").replace(']', "] ");
         let words = || services.split_whitespace();
         Self {
@@ -62,7 +62,7 @@ impl HostsOrder {
             .ahead
             .iter()
             .filter(is_service)
-            .find(|it| !HARMLESS.contains(&it.as_str()))?;
+            .find(|service| !HARMLESS.contains(&service.as_str()))?;
         let service = excerpt(service.as_bytes());
         let evidence =
             format!("/etc/nsswitch.conf asks `{service}` ahead of DNS, and its answer wins");
@@ -122,7 +122,7 @@ mod tests {
             assert_eq!(
                 HostsOrder::parse(line.as_bytes())
                     .finding()
-                    .map(|it| it.code),
+                    .map(|finding| finding.code),
                 code,
                 "{line}"
             );

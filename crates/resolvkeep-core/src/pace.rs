@@ -7,7 +7,7 @@ use std::time::Duration;
 const FULL_BUDGET: Duration = Duration::from_secs(8);
 const REPAIR_COST: Duration = Duration::from_millis(36);
 const LOOK_COST: Duration = Duration::from_millis(2);
-const PEACE_AFTER: Duration = Duration::from_secs(2);
+const FIGHT_ENDS_AFTER: Duration = Duration::from_secs(2);
 
 /// In a fight we stop watching the file, and repair it this often.
 pub const FIGHT_INTERVAL: Duration = Duration::from_millis(500);
@@ -16,7 +16,7 @@ pub const FIGHT_INTERVAL: Duration = Duration::from_millis(500);
 pub struct Pace {
     spent: Duration,
     /// In a fight, how long the file has been left alone.
-    calm_for: Option<Duration>,
+    quiet_for: Option<Duration>,
 }
 
 /// What one pass found that another program had done to the file.
@@ -29,14 +29,14 @@ pub enum Disturbance {
 
 impl Pace {
     pub fn is_fighting(&self) -> bool {
-        self.calm_for.is_some()
+        self.quiet_for.is_some()
     }
 
     pub fn record(&mut self, since_last_pass: Duration, disturbance: Disturbance) {
-        match self.calm_for {
-            Some(_) if disturbance != Disturbance::None => self.calm_for = Some(Duration::ZERO),
-            Some(calm) if calm + since_last_pass >= PEACE_AFTER => *self = Self::default(),
-            Some(calm) => self.calm_for = Some(calm + since_last_pass),
+        match self.quiet_for {
+            Some(_) if disturbance != Disturbance::None => self.quiet_for = Some(Duration::ZERO),
+            Some(quiet) if quiet + since_last_pass >= FIGHT_ENDS_AFTER => *self = Self::default(),
+            Some(quiet) => self.quiet_for = Some(quiet + since_last_pass),
             None => {
                 let cost = match disturbance {
                     Disturbance::None => Duration::ZERO,
@@ -44,7 +44,7 @@ impl Pace {
                     Disturbance::MadeWrong => REPAIR_COST,
                 };
                 self.spent = self.spent.saturating_sub(since_last_pass) + cost;
-                self.calm_for = (self.spent > FULL_BUDGET).then_some(Duration::ZERO);
+                self.quiet_for = (self.spent > FULL_BUDGET).then_some(Duration::ZERO);
             }
         }
     }
@@ -77,7 +77,7 @@ mod tests {
         rewrite(&mut pace, 100, 500);
         pace.record(FIGHT_INTERVAL, Disturbance::None);
         assert!(pace.is_fighting());
-        pace.record(PEACE_AFTER, Disturbance::None);
+        pace.record(FIGHT_ENDS_AFTER, Disturbance::None);
         rewrite(&mut pace, 100, 0);
         assert!(!pace.is_fighting());
     }

@@ -40,7 +40,7 @@ impl Global {
         let mut domains: Vec<_> = search
             .iter()
             .cloned()
-            .chain(routes.map(|it| format!("~{it}")))
+            .chain(routes.map(|domain| format!("~{domain}")))
             .collect();
         if domains.is_empty() {
             domains.extend(cluster_domain().map(|domain| format!("~{domain}")));
@@ -56,11 +56,11 @@ impl Global {
     pub fn drop_in(&self, admins_servers: &[String]) -> String {
         let pins: Vec<_> = self.servers.iter().map(IpAddr::to_string).collect();
         let is_pin = |word: &&String| {
-            Server::parse(word.as_bytes()).is_some_and(|it| it.is_one_of(&self.servers))
+            Server::parse(word.as_bytes()).is_some_and(|server| server.is_one_of(&self.servers))
         };
         let servers: Vec<_> = pins
             .iter()
-            .chain(admins_servers.iter().filter(|it| !is_pin(it)))
+            .chain(admins_servers.iter().filter(|word| !is_pin(word)))
             .cloned()
             .collect();
         let mut text = format!(

@@ -27,13 +27,15 @@ pub fn check_runs_on(binary: &[u8], architecture: &str) -> Result<(), Problem> {
     }
     let is_whole = segments
         .iter()
-        .all(|it| it.p_offset.saturating_add(it.p_filesz) <= binary.len() as u64);
+        .all(|segment| segment.p_offset.saturating_add(segment.p_filesz) <= binary.len() as u64);
     let Some(file) = file.filter(|_| is_whole && !segments.is_empty()) else {
         return Err(Problem(format!("it is not a whole Linux program; {cure}")));
     };
-    let built_for = ARCHITECTURES.iter().find(|it| it.2 == file.ehdr.e_machine);
-    if !built_for.is_some_and(|it| [it.0, it.1].contains(&architecture)) {
-        let built_for = built_for.map_or("another architecture", |it| it.0);
+    let built_for = ARCHITECTURES
+        .iter()
+        .find(|row| row.2 == file.ehdr.e_machine);
+    if !built_for.is_some_and(|row| [row.0, row.1].contains(&architecture)) {
+        let built_for = built_for.map_or("another architecture", |row| row.0);
         return Err(Problem(format!(
             "it is for {built_for}, not {architecture}; give the node's --arch, or a --binary for it"
         )));

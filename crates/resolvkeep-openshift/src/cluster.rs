@@ -27,7 +27,7 @@ impl InstallConfig {
         let mut documents = documents(&decode(bytes)?)?;
         if let Some(inner) = documents
             .iter()
-            .find_map(|it| it["data"]["install-config"].as_str())
+            .find_map(|document| document["data"]["install-config"].as_str())
         {
             // The outer values go first, so that the two never take memory together.
             let inner = inner.to_owned();
@@ -35,10 +35,14 @@ impl InstallConfig {
             let inside = |problem| Problem(format!("data.install-config: {problem}"));
             documents = self::documents(&inner).map_err(inside)?;
         }
-        let is_install_config = |it: &&Value| {
-            [&it["networking"], &it["baseDomain"], &it["platform"]]
-                .iter()
-                .any(|field| !field.is_null())
+        let is_install_config = |document: &&Value| {
+            [
+                &document["networking"],
+                &document["baseDomain"],
+                &document["platform"],
+            ]
+            .iter()
+            .any(|field| !field.is_null())
         };
         let config = documents.iter().find(is_install_config).ok_or_else(|| {
             Problem::new("it has no `networking` or `baseDomain`, and no `data.install-config`")
@@ -56,7 +60,7 @@ impl InstallConfig {
         for platform in config["platform"]
             .as_object()
             .into_iter()
-            .flat_map(|it| it.values())
+            .flat_map(|platforms| platforms.values())
         {
             for key in ["apiVIPs", "ingressVIPs", "apiVIP", "ingressVIP", "dnsVIP"] {
                 let field = (format!("platform.*.{key}"), &platform[key]);
@@ -171,7 +175,7 @@ fn list<T>(
         Value::Array(entries) => entries
             .iter()
             .enumerate()
-            .map(|(index, it)| entry(format!("{name}[{index}]"), it))
+            .map(|(index, value)| entry(format!("{name}[{index}]"), value))
             .collect(),
         _ if value.is_null() || value == "" => Ok(Vec::new()),
         single => Ok(vec![entry(name, single)?]),

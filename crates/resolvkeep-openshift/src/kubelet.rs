@@ -12,7 +12,7 @@ pub fn patch(script: &str, program: &str) -> Result<String, Problem> {
     let commands = lines.chunk_by(|line, _| line.ends_with("\\\n"));
     let [command] = commands
         .clone()
-        .filter(|it| first_flag(it).is_some())
+        .filter(|command| first_flag(command).is_some())
         .collect::<Vec<_>>()[..]
     else {
         return Err(Problem(format!(
@@ -26,11 +26,11 @@ pub fn patch(script: &str, program: &str) -> Result<String, Problem> {
     if node_ip.is_some_and(|value| !NOT_ADDRESSES.contains(&value)) {
         return Ok(script.to_owned());
     }
-    let rewrite = |it: &[&str]| {
-        if it == command {
-            with_address(it, program)
+    let rewrite = |lines: &[&str]| {
+        if lines == command {
+            with_address(lines, program)
         } else {
-            it.concat()
+            lines.concat()
         }
     };
     Ok(commands.map(rewrite).collect())
@@ -41,8 +41,9 @@ fn with_address(command: &[&str], program: &str) -> String {
     let indent = flags
         .first()
         .map_or("", |line| &line[..line.len() - line.trim_start().len()]);
-    let is_guess =
-        |line: &str, flag| flag_value(line, flag).is_some_and(|it| NOT_ADDRESSES.contains(&it));
+    let is_guess = |line: &str, flag| {
+        flag_value(line, flag).is_some_and(|value| NOT_ADDRESSES.contains(&value))
+    };
     let kept = flags
         .iter()
         .filter(|line| !is_guess(line, "--node-ip") && !is_guess(line, "--address"));

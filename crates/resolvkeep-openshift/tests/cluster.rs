@@ -27,7 +27,7 @@ fn an_install_config_reads_the_same_however_it_was_saved() {
     let expected = InstallConfig {
         domain: Some("cluster.test".into()),
         machine_networks: ["192.0.2.0/24", "2001:db8::/64"]
-            .map(|it| it.parse().unwrap())
+            .map(|network| network.parse().unwrap())
             .into(),
         vips: vec![[192, 0, 2, 5].into(), [192, 0, 2, 6].into()],
         service_family: Some(Family::V4),

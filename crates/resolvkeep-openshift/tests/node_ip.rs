@@ -15,10 +15,10 @@ fn network(description: &str) -> Network {
         let words: Vec<_> = item.split(' ').collect();
         let name = words[0].split(':').next();
         links.push(name);
-        let link = links.iter().position(|it| *it == name).unwrap() as u32;
+        let link = links.iter().position(|known| *known == name).unwrap() as u32;
         if words[1] == "route" {
             let (destination, metric) = (words[2].parse().unwrap(), words[3].parse().unwrap());
-            let gateway = words.get(4).map(|it| it.parse().unwrap());
+            let gateway = words.get(4).map(|word| word.parse().unwrap());
             network.routes.push(Route {
                 destination,
                 gateway,
@@ -47,7 +47,10 @@ fn network(description: &str) -> Network {
 
 fn inputs(description: &str) -> Inputs {
     let mut settings = NodeIpSettings::default();
-    for (kind, value) in description.split(", ").filter_map(|it| it.split_once(' ')) {
+    for (kind, value) in description
+        .split(", ")
+        .filter_map(|input| input.split_once(' '))
+    {
         match kind {
             "net" => settings.machine_network.push(value.parse().unwrap()),
             "vip" => settings.vip.push(value.parse().unwrap()),
@@ -60,7 +63,7 @@ fn inputs(description: &str) -> Inputs {
 fn answer(choice: &Choice) -> String {
     choice
         .addresses()
-        .map(|it| it.to_string())
+        .map(|address| address.to_string())
         .collect::<Vec<_>>()
         .join(" ")
 }

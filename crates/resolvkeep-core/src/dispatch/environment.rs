@@ -22,7 +22,7 @@ pub fn of_ip_config(family: char, config: &Value) -> Variables {
     // nm-dispatcher has this spelling of "none" for IPv6 too.
     let gateway = config["Gateway"]
         .as_str()
-        .filter(|it| !it.is_empty())
+        .filter(|gateway| !gateway.is_empty())
         .unwrap_or("0.0.0.0");
     let mut addresses: Vec<_> = list(&config["AddressData"]).iter().collect();
     // Scripts take the first for the device's address.
@@ -59,7 +59,7 @@ pub fn of_ip_config(family: char, config: &Value) -> Variables {
     let addresses = |key| list(&config[key]).iter().filter_map(address).collect();
     let domains = list(&config["Domains"])
         .iter()
-        .map(|it| text(it).to_owned())
+        .map(|domain| text(domain).to_owned())
         .collect();
     let lists: [(_, Vec<String>); 3] = [
         ("NAMESERVERS", addresses("Nameservers")),
@@ -77,7 +77,7 @@ pub fn of_vpn(family: char, config: &Value) -> Variables {
     let is_link_local = |value: &Value| text(value).starts_with("fe80:");
     let addresses: Vec<_> = list(&config["AddressData"])
         .iter()
-        .filter(|it| !is_link_local(&it["address"]))
+        .filter(|entry| !is_link_local(&entry["address"]))
         .collect();
     let subnets: HashSet<_> = addresses
         .iter()
@@ -98,7 +98,7 @@ pub fn of_vpn(family: char, config: &Value) -> Variables {
             "RouteData".into(),
             list(&config["RouteData"])
                 .iter()
-                .filter(|it| !is_implied(it))
+                .filter(|route| !is_implied(route))
                 .cloned()
                 .collect(),
         );

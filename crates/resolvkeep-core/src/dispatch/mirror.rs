@@ -44,7 +44,7 @@ pub enum Signal {
 pub struct Mirror {
     objects: BTreeMap<String, Value>,
     /// The `down` event of each device and VPN that is up, made while its connection still exists.
-    farewells: BTreeMap<String, (String, Event)>,
+    pending_downs: BTreeMap<String, (String, Event)>,
 }
 
 impl Mirror {
@@ -56,9 +56,9 @@ impl Mirror {
     ) -> (Self, Vec<Event>) {
         let mut mirror = Self {
             objects,
-            farewells: BTreeMap::new(),
+            pending_downs: BTreeMap::new(),
         };
-        let having = |interface: &str, key: &str, state: u64| -> Vec<_> {
+        let paths_with = |interface: &str, key: &str, state: u64| -> Vec<_> {
             let matching = mirror
                 .objects
                 .iter()
@@ -66,17 +66,17 @@ impl Mirror {
             matching.map(|(path, _)| path.clone()).collect()
         };
         let (devices, vpns) = (
-            having(DEVICE, "State", DEVICE_ACTIVATED),
-            having(VPN, "VpnState", VPN_ACTIVATED),
+            paths_with(DEVICE, "State", DEVICE_ACTIVATED),
+            paths_with(VPN, "VpnState", VPN_ACTIVATED),
         );
         let mut events = Vec::new();
         for path in devices.iter().chain(&vpns) {
             let up = mirror.comes_up(path);
             events.extend(up.filter(|_| {
                 mirror
-                    .farewells
+                    .pending_downs
                     .get(path)
-                    .is_some_and(|it| !announced.contains(&it.0))
+                    .is_some_and(|pending| !announced.contains(&pending.0))
             }));
         }
         (mirror, events)
@@ -84,7 +84,7 @@ impl Mirror {
 
     /// The active connections that are up.
     pub fn announced(&self) -> BTreeSet<String> {
-        self.farewells
+        self.pending_downs
             .values()
             .map(|(active, _)| active.clone())
             .collect()
@@ -118,7 +118,7 @@ impl Mirror {
                 let event = match (old, new) {
                     (_, DEVICE_ACTIVATED) => self.comes_up(&path),
                     (_, DEVICE_DEACTIVATING) => {
-                        self.prepare_farewell(&path);
+                        self.prepare_down(&path);
                         None
                     }
                     (DEVICE_ACTIVATED | DEVICE_DEACTIVATING, _) => self.goes_down(&path),
@@ -166,10 +166,10 @@ impl Mirror {
                 let mut event = Event::new("", "connectivity-change");
                 let state = CONNECTIVITY
                     .get(value.as_u64()? as usize)
-                    .filter(|&&it| it != "UNKNOWN");
+                    .filter(|&&state| state != "UNKNOWN");
                 event
                     .environment
-                    .extend(state.map(|&it| ("CONNECTIVITY_STATE".into(), it.into())));
+                    .extend(state.map(|&state| ("CONNECTIVITY_STATE".into(), state.into())));
                 Some(event)
             }
             _ => None,
@@ -177,34 +177,35 @@ impl Mirror {
     }
 
     fn comes_up(&mut self, path: &str) -> Option<Event> {
-        self.prepare_farewell(path);
+        self.prepare_down(path);
         self.event(path, if self.is_vpn(path) { "vpn-up" } else { "up" }, true)
     }
 
-    fn prepare_farewell(&mut self, path: &str) {
+    fn prepare_down(&mut self, path: &str) {
         let action = if self.is_vpn(path) {
             "vpn-down"
         } else {
             "down"
         };
-        let farewell = self
+        let down = self
             .event(path, action, false)
             .map(|event| (self.active_path(path).to_owned(), event));
-        self.farewells
-            .extend(farewell.map(|farewell| (path.to_owned(), farewell)));
+        self.pending_downs
+            .extend(down.map(|down| (path.to_owned(), down)));
     }
 
     fn goes_down(&mut self, path: &str) -> Option<Event> {
-        self.farewells.remove(path).map(|(_, event)| event)
+        self.pending_downs.remove(path).map(|(_, event)| event)
     }
 
     /// `path` is a device's or a VPN's. A device that is going down has no addresses to tell of.
     fn event(&self, path: &str, action: &'static str, is_up: bool) -> Option<Event> {
-        let active = Some(self.get(self.active_path(path), ACTIVE)).filter(|it| !it.is_null())?;
+        let active =
+            Some(self.get(self.active_path(path), ACTIVE)).filter(|active| !active.is_null())?;
         let is_vpn = self.is_vpn(path);
         let device = self.get(
             if is_vpn {
-                self.carrier_of(active)?
+                self.base_device_of(active)?
             } else {
                 path
             },
@@ -212,7 +213,7 @@ impl Mirror {
         );
         let name = text(&device["Interface"]);
         let ip_name = Some(text(&device["IpInterface"]))
-            .filter(|it| !it.is_empty())
+            .filter(|name| !name.is_empty())
             .unwrap_or(name);
         let profile = text(&active["Connection"]);
         let is_external = active["StateFlags"]
@@ -237,8 +238,8 @@ impl Mirror {
         variables.extend(
             plain
                 .into_iter()
-                .filter(|it| !it.1.is_empty())
-                .map(|it| (it.0.into(), it.1.into())),
+                .filter(|variable| !variable.1.is_empty())
+                .map(|variable| (variable.0.into(), variable.1.into())),
         );
         if device["State"] == DEVICE_ACTIVATED && (is_up || is_vpn) {
             // nm-dispatcher tells only of what NetworkManager itself has configured.
@@ -246,11 +247,11 @@ impl Mirror {
             variables.extend(if is_external {
                 none
             } else {
-                self.addressing(device)
+                self.ip_variables(device)
             });
         }
         if is_vpn && is_up {
-            let own = |it| environment::of_vpn(it, self.config(active, "Ip", it));
+            let own = |family| environment::of_vpn(family, self.config(active, "Ip", family));
             variables.extend(FAMILIES.map(own).concat());
         } else if is_vpn {
             variables.insert("VPN_IP4_NUM_ROUTES".into(), "0".into());
@@ -258,9 +259,9 @@ impl Mirror {
         Some(event)
     }
 
-    fn addressing(&self, owner: &Value) -> Variables {
-        let ip = |it| environment::of_ip_config(it, self.config(owner, "Ip", it));
-        let lease = |it| environment::of_lease(it, self.config(owner, "Dhcp", it));
+    fn ip_variables(&self, owner: &Value) -> Variables {
+        let ip = |family| environment::of_ip_config(family, self.config(owner, "Ip", family));
+        let lease = |family| environment::of_lease(family, self.config(owner, "Dhcp", family));
         [FAMILIES.map(ip), FAMILIES.map(lease)].concat().concat()
     }
 
@@ -274,7 +275,7 @@ impl Mirror {
     }
 
     /// The device that a VPN runs over.
-    fn carrier_of<'a>(&'a self, vpn: &'a Value) -> Option<&'a str> {
+    fn base_device_of<'a>(&'a self, vpn: &'a Value) -> Option<&'a str> {
         let base = self.get(text(&vpn["SpecificObject"]), ACTIVE);
         list(&base["Devices"])
             .first()

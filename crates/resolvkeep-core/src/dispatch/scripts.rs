@@ -20,7 +20,7 @@ pub struct ScriptFile {
 }
 
 impl ScriptFile {
-    /// An empty file, a folder or a link to `/dev/null` silently masks a script of its name.
+    /// An empty file, a directory or a link to `/dev/null` silently masks a script of its name.
     pub fn is_mask(self) -> bool {
         !self.is_regular || self.size == 0
     }

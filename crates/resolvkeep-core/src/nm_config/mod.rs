@@ -61,11 +61,11 @@ impl NmConfig {
 
     /// The file in which someone else told NetworkManager to keep off resolv.conf.
     pub fn opt_out(&self) -> Option<&Path> {
-        let dns = self.dns.as_ref().filter(|it| it.value == "none");
+        let dns = self.dns.as_ref().filter(|dns| dns.value == "none");
         let rc_manager = self
             .rc_manager
             .as_ref()
-            .filter(|it| it.value == "unmanaged");
+            .filter(|setting| setting.value == "unmanaged");
         dns.or(rc_manager).map(|setting| setting.file.as_path())
     }
 

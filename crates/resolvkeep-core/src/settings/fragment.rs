@@ -140,7 +140,7 @@ fn convert(value: &DeValue) -> Value {
         DeValue::Integer(number) => i64::from_str_radix(number.as_str(), number.radix())
             .map_or(Value::Other("number that is too large"), Value::Integer),
         DeValue::Array(items) => {
-            Value::List(items.iter().map(|it| convert(it.get_ref())).collect())
+            Value::List(items.iter().map(|item| convert(item.get_ref())).collect())
         }
         other => Value::Other(other.type_str()),
     }

@@ -23,12 +23,12 @@ const MODES: [(&str, Mode); 3] = [
 pub const KEYS: &[Key] = &[
     Key {
         name: "resolv_conf",
-        set: |to, value| value.path().map(|it| to.resolv_conf = it),
+        set: |to, value| value.path().map(|path| to.resolv_conf = path),
         get: |from| Some(path(&from.resolv_conf)),
     },
     Key {
         name: "nameservers",
-        set: |to, value| pins(value).map(|it| to.nameservers = it),
+        set: |to, value| pins(value).map(|pins| to.nameservers = pins),
         get: |from| {
             list(from.nameservers.iter().map(|pin| match pin {
                 Pin::Address(address) => address.to_string(),
@@ -38,27 +38,31 @@ pub const KEYS: &[Key] = &[
     },
     Key {
         name: "mode",
-        set: |to, value| mode(value).map(|it| to.mode = it),
+        set: |to, value| mode(value).map(|mode| to.mode = mode),
         get: |from| {
             MODES
                 .iter()
-                .find(|it| it.1 == from.mode)
-                .map(|it| Value::Text(it.0.into()))
+                .find(|row| row.1 == from.mode)
+                .map(|row| Value::Text(row.0.into()))
         },
     },
     Key {
         name: "search",
-        set: |to, value| value.list(parse_domain).map(|it| to.search = it),
+        set: |to, value| value.list(parse_domain).map(|domains| to.search = domains),
         get: |from| list(&from.search),
     },
     Key {
         name: "route_domains",
-        set: |to, value| value.list(route_domain).map(|it| to.route_domains = it),
+        set: |to, value| {
+            value
+                .list(route_domain)
+                .map(|domains| to.route_domains = domains)
+        },
         get: |from| list(&from.route_domains),
     },
     Key {
         name: "keep_rotate",
-        set: |to, value| value.boolean().map(|it| to.keep_rotate = it),
+        set: |to, value| value.boolean().map(|keep| to.keep_rotate = keep),
         get: |from| Some(Value::Boolean(from.keep_rotate)),
     },
     Key {
@@ -66,13 +70,16 @@ pub const KEYS: &[Key] = &[
         set: |to, value| {
             value
                 .count()
-                .map(|it| to.max_nameservers = Some(it as usize))
+                .map(|count| to.max_nameservers = Some(count as usize))
         },
-        get: |from| from.max_nameservers.map(|it| Value::Integer(it as i64)),
+        get: |from| {
+            from.max_nameservers
+                .map(|count| Value::Integer(count as i64))
+        },
     },
     Key {
         name: "hold_upstreams",
-        set: |to, value| value.boolean().map(|it| to.hold_upstreams = it),
+        set: |to, value| value.boolean().map(|hold| to.hold_upstreams = hold),
         get: |from| Some(Value::Boolean(from.hold_upstreams)),
     },
     Key {
@@ -80,28 +87,40 @@ pub const KEYS: &[Key] = &[
         set: |to, value| {
             value
                 .list(parse_network)
-                .map(|it| to.node_ip.machine_network = it)
+                .map(|networks| to.node_ip.machine_network = networks)
         },
         get: |from| list(&from.node_ip.machine_network),
     },
     Key {
         name: "node_ip.vip",
-        set: |to, value| value.list(parse_address).map(|it| to.node_ip.vip = it),
+        set: |to, value| value.list(parse_address).map(|vips| to.node_ip.vip = vips),
         get: |from| list(&from.node_ip.vip),
     },
     Key {
         name: "node_ip.hint",
-        set: |to, value| value.list(parse_address).map(|it| to.node_ip.hint = it),
+        set: |to, value| {
+            value
+                .list(parse_address)
+                .map(|hints| to.node_ip.hint = hints)
+        },
         get: |from| list(&from.node_ip.hint),
     },
     Key {
         name: "node_ip.install_config",
-        set: |to, value| value.path().map(|it| to.node_ip.install_config = Some(it)),
+        set: |to, value| {
+            value
+                .path()
+                .map(|path| to.node_ip.install_config = Some(path))
+        },
         get: |from| from.node_ip.install_config.as_deref().map(path),
     },
     Key {
         name: "node_ip.network_config",
-        set: |to, value| value.path().map(|it| to.node_ip.network_config = Some(it)),
+        set: |to, value| {
+            value
+                .path()
+                .map(|path| to.node_ip.network_config = Some(path))
+        },
         get: |from| from.node_ip.network_config.as_deref().map(path),
     },
     Key {
@@ -109,7 +128,7 @@ pub const KEYS: &[Key] = &[
         set: |to, value| {
             value
                 .count()
-                .map(|it| to.script_timeout = Duration::from_secs(it.into()))
+                .map(|seconds| to.script_timeout = Duration::from_secs(seconds.into()))
         },
         get: |from| Some(Value::Integer(from.script_timeout.as_secs() as i64)),
     },

@@ -24,21 +24,21 @@ impl<'a> Document<'a> {
     pub fn parse(text: &'a [u8]) -> Self {
         let mut entries = Vec::new();
         let mut pins_stood_at = None;
-        let mut claims: HashMap<Vec<u8>, Addition> = HashMap::new();
+        let mut labels: HashMap<Vec<u8>, Addition> = HashMap::new();
         for raw in line::split(text) {
             match Mark::parse(raw) {
-                Some(Mark::Claims(addition, claimed)) => {
-                    claims.insert(claimed, addition);
+                Some(Mark::Labels(addition, labelled)) => {
+                    labels.insert(labelled, addition);
                 }
                 Some(Mark::Off(line)) => {
                     let key = line::without_ending(line);
-                    let held = claims.get(key) == Some(&Addition::Held);
+                    let held = labels.get(key) == Some(&Addition::Held);
                     if held {
-                        claims.remove(key);
+                        labels.remove(key);
                     }
                     entries.push(Entry { line, held });
                 }
-                None => match claims.remove(line::without_ending(raw)) {
+                None => match labels.remove(line::without_ending(raw)) {
                     None => entries.push(Entry {
                         line: raw,
                         held: false,

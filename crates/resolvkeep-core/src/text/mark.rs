@@ -22,7 +22,7 @@ impl Addition {
         }
     }
 
-    /// The mark that claims `added_line`. A server goes by its address alone, because scripts
+    /// The mark that labels `added_line`. A server goes by its address alone, because scripts
     /// grep for the word `nameserver`.
     pub fn mark(self, added_line: &[u8]) -> Vec<u8> {
         let added_line = line::without_ending(added_line);
@@ -34,8 +34,8 @@ impl Addition {
 }
 
 pub enum Mark<'a> {
-    /// Claims the next line that reads exactly like this, line ending aside.
-    Claims(Addition, Vec<u8>),
+    /// Labels the next line that reads exactly like this, line ending aside.
+    Labels(Addition, Vec<u8>),
     /// Holds a line that we switched off.
     Off(&'a [u8]),
 }
@@ -50,9 +50,9 @@ impl<'a> Mark<'a> {
             .find_map(|addition| {
                 let value = line::without_ending(read(addition.verb(), comment)?);
                 if is_address(value) {
-                    return Some(Self::Claims(addition, [b"nameserver ", value].concat()));
+                    return Some(Self::Labels(addition, [b"nameserver ", value].concat()));
                 }
-                line::keyword(value).map(|_| Self::Claims(addition, value.to_vec()))
+                line::keyword(value).map(|_| Self::Labels(addition, value.to_vec()))
             })
     }
 }

@@ -44,7 +44,7 @@ pub fn pin(text: &[u8], rules: &Rules, memory: &Memory) -> Vec<u8> {
     // Pins that still come first stay where they are, so that a working file is not rewritten.
     let still_first = |&at: &usize| {
         let mut above = document.entries.iter().take(at);
-        !rules.pins.is_empty() && !above.any(|it| it.held || line::is_server_line(it.line))
+        !rules.pins.is_empty() && !above.any(|entry| entry.held || line::is_server_line(entry.line))
     };
     let place = document.pins_stood_at.filter(still_first).unwrap_or(top);
     hold(&mut document, place, memory);
@@ -146,9 +146,11 @@ fn drop_rotate(options: &[u8]) -> Edit {
 
 fn lead_search(current: &[u8], first: &[String]) -> Edit {
     let mut domains = line::domains(current);
-    let leads = first
-        .iter()
-        .all(|ours| domains.next().is_some_and(|it| same_domain(it, ours)));
+    let leads = first.iter().all(|ours| {
+        domains
+            .next()
+            .is_some_and(|theirs| same_domain(theirs, ours))
+    });
     let works_for_all = !line::is_indented(current) && !current.contains(&b'\r');
     if first.is_empty() || (leads && works_for_all) {
         return Edit::Keep;

@@ -106,7 +106,7 @@ fn check_order(pinned: &[u8], rules: &Rules) {
 
     let rotates = starting("options")
         .flat_map(str::split_whitespace)
-        .any(|it| it == "rotate");
+        .any(|option| option == "rotate");
     assert!(rules.keep_rotate || !rotates, "{text}");
     if let Some(domain) = rules.search.first() {
         assert!(
@@ -122,7 +122,7 @@ fn check_order(pinned: &[u8], rules: &Rules) {
             ["pinned ", "held ", "added ", "off "].iter().any(|verb| {
                 let value = line
                     .strip_prefix("# resolvkeep: ")
-                    .and_then(|it| it.strip_prefix(verb));
+                    .and_then(|rest| rest.strip_prefix(verb));
                 let first_word = value.and_then(|value| value.split_whitespace().next());
                 matches!(
                     first_word,

@@ -40,7 +40,7 @@ impl Config {
         })?;
         match root["ignition"]["version"]
             .as_str()
-            .and_then(|it| it.split('.').next())
+            .and_then(|version| version.split('.').next())
         {
             Some("3") => {}
             Some("2") => {
@@ -85,7 +85,7 @@ impl Config {
 
     /// `Ok(None)` if the config has no such file.
     pub fn file(&self, path: &str) -> Result<Option<Vec<u8>>, Problem> {
-        let entry = entries(&self.0["storage"]["files"]).find(|it| it["path"] == path);
+        let entry = entries(&self.0["storage"]["files"]).find(|file| file["path"] == path);
         let problem = |why| Problem(format!("the contents of {path} {why}"));
         entry.map(contents::read).transpose().map_err(problem)
     }
@@ -127,7 +127,11 @@ impl Config {
     }
 
     fn remove(&mut self, (section, list): (&str, &str), key: &str, value: &str) {
-        if let Some(Value::Array(list)) = self.0.get_mut(section).and_then(|it| it.get_mut(list)) {
+        if let Some(Value::Array(list)) = self
+            .0
+            .get_mut(section)
+            .and_then(|section| section.get_mut(list))
+        {
             list.retain(|entry| entry[key] != value);
         }
     }

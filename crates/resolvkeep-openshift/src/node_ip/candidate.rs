@@ -9,7 +9,7 @@ const WORST: u64 = u64::MAX;
 
 /// One step of the comparison. A lower score wins, and `why` is what the winner had.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Merit {
+pub struct Criterion {
     pub score: u64,
     pub why: &'static str,
 }
@@ -26,16 +26,20 @@ pub struct Candidate<'a> {
     pub address: &'a Address,
     pub objection: Option<&'static str>,
     /// Whether anything ties it to the cluster or to a default route.
-    pub has_a_claim: bool,
+    pub is_plausible: bool,
     /// It was chosen earlier with these inputs, and that choice stands.
     pub is_settled: bool,
     /// Most important first. None depends on the order in which links came up.
-    pub merits: Vec<Merit>,
+    pub criteria: Vec<Criterion>,
 }
 
 impl<'a> Candidate<'a> {
-    /// `primary_link` is known when choosing for the second family.
-    pub fn judge(address: &'a Address, evidence: &Evidence, primary_link: Option<u32>) -> Self {
+    /// `primary_interface` is known when choosing for the second family.
+    pub fn judge(
+        address: &'a Address,
+        evidence: &Evidence,
+        primary_interface: Option<u32>,
+    ) -> Self {
         let Evidence {
             routes,
             inputs,
@@ -44,31 +48,33 @@ impl<'a> Candidate<'a> {
         } = evidence;
         let ip = address.net.addr();
         let subnet = routes.subnet_of(address);
-        let holding = |others: &[IpAddr]| place(others.iter().position(|it| subnet.contains(it)));
+        let holding =
+            |others: &[IpAddr]| rank(others.iter().position(|other| subnet.contains(other)));
         let unless = |holds: bool| if holds { 0 } else { WORST };
         let default_route = routes.default_for(address);
-        let machine_network = place(
+        let machine_network = rank(
             inputs
                 .machine_networks
                 .iter()
-                .position(|it| it.contains(&ip)),
+                .position(|network| network.contains(&ip)),
         );
         // NetworkManager hands out metrics in the order of activation, so they are a last resort.
         let metric = default_route
             .filter(|_| inputs.machine_networks.is_empty())
-            .map(|it| it.metric);
-        let gateway = default_route.and_then(|it| it.gateway);
+            .map(|route| route.metric);
+        let gateway = default_route.and_then(|route| route.gateway);
 
         // A choice that matched none of the inputs was only a stopgap, made before the right link came up.
-        let mut told = inputs.hints.iter().chain(&inputs.vips).peekable();
-        let matches_inputs =
-            told.peek().is_none() || machine_network != WORST || told.any(|it| subnet.contains(it));
+        let mut given = inputs.hints.iter().chain(&inputs.vips).peekable();
+        let matches_inputs = given.peek().is_none()
+            || machine_network != WORST
+            || given.any(|address| subnet.contains(address));
         let is_settled = matches_inputs && chosen_with_inputs.contains(&ip);
 
-        let claims = [
+        let reasons = [
             (unless(is_settled), "was chosen earlier in this boot"),
             (
-                place(inputs.hints.iter().position(|&hint| hint == ip)),
+                rank(inputs.hints.iter().position(|&hint| hint == ip)),
                 "is the hint",
             ),
             (holding(&inputs.hints), "has the hint in its subnet"),
@@ -78,7 +84,7 @@ impl<'a> Candidate<'a> {
                 "was chosen earlier in this boot",
             ),
             (
-                unless(primary_link == Some(address.link)),
+                unless(primary_interface == Some(address.link)),
                 "is on the primary address's link",
             ),
             (
@@ -101,7 +107,7 @@ impl<'a> Candidate<'a> {
                 "has a subnet, unlike a VIP",
             ),
             (
-                unless(gateway.is_some_and(|it| subnet.contains(&it))),
+                unless(gateway.is_some_and(|gateway| subnet.contains(&gateway))),
                 "has the gateway in its subnet",
             ),
             (unless(!is_private(ip)), "is public"),
@@ -112,11 +118,11 @@ impl<'a> Candidate<'a> {
             is_settled,
             objection: objection(address, inputs)
                 .or(is_outside.then_some("is outside the machine network")),
-            has_a_claim: claims.iter().any(|&(score, _)| score != WORST),
-            merits: claims
+            is_plausible: reasons.iter().any(|&(score, _)| score != WORST),
+            criteria: reasons
                 .into_iter()
                 .chain(tie_breaks)
-                .map(|(score, why)| Merit { score, why })
+                .map(|(score, why)| Criterion { score, why })
                 .collect(),
         }
     }
@@ -125,15 +131,15 @@ impl<'a> Candidate<'a> {
         self.address.net.addr()
     }
 
-    pub fn best_merit(&self) -> &'static str {
-        self.merits
+    pub fn best_reason(&self) -> &'static str {
+        self.criteria
             .iter()
-            .find(|merit| merit.score != WORST)
-            .map_or("", |merit| merit.why)
+            .find(|criterion| criterion.score != WORST)
+            .map_or("", |criterion| criterion.why)
     }
 }
 
-fn place(index: Option<usize>) -> u64 {
+fn rank(index: Option<usize>) -> u64 {
     index.map_or(WORST, |index| index as u64)
 }
 

@@ -36,21 +36,21 @@ pub fn choose(network: &Network, inputs: &Inputs, remembered: &Remembered) -> Ch
         chosen_with_inputs: remembered.chosen_with(inputs),
         chosen_last: remembered.latest(),
     };
-    let ranked = |primary_link| {
-        let judge = |address| Candidate::judge(address, &evidence, primary_link);
+    let ranked = |primary_interface| {
+        let judge = |address| Candidate::judge(address, &evidence, primary_interface);
         let mut candidates: Vec<_> = network.addresses.iter().map(judge).collect();
-        candidates.sort_by_cached_key(|it| {
+        candidates.sort_by_cached_key(|candidate| {
             (
-                it.objection.is_some(),
-                it.merits.clone(),
-                it.ip(),
-                it.address.label.clone(),
+                candidate.objection.is_some(),
+                candidate.criteria.clone(),
+                candidate.ip(),
+                candidate.address.label.clone(),
             )
         });
         candidates
     };
-    let may_win = |it: &&Candidate| it.objection.is_none() && it.has_a_claim;
-    let is_tentative = |it: &Candidate| it.address.condition == Condition::Tentative;
+    let may_win = |candidate: &&Candidate| candidate.objection.is_none() && candidate.is_plausible;
+    let is_tentative = |candidate: &Candidate| candidate.address.condition == Condition::Tentative;
     let mut choice = Choice::default();
 
     let candidates = ranked(None);
@@ -60,79 +60,94 @@ pub fn choose(network: &Network, inputs: &Inputs, remembered: &Remembered) -> Ch
             candidates
                 .iter()
                 .filter(may_win)
-                .filter(|it| !is_tentative(it))
+                .filter(|candidate| !is_tentative(candidate))
         };
-        let steady = usable().find(|it| it.is_settled && Some(it.ip()) == earlier);
-        let told = inputs
+        let steady =
+            usable().find(|candidate| candidate.is_settled && Some(candidate.ip()) == earlier);
+        let hinted = inputs
             .hints
             .iter()
             .chain(&inputs.vips)
             .next()
-            .map(|&it| Family::of(it));
-        let as_told = || usable().find(|it| Some(Family::of(it.ip())) == told);
+            .map(|&address| Family::of(address));
+        let as_hinted = || usable().find(|candidate| Some(Family::of(candidate.ip())) == hinted);
         steady
-            .or_else(as_told)
+            .or_else(as_hinted)
             .or(usable().next())
-            .map(|it| Family::of(it.ip()))
-            .or(told)
+            .map(|candidate| Family::of(candidate.ip()))
+            .or(hinted)
     });
-    let is_primary = |it: &Candidate| family.is_none_or(|family| Family::of(it.ip()) == family);
+    let is_primary =
+        |candidate: &Candidate| family.is_none_or(|family| Family::of(candidate.ip()) == family);
 
     let mut contest = |field: Vec<&Candidate>, title: &str, is_open: bool| {
         let mut contenders = field.iter().copied().filter(may_win).filter(|_| is_open);
         choice.awaits_tentative |= contenders.clone().next().is_some_and(is_tentative);
-        let winner = contenders.find(|it| !is_tentative(it));
-        let explain = |it: &&Candidate| {
-            let verdict = match (it.objection, winner) {
+        let winner = contenders.find(|candidate| !is_tentative(candidate));
+        let explain = |candidate: &&Candidate| {
+            let verdict = match (candidate.objection, winner) {
                 (Some(objection), _) => objection.to_owned(),
-                _ if is_tentative(it) => "is still tentative".into(),
-                _ if !it.has_a_claim => {
+                _ if is_tentative(candidate) => "is still tentative".into(),
+                _ if !candidate.is_plausible => {
                     "matches no input, and its link has no default route".into()
                 }
                 (None, None) => "is not of the primary family, which has no address".into(),
-                (None, Some(winner)) if std::ptr::eq(*it, winner) => {
-                    format!("is the {title} address: it {}", it.best_merit())
+                (None, Some(winner)) if std::ptr::eq(*candidate, winner) => {
+                    format!("is the {title} address: it {}", candidate.best_reason())
                 }
                 (None, Some(winner)) => {
-                    format!("lost to {}, which {}", winner.ip(), edge(winner, it))
+                    format!(
+                        "lost to {}, which {}",
+                        winner.ip(),
+                        deciding_reason(winner, candidate)
+                    )
                 }
             };
             format!(
                 "{} on {} {verdict}",
-                it.address.net,
-                escape(&it.address.label)
+                candidate.address.net,
+                escape(&candidate.address.label)
             )
         };
         choice.explanation.extend(field.iter().map(explain));
-        winner.map(|it| (it.ip(), it.address.link))
+        winner.map(|candidate| (candidate.ip(), candidate.address.link))
     };
     let primary = contest(
-        candidates.iter().filter(|it| is_primary(it)).collect(),
+        candidates
+            .iter()
+            .filter(|candidate| is_primary(candidate))
+            .collect(),
         "primary",
         true,
     );
     let others = ranked(primary.map(|(_, link)| link));
-    let others = others.iter().filter(|it| !is_primary(it)).collect();
+    let others = others
+        .iter()
+        .filter(|candidate| !is_primary(candidate))
+        .collect();
     let secondary = contest(others, "secondary", primary.is_some());
 
-    (choice.primary, choice.secondary) = (primary.map(|it| it.0), secondary.map(|it| it.0));
+    (choice.primary, choice.secondary) = (
+        primary.map(|winner| winner.0),
+        secondary.map(|winner| winner.0),
+    );
     let has_family = |wanted| {
         choice
             .addresses()
-            .any(|it| Family::of(it) == Family::of(wanted))
+            .any(|address| Family::of(address) == Family::of(wanted))
     };
     choice.lacks_a_family = !inputs
         .machine_networks
         .iter()
-        .all(|it| has_family(it.addr()));
+        .all(|network| has_family(network.addr()));
     choice
 }
 
-fn edge(winner: &Candidate, loser: &Candidate) -> &'static str {
+fn deciding_reason(winner: &Candidate, loser: &Candidate) -> &'static str {
     let deciding = winner
-        .merits
+        .criteria
         .iter()
-        .zip(&loser.merits)
+        .zip(&loser.criteria)
         .find(|(ours, theirs)| ours != theirs);
-    deciding.map_or("is the lower address", |(merit, _)| merit.why)
+    deciding.map_or("is the lower address", |(criterion, _)| criterion.why)
 }

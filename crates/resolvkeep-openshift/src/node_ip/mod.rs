@@ -88,12 +88,13 @@ impl Inputs {
         install: InstallConfig,
         service: Option<Family>,
     ) -> Self {
-        let first_family = |networks: &[IpNet]| networks.first().map(|it| Family::of(it.addr()));
+        let first_family =
+            |networks: &[IpNet]| networks.first().map(|network| Family::of(network.addr()));
         let family = service
             .or(first_family(&settings.machine_network))
             .or(install.service_family)
             .or(first_family(&install.machine_networks));
-        let given = Some(settings.machine_network.clone()).filter(|it| !it.is_empty());
+        let given = Some(settings.machine_network.clone()).filter(|networks| !networks.is_empty());
         Self {
             machine_networks: given.unwrap_or(install.machine_networks),
             vips: [settings.vip.clone(), install.vips].concat(),
@@ -118,7 +119,7 @@ pub fn output_files(primary: IpAddr, secondary: Option<IpAddr>) -> [(String, Opt
     let bare = |name, address: Option<IpAddr>| {
         (
             format!("{OUTPUT_FOLDER}/{name}"),
-            address.map(|it| it.to_string()),
+            address.map(|address| address.to_string()),
         )
     };
     let chosen = || [primary].into_iter().chain(secondary);

@@ -34,12 +34,14 @@ impl Remembered {
         let inputs = summary(inputs);
         self.choices
             .iter()
-            .find(|it| it.inputs == inputs)
-            .map_or(&[], |it| &it.addresses)
+            .find(|earlier| earlier.inputs == inputs)
+            .map_or(&[], |earlier| &earlier.addresses)
     }
 
     pub(super) fn latest(&self) -> &[IpAddr] {
-        self.choices.first().map_or(&[], |it| &it.addresses)
+        self.choices
+            .first()
+            .map_or(&[], |earlier| &earlier.addresses)
     }
 }
 
@@ -47,10 +49,10 @@ fn summary(inputs: &Inputs) -> String {
     let networks = inputs
         .machine_networks
         .iter()
-        .map(|it| format!("network {it}"));
-    let vips = inputs.vips.iter().map(|it| format!("vip {it}"));
-    let hints = inputs.hints.iter().map(|it| format!("hint {it}"));
-    let family = inputs.family.map(|it| it.to_string());
+        .map(|network| format!("network {network}"));
+    let vips = inputs.vips.iter().map(|vip| format!("vip {vip}"));
+    let hints = inputs.hints.iter().map(|hint| format!("hint {hint}"));
+    let family = inputs.family.map(|family| family.to_string());
     networks
         .chain(vips)
         .chain(hints)

@@ -18,7 +18,7 @@ impl Lookahead {
     }
 
     /// Once this is true, the scanner has seen a false end, and what it says is void.
-    pub fn is_spent(&self) -> bool {
+    pub fn is_exceeded(&self) -> bool {
         self.0.get() > MOST_MARKS
     }
 
@@ -40,7 +40,7 @@ impl Iterator for Metered<'_> {
     type Item = char;
 
     fn next(&mut self) -> Option<char> {
-        if self.lookahead.is_spent() {
+        if self.lookahead.is_exceeded() {
             return None;
         }
         let character = self.characters.next()?;

@@ -54,13 +54,13 @@ impl Reader<'_> {
     fn next(&mut self) -> Result<Event, Problem> {
         self.lookahead.restart();
         let next = self.parser.next_token();
-        if self.lookahead.is_spent() {
+        if self.lookahead.is_exceeded() {
             let what = format!("over {MOST_MARKS} punctuation marks in one value, which starts");
             return Err(self.problem(&what));
         }
         self.line = next
             .as_ref()
-            .map_or_else(|error| error.marker().line(), |it| it.1.line());
+            .map_or_else(|error| error.marker().line(), |token| token.1.line());
         next.map(|(event, _)| event).map_err(|error| {
             // The scanner has a limit of its own, and may get there before we see any value.
             if error.info().contains("recursion limit") {
@@ -74,10 +74,10 @@ impl Reader<'_> {
                     .skip(self.line.saturating_sub(2))
             };
             self.problem(match () {
-                () if suspects().any(|it| it.trim_start_matches(' ').starts_with('\t')) => {
+                () if suspects().any(|line| line.trim_start_matches(' ').starts_with('\t')) => {
                     "a tab in the indent"
                 }
-                () if suspects().any(|it| it.contains('\u{a0}')) => "a no-break space",
+                () if suspects().any(|line| line.contains('\u{a0}')) => "a no-break space",
                 () => "bad syntax",
             })
         })
@@ -99,10 +99,10 @@ impl Reader<'_> {
             Event::SequenceStart(anchor, _) => (self.items(depth)?.into(), anchor),
             Event::MappingStart(anchor, _) => (self.mapping(depth)?.into(), anchor),
             Event::Alias(anchor) => {
-                self.grow(self.anchors.get(&anchor).map_or(0, |it| it.1))?;
-                let value = self.anchors.get(&anchor).map(|it| it.0.clone());
+                self.grow(self.anchors.get(&anchor).map_or(0, |anchored| anchored.1))?;
+                let value = self.anchors.get(&anchor).map(|anchored| anchored.0.clone());
                 // An alias inside a deep value, of a deep value, would get past the limit on nesting.
-                let value = value.filter(|it| depth + height(it) <= DEEPEST);
+                let value = value.filter(|value| depth + height(value) <= DEEPEST);
                 return value.ok_or_else(|| self.too_deep("aliases that nest"));
             }
             _ => return Err(self.problem("bad syntax")),

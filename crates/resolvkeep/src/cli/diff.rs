@@ -59,7 +59,9 @@ fn span(lines: Range<usize>) -> String {
 fn line(tag: ChangeTag, line: &[u8]) -> String {
     let (line, ending) = line
         .strip_suffix(b"\n")
-        .map_or((line, "\\ No newline at end of file\n"), |it| (it, ""));
+        .map_or((line, "\\ No newline at end of file\n"), |content| {
+            (content, "")
+        });
     let between_tabs: Vec<_> = line.split(|&byte| byte == b'\t').map(escape).collect();
     format!("{tag}{}\n{ending}", between_tabs.join("\t"))
 }

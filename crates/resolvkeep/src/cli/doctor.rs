@@ -30,7 +30,7 @@ pub struct Args {
 }
 
 pub fn doctor(sources: &Sources, args: Args) -> anyhow::Result<Verdict> {
-    let deadline = Instant::now() + doctor::PATIENCE;
+    let deadline = Instant::now() + doctor::TIMEOUT;
     let (settings, daemon) = settings_and_daemon(sources)?;
     let mut names = args.names;
     if names.is_empty()
@@ -60,7 +60,7 @@ pub fn doctor(sources: &Sources, args: Args) -> anyhow::Result<Verdict> {
         )?,
         Format::Json => print_json(&json!({
             "ok": is_fine,
-            "checks": checks.iter().map(|it| json!({ "subject": it.subject, "ok": it.findings.is_empty() })).collect::<Value>(),
+            "checks": checks.iter().map(|check| json!({ "subject": check.subject, "ok": check.findings.is_empty() })).collect::<Value>(),
             "findings": findings,
             "lookups": lookups.iter().map(lookup_json).collect::<Value>(),
         }))?,
@@ -92,9 +92,10 @@ fn lookup_text(lookup: &Lookup) -> String {
     let mut rows: Vec<_> = (lookup.rows.iter())
         .map(|row| {
             let turn = ["first", "second", "third"].get(row.reply.turn.unwrap_or(usize::MAX));
-            let as_name = Some(&row.asked).filter(|&it| it != lookup.name.trim_end_matches('.'));
-            let answer = as_name.map_or(row.reply.answer.to_string(), |it| {
-                format!("{}, as {it}", row.reply.answer)
+            let as_name =
+                Some(&row.asked).filter(|&asked| asked != lookup.name.trim_end_matches('.'));
+            let answer = as_name.map_or(row.reply.answer.to_string(), |asked| {
+                format!("{}, as {asked}", row.reply.answer)
             });
             (
                 format!("{} ({})", row.reply.server, turn.unwrap_or(&"never asked")),

@@ -164,7 +164,7 @@ fn add_binary(config: &mut Config, args: &Args) -> anyhow::Result<()> {
     let name = args
         .binary
         .as_ref()
-        .map_or("this binary".into(), |it| it.display().to_string());
+        .map_or("this binary".into(), |path| path.display().to_string());
     let bytes = read().with_context(|| format!("{name} cannot go to the node"))?;
     let contents = match &args.binary_url {
         Some(url) => Contents::Fetched { url, bytes: &bytes },
@@ -190,7 +190,7 @@ fn write_secret(path: &Path, bytes: &[u8]) -> io::Result<()> {
             "another user has put a link or a FIFO there",
         ));
     }
-    if fs::metadata(path).is_ok_and(|it| !it.is_file()) {
+    if fs::metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
         return fs::write(path, bytes);
     }
     writer::publish(&path.canonicalize().unwrap_or(path.into()), bytes, 0o600).map(drop)
@@ -198,9 +198,10 @@ fn write_secret(path: &Path, bytes: &[u8]) -> io::Result<()> {
 
 fn url(text: &str) -> Result<String, String> {
     let schemes = ["http://", "https://", "tftp://", "s3://", "gs://"];
-    let has_place = schemes
-        .iter()
-        .any(|it| text.strip_prefix(it).is_some_and(|rest| !rest.is_empty()));
+    let has_place = schemes.iter().any(|scheme| {
+        text.strip_prefix(scheme)
+            .is_some_and(|rest| !rest.is_empty())
+    });
     if has_place && text.bytes().all(|byte| byte.is_ascii_graphic()) {
         return Ok(text.into());
     }

@@ -18,7 +18,7 @@ use crate::host::{
     writer,
 };
 
-const INTERVAL: Duration = Duration::from_millis(100);
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -75,7 +75,7 @@ pub fn node_ip(mut sources: Sources, args: &Args) -> anyhow::Result<()> {
     let settings = sources.load()?;
     let mut chooser = Chooser::with_pipes(&settings.node_ip, sources.state(&settings))?;
 
-    let (started, patience) = (Instant::now(), args.wait.unwrap_or_default());
+    let (started, timeout) = (Instant::now(), args.wait.unwrap_or_default());
     let mut tentative_since = None;
     let choice = loop {
         let choice = chooser.choose()?;
@@ -85,10 +85,10 @@ pub fn node_ip(mut sources: Sources, args: &Args) -> anyhow::Result<()> {
         let is_incomplete =
             choice.primary.is_none() || (choice.lacks_a_family && (args.all || args.write));
         let may_change = tentative_since.is_some_and(|since| since.elapsed() < TENTATIVE_PATIENCE);
-        if !(may_change || is_incomplete && started.elapsed() < patience) {
+        if !(may_change || is_incomplete && started.elapsed() < timeout) {
             break choice;
         }
-        std::thread::sleep(INTERVAL);
+        std::thread::sleep(POLL_INTERVAL);
     };
 
     let reasons: String = choice

@@ -28,15 +28,18 @@ pub fn trace(path: &Path) -> anyhow::Result<()> {
     let signals = SigSet::from_iter([Signal::SIGINT, Signal::SIGTERM]);
     signals.thread_block()?;
     let signals = SignalFd::new(&signals)?;
-    let watching =
-        Changes::new().and_then(|it| it.watch_folder(file::folder_of(path)).map(|()| it));
+    let watching = Changes::new().and_then(|changes| {
+        changes
+            .watch_directory(file::folder_of(path))
+            .map(|()| changes)
+    });
     let mut tracer = Tracer {
         path,
         changes: watching.as_ref().ok(),
         names: Vec::new(),
         writers: HashMap::new(),
     };
-    let mut before = tracer.look();
+    let mut before = tracer.read_file();
     match &watching {
         Ok(_) if nix::unistd::geteuid().is_root() => {}
         Ok(_) => tracing::warn!("writers cannot be named, since that takes root"),
@@ -55,16 +58,16 @@ pub fn trace(path: &Path) -> anyhow::Result<()> {
         waits.extend(
             tracer
                 .changes
-                .map(|it| PollFd::new(it.as_fd(), PollFlags::POLLIN)),
+                .map(|changes| PollFd::new(changes.as_fd(), PollFlags::POLLIN)),
         );
         let _ = poll(&mut waits, POLL_MILLISECONDS);
         // An interrupt, or a reader that has gone.
-        if waits[..2].iter().any(|it| it.any() == Some(true)) {
+        if waits[..2].iter().any(|wait| wait.any() == Some(true)) {
             return Ok(());
         }
-        let (deeds, after) = tracer.catch_up();
-        if (!deeds.is_empty() || after != before)
-            && !terminal::write(report(&deeds, &before, &after).as_bytes())?
+        let (events, after) = tracer.catch_up();
+        if (!events.is_empty() || after != before)
+            && !terminal::write(report(&events, &before, &after).as_bytes())?
         {
             return Ok(());
         }
@@ -81,27 +84,27 @@ struct Tracer<'a> {
 }
 
 impl Tracer<'_> {
-    /// The deeds since the last call, and the text that they led to.
+    /// The events since the last call, and the text that they led to.
     fn catch_up(&mut self) -> (Vec<String>, Vec<u8>) {
-        let mut deeds = self.deeds();
+        let mut events = self.events();
         // A text counts only if nothing happened while it was read, or its writer would be lost.
         for _ in 0..100 {
-            let (text, more) = (self.look(), self.deeds());
+            let (text, more) = (self.read_file(), self.events());
             if more.is_empty() {
-                deeds.dedup();
-                return (deeds, text);
+                events.dedup();
+                return (events, text);
             }
-            deeds.extend(more);
+            events.extend(more);
         }
-        deeds.dedup();
-        (deeds, self.look())
+        events.dedup();
+        (events, self.read_file())
     }
 
-    fn deeds(&mut self) -> Vec<String> {
+    fn events(&mut self) -> Vec<String> {
         let Some(changes) = self.changes else {
             return Vec::new();
         };
-        let mut deeds = Vec::new();
+        let mut events = Vec::new();
         for _ in 0..100 {
             let mut is_open = false;
             for change in changes.read() {
@@ -109,7 +112,7 @@ impl Tracer<'_> {
                 let writer = self.name(&change);
                 if self.names.contains(&change.name) {
                     is_open = change.leaves_it_open();
-                    deeds.push((change.verb(), writer));
+                    events.push((change.verb(), writer));
                 }
             }
             // `>` empties the file and then fills it, which is one change.
@@ -123,11 +126,12 @@ impl Tracer<'_> {
             }
         }
         // An exchange shows as a removal beside the rename.
-        let is_half_of_a_swap = |writer| deeds.contains(&("renamed into place", writer));
-        let told = deeds
+        let is_half_of_a_swap = |writer| events.contains(&("renamed into place", writer));
+        let shown = events
             .iter()
             .filter(|(verb, writer)| *verb != "removed" || !is_half_of_a_swap(writer.clone()));
-        told.map(|(verb, writer)| format!("{verb} by {writer}"))
+        shown
+            .map(|(verb, writer)| format!("{verb} by {writer}"))
             .collect()
     }
 
@@ -157,7 +161,7 @@ impl Tracer<'_> {
     }
 
     /// What a resolver would read, after a line for what kind of thing is at the path.
-    fn look(&mut self) -> Vec<u8> {
+    fn read_file(&mut self) -> Vec<u8> {
         self.names = Vec::from_iter(self.path.file_name().map(OsString::from));
         match Found::kept_at(self.path) {
             Ok(Found::Regular(file)) => file.bytes,
@@ -168,7 +172,7 @@ impl Tracer<'_> {
                     self.names.extend(step.file_name().map(OsString::from));
                     let _ = self
                         .changes
-                        .map(|changes| changes.watch_folder(file::folder_of(step)));
+                        .map(|changes| changes.watch_directory(file::folder_of(step)));
                 }
                 [
                     format!("(a link to {})\n", escape_path(target)).as_bytes(),
@@ -181,20 +185,20 @@ impl Tracer<'_> {
     }
 }
 
-fn report(deeds: &[String], before: &[u8], after: &[u8]) -> String {
+fn report(events: &[String], before: &[u8], after: &[u8]) -> String {
     let time = humantime::format_rfc3339_millis(SystemTime::now());
     let unseen = ["changed by a writer that we cannot see".to_owned()];
-    let deeds = if deeds.is_empty() { &unseen } else { deeds };
-    let mut text: String = deeds
+    let events = if events.is_empty() { &unseen } else { events };
+    let mut text: String = events
         .iter()
-        .map(|deed| format!("{time} {}\n", escape(deed)))
+        .map(|event| format!("{time} {}\n", escape(event)))
         .collect();
     let header = after.split(|&byte| byte == b'\n').find(|line| {
         line.to_ascii_lowercase()
             .windows(12)
-            .any(|it| it == b"generated by")
+            .any(|window| window == b"generated by")
     });
-    if let Some(header) = header.filter(|_| deeds.iter().any(|deed| !deed.ends_with(')'))) {
+    if let Some(header) = header.filter(|_| events.iter().any(|event| !event.ends_with(')'))) {
         text += &format!("  the file says: {}\n", excerpt(header));
     }
     if before == after {

@@ -9,7 +9,7 @@ use super::{
     unit::{self, DAEMON, DISPATCH, FALLBACK, LOCAL_FOLDER, PACKAGED_FOLDER, Unit, WAIT},
 };
 
-/// Outside NetworkManager's folders, where nothing runs it.
+/// Outside NetworkManager's directories, where nothing runs it.
 pub const RETIRED_SCRIPT: &str = "/etc/resolvkeep/retired/30-local-dns-prepender";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -90,17 +90,17 @@ pub fn install(host: &Host, wanted: Wanted, is_needed: impl Fn(&Step) -> bool) -
 
     let mut steps: Vec<_> = wanted
         .fragment
-        .map(|it| write(fragment::PATH, it.into(), 0o644))
+        .map(|text| write(fragment::PATH, text.into(), 0o644))
         .into_iter()
         .collect();
     if host.is_packaged {
         steps.extend(local_copies().map(Step::Remove));
     } else {
         steps.push(write(LOCAL_BINARY, wanted.binary, 0o755));
-        let write_unit = |it: Unit| {
+        let write_unit = |unit: Unit| {
             write(
-                &it.path_in(LOCAL_FOLDER),
-                it.for_local_binary().into(),
+                &unit.path_in(LOCAL_FOLDER),
+                unit.for_local_binary().into(),
                 0o644,
             )
         };
@@ -108,7 +108,7 @@ pub fn install(host: &Host, wanted: Wanted, is_needed: impl Fn(&Step) -> bool) -
     }
     steps.retain(&is_needed);
     let is_upgrade = !steps.is_empty();
-    let folder = if host.is_packaged {
+    let directory = if host.is_packaged {
         PACKAGED_FOLDER
     } else {
         LOCAL_FOLDER
@@ -116,15 +116,16 @@ pub fn install(host: &Host, wanted: Wanted, is_needed: impl Fn(&Step) -> bool) -
     let links = |unit: Unit| {
         unit.links().map(move |path| Step::Link {
             path,
-            target: unit.path_in(folder),
+            target: unit.path_in(directory),
         })
     };
     steps.extend(enabled().flat_map(links).filter(&is_needed));
 
     if let Some(active) = &host.active {
         let to_start: Vec<_> = enabled()
-            .filter(|it| {
-                *it != WAIT && (is_upgrade || host.outdated.contains(it) || !active.contains(it))
+            .filter(|unit| {
+                *unit != WAIT
+                    && (is_upgrade || host.outdated.contains(unit) || !active.contains(unit))
             })
             .collect();
         if !steps.is_empty() || !to_start.is_empty() {
@@ -173,8 +174,8 @@ pub fn uninstall(
 
     // The daemon's end may start the fallback, so that is stopped last.
     let to_stop = [DISPATCH, WAIT, DAEMON, FALLBACK].into_iter();
-    let to_stop =
-        to_stop.filter(|it| active.contains(it) || (*it == FALLBACK && active.contains(&DAEMON)));
+    let to_stop = to_stop
+        .filter(|unit| active.contains(unit) || (*unit == FALLBACK && active.contains(&DAEMON)));
     steps.extend(to_stop.map(|unit| Step::Systemctl(vec!["stop", unit.name])));
     if host.has_state || !steps.is_empty() || !removals.is_empty() {
         steps.push(Step::Disown {
@@ -192,6 +193,6 @@ pub fn uninstall(
 fn local_copies() -> impl Iterator<Item = String> {
     unit::INSTALLED
         .into_iter()
-        .map(|it| it.path_in(LOCAL_FOLDER))
+        .map(|unit| unit.path_in(LOCAL_FOLDER))
         .chain([LOCAL_BINARY.into()])
 }

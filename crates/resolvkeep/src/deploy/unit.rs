@@ -39,11 +39,11 @@ impl Unit {
             .text
             .lines()
             .filter_map(|line| line.strip_prefix("WantedBy="));
-        let link = move |wanter| format!("{LOCAL_FOLDER}/{wanter}.wants/{}", self.name);
+        let link = move |target| format!("{LOCAL_FOLDER}/{target}.wants/{}", self.name);
         wanted_by.flat_map(str::split_whitespace).map(link)
     }
 
-    pub fn path_in(self, folder: &str) -> String {
-        format!("{folder}/{}", self.name)
+    pub fn path_in(self, directory: &str) -> String {
+        format!("{directory}/{}", self.name)
     }
 }

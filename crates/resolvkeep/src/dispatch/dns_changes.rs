@@ -40,7 +40,7 @@ pub async fn follow(
         interests.extend(
             sources
                 .state(&settings)
-                .map(|it| Interest::at(it.path(state::STATUS), Cause::State)),
+                .map(|directory| Interest::at(directory.path(state::STATUS), Cause::State)),
         );
         if watcher.watch(interests, None, false) {
             continue;
@@ -49,11 +49,11 @@ pub async fn follow(
         let uplinks = survey
             .asks_resolved()
             .then(|| file::read(Path::new(resolved::UPLINKS)).ok());
-        let sum = Some(crc32fast::hash(
+        let checksum = Some(crc32fast::hash(
             &[survey.text(), &uplinks.flatten().unwrap_or_default()].concat(),
         ));
-        if is_right(&survey) && record.get().dns != sum {
-            record.update(|announced| announced.dns = sum);
+        if is_right(&survey) && record.get().dns != checksum {
+            record.update(|announced| announced.dns = checksum);
             queue.push(Event::dns_change());
         }
 
@@ -71,7 +71,7 @@ pub async fn follow(
 }
 
 /// With no daemon, waiting for the file would be in vain.
-pub fn is_right_or_unkept(sources: &Sources) -> bool {
+pub fn is_right_or_has_no_daemon(sources: &Sources) -> bool {
     match settings_and_daemon(sources) {
         Ok((settings, Some(_))) => is_right(&Survey::inspect(sources, &settings)),
         _ => true,

@@ -80,11 +80,11 @@ pub async fn run(sources: &Sources, settings: &Settings) -> anyhow::Result<()> {
         }
         std::future::pending().await
     };
-    let is_ready = || dns_changes::is_right_or_unkept(sources);
+    let is_ready = || dns_changes::is_right_or_has_no_daemon(sources);
     let _ = sd_notify::notify(&[sd_notify::NotifyState::Ready]);
     tracing::info!(
         "dispatching the scripts in {}",
-        scripts::FOLDERS.join(" and ")
+        scripts::DIRECTORIES.join(" and ")
     );
     tokio::select! {
         _ = terminate.recv() => Ok(()),

@@ -96,13 +96,14 @@ async fn follow_owner(
         .iter()
         .map(|(path, interfaces)| (path.to_string(), interfaces_value(interfaces)));
     let earlier = Some(record.get())
-        .filter(|it| it.networkmanager == owner)
+        .filter(|announced| announced.networkmanager == owner)
         .unwrap_or_default();
     let (mut mirror, mut events) = Mirror::new(objects.collect(), &earlier.connections);
     loop {
         if !events.is_empty() {
-            record.update(|it| {
-                (it.networkmanager, it.connections) = (owner.into(), mirror.announced())
+            record.update(|announced| {
+                (announced.networkmanager, announced.connections) =
+                    (owner.into(), mirror.announced())
             });
             events.drain(..).for_each(|event| queue.push(event));
         }
@@ -161,7 +162,7 @@ fn signal(message: &Message) -> Option<Signal> {
 fn interfaces_value(interfaces: &Interfaces) -> Value {
     let properties = |all: &Properties| {
         all.iter()
-            .map(|(key, it)| (key.clone(), value(it)))
+            .map(|(key, variant)| (key.clone(), value(variant)))
             .collect::<Value>()
     };
     interfaces
@@ -180,7 +181,7 @@ fn value(variant: &Variant) -> Value {
         Variant::Array(items) => items.iter().map(value).collect(),
         Variant::Dict(entries) => entries
             .iter()
-            .filter_map(|(key, it)| Some((value(key).as_str()?.to_owned(), value(it))))
+            .filter_map(|(key, entry)| Some((value(key).as_str()?.to_owned(), value(entry))))
             .collect(),
         // No variable is made from any other type.
         _ => Value::Null,

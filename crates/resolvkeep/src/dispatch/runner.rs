@@ -19,42 +19,45 @@ use super::scripts::{self, Script};
 use crate::{host::process, log::id};
 
 const MOST_QUEUED: usize = 1024;
-const MOST_AT_ONCE: usize = 64;
+const MOST_PARALLEL: usize = 64;
 const LONGEST_LINE: u64 = 4096;
 /// How long an event waits for the daemon to make the file right.
-const FILE_PATIENCE: Duration = Duration::from_secs(1);
+const FILE_TIMEOUT: Duration = Duration::from_secs(1);
 const DEFAULT_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
 struct Job {
     event: Arc<Event>,
     already_started: Vec<JoinHandle<()>>,
-    in_turn: Vec<Script>,
+    sequential: Vec<Script>,
 }
 
 pub struct Queue {
     jobs: mpsc::Sender<Job>,
-    places: Arc<Semaphore>,
-    limit: Duration,
+    permits: Arc<Semaphore>,
+    script_timeout: Duration,
     dropped: Cell<u64>,
 }
 
 pub struct Jobs {
     jobs: mpsc::Receiver<Job>,
-    limit: Duration,
+    script_timeout: Duration,
 }
 
 impl Queue {
-    pub fn new(limit: Duration) -> (Self, Jobs) {
+    pub fn new(script_timeout: Duration) -> (Self, Jobs) {
         let (sender, jobs) = mpsc::channel(MOST_QUEUED);
-        let places = Arc::new(Semaphore::new(MOST_AT_ONCE));
+        let permits = Arc::new(Semaphore::new(MOST_PARALLEL));
         (
             Self {
                 jobs: sender,
-                places,
-                limit,
+                permits,
+                script_timeout,
                 dropped: Cell::new(0),
             },
-            Jobs { jobs, limit },
+            Jobs {
+                jobs,
+                script_timeout,
+            },
         )
     }
 
@@ -72,21 +75,25 @@ impl Queue {
             tracing::warn!("{dropped} events were dropped");
         }
         let event = Arc::new(event);
-        let (at_once, in_turn): (Vec<_>, _) = scripts::find()
+        let (parallel, sequential): (Vec<_>, _) = scripts::find()
             .into_iter()
-            .partition(|it| it.starts_at_once);
+            .partition(|script| script.is_no_wait);
         let start = |script: Script| {
-            let (event, places, limit) = (Arc::clone(&event), Arc::clone(&self.places), self.limit);
+            let (event, permits, script_timeout) = (
+                Arc::clone(&event),
+                Arc::clone(&self.permits),
+                self.script_timeout,
+            );
             tokio::spawn(async move {
-                let _place = places.acquire().await;
-                run(&script, &event, limit).await;
+                let _permit = permits.acquire().await;
+                run(&script, &event, script_timeout).await;
             })
         };
-        let already_started = at_once.into_iter().map(start).collect();
+        let already_started = parallel.into_iter().map(start).collect();
         slot.send(Job {
             event,
             already_started,
-            in_turn,
+            sequential,
         });
     }
 }
@@ -98,13 +105,13 @@ impl Jobs {
                 let _ = script.await;
             }
             let wait_for_file = async {
-                while !job.in_turn.is_empty() && !file_is_ready() {
-                    sleep(FILE_PATIENCE / 50).await;
+                while !job.sequential.is_empty() && !file_is_ready() {
+                    sleep(FILE_TIMEOUT / 50).await;
                 }
             };
-            let _ = timeout(FILE_PATIENCE, wait_for_file).await;
-            for script in &job.in_turn {
-                run(script, &job.event, self.limit).await;
+            let _ = timeout(FILE_TIMEOUT, wait_for_file).await;
+            for script in &job.sequential {
+                run(script, &job.event, self.script_timeout).await;
             }
             if self.jobs.is_empty() {
                 when_idle();
@@ -113,9 +120,9 @@ impl Jobs {
     }
 }
 
-async fn run(script: &Script, event: &Event, limit: Duration) {
+async fn run(script: &Script, event: &Event, script_timeout: Duration) {
     let name = script.name.as_str();
-    if let Err(failure) = try_to_run(script, event, limit).await {
+    if let Err(failure) = try_to_run(script, event, script_timeout).await {
         let occasion = escape(format!("{} {}", event.action, event.interface));
         tracing::warn!(
             message_id = id::SCRIPT_FAILED,
@@ -128,7 +135,11 @@ async fn run(script: &Script, event: &Event, limit: Duration) {
 }
 
 /// The script is started directly, so nothing from the network ever meets a shell of ours.
-async fn try_to_run(script: &Script, event: &Event, limit: Duration) -> anyhow::Result<()> {
+async fn try_to_run(
+    script: &Script,
+    event: &Event,
+    script_timeout: Duration,
+) -> anyhow::Result<()> {
     let mut command = Command::new(&script.path);
     command
         .args([&event.interface, event.action])
@@ -143,7 +154,7 @@ async fn try_to_run(script: &Script, event: &Event, limit: Duration) -> anyhow::
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())
         .spawn()?;
-    let mut family = Family(child.id());
+    let mut tree = ProcessTree(child.id());
     // These outlive the script if it leaves something running that holds its output.
     child
         .stdout
@@ -154,23 +165,23 @@ async fn try_to_run(script: &Script, event: &Event, limit: Duration) -> anyhow::
         .take()
         .map(|output| tokio::spawn(log_lines(output, script.name.clone())));
 
-    let Ok(status) = timeout(limit, child.wait()).await else {
-        drop(family);
+    let Ok(status) = timeout(script_timeout, child.wait()).await else {
+        drop(tree);
         anyhow::bail!(
             "it ran for over {} s, and was killed with its children",
-            limit.as_secs()
+            script_timeout.as_secs()
         );
     };
-    family.0 = None;
+    tree.0 = None;
     let status = status?;
     anyhow::ensure!(status.success(), "{status}");
     Ok(())
 }
 
 /// A script that has not ended. Dropping this kills it with its children, also when we stop.
-struct Family(Option<u32>);
+struct ProcessTree(Option<u32>);
 
-impl Drop for Family {
+impl Drop for ProcessTree {
     fn drop(&mut self) {
         let Some(pid) = self.0 else { return };
         // A child may have left the group.

@@ -16,8 +16,8 @@ use crate::{
     log,
 };
 
-/// A later folder overrides an earlier one, name by name.
-pub const FOLDERS: [&str; 2] = [
+/// A later directory overrides an earlier one, name by name.
+pub const DIRECTORIES: [&str; 2] = [
     "/usr/lib/resolvkeep/dispatcher.d",
     "/etc/resolvkeep/dispatcher.d",
 ];
@@ -26,14 +26,14 @@ pub struct Script {
     pub path: PathBuf,
     /// Safe to log.
     pub name: String,
-    pub starts_at_once: bool,
+    pub is_no_wait: bool,
 }
 
 /// In byte order of their names.
 pub fn find() -> Vec<Script> {
     let mut skipped = Skipped::default();
-    let paths = FOLDERS
-        .map(|folder| skipped.list(Path::new(folder)))
+    let paths = DIRECTORIES
+        .map(|directory| skipped.list(Path::new(directory)))
         .into_iter()
         .flatten();
     skipped.findings.iter().for_each(log::warning);
@@ -69,12 +69,12 @@ pub fn find() -> Vec<Script> {
         let target = path
             .read_link()
             .map(|target| file::folder_of(&path).join(target));
-        let target_folder = target.and_then(|target| file::folder_of(&target).canonicalize());
-        let starts_at_once = target_folder.is_ok_and(|folder| folder.ends_with("no-wait.d"));
+        let target_directory = target.and_then(|target| file::folder_of(&target).canonicalize());
+        let is_no_wait = target_directory.is_ok_and(|directory| directory.ends_with("no-wait.d"));
         Some(Script {
             name: escape(name.as_encoded_bytes()),
             path,
-            starts_at_once,
+            is_no_wait,
         })
     };
     by_name.into_iter().filter_map(script).collect()

@@ -50,7 +50,7 @@ pub fn stale(rules: &Rules) -> Vec<Finding> {
         let first = text::servers(&text)
             .into_iter()
             .next()
-            .filter(|it| !it.is_one_of(&rules.pins))?;
+            .filter(|server| !server.is_one_of(&rules.pins))?;
         let evidence = format!(
             "{} shares the host's network, and its resolv.conf has {first} first",
             process::describe(pid)?

@@ -50,7 +50,7 @@ fn networkmanagers_dnsmasq(survey: &Survey) -> Option<Finding> {
         process::name(pid).is_some_and(|name| name == "dnsmasq")
             && process::shares_our_network(pid)
             && process::command_line(pid)
-                .is_some_and(|it| it.contains("/NetworkManager/dnsmasq.pid"))
+                .is_some_and(|command| command.contains("/NetworkManager/dnsmasq.pid"))
     })?;
     let evidence = format!("NetworkManager's own dnsmasq (pid {pid}) has port 53 on 127.0.0.1");
     let place = survey
@@ -58,7 +58,7 @@ fn networkmanagers_dnsmasq(survey: &Survey) -> Option<Finding> {
         .config
         .dns
         .as_ref()
-        .map_or(Path::new("NetworkManager's config"), |it| &it.file);
+        .map_or(Path::new("NetworkManager's config"), |dns| &dns.file);
     let cure = format!(
         "unless that is your local resolver, remove `dns=dnsmasq` from {}",
         place.display()

@@ -20,7 +20,7 @@ use crate::{
 };
 
 /// Leaves room, within 5 s, for a bus that hangs before the checks begin.
-pub const PATIENCE: Duration = Duration::from_millis(3500);
+pub const TIMEOUT: Duration = Duration::from_millis(3500);
 
 pub struct Check {
     pub subject: String,

@@ -140,7 +140,7 @@ async fn ask_glibc(name: &str, deadline: Instant) -> Option<Answer> {
     let listing = String::from_utf8_lossy(&output.ok()?.stdout).into_owned();
     let mut addresses: Vec<IpAddr> = listing
         .lines()
-        .filter_map(|it| it.split([' ', '%']).next()?.parse().ok())
+        .filter_map(|line| line.split([' ', '%']).next()?.parse().ok())
         .collect();
     addresses.dedup();
     Some(if addresses.is_empty() {

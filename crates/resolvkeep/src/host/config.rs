@@ -56,7 +56,7 @@ impl Sources {
         Ok([from_file, self.flags.clone()].concat())
     }
 
-    /// Only the system's file has a state folder by default.
+    /// Only the system's file has a state directory by default.
     pub fn state(&self, settings: &Settings) -> Option<State> {
         let default = || settings.is_system_file().then(|| STATE_FOLDER.into());
         self.state_dir.clone().or_else(default).map(State::new)
@@ -116,35 +116,39 @@ fn refuse_a_users_choice_of_file(
 }
 
 fn usual_files(root: &Root) -> Result<Vec<PathBuf>, ConfigError> {
-    let folder = Path::new(FRAGMENTS);
-    let mut fragments = file::list(&root.follow(folder)).map_err(|it| unreadable(folder, &it))?;
+    let directory = Path::new(FRAGMENTS);
+    let mut fragments =
+        file::list(&root.follow(directory)).map_err(|error| unreadable(directory, &error))?;
     // Editors leave hidden lock files, and a link to /dev/null masks a fragment.
     fragments.retain(|path| {
         let is_hidden = path
             .file_name()
-            .is_some_and(|it| it.as_encoded_bytes().starts_with(b"."));
+            .is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
         let is_masked = path
             .read_link()
             .is_ok_and(|target| target == Path::new("/dev/null"));
-        path.extension().is_some_and(|it| it == "toml") && !is_hidden && !is_masked
+        path.extension()
+            .is_some_and(|extension| extension == "toml")
+            && !is_hidden
+            && !is_masked
     });
     if fragments.len() > MOST_FRAGMENTS {
         return Err(refusal(
-            folder,
+            directory,
             format!("it has over {MOST_FRAGMENTS} config files"),
         ));
     }
     let main = root.has(MAIN_FILE).then(|| MAIN_FILE.into());
     let fragments = fragments
         .iter()
-        .filter_map(|path| Some(folder.join(path.file_name()?)));
+        .filter_map(|path| Some(directory.join(path.file_name()?)));
     Ok(main.into_iter().chain(fragments).collect())
 }
 
 fn is_system_file_by_another_name(path: &Path) -> bool {
     let system = Path::new(SYSTEM_RESOLV_CONF);
-    let folder = |path| file::folder_of(path).canonicalize().ok();
-    path.file_name() == system.file_name() && folder(path) == folder(system)
+    let directory = |path| file::folder_of(path).canonicalize().ok();
+    path.file_name() == system.file_name() && directory(path) == directory(system)
 }
 
 fn unreadable(path: &Path, error: &io::Error) -> ConfigError {

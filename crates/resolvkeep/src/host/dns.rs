@@ -122,8 +122,9 @@ async fn over_tcp(server: SocketAddr, query: &[u8]) -> io::Result<Vec<u8>> {
 }
 
 fn interpret(query: &Packet, reply: &[u8]) -> Answer {
-    let names = |it: &Packet| -> Vec<_> {
-        it.questions
+    let names = |packet: &Packet| -> Vec<_> {
+        packet
+            .questions
             .iter()
             .map(|question| question.qname.to_string().to_lowercase())
             .collect()
@@ -140,8 +141,8 @@ fn interpret(query: &Packet, reply: &[u8]) -> Answer {
         .answers
         .iter()
         .filter_map(|record| match &record.rdata {
-            RData::A(it) => Some(IpAddr::from(Ipv4Addr::from(it.address))),
-            RData::AAAA(it) => Some(Ipv6Addr::from(it.address).into()),
+            RData::A(record) => Some(IpAddr::from(Ipv4Addr::from(record.address))),
+            RData::AAAA(record) => Some(Ipv6Addr::from(record.address).into()),
             _ => None,
         });
     match reply.rcode() {

@@ -1,4 +1,4 @@
-//! Who changes a file. Names in folder events take Linux 5.9, and pids take root.
+//! Who changes a file. Names in directory events take Linux 5.9, and pids take root.
 
 use std::{
     ffi::{OsStr, OsString},
@@ -24,7 +24,7 @@ const HANDLE: usize = HANDLE_SIZE + 8;
 pub struct Changes(Fanotify);
 
 pub struct Change {
-    /// The name in its folder.
+    /// The name in its directory.
     pub name: OsString,
     pub pid: Option<u32>,
     mask: MaskFlags,
@@ -43,8 +43,8 @@ impl Change {
         ];
         verbs
             .into_iter()
-            .find(|it| self.mask.intersects(it.0))
-            .map_or("touched", |it| it.1)
+            .find(|row| self.mask.intersects(row.0))
+            .map_or("touched", |row| row.1)
     }
 
     pub fn leaves_it_open(&self) -> bool {
@@ -59,14 +59,14 @@ impl Changes {
         Fanotify::init(flags, EventFFlags::O_RDONLY).map(Self)
     }
 
-    pub fn watch_folder(&self, folder: &Path) -> nix::Result<()> {
+    pub fn watch_directory(&self, directory: &Path) -> nix::Result<()> {
         let entries = MaskFlags::FAN_CREATE | MaskFlags::FAN_DELETE | MaskFlags::FAN_MOVE;
         let writes = MaskFlags::FAN_MODIFY | MaskFlags::FAN_CLOSE_WRITE | MaskFlags::FAN_ATTRIB;
         self.0.mark(
             MarkFlags::FAN_MARK_ADD,
             entries | writes | MaskFlags::FAN_EVENT_ON_CHILD,
             AT_FDCWD,
-            Some(folder),
+            Some(directory),
         )
     }
 
@@ -77,7 +77,7 @@ impl Changes {
         let mut rest = &buffer[..size];
         let next = || {
             let (event, after) =
-                rest.split_at_checked(number(rest, 0).filter(|&it| it > 0)? as usize)?;
+                rest.split_at_checked(number(rest, 0).filter(|&length| length > 0)? as usize)?;
             rest = after;
             Some(parse(event))
         };

@@ -120,7 +120,7 @@ fn address(message: &AddressMessage) -> Option<Address> {
             Condition::Tentative,
         ),
     ];
-    let link_name = || {
+    let interface_name = || {
         Some(
             nix::net::if_::if_indextoname(link)
                 .ok()?
@@ -131,11 +131,11 @@ fn address(message: &AddressMessage) -> Option<Address> {
     Some(Address {
         net: IpNet::new(ip, message.header.prefix_len).ok()?,
         link,
-        label: label.or_else(link_name).unwrap_or_default(),
+        label: label.or_else(interface_name).unwrap_or_default(),
         condition: condition
             .into_iter()
-            .find(|it| it.0)
-            .map_or(Condition::Usable, |it| it.1),
+            .find(|row| row.0)
+            .map_or(Condition::Usable, |row| row.1),
     })
 }
 
@@ -157,7 +157,7 @@ fn routes(message: &RouteMessage) -> Vec<Route> {
                 hops.extend(
                     paths
                         .iter()
-                        .map(|it| (it.interface_index, gateway(&it.attributes))),
+                        .map(|path| (path.interface_index, gateway(&path.attributes))),
                 );
             }
             _ => {}
@@ -166,7 +166,7 @@ fn routes(message: &RouteMessage) -> Vec<Route> {
     let is_ordinary =
         header.table == RouteHeader::RT_TABLE_MAIN && header.kind == RouteType::Unicast;
     let destination =
-        destination.and_then(|it| IpNet::new(it, header.destination_prefix_length).ok());
+        destination.and_then(|address| IpNet::new(address, header.destination_prefix_length).ok());
     let Some(destination) = destination.filter(|_| is_ordinary) else {
         return Vec::new();
     };
@@ -181,9 +181,9 @@ fn routes(message: &RouteMessage) -> Vec<Route> {
 }
 
 fn gateway(attributes: &[RouteAttribute]) -> Option<IpAddr> {
-    attributes.iter().find_map(|it| {
-        if let RouteAttribute::Gateway(it) = it {
-            ip(it)
+    attributes.iter().find_map(|attribute| {
+        if let RouteAttribute::Gateway(address) = attribute {
+            ip(address)
         } else {
             None
         }

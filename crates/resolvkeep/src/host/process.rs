@@ -64,7 +64,7 @@ pub fn command_line(pid: u32) -> Option<String> {
             .trim_end_matches('\0')
             .replace('\0', " "),
     )
-    .filter(|it| !it.is_empty())
+    .filter(|command| !command.is_empty())
 }
 
 /// As in `pid 812 (/usr/sbin/NetworkManager --no-daemon, in NetworkManager.service)`.
@@ -77,7 +77,7 @@ pub fn describe(pid: u32) -> Option<String> {
     let cgroups = read(pid, "cgroup").unwrap_or_default();
     let systemds = cgroups
         .lines()
-        .filter(|it| it.starts_with("0::") || it.contains(":name=systemd:"));
+        .filter(|line| line.starts_with("0::") || line.contains(":name=systemd:"));
     let mut parts = systemds.flat_map(|line| line.split('/')).rev();
     let unit = parts.find(|part| part.ends_with(".service") || part.ends_with(".scope"));
     Some(format!(
@@ -112,11 +112,11 @@ pub fn descendants(ancestor: u32) -> Vec<u32> {
     found
 }
 
-/// Whether it has our mounts and our root folder.
+/// Whether it has our mounts and our root directory.
 pub fn shares_our_view_of_files(pid: u32) -> bool {
     let identity = |pid, name| {
         fs::metadata(format!("/proc/{pid}/{name}"))
-            .map(|it| (it.dev(), it.ino()))
+            .map(|metadata| (metadata.dev(), metadata.ino()))
             .ok()
     };
     ["ns/mnt", "root"]
@@ -138,7 +138,7 @@ fn real_user(pid: u32) -> Option<u32> {
 pub fn shares_our_network(pid: u32) -> bool {
     let inode = |pid| {
         fs::metadata(format!("/proc/{pid}/net/dev"))
-            .map(|it| it.ino())
+            .map(|metadata| metadata.ino())
             .ok()
     };
     inode(pid).is_some_and(|theirs| Some(theirs) == inode(std::process::id()))

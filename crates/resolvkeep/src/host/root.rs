@@ -1,8 +1,8 @@
-//! Paths inside an image, whose absolute links must not lead out of it.
+//! Paths inside an image, whose absolute symlinks must not lead out of it.
 
 use std::path::{Component, Path, PathBuf};
 
-const MOST_LINKS: u32 = 40;
+const MOST_SYMLINKS: u32 = 40;
 
 #[derive(Clone, Debug)]
 pub struct Root(pub PathBuf);
@@ -22,7 +22,7 @@ impl Root {
     pub fn locate(&self, path: impl AsRef<Path>) -> PathBuf {
         let path = path.as_ref();
         match (path.parent(), path.file_name()) {
-            (Some(folder), Some(name)) => self.follow(folder).join(name),
+            (Some(directory), Some(name)) => self.follow(directory).join(name),
             _ => self.follow(path),
         }
     }
@@ -41,15 +41,15 @@ impl Root {
         self.locate(path).symlink_metadata().is_ok()
     }
 
-    fn walk(&self, inside: &mut PathBuf, path: &Path, links: &mut u32) {
+    fn walk(&self, inside: &mut PathBuf, path: &Path, symlinks: &mut u32) {
         for component in path.components() {
             match component {
                 Component::RootDir => inside.clear(),
                 Component::ParentDir => drop(inside.pop()),
                 Component::Normal(name) => match self.0.join(&inside).join(name).read_link() {
-                    Ok(target) if *links < MOST_LINKS => {
-                        *links += 1;
-                        self.walk(inside, &target, links);
+                    Ok(target) if *symlinks < MOST_SYMLINKS => {
+                        *symlinks += 1;
+                        self.walk(inside, &target, symlinks);
                     }
                     _ => inside.push(name),
                 },

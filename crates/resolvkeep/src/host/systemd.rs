@@ -70,7 +70,11 @@ pub fn systemctl(words: &[&str]) -> anyhow::Result<String> {
 /// Whether the unit's process runs another file than the one now at `binary`.
 pub fn runs_other_than(unit: &str, binary: &str) -> bool {
     use std::os::unix::fs::MetadataExt;
-    let identity = |path: &str| std::fs::metadata(path).ok().map(|it| (it.dev(), it.ino()));
+    let identity = |path: &str| {
+        std::fs::metadata(path)
+            .ok()
+            .map(|metadata| (metadata.dev(), metadata.ino()))
+    };
     let pid = systemctl(&["show", "--property=MainPID", unit])
         .unwrap_or_default()
         .replace("MainPID=", "");

@@ -14,8 +14,8 @@ pub enum Colour {
 
 impl Colour {
     pub fn paint(self, text: &str) -> String {
-        let is_declined = env::var_os("NO_COLOR").is_some_and(|it| !it.is_empty())
-            || env::var_os("TERM").is_some_and(|it| it == "dumb");
+        let is_declined = env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty())
+            || env::var_os("TERM").is_some_and(|term| term == "dumb");
         if io::stdout().is_terminal() && !is_declined {
             return format!("\x1b[{}m{text}\x1b[0m", self as u8);
         }

@@ -65,13 +65,13 @@ impl Subscription {
     pub async fn next(&mut self) -> Option<Notice> {
         loop {
             let message = self.messages.next().await?.ok()?;
-            if let Some(notice) = self.believe(message) {
+            if let Some(notice) = self.authenticate(message) {
                 return Some(notice);
             }
         }
     }
 
-    fn believe(&mut self, message: Message) -> Option<Notice> {
+    fn authenticate(&mut self, message: Message) -> Option<Notice> {
         let header = message.header();
         let sender = header.sender()?.as_str();
         let is_signal = message.message_type() == Type::Signal;
