@@ -87,26 +87,22 @@ pub fn of_access(found: &Access, is_system_file: bool) -> Vec<Finding> {
     } else {
         "not everyone can resolve names"
     };
-    let mode = format!("its mode is {:04o}, so {consequence}", found.mode);
-    let (user, _) = found.owner.unwrap_or_default();
-    let label = found.label.as_deref().unwrap_or_default();
-    [
-        (found.mode != wanted.mode, Code::WrongMode, mode),
-        (
-            found.owner != wanted.owner,
-            Code::WrongOwner,
-            format!("user {user} owns it, not root"),
-        ),
-        (
-            found.label != wanted.label,
-            Code::WrongLabel,
-            format!("its SELinux label is {label}, not of type {SELINUX_TYPE}"),
-        ),
-    ]
-    .into_iter()
-    .filter(|(is_wrong, ..)| *is_wrong)
-    .map(|(_, code, evidence)| Finding::new(code, evidence, REPAIR))
-    .collect()
+    let mut findings = Vec::new();
+    if found.mode != wanted.mode {
+        let evidence = format!("its mode is {:04o}, so {consequence}", found.mode);
+        findings.push(Finding::new(Code::WrongMode, evidence, REPAIR));
+    }
+    if found.owner != wanted.owner {
+        let (user, _) = found.owner.unwrap_or_default();
+        let evidence = format!("user {user} owns it, not root");
+        findings.push(Finding::new(Code::WrongOwner, evidence, REPAIR));
+    }
+    if found.label != wanted.label {
+        let label = found.label.as_deref().unwrap_or_default();
+        let evidence = format!("its SELinux label is {label}, not of type {SELINUX_TYPE}");
+        findings.push(Finding::new(Code::WrongLabel, evidence, REPAIR));
+    }
+    findings
 }
 
 fn list(servers: &[Server]) -> String {
@@ -116,10 +112,9 @@ fn list(servers: &[Server]) -> String {
         .take(MOST_SHOWN)
         .map(Server::to_string)
         .collect();
-    shown.join(", ")
-        + if servers.len() > MOST_SHOWN {
-            " and more"
-        } else {
-            ""
-        }
+    let mut text = shown.join(", ");
+    if servers.len() > MOST_SHOWN {
+        text += " and more";
+    }
+    text
 }

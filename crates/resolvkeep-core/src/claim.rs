@@ -32,32 +32,29 @@ pub enum Step {
 
 pub fn next_step(facts: &Facts) -> Step {
     if facts.role != Role::Claimed {
-        return match facts {
-            Facts {
-                claim_is_ours: false,
-                ..
-            } => Step::Nothing,
-            Facts {
-                drop_in_exists: true,
-                ..
-            }
-            | Facts { asked: false, .. } => Step::Withdraw,
-            Facts {
-                awaiting_answer: true,
-                ..
-            } => Step::Nothing,
-            _ => Step::Forget,
-        };
+        return next_step_to_withdraw(facts);
     }
     match facts.rc_manager {
         _ if !facts.drop_in_exists => Step::Claim,
         _ if facts.awaiting_answer => Step::Nothing,
-        // It reads the drop-in when it starts.
+        // NetworkManager is not running, and reads the drop-in when it starts.
         None => Step::Nothing,
         Some(RcManager::Unmanaged) => Step::Confirm,
         // `Reload` reports success whatever it read, so only the answer read back counts.
         Some(_) if facts.asked => Step::AcceptRefusal,
         Some(_) => Step::Claim,
+    }
+}
+
+fn next_step_to_withdraw(facts: &Facts) -> Step {
+    if !facts.claim_is_ours {
+        Step::Nothing
+    } else if facts.drop_in_exists || !facts.asked {
+        Step::Withdraw
+    } else if facts.awaiting_answer {
+        Step::Nothing
+    } else {
+        Step::Forget
     }
 }
 

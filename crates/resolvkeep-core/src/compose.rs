@@ -41,7 +41,8 @@ pub struct Composed {
 
 pub fn compose(texts: &Texts, rules: &Rules, history: &History) -> Composed {
     let nm = texts.nm.filter(|_| texts.role.follows_networkmanager());
-    // Such a target was only ever NetworkManager's copy, and our claim has frozen it.
+    // NetworkManager wrote this target through the symlink, and stopped at our claim. The target
+    // is stale from then on, so its runtime file is the source.
     let is_frozen = |target: &&[u8]| {
         texts.nm_wrote_through_links && nm.is_some() && text::has_networkmanager_header(target)
     };

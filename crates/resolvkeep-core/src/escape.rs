@@ -1,6 +1,6 @@
 //! Makes outside text safe to show on one line.
 
-use std::{fmt::Write, os::unix::ffi::OsStrExt, path::Path};
+use std::{os::unix::ffi::OsStrExt, path::Path};
 
 /// Spells out control characters, direction overrides and bytes that are not UTF-8.
 /// Escaping twice changes nothing, so every layer that prints can afford to call it.
@@ -15,7 +15,7 @@ pub fn escape(bytes: impl AsRef<[u8]>) -> String {
             }
         }
         for byte in chunk.invalid() {
-            let _ = write!(shown, "\\x{byte:02x}");
+            shown += &format!("\\x{byte:02x}");
         }
     }
     shown

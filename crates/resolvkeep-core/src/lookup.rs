@@ -59,12 +59,12 @@ impl fmt::Display for Answer {
         formatter.pad(&match self {
             Self::Addresses(all) => {
                 let shown: Vec<_> = all.iter().take(MOST_SHOWN).map(IpAddr::to_string).collect();
-                shown.join(" ")
-                    + if all.len() > MOST_SHOWN {
-                        " and more"
-                    } else {
-                        ""
-                    }
+                let more = if all.len() > MOST_SHOWN {
+                    " and more"
+                } else {
+                    ""
+                };
+                shown.join(" ") + more
             }
             Self::NoAddress => "no address".into(),
             Self::NoSuchName => "NXDOMAIN".into(),
@@ -94,50 +94,59 @@ pub fn diagnose(name: &str, replies: &[Reply], system: Option<&Answer>) -> Vec<F
     asked.sort_by_key(|reply| reply.turn);
     let first_final = asked.iter().position(|reply| reply.answer.is_final());
     let skipped = &asked[..first_final.unwrap_or(0)];
-    let server_with_answer = replies
-        .iter()
-        .find(|reply| reply.answer.is_found())
-        .map(|reply| &reply.server);
-    let reorder = "start the daemon or run `resolvkeep apply`; `nameservers` must name the server that knows it";
+    let mut findings = Vec::new();
+    if !system.is_some_and(Answer::is_found) {
+        let accepted = first_final.map(|index| asked[index]);
+        findings.extend(why_unresolved(name, replies, accepted, system));
+    }
+    for Reply { server, answer, .. } in skipped {
+        if *answer == Answer::Silent {
+            let evidence =
+                format!("{server} is silent about {name}, so each lookup waits for a time-out");
+            let cure = "mend that server, or the firewall before it";
+            findings.push(Finding::new(Code::ServerSilent, evidence, cure));
+        }
+    }
+    findings
+}
 
-    let cause = match (server_with_answer, first_final.map(|index| asked[index])) {
-        _ if system.is_some_and(Answer::is_found) => None,
-        // A silent server keeps glibc waiting for longer than we do.
-        (_, Some(reply)) if reply.answer.is_found() => system.filter(|answer| answer.is_final()).map(|_| Finding::new(
-            Code::SystemLookupFailed,
-            format!("{} answers for {name}, but the system's resolver does not", reply.server),
-            "mend the other findings, then look at /etc/nsswitch.conf and at any cache such as nscd",
-        )),
-        (Some(server_with_answer), Some(Reply { server, answer, .. })) => {
-            let says = if *answer == Answer::NoAddress { "has no address" } else { "does not exist" };
-            let evidence = format!("{server_with_answer} knows {name}, but {server} is asked first and says that it {says}");
-            Some(Finding::new(Code::NameShadowed, evidence, reorder))
+/// `accepted` is the reply at which glibc stops asking.
+fn why_unresolved(
+    name: &str,
+    replies: &[Reply],
+    accepted: Option<&Reply>,
+    system: Option<&Answer>,
+) -> Option<Finding> {
+    if let Some(Reply { server, answer, .. }) = accepted
+        && answer.is_found()
+    {
+        // A silent server keeps glibc waiting past our deadline. That is no failure of glibc's.
+        if !system.is_some_and(Answer::is_final) {
+            return None;
         }
-        (Some(server_with_answer), None) => {
-            let evidence = format!("{server_with_answer} knows {name}, but is never asked");
-            Some(Finding::new(Code::NameShadowed, evidence, reorder))
-        }
-        (None, _) => Some(Finding::new(
-            Code::NameUnresolved,
-            format!("no server has an address for {name}"),
-            "check the spelling, and that the server which should know it is running",
-        )),
+        let evidence = format!("{server} answers for {name}, but the system's resolver does not");
+        let cure = "mend the other findings, then look at /etc/nsswitch.conf and at any cache \
+                    such as nscd";
+        return Some(Finding::new(Code::SystemLookupFailed, evidence, cure));
+    }
+    let Some(found) = replies.iter().find(|reply| reply.answer.is_found()) else {
+        let evidence = format!("no server has an address for {name}");
+        let cure = "check the spelling, and that the server which should know it is running";
+        return Some(Finding::new(Code::NameUnresolved, evidence, cure));
     };
-    let slow = skipped
-        .iter()
-        .filter(|reply| reply.answer == Answer::Silent)
-        .map(|reply| {
-            let evidence = format!(
-                "{} is silent about {name}, so each lookup waits for a time-out",
-                reply.server
-            );
-            Finding::new(
-                Code::ServerSilent,
-                evidence,
-                "mend that server, or the firewall before it",
-            )
-        });
-    cause.into_iter().chain(slow).collect()
+    let obstacle = match accepted {
+        Some(Reply { server, answer, .. }) if *answer == Answer::NoAddress => {
+            format!("{server} is asked first and says that it has no address")
+        }
+        Some(Reply { server, .. }) => {
+            format!("{server} is asked first and says that it does not exist")
+        }
+        None => "is never asked".into(),
+    };
+    let evidence = format!("{} knows {name}, but {obstacle}", found.server);
+    let cure = "start the daemon or run `resolvkeep apply`; `nameservers` must name the server \
+                that knows it";
+    Some(Finding::new(Code::NameShadowed, evidence, cure))
 }
 
 /// The names that glibc tries for `name`, in order, with the first [`MOST_SEARCHED`] domains.

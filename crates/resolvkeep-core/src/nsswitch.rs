@@ -31,7 +31,7 @@ impl HostsOrder {
             .filter_map(|line| line.split_once(':'));
         let services = lines
             .find(|(database, _)| database.trim() == "hosts")
-            .map_or("files dns", |row| row.1);
+            .map_or("files dns", |(_, services)| services);
         let services = services.replace('[', " [").replace(']', "] ");
         let words = || services.split_whitespace();
         Self {
@@ -70,26 +70,24 @@ impl HostsOrder {
     }
 
     pub fn hosts_finding(&self, hosts: &[u8], name: &str) -> Option<Finding> {
-        self.ahead
-            .iter()
-            .find(|word| ["files", "resolve"].contains(&word.as_str()))?;
+        let reads_hosts = |word: &String| word == "files" || word == "resolve";
+        if !self.ahead.iter().any(reads_hosts) {
+            return None;
+        }
         let text = String::from_utf8_lossy(hosts);
-        without_comments(&text)
-            .zip(1..)
-            .find_map(|(line, number): (_, usize)| {
+        let host = name.trim_end_matches('.');
+        let (number, address) = without_comments(&text)
+            .enumerate()
+            .find_map(|(index, line)| {
                 let mut words = line.split_whitespace();
                 let address = words.next()?;
-                words.find(|word| word.eq_ignore_ascii_case(name.trim_end_matches('.')))?;
-                let address = excerpt(address.as_bytes());
-                let evidence = format!(
-                    "line {number} of /etc/hosts answers {address} for {name}, ahead of DNS"
-                );
-                Some(Finding::new(
-                    Code::HostsEntry,
-                    evidence,
-                    "remove that line, unless it is meant",
-                ))
-            })
+                let has_name = words.any(|word| word.eq_ignore_ascii_case(host));
+                has_name.then(|| (index + 1, excerpt(address.as_bytes())))
+            })?;
+        let evidence =
+            format!("line {number} of /etc/hosts answers {address} for {name}, ahead of DNS");
+        let cure = "remove that line, unless it is meant";
+        Some(Finding::new(Code::HostsEntry, evidence, cure))
     }
 }
 
@@ -108,7 +106,8 @@ mod tests {
             ("", None),
             ("hosts: files dns myhostname", None),
             (
-                "hosts: files myhostname mdns4_minimal [NOTFOUND=return] resolve [!UNAVAIL=return] dns",
+                "hosts: files myhostname mdns4_minimal [NOTFOUND=return] \
+                 resolve [!UNAVAIL=return] dns",
                 None,
             ),
             ("#hosts: nis\nhosts:\tdns nis\r", None),

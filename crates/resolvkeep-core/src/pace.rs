@@ -57,7 +57,9 @@ mod tests {
     fn rewrite(pace: &mut Pace, times: u32, gap_ms: u64) {
         for _ in 0..times {
             pace.record(Duration::from_millis(gap_ms), Disturbance::MadeWrong);
-            (0..6).for_each(|_| pace.record(Duration::ZERO, Disturbance::Touched));
+            for _ in 0..6 {
+                pace.record(Duration::ZERO, Disturbance::Touched);
+            }
         }
     }
 

@@ -8,7 +8,7 @@ use crate::{
     text::Server,
 };
 
-/// With the next, this keeps our drop-in small enough for us to read it back.
+/// With `LONGEST_SERVER`, this keeps our drop-in small enough for us to read it back.
 const MOST_SERVERS: usize = 1024;
 /// Room for an address with its port, interface and server name.
 const LONGEST_SERVER: usize = 400;
@@ -113,14 +113,16 @@ impl Global {
                 &format!(
                     "lookups go to systemd-resolved, which has {actual} and should have {self}"
                 ),
-                "start the daemon; if it runs, look for a later drop-in in /etc/systemd/resolved.conf.d",
+                "start the daemon; if it runs, look for a later drop-in in \
+                 /etc/systemd/resolved.conf.d",
             ),
             Some(_) => {}
         }
         if self.domains.is_empty() {
             add(
                 Code::ResolvedNoDomain,
-                "no domain is routed to the pin, so systemd-resolved also asks the network about its names",
+                "no domain is routed to the pin, so systemd-resolved also asks the network \
+                 about its names",
                 "set `route_domains = [\"CLUSTER.BASE-DOMAIN\"]`",
             );
         }

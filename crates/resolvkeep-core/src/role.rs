@@ -327,7 +327,8 @@ mod tests {
             ),
         ];
         for (facts, role) in table {
-            assert_eq!(decide(&facts).0, role, "{facts:?}");
+            let (decided, reason) = decide(&facts);
+            assert_eq!(decided, role, "{reason}: {facts:?}");
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The daemon's snapshot, and the report behind every format of `status`.
 
-use std::{fmt::Write, path::PathBuf};
+use std::{collections::BTreeMap, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -88,82 +88,93 @@ impl Report {
     }
 
     pub fn prometheus(&self) -> String {
-        let plain = |value: u64| vec![(String::new(), value)];
-        let roles = Role::ALL.map(|role| (label("role", role), u64::from(self.role == Some(role))));
+        let plain = |value| {
+            vec![Sample {
+                labels: String::new(),
+                value,
+            }]
+        };
+        let roles = Role::ALL.map(|role| Sample {
+            labels: label("role", role),
+            value: u64::from(self.role == Some(role)),
+        });
         let servers = self
             .nameservers
             .iter()
-            .zip(1..)
-            .map(|(address, place): (_, u32)| {
-                (
-                    format!("{},{}", label("place", place), label("address", address)),
-                    1,
-                )
+            .enumerate()
+            .map(|(index, address)| Sample {
+                labels: format!(
+                    "{},{}",
+                    label("place", index + 1),
+                    label("address", address)
+                ),
+                value: 1,
             });
-        let mut warnings = std::collections::BTreeMap::new();
+        let mut counts = BTreeMap::new();
         for warning in &self.warnings {
-            *warnings
+            *counts
                 .entry(label("code", warning.code.name()))
                 .or_default() += 1;
         }
-        let metrics = [
-            (
+        let warnings = counts
+            .into_iter()
+            .map(|(labels, value)| Sample { labels, value });
+        [
+            metric(
                 "running",
                 "Whether the daemon is alive.",
                 plain(self.running.into()),
             ),
-            (
+            metric(
                 "in_order",
                 "Whether the pins come first.",
                 plain(self.in_order.into()),
             ),
-            ("role", "The daemon's role.", roles.into()),
-            (
-                "nameserver",
-                "The servers in use, by place.",
-                servers.collect(),
-            ),
-            (
+            metric("role", "The daemon's role.", roles),
+            metric("nameserver", "The servers in use, by place.", servers),
+            metric(
                 "upstreams",
                 "Servers that are not pins.",
                 plain(self.upstreams.len() as u64),
             ),
-            (
+            metric(
                 "writes_total",
                 "Writes since the daemon started.",
                 plain(self.writes),
             ),
-            (
+            metric(
                 "repairs_total",
                 "Writes that mended another program's text.",
                 plain(self.repairs),
             ),
-            (
-                "warnings",
-                "Current warnings, by code.",
-                warnings.into_iter().collect(),
-            ),
-        ];
-        let mut text = String::new();
-        for (name, help, samples) in metrics {
-            let kind = if name.ends_with("_total") {
-                "counter"
-            } else {
-                "gauge"
-            };
-            let name = format!("resolvkeep_{name}");
-            let _ = writeln!(text, "# HELP {name} {help}\n# TYPE {name} {kind}");
-            for (labels, value) in samples {
-                let labels = if labels.is_empty() {
-                    labels
-                } else {
-                    format!("{{{labels}}}")
-                };
-                let _ = writeln!(text, "{name}{labels} {value}");
-            }
-        }
-        text
+            metric("warnings", "Current warnings, by code.", warnings),
+        ]
+        .concat()
     }
+}
+
+struct Sample {
+    /// Without the braces. Empty for a metric that has none.
+    labels: String,
+    value: u64,
+}
+
+fn metric(name: &str, help: &str, samples: impl IntoIterator<Item = Sample>) -> String {
+    let kind = if name.ends_with("_total") {
+        "counter"
+    } else {
+        "gauge"
+    };
+    let name = format!("resolvkeep_{name}");
+    let mut text = format!("# HELP {name} {help}\n# TYPE {name} {kind}\n");
+    for Sample { labels, value } in samples {
+        if labels.is_empty() {
+            text += &format!("{name} {value}\n");
+        } else {
+            text += &format!("{name}{{{labels}}} {value}\n");
+        }
+    }
+    text
 }
 
 fn label(name: &str, value: impl ToString) -> String {

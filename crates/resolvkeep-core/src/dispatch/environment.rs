@@ -8,6 +8,9 @@ use std::{
 use ipnet::IpNet;
 use serde_json::Value;
 
+/// The kernel's `RT_TABLE_MAIN`.
+const MAIN_TABLE: u64 = 254;
+
 pub type Variables = Vec<(String, String)>;
 
 /// `family` is `4` or `6`, and `config` has the properties of an `IP4Config` or `IP6Config`.
@@ -25,7 +28,7 @@ pub fn of_ip_config(family: char, config: &Value) -> Variables {
         .filter(|gateway| !gateway.is_empty())
         .unwrap_or("0.0.0.0");
     let mut addresses: Vec<_> = list(&config["AddressData"]).iter().collect();
-    // Scripts take the first for the device's address.
+    // Scripts take `ADDRESS_0` for the device's address, so link-local ones go last.
     addresses.sort_by_key(|entry| text(&entry["address"]).starts_with("fe80:"));
     for (index, entry) in addresses.iter().enumerate() {
         set(
@@ -38,7 +41,8 @@ pub fn of_ip_config(family: char, config: &Value) -> Variables {
     }
     set("GATEWAY", gateway.into());
 
-    let is_in_main_table = |entry: &&Value| entry["table"].is_null() || entry["table"] == 254;
+    let is_in_main_table =
+        |entry: &&Value| entry["table"].is_null() || entry["table"] == MAIN_TABLE;
     let routes = list(&config["RouteData"]).iter().filter(is_in_main_table);
     let routes: Vec<_> = routes.filter(|entry| entry["prefix"] != 0).collect();
     for (index, entry) in routes.iter().enumerate() {
@@ -131,7 +135,8 @@ pub fn first_address(config: &Value) -> Option<&str> {
     addresses.min_by_key(|address| address.starts_with("fe80:"))
 }
 
-/// Names are checked. Values come from the network, and are never looked into.
+/// The lease's options. One whose name is no plain variable name is left out. Values come from
+/// the DHCP server, and are passed on unread.
 pub fn of_lease(family: char, config: &Value) -> Variables {
     let options = &config["Options"];
     let is_plain = |name: &str| {

@@ -44,7 +44,20 @@ pub enum Signal {
 pub struct Mirror {
     objects: BTreeMap<String, Value>,
     /// The `down` event of each device and VPN that is up, made while its connection still exists.
-    pending_downs: BTreeMap<String, (String, Event)>,
+    pending_downs: BTreeMap<String, PendingDown>,
+}
+
+#[derive(Debug)]
+struct PendingDown {
+    active_connection: String,
+    event: Event,
+}
+
+/// Where a device or a VPN stands once an event has happened.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Status {
+    Up,
+    Down,
 }
 
 impl Mirror {
@@ -72,12 +85,10 @@ impl Mirror {
         let mut events = Vec::new();
         for path in devices.iter().chain(&vpns) {
             let up = mirror.comes_up(path);
-            events.extend(up.filter(|_| {
-                mirror
-                    .pending_downs
-                    .get(path)
-                    .is_some_and(|pending| !announced.contains(&pending.0))
-            }));
+            let pending = mirror.pending_downs.get(path);
+            if pending.is_some_and(|down| !announced.contains(&down.active_connection)) {
+                events.extend(up);
+            }
         }
         (mirror, events)
     }
@@ -86,7 +97,7 @@ impl Mirror {
     pub fn announced(&self) -> BTreeSet<String> {
         self.pending_downs
             .values()
-            .map(|(active, _)| active.clone())
+            .map(|down| down.active_connection.clone())
             .collect()
     }
 
@@ -155,7 +166,7 @@ impl Mirror {
             let property = format!("Dhcp{family}Config");
             let mut devices = self.objects.iter();
             let (device, _) = devices.find(|(_, object)| object[DEVICE][&property] == path)?;
-            self.event(device, action, true)
+            self.event(device, action, Status::Up)
         };
         match (interface.strip_prefix(MANAGER)?, key) {
             (".DHCP4Config", "Options") => lease('4', "dhcp4-change"),
@@ -164,12 +175,13 @@ impl Mirror {
             (".VPN.Connection", "VpnState") => self.goes_down(path),
             ("", "Connectivity") => {
                 let mut event = Event::new("", "connectivity-change");
-                let state = CONNECTIVITY
-                    .get(value.as_u64()? as usize)
-                    .filter(|&&state| state != "UNKNOWN");
-                event
-                    .environment
-                    .extend(state.map(|&state| ("CONNECTIVITY_STATE".into(), state.into())));
+                if let Some(&state) = CONNECTIVITY.get(value.as_u64()? as usize)
+                    && state != "UNKNOWN"
+                {
+                    event
+                        .environment
+                        .insert("CONNECTIVITY_STATE".into(), state.into());
+                }
                 Some(event)
             }
             _ => None,
@@ -178,7 +190,8 @@ impl Mirror {
 
     fn comes_up(&mut self, path: &str) -> Option<Event> {
         self.prepare_down(path);
-        self.event(path, if self.is_vpn(path) { "vpn-up" } else { "up" }, true)
+        let action = if self.is_vpn(path) { "vpn-up" } else { "up" };
+        self.event(path, action, Status::Up)
     }
 
     fn prepare_down(&mut self, path: &str) {
@@ -187,30 +200,31 @@ impl Mirror {
         } else {
             "down"
         };
-        let down = self
-            .event(path, action, false)
-            .map(|event| (self.active_path(path).to_owned(), event));
-        self.pending_downs
-            .extend(down.map(|down| (path.to_owned(), down)));
+        if let Some(event) = self.event(path, action, Status::Down) {
+            let down = PendingDown {
+                active_connection: self.active_path(path).to_owned(),
+                event,
+            };
+            self.pending_downs.insert(path.to_owned(), down);
+        }
     }
 
     fn goes_down(&mut self, path: &str) -> Option<Event> {
-        self.pending_downs.remove(path).map(|(_, event)| event)
+        self.pending_downs.remove(path).map(|down| down.event)
     }
 
     /// `path` is a device's or a VPN's. A device that is going down has no addresses to tell of.
-    fn event(&self, path: &str, action: &'static str, is_up: bool) -> Option<Event> {
+    fn event(&self, path: &str, action: &'static str, status: Status) -> Option<Event> {
+        let is_up = status == Status::Up;
         let active =
             Some(self.get(self.active_path(path), ACTIVE)).filter(|active| !active.is_null())?;
         let is_vpn = self.is_vpn(path);
-        let device = self.get(
-            if is_vpn {
-                self.base_device_of(active)?
-            } else {
-                path
-            },
-            DEVICE,
-        );
+        let device_path = if is_vpn {
+            self.base_device_of(active)?
+        } else {
+            path
+        };
+        let device = self.get(device_path, DEVICE);
         let name = text(&device["Interface"]);
         let ip_name = Some(text(&device["IpInterface"]))
             .filter(|name| !name.is_empty())
@@ -235,20 +249,18 @@ impl Mirror {
         ];
         let mut event = Event::new(vpn_name.unwrap_or(ip_name), action);
         let variables = &mut event.environment;
-        variables.extend(
-            plain
-                .into_iter()
-                .filter(|variable| !variable.1.is_empty())
-                .map(|variable| (variable.0.into(), variable.1.into())),
-        );
+        for (name, value) in plain {
+            if !value.is_empty() {
+                variables.insert(name.into(), value.into());
+            }
+        }
         if device["State"] == DEVICE_ACTIVATED && (is_up || is_vpn) {
             // nm-dispatcher tells only of what NetworkManager itself has configured.
-            let none = vec![("IP4_NUM_ROUTES".into(), "0".into())];
-            variables.extend(if is_external {
-                none
+            if is_external {
+                variables.insert("IP4_NUM_ROUTES".into(), "0".into());
             } else {
-                self.ip_variables(device)
-            });
+                variables.extend(self.ip_variables(device));
+            }
         }
         if is_vpn && is_up {
             let own = |family| environment::of_vpn(family, self.config(active, "Ip", family));

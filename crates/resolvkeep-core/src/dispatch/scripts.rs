@@ -26,15 +26,16 @@ impl ScriptFile {
     }
 
     pub fn objection(self) -> Option<&'static str> {
-        let rules = [
-            (self.owner != 0, "it is not owned by root"),
-            (
-                self.mode & 0o022 != 0,
-                "it is writable by its group or by others",
-            ),
-            (self.mode & 0o4000 != 0, "it is setuid"),
-            (self.mode & 0o100 == 0, "it is not executable"),
-        ];
-        rules.into_iter().find(|rule| rule.0).map(|rule| rule.1)
+        if self.owner != 0 {
+            Some("it is not owned by root")
+        } else if self.mode & 0o022 != 0 {
+            Some("it is writable by its group or by others")
+        } else if self.mode & 0o4000 != 0 {
+            Some("it is setuid")
+        } else if self.mode & 0o100 == 0 {
+            Some("it is not executable")
+        } else {
+            None
+        }
     }
 }

@@ -23,12 +23,18 @@ const MODES: [(&str, Mode); 3] = [
 pub const KEYS: &[Key] = &[
     Key {
         name: "resolv_conf",
-        set: |to, value| value.path().map(|path| to.resolv_conf = path),
+        set: |to, value| {
+            to.resolv_conf = value.path()?;
+            Ok(())
+        },
         get: |from| Some(path(&from.resolv_conf)),
     },
     Key {
         name: "nameservers",
-        set: |to, value| pins(value).map(|pins| to.nameservers = pins),
+        set: |to, value| {
+            to.nameservers = pins(value)?;
+            Ok(())
+        },
         get: |from| {
             list(from.nameservers.iter().map(|pin| match pin {
                 Pin::Address(address) => address.to_string(),
@@ -38,39 +44,46 @@ pub const KEYS: &[Key] = &[
     },
     Key {
         name: "mode",
-        set: |to, value| mode(value).map(|mode| to.mode = mode),
+        set: |to, value| {
+            to.mode = mode(value)?;
+            Ok(())
+        },
         get: |from| {
             MODES
                 .iter()
-                .find(|row| row.1 == from.mode)
-                .map(|row| Value::Text(row.0.into()))
+                .find(|(_, mode)| *mode == from.mode)
+                .map(|&(name, _)| Value::Text(name.into()))
         },
     },
     Key {
         name: "search",
-        set: |to, value| value.list(parse_domain).map(|domains| to.search = domains),
+        set: |to, value| {
+            to.search = value.list(parse_domain)?;
+            Ok(())
+        },
         get: |from| list(&from.search),
     },
     Key {
         name: "route_domains",
         set: |to, value| {
-            value
-                .list(route_domain)
-                .map(|domains| to.route_domains = domains)
+            to.route_domains = value.list(route_domain)?;
+            Ok(())
         },
         get: |from| list(&from.route_domains),
     },
     Key {
         name: "keep_rotate",
-        set: |to, value| value.boolean().map(|keep| to.keep_rotate = keep),
+        set: |to, value| {
+            to.keep_rotate = value.boolean()?;
+            Ok(())
+        },
         get: |from| Some(Value::Boolean(from.keep_rotate)),
     },
     Key {
         name: "max_nameservers",
         set: |to, value| {
-            value
-                .count()
-                .map(|count| to.max_nameservers = Some(count as usize))
+            to.max_nameservers = Some(value.count()? as usize);
+            Ok(())
         },
         get: |from| {
             from.max_nameservers
@@ -79,56 +92,57 @@ pub const KEYS: &[Key] = &[
     },
     Key {
         name: "hold_upstreams",
-        set: |to, value| value.boolean().map(|hold| to.hold_upstreams = hold),
+        set: |to, value| {
+            to.hold_upstreams = value.boolean()?;
+            Ok(())
+        },
         get: |from| Some(Value::Boolean(from.hold_upstreams)),
     },
     Key {
         name: "node_ip.machine_network",
         set: |to, value| {
-            value
-                .list(parse_network)
-                .map(|networks| to.node_ip.machine_network = networks)
+            to.node_ip.machine_network = value.list(parse_network)?;
+            Ok(())
         },
         get: |from| list(&from.node_ip.machine_network),
     },
     Key {
         name: "node_ip.vip",
-        set: |to, value| value.list(parse_address).map(|vips| to.node_ip.vip = vips),
+        set: |to, value| {
+            to.node_ip.vip = value.list(parse_address)?;
+            Ok(())
+        },
         get: |from| list(&from.node_ip.vip),
     },
     Key {
         name: "node_ip.hint",
         set: |to, value| {
-            value
-                .list(parse_address)
-                .map(|hints| to.node_ip.hint = hints)
+            to.node_ip.hint = value.list(parse_address)?;
+            Ok(())
         },
         get: |from| list(&from.node_ip.hint),
     },
     Key {
         name: "node_ip.install_config",
         set: |to, value| {
-            value
-                .path()
-                .map(|path| to.node_ip.install_config = Some(path))
+            to.node_ip.install_config = Some(value.path()?);
+            Ok(())
         },
         get: |from| from.node_ip.install_config.as_deref().map(path),
     },
     Key {
         name: "node_ip.network_config",
         set: |to, value| {
-            value
-                .path()
-                .map(|path| to.node_ip.network_config = Some(path))
+            to.node_ip.network_config = Some(value.path()?);
+            Ok(())
         },
         get: |from| from.node_ip.network_config.as_deref().map(path),
     },
     Key {
         name: "dispatch.timeout",
         set: |to, value| {
-            value
-                .count()
-                .map(|seconds| to.script_timeout = Duration::from_secs(seconds.into()))
+            to.script_timeout = Duration::from_secs(value.count()?.into());
+            Ok(())
         },
         get: |from| Some(Value::Integer(from.script_timeout.as_secs() as i64)),
     },

@@ -101,7 +101,8 @@ pub struct ConfigError {
 
 impl fmt::Display for ConfigError {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&escape(format!("{}: {}", self.place.0, self.problem)))
+        let Place(place) = &self.place;
+        formatter.write_str(&escape(format!("{place}: {}", self.problem)))
     }
 }
 
@@ -169,7 +170,7 @@ impl Settings {
             let place = self
                 .places
                 .get(key.name)
-                .map_or("default", |place| &place.0);
+                .map_or("default", |Place(place)| place);
             let assignment = match (key.get)(self) {
                 Some(value) => format!("{} = {value}", key.name),
                 None => format!("# {} is not set", key.name),

@@ -66,7 +66,7 @@ impl Value {
         ))
     }
 
-    /// One text stands for a list of one.
+    /// A single string is taken as a list with that one entry.
     pub(super) fn list<T: Clone + Eq + Hash>(
         &self,
         parse: impl Fn(&str) -> Result<T, String>,

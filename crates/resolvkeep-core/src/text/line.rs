@@ -85,7 +85,10 @@ pub fn domains(search_line: &[u8]) -> impl Iterator<Item = &[u8]> {
 /// The word that a `nameserver` line offers as its address.
 pub fn server_word(line: &[u8]) -> Option<&[u8]> {
     let mut words = words(line);
-    (words.next()? == b"nameserver").then(|| words.next())?
+    if words.next()? != b"nameserver" {
+        return None;
+    }
+    words.next()
 }
 
 pub fn server(line: &[u8]) -> Option<Server> {

@@ -11,7 +11,9 @@ const MOST_LINES: usize = 32;
 
 /// Servers, search and options, in the form of a resolv.conf. Empty, or it has a server.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Memory(Vec<u8>);
+pub struct Memory {
+    text: Vec<u8>,
+}
 
 impl Memory {
     /// `None` if the text has no upstream, and so teaches nothing.
@@ -37,15 +39,15 @@ impl Memory {
             kept.extend(line::words(line).collect::<Vec<_>>().join(&b' '));
             kept.push(b'\n');
         }
-        Some(Self(kept))
+        Some(Self { text: kept })
     }
 
     pub fn as_bytes(&self) -> &[u8] {
-        &self.0
+        &self.text
     }
 
     pub(super) fn lines(&self) -> impl Iterator<Item = &[u8]> {
-        line::split(&self.0)
+        line::split(&self.text)
     }
 }
 

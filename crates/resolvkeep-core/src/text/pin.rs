@@ -50,6 +50,8 @@ pub fn pin(text: &[u8], rules: &Rules, memory: &Memory) -> Vec<u8> {
     hold(&mut document, place, memory);
 
     let mut edits = edit_options_and_search(&document, rules);
+    // Scripts find the first server by grepping for `nameserver`. A mark of ours that quotes that
+    // word must not come before the pins.
     let marks_are_greppable_above = |at: usize| {
         let mut above = document.lines().zip(&edits).take(at);
         above.any(|(line, edit)| match edit {
@@ -70,10 +72,9 @@ pub fn pin(text: &[u8], rules: &Rules, memory: &Memory) -> Vec<u8> {
 
     let mut pinned = Vec::with_capacity(text.len() + 128);
     let mut edited = document.entries.iter().zip(&edits);
-    edited
-        .by_ref()
-        .take(place)
-        .for_each(|(entry, edit)| push_entry(&mut pinned, entry, edit));
+    for (entry, edit) in edited.by_ref().take(place) {
+        push_entry(&mut pinned, entry, edit);
+    }
     for &address in pins_to_add {
         push_addition(&mut pinned, Addition::Pinned, &Server::from(address).line());
     }
@@ -84,7 +85,9 @@ pub fn pin(text: &[u8], rules: &Rules, memory: &Memory) -> Vec<u8> {
             &search_line(&rules.search, b""),
         );
     }
-    edited.for_each(|(entry, edit)| push_entry(&mut pinned, entry, edit));
+    for (entry, edit) in edited {
+        push_entry(&mut pinned, entry, edit);
+    }
     pinned
 }
 
@@ -209,10 +212,10 @@ fn says_nameserver(line: &[u8]) -> bool {
 }
 
 fn push_entry(text: &mut Vec<u8>, entry: &Entry, edit: &Edit) {
-    // A replacement goes second, so that it wins if its reader edits it and it becomes theirs.
-    // Nothing can follow an unfinished line, though.
+    // If a writer edits our replacement, both lines become theirs, and resolvers take the later
+    // one. So the replacement goes second, unless the original has no line feed at its end.
     let finished = line::is_finished(entry.line);
-    if let (Edit::Replace(new), false) = (edit, finished) {
+    if !finished && let Edit::Replace(new) = edit {
         push_addition(text, Addition::Added, new);
     }
     if entry.held {
@@ -222,7 +225,7 @@ fn push_entry(text: &mut Vec<u8>, entry: &Entry, edit: &Edit) {
         Edit::Keep => text.extend(entry.line),
         Edit::SwitchOff | Edit::Replace(_) => text.extend(mark::switch_off(entry.line)),
     }
-    if let (Edit::Replace(new), true) = (edit, finished) {
+    if finished && let Edit::Replace(new) = edit {
         push_addition(text, Addition::Added, new);
     }
 }
