@@ -32,12 +32,13 @@ pub fn check_runs_on(binary: &[u8], architecture: &str) -> Result<(), Problem> {
         return Err(Problem(format!("it is not a whole Linux program; {cure}")));
     };
     let built_for = ARCHITECTURES
-        .iter()
-        .find(|row| row.2 == file.ehdr.e_machine);
-    if !built_for.is_some_and(|row| [row.0, row.1].contains(&architecture)) {
-        let built_for = built_for.map_or("another architecture", |row| row.0);
+        .into_iter()
+        .find(|&(_, _, machine)| machine == file.ehdr.e_machine);
+    if !built_for.is_some_and(|(linux, go, _)| [linux, go].contains(&architecture)) {
+        let built_for = built_for.map_or("another architecture", |(linux, ..)| linux);
         return Err(Problem(format!(
-            "it is for {built_for}, not {architecture}; give the node's --arch, or a --binary for it"
+            "it is for {built_for}, not {architecture}; give the node's --arch, or a --binary \
+             for it"
         )));
     }
     if segments

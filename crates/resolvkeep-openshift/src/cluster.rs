@@ -29,7 +29,7 @@ impl InstallConfig {
             .iter()
             .find_map(|document| document["data"]["install-config"].as_str())
         {
-            // The outer values go first, so that the two never take memory together.
+            // Free the ConfigMap before parsing its content, so that only one is in memory.
             let inner = inner.to_owned();
             drop(documents);
             let inside = |problem| Problem(format!("data.install-config: {problem}"));
@@ -51,7 +51,10 @@ impl InstallConfig {
             return Err(Problem::new("networking is not a mapping"));
         }
 
-        let networking = |key: &str| (format!("networking.{key}"), &config["networking"][key]);
+        let networking = |key: &str| Field {
+            name: format!("networking.{key}"),
+            value: &config["networking"][key],
+        };
         let mut machine_networks = networks(networking("machineNetwork"))?;
         if machine_networks.is_empty() {
             machine_networks = networks(networking("machineCIDR"))?;
@@ -63,7 +66,10 @@ impl InstallConfig {
             .flat_map(|platforms| platforms.values())
         {
             for key in ["apiVIPs", "ingressVIPs", "apiVIP", "ingressVIP", "dnsVIP"] {
-                let field = (format!("platform.*.{key}"), &platform[key]);
+                let field = Field {
+                    name: format!("platform.*.{key}"),
+                    value: &platform[key],
+                };
                 vips.extend(list(field, "an IP address", parse_address)?);
                 if vips.len() > LONGEST_LIST {
                     return Err(Problem(format!("platform has over {LONGEST_LIST} VIPs")));
@@ -87,7 +93,10 @@ pub fn service_family(network_config: &[u8]) -> Result<Family, Problem> {
     for document in documents(&decode(network_config)?)? {
         if document["kind"] == "Network" || document["kind"].is_null() {
             for (part, value) in [("status", &document["status"]), ("spec", &document["spec"])] {
-                let field = (format!("{part}.serviceNetwork"), &value["serviceNetwork"]);
+                let field = Field {
+                    name: format!("{part}.serviceNetwork"),
+                    value: &value["serviceNetwork"],
+                };
                 if let Some(family) = first_family(field)? {
                     return Ok(family);
                 }
@@ -143,19 +152,25 @@ fn documents(text: &str) -> Result<Vec<Value>, Problem> {
     Ok(all)
 }
 
-fn first_family(field: (String, &Value)) -> Result<Option<Family>, Problem> {
+/// A value, with the name by which a problem refers to it.
+struct Field<'a> {
+    name: String,
+    value: &'a Value,
+}
+
+fn first_family(field: Field) -> Result<Option<Family>, Problem> {
     Ok(networks(field)?
         .first()
         .map(|network| Family::of(network.addr())))
 }
 
-fn networks(field: (String, &Value)) -> Result<Vec<IpNet>, Problem> {
+fn networks(field: Field) -> Result<Vec<IpNet>, Problem> {
     list(field, "a network such as 192.0.2.0/24", parse_network)
 }
 
 /// A list or a single value, whose entries are texts or `{cidr: text}`.
 fn list<T>(
-    (name, value): (String, &Value),
+    Field { name, value }: Field,
     expected: &str,
     parse: fn(&str) -> Result<T, String>,
 ) -> Result<Vec<T>, Problem> {

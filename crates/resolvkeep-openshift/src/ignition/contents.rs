@@ -33,7 +33,11 @@ impl Contents<'_> {
     pub(super) fn to_json(&self) -> Value {
         match *self {
             Self::Plain(bytes) => {
-                json!({ "source": format!("data:text/plain;charset=utf-8;base64,{}", STANDARD.encode(bytes)) })
+                let source = format!(
+                    "data:text/plain;charset=utf-8;base64,{}",
+                    STANDARD.encode(bytes)
+                );
+                json!({ "source": source })
             }
             Self::Gzipped(bytes) => {
                 let is_large = bytes.len() > LARGEST_PACKED_WELL;
@@ -45,7 +49,8 @@ impl Contents<'_> {
                 let mut packed = Vec::new();
                 // From memory to memory, which cannot fail.
                 let _ = GzEncoder::new(bytes, level).read_to_end(&mut packed);
-                json!({ "source": format!("data:;base64,{}", STANDARD.encode(packed)), "compression": "gzip" })
+                let source = format!("data:;base64,{}", STANDARD.encode(packed));
+                json!({ "source": source, "compression": "gzip" })
             }
             Self::Fetched { url, bytes } => {
                 let hash: String = Sha512::digest(bytes)
@@ -58,7 +63,7 @@ impl Contents<'_> {
     }
 }
 
-/// Reads after "the contents of PATH".
+/// Each message completes a sentence that begins "the contents of PATH".
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Unreadable {
     #[error("are not a readable data URL")]

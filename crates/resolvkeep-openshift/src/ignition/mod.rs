@@ -13,11 +13,15 @@ pub const LARGEST: u64 = 64 << 20;
 pub const VSPHERE_LIMIT: usize = 1_000_000;
 
 /// Its lists are known to be lists of objects.
-pub struct Config(Value);
+pub struct Config {
+    root: Value,
+}
 
 impl Default for Config {
     fn default() -> Self {
-        Self(json!({ "ignition": { "version": "3.2.0" } }))
+        Self {
+            root: json!({ "ignition": { "version": "3.2.0" } }),
+        }
     }
 }
 
@@ -56,7 +60,8 @@ impl Config {
         }
         if root["ignition"]["config"]["replace"]["source"].is_string() {
             return Err(Problem::new(
-                "ignition.config.replace would discard our additions; give the config that it points to",
+                "ignition.config.replace would discard our additions; give the config \
+                 that it points to",
             ));
         }
         for (section, list) in [
@@ -76,16 +81,16 @@ impl Config {
                 "the dropins of a unit are not a list of objects",
             ));
         }
-        Ok(Self(root))
+        Ok(Self { root })
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
-        format!("{}\n", self.0).into_bytes()
+        format!("{}\n", self.root).into_bytes()
     }
 
     /// `Ok(None)` if the config has no such file.
     pub fn file(&self, path: &str) -> Result<Option<Vec<u8>>, Problem> {
-        let entry = entries(&self.0["storage"]["files"]).find(|file| file["path"] == path);
+        let entry = entries(&self.root["storage"]["files"]).find(|file| file["path"] == path);
         let problem = |why| Problem(format!("the contents of {path} {why}"));
         entry.map(contents::read).transpose().map_err(problem)
     }
@@ -96,12 +101,12 @@ impl Config {
         let mut file = json!({ "path": path, "mode": mode, "overwrite": true });
         // Inside `json!` it would be copied.
         file["contents"] = contents.to_json();
-        *entry(&mut self.0["storage"]["files"], "path", path) = file;
+        *entry(&mut self.root["storage"]["files"], "path", path) = file;
     }
 
     /// Keeps the file's mode, owner and other fields.
     pub fn change_file(&mut self, path: &str, text: &[u8]) {
-        entry(&mut self.0["storage"]["files"], "path", path)["contents"] =
+        entry(&mut self.root["storage"]["files"], "path", path)["contents"] =
             Contents::Plain(text).to_json();
     }
 
@@ -110,7 +115,7 @@ impl Config {
     }
 
     pub fn put_unit(&mut self, name: &str, text: &str, enabled: bool) {
-        let unit = entry(&mut self.0["systemd"]["units"], "name", name);
+        let unit = entry(&mut self.root["systemd"]["units"], "name", name);
         unit["contents"] = text.into();
         if enabled {
             unit["enabled"] = true.into();
@@ -122,13 +127,13 @@ impl Config {
     }
 
     pub fn put_drop_in(&mut self, unit: &str, name: &str, text: &str) {
-        let unit = entry(&mut self.0["systemd"]["units"], "name", unit);
+        let unit = entry(&mut self.root["systemd"]["units"], "name", unit);
         entry(&mut unit["dropins"], "name", name)["contents"] = text.into();
     }
 
     fn remove(&mut self, (section, list): (&str, &str), key: &str, value: &str) {
         if let Some(Value::Array(list)) = self
-            .0
+            .root
             .get_mut(section)
             .and_then(|section| section.get_mut(list))
         {
@@ -155,13 +160,11 @@ fn entry<'a>(list: &'a mut Value, key: &str, value: &str) -> &'a mut Value {
     } else {
         Vec::new()
     };
-    let index = all
-        .iter()
-        .position(|entry| entry[key] == value)
-        .unwrap_or_else(|| {
-            all.push(json!({ key: value }));
-            all.len() - 1
-        });
+    let found = all.iter().position(|entry| entry[key] == value);
+    let index = found.unwrap_or(all.len());
+    if found.is_none() {
+        all.push(json!({ key: value }));
+    }
     *list = all.into();
     &mut list[index]
 }

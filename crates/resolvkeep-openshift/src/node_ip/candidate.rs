@@ -2,7 +2,7 @@
 
 use std::net::{IpAddr, Ipv6Addr};
 
-use super::{Address, Condition, Inputs, routes::Routes};
+use super::{Address, Condition, Family, Inputs, routes::Routes};
 
 const OVN_MASQUERADE: Ipv6Addr = Ipv6Addr::new(0xfd69, 0, 0, 0, 0, 0, 0, 2);
 const WORST: u64 = u64::MAX;
@@ -29,7 +29,7 @@ pub struct Candidate<'a> {
     pub is_plausible: bool,
     /// It was chosen earlier with these inputs, and that choice stands.
     pub is_settled: bool,
-    /// Most important first. None depends on the order in which links came up.
+    /// Most important first. None depends on the order in which interfaces came up.
     pub criteria: Vec<Criterion>,
 }
 
@@ -64,7 +64,8 @@ impl<'a> Candidate<'a> {
             .map(|route| route.metric);
         let gateway = default_route.and_then(|route| route.gateway);
 
-        // A choice that matched none of the inputs was only a stopgap, made before the right link came up.
+        // A choice that matched none of the inputs was a stopgap, made before the right interface
+        // came up.
         let mut given = inputs.hints.iter().chain(&inputs.vips).peekable();
         let matches_inputs = given.peek().is_none()
             || machine_network != WORST
@@ -129,6 +130,23 @@ impl<'a> Candidate<'a> {
 
     pub fn ip(&self) -> IpAddr {
         self.address.net.addr()
+    }
+
+    pub fn family(&self) -> Family {
+        Family::of(self.ip())
+    }
+
+    /// Returns true if it can be chosen, now or once it is no longer tentative.
+    pub fn is_eligible(&self) -> bool {
+        self.objection.is_none() && self.is_plausible
+    }
+
+    pub fn is_tentative(&self) -> bool {
+        self.address.condition == Condition::Tentative
+    }
+
+    pub fn is_usable(&self) -> bool {
+        self.is_eligible() && !self.is_tentative()
     }
 
     pub fn best_reason(&self) -> &'static str {

@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use resolvkeep_core::escape::escape;
 
 use super::{
-    Condition, Family, Inputs, Network, Remembered,
+    Family, Inputs, Network, Remembered,
     candidate::{Candidate, Evidence},
     routes::Routes,
 };
@@ -36,111 +36,110 @@ pub fn choose(network: &Network, inputs: &Inputs, remembered: &Remembered) -> Ch
         chosen_with_inputs: remembered.chosen_with(inputs),
         chosen_last: remembered.latest(),
     };
-    let ranked = |primary_interface| {
-        let judge = |address| Candidate::judge(address, &evidence, primary_interface);
-        let mut candidates: Vec<_> = network.addresses.iter().map(judge).collect();
-        candidates.sort_by_cached_key(|candidate| {
-            (
-                candidate.objection.is_some(),
-                candidate.criteria.clone(),
-                candidate.ip(),
-                candidate.address.label.clone(),
-            )
-        });
-        candidates
-    };
-    let may_win = |candidate: &&Candidate| candidate.objection.is_none() && candidate.is_plausible;
-    let is_tentative = |candidate: &Candidate| candidate.address.condition == Condition::Tentative;
-    let mut choice = Choice::default();
+    let mut primaries = ranked(network, &evidence, None);
+    let family = inputs
+        .family
+        .or_else(|| guess_primary_family(&primaries, &evidence));
+    let is_of_primary_family =
+        |candidate: &Candidate| family.is_none_or(|family| candidate.family() == family);
+    primaries.retain(is_of_primary_family);
+    let primary = winner(&primaries);
 
-    let candidates = ranked(None);
-    let earlier = evidence.chosen_with_inputs.first().copied();
-    let family = inputs.family.or_else(|| {
-        let usable = || {
-            candidates
-                .iter()
-                .filter(may_win)
-                .filter(|candidate| !is_tentative(candidate))
-        };
-        let steady =
-            usable().find(|candidate| candidate.is_settled && Some(candidate.ip()) == earlier);
-        let hinted = inputs
-            .hints
+    let primary_interface = primary.map(|primary| primary.address.link);
+    let mut secondaries = ranked(network, &evidence, primary_interface);
+    secondaries.retain(|candidate| !is_of_primary_family(candidate));
+    let secondary = primary.and(winner(&secondaries));
+
+    let chosen = || primary.into_iter().chain(secondary);
+    let has_family = |wanted| chosen().any(|candidate| candidate.family() == Family::of(wanted));
+    let mut explanation = explain(&primaries, primary, "primary");
+    explanation.extend(explain(&secondaries, secondary, "secondary"));
+    Choice {
+        primary: primary.map(Candidate::ip),
+        secondary: secondary.map(Candidate::ip),
+        awaits_tentative: best_is_tentative(&primaries)
+            || (primary.is_some() && best_is_tentative(&secondaries)),
+        lacks_a_family: !inputs
+            .machine_networks
             .iter()
-            .chain(&inputs.vips)
-            .next()
-            .map(|&address| Family::of(address));
-        let as_hinted = || usable().find(|candidate| Some(Family::of(candidate.ip())) == hinted);
-        steady
-            .or_else(as_hinted)
-            .or(usable().next())
-            .map(|candidate| Family::of(candidate.ip()))
-            .or(hinted)
+            .all(|network| has_family(network.addr())),
+        explanation,
+    }
+}
+
+/// Every address of the host, best first.
+fn ranked<'a>(
+    network: &'a Network,
+    evidence: &Evidence,
+    primary_interface: Option<u32>,
+) -> Vec<Candidate<'a>> {
+    let judge = |address| Candidate::judge(address, evidence, primary_interface);
+    let mut candidates: Vec<_> = network.addresses.iter().map(judge).collect();
+    candidates.sort_by_cached_key(|candidate| {
+        (
+            candidate.objection.is_some(),
+            candidate.criteria.clone(),
+            candidate.ip(),
+            candidate.address.label.clone(),
+        )
     });
-    let is_primary =
-        |candidate: &Candidate| family.is_none_or(|family| Family::of(candidate.ip()) == family);
+    candidates
+}
 
-    let mut contest = |field: Vec<&Candidate>, title: &str, is_open: bool| {
-        let mut contenders = field.iter().copied().filter(may_win).filter(|_| is_open);
-        choice.awaits_tentative |= contenders.clone().next().is_some_and(is_tentative);
-        let winner = contenders.find(|candidate| !is_tentative(candidate));
-        let explain = |candidate: &&Candidate| {
-            let verdict = match (candidate.objection, winner) {
-                (Some(objection), _) => objection.to_owned(),
-                _ if is_tentative(candidate) => "is still tentative".into(),
-                _ if !candidate.is_plausible => {
-                    "matches no input, and its link has no default route".into()
-                }
-                (None, None) => "is not of the primary family, which has no address".into(),
-                (None, Some(winner)) if std::ptr::eq(*candidate, winner) => {
-                    format!("is the {title} address: it {}", candidate.best_reason())
-                }
-                (None, Some(winner)) => {
-                    format!(
-                        "lost to {}, which {}",
-                        winner.ip(),
-                        deciding_reason(winner, candidate)
-                    )
-                }
-            };
-            format!(
-                "{} on {} {verdict}",
-                candidate.address.net,
-                escape(&candidate.address.label)
-            )
-        };
-        choice.explanation.extend(field.iter().map(explain));
-        winner.map(|candidate| (candidate.ip(), candidate.address.link))
-    };
-    let primary = contest(
-        candidates
-            .iter()
-            .filter(|candidate| is_primary(candidate))
-            .collect(),
-        "primary",
-        true,
-    );
-    let others = ranked(primary.map(|(_, link)| link));
-    let others = others
-        .iter()
-        .filter(|candidate| !is_primary(candidate))
-        .collect();
-    let secondary = contest(others, "secondary", primary.is_some());
+/// Where the cluster states none: that of the earlier primary address if it is still usable, else
+/// that of the first hint or VIP if it has a usable address, else that of the best address.
+fn guess_primary_family(ranked: &[Candidate], evidence: &Evidence) -> Option<Family> {
+    let usable = || ranked.iter().filter(|candidate| candidate.is_usable());
+    let earlier = evidence.chosen_with_inputs.first().copied();
+    let Inputs { hints, vips, .. } = evidence.inputs;
+    let hinted = hints.first().or(vips.first()).copied().map(Family::of);
+    usable()
+        .find(|candidate| candidate.is_settled && Some(candidate.ip()) == earlier)
+        .or_else(|| usable().find(|candidate| Some(candidate.family()) == hinted))
+        .or_else(|| usable().next())
+        .map(Candidate::family)
+        .or(hinted)
+}
 
-    (choice.primary, choice.secondary) = (
-        primary.map(|winner| winner.0),
-        secondary.map(|winner| winner.0),
-    );
-    let has_family = |wanted| {
-        choice
-            .addresses()
-            .any(|address| Family::of(address) == Family::of(wanted))
+fn winner<'a>(ranked: &'a [Candidate<'a>]) -> Option<&'a Candidate<'a>> {
+    ranked.iter().find(|candidate| candidate.is_usable())
+}
+
+fn best_is_tentative(ranked: &[Candidate]) -> bool {
+    let best = ranked.iter().find(|candidate| candidate.is_eligible());
+    best.is_some_and(Candidate::is_tentative)
+}
+
+/// One line for each candidate. `title` is what the winner is called.
+fn explain(ranked: &[Candidate], winner: Option<&Candidate>, title: &str) -> Vec<String> {
+    let line = |candidate: &Candidate| {
+        let verdict = verdict(candidate, winner, title);
+        let label = escape(&candidate.address.label);
+        format!("{} on {label} {verdict}", candidate.address.net)
     };
-    choice.lacks_a_family = !inputs
-        .machine_networks
-        .iter()
-        .all(|network| has_family(network.addr()));
-    choice
+    ranked.iter().map(line).collect()
+}
+
+fn verdict(candidate: &Candidate, winner: Option<&Candidate>, title: &str) -> String {
+    if let Some(objection) = candidate.objection {
+        return objection.into();
+    }
+    if candidate.is_tentative() {
+        return "is still tentative".into();
+    }
+    if !candidate.is_plausible {
+        return "matches no input, and its link has no default route".into();
+    }
+    match winner {
+        None => "is not of the primary family, which has no address".into(),
+        Some(winner) if std::ptr::eq(candidate, winner) => {
+            format!("is the {title} address: it {}", candidate.best_reason())
+        }
+        Some(winner) => {
+            let reason = deciding_reason(winner, candidate);
+            format!("lost to {}, which {reason}", winner.ip())
+        }
+    }
 }
 
 fn deciding_reason(winner: &Candidate, loser: &Candidate) -> &'static str {

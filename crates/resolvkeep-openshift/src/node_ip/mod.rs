@@ -16,7 +16,7 @@ use crate::cluster::InstallConfig;
 
 pub const OUTPUT_FOLDER: &str = "/run/nodeip-configuration";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Family {
     V4,
     V6,

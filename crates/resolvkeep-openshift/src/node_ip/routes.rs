@@ -4,13 +4,13 @@ use std::collections::{HashMap, HashSet};
 
 use ipnet::IpNet;
 
-use super::{Address, Route};
+use super::{Address, Family, Route};
 
 #[derive(Default)]
 pub struct Routes<'a> {
-    /// The default route with the lowest metric, by link and by whether it is for IPv4.
-    defaults: HashMap<(u32, bool), &'a Route>,
-    /// The IPv6 networks that each link reaches with no gateway.
+    /// The default route with the lowest metric, by interface and family.
+    defaults: HashMap<(u32, Family), &'a Route>,
+    /// The IPv6 networks that each interface reaches with no gateway.
     on_link: HashSet<(u32, IpNet)>,
 }
 
@@ -18,13 +18,13 @@ impl<'a> Routes<'a> {
     pub fn index(routes: &'a [Route]) -> Self {
         let mut index = Self::default();
         for route in routes {
-            let is_ipv4 = route.destination.addr().is_ipv4();
+            let family = Family::of(route.destination.addr());
             if route.destination.prefix_len() == 0 {
-                let best = index.defaults.entry((route.link, is_ipv4)).or_insert(route);
+                let best = index.defaults.entry((route.link, family)).or_insert(route);
                 if route.metric < best.metric {
                     *best = route;
                 }
-            } else if !is_ipv4 && route.gateway.is_none() {
+            } else if family == Family::V6 && route.gateway.is_none() {
                 index
                     .on_link
                     .insert((route.link, route.destination.trunc()));
@@ -35,11 +35,12 @@ impl<'a> Routes<'a> {
 
     pub fn default_for(&self, address: &Address) -> Option<&'a Route> {
         self.defaults
-            .get(&(address.link, address.net.addr().is_ipv4()))
+            .get(&(address.link, Family::of(address.net.addr())))
             .copied()
     }
 
-    /// DHCPv6 gives a /128. Its subnet is whatever the link's route says, which need not be a /64.
+    /// DHCPv6 gives a /128. Its subnet is whatever the interface's route says, which
+    /// need not be a /64.
     pub fn subnet_of(&self, address: &Address) -> IpNet {
         if address.net.prefix_len() < 128 {
             return address.net;

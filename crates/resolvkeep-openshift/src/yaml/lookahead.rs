@@ -10,16 +10,18 @@ pub const MOST_MARKS: usize = 500_000;
 
 /// The punctuation marks that the scanner has read since the last event.
 #[derive(Default)]
-pub struct Lookahead(Cell<usize>);
+pub struct Lookahead {
+    marks: Cell<usize>,
+}
 
 impl Lookahead {
     pub fn restart(&self) {
-        self.0.set(0);
+        self.marks.set(0);
     }
 
-    /// Once this is true, the scanner has seen a false end, and what it says is void.
+    /// Once this is true, we have cut the text short, so the scanner's next event is wrong.
     pub fn is_exceeded(&self) -> bool {
-        self.0.get() > MOST_MARKS
+        self.marks.get() > MOST_MARKS
     }
 
     pub fn meter<'a>(&'a self, text: &'a str) -> Metered<'a> {
@@ -30,7 +32,7 @@ impl Lookahead {
     }
 }
 
-/// The characters of a text, which end early when the lookahead is spent.
+/// The characters of a text, which end early when the lookahead is exceeded.
 pub struct Metered<'a> {
     characters: std::str::Chars<'a>,
     lookahead: &'a Lookahead,
@@ -46,7 +48,7 @@ impl Iterator for Metered<'_> {
         let character = self.characters.next()?;
         // Certificates are full of base64's three marks, which mean nothing in YAML.
         if character.is_ascii_punctuation() && !matches!(character, '+' | '/' | '=') {
-            self.lookahead.0.update(|marks| marks + 1);
+            self.lookahead.marks.update(|marks| marks + 1);
         }
         Some(character)
     }

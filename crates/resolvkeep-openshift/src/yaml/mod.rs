@@ -6,7 +6,7 @@ use std::collections::HashMap;
 
 use lookahead::{Lookahead, MOST_MARKS, Metered};
 use serde_json::{Map, Value};
-use yaml_rust2::{Event, parser::Parser, scanner::TScalarStyle};
+use yaml_rust2::{Event, ScanError, parser::Parser, scanner::TScalarStyle};
 
 use crate::Problem;
 
@@ -40,12 +40,17 @@ pub fn documents(text: &str) -> Result<Vec<Value>, Problem> {
     }
 }
 
+/// A value that aliases may repeat.
+struct Anchored {
+    value: Value,
+    size: usize,
+}
+
 struct Reader<'a> {
     parser: Parser<Metered<'a>>,
     lookahead: &'a Lookahead,
     text: &'a str,
-    /// Each with its size.
-    anchors: HashMap<usize, (Value, usize)>,
+    anchors: HashMap<usize, Anchored>,
     size: usize,
     line: usize,
 }
@@ -58,29 +63,34 @@ impl Reader<'_> {
             let what = format!("over {MOST_MARKS} punctuation marks in one value, which starts");
             return Err(self.problem(&what));
         }
-        self.line = next
-            .as_ref()
-            .map_or_else(|error| error.marker().line(), |token| token.1.line());
-        next.map(|(event, _)| event).map_err(|error| {
-            // The scanner has a limit of its own, and may get there before we see any value.
-            if error.info().contains("recursion limit") {
-                return self.too_deep("nesting");
+        match next {
+            Ok((event, marker)) => {
+                self.line = marker.line();
+                Ok(event)
             }
-            // Neither of these shows in an editor. The parser may notice a line late.
-            let suspects = || {
-                self.text
-                    .lines()
-                    .take(self.line)
-                    .skip(self.line.saturating_sub(2))
-            };
-            self.problem(match () {
-                () if suspects().any(|line| line.trim_start_matches(' ').starts_with('\t')) => {
-                    "a tab in the indent"
-                }
-                () if suspects().any(|line| line.contains('\u{a0}')) => "a no-break space",
-                () => "bad syntax",
-            })
-        })
+            Err(error) => {
+                self.line = error.marker().line();
+                Err(self.syntax_problem(&error))
+            }
+        }
+    }
+
+    fn syntax_problem(&self, error: &ScanError) -> Problem {
+        // The scanner has a limit of its own, and may get there before we see any value.
+        if error.info().contains("recursion limit") {
+            return self.too_deep("nesting");
+        }
+        // An editor shows neither a tab nor a no-break space. The parser may notice a line late.
+        let lines = self.text.lines().take(self.line);
+        let mut suspects = lines.skip(self.line.saturating_sub(2));
+        let has_tab = |line: &str| line.trim_start_matches(' ').starts_with('\t');
+        if suspects.clone().any(has_tab) {
+            self.problem("a tab in the indent")
+        } else if suspects.any(|line| line.contains('\u{a0}')) {
+            self.problem("a no-break space")
+        } else {
+            self.problem("bad syntax")
+        }
     }
 
     fn value(&mut self, start: Event, depth: usize) -> Result<Value, Problem> {
@@ -99,9 +109,16 @@ impl Reader<'_> {
             Event::SequenceStart(anchor, _) => (self.items(depth)?.into(), anchor),
             Event::MappingStart(anchor, _) => (self.mapping(depth)?.into(), anchor),
             Event::Alias(anchor) => {
-                self.grow(self.anchors.get(&anchor).map_or(0, |anchored| anchored.1))?;
-                let value = self.anchors.get(&anchor).map(|anchored| anchored.0.clone());
-                // An alias inside a deep value, of a deep value, would get past the limit on nesting.
+                self.grow(
+                    self.anchors
+                        .get(&anchor)
+                        .map_or(0, |anchored| anchored.size),
+                )?;
+                let value = self
+                    .anchors
+                    .get(&anchor)
+                    .map(|anchored| anchored.value.clone());
+                // A deep value, aliased from inside another, would pass the limit on nesting.
                 let value = value.filter(|value| depth + height(value) <= DEEPEST);
                 return value.ok_or_else(|| self.too_deep("aliases that nest"));
             }
@@ -110,7 +127,13 @@ impl Reader<'_> {
         if anchor != 0 {
             let size = self.size - size_before;
             self.grow(size)?;
-            self.anchors.insert(anchor, (value.clone(), size));
+            self.anchors.insert(
+                anchor,
+                Anchored {
+                    value: value.clone(),
+                    size,
+                },
+            );
         }
         Ok(value)
     }
