@@ -6,7 +6,7 @@ use ipnet::IpNet;
 use resolvkeep_core::settings::{LONGEST_LIST, parse_address, parse_domain, parse_network};
 use serde_json::Value;
 
-use crate::{Problem, check_size, decode_text, node_ip::Family};
+use crate::{Problem, check_size, decode_text, family::Family};
 
 pub const LARGEST: u64 = 16 << 20;
 /// Where a bootstrap node has them.

@@ -3,6 +3,7 @@
 
 pub mod binary;
 pub mod cluster;
+mod family;
 pub mod ignition;
 pub mod kubelet;
 pub mod node_ip;

@@ -5,7 +5,7 @@ mod choose;
 mod remembered;
 mod routes;
 
-use std::{fmt, net::IpAddr};
+use std::net::IpAddr;
 
 pub use choose::{Choice, choose};
 use ipnet::IpNet;
@@ -13,30 +13,9 @@ pub use remembered::Remembered;
 use resolvkeep_core::settings::NodeIpSettings;
 
 use crate::cluster::InstallConfig;
+pub use crate::family::Family;
 
 pub const OUTPUT_FOLDER: &str = "/run/nodeip-configuration";
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Family {
-    V4,
-    V6,
-}
-
-impl Family {
-    pub fn of(address: IpAddr) -> Self {
-        if address.is_ipv4() {
-            Self::V4
-        } else {
-            Self::V6
-        }
-    }
-}
-
-impl fmt::Display for Family {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(if *self == Self::V4 { "IPv4" } else { "IPv6" })
-    }
-}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Condition {
