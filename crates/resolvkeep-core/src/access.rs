@@ -4,11 +4,14 @@
 pub const SELINUX_TYPE: &str = "net_conf_t";
 pub(crate) const WRITABLE_BY_OTHERS: u32 = 0o022;
 
+/// A file's mode, owner and SELinux label.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Access {
+    /// The permission bits.
     pub mode: u32,
     /// User and group. `None` leaves a new file to whoever creates it.
     pub owner: Option<(u32, u32)>,
+    /// The whole SELinux label. `None` where the file has none.
     pub label: Option<String>,
 }
 
@@ -21,7 +24,8 @@ impl Access {
     };
 
     /// What a file that has this access should have. The system's file is root's, only root may
-    /// write it, and it has a fixed label type. Any other keeps its own. Both must be readable by all.
+    /// write it, and it has a fixed label type. Any other keeps its own. Both must be readable
+    /// by all.
     pub fn corrected(&self, is_system_file: bool) -> Self {
         let mode = if self.mode & 0o444 == 0o444 {
             self.mode

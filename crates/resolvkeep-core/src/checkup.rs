@@ -8,7 +8,7 @@ use crate::{
 
 const REPAIR: &str = "start the daemon, or run `resolvkeep apply`";
 
-/// Has a failure exactly when the text is not right.
+/// The findings about a text. One of them is a failure exactly when the text is not right.
 pub fn of_text(text: &[u8], rules: &Rules) -> Vec<Finding> {
     let options = text::options(text);
     let has_option = |name| options.iter().any(|option| option.starts_with(name));
@@ -80,6 +80,7 @@ fn of_upstreams(text: &[u8], rules: &Rules) -> Option<Finding> {
     Some(Finding::new(Code::ServerIgnored, evidence, cure))
 }
 
+/// A finding for each way in which `found` differs from [`Access::corrected`].
 pub fn of_access(found: &Access, is_system_file: bool) -> Vec<Finding> {
     let wanted = found.corrected(is_system_file);
     let consequence = if is_system_file && found.mode & WRITABLE_BY_OTHERS != 0 {

@@ -2,9 +2,12 @@
 
 use crate::role::{RcManager, Role};
 
+/// What [`next_step`] decides by.
 #[derive(Clone, Copy, Debug)]
 pub struct Facts {
+    /// The role that we have now.
     pub role: Role,
+    /// Our drop-in is in NetworkManager's config directory.
     pub drop_in_exists: bool,
     /// We hold a claim, or have not finished giving one up.
     pub claim_is_ours: bool,
@@ -12,11 +15,14 @@ pub struct Facts {
     pub asked: bool,
     /// A question to NetworkManager is still open, so `rc_manager` may be out of date.
     pub awaiting_answer: bool,
+    /// What NetworkManager last said. `None` while it cannot be asked.
     pub rc_manager: Option<RcManager>,
 }
 
+/// What to do about the claim.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Step {
+    /// There is nothing to do until the facts change.
     Nothing,
     /// Write the drop-in, and ask NetworkManager to read it.
     Claim,
@@ -30,6 +36,7 @@ pub enum Step {
     Forget,
 }
 
+/// The step that brings the claim closer to what the role needs.
 pub fn next_step(facts: &Facts) -> Step {
     if facts.role != Role::Claimed {
         return next_step_to_withdraw(facts);

@@ -10,17 +10,23 @@ use crate::{
 /// What we carry from one pass to the next, and across a restart.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct History {
-    /// The copies that we last took. A source is newer only when it differs from its copy.
+    /// NetworkManager's text as we last took it. A source is newer only when it differs from
+    /// its copy.
     pub nm_copy: Option<Vec<u8>>,
+    /// The same for the text of the symlink's target.
     pub link_copy: Option<Vec<u8>>,
+    /// The last upstreams, for a text that has none.
     pub memory: Memory,
 }
 
+/// The texts that a file can be made from, as they are now.
 #[derive(Clone, Copy, Debug)]
 pub struct Texts<'a> {
+    /// Decides whether NetworkManager's text counts.
     pub role: Role,
     /// Empty if the file is missing or is a link.
     pub file: &'a [u8],
+    /// NetworkManager's runtime file, if it has one.
     pub nm: Option<&'a [u8]>,
     /// The target of the link that the file is, or stands in for.
     pub link: Option<&'a Path>,
@@ -30,8 +36,10 @@ pub struct Texts<'a> {
     pub nm_wrote_through_links: bool,
 }
 
+/// The result of [`compose`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Composed {
+    /// What the file should hold.
     pub text: Vec<u8>,
     /// Whether a source replaced the file's own text.
     pub took_source: bool,
@@ -39,6 +47,7 @@ pub struct Composed {
     pub history: History,
 }
 
+/// Pins a source that has changed since `history`, or else the file's own text.
 pub fn compose(texts: &Texts, rules: &Rules, history: &History) -> Composed {
     let nm = texts.nm.filter(|_| texts.role.follows_networkmanager());
     // NetworkManager wrote this target through the symlink, and stopped at our claim. The target

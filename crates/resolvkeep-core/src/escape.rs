@@ -21,6 +21,7 @@ pub fn escape(bytes: impl AsRef<[u8]>) -> String {
     shown
 }
 
+/// [`escape`] for a path.
 pub fn escape_path(path: &Path) -> String {
     escape(path.as_os_str().as_bytes())
 }

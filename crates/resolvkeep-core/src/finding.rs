@@ -6,10 +6,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::escape::escape;
 
+/// How much a finding matters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
+    /// Worth knowing, but it fails no check by itself.
     Warning,
+    /// Something is not right, and a check fails.
     Failure,
 }
 
@@ -19,16 +22,23 @@ macro_rules! codes {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
         #[non_exhaustive]
         pub enum Code {
-            $(#[serde(rename = $name)] $variant,)*
+            $(
+                #[doc = concat!("`", $name, "`")]
+                #[serde(rename = $name)]
+                $variant,
+            )*
         }
 
         impl Code {
+            /// Every code.
             pub const ALL: &[Self] = &[$(Self::$variant,)*];
 
+            /// The name that logs, JSON and metrics show.
             pub fn name(self) -> &'static str {
                 match self { $(Self::$variant => $name,)* }
             }
 
+            /// Whether a finding with this code fails a check.
             pub fn severity(self) -> Severity {
                 match self { $(Self::$variant => Severity::$severity,)* }
             }
@@ -92,9 +102,12 @@ codes! {
     FileSkipped "file-skipped" Warning,
 }
 
+/// One thing that is wrong, with its evidence and its cure.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Finding {
+    /// The stable name of the problem.
     pub code: Code,
+    /// That of the code.
     pub severity: Severity,
     /// The evidence.
     pub message: String,
@@ -103,6 +116,7 @@ pub struct Finding {
 }
 
 impl Finding {
+    /// Escapes both texts, so they may quote outside input.
     pub fn new(code: Code, evidence: impl AsRef<str>, cure: impl AsRef<str>) -> Self {
         let (message, cure) = (escape(evidence.as_ref()), escape(cure.as_ref()));
         Self {
@@ -113,6 +127,7 @@ impl Finding {
         }
     }
 
+    /// Returns true unless it is only a warning.
     pub fn is_failure(&self) -> bool {
         self.severity == Severity::Failure
     }

@@ -1,5 +1,6 @@
-//! Every decision that resolvkeep makes. Facts go in and values come out: no I/O, clock or async.
+//! resolvkeep's editor, settings and rules. Facts go in and values come out: no I/O, clock or async.
 #![forbid(unsafe_code)]
+#![warn(missing_docs)]
 
 pub mod access;
 pub mod checkup;

@@ -11,19 +11,27 @@ use crate::{
 /// How many search domains we try. Since 2.26 glibc tries them all, and Kubernetes allows 32.
 pub const MOST_SEARCHED: usize = 256;
 
+/// What came of asking about a name.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Answer {
+    /// The name's addresses. There is at least one.
     Addresses(Vec<IpAddr>),
     /// The name exists, but has no address.
     NoAddress,
+    /// NXDOMAIN.
     NoSuchName,
+    /// The server declined to answer.
     Refused,
+    /// Any other error, with its description.
     Failed(String),
+    /// Nothing listens on the port.
     Closed,
+    /// No reply came in time.
     Silent,
 }
 
 impl Answer {
+    /// The answer of a reply with no error, which may have no address.
     pub fn with_addresses(addresses: Vec<IpAddr>) -> Self {
         if addresses.is_empty() {
             Self::NoAddress
@@ -40,6 +48,7 @@ impl Answer {
         }
     }
 
+    /// Returns true if the name has an address.
     pub fn is_found(&self) -> bool {
         matches!(self, Self::Addresses(_))
     }
@@ -79,9 +88,11 @@ impl fmt::Display for Answer {
 /// One server's answer about one name.
 #[derive(Clone, Debug)]
 pub struct Reply {
+    /// Who was asked.
     pub server: Server,
     /// Its turn with glibc, counted from 0. `None` for a server that glibc never asks.
     pub turn: Option<usize>,
+    /// What it said.
     pub answer: Answer,
 }
 

@@ -16,6 +16,7 @@ const HARMLESS: [&str; 7] = [
     "resolve",
 ];
 
+/// The `hosts:` line of nsswitch.conf.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct HostsOrder {
     /// The words before `dns`, actions such as `[NOTFOUND=return]` included.
@@ -24,6 +25,7 @@ pub struct HostsOrder {
 }
 
 impl HostsOrder {
+    /// The last `hosts:` line wins. With none, the order is `files dns`.
     pub fn parse(nsswitch_conf: &[u8]) -> Self {
         let text = String::from_utf8_lossy(nsswitch_conf);
         let mut lines = without_comments(&text)
@@ -43,10 +45,12 @@ impl HostsOrder {
         }
     }
 
+    /// Returns true if glibc asks systemd-resolved before it reads resolv.conf.
     pub fn asks_resolved_first(&self) -> bool {
         self.ahead.iter().any(|word| word == "resolve")
     }
 
+    /// A finding if lookups never reach DNS, or if another service may answer first.
     pub fn finding(&self) -> Option<Finding> {
         let cure = "use `hosts: files dns` in /etc/nsswitch.conf";
         let stops_at_files = self.ahead.windows(2).any(|pair| {
@@ -69,6 +73,7 @@ impl HostsOrder {
         Some(Finding::new(Code::NsswitchAhead, evidence, cure))
     }
 
+    /// A finding if `hosts`, the text of `/etc/hosts`, answers for `name` before DNS is asked.
     pub fn hosts_finding(&self, hosts: &[u8], name: &str) -> Option<Finding> {
         let reads_hosts = |word: &String| word == "files" || word == "resolve";
         if !self.ahead.iter().any(reads_hosts) {

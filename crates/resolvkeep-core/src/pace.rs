@@ -12,6 +12,7 @@ const FIGHT_ENDS_AFTER: Duration = Duration::from_secs(2);
 /// In a fight we stop watching the file, and repair it this often.
 pub const FIGHT_INTERVAL: Duration = Duration::from_millis(500);
 
+/// How much work other writers have caused lately.
 #[derive(Debug, Default)]
 pub struct Pace {
     spent: Duration,
@@ -22,16 +23,21 @@ pub struct Pace {
 /// What one pass found that another program had done to the file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Disturbance {
+    /// Nothing.
     None,
+    /// It was written, and is still right.
     Touched,
+    /// It needed a repair.
     MadeWrong,
 }
 
 impl Pace {
+    /// Returns true from when the budget runs out until the file is left alone for 2 s.
     pub fn is_fighting(&self) -> bool {
         self.quiet_for.is_some()
     }
 
+    /// Accounts for one pass.
     pub fn record(&mut self, since_last_pass: Duration, disturbance: Disturbance) {
         match self.quiet_for {
             Some(_) if disturbance != Disturbance::None => self.quiet_for = Some(Duration::ZERO),

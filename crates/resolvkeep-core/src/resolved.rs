@@ -16,10 +16,13 @@ const LONGEST_SERVER: usize = 400;
 /// resolved's global servers and domains. A domain that only routes begins with `~`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Global {
+    /// As in `DNS=`, in order.
     pub servers: Vec<IpAddr>,
+    /// As in `Domains=`.
     pub domains: Vec<String>,
     /// What resolved took from a regular resolv.conf, and stops taking once `DNS=` is set.
     pub files_upstreams: Vec<String>,
+    /// Some network interface has servers of its own.
     pub links_have_servers: bool,
     /// resolved stays with a later server once the first has failed, also when that is back.
     pub stuck_on: Option<IpAddr>,
@@ -73,6 +76,8 @@ impl Global {
         text
     }
 
+    /// Returns true if `actual` has these servers first and all these domains, and is not stuck on
+    /// another server.
     pub fn is_met_by(&self, actual: &Self) -> bool {
         let domains: HashSet<_> = actual.domains.iter().map(String::as_str).collect();
         let has = |wanted: &String| {

@@ -6,16 +6,22 @@ use serde::{Deserialize, Serialize};
 
 use crate::settings::Mode;
 
+/// How the daemon keeps the file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Role {
+    /// The file is systemd-resolved's, so we configure resolved and leave the file.
     Resolved,
+    /// NetworkManager would write the file. We have told it not to, and write its text.
     Claimed,
+    /// Someone else told NetworkManager to keep off, and we write its text.
     Following,
+    /// We pin whatever others write.
     Repairing,
 }
 
 impl Role {
+    /// Every role, in the order in which metrics list them.
     pub const ALL: [Self; 4] = [
         Self::Resolved,
         Self::Claimed,
@@ -23,6 +29,7 @@ impl Role {
         Self::Repairing,
     ];
 
+    /// Returns true if the file is built from NetworkManager's runtime file.
     pub fn follows_networkmanager(self) -> bool {
         matches!(self, Self::Claimed | Self::Following)
     }
@@ -46,12 +53,14 @@ pub enum RcManager {
     File,
     /// Writes it, unless it is a link.
     Symlink,
+    /// Leaves it alone.
     Unmanaged,
     /// Leaves it to `resolvconf` or `netconfig`, or found it immutable.
     Other,
 }
 
 impl RcManager {
+    /// Reads the `RcManager` property. An unknown name is [`Self::Other`].
     pub fn parse(name: &str) -> Self {
         match name {
             "file" => Self::File,
@@ -61,14 +70,18 @@ impl RcManager {
         }
     }
 
+    /// Returns true if NetworkManager writes the file itself.
     pub fn writes(self) -> bool {
         matches!(self, Self::File | Self::Symlink)
     }
 }
 
+/// What [`decide`] and [`link_policy`] decide by.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Facts {
+    /// The `mode` setting.
     pub mode: Mode,
+    /// The file is `/etc/resolv.conf`.
     pub is_system_file: bool,
     /// The file links to one of systemd-resolved's, and resolved is enabled.
     pub belongs_to_resolved: bool,
@@ -78,15 +91,19 @@ pub struct Facts {
     pub link_keeps_nm_off: bool,
     /// `None` while NetworkManager cannot be asked.
     pub rc_manager: Option<RcManager>,
+    /// NetworkManager's runtime file names a server that is not a pin.
     pub nm_has_upstream: bool,
     /// A config file other than ours tells NetworkManager to keep off.
     pub opted_out: bool,
+    /// We hold a claim, or have not finished giving one up.
     pub claim_is_ours: bool,
+    /// NetworkManager read our drop-in, and still writes.
     pub claim_was_refused: bool,
     /// A config file sets `rc-manager` where it beats our drop-in.
     pub claim_would_lose: bool,
 }
 
+/// What to do when the file is a symlink.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LinkPolicy {
     /// Replace a link with a file that follows its target.
@@ -97,6 +114,8 @@ pub enum LinkPolicy {
     Leave,
 }
 
+/// A symlink is replaced only once NetworkManager cannot overwrite the file that replaces it.
+/// `awaiting_nm` is true while a question to NetworkManager is open.
 pub fn link_policy(
     facts: &Facts,
     role: Role,

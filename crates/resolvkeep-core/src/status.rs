@@ -9,6 +9,7 @@ use crate::{escape::escape, finding::Finding, role::Role};
 /// A process that can be told from a later one with the same id.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Process {
+    /// The process id.
     pub pid: u32,
     /// In clock ticks since boot.
     pub started: u64,
@@ -17,36 +18,59 @@ pub struct Process {
 /// The content of `status.json`. A stored format: a new field needs a default.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Snapshot {
+    /// The daemon's version.
     pub version: String,
+    /// The daemon's process, by which a reader tells whether this is stale.
     pub process: Process,
+    /// The file that it keeps.
     pub resolv_conf: PathBuf,
     /// The keys that it was given, as TOML.
     pub settings: String,
+    /// Its role now.
     pub role: Role,
+    /// Why it has that role.
     pub reason: String,
+    /// Its writes since it started.
     pub writes: u64,
+    /// Those writes that mended another program's text.
     pub repairs: u64,
+    /// What is wrong now.
     pub warnings: Vec<Finding>,
 }
 
+/// The daemon's snapshot beside the file as it is now. Serialized, it is the JSON of `status`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Report {
+    /// Whether the daemon is alive.
     pub running: bool,
+    /// The daemon's process id, if it runs.
     pub pid: Option<u32>,
+    /// The daemon's version, if it runs.
     pub version: Option<String>,
+    /// The daemon's role, if it runs.
     pub role: Option<Role>,
+    /// Why it has that role.
     pub reason: Option<String>,
+    /// The file's path.
     pub resolv_conf: String,
+    /// Whether the pins come first.
     pub in_order: bool,
+    /// The servers that should come first.
     pub pins: Vec<String>,
+    /// The servers in the file, in order.
     pub nameservers: Vec<String>,
+    /// The servers that are not pins.
     pub upstreams: Vec<String>,
+    /// The daemon's writes since it started.
     pub writes: u64,
+    /// Those writes that mended another program's text.
     pub repairs: u64,
+    /// What is wrong now.
     pub warnings: Vec<Finding>,
 }
 
 impl Report {
+    /// The report for people, one row to a line.
     pub fn text(&self) -> String {
         let list = |items: &[String]| {
             if items.is_empty() {
@@ -87,6 +111,7 @@ impl Report {
             .collect()
     }
 
+    /// The report in Prometheus's text format.
     pub fn prometheus(&self) -> String {
         let plain = |value| {
             vec![Sample {

@@ -4,7 +4,7 @@ use elf::{ElfBytes, abi, endian::AnyEndian};
 
 use crate::Problem;
 
-/// Each architecture of OpenShift, by its Linux name and its Go name.
+/// Each architecture of OpenShift, as its Linux name, its Go name and its ELF machine.
 pub const ARCHITECTURES: [(&str, &str, u16); 4] = [
     ("x86_64", "amd64", abi::EM_X86_64),
     ("aarch64", "arm64", abi::EM_AARCH64),
@@ -15,6 +15,7 @@ pub const ARCHITECTURES: [(&str, &str, u16); 4] = [
 /// A program has about a dozen.
 const MOST_SEGMENTS: usize = 1024;
 
+/// Succeeds for a whole, static ELF program for `architecture`, given by either of its names.
 pub fn check_runs_on(binary: &[u8], architecture: &str) -> Result<(), Problem> {
     let cure = "build one with `cargo xtask dist`, and name it with --binary";
     let file = ElfBytes::<AnyEndian>::minimal_parse(binary).ok();

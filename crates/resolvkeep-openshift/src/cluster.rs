@@ -8,16 +8,23 @@ use serde_json::Value;
 
 use crate::{Problem, check_size, decode_text, family::Family};
 
+/// The most bytes that any of these inputs may have.
 pub const LARGEST: u64 = 16 << 20;
-/// Where a bootstrap node has them.
+/// Where a bootstrap node has the install-config.
 pub const INSTALL_CONFIG: &str = "/opt/openshift/manifests/cluster-config.yaml";
+/// Where a bootstrap node has the `Network` resource.
 pub const NETWORK_CONFIG: &str = "/opt/openshift/manifests/cluster-network-02-config.yml";
 
+/// What we take from install-config.yaml.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct InstallConfig {
+    /// The cluster's name and base domain, joined.
     pub domain: Option<String>,
+    /// `networking.machineNetwork`, or else the older `machineCIDR`.
     pub machine_networks: Vec<IpNet>,
+    /// The platform's API, ingress and DNS VIPs.
     pub vips: Vec<IpAddr>,
+    /// The family of the first service network.
     pub service_family: Option<Family>,
 }
 

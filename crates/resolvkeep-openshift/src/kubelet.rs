@@ -2,6 +2,7 @@
 
 use crate::Problem;
 
+/// The script that starts kubelet on a bootstrap node.
 pub const SCRIPT: &str = "/usr/local/bin/kubelet.sh";
 /// These name a family and leave kubelet to guess.
 const NOT_ADDRESSES: [&str; 3] = ["", "::", "0.0.0.0"];

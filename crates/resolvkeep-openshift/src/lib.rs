@@ -1,5 +1,6 @@
 //! What resolvkeep knows of OpenShift. Like `resolvkeep-core`, it does no I/O.
 #![forbid(unsafe_code)]
+#![warn(missing_docs)]
 
 pub mod binary;
 pub mod cluster;

@@ -23,23 +23,33 @@ const EXTERNAL_FLAG: u64 = 0x80;
 const FAMILIES: [char; 2] = ['4', '6'];
 const CONNECTIVITY: [&str; 5] = ["UNKNOWN", "NONE", "PORTAL", "LIMITED", "FULL"];
 
+/// A signal of NetworkManager's, decoded.
 #[derive(Clone, Debug)]
 pub enum Signal {
     /// `interfaces` maps each interface to its new or changed properties.
     Changed {
+        /// The object's path.
         path: String,
+        /// Properties by name, under their interface's name.
         interfaces: Value,
     },
+    /// An object has gone.
     Removed {
+        /// The object's path.
         path: String,
     },
+    /// A device has changed its state.
     DeviceState {
+        /// The device's path.
         path: String,
+        /// Its `NMDeviceState` now.
         new: u64,
+        /// Its `NMDeviceState` before.
         old: u64,
     },
 }
 
+/// NetworkManager's objects, as of the last signal that was applied.
 #[derive(Debug, Default)]
 pub struct Mirror {
     objects: BTreeMap<String, Value>,
@@ -101,6 +111,7 @@ impl Mirror {
             .collect()
     }
 
+    /// Updates the copy, and returns the events that the signal stands for.
     pub fn apply(&mut self, signal: Signal) -> Vec<Event> {
         match signal {
             Signal::Changed { path, interfaces } => {

@@ -9,19 +9,24 @@ use std::collections::BTreeMap;
 pub use mirror::{Mirror, Signal};
 pub use scripts::{ScriptFile, is_ignored_name};
 
+/// One occasion for running the scripts.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Event {
+    /// A script's first argument.
     pub interface: String,
+    /// A script's second argument, such as `up`.
     pub action: &'static str,
     /// All of it but `PATH`.
     pub environment: BTreeMap<String, String>,
 }
 
 impl Event {
+    /// The host's name has changed.
     pub fn hostname() -> Self {
         Self::new("none", "hostname")
     }
 
+    /// The DNS configuration has changed.
     pub fn dns_change() -> Self {
         Self::new("", "dns-change")
     }

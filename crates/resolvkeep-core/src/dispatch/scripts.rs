@@ -2,6 +2,7 @@
 
 const IGNORED_ENDINGS: [&str; 5] = ["~", ".rpmsave", ".rpmorig", ".rpmnew", ".swp"];
 
+/// Returns true for a hidden file, or one that an editor or a package manager left behind.
 pub fn is_ignored_name(name: &str) -> bool {
     name.starts_with('.')
         || IGNORED_ENDINGS.iter().any(|ending| name.ends_with(ending))
@@ -13,9 +14,13 @@ pub fn is_ignored_name(name: &str) -> bool {
 /// What is behind a name, after any links.
 #[derive(Clone, Copy, Debug)]
 pub struct ScriptFile {
+    /// It is a regular file.
     pub is_regular: bool,
+    /// In bytes.
     pub size: u64,
+    /// The owner's user id.
     pub owner: u32,
+    /// The permission bits, setuid included.
     pub mode: u32,
 }
 
@@ -25,6 +30,7 @@ impl ScriptFile {
         !self.is_regular || self.size == 0
     }
 
+    /// Why it must not be run, if anything speaks against it.
     pub fn objection(self) -> Option<&'static str> {
         if self.owner != 0 {
             Some("it is not owned by root")

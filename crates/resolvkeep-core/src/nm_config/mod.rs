@@ -7,10 +7,12 @@ use std::path::{Path, PathBuf};
 
 use crate::escape::excerpt;
 
+/// A key's value, and where it was set.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct NmSetting {
     /// Cut to a line's worth, since findings quote it. NetworkManager knows no longer value.
     pub value: String,
+    /// The last file that set it.
     pub file: PathBuf,
 }
 
@@ -27,7 +29,9 @@ pub struct NmBuild {
 /// The two keys that matter, as they would stand without our drop-in.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct NmConfig {
+    /// `rc-manager=` under `[main]`.
     pub rc_manager: Option<NmSetting>,
+    /// `dns=` under `[main]`.
     pub dns: Option<NmSetting>,
 }
 

@@ -22,6 +22,8 @@ struct Fault {
     problem: String,
 }
 
+/// Reads one TOML file. `file` is only for messages. [`Settings::merge`](super::Settings::merge)
+/// checks the keys and values.
 pub fn parse_fragment(file: &Path, bytes: &[u8]) -> Result<Vec<Assignment>, ConfigError> {
     let file = escape_path(file);
     if bytes.len() > LARGEST_FILE {

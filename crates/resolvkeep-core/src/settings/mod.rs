@@ -20,44 +20,68 @@ pub use value::{Value, parse_address, parse_domain, parse_network};
 
 use crate::{escape::escape, text::Rules};
 
+/// The file that resolvers read.
 pub const SYSTEM_RESOLV_CONF: &str = "/etc/resolv.conf";
 
+/// The `mode` setting.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Mode {
+    /// Become NetworkManager's writer of the file where that is possible.
     #[default]
     Auto,
+    /// Also build the file from NetworkManager's where NetworkManager is told to keep off.
     Follow,
+    /// Only pin. Never touch NetworkManager, and leave a symlink alone.
     Repair,
 }
 
+/// A server to put first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Pin {
+    /// A fixed address.
     Address(IpAddr),
+    /// The node's own address, whatever that is at the time.
     NodeIp,
 }
 
+/// The keys under `[node_ip]`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct NodeIpSettings {
+    /// The node's address must be in one of these.
     pub machine_network: Vec<IpNet>,
+    /// Addresses never to choose, whose subnet is preferred.
     pub vip: Vec<IpAddr>,
+    /// An address to prefer, or any address in the subnet to prefer.
     pub hint: Vec<IpAddr>,
+    /// An install-config, for machine networks, VIPs and the cluster's domain.
     pub install_config: Option<PathBuf>,
+    /// A `Network` resource, for the primary address family.
     pub network_config: Option<PathBuf>,
 }
 
+/// Every setting, merged and checked. `docs/settings.md` describes the keys.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Settings {
+    /// The file to keep.
     pub resolv_conf: PathBuf,
+    /// The pins: one or two.
     pub nameservers: Vec<Pin>,
+    /// How to stand to NetworkManager.
     pub mode: Mode,
+    /// Domains to put first on the search line.
     pub search: Vec<String>,
+    /// Domains that systemd-resolved sends only to the pins.
     pub route_domains: Vec<String>,
+    /// Whether to leave `options rotate` in the file.
     pub keep_rotate: bool,
+    /// Servers past this many, pins included, are switched off.
     pub max_nameservers: Option<usize>,
     /// Whether a text with no server gets the last upstreams.
     pub hold_upstreams: bool,
+    /// How to choose the node's address.
     pub node_ip: NodeIpSettings,
+    /// How long a dispatcher script may run: the key `dispatch.timeout`.
     pub script_timeout: Duration,
     /// Where each key that is not at its default was set.
     places: BTreeMap<&'static str, Place>,
@@ -85,17 +109,23 @@ impl Default for Settings {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Place(pub String);
 
+/// One key and its value, not yet checked.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Assignment {
     /// With its table, as in `node_ip.vip`.
     pub key: String,
+    /// As it was written.
     pub value: Value,
+    /// Where it was written.
     pub place: Place,
 }
 
+/// A config that cannot be used.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub struct ConfigError {
+    /// Where the fault is.
     pub place: Place,
+    /// What is wrong. Only `Display` escapes it.
     pub problem: String,
 }
 
@@ -137,18 +167,22 @@ impl Settings {
         }
     }
 
+    /// Returns true if no file and no flag has set this key.
     pub fn is_default(&self, key: &str) -> bool {
         !self.places.contains_key(key)
     }
 
+    /// Returns true if the file to keep is [`SYSTEM_RESOLV_CONF`].
     pub fn is_system_file(&self) -> bool {
         self.resolv_conf == Path::new(SYSTEM_RESOLV_CONF)
     }
 
+    /// Returns true if one of the pins is the node's address.
     pub fn pins_node_ip(&self) -> bool {
         self.nameservers.contains(&Pin::NodeIp)
     }
 
+    /// The rules for the editor. While `node_ip` is `None`, that pin is left out.
     pub fn rules(&self, node_ip: Option<IpAddr>) -> Rules {
         let address = |pin: &Pin| match *pin {
             Pin::Address(address) => Some(address),
@@ -187,6 +221,7 @@ impl Settings {
             .collect()
     }
 
+    /// Every key, with its table, as in `node_ip.vip`.
     pub fn key_names() -> impl Iterator<Item = &'static str> {
         keys::KEYS.iter().map(|key| key.name)
     }

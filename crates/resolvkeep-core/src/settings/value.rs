@@ -13,11 +13,16 @@ use ipnet::IpNet;
 use super::limits::{LARGEST_LIST, LONGEST_LIST, LONGEST_PATH};
 use crate::escape::{excerpt, quote};
 
+/// A value from a config file or a flag.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Value {
+    /// A string.
     Text(String),
+    /// A whole number.
     Integer(i64),
+    /// `true` or `false`.
     Boolean(bool),
+    /// An array.
     List(Vec<Value>),
     /// A kind of TOML value that no key takes.
     Other(&'static str),
@@ -129,6 +134,7 @@ impl fmt::Display for Value {
     }
 }
 
+/// A unicast address with no port. An IPv4-mapped one becomes IPv4.
 pub fn parse_address(word: &str) -> Result<IpAddr, String> {
     let problem = match word.parse().map(|address: IpAddr| address.to_canonical()) {
         Ok(address) if address.is_unspecified() => "is the unspecified address",

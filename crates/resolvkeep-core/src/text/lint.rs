@@ -18,6 +18,7 @@ struct Fault {
     cure: &'static str,
 }
 
+/// A finding for each of the first 20 faulty lines, and one that counts the rest.
 pub fn lint(text: &[u8]) -> Vec<Finding> {
     let mut faults = line::split(text)
         .enumerate()

@@ -42,6 +42,7 @@ impl Memory {
         Some(Self { text: kept })
     }
 
+    /// The form to store, which [`Self::learn`] reads back.
     pub fn as_bytes(&self) -> &[u8] {
         &self.text
     }

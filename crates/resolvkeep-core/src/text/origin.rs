@@ -12,6 +12,7 @@ const FOLLOWED: &[u8] = b"NetworkManager";
 /// The kernel makes no link with a longer target, so a longer mark is not one of ours.
 const LONGEST_TARGET: usize = 4095;
 
+/// Where a text comes from, as its marks say.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Origin {
     /// The text follows NetworkManager's runtime file, and is nobody's handiwork.
@@ -21,6 +22,7 @@ pub struct Origin {
 }
 
 impl Origin {
+    /// Finds the marks in a text. With none, it is the default.
     pub fn read(text: &[u8]) -> Self {
         Self {
             following: line::split(text).any(is_following_mark),

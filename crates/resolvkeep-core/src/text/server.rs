@@ -7,8 +7,10 @@ use std::{
 
 use crate::escape::excerpt;
 
+/// A DNS server, as resolv.conf can name one.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Server {
+    /// Its address. The port is always 53.
     pub address: IpAddr,
     /// The interface of a link-local server, as in `fe80::1%eth0`. Empty for any other.
     pub zone: Vec<u8>,
@@ -27,6 +29,7 @@ impl Server {
         (zone.is_empty() || address.is_ipv6()).then_some(Self { address, zone })
     }
 
+    /// Compares by address alone. An IPv4-mapped address equals its IPv4 one.
     pub fn is_one_of(&self, addresses: &[IpAddr]) -> bool {
         addresses
             .iter()

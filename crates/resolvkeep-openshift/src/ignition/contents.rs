@@ -19,12 +19,17 @@ const LONGEST_MEDIA_TYPE: usize = 1024;
 /// Above any release of ours. The best compression can take most of a second per megabyte.
 const LARGEST_PACKED_WELL: usize = 8 << 20;
 
+/// A file's bytes, and how the node gets them.
 pub enum Contents<'a> {
+    /// Inside the config, as base64.
     Plain(&'a [u8]),
+    /// Inside the config, compressed first.
     Gzipped(&'a [u8]),
     /// The node fetches it, and checks that it is these bytes.
     Fetched {
+        /// Where the node fetches it.
         url: &'a str,
+        /// Only their SHA-512 goes into the config.
         bytes: &'a [u8],
     },
 }

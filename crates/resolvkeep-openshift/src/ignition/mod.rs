@@ -8,11 +8,12 @@ use serde_json::{Value, json};
 
 use crate::{Problem, check_size, decode_text};
 
+/// The most bytes that a config may have.
 pub const LARGEST: u64 = 64 << 20;
 /// About what vSphere's guestinfo can carry.
 pub const VSPHERE_LIMIT: usize = 1_000_000;
 
-/// Its lists are known to be lists of objects.
+/// An Ignition config of spec 3, whose files, links and units are known to be lists of objects.
 pub struct Config {
     root: Value,
 }
@@ -26,6 +27,7 @@ impl Default for Config {
 }
 
 impl Config {
+    /// Reads a config of spec 3, unless it only points to another.
     pub fn parse(bytes: &[u8]) -> Result<Self, Problem> {
         check_size(bytes, LARGEST)?;
         let text = decode_text(bytes)?;
@@ -84,6 +86,7 @@ impl Config {
         Ok(Self { root })
     }
 
+    /// The config as one line of JSON.
     pub fn to_bytes(&self) -> Vec<u8> {
         format!("{}\n", self.root).into_bytes()
     }
@@ -110,10 +113,12 @@ impl Config {
             Contents::Plain(text).to_json();
     }
 
+    /// Removes the file with this path, if there is one.
     pub fn remove_file(&mut self, path: &str) {
         self.remove(("storage", "files"), "path", path);
     }
 
+    /// Sets a unit's text, and enables it if `enabled`. It never disables one.
     pub fn put_unit(&mut self, name: &str, text: &str, enabled: bool) {
         let unit = entry(&mut self.root["systemd"]["units"], "name", name);
         unit["contents"] = text.into();
@@ -122,10 +127,12 @@ impl Config {
         }
     }
 
+    /// Removes the unit with this name, if there is one.
     pub fn remove_unit(&mut self, name: &str) {
         self.remove(("systemd", "units"), "name", name);
     }
 
+    /// Adds or replaces a drop-in of `unit`, which the config need not have.
     pub fn put_drop_in(&mut self, unit: &str, name: &str, text: &str) {
         let unit = entry(&mut self.root["systemd"]["units"], "name", unit);
         entry(&mut unit["dropins"], "name", name)["contents"] = text.into();

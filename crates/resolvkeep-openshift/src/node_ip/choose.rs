@@ -10,8 +10,10 @@ use super::{
     routes::Routes,
 };
 
+/// The node's addresses, and why they won.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Choice {
+    /// `None` if no address of the primary family can be the node's.
     pub primary: Option<IpAddr>,
     /// Of the other family. There is none without a primary.
     pub secondary: Option<IpAddr>,
@@ -24,11 +26,13 @@ pub struct Choice {
 }
 
 impl Choice {
+    /// The chosen addresses, the primary first.
     pub fn addresses(&self) -> impl Iterator<Item = IpAddr> + use<> {
         self.primary.into_iter().chain(self.secondary)
     }
 }
 
+/// Chooses at most one address of each family. `docs/node-address.md` gives the rules.
 pub fn choose(network: &Network, inputs: &Inputs, remembered: &Remembered) -> Choice {
     let evidence = Evidence {
         routes: Routes::index(&network.routes),

@@ -15,46 +15,68 @@ use resolvkeep_core::settings::NodeIpSettings;
 use crate::cluster::InstallConfig;
 pub use crate::family::Family;
 
+/// The directory in which other programs look for the chosen addresses.
 pub const OUTPUT_FOLDER: &str = "/run/nodeip-configuration";
 
+/// The kernel's view of an address.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Condition {
+    /// Nothing speaks against it.
     #[default]
     Usable,
+    /// Duplicate address detection has not finished.
     Tentative,
+    /// Another host has it too.
     Duplicate,
+    /// Its preferred lifetime is over.
     Deprecated,
+    /// An IPv6 privacy address, which will be replaced.
     Temporary,
 }
 
+/// One of the host's addresses.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Address {
     /// The address, with its prefix length.
     pub net: IpNet,
+    /// The index of its interface.
     pub link: u32,
-    /// The link's name, or an alias such as `eth0:eip`.
+    /// The interface's name, or an alias such as `eth0:eip`.
     pub label: String,
+    /// Whether it can be used.
     pub condition: Condition,
 }
 
+/// One next hop of a route in the main table.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Route {
+    /// A prefix length of 0 makes it a default route.
     pub destination: IpNet,
+    /// `None` for a network that is reached directly.
     pub gateway: Option<IpAddr>,
+    /// The index of its interface.
     pub link: u32,
+    /// The lowest wins.
     pub metric: u32,
 }
 
+/// The host's addresses and routes.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Network {
+    /// Of every interface, in any order.
     pub addresses: Vec<Address>,
+    /// In any order.
     pub routes: Vec<Route>,
 }
 
+/// What the settings and the cluster say about the node's address.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Inputs {
+    /// If there are any, the address must be in one. An earlier one is preferred.
     pub machine_networks: Vec<IpNet>,
+    /// Addresses never to choose, whose subnet is preferred.
     pub vips: Vec<IpAddr>,
+    /// An address to prefer, or any address in the subnet to prefer.
     pub hints: Vec<IpAddr>,
     /// The primary family, where the cluster states one.
     pub family: Option<Family>,

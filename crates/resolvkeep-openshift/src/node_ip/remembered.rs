@@ -21,6 +21,7 @@ struct Earlier {
 }
 
 impl Remembered {
+    /// Remembers a choice, primary first, in place of any made with the same inputs.
     pub fn record(&mut self, inputs: &Inputs, addresses: Vec<IpAddr>) {
         if !addresses.is_empty() && self.chosen_with(inputs) != addresses {
             let inputs = summary(inputs);
