@@ -6,7 +6,7 @@ mod message;
 use std::path::Path;
 
 use resolvkeep_core::{
-    nm_config::NmConfig,
+    nm_config::{NmBuild, NmConfig},
     nsswitch::HostsOrder,
     resolved::{Global, configured_servers},
 };
@@ -26,6 +26,18 @@ fn check_networkmanager(text: &str) {
         &format!("{text}\n[.config]\nenable=false\n"),
     );
     assert_eq!(config, once, "a disabled file counts for nothing");
+
+    let build = NmBuild {
+        version: Some("1.42.4".into()),
+        enable_tag: Some("a".into()),
+    };
+    let (mut snippet, mut main) = (NmConfig::default(), NmConfig::default());
+    snippet.read_snippet(Path::new("a"), text, &build);
+    main.read_main(Path::new("a"), text);
+    assert!(
+        snippet == main || snippet == NmConfig::default(),
+        "a snippet counts whole or not at all"
+    );
 }
 
 fn check_resolved(input: &[u8]) {
