@@ -208,4 +208,68 @@ mod tests {
             ["x.y.a", "x.y"]
         );
     }
+
+    fn found() -> Answer {
+        Answer::Addresses(vec![[192, 0, 2, 99].into()])
+    }
+
+    /// The answers are those of 192.0.2.1 and up. glibc asks the first three.
+    fn diagnosis(answers: &[Answer], system: Option<Answer>) -> Vec<Finding> {
+        let reply = |(index, answer): (usize, &Answer)| Reply {
+            server: IpAddr::from([192, 0, 2, index as u8 + 1]).into(),
+            turn: (index < 3).then_some(index),
+            answer: answer.clone(),
+        };
+        // Reversed, since only `turn` may decide the order.
+        let replies: Vec<_> = answers.iter().enumerate().map(reply).rev().collect();
+        diagnose("a.test", &replies, system.as_ref())
+    }
+
+    #[test]
+    fn the_first_final_answer_decides() {
+        use Answer::*;
+        use Code::*;
+        for (answers, system, expected) in [
+            (vec![found(), NoSuchName], None, vec![]),
+            (vec![Closed, Refused, found()], None, vec![]),
+            (vec![found(), Silent], Some(found()), vec![]),
+            (vec![NoSuchName], Some(found()), vec![]),
+            (vec![Silent, found()], Some(Silent), vec![ServerSilent]),
+            (vec![found()], Some(NoSuchName), vec![SystemLookupFailed]),
+            (vec![NoSuchName, found()], None, vec![NameShadowed]),
+            (vec![Silent, Silent], None, vec![NameUnresolved]),
+            (
+                vec![Silent, NoSuchName],
+                None,
+                vec![NameUnresolved, ServerSilent],
+            ),
+            (vec![], None, vec![NameUnresolved]),
+        ] {
+            let findings = diagnosis(&answers, system);
+            let codes: Vec<_> = findings.iter().map(|finding| finding.code).collect();
+            assert_eq!(codes, expected, "{answers:?}");
+        }
+    }
+
+    #[test]
+    fn a_shadowed_name_comes_with_both_servers() {
+        use Answer::*;
+        let asked_first = "192.0.2.2 knows a.test, but 192.0.2.1 is asked first and says that it";
+        for (answers, expected) in [
+            (
+                vec![NoSuchName, found()],
+                format!("{asked_first} does not exist"),
+            ),
+            (
+                vec![NoAddress, found()],
+                format!("{asked_first} has no address"),
+            ),
+            (
+                vec![Closed, Closed, Closed, found()],
+                "192.0.2.4 knows a.test, but is never asked".into(),
+            ),
+        ] {
+            assert_eq!(diagnosis(&answers, None)[0].message, expected);
+        }
+    }
 }

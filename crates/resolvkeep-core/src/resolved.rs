@@ -194,4 +194,44 @@ mod tests {
                 .ends_with("\nDNS=\nDNS=127.0.0.1 ::4#name\nDomains=a ~b\n")
         );
     }
+
+    fn global(servers: &str, domains: &str) -> Global {
+        Global {
+            servers: servers
+                .split_whitespace()
+                .map(|word| word.parse().unwrap())
+                .collect(),
+            domains: domains.split_whitespace().map(String::from).collect(),
+            ..Global::default()
+        }
+    }
+
+    #[test]
+    fn resolved_needs_the_pins_first_and_every_domain() {
+        let wanted = global("::1 ::2", "searched ~routed");
+        for (servers, domains, is_met) in [
+            ("::1 ::2", "searched ~routed", true),
+            ("::1 ::2 ::3", "other ~routed searched", true),
+            ("::1 ::2", "searched routed", true),
+            ("::1 ::2", "~searched ~routed", false),
+            ("::1 ::2", "searched", false),
+            ("::2 ::1", "searched ~routed", false),
+            ("::3 ::1 ::2", "searched ~routed", false),
+            ("::1", "searched ~routed", false),
+        ] {
+            let actual = global(servers, domains);
+            assert_eq!(wanted.is_met_by(&actual), is_met, "{actual}");
+        }
+    }
+
+    #[test]
+    fn resolved_may_stay_on_a_pin_but_on_no_other_server() {
+        for (server, is_met) in [("::2", true), ("::3", false)] {
+            let actual = Global {
+                stuck_on: server.parse().ok(),
+                ..global("::1 ::2 ::3", "")
+            };
+            assert_eq!(global("::1 ::2", "").is_met_by(&actual), is_met, "{server}");
+        }
+    }
 }

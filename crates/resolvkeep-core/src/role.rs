@@ -350,4 +350,79 @@ mod tests {
             assert_eq!(decided, role, "{reason}: {facts:?}");
         }
     }
+
+    const WRITING_NM: Facts = Facts {
+        mode: Mode::Auto,
+        is_system_file: true,
+        belongs_to_resolved: false,
+        is_nobodys_text: false,
+        link_keeps_nm_off: true,
+        rc_manager: Some(Symlink),
+        nm_has_upstream: true,
+        opted_out: false,
+        claim_is_ours: false,
+        claim_was_refused: false,
+        claim_would_lose: false,
+    };
+
+    #[test]
+    fn a_symlink_is_replaced_only_once_the_claim_is_in_force() {
+        use LinkPolicy::{StandIn, Wait};
+        let (written, missing) = (true, false);
+        let (awaiting, answered) = (true, false);
+        for (rc_manager, drop_in, nm, expected) in [
+            (Some(Symlink), missing, answered, Wait),
+            (Some(Symlink), written, answered, Wait),
+            (Some(File), written, answered, Wait),
+            (Some(Unmanaged), missing, answered, Wait),
+            (Some(Unmanaged), written, awaiting, Wait),
+            (Some(Unmanaged), written, answered, StandIn),
+            (None, missing, answered, Wait),
+            (None, written, answered, StandIn),
+        ] {
+            let facts = Facts {
+                rc_manager,
+                ..WRITING_NM
+            };
+            let policy = link_policy(&facts, Claimed, drop_in, nm);
+            assert_eq!(policy, expected, "{rc_manager:?} {drop_in} {nm}");
+        }
+    }
+
+    #[test]
+    fn a_symlink_stays_where_nothing_else_keeps_networkmanager_off() {
+        use LinkPolicy::{Leave, StandIn};
+        let refused = Facts {
+            claim_was_refused: true,
+            ..WRITING_NM
+        };
+        let beaten = Facts {
+            claim_would_lose: true,
+            ..WRITING_NM
+        };
+        let repair = Facts {
+            mode: Mode::Repair,
+            ..WRITING_NM
+        };
+        let opted_out = Facts {
+            opted_out: true,
+            ..beaten
+        };
+        let no_protection = Facts {
+            link_keeps_nm_off: false,
+            ..refused
+        };
+        let (drop_in_exists, awaiting_nm) = (false, false);
+        for (facts, role, expected) in [
+            (WRITING_NM, Resolved, Leave),
+            (repair, Repairing, Leave),
+            (refused, Repairing, Leave),
+            (beaten, Repairing, Leave),
+            (opted_out, Following, StandIn),
+            (no_protection, Repairing, StandIn),
+        ] {
+            let policy = link_policy(&facts, role, drop_in_exists, awaiting_nm);
+            assert_eq!(policy, expected, "{role} {facts:?}");
+        }
+    }
 }

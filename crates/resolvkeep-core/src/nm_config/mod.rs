@@ -134,4 +134,22 @@ mod tests {
             assert_eq!(main.opt_out(), Some(file), "{conditions}");
         }
     }
+
+    #[test]
+    fn an_rc_manager_beats_the_drop_in_if_it_is_read_later() {
+        let drop_in = Path::new("/run/NetworkManager/conf.d/99-resolvkeep.conf");
+        for (file, beats) in [
+            ("/usr/lib/NetworkManager/conf.d/zz.conf", false),
+            ("/run/NetworkManager/conf.d/99-a.conf", false),
+            ("/run/NetworkManager/conf.d/99-z.conf", true),
+            ("/etc/NetworkManager/NetworkManager.conf", true),
+            ("/etc/NetworkManager/conf.d/00.conf", true),
+        ] {
+            let mut config = NmConfig::default();
+            config.read(Path::new(file), "[main]\ndns=default");
+            assert_eq!(config.beats_drop_in(drop_in), None, "{file}");
+            config.read(Path::new(file), "[main]\nrc-manager=file");
+            assert_eq!(config.beats_drop_in(drop_in).is_some(), beats, "{file}");
+        }
+    }
 }

@@ -196,3 +196,135 @@ fn local_copies() -> impl Iterator<Item = String> {
         .map(|unit| unit.path_in(LOCAL_FOLDER))
         .chain([LOCAL_BINARY.into()])
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const RETIRE: Step = Step::Move {
+        from: OLD_SCRIPT,
+        to: RETIRED_SCRIPT,
+    };
+
+    fn host(active: &[Unit]) -> Host {
+        Host {
+            is_packaged: false,
+            active: Some(active.to_vec()),
+            outdated: Vec::new(),
+            dispatch_is_enabled: false,
+            script_is_masked: false,
+            has_script: false,
+            has_retired_script: false,
+            has_state: false,
+        }
+    }
+
+    fn wanted() -> Wanted {
+        Wanted {
+            binary: b"binary".to_vec(),
+            fragment: None,
+            dispatch: false,
+        }
+    }
+
+    fn commands(steps: &[Step]) -> Vec<String> {
+        let command = |step: &Step| match step {
+            Step::Systemctl(words) => Some(words.join(" ")),
+            _ => None,
+        };
+        steps.iter().filter_map(command).collect()
+    }
+
+    #[test]
+    fn the_old_script_is_retired_last_unless_it_is_masked() {
+        let mut host = Host {
+            has_script: true,
+            ..host(&[])
+        };
+        let steps = install(&host, wanted(), |_| true);
+        let expected = [
+            "daemon-reload",
+            "start resolvkeep.service",
+            "start --no-block resolvkeep-wait.service",
+        ];
+        assert_eq!(commands(&steps), expected);
+        assert_eq!(steps.last(), Some(&RETIRE));
+
+        host.script_is_masked = true;
+        assert!(!install(&host, wanted(), |_| true).contains(&RETIRE));
+    }
+
+    #[test]
+    fn a_running_daemon_is_restarted_only_for_a_change() {
+        let mut host = host(&[DAEMON, WAIT]);
+        let restart = ["daemon-reload", "restart resolvkeep.service"];
+        assert_eq!(install(&host, wanted(), |_| false), []);
+
+        let is_write = |step: &Step| matches!(step, Step::Write { .. });
+        assert_eq!(commands(&install(&host, wanted(), is_write)), restart);
+        let is_symlink = |step: &Step| matches!(step, Step::Link { .. });
+        assert_eq!(
+            commands(&install(&host, wanted(), is_symlink)),
+            ["daemon-reload"]
+        );
+        host.outdated = vec![DAEMON];
+        assert_eq!(commands(&install(&host, wanted(), |_| false)), restart);
+    }
+
+    #[test]
+    fn an_enabled_dispatcher_stays_enabled() {
+        let host = Host {
+            dispatch_is_enabled: true,
+            ..host(&[DAEMON, WAIT])
+        };
+        let expected = ["daemon-reload", "start resolvkeep-dispatch.service"];
+        assert_eq!(commands(&install(&host, wanted(), |_| false)), expected);
+    }
+
+    #[test]
+    fn a_package_replaces_the_local_copies_and_an_image_starts_nothing() {
+        let image = Host {
+            is_packaged: true,
+            active: None,
+            ..host(&[])
+        };
+        let steps = install(&image, wanted(), |_| true);
+        assert!(steps.contains(&Step::Remove(LOCAL_BINARY.into())));
+        for step in steps {
+            match step {
+                Step::Link { target, .. } => assert!(target.starts_with(PACKAGED_FOLDER)),
+                other => assert!(matches!(other, Step::Remove(_)), "{other}"),
+            }
+        }
+    }
+
+    #[test]
+    fn uninstall_restores_the_script_before_it_stops_the_daemon() {
+        let host = Host {
+            has_retired_script: true,
+            ..host(&[DAEMON])
+        };
+        let fragment_is_ours = true;
+        let expected = [
+            Step::Move {
+                from: RETIRED_SCRIPT,
+                to: OLD_SCRIPT,
+            },
+            Step::Systemctl(vec!["stop", DAEMON.name]),
+            Step::Systemctl(vec!["stop", FALLBACK.name]),
+            Step::Disown { keep_pins: true },
+        ];
+        assert_eq!(uninstall(&host, fragment_is_ours, |_| false), expected);
+    }
+
+    #[test]
+    fn uninstall_removes_only_what_is_ours() {
+        let removal = Step::Remove(fragment::PATH.into());
+        for fragment_is_ours in [true, false] {
+            let steps = uninstall(&host(&[]), fragment_is_ours, |_| true);
+            assert_eq!(steps.contains(&removal), fragment_is_ours);
+            assert_eq!(steps.first(), Some(&Step::Disown { keep_pins: false }));
+            assert_eq!(uninstall(&host(&[]), fragment_is_ours, |_| false), []);
+        }
+    }
+}
