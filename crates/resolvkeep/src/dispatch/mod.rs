@@ -2,6 +2,7 @@
 
 mod dns_changes;
 mod network_events;
+mod objects;
 mod runner;
 mod scripts;
 

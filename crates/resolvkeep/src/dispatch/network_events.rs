@@ -1,31 +1,27 @@
 //! NetworkManager's signals, turned into events.
 
-use std::{collections::HashMap, time::Duration};
+use std::{convert::Infallible, time::Duration};
 
-use resolvkeep_core::dispatch::{Mirror, Signal};
-use serde_json::Value;
+use resolvkeep_core::dispatch::Mirror;
 use tokio::{sync::mpsc, time::sleep};
-use zbus::{Message, OwnedObjectPath, OwnedVariant, Variant};
 
-use super::{Record, runner::Queue};
+use super::{Record, objects, runner::Queue};
 use crate::host::{
-    bus::{Bus, Notice, Object, Subscription},
+    bus::{Bus, Notice, Subscription},
     nm::SERVICE,
 };
 
-const RETRY_AFTER: Duration = Duration::from_millis(500);
-const OBJECT_MANAGER: &str = "org.freedesktop.DBus.ObjectManager";
+const BUS_RETRY: Duration = Duration::from_millis(500);
+const OBJECTS_RETRY: Duration = Duration::from_millis(100);
 
 type Inbox = mpsc::UnboundedReceiver<Notice>;
-type Properties = HashMap<String, OwnedVariant>;
-type Interfaces = HashMap<String, Properties>;
 
-pub async fn follow(queue: &Queue, record: &Record) -> std::convert::Infallible {
+pub async fn follow(queue: &Queue, record: &Record) -> Infallible {
     loop {
         if let Err(error) = follow_on_one_bus(queue, record).await {
             tracing::debug!("no bus: {error}");
         }
-        sleep(RETRY_AFTER).await;
+        sleep(BUS_RETRY).await;
     }
 }
 
@@ -61,10 +57,10 @@ async fn follow_each_owner(bus: &Bus, mut inbox: Inbox, queue: &Queue, record: &
         };
         match follow_owner(bus, name, &mut inbox, queue, record).await {
             Ok(new_owner) => owner = new_owner,
-            // Before 1.44, it is on the bus a moment before its objects are.
+            // Before 1.44, NetworkManager is on the bus a moment before its objects are.
             Err(error) => {
                 tracing::debug!("cannot list NetworkManager's objects: {error}");
-                sleep(RETRY_AFTER / 5).await;
+                sleep(OBJECTS_RETRY).await;
                 while let Ok(notice) = inbox.try_recv() {
                     if let Notice::Owner(new_owner) = notice {
                         owner = new_owner;
@@ -83,107 +79,34 @@ async fn follow_owner(
     queue: &Queue,
     record: &Record,
 ) -> zbus::Result<Option<String>> {
-    let manager = Object {
-        peer: owner,
-        path: "/org/freedesktop",
-        interface: OBJECT_MANAGER,
-    };
-    let reply = bus
-        .call_for_message(manager, "GetManagedObjects", &())
-        .await?;
-    let objects: HashMap<OwnedObjectPath, Interfaces> = reply.body().deserialize()?;
-    let objects = objects
-        .iter()
-        .map(|(path, interfaces)| (path.to_string(), interfaces_value(interfaces)));
+    let listing = objects::list(bus, owner).await?;
     let earlier = Some(record.get())
         .filter(|announced| announced.networkmanager == owner)
         .unwrap_or_default();
-    let (mut mirror, mut events) = Mirror::new(objects.collect(), &earlier.connections);
+    let (mut mirror, mut events) = Mirror::new(listing.objects, &earlier.connections);
     loop {
         if !events.is_empty() {
             record.update(|announced| {
-                (announced.networkmanager, announced.connections) =
-                    (owner.into(), mirror.announced())
+                announced.networkmanager = owner.into();
+                announced.connections = mirror.announced();
             });
-            events.drain(..).for_each(|event| queue.push(event));
+            for event in events.drain(..) {
+                queue.push(event);
+            }
         }
         let message = match inbox.recv().await {
             Some(Notice::Signal(message)) => message,
             Some(Notice::Owner(new_owner)) => return Ok(new_owner),
             None => return Ok(None),
         };
-        // What came before the reply is already in it.
-        if message.recv_position() < reply.recv_position() {
+        // The listing already has the effect of every signal that came before it.
+        if message.recv_position() < listing.position {
             continue;
         }
-        events = signal(&message)
-            .map(|signal| mirror.apply(signal))
-            .unwrap_or_default();
-    }
-}
-
-fn signal(message: &Message) -> Option<Signal> {
-    let (header, body) = (message.header(), message.body());
-    let path = header.path()?.to_string();
-    match (header.interface()?.as_str(), header.member()?.as_str()) {
-        (crate::host::bus::PROPERTIES, "PropertiesChanged") => {
-            let (interface, changed, _): (String, Properties, Vec<String>) =
-                body.deserialize().ok()?;
-            Some(Signal::Changed {
-                path,
-                interfaces: interfaces_value(&[(interface, changed)].into()),
-            })
+        match objects::decode(&message) {
+            Ok(Some(signal)) => events = mirror.apply(signal),
+            Ok(None) => {}
+            Err(error) => tracing::debug!("cannot read a signal of NetworkManager's: {error}"),
         }
-        (OBJECT_MANAGER, "InterfacesAdded") => {
-            let (path, interfaces): (OwnedObjectPath, Interfaces) = body.deserialize().ok()?;
-            Some(Signal::Changed {
-                path: path.to_string(),
-                interfaces: interfaces_value(&interfaces),
-            })
-        }
-        (OBJECT_MANAGER, "InterfacesRemoved") => {
-            let (path, _): (OwnedObjectPath, Vec<String>) = body.deserialize().ok()?;
-            Some(Signal::Removed {
-                path: path.to_string(),
-            })
-        }
-        ("org.freedesktop.NetworkManager.Device", "StateChanged") => {
-            let (new, old, _): (u32, u32, u32) = body.deserialize().ok()?;
-            Some(Signal::DeviceState {
-                path,
-                new: new.into(),
-                old: old.into(),
-            })
-        }
-        _ => None,
-    }
-}
-
-fn interfaces_value(interfaces: &Interfaces) -> Value {
-    let properties = |all: &Properties| {
-        all.iter()
-            .map(|(key, variant)| (key.clone(), value(variant)))
-            .collect::<Value>()
-    };
-    interfaces
-        .iter()
-        .map(|(name, all)| (name.clone(), properties(all)))
-        .collect()
-}
-
-fn value(variant: &Variant) -> Value {
-    match variant {
-        Variant::U8(number) => (*number).into(),
-        Variant::U32(number) => (*number).into(),
-        Variant::Str(text) => text.as_str().into(),
-        Variant::ObjectPath(path) => path.as_str().into(),
-        Variant::Variant(inner) => value(inner),
-        Variant::Array(items) => items.iter().map(value).collect(),
-        Variant::Dict(entries) => entries
-            .iter()
-            .filter_map(|(key, entry)| Some((value(key).as_str()?.to_owned(), value(entry))))
-            .collect(),
-        // No variable is made from any other type.
-        _ => Value::Null,
     }
 }

@@ -7,15 +7,7 @@ use resolvkeep_core::{
     resolved::{Global, configured_servers},
 };
 
-use super::{
-    bus::{Bus, Object},
-    file,
-    link::Link,
-    skipped::Skipped,
-    wake::Cause,
-    watcher::Interest,
-    writer,
-};
+use super::{bus::Bus, file, link::Link, skipped::Skipped, wake::Cause, watcher::Interest, writer};
 
 pub const UNIT: &str = "systemd-resolved.service";
 pub const DROP_IN: &str = "/run/systemd/resolved.conf.d/90-resolvkeep.conf";
@@ -91,64 +83,135 @@ pub fn interests() -> impl Iterator<Item = Interest> {
         .chain(folders)
 }
 
-/// `None` if it is not running, or does not answer. Asking never starts it.
-pub async fn ask(bus: &Bus) -> Option<Global> {
-    let owner = bus.owner(SERVICE).await.ok()??;
-    let manager = Object {
-        peer: &owner,
-        path: "/org/freedesktop/resolve1",
-        interface: "org.freedesktop.resolve1.Manager",
-    };
-    let servers: Vec<(i32, i32, Vec<u8>)> = bus.get(manager, "DNS").await.ok()?;
-    let domains: Vec<(i32, String, bool)> = bus.get(manager, "Domains").await.ok()?;
-    let address = |bytes: &[u8]| {
-        let ipv4 = <[u8; 4]>::try_from(bytes).map(IpAddr::from);
-        ipv4.or(<[u8; 16]>::try_from(bytes).map(IpAddr::from)).ok()
-    };
-    let domain = |(_, name, routes_only): &(_, String, bool)| {
-        format!("{}{name}", if *routes_only { "~" } else { "" })
-    };
-    // Global entries have link 0. Some versions give a loopback server the loopback link.
-    // Older versions lack this property.
-    let current: Option<(i32, i32, Vec<u8>)> = bus.get(manager, "CurrentDNSServer").await.ok();
-    let first = servers
-        .iter()
-        .find(|it| it.0 <= 1)
-        .and_then(|it| address(&it.2));
-    let is_stuck =
-        |current: &IpAddr| first.is_some_and(|first| first != *current && has_dns_listener(first));
-    Some(Global {
-        files_upstreams: Vec::new(),
-        links_have_servers: servers.iter().any(|it| it.0 > 1),
-        stuck_on: current.and_then(|it| address(&it.2)).filter(is_stuck),
-        servers: servers
-            .iter()
-            .filter(|it| it.0 <= 1)
-            .filter_map(|it| address(&it.2))
-            .collect(),
-        domains: domains.iter().filter(|it| it.0 == 0).map(domain).collect(),
-    })
+#[zbus::proxy(
+    interface = "org.freedesktop.resolve1.Manager",
+    default_path = "/org/freedesktop/resolve1"
+)]
+trait Manager {
+    #[zbus(property, name = "CurrentDNSServer")]
+    fn current_dns_server(&self) -> zbus::Result<DnsServer>;
+
+    #[zbus(property, name = "DNS")]
+    fn dns(&self) -> zbus::Result<Vec<DnsServer>>;
+
+    #[zbus(property)]
+    fn domains(&self) -> zbus::Result<Vec<Domain>>;
 }
 
-/// Read from the kernel's table, since the daemon's sandbox has no network.
+/// The interface index of an entry that belongs to no interface.
+const GLOBAL: i32 = 0;
+const LOOPBACK: i32 = 1;
+
+#[derive(serde::Deserialize, zbus::Type)]
+struct DnsServer {
+    ifindex: i32,
+    _family: i32,
+    octets: Vec<u8>,
+}
+
+impl DnsServer {
+    /// Some versions of resolved list a global server on 127.0.0.1 under the loopback interface.
+    fn is_global(&self) -> bool {
+        self.ifindex <= LOOPBACK
+    }
+
+    fn address(&self) -> Option<IpAddr> {
+        let octets = self.octets.as_slice();
+        let ipv4 = <[u8; 4]>::try_from(octets).map(IpAddr::from);
+        ipv4.or(<[u8; 16]>::try_from(octets).map(IpAddr::from)).ok()
+    }
+}
+
+#[derive(serde::Deserialize, zbus::Type)]
+struct Domain {
+    ifindex: i32,
+    name: String,
+    only_routes: bool,
+}
+
+impl Domain {
+    /// As in `Domains=`.
+    fn spelling(&self) -> String {
+        let prefix = if self.only_routes { "~" } else { "" };
+        format!("{prefix}{}", self.name)
+    }
+}
+
+/// `None` if it is not running, or does not answer. Asking never starts it.
+pub async fn ask(bus: &Bus) -> Option<Global> {
+    match try_to_ask(bus).await {
+        Ok(global) => global,
+        Err(error) => {
+            tracing::debug!("systemd-resolved does not answer: {error}");
+            None
+        }
+    }
+}
+
+async fn try_to_ask(bus: &Bus) -> zbus::Result<Option<Global>> {
+    let Some(owner) = bus.owner(SERVICE).await? else {
+        return Ok(None);
+    };
+    let manager: ManagerProxy = bus.proxy(&owner).await?;
+    let all_servers = manager.dns().await?;
+    let all_domains = manager.domains().await?;
+    let current = match manager.current_dns_server().await {
+        Ok(server) => server.address(),
+        // Older versions lack this property.
+        Err(error) => {
+            tracing::debug!("systemd-resolved does not name its current server: {error}");
+            None
+        }
+    };
+    let servers: Vec<_> = all_servers
+        .iter()
+        .filter(|server| server.is_global())
+        .filter_map(DnsServer::address)
+        .collect();
+    let domains = all_domains.iter().filter(|domain| domain.ifindex == GLOBAL);
+    // While nothing listens on the first server, resolved is right to use a later one.
+    let is_stuck = |current: &IpAddr| {
+        let first = servers.first();
+        first.is_some_and(|first| first != current && has_dns_listener(*first))
+    };
+    Ok(Some(Global {
+        files_upstreams: Vec::new(),
+        links_have_servers: !all_servers.iter().all(DnsServer::is_global),
+        stuck_on: current.filter(is_stuck),
+        domains: domains.map(Domain::spelling).collect(),
+        servers,
+    }))
+}
+
+/// Read from the kernel's tables, since the daemon's sandbox has no network.
 fn has_dns_listener(address: IpAddr) -> bool {
+    const PORT_53: &str = ":0035";
     let octets = match address {
         IpAddr::V4(address) => address.octets().to_vec(),
         IpAddr::V6(address) => address.octets().to_vec(),
     };
-    let words = octets
-        .as_chunks()
-        .0
+    // The kernel prints an address as 32-bit words in the host's byte order.
+    let (words, _) = octets.as_chunks();
+    let wanted: String = words
         .iter()
-        .map(|&word| format!("{:08X}", u32::from_ne_bytes(word)));
-    let wanted = words.collect::<String>();
-    let tables = ["udp", "udp6"]
-        .map(|it| std::fs::read_to_string(format!("/proc/net/{it}")).unwrap_or_default());
-    let mut bound = tables
-        .iter()
-        .flat_map(|it| it.lines())
-        .filter_map(|row| row.split_whitespace().nth(1)?.strip_suffix(":0035"));
-    bound.any(|it| it == wanted || it.bytes().all(|digit| digit == b'0'))
+        .map(|&word| format!("{:08X}", u32::from_ne_bytes(word)))
+        .collect();
+    for path in ["/proc/net/udp", "/proc/net/udp6"] {
+        let table = match std::fs::read_to_string(path) {
+            Ok(table) => table,
+            Err(error) => {
+                tracing::debug!("cannot read {path}: {error}");
+                continue;
+            }
+        };
+        let mut bound = table
+            .lines()
+            .filter_map(|row| row.split_whitespace().nth(1)?.strip_suffix(PORT_53));
+        if bound.any(|local| local == wanted || local.bytes().all(|digit| digit == b'0')) {
+            return true;
+        }
+    }
+    false
 }
 
 /// The text that our drop-in should have. It never leaves resolved with only the pins to ask.

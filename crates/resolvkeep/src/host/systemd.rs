@@ -1,20 +1,48 @@
 //! Asking things of systemd.
 
 use std::{
+    os::unix::fs::MetadataExt,
     path::Path,
     process::{Command, Stdio},
 };
 
 use anyhow::{Context, ensure};
-use zbus::OwnedObjectPath;
+use serde::Deserialize;
+use zbus::{OwnedObjectPath, Type};
 
-use super::bus::{Bus, Object};
+use super::bus::Bus;
 
-const MANAGER: Object = Object {
-    peer: "org.freedesktop.systemd1",
-    path: "/org/freedesktop/systemd1",
-    interface: "org.freedesktop.systemd1.Manager",
-};
+const SERVICE: &str = "org.freedesktop.systemd1";
+
+#[zbus::proxy(
+    interface = "org.freedesktop.systemd1.Manager",
+    default_path = "/org/freedesktop/systemd1"
+)]
+trait Manager {
+    fn list_jobs(&self) -> zbus::Result<Vec<Job>>;
+
+    fn reload_or_try_restart_unit(&self, unit: &str, mode: &str) -> zbus::Result<OwnedObjectPath>;
+
+    #[zbus(property)]
+    fn system_state(&self) -> zbus::Result<String>;
+}
+
+#[derive(Deserialize, Type)]
+struct Job {
+    _id: u32,
+    unit: String,
+    kind: String,
+    _state: String,
+    _path: OwnedObjectPath,
+    _unit_path: OwnedObjectPath,
+}
+
+async fn manager(bus: &Bus) -> zbus::Result<ManagerProxy<'static>> {
+    match bus.owner(SERVICE).await? {
+        Some(owner) => bus.proxy(&owner).await,
+        None => Err(zbus::Error::Failure("systemd is not on the bus".into())),
+    }
+}
 
 pub fn is_booted() -> bool {
     Path::new("/run/systemd/system").is_dir()
@@ -26,30 +54,22 @@ pub fn is_in_final_shutdown() -> bool {
 }
 
 pub async fn is_shutting_down(bus: &Bus) -> zbus::Result<bool> {
-    Ok(bus.get::<String>(MANAGER, "SystemState").await? == "stopping")
+    Ok(manager(bus).await?.system_state().await? == "stopping")
 }
 
 /// Whether someone asked for the unit to stop. A restart is a job of another type.
 pub async fn has_stop_job(bus: &Bus, unit: &str) -> zbus::Result<bool> {
-    type Job = (
-        u32,
-        String,
-        String,
-        String,
-        OwnedObjectPath,
-        OwnedObjectPath,
-    );
-    let jobs: Vec<Job> = bus.call(MANAGER, "ListJobs", &()).await?;
+    let jobs = manager(bus).await?.list_jobs().await?;
     Ok(jobs
         .iter()
-        .any(|(_, name, kind, ..)| name == unit && kind == "stop"))
+        .any(|job| job.unit == unit && job.kind == "stop"))
 }
 
 /// Makes a running unit read its config again. One that is not running stays so.
 pub async fn refresh(bus: &Bus, unit: &str) -> zbus::Result<()> {
-    bus.call::<OwnedObjectPath>(MANAGER, "ReloadOrTryRestartUnit", &(unit, "replace"))
-        .await
-        .map(drop)
+    let manager = manager(bus).await?;
+    manager.reload_or_try_restart_unit(unit, "replace").await?;
+    Ok(())
 }
 
 pub fn systemctl(words: &[&str]) -> anyhow::Result<String> {
@@ -69,15 +89,18 @@ pub fn systemctl(words: &[&str]) -> anyhow::Result<String> {
 
 /// Whether the unit's process runs another file than the one now at `binary`.
 pub fn runs_other_than(unit: &str, binary: &str) -> bool {
-    use std::os::unix::fs::MetadataExt;
     let identity = |path: &str| {
         std::fs::metadata(path)
             .ok()
             .map(|metadata| (metadata.dev(), metadata.ino()))
     };
-    let pid = systemctl(&["show", "--property=MainPID", unit])
-        .unwrap_or_default()
-        .replace("MainPID=", "");
+    let pid = match systemctl(&["show", "--property=MainPID", unit]) {
+        Ok(property) => property.replace("MainPID=", ""),
+        Err(error) => {
+            tracing::debug!("cannot find the process of {unit}: {error:#}");
+            return false;
+        }
+    };
     identity(&format!("/proc/{pid}/exe")).is_some_and(|running| Some(running) != identity(binary))
 }
 

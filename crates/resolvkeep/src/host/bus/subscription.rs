@@ -9,7 +9,7 @@ use std::num::NonZeroU32;
 use futures_util::StreamExt;
 use zbus::{Message, MessageStream, message::Type};
 
-use super::{Bus, DBUS, THE_BUS_ITSELF};
+use super::{BrokerProxy, Bus, DBUS, DBUS_PATH};
 
 pub enum Notice {
     /// The service's unique name from now on, or `None` while it is not on the bus.
@@ -40,18 +40,18 @@ impl Subscription {
                 .iter()
                 .map(|rule| format!("sender='{service}',{rule}")),
         );
+        let broker: BrokerProxy = bus.proxy(DBUS).await?;
         for rule in wanted {
-            bus.call::<()>(THE_BUS_ITSELF, "AddMatch", &format!("type='signal',{rule}"))
-                .await?;
+            broker.add_match(&format!("type='signal',{rule}")).await?;
         }
 
         // The answer is read from the stream, where it has its place among the signals.
-        let messages = MessageStream::from(&bus.0);
-        let query = Message::method_call(THE_BUS_ITSELF.path, "GetNameOwner")
+        let messages = MessageStream::from(&bus.connection);
+        let query = Message::method_call(DBUS_PATH, "GetNameOwner")
             .destination(DBUS)
             .interface(DBUS)
             .build(&service)?;
-        bus.0.send(&query).await?;
+        bus.connection.send(&query).await?;
         let owner_query = query.primary_header().serial_num();
         Ok(Self {
             messages,
@@ -64,7 +64,13 @@ impl Subscription {
     /// Returns `None` once the connection has ended.
     pub async fn next(&mut self) -> Option<Notice> {
         loop {
-            let message = self.messages.next().await?.ok()?;
+            let message = match self.messages.next().await? {
+                Ok(message) => message,
+                Err(error) => {
+                    tracing::debug!("the connection to the bus has ended: {error}");
+                    return None;
+                }
+            };
             if let Some(notice) = self.authenticate(message) {
                 return Some(notice);
             }

@@ -8,16 +8,35 @@ pub use client::Client;
 use nix::sys::signal::Signal;
 use resolvkeep_core::role::RcManager;
 
-use super::{
-    bus::{Bus, Object},
-    process,
-};
+use super::{bus::Bus, process};
 
 pub const SERVICE: &str = "org.freedesktop.NetworkManager";
 pub const ROOT_PATH: &str = "/org/freedesktop/NetworkManager";
 const DNS_PATH: &str = "/org/freedesktop/NetworkManager/DnsManager";
-const DNS_INTERFACE: &str = "org.freedesktop.NetworkManager.DnsManager";
 const STATE_CONNECTING: u32 = 40;
+
+#[zbus::proxy(
+    interface = "org.freedesktop.NetworkManager",
+    default_path = "/org/freedesktop/NetworkManager"
+)]
+trait Manager {
+    fn reload(&self, flags: u32) -> zbus::Result<()>;
+
+    #[zbus(property)]
+    fn startup(&self) -> zbus::Result<bool>;
+
+    #[zbus(property)]
+    fn state(&self) -> zbus::Result<u32>;
+}
+
+#[zbus::proxy(
+    interface = "org.freedesktop.NetworkManager.DnsManager",
+    default_path = "/org/freedesktop/NetworkManager/DnsManager"
+)]
+trait DnsManager {
+    #[zbus(property)]
+    fn rc_manager(&self) -> zbus::Result<String>;
+}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct View {
@@ -38,14 +57,11 @@ pub async fn ask(bus: &Bus) -> zbus::Result<Option<View>> {
     let Some(owner) = bus.owner(SERVICE).await? else {
         return Ok(None);
     };
-    let dns = Object {
-        peer: &owner,
-        path: DNS_PATH,
-        interface: DNS_INTERFACE,
-    };
-    let rc_manager = RcManager::parse(&bus.get::<String>(dns, "RcManager").await?);
-    let is_connecting = bus.get::<u32>(root(&owner), "State").await? == STATE_CONNECTING
-        || bus.get(root(&owner), "Startup").await?;
+    let dns: DnsManagerProxy = bus.proxy(&owner).await?;
+    let manager: ManagerProxy = bus.proxy(&owner).await?;
+    let rc_manager = RcManager::parse(&dns.rc_manager().await?);
+    let state = manager.state().await?;
+    let is_connecting = state == STATE_CONNECTING || manager.startup().await?;
     Ok(Some(View {
         owner,
         rc_manager,
@@ -58,11 +74,12 @@ pub async fn reload(bus: &Bus, what: Reload) -> zbus::Result<()> {
         .owner(SERVICE)
         .await?
         .ok_or(zbus::Error::InterfaceNotFound)?;
-    bus.call(root(&owner), "Reload", &(what as u32)).await
+    let manager: ManagerProxy = bus.proxy(&owner).await?;
+    manager.reload(what as u32).await
 }
 
 /// Makes it reload where the bus cannot: it never rejoins a restarted bus, and when hung it drops
-/// a call whose caller has gone. Says whether it was running.
+/// a call whose caller has gone. Returns true if a running NetworkManager got the signal.
 pub fn send_sighup() -> bool {
     let is_this_hosts = |&pid: &u32| {
         process::name(pid).is_some_and(|name| name == "NetworkManager")
@@ -72,13 +89,12 @@ pub fn send_sighup() -> bool {
     let pid = process::all()
         .filter(is_this_hosts)
         .find(|&pid| process::identify(pid).is_some());
-    pid.is_some_and(|pid| process::signal(pid, Some(Signal::SIGHUP)).is_ok())
-}
-
-fn root(owner: &str) -> Object<'_> {
-    Object {
-        peer: owner,
-        path: ROOT_PATH,
-        interface: SERVICE,
+    let Some(pid) = pid else {
+        return false;
+    };
+    let sent = process::signal(pid, Some(Signal::SIGHUP));
+    if let Err(error) = sent {
+        tracing::debug!("cannot send SIGHUP to NetworkManager (pid {pid}): {error}");
     }
+    sent.is_ok()
 }
