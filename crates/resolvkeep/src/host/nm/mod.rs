@@ -14,6 +14,8 @@ pub const SERVICE: &str = "org.freedesktop.NetworkManager";
 pub const ROOT_PATH: &str = "/org/freedesktop/NetworkManager";
 const DNS_PATH: &str = "/org/freedesktop/NetworkManager/DnsManager";
 const STATE_CONNECTING: u32 = 40;
+/// Only `NM_STATE_CONNECTED_GLOBAL` is higher.
+const STATE_CONNECTED_SITE: u32 = 60;
 
 #[zbus::proxy(
     interface = "org.freedesktop.NetworkManager",
@@ -27,6 +29,9 @@ trait Manager {
 
     #[zbus(property)]
     fn state(&self) -> zbus::Result<u32>;
+
+    #[zbus(property)]
+    fn version(&self) -> zbus::Result<String>;
 }
 
 #[zbus::proxy(
@@ -44,6 +49,10 @@ pub struct View {
     pub owner: String,
     pub rc_manager: RcManager,
     pub is_connecting: bool,
+    /// It has a connection that reaches beyond the host's own networks.
+    pub is_connected: bool,
+    /// Such as `1.42.4` or `1.18.8-2.el7_9`.
+    pub version: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,6 +75,8 @@ pub async fn ask(bus: &Bus) -> zbus::Result<Option<View>> {
         owner,
         rc_manager,
         is_connecting,
+        is_connected: state >= STATE_CONNECTED_SITE,
+        version: manager.version().await?,
     }))
 }
 
