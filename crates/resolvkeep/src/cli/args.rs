@@ -3,9 +3,9 @@
 use std::{io, path::PathBuf, time::Duration};
 
 use clap::{Parser, Subcommand, ValueEnum};
-use resolvkeep_core::settings::{Assignment, Place, Value, parse_domain};
 use tracing::level_filters::LevelFilter;
 
+use super::flags::{host_name, list_flag, path_flag, seconds};
 use crate::host::config::Sources;
 
 /// Keeps the local resolver first in /etc/resolv.conf, whoever else writes that file
@@ -101,12 +101,6 @@ pub enum Command {
     AfterStop,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum Format {
-    Text,
-    Json,
-}
-
 #[derive(Clone, Copy, ValueEnum)]
 pub enum StatusFormat {
     Text,
@@ -139,37 +133,4 @@ impl Common {
             ..Sources::default()
         })
     }
-}
-
-pub fn list_flag(flag: &str, key: &str, values: &[String]) -> Option<Assignment> {
-    let value = Value::List(values.iter().cloned().map(Value::Text).collect());
-    (!values.is_empty()).then(|| Assignment {
-        key: key.into(),
-        value,
-        place: Place(flag.into()),
-    })
-}
-
-pub fn path_flag(flag: &str, key: &str, path: &Option<PathBuf>) -> io::Result<Option<Assignment>> {
-    let Some(path) = path else { return Ok(None) };
-    let text = std::path::absolute(path)?.into_os_string().into_string();
-    let value = text.map_or(Value::Other("path that is not UTF-8"), Value::Text);
-    Ok(Some(Assignment {
-        key: key.into(),
-        value,
-        place: Place(flag.into()),
-    }))
-}
-
-pub fn seconds(text: &str) -> Result<Duration, String> {
-    let duration = text
-        .parse()
-        .ok()
-        .and_then(|number| Duration::try_from_secs_f64(number).ok());
-    duration.ok_or_else(|| "expected a number of seconds".into())
-}
-
-/// A final dot stays, since it turns the search list off.
-pub fn host_name(text: &str) -> Result<String, String> {
-    Ok(parse_domain(text)? + if text.ends_with('.') { "." } else { "" })
 }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{
     Verdict,
-    args::{Format, host_name},
+    flags::{Format, host_name},
     print, print_json,
 };
 use crate::{

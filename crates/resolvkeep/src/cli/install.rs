@@ -6,7 +6,7 @@ use anyhow::{Context, ensure};
 use resolvkeep_core::text;
 use resolvkeep_openshift::{OLD_SCRIPT, script_follows_networkmanager};
 
-use super::{args::Format, print, print_json};
+use super::{flags::Format, print, print_json};
 use crate::{
     deploy::{
         LOCAL_BINARY, PACKAGED_BINARY, fragment,

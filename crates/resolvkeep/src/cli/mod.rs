@@ -4,6 +4,7 @@ mod apply;
 mod args;
 mod diff;
 mod doctor;
+mod flags;
 mod ignition;
 mod install;
 mod node_ip;

@@ -9,7 +9,7 @@ use anyhow::{Context, bail};
 use resolvkeep_openshift::node_ip::output_files;
 
 use super::{
-    args::{list_flag, path_flag, seconds},
+    flags::{list_flag, path_flag, seconds},
     print,
 };
 use crate::host::{

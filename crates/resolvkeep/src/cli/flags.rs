@@ -1,0 +1,45 @@
+//! The values of flags that several commands share, and how a flag becomes a setting.
+
+use std::{io, path::PathBuf, time::Duration};
+
+use clap::ValueEnum;
+use resolvkeep_core::settings::{Assignment, Place, Value, parse_domain};
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+}
+
+pub fn list_flag(flag: &str, key: &str, values: &[String]) -> Option<Assignment> {
+    let value = Value::List(values.iter().cloned().map(Value::Text).collect());
+    (!values.is_empty()).then(|| Assignment {
+        key: key.into(),
+        value,
+        place: Place(flag.into()),
+    })
+}
+
+pub fn path_flag(flag: &str, key: &str, path: &Option<PathBuf>) -> io::Result<Option<Assignment>> {
+    let Some(path) = path else { return Ok(None) };
+    let text = std::path::absolute(path)?.into_os_string().into_string();
+    let value = text.map_or(Value::Other("path that is not UTF-8"), Value::Text);
+    Ok(Some(Assignment {
+        key: key.into(),
+        value,
+        place: Place(flag.into()),
+    }))
+}
+
+pub fn seconds(text: &str) -> Result<Duration, String> {
+    let duration = text
+        .parse()
+        .ok()
+        .and_then(|number| Duration::try_from_secs_f64(number).ok());
+    duration.ok_or_else(|| "expected a number of seconds".into())
+}
+
+/// A final dot stays, since it turns the search list off.
+pub fn host_name(text: &str) -> Result<String, String> {
+    Ok(parse_domain(text)? + if text.ends_with('.') { "." } else { "" })
+}
