@@ -7,11 +7,10 @@ use std::{
 
 use ipnet::IpNet;
 use netlink_packet_core::{
-    Emitable, NLM_F_DUMP, NLM_F_REQUEST, NLMSG_DONE, NLMSG_ERROR, NetlinkBuffer, NetlinkHeader,
-    Parseable,
+    NLM_F_DUMP, NLM_F_DUMP_INTR, NLM_F_REQUEST, NetlinkBuffer, NetlinkMessage, NetlinkPayload,
 };
 use netlink_packet_route::{
-    AddressFamily,
+    AddressFamily, RouteNetlinkMessage,
     address::{AddressAttribute, AddressHeaderFlags, AddressMessage},
     route::{RouteAddress, RouteAttribute, RouteHeader, RouteMessage, RouteType},
 };
@@ -21,23 +20,29 @@ use resolvkeep_openshift::node_ip::{Address, Condition, Network, Route};
 
 use super::wake::{Cause, Waker};
 
+const DUMP_ATTEMPTS: usize = 5;
+
+/// How far the kernel has got with a dump.
+#[derive(Default)]
+struct Progress {
+    is_done: bool,
+    /// The table changed meanwhile, so an entry may be missing or repeated.
+    was_interrupted: bool,
+}
+
 pub fn read() -> io::Result<Network> {
-    let mut network = Network::default();
-    // One exotic entry that the parser refuses must not hide the others.
-    dump(libc::RTM_GETADDR, &AddressMessage::default(), |payload| {
-        network.addresses.extend(
-            AddressMessage::parse(payload)
-                .ok()
-                .as_ref()
-                .and_then(address),
-        );
-    })?;
-    dump(libc::RTM_GETROUTE, &RouteMessage::default(), |payload| {
-        network
-            .routes
-            .extend(RouteMessage::parse(payload).iter().flat_map(routes));
-    })?;
-    Ok(network)
+    let address_query = RouteNetlinkMessage::GetAddress(AddressMessage::default());
+    let route_query = RouteNetlinkMessage::GetRoute(RouteMessage::default());
+    Ok(Network {
+        addresses: dump(address_query, |message| match message {
+            RouteNetlinkMessage::NewAddress(message) => Vec::from_iter(address(&message)),
+            _ => Vec::new(),
+        })?,
+        routes: dump(route_query, |message| match message {
+            RouteNetlinkMessage::NewRoute(message) => routes(&message),
+            _ => Vec::new(),
+        })?,
+    })
 }
 
 /// Wakes the loop at each change of an address or a route, from now on.
@@ -49,10 +54,14 @@ pub fn watch(waker: Waker) -> io::Result<()> {
     let mut socket = Socket::new(NETLINK_ROUTE)?;
     socket.bind(&SocketAddr::new(0, groups as u32))?;
     let listen = move || {
-        // An overflow is also news.
-        let is_news =
-            |error: io::Error| matches!(error.raw_os_error(), Some(libc::ENOBUFS | libc::EINTR));
-        while socket.recv_from_full().err().is_none_or(is_news) {
+        loop {
+            // After ENOBUFS the kernel has dropped notices, so something has changed too.
+            if let Err(error) = socket.recv_from_full()
+                && !matches!(error.raw_os_error(), Some(libc::ENOBUFS | libc::EINTR))
+            {
+                tracing::warn!("no longer watching the host's addresses: {error}");
+                return;
+            }
             waker.wake(Cause::Addresses);
         }
     };
@@ -62,31 +71,61 @@ pub fn watch(waker: Waker) -> io::Result<()> {
         .map(drop)
 }
 
-/// Frames the messages itself, since the crate's type for any message would add 300 KB of parsers.
-fn dump(kind: u16, query: &impl Emitable, mut keep: impl FnMut(&[u8])) -> io::Result<()> {
-    let mut header = NetlinkHeader::default();
-    let header_size = header.buffer_len();
-    let mut request = vec![0; header_size + query.buffer_len()];
-    (header.length, header.message_type, header.flags) =
-        (request.len() as u32, kind, NLM_F_REQUEST | NLM_F_DUMP);
-    header.emit(&mut request);
-    query.emit(&mut request[header_size..]);
+/// Lists one of the kernel's tables, and starts again if it changes meanwhile.
+fn dump<T>(
+    query: RouteNetlinkMessage,
+    convert: fn(RouteNetlinkMessage) -> Vec<T>,
+) -> io::Result<Vec<T>> {
+    let mut request = NetlinkMessage::from(query);
+    request.header.flags = NLM_F_REQUEST | NLM_F_DUMP;
+    request.finalize();
+    let mut bytes = vec![0; request.buffer_len()];
+    request.serialize(&mut bytes);
+
     let socket = Socket::new(NETLINK_ROUTE)?;
-    socket.send_to(&request, &SocketAddr::new(0, 0), 0)?;
-    loop {
-        let (datagram, _) = socket.recv_from_full()?;
-        let mut rest = datagram.as_slice();
-        while let Ok(message) = NetlinkBuffer::new_checked(rest) {
-            match message.message_type() {
-                NLMSG_DONE => return Ok(()),
-                NLMSG_ERROR => return Err(io::Error::other("the kernel refused the request")),
-                _ => keep(message.payload()),
-            }
-            rest = rest
-                .get((message.length() as usize).next_multiple_of(4)..)
-                .unwrap_or_default();
+    let mut entries = Vec::new();
+    for _ in 0..DUMP_ATTEMPTS {
+        entries.clear();
+        socket.send_to(&bytes, &SocketAddr::new(0, 0), 0)?;
+        let mut progress = Progress::default();
+        while !progress.is_done {
+            let (datagram, _) = socket.recv_from_full()?;
+            entries.extend(
+                parse(&datagram, &mut progress)?
+                    .into_iter()
+                    .flat_map(convert),
+            );
+        }
+        if !progress.was_interrupted {
+            return Ok(entries);
         }
     }
+    // A node that starts pods may never hold still, and kubelet needs an address all the same.
+    tracing::debug!("the addresses or routes changed during each of {DUMP_ATTEMPTS} listings");
+    Ok(entries)
+}
+
+/// The entries in one datagram of a dump.
+fn parse(mut datagram: &[u8], progress: &mut Progress) -> io::Result<Vec<RouteNetlinkMessage>> {
+    let mut entries = Vec::new();
+    while !datagram.is_empty() {
+        let frame = NetlinkBuffer::new_checked(datagram).map_err(io::Error::other)?;
+        progress.was_interrupted |= frame.flags() & NLM_F_DUMP_INTR != 0;
+        match NetlinkMessage::deserialize(datagram).map(|message| message.payload) {
+            Ok(NetlinkPayload::InnerMessage(entry)) => entries.push(entry),
+            Ok(NetlinkPayload::Error(error)) => return Err(error.to_io()),
+            Ok(NetlinkPayload::Done(done)) if done.code < 0 => {
+                return Err(io::Error::from_raw_os_error(done.code.saturating_neg()));
+            }
+            Ok(NetlinkPayload::Done(_)) => progress.is_done = true,
+            Ok(_) => {}
+            // One exotic entry that the parser refuses must not hide the others.
+            Err(error) => tracing::debug!("skipping an address or a route: {error}"),
+        }
+        let length = (frame.length() as usize).next_multiple_of(4);
+        datagram = datagram.get(length..).unwrap_or_default();
+    }
+    Ok(entries)
 }
 
 fn address(message: &AddressMessage) -> Option<Address> {
@@ -101,41 +140,27 @@ fn address(message: &AddressMessage) -> Option<Address> {
         }
     }
     let (ip, link, flags) = (ip?, message.header.index, message.header.flags);
-    let condition = [
-        (
-            flags.contains(AddressHeaderFlags::Dadfailed),
-            Condition::Duplicate,
-        ),
-        (
-            flags.contains(AddressHeaderFlags::Deprecated),
-            Condition::Deprecated,
-        ),
+    let condition = if flags.contains(AddressHeaderFlags::Dadfailed) {
+        Condition::Duplicate
+    } else if flags.contains(AddressHeaderFlags::Deprecated) {
+        Condition::Deprecated
+    } else if flags.contains(AddressHeaderFlags::Secondary) && ip.is_ipv6() {
         // For IPv6 this flag means "temporary".
-        (
-            flags.contains(AddressHeaderFlags::Secondary) && ip.is_ipv6(),
-            Condition::Temporary,
-        ),
-        (
-            flags.contains(AddressHeaderFlags::Tentative),
-            Condition::Tentative,
-        ),
-    ];
+        Condition::Temporary
+    } else if flags.contains(AddressHeaderFlags::Tentative) {
+        Condition::Tentative
+    } else {
+        Condition::Usable
+    };
     let interface_name = || {
-        Some(
-            nix::net::if_::if_indextoname(link)
-                .ok()?
-                .to_string_lossy()
-                .into_owned(),
-        )
+        let name = nix::net::if_::if_indextoname(link).ok()?;
+        Some(name.to_string_lossy().into_owned())
     };
     Some(Address {
         net: IpNet::new(ip, message.header.prefix_len).ok()?,
         link,
         label: label.or_else(interface_name).unwrap_or_default(),
-        condition: condition
-            .into_iter()
-            .find(|row| row.0)
-            .map_or(Condition::Usable, |row| row.1),
+        condition,
     })
 }
 
@@ -195,5 +220,41 @@ fn ip(address: &RouteAddress) -> Option<IpAddr> {
         RouteAddress::Inet(ip) => Some(ip.into()),
         RouteAddress::Inet6(ip) => Some(ip.into()),
         _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use netlink_packet_core::{NLMSG_DONE, NLMSG_ERROR};
+
+    use super::*;
+
+    fn frame(kind: u16, flags: u16, payload: &[u8]) -> Vec<u8> {
+        let mut bytes = [&[0; 16], payload].concat();
+        let length = bytes.len() as u32;
+        let mut header = NetlinkBuffer::new(&mut bytes);
+        header.set_length(length);
+        header.set_message_type(kind);
+        header.set_flags(flags);
+        bytes
+    }
+
+    #[test]
+    fn a_refusal_keeps_its_errno() {
+        for kind in [NLMSG_ERROR, NLMSG_DONE] {
+            let datagram = frame(kind, 0, &(-libc::EPERM).to_ne_bytes());
+            let error = parse(&datagram, &mut Progress::default()).unwrap_err();
+            assert_eq!(error.raw_os_error(), Some(libc::EPERM));
+        }
+    }
+
+    #[test]
+    fn a_bad_entry_hides_neither_the_next_nor_an_interruption() {
+        let truncated = frame(libc::RTM_NEWROUTE, NLM_F_DUMP_INTR, &[]);
+        let whole = frame(libc::RTM_NEWROUTE, 0, &[0; 12]);
+        let datagram = [truncated, whole, frame(NLMSG_DONE, 0, &[0; 4])].concat();
+        let mut progress = Progress::default();
+        assert_eq!(parse(&datagram, &mut progress).unwrap().len(), 1);
+        assert!(progress.is_done && progress.was_interrupted);
     }
 }
