@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use anstyle::AnsiColor;
 use resolvkeep_core::{escape::escape, finding::Finding, lookup::Answer};
 use serde_json::{Value, json};
 
@@ -12,7 +13,7 @@ use super::{
 };
 use crate::{
     doctor::{self, Check, Examination, Lookup},
-    host::{config::Sources, node_ip, terminal::Colour},
+    host::{config::Sources, node_ip, terminal::paint},
     survey::{Survey, settings_and_daemon},
 };
 
@@ -70,13 +71,13 @@ pub fn doctor(sources: &Sources, args: Args) -> anyhow::Result<Verdict> {
 
 fn check_text(check: &Check) -> String {
     if check.findings.is_empty() {
-        return format!("{}   {}\n", Colour::Green.paint("ok"), check.subject);
+        return format!("{}   {}\n", paint(AnsiColor::Green, "ok"), check.subject);
     }
     let finding_text = |finding: &Finding| {
         let tag = if finding.is_failure() {
-            Colour::Red.paint("FAIL")
+            paint(AnsiColor::Red, "FAIL")
         } else {
-            Colour::Yellow.paint("warn")
+            paint(AnsiColor::Yellow, "warn")
         };
         format!(
             "{tag} {}: {}\n     Cure: {}\n",

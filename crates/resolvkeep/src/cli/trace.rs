@@ -2,6 +2,7 @@
 
 use std::{collections::HashMap, ffi::OsString, os::fd::AsFd, path::Path, time::SystemTime};
 
+use anstyle::AnsiColor;
 use nix::{
     poll::{PollFd, PollFlags, poll},
     sys::{
@@ -17,7 +18,7 @@ use crate::host::{
     file::{self, Found},
     link::Link,
     process,
-    terminal::{self, Colour},
+    terminal::{self, paint},
 };
 
 /// Also how a change that fanotify cannot see is found, such as one behind a bind mount.
@@ -206,8 +207,8 @@ fn report(events: &[String], before: &[u8], after: &[u8]) -> String {
     }
     for line in diff(before, after).lines() {
         text += &match line.chars().next() {
-            Some('+') => Colour::Green.paint(line),
-            Some('-') => Colour::Red.paint(line),
+            Some('+') => paint(AnsiColor::Green, line),
+            Some('-') => paint(AnsiColor::Red, line),
             _ => line.to_owned(),
         };
         text.push('\n');

@@ -5,25 +5,20 @@ use std::{
     io::{self, IsTerminal, Write},
 };
 
-#[derive(Clone, Copy)]
-pub enum Colour {
-    Red = 31,
-    Green = 32,
-    Yellow = 33,
-}
+use anstyle::AnsiColor;
 
-impl Colour {
-    pub fn paint(self, text: &str) -> String {
-        let is_declined = env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty())
-            || env::var_os("TERM").is_some_and(|term| term == "dumb");
-        if io::stdout().is_terminal() && !is_declined {
-            return format!("\x1b[{}m{text}\x1b[0m", self as u8);
-        }
-        text.to_owned()
+/// The text in this colour, if standard output is a terminal whose user wants colour.
+pub fn paint(colour: AnsiColor, text: &str) -> String {
+    let is_declined = env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty())
+        || env::var_os("TERM").is_some_and(|term| term == "dumb");
+    if is_declined || !io::stdout().is_terminal() {
+        return text.to_owned();
     }
+    let style = colour.on_default();
+    format!("{style}{text}{style:#}")
 }
 
-/// Says whether anyone still reads. A reader that has gone away, as `head` does, is no error.
+/// Returns false if the reader has gone away, as `head` does. That is no error.
 pub fn write(text: &[u8]) -> io::Result<bool> {
     let mut stdout = io::stdout();
     match stdout.write_all(text).and_then(|()| stdout.flush()) {
