@@ -2,6 +2,7 @@
 
 use std::{
     ffi::{OsStr, OsString},
+    mem::offset_of,
     os::{
         fd::{AsFd, BorrowedFd},
         unix::ffi::OsStrExt,
@@ -10,18 +11,24 @@ use std::{
 };
 
 use nix::{
+    errno::Errno,
     fcntl::AT_FDCWD,
     libc,
     sys::fanotify::{EventFFlags, Fanotify, InitFlags, MarkFlags, MaskFlags},
 };
 
-/// The offsets in `struct fanotify_event_metadata`, and in the record with the name that follows.
-const MASK: usize = 8;
-const PID: usize = 20;
-const HANDLE_SIZE: usize = 24 + 12;
-const HANDLE: usize = HANDLE_SIZE + 8;
+// An event is its metadata, a record with the directory's file handle, and then the name.
+const EVENT_LENGTH: usize = offset_of!(libc::fanotify_event_metadata, event_len);
+const MASK: usize = offset_of!(libc::fanotify_event_metadata, mask);
+const PID: usize = offset_of!(libc::fanotify_event_metadata, pid);
+const FILE_HANDLE: usize =
+    size_of::<libc::fanotify_event_metadata>() + offset_of!(libc::fanotify_event_info_fid, handle);
+const HANDLE_SIZE: usize = FILE_HANDLE + offset_of!(libc::file_handle, handle_bytes);
+const HANDLE: usize = FILE_HANDLE + offset_of!(libc::file_handle, f_handle);
 
-pub struct Changes(Fanotify);
+pub struct Changes {
+    fanotify: Fanotify,
+}
 
 pub struct Change {
     /// The name in its directory.
@@ -43,8 +50,8 @@ impl Change {
         ];
         verbs
             .into_iter()
-            .find(|row| self.mask.intersects(row.0))
-            .map_or("touched", |row| row.1)
+            .find(|&(mask, _)| self.mask.intersects(mask))
+            .map_or("touched", |(_, verb)| verb)
     }
 
     pub fn leaves_it_open(&self) -> bool {
@@ -56,13 +63,14 @@ impl Changes {
     pub fn new() -> nix::Result<Self> {
         let with_names = InitFlags::from_bits_retain(libc::FAN_REPORT_DFID_NAME);
         let flags = with_names | InitFlags::FAN_CLOEXEC | InitFlags::FAN_NONBLOCK;
-        Fanotify::init(flags, EventFFlags::O_RDONLY).map(Self)
+        let fanotify = Fanotify::init(flags, EventFFlags::O_RDONLY)?;
+        Ok(Self { fanotify })
     }
 
     pub fn watch_directory(&self, directory: &Path) -> nix::Result<()> {
         let entries = MaskFlags::FAN_CREATE | MaskFlags::FAN_DELETE | MaskFlags::FAN_MOVE;
         let writes = MaskFlags::FAN_MODIFY | MaskFlags::FAN_CLOSE_WRITE | MaskFlags::FAN_ATTRIB;
-        self.0.mark(
+        self.fanotify.mark(
             MarkFlags::FAN_MARK_ADD,
             entries | writes | MaskFlags::FAN_EVENT_ON_CHILD,
             AT_FDCWD,
@@ -73,21 +81,29 @@ impl Changes {
     /// Never blocks. nix's own reader drops the names.
     pub fn read(&self) -> Vec<Change> {
         let mut buffer = [0; 16384];
-        let size = nix::unistd::read(&self.0, &mut buffer).unwrap_or(0);
-        let mut rest = &buffer[..size];
-        let next = || {
-            let (event, after) =
-                rest.split_at_checked(number(rest, 0).filter(|&length| length > 0)? as usize)?;
-            rest = after;
-            Some(parse(event))
+        let size = match nix::unistd::read(&self.fanotify, &mut buffer) {
+            Ok(size) => size,
+            Err(Errno::EAGAIN) => 0,
+            Err(error) => {
+                tracing::debug!("cannot read from fanotify: {error}");
+                0
+            }
         };
-        std::iter::from_fn(next).flatten().collect()
+        let mut changes = Vec::new();
+        let mut rest = &buffer[..size];
+        while let Some(length @ 1..) = number(rest, EVENT_LENGTH)
+            && let Some((event, after)) = rest.split_at_checked(length as usize)
+        {
+            changes.extend(parse(event));
+            rest = after;
+        }
+        changes
     }
 }
 
 impl AsFd for Changes {
     fn as_fd(&self) -> BorrowedFd<'_> {
-        self.0.as_fd()
+        self.fanotify.as_fd()
     }
 }
 
