@@ -31,12 +31,18 @@ pub async fn follow(
     let waker = Waker::default();
     let mut watcher = Watcher::new(waker.clone());
     loop {
-        let settings =
-            settings_and_daemon(sources).map_or(settings.clone(), |(settings, _)| settings);
+        let settings = match settings_and_daemon(sources) {
+            Ok((current, _)) => current,
+            Err(error) => {
+                tracing::debug!("keeping the settings from our start: {error}");
+                settings.clone()
+            }
+        };
         let survey = Survey::inspect(sources, &settings);
         let mut interests = survey.file_interests();
         interests.push(Interest::at(resolved::UPLINKS, Cause::Resolved));
-        // The daemon may have made it right by other means than a write.
+        // The daemon can end a failure without writing the file, as by restarting resolved. Its
+        // status changes then.
         interests.extend(
             sources
                 .state(&settings)
@@ -46,12 +52,7 @@ pub async fn follow(
             continue;
         }
 
-        let uplinks = survey
-            .asks_resolved()
-            .then(|| file::read(Path::new(resolved::UPLINKS)).ok());
-        let checksum = Some(crc32fast::hash(
-            &[survey.text(), &uplinks.flatten().unwrap_or_default()].concat(),
-        ));
+        let checksum = Some(checksum(&survey));
         if is_right(&survey) && record.get().dns != checksum {
             record.update(|announced| announced.dns = checksum);
             queue.push(Event::dns_change());
@@ -70,7 +71,20 @@ pub async fn follow(
     }
 }
 
-/// With no daemon, waiting for the file would be in vain.
+/// Changes with the file's text and, where lookups go to systemd-resolved, with its servers.
+fn checksum(survey: &Survey) -> u32 {
+    let mut hasher = crc32fast::Hasher::new();
+    hasher.update(survey.text());
+    if survey.asks_resolved() {
+        match file::read(Path::new(resolved::UPLINKS)) {
+            Ok(uplinks) => hasher.update(&uplinks),
+            Err(error) => tracing::debug!("cannot read {}: {error}", resolved::UPLINKS),
+        }
+    }
+    hasher.finalize()
+}
+
+/// With no daemon, nobody will make the file right, so scripts must not wait for that.
 pub fn is_right_or_has_no_daemon(sources: &Sources) -> bool {
     match settings_and_daemon(sources) {
         Ok((settings, Some(_))) => is_right(&Survey::inspect(sources, &settings)),

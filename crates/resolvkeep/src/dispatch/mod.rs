@@ -6,10 +6,18 @@ mod objects;
 mod runner;
 mod scripts;
 
-use std::{collections::BTreeSet, fs::File, os::fd::AsFd};
+use std::{
+    cell::{Cell, RefCell},
+    collections::BTreeSet,
+    fs::File,
+    os::fd::AsFd,
+};
 
 use anyhow::Context;
-use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::{
+    errno::Errno,
+    poll::{PollFd, PollFlags, PollTimeout, poll},
+};
 use resolvkeep_core::{dispatch::Event, settings::Settings};
 use serde::{Deserialize, Serialize};
 use tokio::{
@@ -33,10 +41,28 @@ struct Announced {
 
 struct Record {
     state: Option<State>,
-    announced: std::cell::RefCell<Announced>,
+    announced: RefCell<Announced>,
+    save_failed: Cell<bool>,
 }
 
 impl Record {
+    fn load(state: Option<State>) -> Self {
+        let stored = state.as_ref().and_then(|state| state.read(ANNOUNCED));
+        let announced = match stored.map(|bytes| serde_json::from_slice(&bytes)) {
+            Some(Ok(announced)) => announced,
+            Some(Err(error)) => {
+                tracing::debug!("ignoring {ANNOUNCED}: {error}");
+                Announced::default()
+            }
+            None => Announced::default(),
+        };
+        Self {
+            state,
+            announced: RefCell::new(announced),
+            save_failed: Cell::new(false),
+        }
+    }
+
     fn get(&self) -> Announced {
         self.announced.borrow().clone()
     }
@@ -45,32 +71,31 @@ impl Record {
         change(&mut self.announced.borrow_mut());
     }
 
-    /// For when every script has run. A restart before that tells them again, and loses nothing.
+    /// Call this only once every script has run. If we are restarted before that, the scripts get
+    /// their events again, which is better than losing one.
     fn save(&self) {
-        if let (Some(state), Ok(bytes)) = (&self.state, serde_json::to_vec(&self.get())) {
-            let _ = state.save(ANNOUNCED, Some(&bytes));
+        let Some(state) = &self.state else { return };
+        let bytes = serde_json::to_vec(&self.get()).map_err(std::io::Error::from);
+        let saved = bytes.and_then(|bytes| state.save(ANNOUNCED, Some(&bytes)));
+        if let Err(error) = &saved
+            && !self.save_failed.get()
+        {
+            tracing::warn!("cannot save {ANNOUNCED}, so a restart may repeat events: {error}");
         }
+        self.save_failed.set(saved.is_err());
     }
 }
 
 pub async fn run(sources: &Sources, settings: &Settings) -> anyhow::Result<()> {
     let listen = |kind| signal(kind).context("cannot handle signals");
-    let (mut terminate, mut interrupt) = (
-        listen(SignalKind::terminate())?,
-        listen(SignalKind::interrupt())?,
-    );
+    let mut terminate = listen(SignalKind::terminate())?;
+    let mut interrupt = listen(SignalKind::interrupt())?;
     let state = sources.state(settings);
-    let _lock = state
-        .as_ref()
-        .map(|state| state.lock_as("dispatch.lock"))
-        .transpose()?;
-    let stored = state
-        .as_ref()
-        .and_then(|state| serde_json::from_slice(&state.read(ANNOUNCED)?).ok());
-    let record = Record {
-        state,
-        announced: std::cell::RefCell::new(stored.unwrap_or_default()),
+    let _lock = match &state {
+        Some(state) => Some(state.lock_as("dispatch.lock")?),
+        None => None,
     };
+    let record = Record::load(state);
 
     let (queue, jobs) = runner::Queue::new(settings.script_timeout);
     let (renamed, mut renames) = mpsc::channel(1);
@@ -82,38 +107,57 @@ pub async fn run(sources: &Sources, settings: &Settings) -> anyhow::Result<()> {
         std::future::pending().await
     };
     let is_ready = || dns_changes::is_right_or_has_no_daemon(sources);
-    let _ = sd_notify::notify(&[sd_notify::NotifyState::Ready]);
+    if let Err(error) = sd_notify::notify(&[sd_notify::NotifyState::Ready]) {
+        tracing::warn!("cannot tell systemd that we are ready: {error}");
+    }
     tracing::info!(
         "dispatching the scripts in {}",
         scripts::DIRECTORIES.join(" and ")
     );
+    let network_events = network_events::follow(&queue, &record);
     tokio::select! {
         _ = terminate.recv() => Ok(()),
         _ = interrupt.recv() => Ok(()),
         () = hostnames => Ok(()),
         () = jobs.work(is_ready, || record.save()) => Ok(()),
-        never = network_events::follow(&queue, &record), if settings.is_system_file() => match never {},
+        never = network_events, if settings.is_system_file() => match never {},
         never = dns_changes::follow(sources, settings, &queue, &record) => match never {},
     }
 }
 
-/// The kernel wakes whoever polls this file.
 fn watch_hostname(renamed: mpsc::Sender<()>) -> std::io::Result<()> {
     let source = File::open("/proc/sys/kernel/hostname")?;
-    let mut name = file::read_open(&source)?;
+    let name = file::read_open(&source)?;
+    let watch = move || {
+        if let Err(error) = report_renames(&source, name, &renamed) {
+            tracing::warn!("no longer watching the hostname: {error}");
+        }
+    };
     std::thread::Builder::new()
         .name("hostname".into())
-        .spawn(move || {
-            loop {
-                let _ = poll(
-                    &mut [PollFd::new(source.as_fd(), PollFlags::POLLPRI)],
-                    PollTimeout::NONE,
-                );
-                let now = file::read_open(&source).unwrap_or_default();
-                if std::mem::replace(&mut name, now) != name && renamed.blocking_send(()).is_err() {
-                    return;
-                }
-            }
-        })?;
+        .spawn(watch)?;
     Ok(())
+}
+
+/// Runs until the receiver is gone. The kernel wakes whoever polls `source` when the name is set.
+fn report_renames(
+    source: &File,
+    mut name: Vec<u8>,
+    renamed: &mpsc::Sender<()>,
+) -> std::io::Result<()> {
+    loop {
+        let mut waits = [PollFd::new(source.as_fd(), PollFlags::POLLPRI)];
+        match poll(&mut waits, PollTimeout::NONE) {
+            Ok(_) | Err(Errno::EINTR) => {}
+            Err(error) => return Err(error.into()),
+        }
+        let new_name = file::read_open(source)?;
+        if new_name == name {
+            continue;
+        }
+        name = new_name;
+        if renamed.blocking_send(()).is_err() {
+            return Ok(());
+        }
+    }
 }

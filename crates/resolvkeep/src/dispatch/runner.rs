@@ -3,6 +3,7 @@
 use std::{cell::Cell, process::Stdio, sync::Arc, time::Duration};
 
 use nix::{
+    errno::Errno,
     sys::signal::{Signal, killpg},
     unistd::Pid,
 };
@@ -23,6 +24,7 @@ const MOST_PARALLEL: usize = 64;
 const LONGEST_LINE: u64 = 4096;
 /// How long an event waits for the daemon to make the file right.
 const FILE_TIMEOUT: Duration = Duration::from_secs(1);
+const FILE_POLL_INTERVAL: Duration = Duration::from_millis(20);
 const DEFAULT_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
 struct Job {
@@ -64,7 +66,8 @@ impl Queue {
     pub fn push(&self, event: Event) {
         tracing::debug!("event: {} {}", event.action, escape(&event.interface));
         let Ok(slot) = self.jobs.try_reserve() else {
-            if self.dropped.replace(self.dropped.get() + 1) == 0 {
+            self.dropped.update(|dropped| dropped + 1);
+            if self.dropped.get() == 1 {
                 tracing::warn!(
                     "{MOST_QUEUED} events are waiting for scripts, so newer ones are dropped"
                 );
@@ -78,18 +81,16 @@ impl Queue {
         let (parallel, sequential): (Vec<_>, _) = scripts::find()
             .into_iter()
             .partition(|script| script.is_no_wait);
-        let start = |script: Script| {
-            let (event, permits, script_timeout) = (
-                Arc::clone(&event),
-                Arc::clone(&self.permits),
-                self.script_timeout,
-            );
-            tokio::spawn(async move {
+        let mut already_started = Vec::new();
+        for script in parallel {
+            let event = Arc::clone(&event);
+            let permits = Arc::clone(&self.permits);
+            let script_timeout = self.script_timeout;
+            already_started.push(tokio::spawn(async move {
                 let _permit = permits.acquire().await;
                 run(&script, &event, script_timeout).await;
-            })
-        };
-        let already_started = parallel.into_iter().map(start).collect();
+            }));
+        }
         slot.send(Job {
             event,
             already_started,
@@ -102,14 +103,18 @@ impl Jobs {
     pub async fn work(mut self, file_is_ready: impl Fn() -> bool, when_idle: impl Fn()) {
         while let Some(job) = self.jobs.recv().await {
             for script in job.already_started {
-                let _ = script.await;
+                if let Err(error) = script.await {
+                    tracing::warn!("lost track of a script in no-wait.d: {error}");
+                }
             }
             let wait_for_file = async {
                 while !job.sequential.is_empty() && !file_is_ready() {
-                    sleep(FILE_TIMEOUT / 50).await;
+                    sleep(FILE_POLL_INTERVAL).await;
                 }
             };
-            let _ = timeout(FILE_TIMEOUT, wait_for_file).await;
+            if timeout(FILE_TIMEOUT, wait_for_file).await.is_err() {
+                tracing::debug!("running the scripts although the file is not right yet");
+            }
             for script in &job.sequential {
                 run(script, &job.event, self.script_timeout).await;
             }
@@ -154,16 +159,14 @@ async fn try_to_run(
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())
         .spawn()?;
-    let mut tree = ProcessTree(child.id());
+    let mut tree = ProcessTree { root: child.id() };
     // These outlive the script if it leaves something running that holds its output.
-    child
-        .stdout
-        .take()
-        .map(|output| tokio::spawn(log_lines(output, script.name.clone())));
-    child
-        .stderr
-        .take()
-        .map(|output| tokio::spawn(log_lines(output, script.name.clone())));
+    if let Some(stdout) = child.stdout.take() {
+        tokio::spawn(log_lines(stdout, script.name.clone()));
+    }
+    if let Some(stderr) = child.stderr.take() {
+        tokio::spawn(log_lines(stderr, script.name.clone()));
+    }
 
     let Ok(status) = timeout(script_timeout, child.wait()).await else {
         drop(tree);
@@ -172,34 +175,48 @@ async fn try_to_run(
             script_timeout.as_secs()
         );
     };
-    tree.0 = None;
+    tree.root = None;
     let status = status?;
     anyhow::ensure!(status.success(), "{status}");
     Ok(())
 }
 
 /// A script that has not ended. Dropping this kills it with its children, also when we stop.
-struct ProcessTree(Option<u32>);
+struct ProcessTree {
+    /// `None` once the script has ended.
+    root: Option<u32>,
+}
 
 impl Drop for ProcessTree {
     fn drop(&mut self) {
-        let Some(pid) = self.0 else { return };
+        let Some(pid) = self.root else { return };
         // A child may have left the group.
         let descendants = process::descendants(pid);
-        let _ = killpg(Pid::from_raw(pid as i32), Signal::SIGKILL);
-        descendants
-            .into_iter()
-            .for_each(|pid| _ = process::signal(pid, Some(Signal::SIGKILL)));
+        let mut results = vec![killpg(Pid::from_raw(pid as i32), Signal::SIGKILL)];
+        for descendant in descendants {
+            results.push(process::signal(descendant, Some(Signal::SIGKILL)));
+        }
+        for error in results.into_iter().filter_map(Result::err) {
+            // ESRCH only means that the process had already ended.
+            if error != Errno::ESRCH {
+                tracing::warn!("cannot kill the script with pid {pid}, or a child of it: {error}");
+            }
+        }
     }
 }
 
 async fn log_lines(output: impl AsyncRead + Unpin, name: String) {
     let (mut output, mut line) = (BufReader::new(output), Vec::new());
-    while let Ok(1..) = (&mut output)
-        .take(LONGEST_LINE)
-        .read_until(b'\n', &mut line)
-        .await
-    {
+    loop {
+        let mut limited = (&mut output).take(LONGEST_LINE);
+        match limited.read_until(b'\n', &mut line).await {
+            Ok(0) => return,
+            Ok(_) => {}
+            Err(error) => {
+                tracing::warn!("cannot read the output of {name}: {error}");
+                return;
+            }
+        }
         let text = escape(line.trim_ascii_end());
         tracing::info!(
             message_id = id::SCRIPT_OUTPUT,

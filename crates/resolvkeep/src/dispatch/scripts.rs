@@ -2,6 +2,7 @@
 
 use std::{
     collections::BTreeMap,
+    ffi::OsStr,
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
@@ -32,50 +33,57 @@ pub struct Script {
 /// In byte order of their names.
 pub fn find() -> Vec<Script> {
     let mut skipped = Skipped::default();
-    let paths = DIRECTORIES
-        .map(|directory| skipped.list(Path::new(directory)))
-        .into_iter()
-        .flatten();
-    skipped.findings.iter().for_each(log::warning);
-    let by_name: BTreeMap<_, _> = paths
-        .filter_map(|path| Some((path.file_name()?.to_owned(), path)))
-        .collect();
-    let script = |(name, path): (std::ffi::OsString, PathBuf)| {
-        if is_ignored_name(&name.to_string_lossy()) {
-            return None;
+    let mut by_name = BTreeMap::new();
+    for directory in DIRECTORIES {
+        for path in skipped.list(Path::new(directory)) {
+            if let Some(name) = path.file_name() {
+                by_name.insert(name.to_owned(), path);
+            }
         }
-        let refuse = |why: &str| tracing::warn!("not running {}: {why}", escape_path(&path));
-        let metadata = path
-            .metadata()
-            .inspect_err(|error| refuse(&error.to_string()))
-            .ok()?;
-        let file = ScriptFile {
-            is_regular: metadata.is_file(),
-            size: metadata.len(),
-            owner: metadata.uid(),
-            mode: metadata.mode(),
-        };
-        if file.is_mask() || file.objection().inspect(|why| refuse(why)).is_some() {
-            return None;
+    }
+    for finding in &skipped.findings {
+        log::warning(finding);
+    }
+    let mut scripts = Vec::new();
+    for (name, path) in by_name {
+        match examine(&name, &path) {
+            Ok(script) => scripts.extend(script),
+            Err(why) => tracing::warn!("not running {}: {why}", escape_path(&path)),
         }
-        // The script is started by its path, and perhaps much later.
-        if let Some(directory) = trust::directory_open_to_others(&path) {
-            refuse(&format!(
-                "users other than root can change {}",
-                escape_path(&directory)
-            ));
-            return None;
-        }
-        let target = path
-            .read_link()
-            .map(|target| file::folder_of(&path).join(target));
-        let target_directory = target.and_then(|target| file::folder_of(&target).canonicalize());
-        let is_no_wait = target_directory.is_ok_and(|directory| directory.ends_with("no-wait.d"));
-        Some(Script {
-            name: escape(name.as_encoded_bytes()),
-            path,
-            is_no_wait,
-        })
+    }
+    scripts
+}
+
+/// `Ok(None)` for a file that is not meant to run. An error says why one that is meant to must not.
+fn examine(name: &OsStr, path: &Path) -> Result<Option<Script>, String> {
+    if is_ignored_name(&name.to_string_lossy()) {
+        return Ok(None);
+    }
+    let metadata = path.metadata().map_err(|error| error.to_string())?;
+    let file = ScriptFile {
+        is_regular: metadata.is_file(),
+        size: metadata.len(),
+        owner: metadata.uid(),
+        mode: metadata.mode(),
     };
-    by_name.into_iter().filter_map(script).collect()
+    if file.is_mask() {
+        return Ok(None);
+    }
+    if let Some(objection) = file.objection() {
+        return Err(objection.into());
+    }
+    // We start the script by its path, perhaps much later. Another user could swap it meanwhile.
+    if let Some(directory) = trust::directory_open_to_others(path) {
+        let directory = escape_path(&directory);
+        return Err(format!("users other than root can change {directory}"));
+    }
+    let target = path
+        .read_link()
+        .map(|target| file::folder_of(path).join(target));
+    let target_directory = target.and_then(|target| file::folder_of(&target).canonicalize());
+    Ok(Some(Script {
+        name: escape(name.as_encoded_bytes()),
+        path: path.to_owned(),
+        is_no_wait: target_directory.is_ok_and(|directory| directory.ends_with("no-wait.d")),
+    }))
 }
