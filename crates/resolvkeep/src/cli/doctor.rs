@@ -61,7 +61,7 @@ pub fn doctor(sources: &Sources, args: Args) -> anyhow::Result<Verdict> {
         )?,
         Format::Json => print_json(&json!({
             "ok": is_fine,
-            "checks": checks.iter().map(|check| json!({ "subject": check.subject, "ok": check.findings.is_empty() })).collect::<Value>(),
+            "checks": checks.iter().map(check_json).collect::<Value>(),
             "findings": findings,
             "lookups": lookups.iter().map(lookup_json).collect::<Value>(),
         }))?,
@@ -89,44 +89,58 @@ fn check_text(check: &Check) -> String {
     check.findings.iter().map(finding_text).collect()
 }
 
+/// One line of a lookup's table.
+struct Line {
+    who: String,
+    answer: String,
+    time: Duration,
+}
+
 fn lookup_text(lookup: &Lookup) -> String {
-    let mut rows: Vec<_> = (lookup.rows.iter())
-        .map(|row| {
-            let turn = ["first", "second", "third"].get(row.reply.turn.unwrap_or(usize::MAX));
-            let as_name =
-                Some(&row.asked).filter(|&asked| asked != lookup.name.trim_end_matches('.'));
-            let answer = as_name.map_or(row.reply.answer.to_string(), |asked| {
-                format!("{}, as {asked}", row.reply.answer)
-            });
-            (
-                format!("{} ({})", row.reply.server, turn.unwrap_or(&"never asked")),
-                answer,
-                row.time,
-            )
-        })
-        .collect();
-    rows.extend(lookup.system.iter().map(|(answer, time)| {
-        let answer = if *answer == Answer::NoSuchName {
-            "no such host".into()
-        } else {
-            answer.to_string()
+    let mut lines = Vec::new();
+    for row in &lookup.rows {
+        let turn = match row.reply.turn {
+            Some(0) => "first",
+            Some(1) => "second",
+            Some(2) => "third",
+            _ => "never asked",
         };
-        ("the system's resolver".into(), answer, *time)
-    }));
-    let width = rows.iter().map(|row| row.0.len()).max().unwrap_or(0);
-    let line = |(who, answer, time): (String, String, _)| {
-        format!(
-            "  {who:<width$}  {:>7.1} ms  {}\n",
-            milliseconds(time),
-            escape(answer)
-        )
-    };
-    let untried = lookup
-        .untried
-        .iter()
-        .map(|what| format!("  not tried: {}\n", escape(what)));
-    let lines: String = rows.into_iter().map(line).chain(untried).collect();
-    format!("\n{}\n{lines}", lookup.name)
+        let mut answer = row.reply.answer.to_string();
+        if row.asked != lookup.name.trim_end_matches('.') {
+            answer += &format!(", as {}", row.asked);
+        }
+        lines.push(Line {
+            who: format!("{} ({turn})", row.reply.server),
+            answer,
+            time: row.time,
+        });
+    }
+    if let Some((answer, time)) = &lookup.system {
+        let answer = match answer {
+            Answer::NoSuchName => "no such host".into(),
+            other => other.to_string(),
+        };
+        lines.push(Line {
+            who: "the system's resolver".into(),
+            answer,
+            time: *time,
+        });
+    }
+
+    let width = lines.iter().map(|line| line.who.len()).max().unwrap_or(0);
+    let mut text = format!("\n{}\n", lookup.name);
+    for Line { who, answer, time } in lines {
+        let (time, answer) = (milliseconds(time), escape(answer));
+        text += &format!("  {who:<width$}  {time:>7.1} ms  {answer}\n");
+    }
+    for what in &lookup.untried {
+        text += &format!("  not tried: {}\n", escape(what));
+    }
+    text
+}
+
+fn check_json(check: &Check) -> Value {
+    json!({ "subject": check.subject, "ok": check.findings.is_empty() })
 }
 
 fn lookup_json(lookup: &Lookup) -> Value {

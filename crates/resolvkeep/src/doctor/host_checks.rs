@@ -21,14 +21,14 @@ use crate::{
 const CLUSTER_NODE_SCRIPT: &str = "/etc/NetworkManager/dispatcher.d/30-resolv-prepender";
 
 pub async fn local_resolver(survey: &Survey<'_>, deadline: Instant) -> Vec<Finding> {
-    let down = join_all(survey.rules.pins.iter().map(|&pin| is_down(pin, deadline))).await;
+    let down = join_all(survey.rules.pins.iter().map(|&pin| probe(pin, deadline))).await;
     down.into_iter()
         .chain([networkmanagers_dnsmasq(survey)])
         .flatten()
         .collect()
 }
 
-async fn is_down(pin: IpAddr, deadline: Instant) -> Option<Finding> {
+async fn probe(pin: IpAddr, deadline: Instant) -> Option<Finding> {
     // Servers answer for this name themselves, and any answer at all will do.
     let evidence = match dns::ask(&pin.into(), "localhost", deadline).await {
         Answer::Closed => format!("nothing listens on {pin} port 53"),
@@ -41,11 +41,9 @@ async fn is_down(pin: IpAddr, deadline: Instant) -> Option<Finding> {
 }
 
 fn networkmanagers_dnsmasq(survey: &Survey) -> Option<Finding> {
-    survey
-        .rules
-        .pins
-        .iter()
-        .find(|&&pin| pin == Ipv4Addr::LOCALHOST)?;
+    if !survey.rules.pins.contains(&Ipv4Addr::LOCALHOST.into()) {
+        return None;
+    }
     let pid = process::all().find(|&pid| {
         process::name(pid).is_some_and(|name| name == "dnsmasq")
             && process::shares_our_network(pid)

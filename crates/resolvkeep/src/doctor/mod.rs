@@ -99,8 +99,8 @@ pub fn examine(
             ),
         }
     }
-    lookups
-        .iter()
-        .for_each(|lookup| add(&lookup.name, lookup.findings.clone()));
+    for lookup in &lookups {
+        add(&lookup.name, lookup.findings.clone());
+    }
     Ok(Examination { checks, lookups })
 }

@@ -137,7 +137,13 @@ async fn ask_glibc(name: &str, deadline: Instant) -> Option<Answer> {
     let Ok(output) = tokio::time::timeout_at(deadline.into(), getent.output()).await else {
         return Some(Answer::Silent);
     };
-    let listing = String::from_utf8_lossy(&output.ok()?.stdout).into_owned();
+    let listing = match &output {
+        Ok(output) => String::from_utf8_lossy(&output.stdout),
+        Err(error) => {
+            tracing::debug!("cannot run getent: {error}");
+            return None;
+        }
+    };
     let mut addresses: Vec<IpAddr> = listing
         .lines()
         .filter_map(|line| line.split([' ', '%']).next()?.parse().ok())
