@@ -46,7 +46,7 @@ pub struct Args {
     #[arg(long, conflicts_with_all = ["binary", "binary_url"])]
     no_binary: bool,
     /// The node's architecture. The default is this binary's
-    #[arg(long, value_parser = binary::ARCHITECTURES.map(|(name, alias, _)| PossibleValue::new(name).alias(alias)))]
+    #[arg(long, value_parser = architectures())]
     arch: Option<String>,
     /// Start kubelet with the address from `resolvkeep node-ip`
     #[arg(long, requires = "input")]
@@ -68,7 +68,7 @@ pub fn ignition(sources: &Sources, args: &Args) -> anyhow::Result<()> {
     let mut settings = sources.given()?;
     if !args.no_pin {
         settings.splice(..0, replace_script(&mut config)?);
-        add_units(&mut config, args.with_dispatch);
+        add_units(&mut config, args);
     }
     if let Some(text) = fragment::text(config.file(fragment::PATH)?.as_deref(), settings)? {
         config.put_file(fragment::PATH, 0o644, &Contents::Plain(text.as_bytes()));
@@ -103,21 +103,25 @@ pub fn ignition(sources: &Sources, args: &Args) -> anyhow::Result<()> {
 }
 
 fn read_config(path: &Path) -> anyhow::Result<Config> {
-    let bytes = match path == "-" {
-        true => file::read_input(io::stdin(), ignition::LARGEST)?,
-        false => input::read(path, ignition::LARGEST)?,
+    let bytes = if path == "-" {
+        file::read_input(io::stdin(), ignition::LARGEST)?
+    } else {
+        input::read(path, ignition::LARGEST)?
     };
     Ok(Config::parse(&bytes)?)
 }
 
 /// Drops the old script, and gives the setting that stands in for it.
 fn replace_script(config: &mut Config) -> anyhow::Result<Option<Assignment>> {
-    let script = config.file(OLD_SCRIPT).unwrap_or_else(|problem| {
-        tracing::warn!(
-            "{problem}; if it builds the file from NetworkManager's, set mode = \"follow\""
-        );
-        None
-    });
+    let script = match config.file(OLD_SCRIPT) {
+        Ok(script) => script,
+        Err(problem) => {
+            tracing::warn!(
+                "{problem}; if it builds the file from NetworkManager's, set mode = \"follow\""
+            );
+            None
+        }
+    };
     config.remove_file(OLD_SCRIPT);
     let mut existing = Vec::new();
     for path in [config::MAIN_FILE, fragment::PATH] {
@@ -130,10 +134,10 @@ fn replace_script(config: &mut Config) -> anyhow::Result<Option<Assignment>> {
     Ok((follows && Settings::merge(existing)?.is_default("mode")).then(fragment::follow_mode))
 }
 
-fn add_units(config: &mut Config, with_dispatch: bool) {
+fn add_units(config: &mut Config, args: &Args) {
     for unit in unit::INSTALLED {
-        let enabled =
-            [unit::DAEMON, unit::WAIT].contains(&unit) || (unit == unit::DISPATCH && with_dispatch);
+        let enabled = [unit::DAEMON, unit::WAIT].contains(&unit)
+            || (unit == unit::DISPATCH && args.with_dispatch);
         config.put_unit(unit.name, &unit.for_local_binary(), enabled);
     }
     for dependant in ["bootkube.service", "kubelet.service"] {
@@ -144,7 +148,8 @@ fn add_units(config: &mut Config, with_dispatch: bool) {
 fn add_binary(config: &mut Config, args: &Args) -> anyhow::Result<()> {
     if args.no_binary {
         config.remove_file(LOCAL_BINARY);
-        config.put_unit(unit::COPY.name, unit::COPY.text, true);
+        let enabled = true;
+        config.put_unit(unit::COPY.name, unit::COPY.text, enabled);
         return Ok(());
     }
     let path = args
@@ -173,6 +178,10 @@ fn add_binary(config: &mut Config, args: &Args) -> anyhow::Result<()> {
     config.put_file(LOCAL_BINARY, 0o755, &contents);
     config.remove_unit(unit::COPY.name);
     Ok(())
+}
+
+fn architectures() -> [PossibleValue; 4] {
+    binary::ARCHITECTURES.map(|(name, alias, _)| PossibleValue::new(name).alias(alias))
 }
 
 fn own_architecture() -> &'static str {

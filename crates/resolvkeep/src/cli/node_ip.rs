@@ -85,7 +85,8 @@ pub fn node_ip(mut sources: Sources, args: &Args) -> anyhow::Result<()> {
         let is_incomplete =
             choice.primary.is_none() || (choice.lacks_a_family && (args.all || args.write));
         let may_change = tentative_since.is_some_and(|since| since.elapsed() < TENTATIVE_PATIENCE);
-        if !(may_change || is_incomplete && started.elapsed() < timeout) {
+        let may_wait = is_incomplete && started.elapsed() < timeout;
+        if !may_change && !may_wait {
             break choice;
         }
         std::thread::sleep(POLL_INTERVAL);
@@ -100,20 +101,18 @@ pub fn node_ip(mut sources: Sources, args: &Args) -> anyhow::Result<()> {
         if args.explain {
             print(reasons)?;
         } else {
-            choice
-                .explanation
-                .iter()
-                .for_each(|line| tracing::warn!("{line}"));
+            for line in &choice.explanation {
+                tracing::warn!("{line}");
+            }
         }
         bail!("none of the host's addresses can be the node's");
     };
     chooser.stand_by(&choice);
-    for (path, text) in output_files(primary, choice.secondary)
-        .into_iter()
-        .filter(|_| args.write)
-    {
-        writer::publish_or_remove(Path::new(&path), text.as_ref().map(String::as_bytes))
-            .with_context(|| format!("cannot write {path}"))?;
+    if args.write {
+        for (path, text) in output_files(primary, choice.secondary) {
+            writer::publish_or_remove(Path::new(&path), text.as_ref().map(String::as_bytes))
+                .with_context(|| format!("cannot write {path}"))?;
+        }
     }
     let addresses = choice.addresses().take(if args.all { 2 } else { 1 });
     let addresses: String = addresses.map(|address| format!("{address}\n")).collect();

@@ -4,6 +4,7 @@ use std::{collections::HashMap, ffi::OsString, os::fd::AsFd, path::Path, time::S
 
 use anstyle::AnsiColor;
 use nix::{
+    errno::Errno,
     poll::{PollFd, PollFlags, poll},
     sys::{
         signal::{SigSet, Signal},
@@ -23,17 +24,17 @@ use crate::host::{
 
 /// Also how a change that fanotify cannot see is found, such as one behind a bind mount.
 const POLL_MILLISECONDS: u8 = 100;
+/// How long a writer that has the file open may pause, and still count as making one change.
+const WRITE_PAUSE_MILLISECONDS: u8 = 20;
+/// A writer that never rests must not keep us from reporting.
+const MOST_ROUNDS: usize = 100;
 const MOST_REMEMBERED: usize = 1024;
 
 pub fn trace(path: &Path) -> anyhow::Result<()> {
     let signals = SigSet::from_iter([Signal::SIGINT, Signal::SIGTERM]);
     signals.thread_block()?;
     let signals = SignalFd::new(&signals)?;
-    let watching = Changes::new().and_then(|changes| {
-        changes
-            .watch_directory(file::folder_of(path))
-            .map(|()| changes)
-    });
+    let watching = watch(path);
     let mut tracer = Tracer {
         path,
         changes: watching.as_ref().ok(),
@@ -61,19 +62,29 @@ pub fn trace(path: &Path) -> anyhow::Result<()> {
                 .changes
                 .map(|changes| PollFd::new(changes.as_fd(), PollFlags::POLLIN)),
         );
-        let _ = poll(&mut waits, POLL_MILLISECONDS);
+        match poll(&mut waits, POLL_MILLISECONDS) {
+            Ok(_) | Err(Errno::EINTR) => {}
+            Err(error) => return Err(error.into()),
+        }
         // An interrupt, or a reader that has gone.
         if waits[..2].iter().any(|wait| wait.any() == Some(true)) {
             return Ok(());
         }
         let (events, after) = tracer.catch_up();
-        if (!events.is_empty() || after != before)
-            && !terminal::write(report(&events, &before, &after).as_bytes())?
-        {
-            return Ok(());
+        if !events.is_empty() || after != before {
+            let has_reader = terminal::write(report(&events, &before, &after).as_bytes())?;
+            if !has_reader {
+                return Ok(());
+            }
         }
         before = after;
     }
+}
+
+fn watch(path: &Path) -> nix::Result<Changes> {
+    let changes = Changes::new()?;
+    changes.watch_directory(file::folder_of(path))?;
+    Ok(changes)
 }
 
 struct Tracer<'a> {
@@ -88,8 +99,9 @@ impl Tracer<'_> {
     /// The events since the last call, and the text that they led to.
     fn catch_up(&mut self) -> (Vec<String>, Vec<u8>) {
         let mut events = self.events();
-        // A text counts only if nothing happened while it was read, or its writer would be lost.
-        for _ in 0..100 {
+        // If someone writes while we read, the text would be shown under the previous writer's
+        // name. So read again until no event comes meanwhile.
+        for _ in 0..MOST_ROUNDS {
             let (text, more) = (self.read_file(), self.events());
             if more.is_empty() {
                 events.dedup();
@@ -106,10 +118,11 @@ impl Tracer<'_> {
             return Vec::new();
         };
         let mut events = Vec::new();
-        for _ in 0..100 {
+        for _ in 0..MOST_ROUNDS {
             let mut is_open = false;
             for change in changes.read() {
-                // A short-lived writer makes its temporary file first, so any event is a chance to name it.
+                // A short-lived writer makes its temporary file first, so any event is a chance to
+                // name it.
                 let writer = self.name(&change);
                 if self.names.contains(&change.name) {
                     is_open = change.leaves_it_open();
@@ -117,12 +130,8 @@ impl Tracer<'_> {
                 }
             }
             // `>` empties the file and then fills it, which is one change.
-            if !is_open
-                || poll(
-                    &mut [PollFd::new(changes.as_fd(), PollFlags::POLLIN)],
-                    20_u8,
-                ) != Ok(1)
-            {
+            let mut waits = [PollFd::new(changes.as_fd(), PollFlags::POLLIN)];
+            if !is_open || poll(&mut waits, WRITE_PAUSE_MILLISECONDS) != Ok(1) {
                 break;
             }
         }
@@ -171,9 +180,11 @@ impl Tracer<'_> {
                 let link = Link::follow(self.path, own, target.clone());
                 for step in &link.steps {
                     self.names.extend(step.file_name().map(OsString::from));
-                    let _ = self
-                        .changes
-                        .map(|changes| changes.watch_directory(file::folder_of(step)));
+                    if let Some(changes) = self.changes
+                        && let Err(error) = changes.watch_directory(file::folder_of(step))
+                    {
+                        tracing::debug!("cannot watch {}: {error}", escape_path(step));
+                    }
                 }
                 [
                     format!("(a link to {})\n", escape_path(target)).as_bytes(),
@@ -196,10 +207,12 @@ fn report(events: &[String], before: &[u8], after: &[u8]) -> String {
         .collect();
     let header = after.split(|&byte| byte == b'\n').find(|line| {
         line.to_ascii_lowercase()
-            .windows(12)
+            .windows(b"generated by".len())
             .any(|window| window == b"generated by")
     });
-    if let Some(header) = header.filter(|_| events.iter().any(|event| !event.ends_with(')'))) {
+    // A named writer's description ends in a bracket. For any other, the header is the only clue.
+    let has_unnamed_writer = events.iter().any(|event| !event.ends_with(')'));
+    if has_unnamed_writer && let Some(header) = header {
         text += &format!("  the file says: {}\n", excerpt(header));
     }
     if before == after {

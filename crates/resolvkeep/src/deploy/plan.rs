@@ -88,11 +88,10 @@ pub fn install(host: &Host, wanted: Wanted, is_needed: impl Fn(&Step) -> bool) -
             .chain(with_dispatch.then_some(DISPATCH))
     };
 
-    let mut steps: Vec<_> = wanted
-        .fragment
-        .map(|text| write(fragment::PATH, text.into(), 0o644))
-        .into_iter()
-        .collect();
+    let mut steps = Vec::new();
+    if let Some(text) = wanted.fragment {
+        steps.push(write(fragment::PATH, text.into(), 0o644));
+    }
     if host.is_packaged {
         steps.extend(local_copies().map(Step::Remove));
     } else {
@@ -144,12 +143,12 @@ pub fn install(host: &Host, wanted: Wanted, is_needed: impl Fn(&Step) -> bool) -
         }
     }
     // Last: the script keeps the pin until the daemon is ready, and stays if that fails.
-    steps.extend(
-        (host.has_script && !host.script_is_masked).then_some(Step::Move {
+    if host.has_script && !host.script_is_masked {
+        steps.push(Step::Move {
             from: OLD_SCRIPT,
             to: RETIRED_SCRIPT,
-        }),
-    );
+        });
+    }
     steps
 }
 
@@ -159,10 +158,13 @@ pub fn uninstall(
     is_needed: impl Fn(&Step) -> bool,
 ) -> Vec<Step> {
     let restores_script = host.has_retired_script && !host.has_script;
-    let mut steps = Vec::from_iter(restores_script.then_some(Step::Move {
-        from: RETIRED_SCRIPT,
-        to: OLD_SCRIPT,
-    }));
+    let mut steps = Vec::new();
+    if restores_script {
+        steps.push(Step::Move {
+            from: RETIRED_SCRIPT,
+            to: OLD_SCRIPT,
+        });
+    }
     let links = unit::INSTALLED.into_iter().flat_map(Unit::links);
     let files = links
         .chain(fragment_is_ours.then(|| fragment::PATH.into()))

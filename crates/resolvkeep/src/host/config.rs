@@ -86,7 +86,8 @@ fn read_usual_files(root: &Root) -> Result<Vec<Assignment>, ConfigError> {
     Ok(assignments)
 }
 
-/// Root edits the file that `resolv_conf` names, and makes it readable by all.
+/// Root edits the file that `resolv_conf` names, and makes it readable by all. So a user who can
+/// change the config could otherwise have us open up any file.
 fn refuse_a_users_choice_of_file(
     assignment: &Assignment,
     config: &Path,

@@ -21,23 +21,25 @@ pub fn read(path: &Path, largest: u64) -> io::Result<Vec<u8>> {
     let is_named_fifo = input.metadata()?.file_type().is_fifo()
         && rustix::fs::fstatfs(&input)?.f_type != PIPEFS_MAGIC;
     if is_named_fifo {
-        return file::read_input(Fifo(input), largest);
+        return file::read_input(Fifo { file: input }, largest);
     }
     // A shell's pipe or a terminal has someone at the other end, who may take their time.
     rustix::fs::fcntl_setfl(&input, OFlags::empty())?;
     file::read_input(input, largest)
 }
 
-struct Fifo(File);
+struct Fifo {
+    file: File,
+}
 
 impl Read for Fifo {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let mut readable = [PollFd::new(self.0.as_fd(), PollFlags::POLLIN)];
+        let mut readable = [PollFd::new(self.file.as_fd(), PollFlags::POLLIN)];
         if poll(&mut readable, FIFO_TIMEOUT_MILLISECONDS)? == 0 {
             return Err(io::Error::other(
                 "it is a FIFO, and nothing has come from it for 2 s",
             ));
         }
-        self.0.read(buffer)
+        self.file.read(buffer)
     }
 }

@@ -13,13 +13,33 @@ const LARGEST_PROC_FILE: u64 = 64 << 10;
 
 /// `None` for a process that has ended, also if its parent has yet to notice.
 pub fn identify(pid: u32) -> Option<Process> {
-    let stat = read(pid, "stat")?;
-    let mut after_name = stat.rsplit_once(") ")?.1.split(' ');
-    after_name.next().filter(|&state| state != "Z")?;
-    Some(Process {
+    let stat = Stat::read(pid)?;
+    (!stat.is_zombie).then_some(Process {
         pid,
-        started: after_name.nth(18)?.parse().ok()?,
+        started: stat.started,
     })
+}
+
+/// The fields of `/proc/PID/stat` that we use.
+struct Stat {
+    is_zombie: bool,
+    parent: u32,
+    started: u64,
+}
+
+impl Stat {
+    fn read(pid: u32) -> Option<Self> {
+        let stat = read(pid, "stat")?;
+        // A process chooses its name, which may hold spaces and brackets.
+        let (_, after_name) = stat.rsplit_once(") ")?;
+        // Numbered as in proc(5), where the name is the second.
+        let field = |number: usize| after_name.split(' ').nth(number - 3);
+        Some(Self {
+            is_zombie: field(3)? == "Z",
+            parent: field(4)?.parse().ok()?,
+            started: field(22)?.parse().ok()?,
+        })
+    }
 }
 
 pub fn is_alive(process: Process) -> bool {
@@ -59,12 +79,9 @@ pub fn name(pid: u32) -> Option<String> {
 
 /// `None` for a process that is ending.
 pub fn command_line(pid: u32) -> Option<String> {
-    Some(
-        read(pid, "cmdline")?
-            .trim_end_matches('\0')
-            .replace('\0', " "),
-    )
-    .filter(|command| !command.is_empty())
+    let arguments = read(pid, "cmdline")?;
+    let command = arguments.trim_end_matches('\0').replace('\0', " ");
+    (!command.is_empty()).then_some(command)
 }
 
 /// As in `pid 812 (/usr/sbin/NetworkManager --no-daemon, in NetworkManager.service)`.
@@ -87,18 +104,9 @@ pub fn describe(pid: u32) -> Option<String> {
 }
 
 pub fn descendants(ancestor: u32) -> Vec<u32> {
-    let parent = |pid| {
-        read(pid, "stat")?
-            .rsplit_once(") ")?
-            .1
-            .split(' ')
-            .nth(1)?
-            .parse()
-            .ok()
-    };
     let mut children: HashMap<u32, Vec<u32>> = HashMap::new();
     for pid in all() {
-        if let Some(parent) = parent(pid) {
+        if let Some(Stat { parent, .. }) = Stat::read(pid) {
             children.entry(parent).or_default().push(pid);
         }
     }

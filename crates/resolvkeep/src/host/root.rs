@@ -14,8 +14,13 @@ impl Default for Root {
 }
 
 impl Root {
+    fn path(&self) -> &Path {
+        let Self(path) = self;
+        path
+    }
+
     pub fn is_this_host(&self) -> bool {
-        self.0 == Path::new("/")
+        self.path() == Path::new("/")
     }
 
     /// Where `path` is, seen from outside. A link at the path itself is not followed.
@@ -34,7 +39,7 @@ impl Root {
         }
         let mut inside = PathBuf::new();
         self.walk(&mut inside, path.as_ref(), &mut 0);
-        self.0.join(inside)
+        self.path().join(inside)
     }
 
     pub fn has(&self, path: impl AsRef<Path>) -> bool {
@@ -46,7 +51,7 @@ impl Root {
             match component {
                 Component::RootDir => inside.clear(),
                 Component::ParentDir => drop(inside.pop()),
-                Component::Normal(name) => match self.0.join(&inside).join(name).read_link() {
+                Component::Normal(name) => match self.path().join(&inside).join(name).read_link() {
                     Ok(target) if *symlinks < MOST_SYMLINKS => {
                         *symlinks += 1;
                         self.walk(inside, &target, symlinks);
