@@ -33,7 +33,7 @@ fn boot_with_resolved(host: &mut Host, prepare: &str) -> Machine {
     machine
 }
 
-fn boot_without_local_resolver(host: &mut Host, prepare: &str) -> Machine {
+pub fn boot_without_local_resolver(host: &mut Host, prepare: &str) -> Machine {
     let mut machine = Machine::prepare(host);
     host.resolver = None;
     file::put(
@@ -67,7 +67,7 @@ fn takes_role(machine: &Machine, role: &str) {
     });
 }
 
-fn starts_of_resolved(machine: &Machine) -> String {
+pub fn starts_of_resolved(machine: &Machine) -> String {
     machine.property("systemd-resolved", "InvocationID")
 }
 

@@ -6,6 +6,8 @@ pub const PATH: &str = "/etc/resolv.conf";
 pub const UPSTREAM_CONF: &str = "/run/resolvkeep/upstream.conf";
 pub const NM_RUNTIME: &str = "/run/NetworkManager/resolv.conf";
 pub const DROP_IN: &str = "/run/NetworkManager/conf.d/99-resolvkeep.conf";
+/// Where the daemon keeps a link while a regular file stands in for it.
+pub const KEPT_LINK: &str = "/etc/.resolv.conf.resolvkeep-link";
 
 /// Empty if it is missing.
 pub fn read(path: impl AsRef<Path>) -> String {
@@ -27,6 +29,12 @@ pub fn servers_in(text: &str) -> Vec<String> {
 
 pub fn exists(path: impl AsRef<Path>) -> bool {
     path.as_ref().symlink_metadata().is_ok()
+}
+
+/// `None` unless there is a symlink at `path`.
+pub fn link_target(path: &str) -> Option<String> {
+    let target = fs::read_link(path).ok()?;
+    Some(target.display().to_string())
 }
 
 /// Writes a file in place, making its folders.
@@ -65,5 +73,7 @@ pub fn leftovers() -> Vec<String> {
     let names = fs::read_dir("/etc")
         .unwrap()
         .map(|it| it.unwrap().file_name().display().to_string());
-    names.filter(|name| name.contains(".resolvkeep-")).collect()
+    names
+        .filter(|name| name.contains(".resolvkeep-") && format!("/etc/{name}") != KEPT_LINK)
+        .collect()
 }

@@ -78,6 +78,23 @@ impl Host {
         );
     }
 
+    /// Installs an `/sbin/resolvconf` that accepts anything and does nothing.
+    pub fn add_resolvconf(&self) {
+        let layer = sandbox::scratch().join("sbin");
+        put_with_mode(
+            layer.join("resolvconf"),
+            "#!/bin/sh\ncat >/dev/null\n",
+            0o755,
+        );
+        let layers = format!("lowerdir={}:/usr/sbin", layer.display());
+        sandbox::mount_new(
+            "overlay",
+            "/usr/sbin",
+            nix::mount::MsFlags::MS_RDONLY,
+            &layers,
+        );
+    }
+
     /// The usual start: a cable, the local resolver, the bus and NetworkManager, up to a lease.
     pub fn boot(&mut self) {
         self.plug_in();
@@ -113,7 +130,11 @@ impl Host {
     }
 
     pub fn start_nm(&mut self) {
-        self.nm = Some(Process::start("NetworkManager --debug"));
+        self.start_nm_with("");
+    }
+
+    pub fn start_nm_with(&mut self, flags: &str) {
+        self.nm = Some(Process::start(&format!("NetworkManager --debug {flags}")));
         eventually("NetworkManager answers", || {
             run("nmcli -g RUNNING general").stdout.trim() == "running"
         });
@@ -125,6 +146,12 @@ impl Host {
 
     pub fn signal_nm(&self, signal: Signal) {
         self.nm.as_ref().unwrap().signal(signal);
+    }
+
+    /// How often the running NetworkManager has been asked to reload.
+    pub fn nm_reloads(&self) -> usize {
+        let log = self.nm.as_ref().unwrap().log();
+        log.matches("op=\"reload\"").count()
     }
 
     /// The bus cannot start it here.

@@ -71,11 +71,17 @@ pub fn systemd_scenario<Story: FnOnce(&mut Host)>(story: Story) {
 }
 
 #[track_caller]
-pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
+pub fn eventually(what: &str, holds: impl FnMut() -> bool) {
+    eventually_after(Duration::ZERO, what, holds);
+}
+
+/// [`eventually`], for something that the daemon puts off by as much as `delay`.
+#[track_caller]
+pub fn eventually_after(delay: Duration, what: &str, mut holds: impl FnMut() -> bool) {
     let started = Instant::now();
     while !holds() {
         assert!(
-            started.elapsed() < PATIENCE,
+            started.elapsed() < delay + PATIENCE,
             "it never came about that {what}"
         );
         std::thread::sleep(

@@ -121,6 +121,22 @@ impl Process {
         kill(Pid::from_raw(self.pid() as i32), signal).unwrap();
     }
 
+    /// Stops the process while `act` runs, as a loaded machine might.
+    #[track_caller]
+    pub fn paused_during(&self, act: impl FnOnce()) {
+        self.signal(Signal::SIGSTOP);
+        eventually("the process is stopped", || self.state() == Some('T'));
+        act();
+        self.signal(Signal::SIGCONT);
+    }
+
+    /// The kernel's letter for what the process is doing.
+    fn state(&self) -> Option<char> {
+        let stat = fs::read_to_string(format!("/proc/{}/stat", self.pid())).ok()?;
+        let (_pid_and_name, rest) = stat.rsplit_once(") ")?;
+        rest.chars().next()
+    }
+
     pub fn is_running(&mut self) -> bool {
         self.child.try_wait().unwrap().is_none()
     }
