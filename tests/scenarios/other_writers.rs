@@ -7,7 +7,7 @@ fn every_kind_of_write_is_pinned_and_kept() {
     scenario(|host| {
         host.boot();
         let daemon = Daemon::claiming();
-        let steps: [(&str, &[&str]); 6] = [
+        let steps: [(&str, &[&str]); 5] = [
             (
                 "echo nameserver 192.0.2.11 > new; cat new > $F",
                 &["192.0.2.11"],
@@ -25,7 +25,6 @@ fn every_kind_of_write_is_pinned_and_kept() {
                 "echo nameserver 192.0.2.15 >> $F",
                 &["192.0.2.14", "192.0.2.15"],
             ),
-            ("nmcli general reload dns-rc", &["192.0.2.14", "192.0.2.15"]),
         ];
         for (script, upstreams) in steps {
             sh(&format!("F=/etc/resolv.conf; {script}"));

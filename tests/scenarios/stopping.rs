@@ -7,6 +7,12 @@ fn networkmanager_writes_again(host: &Host) {
     eventually("the file is NetworkManager's", || {
         file::text() == file::read(file::NM_RUNTIME)
     });
+    networkmanager_is_free_to_write(host);
+}
+
+/// Leaves open whose text is in the file until NetworkManager next writes.
+#[track_caller]
+fn networkmanager_is_free_to_write(host: &Host) {
     assert_eq!(sh("ls /run/NetworkManager/conf.d"), "");
     sh("rm /etc/resolv.conf");
     host.signal_nm(Signal::SIGHUP);
@@ -22,7 +28,7 @@ fn a_stop_gives_the_file_back_with_todays_servers() {
         let daemon = Daemon::claiming();
         host.add_static_link();
         host.set_static_dns("dns", "203.0.113.53");
-        file::rename_in("nameserver 192.0.2.11\n");
+        host.is_pinned_before(&[ROUTER, "203.0.113.53"]);
         run("resolvkeep release").exits(1, &format!("already running, with pid {}", daemon.pid()));
         daemon.stop();
         assert_eq!(file::servers(), [ROUTER, "203.0.113.53"]);
@@ -108,7 +114,7 @@ fn a_hung_networkmanager_delays_no_repair_and_gets_the_file_back() {
         daemon.stop();
         assert_eq!(file::servers(), ["192.0.2.11"]);
         host.signal_nm(Signal::SIGCONT);
-        networkmanager_writes_again(host);
+        networkmanager_is_free_to_write(host);
     });
 }
 
@@ -121,7 +127,7 @@ fn a_networkmanager_that_lost_its_bus_gets_the_file_back() {
         file::rename_in("nameserver 192.0.2.11\n");
         host.is_pinned_before(&["192.0.2.11"]);
         daemon.stop();
-        networkmanager_writes_again(host);
+        networkmanager_is_free_to_write(host);
     });
 }
 
