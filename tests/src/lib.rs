@@ -46,26 +46,24 @@ const PATIENCE: Duration = Duration::from_secs(30);
 pub static BINARY: OnceLock<PathBuf> = OnceLock::new();
 
 /// Runs the calling test on a throwaway host. It must be the test's only statement.
-pub fn scenario<Story: FnOnce(&mut Host)>(story: Story) {
+pub fn scenario(story: impl FnOnce(&mut Host)) {
+    // A name that matches no test also exits with 0, so success takes these words as well.
+    const FINISHED: &str = "the scenario ran to its end";
     if sandbox::is_inside() {
-        return story(&mut Host::new());
+        story(&mut Host::new());
+        println!("{FINISHED}");
+        return;
     }
-    let closure = std::any::type_name::<Story>();
-    let (_crate, test) = closure
-        .trim_end_matches("::{{closure}}")
-        .split_once("::")
-        .unwrap();
+    let thread = std::thread::current();
+    let test = thread.name().expect("a test's thread has the test's name");
     let arguments = [test, "--exact", "--include-ignored", "--nocapture"];
     let output = sandbox::launch(&arguments, Command::output).unwrap();
     let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-    assert!(
-        output.status.success() && said.contains(" 1 passed;"),
-        "{said}"
-    );
+    assert!(output.status.success() && said.contains(FINISHED), "{said}");
 }
 
 /// A [`scenario`] that needs a [`Machine`], whose packages must be fetched from outside.
-pub fn systemd_scenario<Story: FnOnce(&mut Host)>(story: Story) {
+pub fn systemd_scenario(story: impl FnOnce(&mut Host)) {
     machine::base_root().unwrap();
     scenario(story);
 }
