@@ -212,16 +212,19 @@ fn strange_things_at_the_path_are_named_and_left() {
             ("ln -s /dev/zero new", "a device"),
             ("yes '# x' | head -c 1048577 > new", "over 1 MiB"),
         ] {
+            let old_lines = daemon.lines_logged();
             sh(&format!("cd /etc; {make}; mv -T new resolv.conf"));
             let inode = || fs::symlink_metadata(file::PATH).unwrap().ino();
             let before = inode();
             assert!(daemon.warns("file-unusable").contains(named));
+            daemon.logs_after(old_lines, named);
             for command in ["check", "status", "apply --state-dir s", "apply --dry-run"] {
                 run(&format!("resolvkeep {command}")).exits(1, named);
             }
             assert_eq!(inode(), before);
             sh("rm -r /etc/resolv.conf");
             file::becomes(&[PIN]);
+            daemon.stops_warning("file-unusable");
         }
     });
 }

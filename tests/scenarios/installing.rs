@@ -41,7 +41,7 @@ fn install_replaces_the_script_with_no_wrong_moment_and_uninstall_restores_it() 
         sh(&format!("cd {ROOT}; {KEEP_NM_OFF}"));
         machine.boot();
         file::becomes(&[PIN, ROUTER]);
-        let (listing, text) = (machine.sh(LISTING), file::text());
+        let (listing, text) = (machine.sh(LISTING), file::read_existing(file::PATH));
 
         let reader = Reader::start();
         machine
@@ -78,7 +78,10 @@ fn install_replaces_the_script_with_no_wrong_moment_and_uninstall_restores_it() 
         reader.never_failed();
 
         assert!(changes(&machine, "resolvkeep uninstall"));
-        assert_eq!((machine.sh(LISTING), file::text()), (listing, text));
+        assert_eq!(
+            (machine.sh(LISTING), file::read_existing(file::PATH)),
+            (listing, text)
+        );
         assert_eq!(machine.sh(&format!("stat -c %a {SCRIPT_PATH}")), "755");
         assert!(!changes(&machine, "./resolvkeep uninstall"));
         assert_eq!(

@@ -1,11 +1,16 @@
 //! The pin through everything that NetworkManager does.
 
+use std::time::Duration;
+
 use resolvkeep_lab::{
     host::{DHCP, KEEP_OFF, add_profile},
     process::Signal,
     router::Router,
     *,
 };
+
+/// The daemon repeats a call to NetworkManager after 2 s at most.
+const PAST_ANY_RETRY: Duration = Duration::from_secs(3);
 
 #[test]
 fn an_up_script_loses_its_line_to_the_late_hostname_lookup() {
@@ -53,15 +58,10 @@ fn the_host_gets_its_name_although_the_first_write_is_slow() {
         let _daemon = Daemon::start();
         host.gets_its_name();
         host.is_pinned_before(&[ROUTER]);
-        let reloads = || {
-            host.nm
-                .as_ref()
-                .unwrap()
-                .log()
-                .matches("op=\"reload\"")
-                .count()
-        };
-        throughout("NetworkManager was asked once", || reloads() == 1);
+        eventually("NetworkManager is asked", || host.nm_reloads() > 0);
+        throughout_for(PAST_ANY_RETRY, "it was asked once", || {
+            host.nm_reloads() == 1
+        });
     });
 }
 
@@ -163,7 +163,10 @@ fn a_claim_beaten_from_etc_is_removed_and_we_repair() {
         });
         sh("nmcli general reload dns-rc; resolvkeep wait --timeout 30");
         host.is_pinned_before(&[ROUTER]);
-        throughout("we do not ask again", || !file::exists(file::DROP_IN));
+        let reloads = host.nm_reloads();
+        throughout_for(PAST_ANY_RETRY, "we do not ask again", || {
+            !file::exists(file::DROP_IN) && host.nm_reloads() == reloads
+        });
 
         host.configure_nm("");
         daemon.takes_role("claimed");

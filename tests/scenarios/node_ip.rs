@@ -162,7 +162,7 @@ fn the_pin_follows_the_nodes_address_and_every_edit_is_reversible() {
         file::rename_in(text);
         file::becomes(&["198.51.100.51", "192.0.2.1", "192.0.2.2"]);
         daemon.stop();
-        assert_eq!(file::text(), text);
+        assert_eq!(file::read_existing(file::PATH), text);
     });
 }
 

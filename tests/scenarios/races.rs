@@ -43,7 +43,7 @@ fn race(rounds: usize, play: impl Fn(usize) -> Vec<String>) {
             .collect();
         file::becomes(&expected);
     }
-    let last = file::text();
+    let last = file::read_existing(file::PATH);
     throughout("nothing older comes back", || file::text() == last);
     assert!(!daemon.log().contains("fight"));
 }

@@ -183,7 +183,8 @@ fn a_later_drop_in_that_beats_ours_is_reported_and_not_fought() {
         machine.journal_says("-u resolvkeep", "look for a later drop-in");
         let before = starts_of_resolved(&machine);
         machine.sh("nmcli connection up eth0");
-        throughout("resolved is left running", || {
+        // The daemon waits 5 s for resolved to come round, and looks again 2.5 s later.
+        throughout_for(Duration::from_secs(8), "resolved is left running", || {
             starts_of_resolved(&machine) == before
         });
     });

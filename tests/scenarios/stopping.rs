@@ -4,9 +4,7 @@ use resolvkeep_lab::{process::Signal, *};
 
 #[track_caller]
 fn networkmanager_writes_again(host: &Host) {
-    eventually("the file is NetworkManager's", || {
-        file::text() == file::read(file::NM_RUNTIME)
-    });
+    eventually("the file is NetworkManager's", file::is_networkmanagers);
     networkmanager_is_free_to_write(host);
 }
 
@@ -16,9 +14,7 @@ fn networkmanager_is_free_to_write(host: &Host) {
     assert_eq!(sh("ls /run/NetworkManager/conf.d"), "");
     sh("rm /etc/resolv.conf");
     host.signal_nm(Signal::SIGHUP);
-    eventually("it writes the file", || {
-        file::text() == file::read(file::NM_RUNTIME)
-    });
+    eventually("it writes the file", file::is_networkmanagers);
 }
 
 #[test]

@@ -27,9 +27,7 @@ pub fn holds_the_claim(machine: &Machine) {
 
 #[track_caller]
 pub fn networkmanager_has_the_file() {
-    eventually("the file is NetworkManager's", || {
-        file::text() == file::read(file::NM_RUNTIME)
-    });
+    eventually("the file is NetworkManager's", file::is_networkmanagers);
     eventually("the claim is over", || !file::exists(file::DROP_IN));
 }
 

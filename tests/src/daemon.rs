@@ -63,8 +63,10 @@ impl Daemon {
 
     #[track_caller]
     pub fn stops_warning(&self, code: &str) {
-        eventually(&format!("the warning {code} ends"), || {
-            self.warning(code).is_none()
+        eventually(&format!("a live daemon ends the warning {code}"), || {
+            let status = self.status();
+            let warnings = status["warnings"].as_array().unwrap();
+            status["running"] == true && !warnings.iter().any(|warning| warning["code"] == code)
         });
     }
 

@@ -9,9 +9,25 @@ pub const DROP_IN: &str = "/run/NetworkManager/conf.d/99-resolvkeep.conf";
 /// Where the daemon keeps a link while a regular file stands in for it.
 pub const KEPT_LINK: &str = "/etc/.resolv.conf.resolvkeep-link";
 
-/// Empty if it is missing.
+/// Empty if it cannot be read, which suits a wait. To compare two reads, use [`read_existing`].
 pub fn read(path: impl AsRef<Path>) -> String {
     String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).into_owned()
+}
+
+#[track_caller]
+pub fn read_existing(path: &str) -> String {
+    match fs::read(path) {
+        Ok(bytes) => String::from_utf8_lossy(&bytes).into_owned(),
+        Err(error) => panic!("cannot read {path}: {error}"),
+    }
+}
+
+/// Returns true if the file and NetworkManager's own copy both exist, and have the same text.
+pub fn is_networkmanagers() -> bool {
+    match (fs::read(PATH), fs::read(NM_RUNTIME)) {
+        (Ok(text), Ok(networkmanagers)) => text == networkmanagers,
+        _ => false,
+    }
 }
 
 pub fn text() -> String {

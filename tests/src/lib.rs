@@ -88,11 +88,18 @@ pub fn eventually_after(delay: Duration, what: &str, mut holds: impl FnMut() -> 
     }
 }
 
-/// For showing that something does not happen. It outlasts the daemon's own short delays.
+/// For showing that an event has no effect. It outlasts the daemon's delays of up to 250 ms, but
+/// none of its retries: for those, use [`throughout_for`].
 #[track_caller]
-pub fn throughout(what: &str, mut holds: impl FnMut() -> bool) {
+pub fn throughout(what: &str, holds: impl FnMut() -> bool) {
+    throughout_for(Duration::from_millis(600), what, holds);
+}
+
+/// For showing that no timer brings something about. `span` must outlast that timer.
+#[track_caller]
+pub fn throughout_for(span: Duration, what: &str, mut holds: impl FnMut() -> bool) {
     let started = Instant::now();
-    while started.elapsed() < Duration::from_millis(600) {
+    while started.elapsed() < span {
         assert!(holds(), "it stopped being true that {what}");
         std::thread::sleep(Duration::from_millis(5));
     }

@@ -112,8 +112,21 @@ impl Process {
 
     #[track_caller]
     pub fn logs(&self, words: &str) {
+        self.logs_after(0, words);
+    }
+
+    /// How many whole lines it has logged so far.
+    pub fn lines_logged(&self) -> usize {
+        self.log().matches('\n').count()
+    }
+
+    /// Like [`Self::logs`], but passes over the first `old_lines`.
+    #[track_caller]
+    pub fn logs_after(&self, old_lines: usize, words: &str) {
         eventually(&format!("the log says {words:?}"), || {
-            self.log().contains(words)
+            let log = self.log();
+            let new_lines: String = log.split_inclusive('\n').skip(old_lines).collect();
+            new_lines.contains(words)
         });
     }
 

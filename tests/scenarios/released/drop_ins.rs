@@ -19,9 +19,7 @@ fn boot_with_claim(host: &mut Host, claim: &Recording) {
 
 fn release_gives_the_file_back() {
     run("resolvkeep release").exits(0, "");
-    eventually("the file is NetworkManager's", || {
-        file::text() == file::read(file::NM_RUNTIME)
-    });
+    eventually("the file is NetworkManager's", file::is_networkmanagers);
     assert_eq!(sh(&format!("ls -A {FOLDER}")), "");
 }
 
