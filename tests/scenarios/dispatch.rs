@@ -310,7 +310,32 @@ fn the_queue_is_bounded() {
 }
 
 #[test]
-fn a_hung_script_is_killed_with_its_children_and_delays_no_repair() {
+fn a_hung_script_delays_no_repair() {
+    scenario(|host| {
+        file::put("/etc/resolvkeep/config.toml", "[dispatch]\ntimeout = 600");
+        add_script(
+            &format!("{OURS}/10-hang"),
+            "echo $$ > /run/hung; exec sleep 600",
+        );
+        host.boot();
+        let _daemon = Daemon::claiming();
+        let _dispatch = start_dispatch();
+        eventually("the script hangs", || {
+            file::read("/run/hung").ends_with('\n')
+        });
+        let pid = file::read_existing("/run/hung");
+
+        file::rename_in("nameserver 192.0.2.2\n");
+        file::becomes(&[PIN, "192.0.2.2"]);
+        assert!(
+            file::exists(format!("/proc/{}", pid.trim())),
+            "the script has ended"
+        );
+    });
+}
+
+#[test]
+fn a_hung_script_is_killed_with_its_children() {
     systemd_scenario(|host| {
         let machine = crate::units::boot_with_resolvkeep(host, "");
         assert_eq!(
@@ -325,8 +350,6 @@ fn a_hung_script_is_killed_with_its_children_and_delays_no_repair() {
         add_script(&format!("{OURS}/20-fail"), "test $1$2 != eth0up || exit 3");
         machine.sh("resolvkeep install --with-dispatch");
         machine.journal_says("-t 10-hang", "10-hang: hanging\\u{1b}");
-        file::rename_in("nameserver 192.0.2.2\n");
-        file::becomes(&[PIN, "192.0.2.2"]);
         machine.journal_says(
             "-t 10-hang",
             "10-hang failed on up eth0: it ran for over 4 s",
@@ -339,7 +362,7 @@ fn a_hung_script_is_killed_with_its_children_and_delays_no_repair() {
 }
 
 #[test]
-fn a_restart_loses_no_event_that_was_still_waiting() {
+fn an_up_that_was_still_queued_runs_after_a_restart() {
     scenario(|host| {
         add_recorder();
         add_script(

@@ -1,6 +1,11 @@
 //! Programs other than NetworkManager, each writing in its own way.
 
+use std::time::{Duration, Instant};
+
 use resolvkeep_lab::*;
+
+/// How long the daemon leaves a missing file missing.
+const GRACE: Duration = Duration::from_millis(250);
 
 #[test]
 fn every_kind_of_write_is_pinned_and_kept() {
@@ -93,9 +98,15 @@ fn an_admin_can_remove_the_file_and_then_link_it() {
     scenario(|_| {
         let _daemon = Daemon::start();
         file::put("/run/a.conf", "nameserver 192.0.2.21\n");
-        std::fs::remove_file(file::PATH).unwrap();
-        std::thread::sleep(std::time::Duration::from_millis(20));
-        std::os::unix::fs::symlink("/run/a.conf", file::PATH).unwrap();
+        eventually("the link is made", || {
+            let removed = Instant::now();
+            std::fs::remove_file(file::PATH).unwrap();
+            std::thread::sleep(Duration::from_millis(20));
+            let linked = std::os::unix::fs::symlink("/run/a.conf", file::PATH);
+            // On a busy machine we can be later than the daemon has to wait, and then try again.
+            assert!(linked.is_ok() || removed.elapsed() >= GRACE, "{linked:?}");
+            linked.is_ok()
+        });
         file::becomes(&[PIN, "192.0.2.21"]);
     });
 }
@@ -133,19 +144,7 @@ fn a_host_that_leaves_the_file_to_resolvconf_is_never_claimed() {
     scenario(|host| {
         host.default_rc_manager("resolvconf");
         // Without such a program, NetworkManager would write the file after all.
-        let layer = sandbox::scratch().join("sbin");
-        file::put_with_mode(
-            layer.join("resolvconf"),
-            "#!/bin/sh\ncat >/dev/null\n",
-            0o755,
-        );
-        let layers = format!("lowerdir={}:/usr/sbin", layer.display());
-        sandbox::mount_new(
-            "overlay",
-            "/usr/sbin",
-            nix::mount::MsFlags::MS_RDONLY,
-            &layers,
-        );
+        host.add_resolvconf();
         file::put("/run/resolvconf/resolv.conf", "nameserver 192.0.2.21\n");
         sh("ln -s /run/resolvconf/resolv.conf /etc/resolv.conf");
         let daemon = Daemon::start();

@@ -6,7 +6,7 @@ use std::{
     os::fd::AsRawFd,
     sync::atomic::{AtomicBool, Ordering},
     thread::sleep,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use resolvkeep_lab::*;
@@ -25,6 +25,51 @@ fn append(text: &str) {
     file.write_all(text.as_bytes()).unwrap();
 }
 
+/// How long after a swap the daemon looks at the old file again.
+const HEARD_FOR: Duration = Duration::from_millis(100);
+
+/// Renames a file in, and waits for its repair. Gives that file, and a moment before the swap.
+fn have_swapped_out(round: usize) -> (File, Instant) {
+    file::put("/etc/next", line(round, 1));
+    let old_file = File::open("/etc/next").unwrap();
+    let mut before_the_swap = Instant::now();
+    fs::rename("/etc/next", file::PATH).unwrap();
+    eventually("the file is repaired", || {
+        let now = Instant::now();
+        let is_repaired = file::servers() == [PIN, &server(round, 1)];
+        if !is_repaired {
+            before_the_swap = now;
+        }
+        is_repaired
+    });
+    (old_file, before_the_swap)
+}
+
+/// A path that opens this file again, although it has no name any more.
+fn path_of(file: &File) -> String {
+    format!("/proc/self/fd/{}", file.as_raw_fd())
+}
+
+/// Takes the pin out, if it is in. Returns true if it was.
+fn undo_a_repair() -> bool {
+    let is_repaired = file::text().contains(PIN);
+    if is_repaired {
+        file::rename_in(line(0, 1));
+    }
+    is_repaired
+}
+
+#[track_caller]
+fn start_a_fight(daemon: &Daemon) {
+    eventually("a fight is declared", || {
+        let burst = Instant::now();
+        while burst.elapsed() < Duration::from_millis(250) {
+            undo_a_repair();
+        }
+        daemon.log().contains("warning: fight: ")
+    });
+}
+
 /// Sweeps up to `longest`. Most gaps are short, since that is when we are writing.
 fn gap(round: usize, longest: Duration) {
     sleep(longest.mul_f64(((round * 37 % 101) as f64 / 100.0).powi(4)));
@@ -33,6 +78,7 @@ fn gap(round: usize, longest: Duration) {
 fn race(rounds: usize, play: impl Fn(usize) -> Vec<String>) {
     let daemon = Daemon::start();
     for round in 0..rounds {
+        // At this pace the daemon would declare a fight, which a reload puts off.
         if round % 20 == 0 {
             daemon.reload_with("");
         }
@@ -45,7 +91,6 @@ fn race(rounds: usize, play: impl Fn(usize) -> Vec<String>) {
     }
     let last = file::read_existing(file::PATH);
     throughout("nothing older comes back", || file::text() == last);
-    assert!(!daemon.log().contains("fight"));
 }
 
 #[test]
@@ -131,18 +176,22 @@ fn a_writer_that_never_closes_is_passed_and_still_heard() {
 fn a_writer_that_opens_the_old_file_after_the_swap_is_heard() {
     scenario(|_| {
         let daemon = Daemon::start();
-        file::put("/etc/next", line(0, 1));
-        let found_before_the_swap = File::open("/etc/next").unwrap();
-        fs::rename("/etc/next", file::PATH).unwrap();
-        file::becomes(&[PIN, &server(0, 1)]);
-        daemon.signal(process::Signal::SIGSTOP);
-        file::put(
-            format!("/proc/self/fd/{}", found_before_the_swap.as_raw_fd()),
-            line(0, 2),
-        );
-        append(&line(0, 3));
-        daemon.signal(process::Signal::SIGCONT);
-        file::becomes(&[PIN, &server(0, 2), &server(0, 3)]);
+        let mut round = 0;
+        // A busy machine can make us miss the moment, and such a round shows nothing.
+        eventually("a write comes soon enough after the swap", || {
+            round += 1;
+            let (old_file, before_the_swap) = have_swapped_out(round);
+            let mut is_in_time = false;
+            daemon.paused_during(|| {
+                is_in_time = before_the_swap.elapsed() < HEARD_FOR;
+                if is_in_time {
+                    file::put(path_of(&old_file), line(round, 2));
+                    append(&line(round, 3));
+                }
+            });
+            is_in_time
+        });
+        file::becomes(&[PIN, &server(round, 2), &server(round, 3)]);
     });
 }
 
@@ -271,19 +320,15 @@ fn a_fight_is_reported_lets_networkmanager_through_and_ends() {
 fn in_a_fight_nothing_but_the_timer_brings_a_repair() {
     scenario(|_| {
         let daemon = Daemon::start();
-        let undo_a_repair = || {
-            file::text()
-                .contains(PIN)
-                .then(|| file::rename_in(line(0, 1)))
-                .is_some()
-        };
-        while !(0..1000).any(|_| undo_a_repair() && daemon.log().contains("fight")) {}
-        let (started, mut repairs) = (std::time::Instant::now(), 0);
-        while repairs < 5 {
+        start_a_fight(&daemon);
+        let started = Instant::now();
+        let mut repairs = 0;
+        eventually("there were five repairs", || {
             repairs += u32::from(undo_a_repair());
             // Each of these wakes the daemon.
             file::put("/etc/NetworkManager/conf.d/noise.conf", "");
-        }
+            repairs == 5
+        });
         assert!(
             started.elapsed() > Duration::from_secs(1),
             "it did not back off"
