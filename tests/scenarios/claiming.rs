@@ -56,6 +56,51 @@ fn a_stall_does_not_cost_a_link_its_pin() {
     });
 }
 
+#[test]
+fn a_reload_that_the_bus_turns_away_is_tried_again() {
+    scenario(|host| {
+        host.boot();
+        let configure_bus = |config: &str| {
+            file::put("/etc/dbus.conf", config);
+            sh(
+                "dbus-send --system --print-reply --dest=org.freedesktop.DBus / \
+                org.freedesktop.DBus.ReloadConfig",
+            );
+        };
+        let usual = file::read_existing("/etc/dbus.conf");
+        let deny =
+            r#"<deny send_interface="org.freedesktop.NetworkManager" send_member="Reload"/>"#;
+        configure_bus(&usual.replace("</policy>", &format!("{deny}</policy>")));
+        let daemon = Daemon::start();
+        host.bus.as_ref().unwrap().logs("member=\"Reload\"");
+        file::rename_in("nameserver 192.0.2.11\n");
+        host.is_pinned_before(&["192.0.2.11"]);
+
+        configure_bus(&usual);
+        the_claim_takes(&daemon);
+    });
+}
+
+#[test]
+fn a_withdrawal_ends_although_networkmanager_restarts_during_it() {
+    scenario(|host| {
+        host.boot();
+        let daemon = Daemon::claiming();
+        host.signal_nm(Signal::SIGSTOP);
+        daemon.reload_with("mode = \"repair\"");
+        eventually("the withdrawal has begun", || !file::exists(file::DROP_IN));
+        host.nm.take().unwrap().end_with(Signal::SIGKILL);
+        host.start_nm();
+        eventually("the claim is over", || {
+            sh("ls /run/NetworkManager/conf.d").is_empty()
+        });
+        daemon.takes_role("repairing");
+        host.add_static_link();
+        host.set_static_dns("dns", "203.0.113.53");
+        host.is_pinned_before(&[ROUTER, "203.0.113.53"]);
+    });
+}
+
 /// Without a drop-in, NetworkManager stays unmanaged until someone makes it reload.
 fn crash_and_remove_the_drop_in(host: &mut Host) {
     host.boot();

@@ -183,3 +183,58 @@ fn a_file_that_our_lines_would_push_over_the_limit_is_left() {
         assert!(file::text() == text);
     });
 }
+
+#[test]
+fn help_lists_every_command_and_each_has_its_own() {
+    scenario(|_| {
+        let help = sh("resolvkeep --help");
+        let commands = "run apply check release config status wait doctor trace install uninstall \
+                        ignition node-ip dispatch";
+        for command in commands.split(' ') {
+            let row = help
+                .lines()
+                .find_map(|line| line.strip_prefix(&format!("  {command} ")));
+            assert!(
+                row.is_some_and(|summary| !summary.trim().is_empty()),
+                "{command}: {help}"
+            );
+            run(&format!("resolvkeep {command} --help"))
+                .exits(0, &format!("Usage: resolvkeep {command} "));
+        }
+        assert!(
+            !help.contains("after-stop"),
+            "only the unit calls it: {help}"
+        );
+        assert!(!file::exists(file::PATH) && !file::exists("/run/resolvkeep"));
+    });
+}
+
+#[test]
+fn status_as_text_has_a_row_for_each_fact() {
+    scenario(|_| {
+        file::put(file::PATH, UPSTREAM);
+        let before = run("resolvkeep status").exits(1, "").stdout;
+        for row in [
+            "daemon       not running\n",
+            "file         /etc/resolv.conf, not in order\n",
+            "warning      pin-not-first: ",
+        ] {
+            assert!(before.contains(row), "{before}");
+        }
+
+        let daemon = Daemon::start();
+        let expected = [
+            &format!(
+                "daemon       running, pid {}, version {}",
+                daemon.pid(),
+                env!("CARGO_PKG_VERSION")
+            ),
+            "role         repairing: NetworkManager is not on the bus",
+            "file         /etc/resolv.conf, in order",
+            "nameservers  127.0.0.1 192.0.2.1",
+            "upstreams    192.0.2.1",
+            "writes       1, of which 1 were repairs",
+        ];
+        assert_eq!(sh("resolvkeep status"), expected.join("\n"));
+    });
+}

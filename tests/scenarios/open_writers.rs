@@ -81,3 +81,16 @@ fn a_writer_gets_its_full_time_after_a_link_ended_the_wait_for_another() {
         assert!(waited >= WRITERS_TIME, "it was passed after {waited:?}");
     });
 }
+
+#[test]
+fn a_stop_during_the_wait_for_a_writer_loses_no_line() {
+    scenario(|_| {
+        let daemon = Daemon::start();
+        let mut writer = rename_in_and_keep_open("192.0.2.11");
+        sleep(WRITERS_TIME / 4);
+        writeln!(writer, "nameserver 192.0.2.12").unwrap();
+        daemon.stop();
+        assert_eq!(file::servers(), ["192.0.2.11", "192.0.2.12"]);
+        assert_eq!(file::leftovers(), [""; 0]);
+    });
+}

@@ -3,7 +3,7 @@
 use std::{
     fs::{self, File},
     io::Write,
-    os::fd::AsRawFd,
+    os::{fd::AsRawFd, unix::fs::FileExt},
     sync::atomic::{AtomicBool, Ordering},
     thread::sleep,
     time::{Duration, Instant},
@@ -375,5 +375,87 @@ fn a_stuck_writer_does_not_undo_a_later_one() {
         drop(writer);
         daemon.stop();
         assert_eq!(file::servers(), [server(0, 2)]);
+    });
+}
+
+/// Each try to replace the file finds it open, and changed since it was read.
+#[test]
+fn in_a_fight_a_writer_that_never_pauses_is_overwritten() {
+    scenario(|_| {
+        let daemon = Daemon::start();
+        start_a_fight(&daemon);
+        let writer = File::create("/etc/next").unwrap();
+        writer.write_all_at(line(0, 2).as_bytes(), 0).unwrap();
+        fs::rename("/etc/next", file::PATH).unwrap();
+        let mut count = 0_u64;
+        eventually("the pin is in", || {
+            let burst = Instant::now();
+            while burst.elapsed() < Duration::from_millis(500) {
+                count += 1;
+                let text = format!("{}# {count}\n", line(0, 2));
+                writer.write_all_at(text.as_bytes(), 0).unwrap();
+            }
+            file::servers() == [PIN, &server(0, 2)]
+        });
+    });
+}
+
+#[test]
+fn a_failed_write_in_a_fight_is_reported_and_both_end() {
+    scenario(|_| {
+        // The other side keeps a way in while /etc is read-only.
+        sh("mkdir /run/etc; mount --bind /etc /run/etc");
+        let daemon = Daemon::start();
+        start_a_fight(&daemon);
+        let impose = || {
+            file::put("/run/etc/next", line(0, 2));
+            fs::rename("/run/etc/next", "/run/etc/resolv.conf").unwrap();
+        };
+        // The kernel refuses while the daemon has a file open for writing.
+        eventually("/etc is read-only", || {
+            impose();
+            run("mount -o remount,bind,ro /etc").code == 0
+        });
+        eventually("the failure is reported", || {
+            impose();
+            daemon.log().contains("warning: read-only: ")
+        });
+        assert_eq!(file::servers(), [server(0, 2)]);
+
+        sh("mount -o remount,bind,rw /etc");
+        file::becomes(&[PIN, &server(0, 2)]);
+        daemon.stops_warning("read-only");
+        daemon.stops_warning("fight");
+    });
+}
+
+#[test]
+fn writers_that_never_close_cannot_use_up_our_descriptors() {
+    scenario(|_| {
+        const MOST_OLD_FILES: usize = 256;
+        // Hundreds of repairs are quick only without a disk.
+        sandbox::mount_new("tmpfs", "/etc", nix::mount::MsFlags::empty(), "mode=755");
+        let daemon = Daemon::start();
+        let old_files_held = || {
+            let descriptors = sh(&format!("ls -l /proc/{}/fd || true", daemon.pid()));
+            let is_old_file = |row: &&str| row.contains(" /etc/") && row.ends_with("(deleted)");
+            descriptors.lines().filter(is_old_file).count()
+        };
+        let mut writers = Vec::new();
+        let mut add_twenty_writers = || {
+            // Keeps a fight from being declared.
+            daemon.reload_with("");
+            for _ in 0..20 {
+                let (old_file, _) = have_swapped_out(writers.len());
+                let writer = File::options().append(true).open(path_of(&old_file));
+                writers.push(writer.unwrap());
+            }
+        };
+        eventually("the daemon holds all the old files that it may", || {
+            add_twenty_writers();
+            old_files_held() >= MOST_OLD_FILES
+        });
+        add_twenty_writers();
+        eventually("it holds no more", || old_files_held() <= MOST_OLD_FILES);
     });
 }
