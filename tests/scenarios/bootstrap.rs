@@ -51,7 +51,7 @@ fn paths(config: &Value) -> Vec<&str> {
         .as_array()
         .unwrap()
         .iter()
-        .map(|it| it["path"].as_str().unwrap())
+        .map(|entry| entry["path"].as_str().unwrap())
         .collect()
 }
 
@@ -99,7 +99,7 @@ fn bootkube_resolves_api_int_at_its_first_try() {
             assert!(
                 ["Wants", "After"]
                     .iter()
-                    .all(|it| machine.property(unit, it).contains("resolvkeep-wait"))
+                    .all(|property| machine.property(unit, property).contains("resolvkeep-wait"))
             );
         }
         machine.run("resolvkeep status").exits(0, "following");

@@ -23,9 +23,9 @@ fn start_dispatch() -> Process {
 fn add_recorder() {
     // NetworkManager does not publish the order in which it numbers routes.
     let record = r#"echo "$2 [$1] $PWD $(env -u PWD | sed 's/_ROUTE_[0-9]*=/_ROUTE=/' | sort | tr '\n' '|')" >> /run/$(echo "$0" | cut -d/ -f3).events"#;
-    [OURS, THEIRS]
-        .iter()
-        .for_each(|folder| add_script(&format!("{folder}/50-record"), record));
+    for folder in [OURS, THEIRS] {
+        add_script(&format!("{folder}/50-record"), record);
+    }
 }
 
 fn recorded(by: &str, action: &str) -> Vec<String> {
@@ -51,13 +51,13 @@ fn agree_on(action: &str, cause: impl FnOnce()) -> String {
     let variables = |index| {
         news(index)
             .iter()
-            .flat_map(|it| it.split('|').map(String::from))
+            .flat_map(|event| event.split('|').map(String::from))
             .collect::<Vec<_>>()
     };
     let (theirs, ours) = (variables(0), variables(1));
     let only = |one: &[String], other: &[String]| {
         one.iter()
-            .filter(|it| !other.contains(it))
+            .filter(|variable| !other.contains(variable))
             .cloned()
             .collect::<Vec<_>>()
     };
@@ -104,26 +104,32 @@ fn scripts_get_the_same_arguments_and_environment_as_under_nm_dispatcher() {
                         "DHCP4_ROUTERS="
                     ]
                     .iter()
-                    .all(|it| up.contains(it)),
+                    .all(|variable| up.contains(variable)),
                     "{up}"
                 );
             });
         });
-        agree_on("down", || drop(sh("nmcli connection down eth0")));
-        agree_on("up", || {
-            drop(sh(
-                "nmcli connection modify eth0 connection.id '$(touch /run/owned); x'; nmcli device connect eth0",
-            ))
+        agree_on("down", || {
+            sh("nmcli connection down eth0");
         });
-        agree_on("down", || drop(sh("ip link delete eth0")));
+        agree_on("up", || {
+            sh(
+                "nmcli connection modify eth0 connection.id '$(touch /run/owned); x'; nmcli device connect eth0",
+            );
+        });
+        agree_on("down", || {
+            sh("ip link delete eth0");
+        });
         assert!(!file::exists("/run/owned"));
 
         let _router = router::Router::dhcp6("eth1");
         add_profile("eth1", "[ipv4]\nmethod=disabled\n[ipv6]\nmethod=dhcp\n");
         agree_on("dhcp6-change", || {
             assert!(
-                agree_on("up", || drop(sh("nmcli connection reload")))
-                    .contains("DHCP6_IP6_ADDRESS=")
+                agree_on("up", || {
+                    sh("nmcli connection reload");
+                })
+                .contains("DHCP6_IP6_ADDRESS=")
             )
         });
     });
@@ -246,7 +252,7 @@ fn devices_that_are_already_up_get_their_up_once_in_a_boot() {
         let ups = || {
             recorded("resolvkeep", "up")
                 .iter()
-                .filter(|it| it.contains("[eth0]"))
+                .filter(|event| event.contains("[eth0]"))
                 .count()
         };
         let mut dispatch = start_dispatch();

@@ -17,7 +17,7 @@ fn troubleshooting_lists_exactly_our_codes_with_their_severity() {
     let mut listed: Vec<_> = page.lines().filter_map(row).collect();
     let mut ours: Vec<_> = Code::ALL
         .iter()
-        .map(|it| format!("{} {:?}", it.name(), it.severity()).to_lowercase())
+        .map(|code| format!("{} {:?}", code.name(), code.severity()).to_lowercase())
         .collect();
     listed.sort();
     ours.sort();

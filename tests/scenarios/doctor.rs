@@ -24,7 +24,7 @@ fn finds(code: &str, arguments: &str) -> String {
         .as_array()
         .unwrap()
         .iter()
-        .find(|it| it["code"] == code);
+        .find(|finding| finding["code"] == code);
     let finding = finding.unwrap_or_else(|| panic!("no {code} in {report:#}"));
     format!("{} {}", finding["message"], finding["cure"])
 }
@@ -263,7 +263,7 @@ fn servers_that_are_silent_broken_or_terse_are_shown_side_by_side() {
         let servers = report["lookups"][0]["servers"].as_array().unwrap();
         let results: Vec<_> = servers
             .iter()
-            .map(|it| it["result"].as_str().unwrap())
+            .map(|server| server["result"].as_str().unwrap())
             .collect();
         assert_eq!(results, ["closed", "silent", "answer", "refused", "failed"]);
         assert_eq!(servers[2]["addresses"][0], "203.0.113.7");

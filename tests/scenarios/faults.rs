@@ -35,7 +35,9 @@ fn a_full_disk() {
         sandbox::mount_new("tmpfs", "/etc", MsFlags::empty(), "size=64k");
         file::put(file::PATH, UPSTREAM);
         fs::write("/etc/filler", [1; 1 << 17]).unwrap_err();
-        is_reported_once_and_mended("disk-full", "free space", || drop(sh("rm /etc/filler")));
+        is_reported_once_and_mended("disk-full", "free space", || {
+            sh("rm /etc/filler");
+        });
     });
 }
 
@@ -45,7 +47,7 @@ fn a_read_only_etc() {
         file::put(file::PATH, UPSTREAM);
         sh("mount -o remount,bind,ro /etc");
         is_reported_once_and_mended("read-only", "read-write", || {
-            drop(sh("mount -o remount,bind,rw /etc"))
+            sh("mount -o remount,bind,rw /etc");
         });
     });
 }
@@ -158,8 +160,9 @@ fn an_overflowed_queue_loses_no_repair() {
             .unwrap();
         daemon.signal(Signal::SIGSTOP);
         let noise = ["/etc/a", "/etc/b"].map(|path| fs::File::create(path).unwrap());
-        (0..capacity + 1000)
-            .for_each(|round| noise[round % 2].set_modified(SystemTime::now()).unwrap());
+        for round in 0..capacity + 1000 {
+            noise[round % 2].set_modified(SystemTime::now()).unwrap();
+        }
         file::rename_in(UPSTREAM);
         daemon.signal(Signal::SIGCONT);
         file::becomes(&[PIN, ROUTER]);
@@ -245,7 +248,7 @@ fn control_characters_are_escaped_everywhere() {
         for output in outputs.iter().chain([&daemon.log()]) {
             assert!(output.contains("u{1b}[2J"), "{output}");
             assert!(
-                !output.contains(|it: char| it.is_control() && it != '\n'),
+                !output.contains(|character: char| character.is_control() && character != '\n'),
                 "{output:?}"
             );
         }

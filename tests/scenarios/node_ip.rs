@@ -103,7 +103,7 @@ fn dual_stack_follows_the_service_network_and_writes_runtimecfgs_files() {
                 format!("[Service]\nEnvironment=\"CONTAINER_STREAM_ADDRESS={primary}\"\n")
             );
             let bare = ["primary-ip", "ipv4", "ipv6"]
-                .map(|it| file::read(format!("/run/nodeip-configuration/{it}")));
+                .map(|name| file::read(format!("/run/nodeip-configuration/{name}")));
             assert_eq!(bare, [primary, "192.0.2.50", "2001:db8::50"]);
         }
         sh("resolvkeep node-ip --write --machine-network 192.0.2.0/24");

@@ -152,7 +152,9 @@ fn a_writer_that_holds_the_file_open_loses_no_line() {
             }
         };
         std::thread::scope(|scope| {
-            (0..FILES).for_each(|index| drop(scope.spawn(move || slow_writer(index))))
+            for index in 0..FILES {
+                scope.spawn(move || slow_writer(index));
+            }
         });
     });
 }
@@ -308,7 +310,8 @@ fn a_fight_is_reported_lets_networkmanager_through_and_ends() {
             file::text().contains("203.0.113.53")
         });
         throughout("the log is quiet", || {
-            (impose(), daemon.log().lines().count() == lines).1
+            impose();
+            daemon.log().lines().count() == lines
         });
         daemon.warns("fight");
         host.is_pinned_before(&[ROUTER, "203.0.113.53"]);

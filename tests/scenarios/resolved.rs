@@ -132,7 +132,7 @@ fn the_role_moves_as_the_link_and_resolved_come_and_go() {
 
         machine.sh("systemctl disable --now systemd-resolved");
         eventually("the pin is in the file", || {
-            file::servers().first().is_some_and(|it| it == PIN)
+            file::servers().first().is_some_and(|server| server == PIN)
         });
         eventually("the drop-in is gone", || !file::exists(DROP_IN));
         machine.sh("systemctl enable --now systemd-resolved");

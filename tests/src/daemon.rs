@@ -43,7 +43,7 @@ impl Daemon {
         let warning = status["warnings"]
             .as_array()?
             .iter()
-            .find(|it| it["code"] == code)?;
+            .find(|warning| warning["code"] == code)?;
         Some(format!(
             "{}. {}",
             warning["message"].as_str()?,

@@ -47,7 +47,10 @@ pub fn without<T: Send>(lack: Lack, start: impl FnOnce() -> T + Send) -> T {
     );
     let program: BpfProgram = filter.unwrap().try_into().unwrap();
     // A filter belongs to one thread, and to whatever that thread starts.
-    let filtered = || (seccompiler::apply_filter(&program).unwrap(), start()).1;
+    let filtered = || {
+        seccompiler::apply_filter(&program).unwrap();
+        start()
+    };
     std::thread::scope(|scope| scope.spawn(filtered).join().unwrap())
 }
 

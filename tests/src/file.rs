@@ -88,7 +88,7 @@ pub fn becomes(expected: &[&str]) {
 pub fn leftovers() -> Vec<String> {
     let names = fs::read_dir("/etc")
         .unwrap()
-        .map(|it| it.unwrap().file_name().display().to_string());
+        .map(|entry| entry.unwrap().file_name().display().to_string());
     names
         .filter(|name| name.contains(".resolvkeep-") && format!("/etc/{name}") != KEPT_LINK)
         .collect()

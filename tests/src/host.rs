@@ -159,7 +159,7 @@ impl Host {
         let folders = ["/usr/lib/NetworkManager", "/usr/libexec"];
         let folder = folders
             .iter()
-            .find(|it| file::exists(format!("{it}/nm-dispatcher")));
+            .find(|folder| file::exists(format!("{folder}/nm-dispatcher")));
         let folder = folder.expect("nm-dispatcher is missing");
         self.dispatcher = Some(Process::start(&format!(
             "{folder}/nm-dispatcher --persist --debug"

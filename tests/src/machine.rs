@@ -244,6 +244,10 @@ impl Drop for Machine {
         self.systemd = None;
         // A cgroup outlives its namespaces, and can go only once its processes have.
         let remove = format!("find {} -depth -type d -delete", self.cgroup.display());
-        (0..500).find(|_| crate::run(&remove).code == 0);
+        for _ in 0..500 {
+            if crate::run(&remove).code == 0 {
+                break;
+            }
+        }
     }
 }

@@ -48,8 +48,8 @@ pub fn for_host() -> anyhow::Result<Option<PathBuf>> {
     }
     let missing: Vec<_> = HOST
         .iter()
-        .map(|it| it.1)
-        .filter(|it| !has_program(it))
+        .map(|&(_, program)| program)
+        .filter(|program| !has_program(program))
         .collect();
     ensure!(
         missing.is_empty(),

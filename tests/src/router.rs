@@ -69,7 +69,10 @@ impl Router {
     /// Makes a socket, or anything else, on the router's side.
     pub fn on_its_side<T: Send>(&self, make: impl FnOnce() -> T + Send) -> T {
         let namespace = std::fs::File::open(format!("/run/netns/{}", self.namespace)).unwrap();
-        let enter = || nix::sched::setns(&namespace, nix::sched::CloneFlags::CLONE_NEWNET).unwrap();
-        std::thread::scope(|scope| scope.spawn(|| (enter(), make()).1).join().unwrap())
+        let enter_and_make = || {
+            nix::sched::setns(&namespace, nix::sched::CloneFlags::CLONE_NEWNET).unwrap();
+            make()
+        };
+        std::thread::scope(|scope| scope.spawn(enter_and_make).join().unwrap())
     }
 }

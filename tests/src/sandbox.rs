@@ -77,7 +77,7 @@ pub fn launch<T>(
     command.args(
         variables
             .iter()
-            .filter_map(|(name, it)| Some(format!("{name}={}", it.as_ref()?.display()))),
+            .filter_map(|(name, value)| Some(format!("{name}={}", value.as_ref()?.display()))),
     );
     command.args([
         "timeout",
