@@ -1,8 +1,10 @@
 //! The editor's laws, on arbitrary bytes and on edits made to its own output.
+//!
+//! Each run draws new cases. A failure prints its smallest input, which belongs in `editor.rs`.
 
 mod laws;
 
-use proptest::{collection::vec, prelude::*, sample::select, test_runner::RngSeed};
+use proptest::{collection::vec, prelude::*, sample::select};
 use resolvkeep_core::text::{self, Memory};
 
 #[rustfmt::skip]
@@ -29,7 +31,6 @@ fn any_text() -> impl Strategy<Value = Vec<u8>> {
 proptest! {
     #![proptest_config(ProptestConfig {
         cases: 4000,
-        rng_seed: RngSeed::Fixed(53),
         failure_persistence: None,
         ..ProptestConfig::default()
     })]
