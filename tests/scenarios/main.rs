@@ -5,7 +5,6 @@ mod bounds;
 mod claiming;
 mod commands;
 mod dispatch;
-mod docs;
 mod doctor;
 mod faults;
 mod fifos;

@@ -27,6 +27,7 @@ pub use host::Host;
 pub use machine::Machine;
 pub use process::{Process, run, sh};
 pub use reader::Reader;
+pub use resolvkeep_static_checks::workspace;
 
 pub const PIN: &str = "127.0.0.1";
 pub const ROUTER: &str = "192.0.2.1";
@@ -112,10 +113,6 @@ pub fn rounds(full: usize) -> usize {
     } else {
         full
     }
-}
-
-pub fn workspace() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
 }
 
 pub fn target_folder() -> PathBuf {

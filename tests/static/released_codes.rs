@@ -1,4 +1,5 @@
-//! Warning codes and roles, as scripts and stored snapshots spell them.
+//! Warning codes and roles, as scripts and stored snapshots spell them. Add to these tables,
+//! and never change what is there.
 
 use resolvkeep_core::{
     finding::{Code, Finding},

@@ -1,11 +1,13 @@
 //! The manual lists everything that it promises to list.
 
+use std::fs;
+
 use resolvkeep_core::{finding::Code, settings::Settings};
-use resolvkeep_lab::{file, workspace};
+use resolvkeep_static_checks::workspace;
 
 #[test]
 fn troubleshooting_lists_exactly_our_codes_with_their_severity() {
-    let page = file::read(workspace().join("docs/troubleshooting.md"));
+    let page = fs::read_to_string(workspace().join("docs/troubleshooting.md")).unwrap();
     let row = |line: &str| {
         let mut cells = line.strip_prefix("| `")?.split(" | ");
         Some(format!(
@@ -26,8 +28,9 @@ fn troubleshooting_lists_exactly_our_codes_with_their_severity() {
 
 #[test]
 fn every_key_is_in_the_manual_and_in_a_valid_example() {
-    let page = file::read(workspace().join("docs/settings.md"));
-    let example = file::read(workspace().join("dist/config.toml"))
+    let page = fs::read_to_string(workspace().join("docs/settings.md")).unwrap();
+    let example = fs::read_to_string(workspace().join("dist/config.toml"))
+        .unwrap()
         .replace("# ", "## ")
         .replace("\n#", "\n");
     let assignments =
