@@ -1,5 +1,7 @@
 //! Giving the file back.
 
+use std::{fs::File, os::unix::fs::OpenOptionsExt};
+
 use resolvkeep_lab::{process::Signal, *};
 
 #[track_caller]
@@ -151,5 +153,36 @@ fn a_stop_with_no_connection_leaves_servers_also_where_networkmanager_writes_thr
         sh("nmcli connection down eth0");
         daemon.stop();
         throughout("the last server stays", || file::servers() == [ROUTER]);
+    });
+}
+
+/// Until NetworkManager has set up its handlers, a SIGHUP ends it.
+#[test]
+fn a_release_does_not_kill_a_networkmanager_that_is_starting() {
+    scenario(|host| {
+        host.boot();
+        Daemon::claiming().crash();
+        host.stop_nm();
+        // It reads its pid file early on, and a FIFO holds it there.
+        sh("mkfifo /run/nm.pid");
+        let mut nm = Process::start("NetworkManager --debug --pid-file=/run/nm.pid");
+        let mut fifo = None;
+        eventually("NetworkManager is reading its pid file", || {
+            let mut options = File::options();
+            options.write(true).custom_flags(nix::libc::O_NONBLOCK);
+            fifo = options.open("/run/nm.pid").ok();
+            fifo.is_some()
+        });
+        sh("rm /run/nm.pid; resolvkeep release");
+        drop(fifo);
+
+        eventually("NetworkManager answers", || {
+            if let Some(status) = nm.exit_status() {
+                panic!("NetworkManager ended, with {status}");
+            }
+            run("nmcli -g RUNNING general").stdout.trim() == "running"
+        });
+        host.nm = Some(nm);
+        networkmanager_is_free_to_write(host);
     });
 }

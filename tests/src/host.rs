@@ -134,8 +134,13 @@ impl Host {
     }
 
     pub fn start_nm_with(&mut self, flags: &str) {
-        self.nm = Some(Process::start(&format!("NetworkManager --debug {flags}")));
+        let nm = self
+            .nm
+            .insert(Process::start(&format!("NetworkManager --debug {flags}")));
         eventually("NetworkManager answers", || {
+            if let Some(status) = nm.exit_status() {
+                panic!("NetworkManager ended as it started, with {status}");
+            }
             run("nmcli -g RUNNING general").stdout.trim() == "running"
         });
     }
