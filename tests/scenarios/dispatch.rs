@@ -199,7 +199,7 @@ fn the_same_scripts_run_in_the_same_order_as_under_nm_dispatcher() {
                 format!("/etc/{by}/dispatcher.d"),
                 format!("/usr/lib/{by}/dispatcher.d"),
             );
-            sandbox::mount_new("tmpfs", &lib, nix::mount::MsFlags::empty(), "");
+            sandbox::mount_new("tmpfs", &lib, nix::mount::MsFlags::empty(), "mode=755");
             let note = format!(
                 "test $1$2 = loup || exit 0; echo ${{0#/*/}} | sed s/{by}// >> /run/{by}.order"
             );
