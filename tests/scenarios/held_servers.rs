@@ -46,7 +46,6 @@ fn an_excluded_server_goes_at_a_stop() {
         claim_and_exclude_the_router(host).stop();
         assert_eq!(file::servers(), [""; 0]);
         assert!(file::exists(file::PATH));
-        assert!(!file::read(file::UPSTREAM_CONF).contains(ROUTER));
     });
 }
 

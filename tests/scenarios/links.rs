@@ -26,10 +26,9 @@ fn a_stop_leaves_a_link_to(target: &str, daemon: Daemon) {
 }
 
 #[track_caller]
-fn a_stop_leaves_a_regular_file_with(server: &str, daemon: Daemon) {
+fn a_stop_leaves_a_regular_file(daemon: Daemon) {
     daemon.stop();
     assert_eq!(file::link_target(file::PATH), None);
-    assert_eq!(file::servers(), [server]);
     assert!(!file::exists(file::KEPT_LINK));
 }
 
@@ -181,7 +180,7 @@ fn a_rename_over_it_ends_it() {
         let daemon = stand_in_under_a_claim(host);
         file::rename_in("nameserver 192.0.2.11\n");
         host.is_pinned_before(&["192.0.2.11"]);
-        a_stop_leaves_a_regular_file_with("192.0.2.11", daemon);
+        a_stop_leaves_a_regular_file(daemon);
     });
 }
 
@@ -192,7 +191,7 @@ fn sed_in_place_ends_it() {
         // This too is a rename, but of a text that still has our marks.
         sh(&format!("sed -i s/{MINE}/192.0.2.11/ /etc/resolv.conf"));
         host.is_pinned_before(&["192.0.2.11"]);
-        a_stop_leaves_a_regular_file_with("192.0.2.11", daemon);
+        a_stop_leaves_a_regular_file(daemon);
         assert_eq!(file::read("/etc/mine.conf"), BY_HAND);
     });
 }

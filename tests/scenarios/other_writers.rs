@@ -35,7 +35,7 @@ fn every_kind_of_write_is_pinned_and_kept() {
             sh(&format!("F=/etc/resolv.conf; {script}"));
             host.is_pinned_before(upstreams);
         }
-        daemon.logs(": 192.0.2.11 was first, 127.0.0.1 is first now");
+        daemon.logs("192.0.2.11 was first, 127.0.0.1 is first now");
         for script in [": > /etc/resolv.conf", "rm /etc/resolv.conf"] {
             sh(script);
             host.is_pinned_before(&[ROUTER]);

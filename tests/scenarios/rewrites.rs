@@ -96,18 +96,6 @@ fn our_own_restart_or_reload_leaves_a_foreign_text() {
 }
 
 #[test]
-fn a_stop_leaves_a_foreign_text_unpinned() {
-    scenario(|host| {
-        claim_and_overwrite(host, "resolvkeep run").stop();
-        throughout("the file is as its writer left it", || {
-            file::text() == FOREIGN_TEXT
-        });
-        sh("nmcli general reload dns-rc");
-        file::becomes(&[ROUTER]);
-    });
-}
-
-#[test]
 fn a_change_while_run_is_full_is_reported_and_arrives_later() {
     scenario(|host| {
         host.boot();

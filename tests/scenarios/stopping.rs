@@ -26,7 +26,7 @@ fn a_stop_gives_the_file_back_with_todays_servers() {
         let daemon = Daemon::claiming();
         host.add_static_link();
         host.set_static_dns("dns", "203.0.113.53");
-        host.is_pinned_before(&[ROUTER, "203.0.113.53"]);
+        file::rename_in("nameserver 192.0.2.11\n");
         run("resolvkeep release").exits(1, &format!("already running, with pid {}", daemon.pid()));
         daemon.stop();
         assert_eq!(file::servers(), [ROUTER, "203.0.113.53"]);
@@ -112,7 +112,7 @@ fn a_hung_networkmanager_delays_no_repair_and_gets_the_file_back() {
         daemon.stop();
         assert_eq!(file::servers(), ["192.0.2.11"]);
         host.signal_nm(Signal::SIGCONT);
-        networkmanager_is_free_to_write(host);
+        networkmanager_writes_again(host);
     });
 }
 
@@ -125,7 +125,7 @@ fn a_networkmanager_that_lost_its_bus_gets_the_file_back() {
         file::rename_in("nameserver 192.0.2.11\n");
         host.is_pinned_before(&["192.0.2.11"]);
         daemon.stop();
-        networkmanager_is_free_to_write(host);
+        networkmanager_writes_again(host);
     });
 }
 

@@ -7,7 +7,7 @@ pub const UPSTREAM_CONF: &str = "/run/resolvkeep/upstream.conf";
 pub const NM_RUNTIME: &str = "/run/NetworkManager/resolv.conf";
 pub const DROP_IN: &str = "/run/NetworkManager/conf.d/99-resolvkeep.conf";
 /// Where the daemon keeps a link while a regular file stands in for it.
-pub const KEPT_LINK: &str = "/etc/.resolv.conf.resolvkeep-link";
+pub const KEPT_LINK: &str = "/etc/.resolv.conf.resolvkeep.link";
 
 /// Empty if it cannot be read, which suits a wait. To compare two reads, use [`read_existing`].
 pub fn read(path: impl AsRef<Path>) -> String {

@@ -100,6 +100,8 @@ codes! {
     LabelFailed "label-failed" Warning,
     NodeScriptEmpty "node-script-empty" Warning,
     FileSkipped "file-skipped" Warning,
+    RunFull "run-full" Warning,
+    ResolvedStrays "resolved-strays" Warning,
 }
 
 /// One thing that is wrong, with its evidence and its cure.

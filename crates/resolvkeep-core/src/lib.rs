@@ -1,4 +1,4 @@
-//! resolvkeep's editor, settings and rules. Facts go in and values come out: no I/O, clock or async.
+//! The editor, settings and rules of resolvkeep. Facts in, values out: no I/O, clock or async.
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
 

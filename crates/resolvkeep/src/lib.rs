@@ -1,4 +1,11 @@
-//! The resolvkeep program. Its decisions are in `resolvkeep-core`; this is the shell around them.
+//! The resolvkeep program. `ARCHITECTURE.md` shows how its parts fit together.
+// Only `machine` forbids what clippy.toml lists.
+#![allow(
+    clippy::disallowed_methods,
+    clippy::disallowed_types,
+    clippy::disallowed_macros
+)]
+#![warn(missing_docs)]
 
 mod cli;
 mod daemon;
@@ -7,7 +14,7 @@ mod dispatch;
 mod doctor;
 mod host;
 mod log;
-mod release;
+mod machine;
 mod survey;
 
 pub use cli::{command, main};

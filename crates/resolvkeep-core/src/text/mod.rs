@@ -25,6 +25,21 @@ pub fn unpin(text: &[u8]) -> Vec<u8> {
     Document::parse(text).render()
 }
 
+/// Takes out the held servers that `is_dropped` picks, and with the last of them every held line.
+/// If any goes, our other edits go too, as in [`unpin`].
+pub fn without_held(text: &[u8], is_dropped: impl Fn(&Server) -> bool) -> Vec<u8> {
+    let mut document = Document::parse(text);
+    let count = document.entries.len();
+    document.entries.retain(|entry| {
+        !entry.held || !line::server(entry.line).is_some_and(|server| is_dropped(&server))
+    });
+    if document.entries.len() == count {
+        text.to_vec()
+    } else {
+        unpin(&document.render())
+    }
+}
+
 /// Takes every mark out. The pins of `keep_pins` stay, as lines of the writer's own.
 pub fn disown(text: &[u8], keep_pins: Option<&Rules>) -> Vec<u8> {
     let bare = Origin::default().mark(&unpin(text));

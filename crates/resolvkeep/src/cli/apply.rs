@@ -1,78 +1,81 @@
 //! `apply`: one repair, with no daemon.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use resolvkeep_core::{
     escape::escape_path,
     finding::Finding,
+    settings::Settings,
     text::{self, Memory},
 };
 
 use super::{Verdict, diff::diff, print, writable_settings};
 use crate::{
-    host::{
-        config::Sources,
-        file::Found,
-        state::LockError,
-        writer::{Wish, Writer},
-    },
+    daemon,
+    host::{bus::block_on, config::Sources, state::LockError},
     log,
+    machine::Goal,
     survey::Survey,
 };
 
+/// How long a running daemon gets to make the file right.
+const DAEMON_TIMEOUT: Duration = Duration::from_secs(1);
+const INTERVAL: Duration = Duration::from_millis(50);
+
 pub fn apply(sources: &Sources) -> anyhow::Result<Verdict> {
     let settings = writable_settings(sources)?;
-    let look = || Survey::inspect(sources, &settings);
-    let before = look();
-    let memory = memory(sources, &before)?;
-    let lock = sources.state(&settings).map(|state| state.lock());
-    if let Some(Err(LockError::HeldBy(pid))) = lock {
-        tracing::info!("the daemon with pid {pid} keeps the file, so we leave it to that");
-        let is_right = || !look().findings().iter().any(Finding::is_failure);
-        (0..20)
-            .take_while(|_| !is_right())
-            .for_each(|_| std::thread::sleep(Duration::from_millis(50)));
-    } else if !before.is_link() {
-        let mut writer = Writer::new(&settings.resolv_conf, settings.is_system_file());
-        let wrote = writer.edit(|found, latest| match found {
-            Found::Link { .. } => Wish::Nothing,
-            _ => Wish::Text(text::pin(latest, &before.rules, &memory)),
-        })?;
-        writer.warnings().for_each(|warning| log::warning(&warning));
-        if wrote {
-            log::wrote(
-                &settings.resolv_conf,
-                "`apply`",
-                before.text(),
-                look().text(),
-            );
+    match sources.state(&settings).map(|state| state.lock()) {
+        Some(Err(LockError::HeldBy(pid))) => {
+            tracing::info!("the daemon with pid {pid} keeps the file, so we leave it to that");
+            wait_for_the_daemon(sources, &settings);
+        }
+        // The file matters more than a lock that cannot be had.
+        lock => {
+            if let Some(Err(error)) = &lock {
+                tracing::debug!("going on without a lock: {error}");
+            }
+            block_on(daemon::run_once(sources, &settings, Goal::Apply))??;
         }
     }
-    let after = look();
+    let after = Survey::inspect(sources, &settings);
     let mut findings = after.findings();
     findings.extend(
         after
             .link_left_alone()
-            .filter(|it| after.is_link() && !findings.contains(it)),
+            .filter(|finding| !findings.contains(finding)),
     );
     findings.iter().for_each(log::warning);
     Ok(Verdict::fine_if(!findings.iter().any(Finding::is_failure)))
 }
 
+fn wait_for_the_daemon(sources: &Sources, settings: &Settings) {
+    let deadline = Instant::now() + DAEMON_TIMEOUT;
+    let is_wrong = || {
+        Survey::inspect(sources, settings)
+            .findings()
+            .iter()
+            .any(Finding::is_failure)
+    };
+    while is_wrong() && Instant::now() < deadline {
+        std::thread::sleep(INTERVAL);
+    }
+}
+
 pub fn dry_run(sources: &Sources) -> anyhow::Result<Verdict> {
     let settings = sources.load()?;
     let survey = Survey::inspect(sources, &settings);
-    let memory = memory(sources, &survey)?;
-    if let Some(link) = survey.link_left_alone().filter(|_| survey.is_link()) {
+    if let Err(unusable) = &survey.observation.file {
+        return Err(unusable.clone().into());
+    }
+    if let Some(link) = survey.link_left_alone() {
         log::warning(&link);
         return Ok(Verdict::fine_if(survey.is_in_order()));
     }
-    let trusted_text = survey
-        .found
-        .as_ref()
-        .map(Found::trusted_text)
-        .unwrap_or_default();
-    let pinned = text::pin(&trusted_text, &survey.rules, &memory);
+    let memory = match sources.state(&settings) {
+        Some(state) if settings.hold_upstreams => state.load(&survey.rules).last_seen.memory,
+        _ => Memory::default(),
+    };
+    let pinned = text::pin(&survey.observation.believed_bytes(), &survey.rules, &memory);
     if pinned != survey.text() {
         let path = escape_path(&settings.resolv_conf);
         print(format!(
@@ -81,13 +84,4 @@ pub fn dry_run(sources: &Sources) -> anyhow::Result<Verdict> {
         ))?;
     }
     Ok(Verdict::Fine)
-}
-
-/// Also refuses a path that holds nothing we may replace.
-fn memory(sources: &Sources, survey: &Survey) -> Result<Memory, Finding> {
-    survey.found.as_ref().map_err(Finding::clone)?;
-    let state = sources.state(survey.settings);
-    Ok(state
-        .map(|state| state.history(&survey.rules).memory)
-        .unwrap_or_default())
 }

@@ -3,25 +3,21 @@
 use std::{fs, path::PathBuf};
 
 use anyhow::{Context, ensure};
-use resolvkeep_core::text;
 use resolvkeep_openshift::{OLD_SCRIPT, script_follows_networkmanager};
 
 use super::{flags::Format, print, print_json};
 use crate::{
+    daemon,
     deploy::{
         LOCAL_BINARY, PACKAGED_BINARY, fragment,
         plan::{self, Host, Step, Wanted},
         unit,
     },
     host::{
-        config::Sources,
-        file, process,
-        root::Root,
-        state::STATE_FOLDER,
-        systemd,
-        writer::{self, Wish, Writer},
+        bus::block_on, config::Sources, file, process, root::Root, state::STATE_DIRECTORY, systemd,
+        writer,
     },
-    survey::Survey,
+    machine::Goal,
 };
 
 #[derive(clap::Args)]
@@ -137,7 +133,7 @@ fn look(args: &Args) -> anyhow::Result<(Root, Host)> {
         dispatch_is_enabled: unit::DISPATCH.links().any(|link| root.has(link)),
         has_script: root.has(OLD_SCRIPT),
         has_retired_script: root.has(plan::RETIRED_SCRIPT),
-        has_state: root.has(STATE_FOLDER),
+        has_state: root.has(STATE_DIRECTORY),
     };
     Ok((root, host))
 }
@@ -189,7 +185,7 @@ fn carry_out(steps: &[Step], root: &Root, sources: &Sources, args: &Args) -> any
 fn take(step: &Step, root: &Root, sources: &Sources) -> anyhow::Result<()> {
     let make_room = |path: &str| {
         let path = root.locate(path);
-        file::make_folder(file::folder_of(&path)).map(|()| path)
+        file::make_directory(file::directory_of(&path)).map(|()| path)
     };
     match step {
         Step::Write { path, bytes, mode } => _ = writer::publish(&make_room(path)?, bytes, *mode)?,
@@ -228,16 +224,12 @@ fn remove_our_empty_folders(path: &str, root: &Root) {
 fn disown(sources: &Sources, keep_pins: bool) -> anyhow::Result<()> {
     let settings = sources.load().unwrap_or_default();
     super::release(sources, &settings)?;
-    let rules = Survey::inspect(sources, &settings).rules;
-    Writer::new(&settings.resolv_conf, settings.is_system_file()).edit(|found, latest| {
-        let disowned = text::disown(latest, keep_pins.then_some(&rules));
-        if found.regular().is_some() && disowned != latest {
-            Wish::Text(disowned)
-        } else {
-            Wish::Nothing
-        }
-    })?;
-    match fs::remove_dir_all(STATE_FOLDER) {
+    block_on(daemon::run_once(
+        sources,
+        &settings,
+        Goal::Disown { keep_pins },
+    ))??;
+    match fs::remove_dir_all(STATE_DIRECTORY) {
         Err(error) if error.kind() != std::io::ErrorKind::NotFound => Err(error.into()),
         _ => Ok(()),
     }

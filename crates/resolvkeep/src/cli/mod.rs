@@ -32,7 +32,8 @@ use crate::{
         state::LockError,
         systemd,
     },
-    log, release,
+    log,
+    machine::Goal,
 };
 
 /// `EX_CONFIG` in sysexits.h. The unit does not restart after it.
@@ -60,6 +61,7 @@ pub fn command() -> clap::Command {
     Args::command()
 }
 
+/// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
     let args = Args::parse();
     let with_fields = matches!(
@@ -86,7 +88,12 @@ fn run(Args { common, command }: Args) -> anyhow::Result<Verdict> {
     match command {
         Command::Run { keep_on_exit } => {
             let settings = writable_settings(&sources)?;
-            block_on(daemon::run(sources, settings, keep_on_exit))??;
+            let on_stop = if keep_on_exit {
+                Goal::HandOver
+            } else {
+                Goal::Release
+            };
+            block_on(daemon::run(&sources, settings, on_stop))??;
         }
         Command::Apply { dry_run: true } => return apply::dry_run(&sources),
         Command::Apply { dry_run: false } => return apply::apply(&sources),
@@ -115,7 +122,11 @@ fn release(sources: &Sources, settings: &Settings) -> anyhow::Result<()> {
     if let Some(Err(held @ LockError::HeldBy(_))) = lock {
         anyhow::bail!("{held}; stop it, and it releases the file");
     }
-    block_on(release::release(settings))?
+    Ok(block_on(daemon::run_once(
+        sources,
+        settings,
+        Goal::Release,
+    ))??)
 }
 
 /// systemd 219 does not tell `ExecStopPost=` why the daemon ended, so we ask.

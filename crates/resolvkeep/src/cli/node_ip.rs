@@ -12,11 +12,8 @@ use super::{
     flags::{list_flag, path_flag, seconds},
     print,
 };
-use crate::host::{
-    config::Sources,
-    node_ip::{Chooser, TENTATIVE_PATIENCE},
-    writer,
-};
+use crate::host::{config::Sources, node_ip::Chooser, writer};
+use crate::machine::timing::TENTATIVE_ADDRESS_TIMEOUT;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
@@ -84,7 +81,8 @@ pub fn node_ip(mut sources: Sources, args: &Args) -> anyhow::Result<()> {
             .then(|| tentative_since.unwrap_or(Instant::now()));
         let is_incomplete =
             choice.primary.is_none() || (choice.lacks_a_family && (args.all || args.write));
-        let may_change = tentative_since.is_some_and(|since| since.elapsed() < TENTATIVE_PATIENCE);
+        let may_change =
+            tentative_since.is_some_and(|since| since.elapsed() < TENTATIVE_ADDRESS_TIMEOUT);
         let may_wait = is_incomplete && started.elapsed() < timeout;
         if !may_change && !may_wait {
             break choice;
@@ -107,7 +105,7 @@ pub fn node_ip(mut sources: Sources, args: &Args) -> anyhow::Result<()> {
         }
         bail!("none of the host's addresses can be the node's");
     };
-    chooser.stand_by(&choice);
+    chooser.remember(&choice);
     if args.write {
         for (path, text) in output_files(primary, choice.secondary) {
             writer::publish_or_remove(Path::new(&path), text.as_ref().map(String::as_bytes))

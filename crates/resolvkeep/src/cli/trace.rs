@@ -83,7 +83,7 @@ pub fn trace(path: &Path) -> anyhow::Result<()> {
 
 fn watch(path: &Path) -> nix::Result<Changes> {
     let changes = Changes::new()?;
-    changes.watch_directory(file::folder_of(path))?;
+    changes.watch_directory(file::directory_of(path))?;
     Ok(changes)
 }
 
@@ -181,7 +181,7 @@ impl Tracer<'_> {
                 for step in &link.steps {
                     self.names.extend(step.file_name().map(OsString::from));
                     if let Some(changes) = self.changes
-                        && let Err(error) = changes.watch_directory(file::folder_of(step))
+                        && let Err(error) = changes.watch_directory(file::directory_of(step))
                     {
                         tracing::debug!("cannot watch {}: {error}", escape_path(step));
                     }

@@ -1,85 +1,192 @@
-//! The loop: wake, observe, decide, write, report.
+//! The shell around the machine: it waits, observes and performs, and holds no policy.
 
-mod claimant;
-mod keeper;
-mod node_address;
-mod repairer;
-mod reporter;
-mod resolved_keeper;
-mod store;
+mod observe;
+mod perform;
+mod signals;
 
 use std::{future::pending, time::Instant};
 
-use anyhow::Context;
-use keeper::Keeper;
-use resolvkeep_core::settings::Settings;
-use sd_notify::NotifyState;
-use tokio::signal::unix::{SignalKind, signal};
+use observe::Observer;
+use perform::{Performed, Performer};
+use resolvkeep_core::{escape::escape_path, finding::Finding, settings::Settings};
+use signals::{Request, Signals};
+use tokio::sync::mpsc;
 
 use crate::{
-    host::{
-        config::Sources,
-        mounts, nm, systemd,
-        wake::{Cause, Waker},
-    },
-    release::{put_link_back, release},
+    host::{config::Sources, mounts, nm, process, resolved, systemd, wake::Alarm, writer},
+    log,
+    machine::{Cause, Causes, Ending, Goal, Input, Machine, Start},
 };
 
-pub async fn run(sources: Sources, settings: Settings, keep_on_exit: bool) -> anyhow::Result<()> {
-    let listen = |kind| signal(kind).context("cannot handle signals");
-    let mut hangup = listen(SignalKind::hangup())?;
-    let mut terminate = listen(SignalKind::terminate())?;
-    let mut interrupt = listen(SignalKind::interrupt())?;
-    let waker = Waker::default();
-    mounts::watch(waker.clone());
-    let nm = nm::Client::default();
-    let has_nm = settings.is_system_file();
-    let resolved = resolved_keeper::ResolvedKeeper::default();
-    let mut keeper = Keeper::start(sources, settings, &nm, &resolved, waker.clone())?;
-
-    let keep = async {
-        let watchdog_interval = sd_notify::watchdog_enabled().map(|limit| limit / 2);
-        let mut feed_at = watchdog_interval.map(|_| Instant::now());
-        let mut pass_at = None;
-        waker.wake(Cause::Start);
-        loop {
-            tokio::select! {
-                biased;
-                _ = terminate.recv() => return,
-                _ = interrupt.recv() => return,
-                _ = hangup.recv() => keeper.reload(),
-                // Fed from here, so that a stuck loop starves it.
-                () = until(feed_at) => {
-                    let _ = sd_notify::notify(&[NotifyState::Watchdog]);
-                    feed_at = watchdog_interval.map(|interval| Instant::now() + interval);
-                }
-                causes = waker.woken() => {
-                    pass_at = keeper.pass(causes);
-                    // A stream of events must not keep signals and the bus from their turn.
-                    tokio::task::yield_now().await;
-                }
-                () = until(pass_at) => waker.wake(Cause::Timer),
-            }
-        }
+/// Runs the daemon until it is told to stop.
+pub async fn run(sources: &Sources, settings: Settings, on_stop: Goal) -> anyhow::Result<()> {
+    let signals = Signals::listen()?;
+    let lock = match sources.state(&settings) {
+        Some(state) => state.lock_for_daemon()?,
+        None => None,
     };
-    tokio::select! {
-        biased;
-        () = keep => {}
-        never = nm.serve(&waker), if has_nm => match never {},
-        never = resolved.serve(&waker), if has_nm => match never {},
+    let mut shell = Shell::new(sources, settings, Goal::Keep);
+    shell.performer.hold_lock(lock);
+    mounts::watch(shell.alarm.clone());
+    shell.drive(Some((signals, on_stop))).await?;
+    Ok(())
+}
+
+/// Works towards a goal that ends. The caller holds the state directory's lock.
+pub async fn run_once(sources: &Sources, settings: &Settings, goal: Goal) -> Result<(), Finding> {
+    Shell::new(sources, settings.clone(), goal)
+        .drive(None)
+        .await
+}
+
+struct Shell<'a> {
+    sources: &'a Sources,
+    goal: Goal,
+    machine: Machine,
+    alarm: Alarm,
+    observer: Observer,
+    performer: Performer,
+    /// Moved out when the loop starts.
+    clients: Option<(nm::Client, resolved::Client)>,
+    answers: mpsc::UnboundedReceiver<Input>,
+}
+
+impl<'a> Shell<'a> {
+    fn new(sources: &'a Sources, settings: Settings, goal: Goal) -> Self {
+        let state = sources.state(&settings);
+        let alarm = Alarm::default();
+        let (answer_sender, answers) = mpsc::unbounded_channel();
+        let (nm_client, nm_questions) = nm::Client::new(answer_sender.clone());
+        let (resolved_client, resolved_requests) = resolved::Client::new(answer_sender);
+        let (rescued, leftovers) = writer::find_displaced_texts(&settings.resolv_conf);
+        let observer = Observer::new(state.clone(), alarm.clone());
+        let performer = Performer::new(
+            &settings,
+            state.clone(),
+            alarm.clone(),
+            nm_questions,
+            resolved_requests,
+            leftovers,
+        );
+        let start = Start {
+            goal,
+            process: process::own(),
+            saved: state.map(|state| state.load(&settings.rules(None))),
+            settings,
+            rescued,
+        };
+        Self {
+            sources,
+            goal,
+            machine: Machine::new(Instant::now(), start),
+            alarm,
+            observer,
+            performer,
+            clients: Some((nm_client, resolved_client)),
+            answers,
+        }
     }
 
-    let _ = sd_notify::notify(&[NotifyState::Stopping]);
-    keeper.finish();
-    match (keep_on_exit, systemd::is_in_final_shutdown()) {
-        (false, _) => release(keeper.settings()).await,
-        // The claim ends with this boot, and NetworkManager may start before us in the next.
-        (true, true) => put_link_back(keeper.settings()),
-        (true, false) => Ok(()),
+    async fn drive(mut self, signals: Option<(Signals, Goal)>) -> Result<(), Finding> {
+        let Some((nm_client, resolved_client)) = self.clients.take() else {
+            return Ok(());
+        };
+        let ending = tokio::select! {
+            biased;
+            ending = self.until_exit(signals) => ending?,
+            never = nm_client.serve() => match never {},
+            never = resolved_client.serve() => match never {},
+        };
+        if self.goal == Goal::Release {
+            log::released(&escape_path(&self.machine.settings().resolv_conf), ending);
+        }
+        Ok(())
+    }
+
+    async fn until_exit(
+        &mut self,
+        mut signals: Option<(Signals, Goal)>,
+    ) -> Result<Ending, Finding> {
+        self.alarm.ring(if self.goal == Goal::Apply {
+            Cause::Apply
+        } else {
+            Cause::Start
+        });
+        loop {
+            let exit = tokio::select! {
+                biased;
+                (request, on_stop) = next_request(&mut signals) => self.obey(request, on_stop),
+                Some(answer) = self.answers.recv() => {
+                    self.observer.learn_from(&answer);
+                    self.feed(answer)
+                }
+                causes = self.alarm.rung() => self.look(causes),
+                () = sleep_until(self.machine.next_deadline()) => self.look(Cause::Timer.into()),
+            };
+            if let Some(exit) = exit {
+                return exit;
+            }
+            // A stream of events must not keep signals and the bus from their turn.
+            tokio::task::yield_now().await;
+        }
+    }
+
+    fn obey(&mut self, request: Request, on_stop: Goal) -> Option<Result<Ending, Finding>> {
+        match request {
+            Request::Reload => {
+                let settings = self.sources.load().map_err(|error| error.to_string());
+                self.feed(Input::SettingsReloaded(settings))
+            }
+            Request::Stop if self.goal != Goal::Keep => None,
+            Request::Stop => {
+                let is_last = on_stop == Goal::HandOver && systemd::is_in_final_shutdown();
+                self.goal = if is_last { Goal::ShutDown } else { on_stop };
+                systemd::notify(sd_notify::NotifyState::Stopping);
+                self.feed(Input::Stop(self.goal))
+            }
+        }
+    }
+
+    fn look(&mut self, causes: Causes) -> Option<Result<Ending, Finding>> {
+        tracing::debug!("looking again after {causes}");
+        let (observation, handles) =
+            self.observer
+                .observe(self.machine.settings(), causes, &mut self.performer);
+        let interests = self.observer.interests(self.machine.settings(), &handles);
+        self.performer.found = handles.found.ok();
+        let exit = self.feed(Input::Observed(observation));
+        // A bind-mounted file cannot be unmounted while we hold it.
+        self.performer.found = None;
+        if exit.is_none() && self.goal != Goal::Apply {
+            self.observer.watch(interests, &self.machine, causes);
+        }
+        exit
+    }
+
+    /// Steps the machine until it has no blocking action left. Returns its exit, if it has come to it.
+    fn feed(&mut self, input: Input) -> Option<Result<Ending, Finding>> {
+        let mut next_input = Some(input);
+        while let Some(input) = next_input.take() {
+            for action in self.machine.step(Instant::now(), input) {
+                match self.performer.perform(action, self.machine.settings()) {
+                    Performed::Done => {}
+                    Performed::Outcome(outcome) => next_input = Some(*outcome),
+                    Performed::Exit(exit) => return Some(exit),
+                }
+            }
+        }
+        None
     }
 }
 
-async fn until(moment: Option<Instant>) {
+async fn next_request(signals: &mut Option<(Signals, Goal)>) -> (Request, Goal) {
+    match signals {
+        Some((signals, on_stop)) => (signals.next().await, *on_stop),
+        None => pending().await,
+    }
+}
+
+async fn sleep_until(moment: Option<Instant>) {
     match moment {
         Some(moment) => tokio::time::sleep_until(moment.into()).await,
         None => pending().await,

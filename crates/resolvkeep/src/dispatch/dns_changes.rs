@@ -1,5 +1,6 @@
 //! `dns-change`: once for each settled change, after the file is right.
 
+use crate::machine::Cause;
 use std::{convert::Infallible, path::Path, time::Duration};
 
 use resolvkeep_core::{dispatch::Event, finding::Finding, settings::Settings};
@@ -10,7 +11,7 @@ use crate::{
     host::{
         config::Sources,
         file, resolved, state,
-        wake::{Cause, Waker},
+        wake::Alarm,
         watcher::{Interest, Watcher},
     },
     survey::{Survey, settings_and_daemon},
@@ -28,8 +29,8 @@ pub async fn follow(
     queue: &Queue,
     record: &Record,
 ) -> Infallible {
-    let waker = Waker::default();
-    let mut watcher = Watcher::new(waker.clone());
+    let alarm = Alarm::default();
+    let mut watcher = Watcher::new(alarm.clone());
     loop {
         let settings = match settings_and_daemon(sources) {
             Ok((current, _)) => current,
@@ -48,7 +49,7 @@ pub async fn follow(
                 .state(&settings)
                 .map(|directory| Interest::at(directory.path(state::STATUS), Cause::State)),
         );
-        if watcher.watch(interests, None, false) {
+        if watcher.watch(interests) {
             continue;
         }
 
@@ -62,9 +63,9 @@ pub async fn follow(
             sleep(POLL_INTERVAL).await;
             continue;
         }
-        waker.woken().await;
+        alarm.rung().await;
         for _ in 0..MOST_SETTLES {
-            if timeout(SETTLE, waker.woken()).await.is_err() {
+            if timeout(SETTLE, alarm.rung()).await.is_err() {
                 break;
             }
         }

@@ -79,8 +79,8 @@ fn examine(name: &OsStr, path: &Path) -> Result<Option<Script>, String> {
     }
     let target = path
         .read_link()
-        .map(|target| file::folder_of(path).join(target));
-    let target_directory = target.and_then(|target| file::folder_of(&target).canonicalize());
+        .map(|target| file::directory_of(path).join(target));
+    let target_directory = target.and_then(|target| file::directory_of(&target).canonicalize());
     Ok(Some(Script {
         name: escape(name.as_encoded_bytes()),
         path: path.to_owned(),

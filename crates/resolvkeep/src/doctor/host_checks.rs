@@ -52,7 +52,8 @@ fn networkmanagers_dnsmasq(survey: &Survey) -> Option<Finding> {
     })?;
     let evidence = format!("NetworkManager's own dnsmasq (pid {pid}) has port 53 on 127.0.0.1");
     let place = survey
-        .nm
+        .observation
+        .nm()
         .config
         .dns
         .as_ref()

@@ -42,7 +42,7 @@ pub fn examine(
     // Another process's root may be on a hung file system, so this thread is never joined.
     let (sender, containers) = mpsc::channel();
     let rules = survey.rules.clone();
-    let has_copies = is_system_file && !survey.belongs_to_resolved;
+    let has_copies = is_system_file && !survey.belongs_to_resolved();
     std::thread::spawn(move || {
         sender.send(if has_copies {
             containers::stale(&rules)

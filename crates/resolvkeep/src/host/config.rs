@@ -12,7 +12,7 @@ use resolvkeep_core::settings::{
 use super::{
     file, input,
     root::Root,
-    state::{STATE_FOLDER, State},
+    state::{STATE_DIRECTORY, State},
     trust,
 };
 
@@ -58,7 +58,7 @@ impl Sources {
 
     /// Only the system's file has a state directory by default.
     pub fn state(&self, settings: &Settings) -> Option<State> {
-        let default = || settings.is_system_file().then(|| STATE_FOLDER.into());
+        let default = || settings.is_system_file().then(|| STATE_DIRECTORY.into());
         self.state_dir.clone().or_else(default).map(State::new)
     }
 }
@@ -148,7 +148,7 @@ fn usual_files(root: &Root) -> Result<Vec<PathBuf>, ConfigError> {
 
 fn is_system_file_by_another_name(path: &Path) -> bool {
     let system = Path::new(SYSTEM_RESOLV_CONF);
-    let directory = |path| file::folder_of(path).canonicalize().ok();
+    let directory = |path| file::directory_of(path).canonicalize().ok();
     path.file_name() == system.file_name() && directory(path) == directory(system)
 }
 

@@ -9,13 +9,15 @@ use std::{
         unix::fs::{FileExt, FileTypeExt, MetadataExt, OpenOptionsExt},
     },
     path::{Path, PathBuf},
+    time::UNIX_EPOCH,
 };
 
 use nix::libc;
-use resolvkeep_core::{access::Access, text::Origin};
+use resolvkeep_core::{access::Access, escape::escape_path};
 use rustix::fs::IFlags;
 
 use super::{trail::Entry, trust};
+use crate::machine::{Content, Nanoseconds, Stamp, late::without_link_marks};
 
 pub const LARGEST: u64 = 1 << 20;
 const MOST_ENTRIES: usize = 10_000;
@@ -37,23 +39,27 @@ pub struct Regular {
     pub access: Access,
 }
 
-/// Differs whenever the file has been written or replaced.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Stamp {
-    pub inode: u64,
-    size: u64,
-    modified: (i64, i64),
+pub fn stamp(metadata: &Metadata) -> Stamp {
+    let since_1970 = metadata
+        .created()
+        .ok()
+        .and_then(|born| born.duration_since(UNIX_EPOCH).ok());
+    Stamp {
+        inode: metadata.ino(),
+        born_at: since_1970.and_then(|time| time.as_nanos().try_into().ok()),
+        size: metadata.size(),
+        modified_at: nanoseconds(metadata.mtime(), metadata.mtime_nsec()),
+    }
 }
 
-impl Stamp {
-    pub fn of(metadata: &Metadata) -> Self {
-        let modified = (metadata.mtime(), metadata.mtime_nsec());
-        Self {
-            inode: metadata.ino(),
-            size: metadata.size(),
-            modified,
-        }
-    }
+pub fn changed_at(metadata: &Metadata) -> Nanoseconds {
+    nanoseconds(metadata.ctime(), metadata.ctime_nsec())
+}
+
+fn nanoseconds(seconds: i64, fraction: i64) -> Nanoseconds {
+    seconds
+        .saturating_mul(1_000_000_000)
+        .saturating_add(fraction)
 }
 
 impl Found {
@@ -63,7 +69,7 @@ impl Found {
         if let Self::Regular(Regular { metadata, .. }) = &found
             && !trust::is_readable_by_all(metadata)
             && nix::unistd::geteuid().is_root()
-            && trust::could_be_planted(metadata, &fs::metadata(folder_of(path))?)
+            && trust::could_be_planted(metadata, &fs::metadata(directory_of(path))?)
         {
             let why = "it is private, and another user could have moved it here";
             return Err(io::Error::new(io::ErrorKind::PermissionDenied, why));
@@ -127,7 +133,7 @@ impl Found {
     }
 
     pub fn stamp(&self) -> Stamp {
-        self.metadata().map(Stamp::of).unwrap_or_default()
+        self.metadata().map(stamp).unwrap_or_default()
     }
 }
 
@@ -154,6 +160,14 @@ impl Regular {
         })
     }
 
+    pub fn content(&self) -> Content {
+        Content {
+            bytes: self.bytes.clone(),
+            stamp: stamp(&self.metadata),
+            changed_at: changed_at(&self.metadata),
+        }
+    }
+
     pub fn is_immutable(&self) -> bool {
         rustix::fs::ioctl_getflags(&self.file)
             .is_ok_and(|flags| flags.intersects(IFlags::IMMUTABLE | IFlags::APPEND))
@@ -168,22 +182,19 @@ impl Regular {
                 .find(|line| line.starts_with("mnt_id:"))
                 .map(str::to_owned)
         };
-        open_folder_of(path).is_ok_and(|folder| mount_id(&folder) != mount_id(&self.file))
+        open_directory_of(path).is_ok_and(|folder| mount_id(&folder) != mount_id(&self.file))
     }
-}
-
-pub fn without_link_marks(text: &[u8]) -> Vec<u8> {
-    let lines = text.split_inclusive(|&byte| byte == b'\n');
-    lines
-        .filter(|line| Origin::read(line).link.is_none())
-        .flatten()
-        .copied()
-        .collect()
 }
 
 /// Reads a regular file of at most 1 MiB, through any links.
 pub fn read(path: &Path) -> io::Result<Vec<u8>> {
     read_up_to(path, LARGEST)
+}
+
+/// Like [`read`], with the stamp of the very file that was read.
+pub fn read_content(path: &Path) -> io::Result<Content> {
+    require_regular(&fs::metadata(path)?)?;
+    Ok(Regular::read_open(open(path, 0)?)?.content())
 }
 
 pub fn read_up_to(path: &Path, largest: u64) -> io::Result<Vec<u8>> {
@@ -259,8 +270,15 @@ pub fn remove(path: &Path) -> io::Result<bool> {
     }
 }
 
+/// For a file that nothing depends on.
+pub fn remove_or_warn(path: &Path) {
+    if let Err(error) = remove(path) {
+        tracing::warn!("cannot remove {}: {error}", escape_path(path));
+    }
+}
+
 /// Makes a folder that all can enter, whatever the umask.
-pub fn make_folder(folder: &Path) -> io::Result<()> {
+pub fn make_directory(folder: &Path) -> io::Result<()> {
     if folder.is_dir() {
         return Ok(());
     }
@@ -268,7 +286,7 @@ pub fn make_folder(folder: &Path) -> io::Result<()> {
         .parent()
         .filter(|parent| !parent.as_os_str().is_empty())
     {
-        make_folder(parent)?;
+        make_directory(parent)?;
     }
     match fs::create_dir(folder) {
         Ok(()) => fs::set_permissions(folder, std::os::unix::fs::PermissionsExt::from_mode(0o755)),
@@ -277,7 +295,7 @@ pub fn make_folder(folder: &Path) -> io::Result<()> {
     }
 }
 
-pub fn folder_of(path: &Path) -> &Path {
+pub fn directory_of(path: &Path) -> &Path {
     path.parent()
         .filter(|parent| !parent.as_os_str().is_empty())
         .unwrap_or(Path::new("."))
@@ -292,8 +310,8 @@ pub fn label(file: &File) -> Option<String> {
     )
 }
 
-pub fn open_folder_of(path: &Path) -> io::Result<File> {
-    open(folder_of(path), libc::O_DIRECTORY)
+pub fn open_directory_of(path: &Path) -> io::Result<File> {
+    open(directory_of(path), libc::O_DIRECTORY)
 }
 
 pub fn open_without_waiting(path: &Path) -> io::Result<File> {
@@ -322,5 +340,8 @@ pub fn require_regular(metadata: &Metadata) -> io::Result<()> {
 }
 
 fn too_large(largest: u64) -> io::Error {
-    io::Error::other(format!("it is over {} MiB", largest >> 20))
+    io::Error::new(
+        io::ErrorKind::FileTooLarge,
+        format!("it is over {} MiB", largest >> 20),
+    )
 }

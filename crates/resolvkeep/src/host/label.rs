@@ -74,7 +74,7 @@ pub fn set(path: &Path, wanted: Type) -> io::Result<()> {
     let label = match Label::of(path) {
         Some(label) if names.contains(&label.type_name()) => return Ok(()),
         Some(label) => label,
-        None => match Label::of(file::folder_of(path)) {
+        None => match Label::of(file::directory_of(path)) {
             Some(label) => label,
             None => return Ok(()),
         },
@@ -101,7 +101,7 @@ pub fn make_directory(directory: &Path, wanted: Type) -> io::Result<()> {
     if directory.is_dir() {
         return Ok(());
     }
-    file::make_folder(file::folder_of(directory))?;
+    file::make_directory(file::directory_of(directory))?;
     let temporary = temporary_name(directory);
     // A crash of an earlier process with our pid may have left one.
     if temporary.is_dir() {

@@ -11,6 +11,7 @@ use super::{
     trail::Trail,
     trust,
 };
+use crate::machine::late::without_link_marks;
 
 #[derive(Debug)]
 pub struct Link {
@@ -23,18 +24,19 @@ pub struct Link {
 
 #[derive(Debug)]
 pub enum End {
-    File(Regular),
+    File(Box<Regular>),
     Missing,
     /// Not everyone may read or enter this part of the way, so we have not read the target.
     /// Whoever can re-point a link could otherwise have root copy any file for them.
     Private(PathBuf),
+    TooLarge,
     Unusable(io::Error),
 }
 
 impl Link {
     /// `own` is what is at `path` now: the link itself, or the file that stands in for it.
     pub fn follow(path: &Path, own: &Found, target: PathBuf) -> Self {
-        let directory = file::folder_of(path);
+        let directory = file::directory_of(path);
         let directory = directory.canonicalize().unwrap_or(directory.to_owned());
         let trail = Trail::follow(&directory.join(&target));
         let end = match (trust::private_part(&trail, &directory), trail.end) {
@@ -44,7 +46,11 @@ impl Link {
             (None, Ok(entry)) if is_same_file(own, &entry.metadata) => {
                 End::Unusable(io::Error::other("the links form a loop"))
             }
-            (None, Ok(entry)) => Regular::read(&entry).map_or_else(End::Unusable, End::File),
+            (None, Ok(entry)) => match Regular::read(&entry) {
+                Ok(file) => End::File(Box::new(file)),
+                Err(error) if error.kind() == io::ErrorKind::FileTooLarge => End::TooLarge,
+                Err(error) => End::Unusable(error),
+            },
         };
         Self {
             target,
@@ -69,10 +75,11 @@ impl Link {
 /// What any user's resolver gets from `path`, whether that is a file or a link. Empty if nothing.
 pub fn read_public(path: &Path) -> Vec<u8> {
     match Found::kept_at(path) {
-        Ok(ref own @ Found::Link { ref target, .. }) => Link::follow(path, own, target.clone())
-            .text()
-            .unwrap_or_default()
-            .to_vec(),
+        Ok(ref own @ Found::Link { ref target, .. }) => without_link_marks(
+            Link::follow(path, own, target.clone())
+                .text()
+                .unwrap_or_default(),
+        ),
         Ok(found) => found.trusted_text().into_owned(),
         Err(_) => Vec::new(),
     }

@@ -1,27 +1,40 @@
 //! Mounting something over the file raises no inotify event, so the mount table is watched too.
 
-use std::{fs::File, os::fd::AsFd};
+use std::{fs::File, io, os::fd::AsFd};
 
-use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::{
+    errno::Errno,
+    poll::{PollFd, PollFlags, PollTimeout, poll},
+};
 
-use super::wake::{Cause, Waker};
+use super::wake::Alarm;
+use crate::machine::Cause;
 
-pub fn watch(waker: Waker) {
-    let Ok(table) = File::open("/proc/self/mountinfo") else {
-        return;
-    };
-    let _ = std::thread::Builder::new()
-        .name("mounts".into())
-        .spawn(move || {
-            loop {
-                match poll(
-                    &mut [PollFd::new(table.as_fd(), PollFlags::POLLPRI)],
-                    PollTimeout::NONE,
-                ) {
-                    Ok(_) => waker.wake(Cause::Mounts),
-                    Err(nix::errno::Errno::EINTR) => {}
-                    Err(_) => return,
-                }
-            }
-        });
+pub fn watch(alarm: Alarm) {
+    let started = File::open("/proc/self/mountinfo").and_then(|table| {
+        let thread = std::thread::Builder::new().name("mounts".into());
+        thread.spawn(move || warn(&listen(&table, &alarm)))
+    });
+    if let Err(error) = started {
+        warn(&error);
+    }
+}
+
+fn listen(table: &File, alarm: &Alarm) -> io::Error {
+    loop {
+        match poll(
+            &mut [PollFd::new(table.as_fd(), PollFlags::POLLPRI)],
+            PollTimeout::NONE,
+        ) {
+            Ok(_) => alarm.ring(Cause::Mounts),
+            Err(Errno::EINTR) => {}
+            Err(error) => return error.into(),
+        }
+    }
+}
+
+fn warn(error: &io::Error) {
+    tracing::warn!(
+        "a mount over the file will go unnoticed: cannot watch the mount table: {error}"
+    );
 }

@@ -1,5 +1,6 @@
 //! The host's addresses and routes, from the kernel. No privilege is needed.
 
+use crate::machine::Cause;
 use std::{
     io,
     net::{IpAddr, Ipv4Addr, Ipv6Addr},
@@ -18,7 +19,7 @@ use netlink_sys::{Socket, SocketAddr, protocols::NETLINK_ROUTE};
 use nix::libc;
 use resolvkeep_openshift::node_ip::{Address, Condition, Network, Route};
 
-use super::wake::{Cause, Waker};
+use super::wake::Alarm;
 
 const DUMP_ATTEMPTS: usize = 5;
 
@@ -46,7 +47,7 @@ pub fn read() -> io::Result<Network> {
 }
 
 /// Wakes the loop at each change of an address or a route, from now on.
-pub fn watch(waker: Waker) -> io::Result<()> {
+pub fn watch(alarm: Alarm) -> io::Result<()> {
     let groups = libc::RTMGRP_IPV4_IFADDR
         | libc::RTMGRP_IPV6_IFADDR
         | libc::RTMGRP_IPV4_ROUTE
@@ -62,7 +63,7 @@ pub fn watch(waker: Waker) -> io::Result<()> {
                 tracing::warn!("no longer watching the host's addresses: {error}");
                 return;
             }
-            waker.wake(Cause::Addresses);
+            alarm.ring(Cause::Addresses);
         }
     };
     std::thread::Builder::new()

@@ -1,6 +1,7 @@
 //! Gathering what the choice of the node's address rests on, and remembering the choice.
 
-use std::{io, path::Path, time::Duration};
+use crate::machine::Cause;
+use std::{io, path::Path};
 
 use anyhow::Context;
 use resolvkeep_core::settings::{NodeIpSettings, parse_address};
@@ -10,11 +11,12 @@ use resolvkeep_openshift::{
     node_ip::{Choice, Inputs, Remembered, choose},
 };
 
-use super::{file, input, netlink, state::State, wake::Cause, watcher::Interest};
+use super::{
+    file, input, netlink,
+    state::{self, State},
+    watcher::Interest,
+};
 
-/// Longer than duplicate address detection takes. On a link that is down it never ends.
-pub const TENTATIVE_PATIENCE: Duration = Duration::from_secs(3);
-pub const REMEMBERED: &str = "node-ip.json";
 const HINT_FILE: &str = "/etc/default/nodeip-configuration";
 /// What kubelet was given, on a cluster node.
 const KUBELETS_ADDRESS: &str = "/run/nodeip-configuration/primary-ip";
@@ -47,7 +49,10 @@ impl Chooser {
     }
 
     pub fn choose(&mut self) -> anyhow::Result<Choice> {
-        let stored = self.state.as_ref().and_then(|state| state.read(REMEMBERED));
+        let stored = self
+            .state
+            .as_ref()
+            .and_then(|state| state.read(state::NODE_IP));
         if let Some(stored) = stored.and_then(|bytes| serde_json::from_slice(&bytes).ok()) {
             self.remembered = stored;
         }
@@ -56,11 +61,13 @@ impl Chooser {
     }
 
     /// Without root the choice cannot be stored, and is an answer all the same.
-    pub fn stand_by(&mut self, choice: &Choice) {
+    pub fn remember(&mut self, choice: &Choice) {
         self.remembered
             .record(&self.inputs, choice.addresses().collect());
-        if let (Some(state), Ok(bytes)) = (&self.state, serde_json::to_vec(&self.remembered)) {
-            let _ = state.save(REMEMBERED, Some(&bytes));
+        let Some(state) = &self.state else { return };
+        let save = || state.save(state::NODE_IP, Some(&serde_json::to_vec(&self.remembered)?));
+        if let Err(error) = save() {
+            tracing::debug!("cannot record the node's address: {error}");
         }
     }
 }

@@ -42,6 +42,11 @@ impl Stat {
     }
 }
 
+pub fn own() -> Process {
+    let pid = std::process::id();
+    identify(pid).unwrap_or(Process { pid, started: 0 })
+}
+
 pub fn is_alive(process: Process) -> bool {
     match identify(process.pid) {
         Some(now) => now == process,
@@ -134,6 +139,15 @@ pub fn shares_our_view_of_files(pid: u32) -> bool {
 
 pub fn is_roots(pid: u32) -> bool {
     real_user(pid) == Some(0)
+}
+
+/// Returns true if the process has a handler for the signal.
+pub fn handles(pid: u32, signal: nix::sys::signal::Signal) -> bool {
+    let status = read(pid, "status").unwrap_or_default();
+    let caught = status.lines().find_map(|line| line.strip_prefix("SigCgt:"));
+    let bit = 1 << (signal as u32 - 1);
+    caught
+        .is_some_and(|mask| u64::from_str_radix(mask.trim(), 16).is_ok_and(|mask| mask & bit != 0))
 }
 
 fn real_user(pid: u32) -> Option<u32> {

@@ -8,6 +8,7 @@ use std::{
 use resolvkeep_core::finding::{Code, Finding};
 
 use super::file;
+use crate::machine::Content;
 
 const MOST_NAMED: usize = 20;
 
@@ -20,6 +21,12 @@ impl Skipped {
     /// `None` also for a file that is missing, or masked by a link to `/dev/null`.
     pub fn read(&mut self, path: &Path) -> Option<Vec<u8>> {
         file::read(path)
+            .inspect_err(|error| self.note(path, error))
+            .ok()
+    }
+
+    pub fn read_content(&mut self, path: &Path) -> Option<Content> {
+        file::read_content(path)
             .inspect_err(|error| self.note(path, error))
             .ok()
     }

@@ -5,6 +5,7 @@ use std::{
     io,
     os::unix::fs::{MetadataExt, OpenOptionsExt},
     path::{Path, PathBuf},
+    time::{Duration, Instant},
 };
 
 use nix::{
@@ -13,27 +14,52 @@ use nix::{
     libc,
 };
 use resolvkeep_core::{
-    compose::History,
     status::Snapshot,
-    text::{Memory, Rules},
+    text::{Memory, Rules, Server},
 };
+use serde::{Deserialize, Serialize};
 
 use super::{
     file::{self, Found},
-    label, process, trust, writer,
+    label, process, trust,
+    watcher::Interest,
+    writer,
+};
+use crate::machine::{
+    Cause, Stamp,
+    hold::LastSeen,
+    source::{Sources, Taken},
+    store::Saved,
 };
 
-pub const STATE_FOLDER: &str = "/run/resolvkeep";
-pub const UPSTREAMS: &str = "upstream.conf";
+pub const STATE_DIRECTORY: &str = "/run/resolvkeep";
 pub const STATUS: &str = "status.json";
-pub const LOCK: &str = "lock";
+pub const NODE_IP: &str = "node-ip.json";
+const UPSTREAMS: &str = "upstream.conf";
+const LOCK: &str = "lock";
 const NM_COPY: &str = "networkmanager.copy";
 const LINK_COPY: &str = "link.copy";
 const LAST_SEEN: &str = "last-seen.conf";
+const SOURCES: &str = "sources.json";
+const CLAIMED: &str = "claimed";
+
+/// Long enough for `apply` or `release` to let go of the lock.
+const LOCK_TIMEOUT: Duration = Duration::from_millis(500);
+const LOCK_INTERVAL: Duration = Duration::from_millis(25);
+
+/// What the copies cannot show. Release 0.1.0 did not write it.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct SourcesFile {
+    networkmanager: Option<Stamp>,
+    link: Option<Stamp>,
+    /// Those in `last-seen.conf` that NetworkManager gave.
+    networkmanager_servers: Option<Vec<String>>,
+}
 
 #[derive(Clone, Debug)]
 pub struct State {
-    pub folder: PathBuf,
+    pub directory: PathBuf,
 }
 
 /// Held by whoever may write the file. The kernel lets go of it when we end, however we end.
@@ -48,16 +74,35 @@ pub enum LockError {
 }
 
 impl State {
-    pub fn new(folder: PathBuf) -> Self {
-        Self { folder }
+    pub fn new(directory: PathBuf) -> Self {
+        Self { directory }
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
-        self.folder.join(name)
+        self.directory.join(name)
     }
 
     pub fn lock(&self) -> Result<Lock, LockError> {
         self.lock_as(LOCK)
+    }
+
+    /// Only another daemon is an error. The file matters more than a directory that cannot be made.
+    pub fn lock_for_daemon(&self) -> Result<Option<Lock>, LockError> {
+        let deadline = Instant::now() + LOCK_TIMEOUT;
+        loop {
+            match self.lock() {
+                Ok(lock) => {
+                    self.remove_leftovers();
+                    return Ok(Some(lock));
+                }
+                Err(LockError::HeldBy(_)) if Instant::now() < deadline => {
+                    std::thread::sleep(LOCK_INTERVAL)
+                }
+                Err(held @ LockError::HeldBy(_)) => return Err(held),
+                // The first save tries again, and warns.
+                Err(LockError::Failed(..)) => return Ok(None),
+            }
+        }
     }
 
     pub fn lock_as(&self, name: &str) -> Result<Lock, LockError> {
@@ -94,34 +139,77 @@ impl State {
         })
     }
 
-    pub fn clear_leftovers(&self) {
+    pub fn is_whole(&self, lock: &Lock) -> bool {
+        self.still_has(lock) && self.path(UPSTREAMS).exists() && self.path(STATUS).exists()
+    }
+
+    pub fn interests(&self) -> [Interest; 3] {
+        [LOCK, UPSTREAMS, STATUS].map(|name| Interest::at(self.path(name), Cause::State))
+    }
+
+    fn remove_leftovers(&self) {
         for name in [
-            UPSTREAMS,
-            STATUS,
-            NM_COPY,
-            LINK_COPY,
-            LAST_SEEN,
-            super::node_ip::REMEMBERED,
+            UPSTREAMS, STATUS, NM_COPY, LINK_COPY, LAST_SEEN, SOURCES, CLAIMED, NODE_IP,
         ] {
-            writer::clear_leftovers(&self.path(name), |_| true);
+            writer::remove_leftovers(&self.path(name));
         }
     }
 
-    pub fn history(&self, rules: &Rules) -> History {
+    /// What is missing or damaged counts as never seen.
+    pub fn load(&self, rules: &Rules) -> Saved {
+        let sources = self
+            .read(SOURCES)
+            .and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        let sources: SourcesFile = sources.unwrap_or_default();
         let memory = self
             .read(LAST_SEEN)
             .and_then(|text| Memory::learn(&text, rules));
-        History {
-            nm_copy: self.read(NM_COPY),
-            link_copy: self.read(LINK_COPY),
-            memory: memory.unwrap_or_default(),
+        let parse = |words: Vec<String>| {
+            words
+                .iter()
+                .filter_map(|word| Server::parse(word.as_bytes()))
+                .collect()
+        };
+        Saved {
+            sources: Sources {
+                nm: Taken::from_parts(self.read(NM_COPY), sources.networkmanager),
+                target: Taken::from_parts(self.read(LINK_COPY), sources.link),
+            },
+            last_seen: LastSeen {
+                memory: memory.unwrap_or_default(),
+                nms_servers: sources.networkmanager_servers.map(parse),
+            },
+            upstream_conf: self.read(UPSTREAMS).unwrap_or_default(),
+            has_claim: self.read(CLAIMED).is_some(),
         }
     }
 
-    pub fn save_history(&self, history: &History) -> io::Result<()> {
-        self.save(NM_COPY, history.nm_copy.as_deref())?;
-        self.save(LINK_COPY, history.link_copy.as_deref())?;
-        self.save(LAST_SEEN, Some(history.memory.as_bytes()))
+    pub fn store(&self, saved: &Saved, snapshot: Option<&Snapshot>) -> io::Result<()> {
+        let Saved {
+            sources: Sources { nm, target },
+            last_seen,
+            ..
+        } = saved;
+        let words = |servers: &Vec<Server>| servers.iter().map(Server::to_string).collect();
+        let sources = SourcesFile {
+            networkmanager: nm.stamp(),
+            link: target.stamp(),
+            networkmanager_servers: last_seen.nms_servers.as_ref().map(words),
+        };
+        self.save_upstreams(&saved.upstream_conf)?;
+        self.save(NM_COPY, nm.text())?;
+        self.save(LINK_COPY, target.text())?;
+        self.save(LAST_SEEN, Some(last_seen.memory.as_bytes()))?;
+        self.save(SOURCES, Some(&serde_json::to_vec(&sources)?))?;
+        self.save(CLAIMED, if saved.has_claim { Some(&[]) } else { None })?;
+        match snapshot {
+            Some(snapshot) => self.save(STATUS, Some(&serde_json::to_vec_pretty(snapshot)?)),
+            None => Ok(()),
+        }
+    }
+
+    pub fn forget_claim(&self) -> io::Result<()> {
+        self.save(CLAIMED, None)
     }
 
     pub fn running_daemon(&self) -> Option<Snapshot> {
@@ -150,7 +238,7 @@ impl State {
 
     /// A resolver that is not confined needs the file even without its label.
     /// [`Self::mend_labels`] reports that failure.
-    pub fn save_upstreams(&self, bytes: &[u8]) -> io::Result<()> {
+    fn save_upstreams(&self, bytes: &[u8]) -> io::Result<()> {
         self.make_directory()?;
         writer::publish_labelled(&self.path(UPSTREAMS), bytes, label::Type::ResolverConfig)
             .or_else(|_| self.save(UPSTREAMS, Some(bytes)))
@@ -159,15 +247,15 @@ impl State {
     /// dnsmasq does not start unless it may both read `upstream.conf` and watch its directory.
     pub fn mend_labels(&self) -> io::Result<()> {
         // Any other directory that already exists is the admin's.
-        if self.folder == Path::new(STATE_FOLDER) {
-            label::replace_generic(&self.folder, label::Type::NetworkManagerRuntime)?;
+        if self.directory == Path::new(STATE_DIRECTORY) {
+            label::replace_generic(&self.directory, label::Type::NetworkManagerRuntime)?;
         }
         label::set(&self.path(UPSTREAMS), label::Type::ResolverConfig)
     }
 
     fn make_directory(&self) -> io::Result<()> {
-        label::make_directory(&self.folder, label::Type::NetworkManagerRuntime)
-            .or_else(|_| file::make_folder(&self.folder))
+        label::make_directory(&self.directory, label::Type::NetworkManagerRuntime)
+            .or_else(|_| file::make_directory(&self.directory))
     }
 }
 

@@ -62,7 +62,7 @@ pub fn could_be_planted(file: &Metadata, directory: &Metadata) -> bool {
 /// Returns true if another user has left a link or a FIFO at `path`, in a directory such as `/tmp`.
 /// Writing to it would replace a file of their choosing, or hand them the text.
 pub fn is_strangers_trap(path: &Path) -> bool {
-    let (Ok(entry), Ok(directory)) = (path.symlink_metadata(), file::folder_of(path).metadata())
+    let (Ok(entry), Ok(directory)) = (path.symlink_metadata(), file::directory_of(path).metadata())
     else {
         return false;
     };

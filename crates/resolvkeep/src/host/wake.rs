@@ -1,91 +1,39 @@
-//! Waking the loop. An event carries no data: it only means "look again".
+//! Waking the loop, from any thread.
 
-use std::{
-    fmt,
-    sync::{
-        Arc,
-        atomic::{AtomicU16, Ordering},
-    },
+use std::sync::{
+    Arc,
+    atomic::{AtomicU16, Ordering},
 };
 
 use tokio::sync::Notify;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Cause {
-    Start,
-    File,
-    LinkTarget,
-    NetworkManager,
-    Resolved,
-    Addresses,
-    Bus,
-    State,
-    Mounts,
-    LostEvents,
-    Reload,
-    Timer,
-}
-
-const NAMES: [(Cause, &str); 12] = [
-    (Cause::Start, "the start"),
-    (Cause::File, "a change to the file"),
-    (Cause::LinkTarget, "a change to the link's target"),
-    (Cause::NetworkManager, "a change in NetworkManager"),
-    (Cause::Resolved, "a change in systemd-resolved"),
-    (Cause::Addresses, "a change of address"),
-    (Cause::Bus, "a change of bus"),
-    (Cause::State, "a change to the state folder"),
-    (Cause::Mounts, "a mount"),
-    (Cause::LostEvents, "lost events"),
-    (Cause::Reload, "a reload"),
-    (Cause::Timer, "a timer"),
-];
-
-/// Everything that happened since the last pass. A burst costs one pass.
-#[derive(Clone, Copy, Debug)]
-pub struct Causes(u16);
-
-impl From<Cause> for Causes {
-    fn from(cause: Cause) -> Self {
-        Self(1 << cause as u16)
-    }
-}
-
-impl Causes {
-    pub fn is_only(self, cause: Cause) -> bool {
-        self.0 == 1 << cause as u16
-    }
-    pub fn has(self, cause: Cause) -> bool {
-        self.0 & 1 << cause as u16 != 0
-    }
-}
-
-impl fmt::Display for Causes {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let names: Vec<_> = NAMES
-            .iter()
-            .filter(|it| self.has(it.0))
-            .map(|it| it.1)
-            .collect();
-        formatter.write_str(&names.join(" and "))
-    }
-}
+use crate::machine::{Cause, Causes};
 
 #[derive(Clone, Default)]
-pub struct Waker(Arc<(AtomicU16, Notify)>);
+pub struct Alarm {
+    shared: Arc<Shared>,
+}
 
-impl Waker {
-    pub fn wake(&self, cause: Cause) {
-        if self.0.0.fetch_or(1 << cause as u16, Ordering::SeqCst) == 0 {
-            self.0.1.notify_one();
+#[derive(Default)]
+struct Shared {
+    /// The bits of every [`Cause`] since the loop last woke.
+    pending: AtomicU16,
+    bell: Notify,
+}
+
+impl Alarm {
+    pub fn ring(&self, cause: Cause) {
+        let were_pending = self.shared.pending.fetch_or(cause.bit(), Ordering::SeqCst);
+        if were_pending == 0 {
+            self.shared.bell.notify_one();
         }
     }
 
-    pub async fn woken(&self) -> Causes {
+    pub async fn rung(&self) -> Causes {
         loop {
-            match self.0.0.swap(0, Ordering::SeqCst) {
-                0 => self.0.1.notified().await,
-                causes => return Causes(causes),
+            match self.shared.pending.swap(0, Ordering::SeqCst) {
+                0 => self.shared.bell.notified().await,
+                bits => return Causes { bits },
             }
         }
     }

@@ -1,5 +1,6 @@
 //! Watching paths that may not exist yet, through the folders above them.
 
+use crate::machine::Cause;
 use std::{
     collections::BTreeSet,
     path::{Path, PathBuf},
@@ -9,7 +10,7 @@ use std::{
 use notify::{Config, Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
 use resolvkeep_core::finding::{Code, Finding};
 
-use super::wake::{Cause, Waker};
+use super::wake::Alarm;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Interest {
@@ -51,11 +52,11 @@ pub struct Watcher {
     watched: BTreeSet<PathBuf>,
     muted: Option<PathBuf>,
     failure: Option<String>,
-    waker: Waker,
+    alarm: Alarm,
 }
 
 impl Watcher {
-    pub fn new(waker: Waker) -> Self {
+    pub fn new(alarm: Alarm) -> Self {
         let (shared, watched) = Default::default();
         Self {
             inotify: None,
@@ -63,16 +64,14 @@ impl Watcher {
             watched,
             muted: None,
             failure: None,
-            waker,
+            alarm,
         }
     }
 
-    /// Watches `interests`, but for what lies in the folder `muted`. Says whether any watch is
-    /// new, since what happened before it began has to be looked for.
-    pub fn watch(&mut self, interests: Vec<Interest>, muted: Option<&Path>, afresh: bool) -> bool {
+    /// Returns true if any watch is new, since what happened before it began has to be looked for.
+    pub fn watch(&mut self, interests: Vec<Interest>) -> bool {
         let mut shared = lock(&self.shared);
-        let unchanged = shared.interests == interests && self.muted.as_deref() == muted;
-        if unchanged && !afresh && !shared.stale && self.failure.is_none() {
+        if shared.interests == interests && !shared.stale && self.failure.is_none() {
             return false;
         }
         *shared = Shared {
@@ -80,9 +79,21 @@ impl Watcher {
             stale: false,
         };
         drop(shared);
-        self.muted = muted.map(Path::to_owned);
         self.failure = self.renew(&interests).err().map(|error| error.to_string());
         self.failure.is_none()
+    }
+
+    /// Makes the next [`Self::watch`] set every watch afresh, as it must after a mount.
+    pub fn outdate(&mut self) {
+        lock(&self.shared).stale = true;
+    }
+
+    /// From the next [`Self::watch`] on, leaves out what lies in this directory.
+    pub fn mute(&mut self, directory: Option<&Path>) {
+        if self.muted.as_deref() != directory {
+            self.muted = directory.map(Path::to_owned);
+            self.outdate();
+        }
     }
 
     /// While there is one, the caller has to poll.
@@ -96,12 +107,12 @@ impl Watcher {
         let inotify = match &mut self.inotify {
             Some(inotify) => inotify,
             none => {
-                let (shared, waker) = (Arc::clone(&self.shared), self.waker.clone());
+                let (shared, alarm) = (Arc::clone(&self.shared), self.alarm.clone());
                 // By default every open is reported, our own reads included.
                 let kinds = EventKindMask::CORE | EventKindMask::ACCESS_CLOSE;
                 let config = Config::default().with_event_kinds(kinds);
                 none.insert(RecommendedWatcher::new(
-                    move |it| sort(it, &shared, &waker),
+                    move |it| sort(it, &shared, &alarm),
                     config,
                 )?)
             }
@@ -114,7 +125,10 @@ impl Watcher {
             .map(Path::to_owned)
             .collect();
         for path in std::mem::take(&mut self.watched) {
-            let _ = inotify.unwatch(&path);
+            // The kernel has already dropped the watch of a directory that is gone.
+            if let Err(error) = inotify.unwatch(&path) {
+                tracing::debug!("cannot stop watching {}: {error}", path.display());
+            }
         }
         for path in wanted {
             match inotify.watch(&path, RecursiveMode::NonRecursive) {
@@ -131,11 +145,11 @@ impl Watcher {
 }
 
 /// Runs on the watcher's own thread, so that a busy `/etc` never wakes the loop.
-fn sort(event: notify::Result<Event>, shared: &Mutex<Shared>, waker: &Waker) {
+fn sort(event: notify::Result<Event>, shared: &Mutex<Shared>, alarm: &Alarm) {
     let Shared { interests, stale } = &mut *lock(shared);
     let Some(event) = event.ok().filter(|event| !event.need_rescan()) else {
         *stale = true;
-        return waker.wake(Cause::LostEvents);
+        return alarm.ring(Cause::LostEvents);
     };
     let comes_or_goes = event.kind.is_create()
         || event.kind.is_remove()
@@ -147,9 +161,9 @@ fn sort(event: notify::Result<Event>, shared: &Mutex<Shared>, waker: &Waker) {
         for interest in interests.iter() {
             if interest.path.starts_with(path) {
                 *stale |= comes_or_goes && (interest.inside || interest.path != *path);
-                waker.wake(interest.cause);
+                alarm.ring(interest.cause);
             } else if interest.inside && path.parent() == Some(&interest.path) {
-                waker.wake(interest.cause);
+                alarm.ring(interest.cause);
             }
         }
     }

@@ -1,136 +1,134 @@
-//! A standing view of NetworkManager. The loop reads it and leaves requests, and never waits.
+//! Puts the machine's questions to NetworkManager, and passes on its answers and its signals.
 
-use std::{cell::RefCell, convert::Infallible, time::Duration};
+use std::{convert::Infallible, future::pending, io};
 
-use resolvkeep_core::finding::{Code, Finding};
-use tokio::{sync::Notify, time::timeout};
+use tokio::sync::{Notify, mpsc};
 
-use super::{DNS_PATH, ROOT_PATH, Reload, SERVICE, View};
-use crate::host::{
-    bus::{Bus, PATIENCE, PROPERTIES, Subscription},
-    wake::{Cause, Waker},
+use super::{DNS_PATH, ROOT_PATH, SERVICE};
+use crate::{
+    host::bus::{Bus, Notice, PROPERTIES, Subscription},
+    machine::{
+        Input,
+        nm::{BusError, Reload, View},
+    },
 };
 
-const FIRST_RETRY: Duration = Duration::from_millis(10);
-const LAST_RETRY: Duration = Duration::from_secs(2);
-
-#[derive(Default)]
-struct Known {
-    view: Option<View>,
-    has_looked: bool,
-    is_unresponsive: bool,
-    /// A request stays here until what came of it has been read back.
-    requests: Vec<Reload>,
-}
-
-#[derive(Default)]
+/// Each question gets exactly one answer.
 pub struct Client {
-    known: RefCell<Known>,
-    news: Notify,
-    bus_may_be_back: Notify,
+    questions: mpsc::UnboundedReceiver<Option<Reload>>,
+    inputs: mpsc::UnboundedSender<Input>,
 }
 
 impl Client {
-    pub fn view(&self) -> Option<View> {
-        self.known.borrow().view.clone()
+    pub fn new(
+        inputs: mpsc::UnboundedSender<Input>,
+    ) -> (Self, mpsc::UnboundedSender<Option<Reload>>) {
+        let (sender, questions) = mpsc::unbounded_channel();
+        (Self { questions, inputs }, sender)
     }
 
-    pub fn is_awaiting_answer(&self) -> bool {
-        let known = self.known.borrow();
-        !known.has_looked || !known.requests.is_empty()
-    }
-
-    pub fn warning(&self) -> Option<Finding> {
-        let evidence = "NetworkManager is on the bus but does not answer";
-        let finding = || Finding::new(Code::NmUnresponsive, evidence, "restart NetworkManager");
-        self.known.borrow().is_unresponsive.then(finding)
-    }
-
-    pub fn request(&self, reload: Reload) {
-        self.known.borrow_mut().requests.push(reload);
-        self.news.notify_one();
-        self.look_for_the_bus();
-    }
-
-    pub fn look_for_the_bus(&self) {
-        self.bus_may_be_back.notify_one();
-    }
-
-    pub async fn serve(&self, waker: &Waker) -> Infallible {
-        let mut retry = FIRST_RETRY;
-        loop {
-            let connected = Bus::connect().await;
-            if let Ok(bus) = &connected {
-                let _ = self.follow(bus, waker).await;
+    pub async fn serve(mut self) -> Infallible {
+        while let Some(question) = self.questions.recv().await {
+            match connect().await {
+                Ok((bus, subscription)) => self.serve_on(&bus, subscription, question).await,
+                Err(error) => {
+                    tracing::debug!("no bus: {error}");
+                    let error = if is_timeout(&error) {
+                        BusError::BusHangs
+                    } else {
+                        BusError::NoBus
+                    };
+                    pass_on(&self.inputs, Input::NmAnswered(Err(error)));
+                }
             }
-            let was_news = self.view().is_some() || self.is_awaiting_answer();
-            self.known.replace(Known {
-                has_looked: true,
-                ..Known::default()
-            });
-            if was_news {
-                waker.wake(Cause::NetworkManager);
-            }
-            // A socket appears a moment before it listens, so try a few times. After that, the
-            // watcher tells us of a new one. Only a bus that hangs gives no sign of its recovery.
-            let hangs = |error: &zbus::Error| error.to_string().contains("timed out");
-            let hinted = if retry <= LAST_RETRY || connected.as_ref().err().is_none_or(hangs) {
-                timeout(retry.min(LAST_RETRY), self.bus_may_be_back.notified())
-                    .await
-                    .is_ok()
-            } else {
-                self.bus_may_be_back.notified().await;
-                true
-            };
-            retry = if hinted {
-                FIRST_RETRY
-            } else {
-                (retry * 2).min(LAST_RETRY * 2)
-            };
         }
+        pending().await
     }
 
-    /// Returns when the bus is gone. Subscribes first and reads second, so that nothing is missed.
-    async fn follow(&self, bus: &Bus, waker: &Waker) -> zbus::Result<()> {
-        let dns = format!("path='{DNS_PATH}',interface='{PROPERTIES}',member='PropertiesChanged'");
-        let state = format!("path='{ROOT_PATH}',interface='{SERVICE}',member='StateChanged'");
-        let mut subscription = Subscription::start(bus, SERVICE, &[dns, state]).await?;
+    /// Returns when the bus is gone.
+    async fn serve_on(&mut self, bus: &Bus, mut subscription: Subscription, first: Option<Reload>) {
+        let Self { questions, inputs } = self;
+        let bus_is_gone = Notify::new();
         let listen = async {
-            while subscription.next().await.is_some() {
-                self.news.notify_one();
+            while let Some(notice) = subscription.next().await {
+                pass_on(
+                    inputs,
+                    Input::NmSignalled {
+                        about_dns: is_about_dns(&notice),
+                    },
+                );
+            }
+            bus_is_gone.notify_one();
+            pass_on(inputs, Input::NmSignalled { about_dns: false });
+        };
+        let answer = async {
+            let mut question = Some(first);
+            while let Some(reload) = question {
+                pass_on(inputs, Input::NmAnswered(ask(bus, reload).await));
+                question = tokio::select! {
+                    biased;
+                    () = bus_is_gone.notified() => None,
+                    next = questions.recv() => next,
+                };
             }
         };
-        tokio::select! {
-            () = listen => Ok(()),
-            never = self.keep_asking(bus, waker) => match never {},
+        tokio::join!(listen, answer);
+    }
+}
+
+/// Subscribes before anything is read, so that nothing is missed.
+async fn connect() -> zbus::Result<(Bus, Subscription)> {
+    let bus = Bus::connect().await?;
+    let rules = [
+        format!("path='{DNS_PATH}',interface='{PROPERTIES}',member='PropertiesChanged'"),
+        format!("path='{ROOT_PATH}',interface='{SERVICE}',member='StateChanged'"),
+    ];
+    let subscription = Subscription::start(&bus, SERVICE, &rules).await?;
+    Ok((bus, subscription))
+}
+
+async fn ask(bus: &Bus, reload: Option<Reload>) -> Result<Option<View>, BusError> {
+    let failed = |error: zbus::Error| {
+        tracing::debug!("a call to NetworkManager has failed: {error}");
+        if is_timeout(&error) {
+            BusError::TimedOut
+        } else {
+            BusError::CallFailed
+        }
+    };
+    if let Some(reload) = reload {
+        tracing::debug!("asking NetworkManager to reload: {reload:?}");
+        match super::reload(bus, reload).await {
+            Ok(()) => {}
+            // That is its answer. Its state shows what came of it.
+            Err(zbus::Error::MethodError(name, why, _)) if name.starts_with(SERVICE) => {
+                tracing::warn!(
+                    "NetworkManager would not reload: {}",
+                    why.unwrap_or_default()
+                );
+            }
+            Err(error) => return Err(failed(error)),
         }
     }
+    super::ask(bus).await.map_err(failed)
+}
 
-    async fn keep_asking(&self, bus: &Bus, waker: &Waker) -> Infallible {
-        let mut retry = FIRST_RETRY;
-        loop {
-            let started = std::time::Instant::now();
-            let requests = self.known.borrow().requests.clone();
-            for &reload in &requests {
-                // Its reply says nothing. What counts is the view that we read next.
-                let _ = super::reload(bus, reload).await;
-            }
-            let answer = super::ask(bus).await;
-            let answered = answer.is_ok();
-            self.known.replace_with(|known| Known {
-                view: answer.ok().flatten(),
-                has_looked: true,
-                is_unresponsive: !answered && started.elapsed() >= PATIENCE,
-                requests: known.requests.split_off(requests.len()),
-            });
-            waker.wake(Cause::NetworkManager);
-            if answered {
-                retry = FIRST_RETRY;
-                self.news.notified().await;
-            } else {
-                let _ = timeout(retry, self.news.notified()).await;
-                retry = (retry * 2).min(LAST_RETRY);
-            }
-        }
+fn is_about_dns(notice: &Notice) -> bool {
+    match notice {
+        Notice::Signal(message) => message
+            .header()
+            .path()
+            .is_some_and(|path| path.as_str() == DNS_PATH),
+        Notice::Owner(_) => false,
+    }
+}
+
+fn is_timeout(error: &zbus::Error) -> bool {
+    matches!(error, zbus::Error::InputOutput(error) if error.kind() == io::ErrorKind::TimedOut)
+}
+
+pub fn pass_on(inputs: &mpsc::UnboundedSender<Input>, input: Input) {
+    if inputs.send(input).is_err() {
+        tracing::debug!("the daemon has ended before an answer from the bus");
     }
 }

@@ -2,9 +2,12 @@
 
 use std::{fs, io, path::Path};
 
-use crate::host::{file, label, writer};
+use crate::{
+    host::{file, label, writer},
+    machine::DropIn,
+};
 
-pub const PATH: &str = "/run/NetworkManager/conf.d/99-resolvkeep.conf";
+const PATH: &str = DropIn::PATH;
 const DIRECTORIES: [&str; 2] = ["/run/NetworkManager", "/run/NetworkManager/conf.d"];
 /// NetworkManager ignores this name. It says that a release has begun, in case we die during it.
 const WITHDRAWN: &str = "/run/NetworkManager/conf.d/99-resolvkeep.withdrawn";
@@ -12,26 +15,14 @@ const TEXT: &str = "# resolvkeep writes resolv.conf. `resolvkeep release` gives 
                     [main]\nrc-manager=unmanaged\n";
 const WROTE_THROUGH_LINKS: &str = "# Before: rc-manager=file\n";
 
-#[derive(Clone, Copy, Debug, Default)]
-pub struct DropIn {
-    pub exists: bool,
-    pub is_withdrawn: bool,
-    pub nm_wrote_through_links: bool,
-}
-
-impl DropIn {
-    pub fn read() -> Self {
-        let text = file::read(Path::new(PATH)).ok();
-        Self {
-            exists: text.is_some(),
-            is_withdrawn: Path::new(WITHDRAWN).exists(),
-            nm_wrote_through_links: text
-                .is_some_and(|it| it.ends_with(WROTE_THROUGH_LINKS.as_bytes())),
-        }
-    }
-
-    pub fn claim_is_ours(self) -> bool {
-        self.exists || self.is_withdrawn
+pub fn read() -> DropIn {
+    match file::read(Path::new(PATH)) {
+        Ok(text) => DropIn::InPlace {
+            nm_wrote_through_links: text.ends_with(WROTE_THROUGH_LINKS.as_bytes()),
+        },
+        Err(_) if Path::new(WITHDRAWN).exists() => DropIn::Withdrawn,
+        // What cannot be read is replaced by the next claim.
+        Err(_) => DropIn::Missing,
     }
 }
 
@@ -52,7 +43,7 @@ pub fn write(nm_wrote_through_links: bool) -> io::Result<()> {
         label::make_directory(directory, wanted)?;
         label::replace_generic(directory, wanted)?;
     }
-    writer::clear_leftovers(path, |_| true);
+    writer::remove_leftovers(path);
     writer::publish_labelled(path, text.as_bytes(), wanted)?;
     forget()
 }

@@ -1,69 +1,90 @@
 //! NetworkManager's runtime files and config files.
 
-use std::{collections::HashSet, path::Path};
+use std::{
+    collections::HashSet,
+    path::{Path, PathBuf},
+};
 
-use resolvkeep_core::nm_config::NmConfig;
+use resolvkeep_core::nm_config::{NmBuild, NmConfig};
 
-use super::drop_in::{self, DropIn};
-use crate::host::{skipped::Skipped, wake::Cause, watcher::Interest};
+use super::drop_in;
+use crate::{
+    host::{skipped::Skipped, watcher::Interest},
+    machine::{Cause, DropIn, NmFiles},
+};
 
 /// What it writes, or would write, to resolv.conf.
-pub const RUNTIME: &str = "/run/NetworkManager/resolv.conf";
+const RUNTIME: &str = "/run/NetworkManager/resolv.conf";
 /// The real servers, also when a caching plugin hides them.
-pub const NO_STUB: &str = "/run/NetworkManager/no-stub-resolv.conf";
+const NO_STUB: &str = "/run/NetworkManager/no-stub-resolv.conf";
 const PROGRAM: &str = "/usr/sbin/NetworkManager";
-const VENDOR_FOLDER: &str = "/usr/lib/NetworkManager/conf.d";
-const RUNTIME_FOLDER: &str = "/run/NetworkManager/conf.d";
+const VENDOR_DIRECTORY: &str = "/usr/lib/NetworkManager/conf.d";
+const RUNTIME_DIRECTORY: &str = "/run/NetworkManager/conf.d";
 const MAIN_FILE: &str = "/etc/NetworkManager/NetworkManager.conf";
-const ADMIN_FOLDER: &str = "/etc/NetworkManager/conf.d";
+const ADMIN_DIRECTORY: &str = "/etc/NetworkManager/conf.d";
 
-#[derive(Clone, Debug, Default)]
-pub struct Files {
-    pub runtime: Option<Vec<u8>>,
-    pub config: NmConfig,
-    pub drop_in: DropIn,
-    pub is_installed: bool,
-    /// `resolvconf` or `netconfig`, which it prefers to writing the file itself.
-    pub has_helper: bool,
-}
+/// NetworkManager writes two files anew before it lets go of the old ones.
+const BLOCKS_NEEDED: u64 = 2;
 
-impl Files {
-    pub fn read(skipped: &mut Skipped) -> Self {
-        Self {
-            runtime: skipped.read(Path::new(RUNTIME)),
-            config: read_config(skipped),
-            drop_in: DropIn::read(),
-            is_installed: Path::new(PROGRAM).exists(),
-            has_helper: ["/sbin/resolvconf", "/sbin/netconfig"]
-                .iter()
-                .any(|it| Path::new(it).exists()),
-        }
+pub fn read(build: &NmBuild, skipped: &mut Skipped) -> NmFiles {
+    NmFiles {
+        is_installed: Path::new(PROGRAM).exists(),
+        runtime: skipped.read_content(Path::new(RUNTIME)),
+        no_stub: skipped.read(Path::new(NO_STUB)).unwrap_or_default(),
+        config: read_config(build, skipped),
+        drop_in: drop_in::read(),
+        run_is_full: is_run_full(),
     }
 }
 
 pub fn interests() -> impl Iterator<Item = Interest> {
-    let files = [RUNTIME, NO_STUB, MAIN_FILE].map(|it| Interest::at(it, Cause::NetworkManager));
-    let folders =
-        [RUNTIME_FOLDER, ADMIN_FOLDER].map(|it| Interest::inside(it, Cause::NetworkManager));
-    files.into_iter().chain(folders)
+    let files = [RUNTIME, NO_STUB, MAIN_FILE].map(|path| Interest::at(path, Cause::NetworkManager));
+    let directories = [RUNTIME_DIRECTORY, ADMIN_DIRECTORY]
+        .map(|path| Interest::inside(path, Cause::NetworkManager));
+    files.into_iter().chain(directories)
 }
 
-fn read_config(skipped: &mut Skipped) -> NmConfig {
-    // A file hides any of the same name in an earlier folder.
+fn is_run_full() -> bool {
+    let Ok(space) = rustix::fs::statvfs("/run/NetworkManager") else {
+        return false;
+    };
+    // A file system with no limit reports a total of zero.
+    (space.f_blocks > 0 && space.f_bfree < BLOCKS_NEEDED)
+        || (space.f_files > 0 && space.f_ffree == 0)
+}
+
+fn read_config(build: &NmBuild, skipped: &mut Skipped) -> NmConfig {
+    // A snippet hides any of the same name in a directory that is read earlier.
     let mut names = HashSet::new();
-    let [admin, runtime, vendor] = [ADMIN_FOLDER, RUNTIME_FOLDER, VENDOR_FOLDER].map(|folder| {
-        let mut paths = skipped.list(Path::new(folder));
-        paths.retain(|path| {
-            path.extension().is_some_and(|it| it == "conf")
-                && path != Path::new(drop_in::PATH)
+    let mut snippets_in = |directory: &str| {
+        let mut snippets = Vec::new();
+        for path in skipped.list(Path::new(directory)) {
+            let is_snippet = path
+                .extension()
+                .is_some_and(|extension| extension == "conf");
+            if is_snippet
+                && path != Path::new(DropIn::PATH)
                 && names.insert(path.file_name().map(ToOwned::to_owned))
-        });
-        paths
-    });
+            {
+                snippets.push(path);
+            }
+        }
+        snippets
+    };
+    let admins = snippets_in(ADMIN_DIRECTORY);
+    let runtime = snippets_in(RUNTIME_DIRECTORY);
+    let vendors = snippets_in(VENDOR_DIRECTORY);
+
     let mut config = NmConfig::default();
-    for path in [vendor, runtime, vec![MAIN_FILE.into()], admin].concat() {
-        if let Some(bytes) = skipped.read(&path) {
-            config.read(&path, &String::from_utf8_lossy(&bytes));
+    for path in [vendors, runtime, vec![PathBuf::from(MAIN_FILE)], admins].concat() {
+        let Some(bytes) = skipped.read(&path) else {
+            continue;
+        };
+        let text = String::from_utf8_lossy(&bytes);
+        if path == Path::new(MAIN_FILE) {
+            config.read_main(&path, &text);
+        } else {
+            config.read_snippet(&path, &text, build);
         }
     }
     config

@@ -4,11 +4,12 @@ mod client;
 pub mod drop_in;
 pub mod files;
 
-pub use client::Client;
+pub use client::{Client, pass_on};
 use nix::sys::signal::Signal;
-use resolvkeep_core::role::RcManager;
+use resolvkeep_core::{nm_config::NmBuild, role::RcManager};
 
 use super::{bus::Bus, process};
+use crate::machine::nm::{Reload, Sighup, View};
 
 pub const SERVICE: &str = "org.freedesktop.NetworkManager";
 pub const ROOT_PATH: &str = "/org/freedesktop/NetworkManager";
@@ -43,24 +44,6 @@ trait DnsManager {
     fn rc_manager(&self) -> zbus::Result<String>;
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct View {
-    /// Its name on the bus, which is new after each restart.
-    pub owner: String,
-    pub rc_manager: RcManager,
-    pub is_connecting: bool,
-    /// It has a connection that reaches beyond the host's own networks.
-    pub is_connected: bool,
-    /// Such as `1.42.4` or `1.18.8-2.el7_9`.
-    pub version: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Reload {
-    Config = 1,
-    Dns = 2,
-}
-
 /// `Ok(None)` if it is not on the bus. Before 1.44 it is there a moment before its objects are.
 pub async fn ask(bus: &Bus) -> zbus::Result<Option<View>> {
     let Some(owner) = bus.owner(SERVICE).await? else {
@@ -80,32 +63,53 @@ pub async fn ask(bus: &Bus) -> zbus::Result<Option<View>> {
     }))
 }
 
-pub async fn reload(bus: &Bus, what: Reload) -> zbus::Result<()> {
-    let owner = bus
-        .owner(SERVICE)
-        .await?
-        .ok_or(zbus::Error::InterfaceNotFound)?;
+/// Does nothing if it is not on the bus.
+async fn reload(bus: &Bus, what: Reload) -> zbus::Result<()> {
+    let Some(owner) = bus.owner(SERVICE).await? else {
+        return Ok(());
+    };
     let manager: ManagerProxy = bus.proxy(&owner).await?;
     manager.reload(what as u32).await
 }
 
+/// What the `enable=` lines in its config are judged by.
+pub fn build(view: &View) -> NmBuild {
+    // The unit's sandbox may keep us from its environment. The tag is then taken to be unset.
+    let environment = find_process()
+        .and_then(|pid| process::read(pid, "environ"))
+        .unwrap_or_default();
+    let tag = environment
+        .split('\0')
+        .find_map(|variable| variable.strip_prefix("NM_CONFIG_ENABLE_TAG="));
+    NmBuild {
+        version: Some(view.version.clone()),
+        enable_tag: tag.map(String::from),
+    }
+}
+
 /// Makes it reload where the bus cannot: it never rejoins a restarted bus, and when hung it drops
-/// a call whose caller has gone. Returns true if a running NetworkManager got the signal.
-pub fn send_sighup() -> bool {
-    let is_this_hosts = |&pid: &u32| {
+/// a call whose caller has gone.
+pub fn send_sighup() -> Sighup {
+    let Some(pid) = find_process() else {
+        return Sighup::NotRunning;
+    };
+    if !process::handles(pid, Signal::SIGHUP) {
+        return Sighup::TooEarly;
+    }
+    match process::signal(pid, Some(Signal::SIGHUP)) {
+        Ok(()) => Sighup::Sent,
+        Err(error) => {
+            tracing::warn!("cannot send SIGHUP to NetworkManager (pid {pid}): {error}");
+            Sighup::NotRunning
+        }
+    }
+}
+
+fn find_process() -> Option<u32> {
+    process::all().find(|&pid| {
         process::name(pid).is_some_and(|name| name == "NetworkManager")
             && process::is_roots(pid)
             && process::shares_our_network(pid)
-    };
-    let pid = process::all()
-        .filter(is_this_hosts)
-        .find(|&pid| process::identify(pid).is_some());
-    let Some(pid) = pid else {
-        return false;
-    };
-    let sent = process::signal(pid, Some(Signal::SIGHUP));
-    if let Err(error) = sent {
-        tracing::debug!("cannot send SIGHUP to NetworkManager (pid {pid}): {error}");
-    }
-    sent.is_ok()
+            && process::identify(pid).is_some()
+    })
 }

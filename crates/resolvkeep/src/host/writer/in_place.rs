@@ -12,11 +12,22 @@ use rustix::{
     io::Errno,
 };
 
-use super::{Outcome, Writer, staged};
-use crate::host::file::{self, Regular, Stamp};
+use super::{Writer, staged};
+use crate::{
+    host::file::{self, Regular},
+    machine::{Force, Outcome},
+};
 
 impl Writer {
-    pub(super) fn write_in_place(&mut self, old: &Regular, text: &[u8]) -> io::Result<Outcome> {
+    pub(super) fn write_in_place(
+        &mut self,
+        old: &Regular,
+        text: &[u8],
+        force: Force,
+    ) -> io::Result<Outcome> {
+        if force.yields_to_open_writers() && self.stays_open_for_writing(old) {
+            return Ok(Outcome::Busy);
+        }
         let flags = libc::O_NOFOLLOW | libc::O_NONBLOCK;
         let file = File::options()
             .read(true)
@@ -26,7 +37,7 @@ impl Writer {
         // Padding makes one write cover all of the old text, so no reader sees its tail.
         let mut padded = text.to_vec();
         padded.resize(text.len().max(old.bytes.len()), b'\n');
-        let same_file = Stamp::of(&file.metadata()?) == Stamp::of(&old.metadata);
+        let same_file = file::stamp(&file.metadata()?) == file::stamp(&old.metadata);
         // A full disk must fail here, while the old text is whole.
         if let Err(full @ (Errno::NOSPC | Errno::DQUOT)) =
             fallocate(&file, FallocateFlags::KEEP_SIZE, 0, padded.len() as u64)
@@ -40,9 +51,9 @@ impl Writer {
         if text.len() < padded.len() {
             file.set_len(text.len() as u64)?;
         }
-        self.dress(&file, Some(old))?;
+        self.set_access(&file, Some(old))?;
         staged::set_later_mtime(&file, Some(&old.metadata))?;
         file.sync_all()?;
-        Ok(Outcome::Written(Stamp::of(&file.metadata()?)))
+        Ok(Outcome::Written(file::stamp(&file.metadata()?)))
     }
 }

@@ -34,7 +34,10 @@ impl<'a> Lease<'a> {
 
 impl Drop for Lease<'_> {
     fn drop(&mut self) {
-        let _ = fcntl(self.0, libc::F_SETLEASE, libc::F_UNLCK);
+        // The kernel has already ended a lease whose break has timed out.
+        if let Err(error) = fcntl(self.0, libc::F_SETLEASE, libc::F_UNLCK) {
+            tracing::debug!("cannot end a lease: {error}");
+        }
     }
 }
 

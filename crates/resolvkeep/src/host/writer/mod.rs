@@ -2,9 +2,9 @@
 
 mod in_place;
 mod lease;
-mod once;
+mod leftover;
 mod publish;
-mod retired;
+mod saved_link;
 mod staged;
 mod swap;
 
@@ -14,48 +14,23 @@ use std::{
     path::{Path, PathBuf},
 };
 
+pub use leftover::{find_displaced_texts, remove_leftovers};
 use nix::libc;
-pub use once::{WRITER_PATIENCE, Wish};
 pub use publish::{is_published, publish, publish_labelled, publish_or_remove};
 use resolvkeep_core::{
     access::Access,
     escape::escape_path,
     finding::{Code, Finding},
+    settings::Settings,
 };
-pub use retired::{LOOK_AGAIN_AFTER, LateWrite, Retired, clear_leftovers};
-use staged::{Staged, Ticket};
+use staged::{Staged, TemporaryName};
+pub use swap::{SwappedOut, read_retired};
 
 use super::{
-    file::{self, Found, Regular, Stamp},
+    file::{self, Found, Regular},
     label,
 };
-
-pub const FIND_THE_WRITER: &str = "find it with `resolvkeep trace`, and stop or reconfigure it";
-
-#[derive(Clone, Copy, Debug)]
-pub enum Content<'a> {
-    Text(&'a [u8]),
-    Link(&'a Path),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Manner {
-    /// Give way to any other writer.
-    Yielding,
-    /// Go ahead although someone has the file open for writing.
-    PastOpenWriters,
-    /// Go ahead even if the text has changed since it was read.
-    Regardless,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Outcome {
-    Written(Stamp),
-    /// Someone has the file open for writing.
-    Busy,
-    /// Someone else wrote first. Their text is in place.
-    Raced,
-}
+use crate::machine::{Force, NewFile, Outcome};
 
 pub struct Writer {
     path: PathBuf,
@@ -63,152 +38,146 @@ pub struct Writer {
     lacks_exchange: bool,
     lacks_leases: bool,
     cannot_label: bool,
-    was_busy: bool,
-    /// Files that have left the path, and may still be written to.
-    pub retired: Vec<Retired>,
 }
 
 impl Writer {
-    pub fn new(path: &Path, is_system_file: bool) -> Self {
+    pub fn new(settings: &Settings) -> Self {
         Self {
-            path: path.to_owned(),
-            is_system_file,
+            path: settings.resolv_conf.clone(),
+            is_system_file: settings.is_system_file(),
             lacks_exchange: false,
             lacks_leases: false,
             cannot_label: false,
-            was_busy: false,
-            retired: Vec::new(),
         }
     }
 
-    /// Whether the file already has this text and the right access.
-    pub fn is_satisfied(&self, found: &Found, text: &[u8]) -> bool {
-        found.regular().is_some_and(|old| {
-            let mut wanted = old.access.corrected(self.is_system_file);
-            if self.cannot_label {
-                wanted.label.clone_from(&old.access.label);
-            }
-            old.bytes == text && old.access == wanted
-        })
+    /// Returns true if a replacement would have the same mode, owner and label.
+    pub fn has_right_access(&self, file: &Regular) -> bool {
+        let mut wanted = file.access.corrected(self.is_system_file);
+        if self.cannot_label {
+            wanted.label.clone_from(&file.access.label);
+        }
+        file.access == wanted
     }
 
-    /// Puts `content` in place of `found`, and of nothing newer.
+    /// Puts `new` in place of `found`, and of nothing newer.
     pub fn replace(
         &mut self,
         found: &Found,
-        content: Content,
-        manner: Manner,
-    ) -> Result<Outcome, Finding> {
+        new: &NewFile,
+        force: Force,
+    ) -> Result<(Outcome, Option<SwappedOut>), Finding> {
+        let text: &[u8] = if let NewFile::Text(text) = new {
+            text
+        } else {
+            &[]
+        };
         // We could never read it again, and so never take our edits out.
-        if matches!(content, Content::Text(text) if text.len() as u64 > file::LARGEST) {
+        if text.len() as u64 > file::LARGEST {
             return Err(unusable(
                 &self.path,
                 &io::Error::other("with our lines it would be over 1 MiB"),
             ));
         }
-        // A first try goes straight ahead. A retry first makes sure that its fsync is not in vain.
-        let is_retry = std::mem::take(&mut self.was_busy) && manner == Manner::Yielding;
-        if is_retry
-            && found
-                .regular()
-                .is_some_and(|old| self.stays_open_for_writing(old))
+        let old = found.regular();
+        if force == Force::NoneAndLookFirst
+            && old.is_some_and(|old| self.stays_open_for_writing(old))
         {
-            self.was_busy = true;
-            return Ok(Outcome::Busy);
+            return Ok((Outcome::Busy, None));
         }
-        let swapped = self.stage(found, content).and_then(|staged| {
-            let text = if let Content::Text(text) = content {
-                text
-            } else {
-                &[]
-            };
-            self.swap(found, &staged, text, manner)
-        });
-        let outcome = match (swapped, found.regular(), content) {
+        let swapped = self
+            .stage(found, new)
+            .and_then(|staged| self.swap(found, &staged, text, force));
+        let result = match (swapped, old, new) {
             (Err(_), Some(old), _) if old.is_immutable() => return Err(immutable(&self.path)),
-            // The folder of a bind-mounted file is often read-only too, so any error can mean this.
-            (Err(_), Some(old), Content::Text(text)) if old.is_mount_point(&self.path) => {
-                let is_busy = manner == Manner::Yielding && self.stays_open_for_writing(old);
-                if is_busy {
-                    Ok(Outcome::Busy)
-                } else {
-                    self.write_in_place(old, text)
-                }
+            // The directory of a bind-mounted file is often read-only too, so any error can mean this.
+            (Err(_), Some(old), NewFile::Text(text)) if old.is_mount_point(&self.path) => self
+                .write_in_place(old, text, force)
+                .map(|outcome| (outcome, None)),
+            (Ok(written @ (Outcome::Written(_), _)), ..) => {
+                sync_directory(&self.path).map(|()| written)
             }
-            (Ok(written @ Outcome::Written(_)), ..) => sync_folder(&self.path).map(|()| written),
             (other, ..) => other,
         };
-        self.was_busy = matches!(outcome, Ok(Outcome::Busy));
-        outcome.map_err(|error| explain(&self.path, &error))
+        result.map_err(|error| explain(&self.path, &error))
     }
 
-    /// Which safeguards this kernel or file system has turned out to lack.
-    pub fn warnings(&self) -> impl Iterator<Item = Finding> {
-        let lacking = [
-            (
-                self.lacks_exchange,
+    /// The safeguards that this kernel or file system has turned out to lack.
+    pub fn warnings(&self) -> impl Iterator<Item = Finding> + use<> {
+        let lacking = |code, feature: &str, at_risk: &str| {
+            let evidence = format!("{feature} cannot be used here, so {at_risk} can be lost");
+            Finding::new(
+                code,
+                evidence,
+                "none is needed; a newer kernel or file system has it",
+            )
+        };
+        let mut warnings = Vec::new();
+        if self.lacks_exchange {
+            warnings.push(lacking(
                 Code::NoExchange,
                 "RENAME_EXCHANGE",
                 "a rename that races ours",
-            ),
-            (
-                self.lacks_leases,
+            ));
+        }
+        if self.lacks_leases {
+            warnings.push(lacking(
                 Code::NoLeases,
                 "file leases",
                 "a slow writer's text",
-            ),
-        ];
-        lacking
-            .into_iter()
-            .filter(|it| it.0)
-            .map(|(_, code, feature, at_risk)| {
-                let evidence = format!("{feature} cannot be used here, so {at_risk} can be lost");
-                Finding::new(
-                    code,
-                    evidence,
-                    "none is needed; a newer kernel or file system has it",
-                )
-            })
+            ));
+        }
+        warnings.into_iter()
     }
 
-    fn stage(&mut self, found: &Found, content: Content) -> io::Result<Staged> {
-        let path = self.path.clone();
-        match content {
-            Content::Link(target) => {
-                let staged = Staged::link(&path, Ticket::new(found.bytes(), &[]), target)?;
-                // NetworkManager may replace only a link that has this type. Anyone may follow one.
-                if self.is_system_file
-                    && let Err(error) = label::set(&staged.path, label::Type::ResolverConfig)
-                {
-                    tracing::warn!("{}: {error}", escape_path(&path));
-                }
-                Ok(staged)
-            }
-            Content::Text(text) => {
-                Staged::file(
-                    &path,
-                    Ticket::new(found.bytes(), text),
-                    text,
-                    Access::PUBLIC.mode,
-                    |file| {
-                        self.dress(file, found.regular())?;
-                        // A reader sees the mtime of a link's target, not of the link.
-                        let behind_link =
-                            matches!(found, Found::Link { .. }).then(|| path.metadata());
-                        let behind_link = behind_link.and_then(Result::ok);
-                        staged::set_later_mtime(file, behind_link.as_ref().or(found.metadata()))
-                    },
-                )
-            }
+    fn stage(&mut self, found: &Found, new: &NewFile) -> io::Result<Staged> {
+        match new {
+            NewFile::Symlink(target) => self.stage_link(found, target),
+            NewFile::Text(text) => self.stage_text(found, text),
         }
     }
 
-    fn dress(&mut self, file: &File, old: Option<&Regular>) -> io::Result<()> {
+    fn stage_link(&self, found: &Found, target: &Path) -> io::Result<Staged> {
+        let staged = Staged::link(&self.path, TemporaryName::new(found.bytes(), &[]), target)?;
+        // NetworkManager may replace only a link that has this type. Anyone may follow one.
+        if self.is_system_file
+            && let Err(error) = label::set(&staged.path, label::Type::ResolverConfig)
+        {
+            tracing::warn!("{}: {error}", escape_path(&self.path));
+        }
+        Ok(staged)
+    }
+
+    fn stage_text(&mut self, found: &Found, text: &[u8]) -> io::Result<Staged> {
+        let path = self.path.clone();
+        // A reader sees the mtime of a link's target, not of the link.
+        let behind_link = if let Found::Link { .. } = found {
+            path.metadata().ok()
+        } else {
+            None
+        };
+        let name = TemporaryName::new(found.bytes(), text);
+        Staged::file(&path, name, text, Access::PUBLIC.mode, |file| {
+            self.set_access(file, found.regular())?;
+            staged::set_later_mtime(file, behind_link.as_ref().or(found.metadata()))
+        })
+    }
+
+    fn set_access(&mut self, file: &File, old: Option<&Regular>) -> io::Result<()> {
         let access = old
             .map_or(&Access::PUBLIC, |old| &old.access)
             .corrected(self.is_system_file);
         staged::set_owner_and_mode(file, &access)?;
-        self.cannot_label = staged::set_label(file, access.label, self.is_system_file).is_err();
+        let labelled = if self.is_system_file {
+            staged::set_system_label(file, access.label)
+        } else {
+            staged::set_label(file, access.label)
+        };
+        // The text matters more. `check` and `status` report the label.
+        if let Err(error) = &labelled {
+            tracing::debug!("cannot label {}: {error}", escape_path(&self.path));
+        }
+        self.cannot_label = labelled.is_err();
         Ok(())
     }
 }
@@ -236,31 +205,19 @@ pub fn unusable(path: &Path, error: &io::Error) -> Finding {
     )
 }
 
-pub fn stuck_writer(path: &Path) -> Finding {
-    let evidence = format!(
-        "a program keeps {} open for writing, so we went ahead",
-        path.display()
-    );
-    Finding::new(
-        Code::WriterStuck,
-        evidence,
-        "find it with `lsof +L1`, and make it close the file",
-    )
-}
-
-fn sync_folder(path: &Path) -> io::Result<()> {
-    file::open_folder_of(path)?.sync_all()
+fn sync_directory(path: &Path) -> io::Result<()> {
+    file::open_directory_of(path)?.sync_all()
 }
 
 fn explain(path: &Path, error: &io::Error) -> Finding {
-    let folder = file::folder_of(path).display();
+    let directory = file::directory_of(path).display();
     let (code, cure) = match error.raw_os_error() {
-        Some(libc::ENOSPC | libc::EDQUOT) => (Code::DiskFull, format!("free space in {folder}")),
-        Some(libc::EROFS) => (Code::ReadOnly, format!("mount {folder} read-write")),
-        Some(libc::ENOENT) => (Code::WriteFailed, format!("create {folder}")),
+        Some(libc::ENOSPC | libc::EDQUOT) => (Code::DiskFull, format!("free space in {directory}")),
+        Some(libc::EROFS) => (Code::ReadOnly, format!("mount {directory} read-write")),
+        Some(libc::ENOENT) => (Code::WriteFailed, format!("create {directory}")),
         _ => (
             Code::WriteFailed,
-            format!("check the permissions of {folder}, and the audit log"),
+            format!("check the permissions of {directory}, and the audit log"),
         ),
     };
     Finding::new(

@@ -5,8 +5,8 @@ use std::{fs, io, os::unix::fs::MetadataExt, path::Path};
 use resolvkeep_core::access::Access;
 
 use super::{
-    staged::{self, Staged, Ticket},
-    sync_folder,
+    staged::{self, Staged, TemporaryName},
+    sync_directory,
 };
 use crate::host::{file, label};
 
@@ -24,7 +24,7 @@ pub fn publish_or_remove(path: &Path, bytes: Option<&[u8]>) -> io::Result<bool> 
     let Some(bytes) = bytes else {
         return file::remove(path);
     };
-    file::make_folder(file::folder_of(path))?;
+    file::make_directory(file::directory_of(path))?;
     publish(path, bytes, Access::PUBLIC.mode)
 }
 
@@ -49,7 +49,7 @@ pub fn is_published(path: &Path, bytes: &[u8], mode: u32) -> bool {
 
 fn stage(path: &Path, bytes: &[u8], mode: u32) -> io::Result<Staged> {
     let replaced = fs::symlink_metadata(path).ok();
-    Staged::file(path, Ticket::new(&[], &[]), bytes, mode, |file| {
+    Staged::file(path, TemporaryName::new(&[], &[]), bytes, mode, |file| {
         staged::set_owner_and_mode(
             file,
             &Access {
@@ -63,5 +63,5 @@ fn stage(path: &Path, bytes: &[u8], mode: u32) -> io::Result<Staged> {
 
 fn put_in_place(staged: &Staged, path: &Path) -> io::Result<()> {
     fs::rename(&staged.path, path)?;
-    sync_folder(path)
+    sync_directory(path)
 }

@@ -12,19 +12,22 @@ use std::{
 use resolvkeep_core::access::Access;
 use xattr::FileExt;
 
-use crate::host::file::{self, LABEL_ATTRIBUTE, Stamp};
+use crate::{
+    host::file::{self, LABEL_ATTRIBUTE},
+    machine::Stamp,
+};
 
 /// What a temporary name says about the write that it belongs to. After a crash, that tells our
 /// own text from one that the swap displaced. A stored format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Ticket {
+pub struct TemporaryName {
     pub pid: u32,
     pub old_sum: u32,
     pub new_sum: u32,
     pub new_size: u32,
 }
 
-impl Ticket {
+impl TemporaryName {
     pub fn new(old: &[u8], new: &[u8]) -> Self {
         let (old_sum, new_sum) = (crc32fast::hash(old), crc32fast::hash(new));
         Self {
@@ -84,10 +87,10 @@ pub struct Staged {
 impl Staged {
     pub fn file(
         target: &Path,
-        ticket: Ticket,
+        name: TemporaryName,
         text: &[u8],
         mode: u32,
-        dress: impl FnOnce(&File) -> io::Result<()>,
+        set_access: impl FnOnce(&File) -> io::Result<()>,
     ) -> io::Result<Self> {
         let create = |path: &Path| {
             File::options()
@@ -96,17 +99,17 @@ impl Staged {
                 .mode(mode & 0o644)
                 .open(path)
         };
-        let (mut staged, mut file) = Self::create(ticket.path(target), create)?;
+        let (mut staged, mut file) = Self::create(name.path(target), create)?;
         file.write_all(text)?;
-        dress(&file)?;
+        set_access(&file)?;
         file.sync_all()?;
-        staged.stamp = Stamp::of(&file.metadata()?);
+        staged.stamp = file::stamp(&file.metadata()?);
         Ok(staged)
     }
 
-    pub fn link(target: &Path, ticket: Ticket, points_to: &Path) -> io::Result<Self> {
-        let (mut staged, ()) = Self::create(ticket.path(target), |path| symlink(points_to, path))?;
-        staged.stamp = Stamp::of(&fs::symlink_metadata(&staged.path)?);
+    pub fn link(target: &Path, name: TemporaryName, points_to: &Path) -> io::Result<Self> {
+        let (mut staged, ()) = Self::create(name.path(target), |path| symlink(points_to, path))?;
+        staged.stamp = file::stamp(&fs::symlink_metadata(&staged.path)?);
         Ok(staged)
     }
 
@@ -131,7 +134,7 @@ impl Staged {
 
 impl Drop for Staged {
     fn drop(&mut self) {
-        let _ = fs::remove_file(&self.path);
+        file::remove_or_warn(&self.path);
     }
 }
 
@@ -154,22 +157,20 @@ pub fn set_owner_and_mode(file: &File, access: &Access) -> io::Result<()> {
     file.set_permissions(Permissions::from_mode(access.mode))
 }
 
-/// A rename keeps the label that a file was created with, so it is set beforehand.
-pub fn set_label(file: &File, wanted: Option<String>, is_system_file: bool) -> io::Result<()> {
-    let born_with = file::label(file);
-    let label = if is_system_file {
-        born_with.clone().or(wanted)
-    } else {
-        wanted
-    };
-    match (Access {
-        label,
+/// Keeps the label that the policy gave the new file, or else the old file's, with the right type.
+pub fn set_system_label(file: &File, old_label: Option<String>) -> io::Result<()> {
+    let access = Access {
+        label: file::label(file).or(old_label),
         ..Access::PUBLIC
-    })
-    .corrected(is_system_file)
-    .label
-    {
-        Some(label) if Some(&label) != born_with.as_ref() => {
+    };
+    let is_system_file = true;
+    set_label(file, access.corrected(is_system_file).label)
+}
+
+/// A rename keeps the label that a file was created with, so it is set beforehand.
+pub fn set_label(file: &File, wanted: Option<String>) -> io::Result<()> {
+    match wanted {
+        Some(label) if Some(&label) != file::label(file).as_ref() => {
             file.set_xattr(LABEL_ATTRIBUTE, format!("{label}\0").as_bytes())
         }
         _ => Ok(()),

@@ -1,6 +1,12 @@
 //! The moment of replacement: take a lease, read again, exchange, and check what came out.
 
-use std::{fs, io, os::unix::fs::MetadataExt, path::Path, time::Duration};
+use std::{
+    fs::{self, File},
+    io,
+    os::unix::fs::MetadataExt,
+    path::Path,
+    time::Duration,
+};
 
 use rustix::{
     fs::{CWD, RenameFlags, renameat_with},
@@ -8,20 +14,34 @@ use rustix::{
 };
 
 use super::{
-    Manner, Outcome, Retired, Writer,
+    Writer,
     lease::{Lease, Refusal},
     staged::Staged,
 };
-use crate::host::{
-    file::{self, Found, Regular, Stamp},
-    link, trust,
+use crate::{
+    host::{
+        file::{self, Found, Regular},
+        link, trust,
+    },
+    machine::{
+        Force, Outcome, Stamp,
+        late::{RetiredFile, RetiredId, Writers},
+    },
 };
+
+/// A file that has left the path, and that a writer may still reach.
+pub struct SwappedOut {
+    pub file: File,
+    pub had: Vec<u8>,
+    /// What took its place.
+    pub successor: Vec<u8>,
+}
 
 impl Writer {
     /// The kernel reports a close a moment before it stops counting that writer.
     pub fn stays_open_for_writing(&mut self, old: &Regular) -> bool {
         for _ in 0..3 {
-            if self.lease(old).is_ok() {
+            if !matches!(self.lease(old), Err(Refusal::OpenForWriting)) {
                 return false;
             }
             std::thread::sleep(Duration::from_micros(20));
@@ -29,15 +49,10 @@ impl Writer {
         true
     }
 
-    /// `Ok(None)` where leases do not work.
-    pub(super) fn lease<'a>(&mut self, old: &'a Regular) -> Result<Option<Lease<'a>>, Outcome> {
+    fn lease<'a>(&mut self, old: &'a Regular) -> Result<Lease<'a>, Refusal> {
         let lease = Lease::take(&old.file);
         self.lacks_leases = matches!(lease, Err(Refusal::Unsupported));
-        if matches!(lease, Err(Refusal::OpenForWriting)) {
-            Err(Outcome::Busy)
-        } else {
-            Ok(lease.ok())
-        }
+        lease
     }
 
     pub(super) fn swap(
@@ -45,30 +60,32 @@ impl Writer {
         found: &Found,
         staged: &Staged,
         text: &[u8],
-        manner: Manner,
-    ) -> io::Result<Outcome> {
+        force: Force,
+    ) -> io::Result<(Outcome, Option<SwappedOut>)> {
         if let Found::Missing = found {
-            return self.create(staged);
+            return Ok((self.create(staged)?, None));
         }
         // Other writers wait from here on, so everything slow has already been done.
         let lease = match found.regular().map(|old| self.lease(old)) {
-            Some(Err(busy)) if manner == Manner::Yielding => return Ok(busy),
-            lease => lease.and_then(Result::ok).flatten(),
+            Some(Ok(lease)) => Some(lease),
+            Some(Err(Refusal::OpenForWriting)) if force.yields_to_open_writers() => {
+                return Ok((Outcome::Busy, None));
+            }
+            Some(Err(_)) | None => None,
         };
-        let careful = manner != Manner::Regardless;
-        if careful && !is_unchanged(found, &self.path) {
-            return Ok(Outcome::Raced);
+        let is_careful = force != Force::PastAnyWriter;
+        if is_careful && !is_unchanged(found, &self.path) {
+            return Ok((Outcome::Raced, None));
         }
         match exchange(&staged.path, &self.path) {
             Ok(()) => {
                 let displaced_a_writer = lease.as_ref().is_some_and(Lease::is_broken)
                     || stamp(&staged.path) != found.stamp();
-                if careful && displaced_a_writer {
-                    self.swap_back(staged, text)?;
-                    return Ok(Outcome::Raced);
+                if is_careful && displaced_a_writer {
+                    return Ok((Outcome::Raced, self.swap_back(staged, text)?));
                 }
             }
-            Err(Errno::NOENT) => return Ok(Outcome::Raced),
+            Err(Errno::NOENT) => return Ok((Outcome::Raced, None)),
             Err(error) if is_unsupported(error) => {
                 self.lacks_exchange = true;
                 fs::rename(&staged.path, &self.path)?;
@@ -76,10 +93,11 @@ impl Writer {
             Err(error) => return Err(error.into()),
         }
         drop(lease);
-        if let Some(old) = found.regular() {
-            self.retire(old, &old.bytes, text)?;
-        }
-        Ok(Outcome::Written(staged.stamp))
+        let swapped_out = match found.regular() {
+            Some(old) => self.retire(old, &old.bytes, text)?,
+            None => None,
+        };
+        Ok((Outcome::Written(staged.stamp), swapped_out))
     }
 
     /// Never replaces: the path may be between an admin's `rm` and `ln -s`.
@@ -97,13 +115,13 @@ impl Writer {
 
     /// Returns the displaced file to the path. If a still newer one has landed there meanwhile,
     /// that is what comes out, and it goes back in its turn.
-    fn swap_back(&mut self, staged: &Staged, text: &[u8]) -> io::Result<()> {
-        let inode = |path: &Path| fs::symlink_metadata(path).map(|it| it.ino());
+    fn swap_back(&self, staged: &Staged, text: &[u8]) -> io::Result<Option<SwappedOut>> {
+        let inode = |path: &Path| fs::symlink_metadata(path).map(|metadata| metadata.ino());
         let mut outdated = staged.stamp.inode;
         for _ in 0..100 {
             let returning = inode(&staged.path)?;
             match exchange(&staged.path, &self.path) {
-                Err(Errno::NOENT) => return Ok(()),
+                Err(Errno::NOENT) => return Ok(None),
                 swapped => swapped?,
             }
             if inode(&staged.path)? == outdated {
@@ -112,39 +130,70 @@ impl Writer {
             outdated = returning;
         }
         // Our file stood at the path for a moment, so a writer may have opened it.
-        if let (Ok(Found::Regular(ours)), theirs) =
-            (Found::at(&staged.path), link::read_public(&self.path))
-            && ours.metadata.ino() == staged.stamp.inode
-        {
-            self.retire(&ours, text, &theirs)?;
+        match Found::at(&staged.path) {
+            Ok(Found::Regular(ours)) if ours.metadata.ino() == staged.stamp.inode => {
+                self.retire(&ours, text, &link::read_public(&self.path))
+            }
+            _ => Ok(None),
         }
-        Ok(())
     }
 
-    fn retire(&mut self, old: &Regular, had: &[u8], successor: &[u8]) -> io::Result<()> {
+    fn retire(
+        &self,
+        old: &Regular,
+        had: &[u8],
+        successor: &[u8],
+    ) -> io::Result<Option<SwappedOut>> {
         // Mending the system's file must end a user's access, and they may still have it open.
         if self.is_system_file && trust::others_can_write(&old.metadata) {
-            return Ok(());
+            return Ok(None);
         }
-        // Each holds a descriptor, and writers that never close must not use them all up.
-        if self.retired.len() >= 256 {
-            self.retired.remove(0);
-        }
-        self.retired
-            .push(Retired::new(old.file.try_clone()?, had, successor));
-        Ok(())
+        Ok(Some(SwappedOut {
+            file: old.file.try_clone()?,
+            had: had.into(),
+            successor: successor.into(),
+        }))
+    }
+}
+
+pub fn read_retired(id: RetiredId, file: Option<&File>) -> RetiredFile {
+    let Some(file) = file else {
+        return RetiredFile {
+            id,
+            bytes: None,
+            is_trusted: false,
+            writers: Writers::None,
+        };
+    };
+    // In this order, "no writers" means that the text is final.
+    let writers = match Lease::take(file) {
+        Ok(_) => Writers::None,
+        Err(Refusal::OpenForWriting) => Writers::Some,
+        Err(Refusal::Unsupported) => Writers::Unknown,
+    };
+    let bytes = file::read_open(file)
+        .inspect_err(|error| tracing::debug!("cannot read a replaced file: {error}"));
+    let is_trusted = file
+        .metadata()
+        .is_ok_and(|metadata| !trust::others_can_write(&metadata));
+    RetiredFile {
+        id,
+        bytes: bytes.ok(),
+        is_trusted,
+        writers,
     }
 }
 
 /// The stamp alone can miss a quick rewrite of the same size.
 fn is_unchanged(found: &Found, path: &Path) -> bool {
-    let same_text = |old: &Regular| file::read_open(&old.file).is_ok_and(|now| now == old.bytes);
-    found.regular().is_none_or(same_text) && stamp(path) == found.stamp()
+    let has_same_text =
+        |old: &Regular| file::read_open(&old.file).is_ok_and(|now| now == old.bytes);
+    found.regular().is_none_or(has_same_text) && stamp(path) == found.stamp()
 }
 
 fn stamp(path: &Path) -> Stamp {
     fs::symlink_metadata(path)
-        .map(|metadata| Stamp::of(&metadata))
+        .map(|metadata| file::stamp(&metadata))
         .unwrap_or_default()
 }
 

@@ -2,18 +2,16 @@
 //!
 //! An install's log bundle keeps only the text, so every message makes sense without its fields.
 
+mod events;
+
 use std::{
     fmt,
     io::Write,
     os::unix::fs::{FileTypeExt, MetadataExt},
-    path::Path,
 };
 
-use resolvkeep_core::{
-    escape::{escape, escape_path},
-    finding::Finding,
-    text,
-};
+pub use events::{event, released};
+use resolvkeep_core::{escape::escape, finding::Finding};
 use tracing::{Event, Level, Subscriber, field::Field, level_filters::LevelFilter};
 use tracing_journald::{Priority, PriorityMappings};
 use tracing_subscriber::{Layer, layer::Context, prelude::*};
@@ -52,18 +50,6 @@ pub fn init(most_detail: LevelFilter, with_fields: bool) {
         .with(journal)
         .with(stderr);
     let _ = tracing::subscriber::set_global_default(subscriber);
-}
-
-pub fn wrote(path: &Path, cause: impl fmt::Display, before: &[u8], now: &[u8]) {
-    let first = |text| text::first_server(text).unwrap_or("no server".into());
-    let (path, before, now) = (escape_path(path), first(before), first(now));
-    tracing::info!(
-        message_id = id::WROTE,
-        cause = %cause,
-        first_before = before,
-        first_now = now,
-        "wrote {path} after {cause}: {before} was first, {now} is first now",
-    );
 }
 
 pub fn warning(finding: &Finding) {

@@ -1,86 +1,54 @@
-//! systemd-resolved: whether lookups go to it, its drop-in, and what it says on the bus.
+//! What systemd-resolved says on the bus, and having systemd refresh it.
 
-use std::{collections::BTreeMap, io, net::IpAddr, path::Path};
+use std::{convert::Infallible, future::pending, net::IpAddr};
 
-use resolvkeep_core::{
-    nsswitch::HostsOrder,
-    resolved::{Global, configured_servers},
+use resolvkeep_core::resolved::Global;
+use tokio::sync::mpsc;
+
+use super::UNIT;
+use crate::{
+    host::{bus::Bus, nm::pass_on, systemd},
+    machine::Input,
 };
 
-use super::{bus::Bus, file, link::Link, skipped::Skipped, wake::Cause, watcher::Interest, writer};
-
-pub const UNIT: &str = "systemd-resolved.service";
-pub const DROP_IN: &str = "/run/systemd/resolved.conf.d/90-resolvkeep.conf";
-/// The servers that resolved forwards to.
-pub const UPLINKS: &str = "/run/systemd/resolve/resolv.conf";
-pub const NSSWITCH_CONF: &str = "/etc/nsswitch.conf";
 const SERVICE: &str = "org.freedesktop.resolve1";
-const MAIN_CONFIG: &str = "/etc/systemd/resolved.conf";
-const CONFIG_FOLDERS: [&str; 3] = [
-    "/usr/lib/systemd/resolved.conf.d",
-    "/run/systemd/resolved.conf.d",
-    "/etc/systemd/resolved.conf.d",
-];
-const FILES: [&str; 3] = [
-    "run/systemd/resolve/stub-resolv.conf",
-    "run/systemd/resolve/resolv.conf",
-    "lib/systemd/resolv.conf",
-];
-/// Any of these shows that resolved is enabled or running.
-const SIGNS: [&str; 4] = [
-    "/etc/systemd/system/dbus-org.freedesktop.resolve1.service",
-    "/etc/systemd/system/sysinit.target.wants/systemd-resolved.service",
-    "/etc/systemd/system/multi-user.target.wants/systemd-resolved.service",
-    "/run/systemd/units/invocation:systemd-resolved.service",
-];
 
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Presence {
-    pub is_enabled: bool,
-    /// glibc asks it whatever resolv.conf says.
-    pub is_in_nsswitch: bool,
+pub enum Request {
+    Ask,
+    Refresh,
 }
 
-impl Presence {
-    pub fn read(skipped: &mut Skipped) -> Self {
-        let is_masked = Path::new("/etc/systemd/system")
-            .join(UNIT)
-            .read_link()
-            .is_ok_and(|it| it == *"/dev/null");
-        let is_enabled = !is_masked
-            && SIGNS
-                .iter()
-                .any(|sign| Path::new(sign).symlink_metadata().is_ok());
-        Self {
-            is_enabled,
-            is_in_nsswitch: is_enabled && hosts_order(skipped).asks_resolved_first(),
+/// Each request gets exactly one answer.
+pub struct Client {
+    requests: mpsc::UnboundedReceiver<Request>,
+    inputs: mpsc::UnboundedSender<Input>,
+}
+
+impl Client {
+    pub fn new(inputs: mpsc::UnboundedSender<Input>) -> (Self, mpsc::UnboundedSender<Request>) {
+        let (sender, requests) = mpsc::unbounded_channel();
+        (Self { requests, inputs }, sender)
+    }
+
+    pub async fn serve(mut self) -> Infallible {
+        while let Some(request) = self.requests.recv().await {
+            let answer = match (request, Bus::connect().await) {
+                (Request::Ask, Ok(bus)) => Input::ResolvedAnswered(ask(&bus).await),
+                (Request::Ask, Err(error)) => {
+                    tracing::debug!("no bus: {error}");
+                    Input::ResolvedAnswered(None)
+                }
+                (Request::Refresh, Ok(bus)) => Input::ResolvedRefreshed(
+                    systemd::refresh(&bus, UNIT)
+                        .await
+                        .map_err(|error| error.to_string()),
+                ),
+                (Request::Refresh, Err(error)) => Input::ResolvedRefreshed(Err(error.to_string())),
+            };
+            pass_on(&self.inputs, answer);
         }
+        pending().await
     }
-
-    pub fn owns(self, link: &Link) -> bool {
-        // By their ends, since a step cannot be made canonical before resolved has made its folder.
-        self.is_enabled
-            && link
-                .steps
-                .iter()
-                .any(|step| FILES.iter().any(|file| step.ends_with(file)))
-    }
-}
-
-pub fn hosts_order(skipped: &mut Skipped) -> HostsOrder {
-    HostsOrder::parse(&skipped.read(Path::new(NSSWITCH_CONF)).unwrap_or_default())
-}
-
-pub fn interests() -> impl Iterator<Item = Interest> {
-    let files = SIGNS
-        .into_iter()
-        .chain([UPLINKS, NSSWITCH_CONF, MAIN_CONFIG]);
-    let folders = CONFIG_FOLDERS[1..]
-        .iter()
-        .map(|folder| Interest::inside(folder, Cause::Resolved));
-    files
-        .map(|path| Interest::at(path, Cause::Resolved))
-        .chain(folders)
 }
 
 #[zbus::proxy(
@@ -212,34 +180,4 @@ fn has_dns_listener(address: IpAddr) -> bool {
         }
     }
     false
-}
-
-/// The text that our drop-in should have. It never leaves resolved with only the pins to ask.
-pub fn drop_in_text(wanted: &Global, links_lack_servers: bool, skipped: &mut Skipped) -> String {
-    let by_name: BTreeMap<_, _> = (CONFIG_FOLDERS.iter())
-        .flat_map(|folder| skipped.list(Path::new(folder)))
-        .map(|path| (path.file_name().map(ToOwned::to_owned), path))
-        .collect();
-    let before_ours = by_name.values().filter(|path| {
-        path.extension().is_some_and(|it| it == "conf")
-            && path.file_name() < Path::new(DROP_IN).file_name()
-    });
-    let paths = [Path::new(MAIN_CONFIG)]
-        .into_iter()
-        .chain(before_ours.map(AsRef::as_ref));
-    let admins = configured_servers(paths.filter_map(|path| skipped.read(path)));
-    wanted.drop_in(if admins.is_empty() && links_lack_servers {
-        &wanted.files_upstreams
-    } else {
-        &admins
-    })
-}
-
-pub fn read_drop_in() -> Option<String> {
-    String::from_utf8(file::read(Path::new(DROP_IN)).ok()?).ok()
-}
-
-/// `None` removes it. Says whether anything changed.
-pub fn set_drop_in(text: Option<&str>) -> io::Result<bool> {
-    writer::publish_or_remove(Path::new(DROP_IN), text.map(str::as_bytes))
 }

@@ -1,0 +1,114 @@
+//! Looking at the host for the machine, and watching what it has looked at.
+
+use std::sync::Arc;
+
+use resolvkeep_core::{nm_config::NmBuild, settings::Settings};
+
+use super::perform::Performer;
+use crate::{
+    host::{
+        bus, file, nm, node_ip, resolved,
+        state::State,
+        wake::Alarm,
+        watcher::{Interest, Watcher},
+    },
+    machine::{Cause, Causes, Input, Machine, Observation, Surroundings},
+    survey::{self, Handles},
+};
+
+/// A repair is the one thing in a hurry, and the other files announce their own changes.
+const LEAVE_SURROUNDINGS_AS_THEY_WERE: [Cause; 3] = [Cause::File, Cause::OwnWrite, Cause::State];
+
+pub struct Observer {
+    state: Option<State>,
+    alarm: Alarm,
+    watcher: Watcher,
+    surroundings: Option<Arc<Surroundings>>,
+    /// Of the NetworkManager that last answered. Its config depends on it.
+    nm_build: NmBuild,
+    nm_owner: String,
+}
+
+impl Observer {
+    pub fn new(state: Option<State>, alarm: Alarm) -> Self {
+        Self {
+            state,
+            watcher: Watcher::new(alarm.clone()),
+            alarm,
+            surroundings: None,
+            nm_build: NmBuild::default(),
+            nm_owner: String::new(),
+        }
+    }
+
+    pub fn learn_from(&mut self, answer: &Input) {
+        if let Input::NmAnswered(Ok(Some(view))) = answer
+            && view.owner != self.nm_owner
+        {
+            self.nm_owner.clone_from(&view.owner);
+            self.nm_build = nm::build(view);
+        }
+    }
+
+    pub fn observe(
+        &mut self,
+        settings: &Settings,
+        causes: Causes,
+        performer: &mut Performer,
+    ) -> (Observation, Handles) {
+        let is_watching = self.watcher.warning().is_none();
+        if !is_watching || !causes.without(&LEAVE_SURROUNDINGS_AS_THEY_WERE).is_empty() {
+            self.surroundings = None;
+        }
+        let read = || Arc::new(survey::surroundings(settings, &self.nm_build));
+        let surroundings = Arc::clone(self.surroundings.get_or_insert_with(read));
+        let (look, handles) = survey::look(settings, surroundings, &mut performer.writer);
+        let observation = Observation {
+            causes,
+            state_is_whole: performer.is_state_whole(),
+            is_watching,
+            shortcomings: performer
+                .writer
+                .warnings()
+                .chain(self.watcher.warning())
+                .collect(),
+            ..look
+        };
+        (observation, handles)
+    }
+
+    pub fn interests(&self, settings: &Settings, handles: &Handles) -> Vec<Interest> {
+        let mut interests = handles.interests(&settings.resolv_conf);
+        interests.extend(self.state.iter().flat_map(State::interests));
+        let has_resolved = self
+            .surroundings
+            .as_ref()
+            .is_some_and(|seen| seen.resolved.is_enabled);
+        if settings.pins_node_ip() || has_resolved {
+            interests.extend(node_ip::interests(&settings.node_ip));
+        }
+        if settings.is_system_file() {
+            interests.extend(nm::files::interests().chain(resolved::interests()));
+            interests.push(Interest::at(bus::SOCKET, Cause::Bus));
+        }
+        interests
+    }
+
+    pub fn watch(&mut self, interests: Vec<Interest>, machine: &Machine, causes: Causes) {
+        if causes.has(Cause::Mounts) {
+            self.watcher.outdate();
+        }
+        let directory = file::directory_of(&machine.settings().resolv_conf);
+        self.watcher.mute(if machine.wants_events_of_the_file() {
+            None
+        } else {
+            Some(directory)
+        });
+        let was_watching = self.watcher.warning().is_none();
+        // What happened before a watch began has to be looked for.
+        let is_renewed = self.watcher.watch(interests);
+        if is_renewed || was_watching != self.watcher.warning().is_none() {
+            self.alarm.ring(Cause::Timer);
+        }
+    }
+}

@@ -1,0 +1,281 @@
+//! Carrying out the machine's actions.
+
+use std::{collections::BTreeMap, fs::File, io, path::PathBuf};
+
+use resolvkeep_core::{
+    finding::{Code, Finding},
+    settings::Settings,
+    status::Snapshot,
+};
+use resolvkeep_openshift::node_ip::{Choice, Remembered};
+use sd_notify::NotifyState;
+use tokio::sync::mpsc::UnboundedSender;
+
+use crate::{
+    host::{
+        file::{self, Found},
+        netlink,
+        nm::{self, drop_in},
+        node_ip::Chooser,
+        resolved,
+        state::{Lock, State},
+        systemd,
+        wake::Alarm,
+        writer::{self, Writer},
+    },
+    log,
+    machine::{
+        Action, DropInChange, Ending, Force, Input, NewFile, Outcome, Replacement, Stamp,
+        address::AddressChoice,
+        late::{RetiredId, Retirement},
+        nm::Reload,
+        store::Saved,
+    },
+};
+
+pub enum Performed {
+    Done,
+    Outcome(Box<Input>),
+    Exit(Result<Ending, Finding>),
+}
+
+pub struct Performer {
+    pub writer: Writer,
+    /// What the current pass found at the path.
+    pub found: Option<Found>,
+    retired: BTreeMap<RetiredId, File>,
+    retirements: u64,
+    leftovers: Vec<PathBuf>,
+    state: Option<State>,
+    lock: Option<Lock>,
+    addresses: Addresses,
+    alarm: Alarm,
+    nm_questions: UnboundedSender<Option<Reload>>,
+    resolved_requests: UnboundedSender<resolved::Request>,
+}
+
+#[derive(Default)]
+struct Addresses {
+    is_watched: bool,
+    /// Serves where there is no state directory.
+    remembered: Remembered,
+    last_choice: Option<(Chooser, Choice)>,
+}
+
+impl Performer {
+    pub fn new(
+        settings: &Settings,
+        state: Option<State>,
+        alarm: Alarm,
+        nm_questions: UnboundedSender<Option<Reload>>,
+        resolved_requests: UnboundedSender<resolved::Request>,
+        leftovers: Vec<PathBuf>,
+    ) -> Self {
+        Self {
+            writer: Writer::new(settings),
+            found: None,
+            retired: BTreeMap::new(),
+            retirements: 0,
+            leftovers,
+            state,
+            lock: None,
+            addresses: Addresses::default(),
+            alarm,
+            nm_questions,
+            resolved_requests,
+        }
+    }
+
+    pub fn hold_lock(&mut self, lock: Option<Lock>) {
+        self.lock = lock;
+    }
+
+    pub fn is_state_whole(&self) -> bool {
+        self.state
+            .as_ref()
+            .zip(self.lock.as_ref())
+            .is_some_and(|(state, lock)| state.is_whole(lock))
+    }
+
+    pub fn perform(&mut self, action: Action, settings: &Settings) -> Performed {
+        let described = |outcome: io::Result<()>| outcome.map_err(|error| error.to_string());
+        let outcome = match action {
+            Action::Replace {
+                expected,
+                new,
+                force,
+            } => Input::Replaced(self.replace(expected, &new, force)),
+            Action::ReadRetired(ids) => {
+                let read = |id| writer::read_retired(id, self.retired.get(&id));
+                Input::RetiredRead(ids.into_iter().map(read).collect())
+            }
+            Action::SaveLink(target) => Input::LinkSaved(self.writer.save_link(target.as_deref())),
+            Action::ChooseAddress => Input::AddressChosen(
+                self.choose_address(settings)
+                    .map_err(|error| format!("{error:#}")),
+            ),
+            Action::ChangeDropIn(change) => {
+                Input::DropInChanged(described(self.change_drop_in(change)))
+            }
+            Action::SendNmSighup => Input::NmSentSighup(nm::send_sighup()),
+            Action::ChangeResolvedDropIn(text) => {
+                Input::ResolvedDropInChanged(described(resolved::set_drop_in(text.as_deref())))
+            }
+            Action::Save { saved, snapshot } => {
+                Input::Saved(self.save(&saved, snapshot.as_deref()))
+            }
+            Action::Exit(exit) => return Performed::Exit(exit),
+            action => {
+                self.perform_without_waiting(action, settings);
+                return Performed::Done;
+            }
+        };
+        Performed::Outcome(Box::new(outcome))
+    }
+
+    fn perform_without_waiting(&mut self, action: Action, settings: &Settings) {
+        match action {
+            Action::AskNm(reload) => send(&self.nm_questions, reload),
+            Action::AskResolved => send(&self.resolved_requests, resolved::Request::Ask),
+            Action::RefreshResolved => send(&self.resolved_requests, resolved::Request::Refresh),
+            Action::Observe(cause) => self.alarm.ring(cause),
+            Action::CloseRetired(id) => drop(self.retired.remove(&id)),
+            Action::RemoveLeftovers => {
+                for path in self.leftovers.drain(..) {
+                    file::remove_or_warn(&path);
+                }
+            }
+            Action::KeepAddress => {
+                if let Some((mut chooser, choice)) = self.addresses.last_choice.take() {
+                    chooser.remember(&choice);
+                    self.addresses.remembered = chooser.remembered;
+                }
+            }
+            Action::ShowStatus(line) => systemd::notify(NotifyState::Status(&line)),
+            Action::Ready => systemd::notify(NotifyState::Ready),
+            Action::Log(event) => log::event(&event, &settings.resolv_conf),
+            blocking => tracing::error!("no outcome was given for {blocking:?}"),
+        }
+    }
+
+    fn replace(
+        &mut self,
+        expected: Stamp,
+        new: &NewFile,
+        force: Force,
+    ) -> Result<Replacement, Finding> {
+        let Some(found) = self
+            .found
+            .as_ref()
+            .filter(|found| found.stamp() == expected)
+        else {
+            return Ok(Replacement {
+                outcome: Outcome::Raced,
+                retired: None,
+            });
+        };
+        let (outcome, swapped_out) = self.writer.replace(found, new, force)?;
+        let Some(swapped_out) = swapped_out else {
+            return Ok(Replacement {
+                outcome,
+                retired: None,
+            });
+        };
+        self.retirements += 1;
+        let id = RetiredId(self.retirements);
+        self.retired.insert(id, swapped_out.file);
+        let retired = Retirement {
+            id,
+            had: swapped_out.had,
+            successor: swapped_out.successor,
+        };
+        Ok(Replacement {
+            outcome,
+            retired: Some(retired),
+        })
+    }
+
+    fn choose_address(&mut self, settings: &Settings) -> anyhow::Result<AddressChoice> {
+        if !self.addresses.is_watched {
+            netlink::watch(self.alarm.clone())?;
+            self.addresses.is_watched = true;
+        }
+        let mut chooser = Chooser::new(&settings.node_ip, self.state.clone())?;
+        chooser.remembered = self.addresses.remembered.clone();
+        let choice = chooser.choose()?;
+        let &Choice {
+            primary,
+            secondary,
+            awaits_tentative,
+            ..
+        } = &choice;
+        self.addresses.last_choice = Some((chooser, choice));
+        Ok(AddressChoice {
+            primary,
+            secondary,
+            awaits_tentative,
+        })
+    }
+
+    fn change_drop_in(&self, change: DropInChange) -> io::Result<()> {
+        match change {
+            DropInChange::Write {
+                nm_wrote_through_links,
+            } => drop_in::write(nm_wrote_through_links),
+            DropInChange::Withdraw => drop_in::withdraw(),
+            DropInChange::Forget => {
+                if let Some(Err(error)) = self.state.as_ref().map(State::forget_claim) {
+                    tracing::warn!(
+                        "cannot remove the state directory's note of our claim: {error}"
+                    );
+                }
+                drop_in::forget()
+            }
+        }
+    }
+
+    fn save(
+        &mut self,
+        saved: &Saved,
+        snapshot: Option<&Snapshot>,
+    ) -> Result<Option<Finding>, Finding> {
+        let Some(state) = &self.state else {
+            return Ok(None);
+        };
+        let directory = state.directory.display();
+        let unwritable = |why: String| {
+            let evidence = format!("cannot keep state in {directory}: {why}");
+            Finding::new(
+                Code::StateUnwritable,
+                evidence,
+                "make it writable, or use --state-dir",
+            )
+        };
+        if !self.lock.as_ref().is_some_and(|lock| state.still_has(lock)) {
+            self.lock = Some(
+                state
+                    .lock()
+                    .map_err(|error| unwritable(error.to_string()))?,
+            );
+        }
+        state
+            .store(saved, snapshot)
+            .map_err(|error| unwritable(error.to_string()))?;
+        let Err(why) = state.mend_labels() else {
+            return Ok(None);
+        };
+        let evidence =
+            format!("a confined resolver may be denied {directory}/upstream.conf: {why}");
+        Ok(Some(Finding::new(
+            Code::LabelFailed,
+            evidence,
+            "look for the denial in the audit log",
+        )))
+    }
+}
+
+fn send<T>(client: &UnboundedSender<T>, request: T) {
+    if client.send(request).is_err() {
+        tracing::error!("a client of the bus has ended before the daemon");
+    }
+}

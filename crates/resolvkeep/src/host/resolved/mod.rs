@@ -1,0 +1,121 @@
+//! systemd-resolved's files: whether lookups go to it, its config, and our drop-in.
+
+mod client;
+
+use std::{
+    collections::BTreeMap,
+    io,
+    path::{Path, PathBuf},
+};
+
+pub use client::{Client, Request, ask};
+use resolvkeep_core::{nsswitch::HostsOrder, resolved::configured_servers, settings::Settings};
+
+use super::{node_ip, skipped::Skipped, watcher::Interest, writer};
+use crate::machine::{Cause, ResolvedFiles};
+
+pub const UNIT: &str = "systemd-resolved.service";
+pub const DROP_IN: &str = "/run/systemd/resolved.conf.d/90-resolvkeep.conf";
+/// The servers that resolved forwards to.
+pub const UPLINKS: &str = "/run/systemd/resolve/resolv.conf";
+pub const NSSWITCH_CONF: &str = "/etc/nsswitch.conf";
+const MAIN_CONFIG: &str = "/etc/systemd/resolved.conf";
+const CONFIG_DIRECTORIES: [&str; 3] = [
+    "/usr/lib/systemd/resolved.conf.d",
+    "/run/systemd/resolved.conf.d",
+    "/etc/systemd/resolved.conf.d",
+];
+const FILES: [&str; 3] = [
+    "run/systemd/resolve/stub-resolv.conf",
+    "run/systemd/resolve/resolv.conf",
+    "lib/systemd/resolv.conf",
+];
+/// Any of these shows that resolved is enabled or running.
+const SIGNS: [&str; 4] = [
+    "/etc/systemd/system/dbus-org.freedesktop.resolve1.service",
+    "/etc/systemd/system/sysinit.target.wants/systemd-resolved.service",
+    "/etc/systemd/system/multi-user.target.wants/systemd-resolved.service",
+    "/run/systemd/units/invocation:systemd-resolved.service",
+];
+
+pub fn read_files(settings: &Settings, skipped: &mut Skipped) -> ResolvedFiles {
+    let drop_in = skipped
+        .read(Path::new(DROP_IN))
+        .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    if !is_enabled() {
+        return ResolvedFiles {
+            drop_in,
+            ..ResolvedFiles::default()
+        };
+    }
+    let names_a_domain = !settings.search.is_empty() || !settings.route_domains.is_empty();
+    ResolvedFiles {
+        is_enabled: true,
+        is_in_nsswitch: hosts_order(skipped).asks_resolved_first(),
+        uplinks: skipped.read(Path::new(UPLINKS)).unwrap_or_default(),
+        drop_in,
+        admins_servers: admins_servers(skipped),
+        cluster_domain: if names_a_domain {
+            None
+        } else {
+            node_ip::cluster_domain(&settings.node_ip)
+        },
+    }
+}
+
+fn is_enabled() -> bool {
+    let mask = Path::new("/etc/systemd/system").join(UNIT).read_link();
+    let is_masked = mask.is_ok_and(|target| target == Path::new("/dev/null"));
+    !is_masked
+        && SIGNS
+            .iter()
+            .any(|sign| Path::new(sign).symlink_metadata().is_ok())
+}
+
+/// Goes by the paths' ends, since resolved may not have made its directory yet.
+pub fn is_own_file_among(paths: &[PathBuf]) -> bool {
+    paths
+        .iter()
+        .any(|path| FILES.iter().any(|file| path.ends_with(file)))
+}
+
+pub fn hosts_order(skipped: &mut Skipped) -> HostsOrder {
+    HostsOrder::parse(&skipped.read(Path::new(NSSWITCH_CONF)).unwrap_or_default())
+}
+
+pub fn interests() -> impl Iterator<Item = Interest> {
+    let files = SIGNS
+        .into_iter()
+        .chain([UPLINKS, NSSWITCH_CONF, MAIN_CONFIG]);
+    let directories = CONFIG_DIRECTORIES[1..]
+        .iter()
+        .map(|path| Interest::inside(path, Cause::Resolved));
+    files
+        .map(|path| Interest::at(path, Cause::Resolved))
+        .chain(directories)
+}
+
+fn admins_servers(skipped: &mut Skipped) -> Vec<String> {
+    // A drop-in hides any of the same name in an earlier directory.
+    let mut by_name = BTreeMap::new();
+    for directory in CONFIG_DIRECTORIES {
+        for path in skipped.list(Path::new(directory)) {
+            by_name.insert(path.file_name().map(ToOwned::to_owned), path);
+        }
+    }
+    let before_ours = by_name.values().filter(|path| {
+        path.extension()
+            .is_some_and(|extension| extension == "conf")
+            && path.file_name() < Path::new(DROP_IN).file_name()
+    });
+    let paths = [Path::new(MAIN_CONFIG)]
+        .into_iter()
+        .chain(before_ours.map(AsRef::as_ref));
+    configured_servers(paths.filter_map(|path| skipped.read(path)))
+}
+
+/// `None` removes it.
+pub fn set_drop_in(text: Option<&str>) -> io::Result<()> {
+    writer::publish_or_remove(Path::new(DROP_IN), text.map(str::as_bytes))?;
+    Ok(())
+}

@@ -1,0 +1,411 @@
+//! Making NetworkManager stop writing the file, and start again.
+
+use std::{path::Path, time::Instant};
+
+use resolvkeep_core::{
+    finding::{Code, Finding},
+    nm_config::NmConfig,
+    role::RcManager,
+    text::{self, Origin},
+};
+
+use super::{
+    Action, DropIn, DropInChange, Observation, Stamp,
+    nm::{Nm, Presence, Reload, Sighup},
+    timing::{FAILURE_RETRY, NM_START_INTERVAL, NM_START_TIMEOUT, RESTORE_WAIT, SIGHUP_WAIT},
+};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Stage {
+    /// An earlier process may have left a claim, whose drop-in someone has since removed.
+    Unexamined {
+        was_noted: bool,
+    },
+    None,
+    /// The drop-in is to be written.
+    Wanted,
+    /// The claim is ours, and its drop-in is missing or was written by another process.
+    Restoring {
+        at: Instant,
+    },
+    /// The drop-in is in place, and NetworkManager has yet to show that it has read it.
+    Written,
+    /// NetworkManager has been asked to read this config again.
+    Requested {
+        config: NmConfig,
+    },
+    Held,
+    /// The drop-in is to be renamed out of the way.
+    Withdrawing {
+        at: Instant,
+    },
+    /// NetworkManager has been asked to notice that.
+    Withdrawn,
+    /// It could not be asked, and is to get SIGHUP.
+    Unreachable {
+        at: Instant,
+        until: Instant,
+    },
+    /// It got SIGHUP while the file had this stamp.
+    Signalled {
+        until: Instant,
+        file: Stamp,
+    },
+    /// Only the signs of the claim are left to remove.
+    Forgetting {
+        at: Instant,
+    },
+}
+
+impl Stage {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Unexamined { .. } => "unexamined",
+            Self::None => "none",
+            Self::Wanted => "wanted",
+            Self::Restoring { .. } => "restoring",
+            Self::Written => "written",
+            Self::Requested { .. } => "requested",
+            Self::Held => "held",
+            Self::Withdrawing { .. } => "withdrawing",
+            Self::Withdrawn => "withdrawn",
+            Self::Unreachable { .. } => "unreachable",
+            Self::Signalled { .. } => "signalled",
+            Self::Forgetting { .. } => "forgetting",
+        }
+    }
+}
+
+/// Why there is no claim, although the role would have one.
+#[derive(Debug)]
+enum Obstacle {
+    None,
+    /// This NetworkManager read this config, and went on writing.
+    Refused {
+        owner: String,
+        config: NmConfig,
+    },
+    Unwritable {
+        why: String,
+        retry_at: Instant,
+    },
+}
+
+#[derive(Debug)]
+pub struct Claim {
+    stage: Stage,
+    obstacle: Obstacle,
+    /// Until our claim, NetworkManager had `rc-manager=file`.
+    nm_wrote_through_links: bool,
+}
+
+impl Claim {
+    pub fn new(stage: Stage) -> Self {
+        Self {
+            stage,
+            obstacle: Obstacle::None,
+            nm_wrote_through_links: false,
+        }
+    }
+
+    pub fn stage(&self) -> &Stage {
+        &self.stage
+    }
+
+    /// Returns true if NetworkManager may be keeping off the file on our account.
+    pub fn is_ours(&self) -> bool {
+        !matches!(
+            self.stage,
+            Stage::None | Stage::Wanted | Stage::Unexamined { was_noted: false }
+        )
+    }
+
+    /// How NetworkManager wrote the file until our claim. `None` without a claim.
+    pub fn nms_way_before(&self) -> Option<RcManager> {
+        let way = if self.nm_wrote_through_links {
+            RcManager::File
+        } else {
+            RcManager::Symlink
+        };
+        if self.is_ours() { Some(way) } else { None }
+    }
+
+    pub fn was_refused(&self) -> bool {
+        matches!(self.obstacle, Obstacle::Refused { .. })
+    }
+
+    pub fn is_unwritable(&self) -> bool {
+        matches!(self.obstacle, Obstacle::Unwritable { .. })
+    }
+
+    /// A reload of our settings is the admin's way to have us try again.
+    pub fn forget_refusal(&mut self) {
+        if self.was_refused() {
+            self.obstacle = Obstacle::None;
+        }
+    }
+
+    /// The transitions that follow from what others have done.
+    pub fn observed(&mut self, now: Instant, observation: &Observation, nm: &Nm) {
+        let files = observation.nm();
+        if let Obstacle::Refused { owner, config } = &self.obstacle {
+            let has_restarted = nm.view().is_some_and(|view| view.owner != *owner);
+            if has_restarted || *config != files.config {
+                self.obstacle = Obstacle::None;
+            }
+        }
+        let nm_keeps_off = nm
+            .rc_manager()
+            .is_none_or(|way| way == RcManager::Unmanaged);
+        match &self.stage {
+            &Stage::Unexamined { was_noted } => self.examine(now, observation, nm, was_noted),
+            Stage::Written | Stage::Requested { .. } | Stage::Held
+                if !files.drop_in.is_in_place() =>
+            {
+                self.stage = Stage::Restoring {
+                    at: now + RESTORE_WAIT,
+                };
+            }
+            Stage::Requested { config } if !nm.is_reloading() => {
+                // `Reload` reports success whatever it read, so only the state read back counts.
+                if let Some(view) = nm
+                    .view()
+                    .filter(|_| !nm_keeps_off && *config == files.config)
+                {
+                    self.obstacle = Obstacle::Refused {
+                        owner: view.owner.clone(),
+                        config: config.clone(),
+                    };
+                }
+                self.stage = Stage::Written;
+            }
+            Stage::Held if !nm_keeps_off => self.stage = Stage::Written,
+            Stage::Withdrawn if !nm.is_about_to_answer() => {
+                let has_reloaded = nm.view().is_some() && !nm.is_reloading();
+                self.stage = if has_reloaded {
+                    Stage::Forgetting { at: now }
+                } else {
+                    Stage::Unreachable {
+                        at: now,
+                        until: now + NM_START_TIMEOUT,
+                    }
+                };
+            }
+            &Stage::Signalled { until, file } if now >= until || file != observation.stamp() => {
+                self.stage = Stage::Forgetting { at: now };
+            }
+            _ => {}
+        }
+    }
+
+    /// Finds out whether an earlier process left a claim.
+    fn examine(&mut self, now: Instant, observation: &Observation, nm: &Nm, was_noted: bool) {
+        let is_inherited = match (observation.nm().drop_in, nm.presence()) {
+            (
+                DropIn::InPlace {
+                    nm_wrote_through_links,
+                },
+                _,
+            ) => {
+                self.nm_wrote_through_links = nm_wrote_through_links;
+                true
+            }
+            (DropIn::Withdrawn, _) => true,
+            (DropIn::Missing, Presence::Unasked) => return,
+            (DropIn::Missing, Presence::Absent | Presence::Unresponsive) => was_noted,
+            (DropIn::Missing, Presence::Present(view)) => {
+                let keeps_off_for_no_reason = view.rc_manager == RcManager::Unmanaged
+                    && observation.nm().config.opt_out().is_none();
+                keeps_off_for_no_reason
+                    && (was_noted || was_written_under_a_claim(observation.bytes()))
+            }
+        };
+        // An inherited drop-in is written again, since an earlier release gave it no label.
+        self.stage = if is_inherited {
+            Stage::Restoring { at: now }
+        } else {
+            Stage::None
+        };
+    }
+
+    /// Moves towards a claim. `nms_way` is how NetworkManager would write the file without one.
+    pub fn pursue(
+        &mut self,
+        now: Instant,
+        observation: &Observation,
+        nm: &mut Nm,
+        nms_way: Option<RcManager>,
+    ) {
+        if let Some(way) = nms_way {
+            self.nm_wrote_through_links = way == RcManager::File;
+        }
+        match self.stage {
+            Stage::None if self.is_waiting_to_retry(now) => {}
+            Stage::None => self.stage = Stage::Wanted,
+            // NetworkManager may be keeping off for us, and we cannot make that last.
+            _ if self.is_unwritable() && self.is_ours() => self.withdraw(now),
+            Stage::Written => match nm.rc_manager() {
+                // It reads the drop-in when it starts.
+                None => {}
+                Some(RcManager::Unmanaged) => self.stage = Stage::Held,
+                Some(_) => {
+                    nm.request(Reload::Config);
+                    self.stage = Stage::Requested {
+                        config: observation.nm().config.clone(),
+                    };
+                }
+            },
+            // A withdrawal that has begun runs to its end, and the next claim starts afresh.
+            _ => {}
+        }
+    }
+
+    /// Moves towards having no claim.
+    pub fn abandon(&mut self, now: Instant) {
+        self.withdraw(now);
+        if self.stage == Stage::None && self.is_unwritable() {
+            self.obstacle = Obstacle::None;
+        }
+    }
+
+    fn withdraw(&mut self, now: Instant) {
+        match self.stage {
+            Stage::Wanted => self.stage = Stage::None,
+            Stage::Restoring { .. } | Stage::Written | Stage::Requested { .. } | Stage::Held => {
+                self.stage = Stage::Withdrawing { at: now };
+            }
+            _ => {}
+        }
+    }
+
+    fn is_waiting_to_retry(&self, now: Instant) -> bool {
+        matches!(self.obstacle, Obstacle::Unwritable { retry_at, .. } if now < retry_at)
+    }
+
+    pub fn next_action(&self, now: Instant) -> Option<Action> {
+        let write = DropInChange::Write {
+            nm_wrote_through_links: self.nm_wrote_through_links,
+        };
+        let change = match self.stage {
+            Stage::Wanted => write,
+            Stage::Restoring { at } if at <= now => write,
+            Stage::Withdrawing { at } if at <= now => DropInChange::Withdraw,
+            Stage::Forgetting { at } if at <= now => DropInChange::Forget,
+            Stage::Unreachable { at, .. } if at <= now => return Some(Action::SendNmSighup),
+            _ => return None,
+        };
+        Some(Action::ChangeDropIn(change))
+    }
+
+    pub fn drop_in_changed(&mut self, now: Instant, outcome: Result<(), String>, nm: &mut Nm) {
+        if let Err(why) = outcome {
+            let retry_at = now + FAILURE_RETRY;
+            self.obstacle = Obstacle::Unwritable { why, retry_at };
+            match &mut self.stage {
+                Stage::Withdrawing { at } | Stage::Forgetting { at } => *at = retry_at,
+                _ => self.withdraw(now),
+            }
+            return;
+        }
+        match self.stage {
+            Stage::Wanted | Stage::Restoring { .. } => {
+                self.stage = Stage::Written;
+                self.obstacle = Obstacle::None;
+            }
+            Stage::Withdrawing { .. } => {
+                self.stage = Stage::Withdrawn;
+                nm.request(Reload::Config);
+            }
+            _ => self.stage = Stage::None,
+        }
+    }
+
+    pub fn sighup_sent(&mut self, now: Instant, outcome: Sighup, file: Stamp, nm: &mut Nm) {
+        nm.cancel_requests();
+        self.stage = match (outcome, &self.stage) {
+            (Sighup::Sent, _) => Stage::Signalled {
+                until: now + SIGHUP_WAIT,
+                file,
+            },
+            // It may already have read the drop-in.
+            (Sighup::TooEarly, &Stage::Unreachable { until, .. }) if now < until => {
+                Stage::Unreachable {
+                    at: now + NM_START_INTERVAL,
+                    until,
+                }
+            }
+            _ => Stage::Forgetting { at: now },
+        };
+    }
+
+    pub fn deadline(&self) -> Option<Instant> {
+        match (&self.stage, &self.obstacle) {
+            (
+                Stage::Restoring { at }
+                | Stage::Withdrawing { at }
+                | Stage::Unreachable { at, .. }
+                | Stage::Forgetting { at },
+                _,
+            ) => Some(*at),
+            (Stage::Signalled { until, .. }, _) => Some(*until),
+            (Stage::None, Obstacle::Unwritable { retry_at, .. }) => Some(*retry_at),
+            _ => None,
+        }
+    }
+
+    /// The error, if the last steps of a withdrawal have failed.
+    pub fn failed_withdrawal(&self, now: Instant) -> Option<Finding> {
+        match self.stage {
+            Stage::Withdrawing { at } | Stage::Forgetting { at } if now < at => self.warning(),
+            _ => None,
+        }
+    }
+
+    pub fn warning(&self) -> Option<Finding> {
+        match &self.obstacle {
+            Obstacle::None => None,
+            Obstacle::Refused { config, .. } => Some(claim_beaten(config)),
+            Obstacle::Unwritable { why, .. } => {
+                let evidence = format!("cannot change {}: {why}", DropIn::PATH);
+                let cure =
+                    "make /run/NetworkManager writable, and look for a denial in the audit log";
+                Some(Finding::new(Code::ClaimFailed, evidence, cure))
+            }
+        }
+    }
+}
+
+/// NetworkManager's text with our pin, and without the mark of a host that has opted out.
+fn was_written_under_a_claim(file: &[u8]) -> bool {
+    text::has_networkmanager_header(file)
+        && text::has_our_pin(file)
+        && !Origin::read(file).following
+}
+
+/// Returns true if a config file sets `rc-manager` where it beats our drop-in.
+pub fn would_lose(config: &NmConfig) -> bool {
+    config.beats_drop_in(Path::new(DropIn::PATH)).is_some()
+}
+
+pub fn claim_beaten(config: &NmConfig) -> Finding {
+    let effect = "NetworkManager keeps writing the file, so we can only repair it";
+    match config.beats_drop_in(Path::new(DropIn::PATH)) {
+        Some(setting) => {
+            let (file, value) = (setting.file.display(), &setting.value);
+            let evidence = format!("rc-manager={value} in {file} beats our claim: {effect}");
+            Finding::new(
+                Code::ClaimFailed,
+                evidence,
+                format!("remove that line from {file}"),
+            )
+        }
+        None => {
+            let cure = "look for a config error in NetworkManager's log, then reload resolvkeep";
+            Finding::new(
+                Code::ClaimFailed,
+                format!("our claim did not take: {effect}"),
+                cure,
+            )
+        }
+    }
+}

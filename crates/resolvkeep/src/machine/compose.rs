@@ -1,0 +1,211 @@
+//! Making the text that we want, from the latest one that anybody wrote.
+
+use std::time::Instant;
+
+use resolvkeep_core::{
+    role::{RcManager, Role},
+    text::{self, Origin},
+};
+
+use super::{
+    AtPath, Content, LinkEnd, Machine, Observation, ObservedLink, Stamp,
+    hold::{Lack, LastSeen},
+    nm::{Nm, Presence},
+    source::{Candidates, Latest, Sources, Taken},
+};
+
+/// What we know of the texts that have been in the file.
+#[derive(Debug)]
+pub struct Texts {
+    pub sources: Sources,
+    pub last_seen: LastSeen,
+    /// The file when it was last as we want it.
+    pub last_settled: Option<Stamp>,
+    lack: Lack,
+}
+
+pub struct Composed {
+    pub text: Vec<u8>,
+    pub latest: Latest,
+    /// What to carry on, once `text` is in the file.
+    sources: Sources,
+    last_seen: LastSeen,
+}
+
+impl Texts {
+    pub fn new(sources: Sources, last_seen: LastSeen) -> Self {
+        Self {
+            sources,
+            last_seen,
+            last_settled: None,
+            lack: Lack::None,
+        }
+    }
+
+    pub fn accept(&mut self, composed: Composed, stamp: Stamp, nm: &Nm) {
+        self.sources = composed.sources;
+        if nm.is_reloading() {
+            self.sources.forget_versions();
+        }
+        self.last_seen = composed.last_seen;
+        self.last_settled = Some(stamp);
+    }
+
+    /// For when we hold no servers, because we make no text.
+    pub fn stop_waiting(&mut self) {
+        self.lack = Lack::None;
+    }
+
+    pub fn deadline(&self) -> Option<Instant> {
+        self.lack.deadline()
+    }
+}
+
+impl Machine {
+    /// Finds out which sources have news. That is done at each look, also if we cannot write yet.
+    pub(super) fn note_sources(&mut self, now: Instant, observation: &Observation) {
+        let target = self
+            .link
+            .current(observation)
+            .and_then(ObservedLink::content);
+        match target {
+            Some(target) if self.is_frozen_copy(observation, target) => {
+                self.texts.sources.target = Taken::all_of(Some(target));
+            }
+            Some(target) => self.texts.sources.target.compare_with(target),
+            None => self.texts.sources.target = Taken::Nothing,
+        }
+
+        let missed_a_rewrite = self.nudges.check_for_room(now, observation.nm());
+        let writes_for_nm = self.claim.is_ours() || self.role() == Role::Following;
+        let is_wanted = writes_for_nm && self.nms_text_counts(observation);
+        let nm = &mut self.texts.sources.nm;
+        match &observation.nm().runtime {
+            Some(_) if is_wanted && missed_a_rewrite && self.claim.is_ours() => {
+                *nm = Taken::Nothing
+            }
+            Some(runtime) if is_wanted => {
+                // Only a claim puts us in debt for a rewrite that changes nothing.
+                if !self.claim.is_ours() {
+                    nm.forget_version();
+                }
+                nm.compare_with(runtime);
+            }
+            None if is_wanted => {}
+            // The role may still change, and with it what is news.
+            _ if *self.nm.presence() == Presence::Unasked => {}
+            // NetworkManager writes the file itself, or would not have.
+            runtime => *nm = Taken::all_of(runtime.as_ref()),
+        }
+        if self.nm.is_reloading() {
+            self.texts.sources.forget_versions();
+        }
+    }
+
+    /// Under `rc-manager=file` a link's target is NetworkManager's copy, which our claim has frozen.
+    /// After a power cut we no longer know that we have seen it, and the stand-in is newer.
+    fn is_frozen_copy(&self, observation: &Observation, target: &Content) -> bool {
+        let Some(file) = observation.regular_file().map(|file| &file.content) else {
+            return false;
+        };
+        self.texts.last_settled.is_none()
+            && self.texts.sources.target.has_news()
+            && text::has_networkmanager_header(&target.bytes)
+            && text::has_networkmanager_header(&file.bytes)
+            && text::has_our_pin(&file.bytes)
+            && target.changed_at < file.changed_at
+            && target.bytes != observation.nm().text()
+    }
+
+    fn nms_text_counts(&self, observation: &Observation) -> bool {
+        if !self.role().follows_networkmanager() {
+            return false;
+        }
+        match self.link.current(observation).map(|link| &link.end) {
+            None | Some(LinkEnd::Missing) => true,
+            Some(LinkEnd::Unread(_)) => self.texts.last_seen.memory.as_bytes().is_empty(),
+            Some(LinkEnd::Readable(_)) => self.nms_way() == Some(RcManager::File),
+        }
+    }
+
+    pub(super) fn compose(&mut self, now: Instant, observation: &Observation) -> Composed {
+        let link = self.link.current(observation);
+        let own_text = self.late.merged_into(observation.bytes());
+        let candidates = self.candidates(observation, &own_text);
+        let latest = self.texts.sources.latest(&candidates);
+        let latest_text = match (latest, candidates.nm, candidates.target) {
+            (Latest::NetworkManager, Some(source), _) | (Latest::Target, _, Some(source)) => {
+                &source.bytes
+            }
+            _ => &own_text,
+        };
+        let origin = Origin {
+            following: self.role() == Role::Following
+                || (latest == Latest::File && Origin::read(&own_text).following),
+            link: link.map(|link| link.target.clone()),
+        };
+
+        let mut sources = self.texts.sources.clone();
+        sources.target = Taken::all_of(candidates.target);
+        if candidates.nm.is_some() {
+            sources.nm = Taken::all_of(candidates.nm);
+        }
+
+        let rules = self.rules();
+        let mut text = origin.mark(latest_text);
+        let mut last_seen =
+            self.texts
+                .last_seen
+                .learn([latest_text, &own_text], observation.nm(), &rules);
+        let given_up = last_seen.given_up_by(observation.nm());
+        let is_lacking =
+            self.nm.is_connected() && !given_up.is_empty() && !text::has_own_server(&text);
+        self.texts.lack = self
+            .texts
+            .lack
+            .after(now, is_lacking && self.settings.hold_upstreams);
+        if !self.settings.hold_upstreams {
+            text = text::without_held(&text, |_| true);
+            last_seen = LastSeen::default();
+        } else if self.texts.lack == Lack::Lasting {
+            text = text::without_held(&text, |server| given_up.contains(server));
+            last_seen = last_seen.without(&given_up, &rules);
+        }
+        Composed {
+            text: text::pin(&text, &rules, &last_seen.memory),
+            latest,
+            sources,
+            last_seen,
+        }
+    }
+
+    fn candidates<'a>(&self, observation: &'a Observation, own_text: &[u8]) -> Candidates<'a> {
+        let target = self
+            .link
+            .current(observation)
+            .and_then(ObservedLink::content);
+        let nm = observation
+            .nm()
+            .runtime
+            .as_ref()
+            .filter(|_| self.nms_text_counts(observation));
+        // Unless it writes through links, NetworkManager would have left this one alone.
+        let is_nms_mistake = self.link.is_overwritten()
+            && target.is_some()
+            && self.nms_way() != Some(RcManager::File);
+        let has_rival = (nm.is_some() && self.texts.sources.nm.has_news())
+            || (target.is_some() && self.texts.sources.target.has_news());
+        // An edit of our text has none of the source's news in it, however late it was made.
+        let file_is_anothers = has_rival
+            && self.role() != Role::Following
+            && self.texts.last_settled != Some(observation.stamp())
+            && !text::has_our_pin(own_text);
+        Candidates {
+            file: observation.file.as_ref().unwrap_or(&AtPath::Missing),
+            file_is_void: own_text.trim_ascii().is_empty() || is_nms_mistake,
+            file_is_anothers,
+            nm,
+            target,
+        }
+    }
+}

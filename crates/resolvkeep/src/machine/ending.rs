@@ -1,0 +1,268 @@
+//! The goals that end: `apply`, `release`, and each way in which the daemon stops.
+
+use std::time::Instant;
+
+use resolvkeep_core::{
+    finding::{Code, Finding},
+    role::RcManager,
+    text::{self, Memory},
+};
+
+use super::{
+    Action, Cause, Ending, Goal, Machine, NewFile, Observation,
+    claim::Stage,
+    file::{FIND_THE_WRITER, File},
+    late::without_link_marks,
+    nm::Reload,
+    timing::{COMMAND_WRITE_TIMEOUT, FAILURE_RETRY},
+    write::Wanted,
+};
+
+#[derive(Debug, Default)]
+pub struct Progress {
+    ending: Ending,
+    /// The file as we handed it to NetworkManager.
+    handed_over: Option<Vec<u8>>,
+}
+
+impl Progress {
+    fn reach(&mut self, ending: Ending) {
+        self.ending = self.ending.max(ending);
+    }
+}
+
+impl Machine {
+    pub(super) fn stop(&mut self, now: Instant, goal: Goal) -> Vec<Action> {
+        if self.goal == Goal::Keep {
+            self.goal = goal;
+            self.file = File::Unexamined;
+            self.traffic.forget_fight();
+            self.late.hurry(now);
+            self.nm.ask_afresh();
+        }
+        vec![Action::Observe(Cause::Stop)]
+    }
+
+    pub(super) fn wanted_at_the_end(&mut self, now: Instant, observation: &Observation) -> Wanted {
+        if let Some(state) = self.given_up(now) {
+            return Wanted::AsItIs(state);
+        }
+        let is_daemons_exit = matches!(self.goal, Goal::HandOver | Goal::ShutDown);
+        if let Err(finding) = &observation.file {
+            // A link is none of our doing, wherever it leads.
+            if is_daemons_exit || (self.goal != Goal::Apply && observation.link.is_some()) {
+                return as_it_is();
+            }
+            return Wanted::AsItIs(File::Unusable {
+                finding: finding.clone(),
+                look_again_at: now + FAILURE_RETRY,
+            });
+        }
+        if observation.is_symlink() {
+            return as_it_is();
+        }
+        match (self.goal, self.link.current(observation)) {
+            (Goal::ShutDown, Some(link)) => Wanted::Symlink(link.target.clone()),
+            (Goal::Release, _) => self.wanted_on_release(observation),
+            (Goal::Apply, _) => {
+                let memory = if self.settings.hold_upstreams {
+                    &self.texts.last_seen.memory
+                } else {
+                    &Memory::default()
+                };
+                Wanted::Text(text::pin(
+                    &self.believed_text(observation),
+                    &self.rules(),
+                    memory,
+                ))
+            }
+            (Goal::Disown { keep_pins }, _) if observation.regular_file().is_some() => {
+                let rules = self.rules();
+                let pins = if keep_pins { Some(&rules) } else { None };
+                text_if_changed(
+                    observation,
+                    text::disown(&self.believed_text(observation), pins),
+                )
+            }
+            _ if is_daemons_exit && self.late.has_writes() => {
+                Wanted::Pinned(Box::new(self.compose(now, observation)))
+            }
+            _ => as_it_is(),
+        }
+    }
+
+    /// The daemon would go on trying, but a command has to end.
+    fn given_up(&self, now: Instant) -> Option<File> {
+        let finding = match &self.file {
+            File::Failed { finding, .. } => finding.clone(),
+            File::Blocked(blocked) if now - blocked.since >= COMMAND_WRITE_TIMEOUT => {
+                let evidence = format!(
+                    "another program keeps rewriting {}",
+                    self.settings.resolv_conf.display()
+                );
+                Finding::new(Code::Fight, evidence, FIND_THE_WRITER)
+            }
+            _ => return None,
+        };
+        Some(File::Failed {
+            finding,
+            retry_at: now + FAILURE_RETRY,
+        })
+    }
+
+    fn believed_text(&self, observation: &Observation) -> Vec<u8> {
+        self.late.merged_into(&observation.believed_bytes())
+    }
+
+    fn wanted_on_release(&mut self, observation: &Observation) -> Wanted {
+        if self.nm.awaits_fresh_answer() {
+            return Wanted::AsItIs(File::AwaitingNm);
+        }
+        self.assess(observation);
+        if let Some(link) = self.link.current(observation) {
+            if self.would_nm_spoil_the_target(observation) {
+                return as_it_is();
+            }
+            return Wanted::Symlink(link.target.clone());
+        }
+        // With no connection, NetworkManager's first act is to write a file with no server.
+        let is_emptied = text::has_networkmanager_header(observation.bytes())
+            && text::servers(observation.bytes()).is_empty();
+        if let Some(earlier) = &self.progress.handed_over
+            && is_emptied
+            && !text::servers(earlier).is_empty()
+        {
+            return Wanted::Text(earlier.clone());
+        }
+        let mut text = text::unpin(&without_link_marks(&self.believed_text(observation)));
+        // Nobody would take them out later.
+        if self.nm.is_connected() {
+            let last_seen =
+                self.texts
+                    .last_seen
+                    .learn([&text, &[]], observation.nm(), &self.rules());
+            let given_up = last_seen.given_up_by(observation.nm());
+            text = text::without_held(&text, |server| given_up.contains(server));
+        }
+        text_if_changed(observation, text)
+    }
+
+    /// NetworkManager writes as soon as our claim ends. Under `rc-manager=file` that would go through
+    /// the link, and could replace a newer text there, or its last servers. Then the stand-in takes
+    /// that write, and the link comes back afterwards.
+    fn would_nm_spoil_the_target(&self, observation: &Observation) -> bool {
+        self.claim.is_ours()
+            && self.nms_way() == Some(RcManager::File)
+            && self.saved_link.warning().is_none()
+            && !self.stands_in_with_nms_text(observation)
+    }
+
+    fn stands_in_with_nms_text(&self, observation: &Observation) -> bool {
+        text::has_networkmanager_header(observation.bytes())
+            && text::has_own_server(observation.nm().text())
+    }
+
+    pub(super) fn note_write_at_the_end(&mut self, observation: &Observation, new: &NewFile) {
+        if self.goal == Goal::Keep {
+            return;
+        }
+        self.progress.reach(Ending::EditedFile);
+        // While we stood in, NetworkManager's writes did not reach the target.
+        let target = self
+            .link
+            .current(observation)
+            .and_then(|link| link.content());
+        let is_target_stale = matches!(new, NewFile::Symlink(_))
+            && self.nms_way() == Some(RcManager::File)
+            && self.stands_in_with_nms_text(observation)
+            && target.is_none_or(|target| target.bytes != observation.nm().text());
+        if self.goal == Goal::Release && !self.claim.is_ours() && is_target_stale {
+            self.nm.request(Reload::Dns);
+        }
+    }
+
+    pub(super) fn wind_up(&mut self, now: Instant, observation: &Observation) -> Vec<Action> {
+        if let Some(action) = self.save_link(now, observation) {
+            return vec![action];
+        }
+        let mut actions = Vec::new();
+        let mut warnings = Vec::from_iter(self.late.warning(&self.settings.resolv_conf));
+        let mut failure = self.file.warning();
+        let mut is_done = self.file.is_at_rest() && self.late.deadline().is_none();
+        if self.goal == Goal::Apply {
+            warnings.extend_from_slice(&observation.shortcomings);
+        }
+        if self.goal == Goal::Release {
+            actions = self.give_back(now, observation);
+            if actions.iter().any(Action::is_blocking) {
+                return actions;
+            }
+            let failed_withdrawal = self.claim.failed_withdrawal(now);
+            is_done &= *self.claim.stage() == Stage::None || failed_withdrawal.is_some();
+            is_done &= !self.nm.is_about_to_answer() && !self.resolved.is_busy();
+            failure = failed_withdrawal.or(failure);
+            match &observation.surroundings.resolved.drop_in {
+                Some(_) => failure = failure.or(self.resolved.warnings().first().cloned()),
+                None if self
+                    .resolved
+                    .has_our_settings(&observation.surroundings.resolved)
+                    && is_done =>
+                {
+                    warnings.extend_from_slice(self.resolved.warnings());
+                }
+                None => {}
+            }
+        }
+        actions.extend(self.report.warn(&warnings));
+        if is_done {
+            actions.push(Action::Exit(failure.map_or(Ok(self.progress.ending), Err)));
+        }
+        actions
+    }
+
+    fn give_back(&mut self, now: Instant, observation: &Observation) -> Vec<Action> {
+        // Also if the file could not be edited: a claim with nobody behind it would freeze it.
+        if self.file.is_at_rest() {
+            if self.claim.is_ours() && self.progress.ending != Ending::EndedClaim {
+                self.progress.reach(Ending::EndedClaim);
+                if self.link.current(observation).is_none() {
+                    self.progress.handed_over =
+                        Some(text::unpin(&without_link_marks(observation.bytes())));
+                }
+            }
+            self.claim.abandon(now);
+        }
+        if let Some(action) = self
+            .claim
+            .next_action(now)
+            .filter(|_| self.file.is_at_rest())
+        {
+            return vec![action];
+        }
+        let files = &observation.surroundings.resolved;
+        if self.resolved.has_our_settings(files) {
+            self.progress.reach(Ending::LeftResolved);
+        }
+        self.resolved.want(None);
+        match self.resolved.next_action(now, files) {
+            Some(action) if action.is_blocking() => vec![action],
+            action => action
+                .into_iter()
+                .chain(self.nm.next_question(now))
+                .collect(),
+        }
+    }
+}
+
+fn as_it_is() -> Wanted {
+    Wanted::AsItIs(File::LeftAlone(None))
+}
+
+/// Taking our edits out is no occasion to change the file's mode.
+fn text_if_changed(observation: &Observation, text: Vec<u8>) -> Wanted {
+    if text == observation.bytes() {
+        as_it_is()
+    } else {
+        Wanted::Text(text)
+    }
+}

@@ -1,0 +1,319 @@
+//! Everything that involves time or memory, as one pure state machine.
+//!
+//! The shell feeds it [`Input`]s and performs its [`Action`]s. `ARCHITECTURE.md` has the overview.
+//! Each part has a state enum in a module of its own, and `pass` goes through the parts in turn.
+#![deny(
+    clippy::disallowed_methods,
+    clippy::disallowed_types,
+    clippy::disallowed_macros
+)]
+
+pub mod address;
+mod cause;
+pub mod claim;
+mod compose;
+mod ending;
+pub mod file;
+pub mod hold;
+pub mod late;
+pub mod link;
+pub mod nm;
+pub mod nudge;
+mod observation;
+mod pass;
+mod protocol;
+mod report;
+mod resolved;
+pub mod role;
+pub mod source;
+pub mod store;
+pub mod timing;
+pub mod upstreams;
+mod write;
+
+use std::{rc::Rc, time::Instant};
+
+pub use cause::{Cause, Causes};
+pub use observation::{
+    AtPath, Content, DropIn, LinkEnd, Nanoseconds, NmFiles, Observation, ObservedLink, RegularFile,
+    ResolvedFiles, Stamp, Surroundings,
+};
+pub use protocol::{
+    Action, DropInChange, Ending, Event, Force, Goal, Input, NewFile, Outcome, Replacement,
+};
+pub use report::Decision;
+use resolvkeep_core::{
+    finding::{Code, Finding},
+    settings::Settings,
+    status::Process,
+    text::Rules,
+};
+
+use self::{
+    address::Address,
+    claim::{Claim, Stage},
+    compose::Texts,
+    ending::Progress,
+    file::{File, Traffic},
+    late::{Late, LateWrite},
+    link::{Link, SavedLink},
+    nm::Nm,
+    nudge::Nudges,
+    report::Report,
+    resolved::Resolved,
+    role::Assessment,
+    store::{Saved, Store},
+    upstreams::Forwarders,
+    write::PendingWrite,
+};
+
+/// What the shell knows before its first look.
+pub struct Start {
+    pub goal: Goal,
+    pub settings: Settings,
+    pub process: Process,
+    /// `None` if there is no state directory.
+    pub saved: Option<Saved>,
+    /// Other writers' texts that a crash left under our temporary names.
+    pub rescued: Vec<LateWrite>,
+}
+
+/// How far we have got with the latest observation.
+enum Pass {
+    Finished,
+    /// An action is fetching something that the file's text depends on.
+    BeforeFile(Rc<Observation>),
+    Replacing(Rc<Observation>, Box<PendingWrite>),
+    AfterFile(Rc<Observation>),
+}
+
+pub struct Machine {
+    goal: Goal,
+    settings: Settings,
+    pass: Pass,
+    /// Without inotify, when to look next.
+    poll_at: Option<Instant>,
+
+    file: File,
+    traffic: Traffic,
+    late: Late,
+    link: Link,
+    saved_link: SavedLink,
+    texts: Texts,
+    address: Address,
+
+    nm: Nm,
+    /// `None` until the first look.
+    assessment: Option<Assessment>,
+    claim: Claim,
+    nudges: Nudges,
+
+    resolved: Resolved,
+    forwarders: Forwarders,
+    store: Store,
+    report: Report,
+    progress: Progress,
+}
+
+impl Machine {
+    pub fn new(now: Instant, start: Start) -> Self {
+        let Start {
+            goal,
+            settings,
+            process,
+            saved,
+            rescued,
+        } = start;
+        let saves = goal == Goal::Keep && saved.is_some();
+        let saved = saved.unwrap_or_default();
+        let involves_nm = settings.is_system_file() && matches!(goal, Goal::Keep | Goal::Release);
+        let (nm, claim) = if involves_nm {
+            (
+                Nm::unasked(),
+                Stage::Unexamined {
+                    was_noted: saved.has_claim,
+                },
+            )
+        } else {
+            (Nm::ignored(), Stage::None)
+        };
+        Self {
+            goal,
+            settings,
+            pass: Pass::Finished,
+            poll_at: None,
+            file: File::Unexamined,
+            traffic: Traffic::new(now),
+            late: Late::with(rescued),
+            link: Link::Unexamined,
+            saved_link: SavedLink::InOrder,
+            texts: Texts::new(saved.sources, saved.last_seen),
+            address: Address::unchosen(),
+            nm,
+            assessment: None,
+            claim: Claim::new(claim),
+            nudges: Nudges::default(),
+            resolved: Resolved::default(),
+            forwarders: Forwarders::new(saved.upstream_conf),
+            store: if saves {
+                Store::Unsaved { warning: None }
+            } else {
+                Store::Off
+            },
+            report: Report::new(process),
+            progress: Progress::default(),
+        }
+    }
+
+    /// At most one of the actions is [blocking](Action::is_blocking).
+    pub fn step(&mut self, now: Instant, input: Input) -> Vec<Action> {
+        let look_again = |cause| vec![Action::Observe(cause)];
+        match input {
+            Input::Observed(observation) => self.begin_pass(now, observation),
+            Input::Replaced(outcome) => self.replaced(now, outcome),
+            Input::SettingsReloaded(settings) => self.reload(settings),
+            Input::Stop(goal) => self.stop(now, goal),
+
+            // These leave the host as we observed it, so the pass goes on.
+            Input::RetiredRead(files) => {
+                for file in files {
+                    let id = file.id;
+                    self.late.read(now, file);
+                    if self.goal != Goal::Keep {
+                        self.late.stop_watching(id);
+                    }
+                }
+                self.continue_pass(now)
+            }
+            Input::AddressChosen(mut choice) => {
+                if let Ok(choice) = &mut choice {
+                    // A command cannot come back later.
+                    choice.awaits_tentative &= self.goal == Goal::Keep;
+                }
+                let stands = self.address.chosen(now, choice);
+                let mut actions = self.continue_pass(now);
+                if stands && self.goal == Goal::Keep {
+                    actions.push(Action::KeepAddress);
+                }
+                actions
+            }
+            Input::Saved(outcome) => {
+                self.store.saved(now, outcome);
+                self.continue_pass(now)
+            }
+            Input::NmSentSighup(outcome) => {
+                if let Pass::AfterFile(observation) = &self.pass {
+                    self.claim
+                        .sighup_sent(now, outcome, observation.stamp(), &mut self.nm);
+                }
+                look_again(Cause::NetworkManager)
+            }
+
+            // After these, the observation is out of date.
+            Input::LinkSaved(outcome) => {
+                self.saved_link.saved(now, outcome);
+                look_again(Cause::OwnWrite)
+            }
+            Input::DropInChanged(outcome) => {
+                self.claim.drop_in_changed(now, outcome, &mut self.nm);
+                look_again(Cause::NetworkManager)
+            }
+            Input::NmSignalled { about_dns } => {
+                if about_dns {
+                    self.nudges.dns_changed(&self.nm);
+                }
+                self.nm.ask_again();
+                look_again(Cause::NetworkManager)
+            }
+            Input::NmAnswered(answer) => {
+                self.nm.answered(now, answer);
+                look_again(Cause::NetworkManager)
+            }
+            Input::ResolvedDropInChanged(outcome) => {
+                self.resolved.drop_in_changed(now, outcome);
+                look_again(Cause::Timer)
+            }
+            Input::ResolvedAnswered(answer) => {
+                self.resolved.answered(answer);
+                look_again(Cause::Timer)
+            }
+            Input::ResolvedRefreshed(outcome) => {
+                let mut actions = look_again(Cause::Timer);
+                if outcome.is_ok() {
+                    let wanted = self.resolved.wanted().cloned();
+                    actions.push(Action::Log(Event::ResolvedRefreshed(wanted)));
+                }
+                self.resolved.refreshed(now, outcome);
+                actions
+            }
+        }
+    }
+
+    /// When to look again, if nothing else happens first. `None` on a quiet host.
+    pub fn next_deadline(&self) -> Option<Instant> {
+        let mut deadlines = vec![
+            self.poll_at,
+            self.file.deadline(),
+            self.late.deadline(),
+            self.address.deadline(),
+        ];
+        if matches!(self.goal, Goal::Keep | Goal::Release) {
+            deadlines.extend([
+                self.nm.deadline(),
+                self.claim.deadline(),
+                self.resolved.deadline(),
+            ]);
+        }
+        if self.goal == Goal::Keep {
+            deadlines.extend([
+                self.traffic.deadline(),
+                self.saved_link.deadline(),
+                self.texts.deadline(),
+                self.nudges.deadline(),
+                self.forwarders.deadline(),
+                self.store.deadline(),
+            ]);
+        }
+        deadlines.into_iter().flatten().min()
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// In a fight, even reading the other side's events would cost too much.
+    pub fn wants_events_of_the_file(&self) -> bool {
+        !self.traffic.is_fight()
+    }
+
+    fn rules(&self) -> Rules {
+        self.settings.rules(self.address.current)
+    }
+
+    fn reload(&mut self, settings: Result<Settings, String>) -> Vec<Action> {
+        let rejected = |why: &str, cure| {
+            Finding::new(
+                Code::ConfigRejected,
+                format!("we keep the old settings: {why}"),
+                cure,
+            )
+        };
+        let mut actions = vec![Action::Observe(Cause::Reload)];
+        self.report.until_reload = match settings {
+            Ok(settings) if settings.resolv_conf == self.settings.resolv_conf => {
+                self.settings = settings;
+                actions.push(Action::Log(Event::SettingsReloaded));
+                Vec::new()
+            }
+            Ok(_) => vec![rejected(
+                "`resolv_conf` has changed",
+                "stop, then start again",
+            )],
+            Err(why) => vec![rejected(&why, "mend the config, then reload")],
+        };
+        self.claim.forget_refusal();
+        self.traffic.forget_fight();
+        self.resolved.forget_restarts();
+        actions
+    }
+}

@@ -1,0 +1,223 @@
+//! One look at the host's files, as plain data. Nothing edits it afterwards.
+
+use std::{path::PathBuf, sync::Arc};
+
+use resolvkeep_core::{finding::Finding, nm_config::NmConfig};
+use serde::{Deserialize, Serialize};
+
+use super::{Causes, late::without_link_marks};
+
+/// Since 1970, by the file system's clock.
+pub type Nanoseconds = i64;
+
+#[derive(Clone, Debug)]
+pub struct Observation {
+    pub causes: Causes,
+    /// An error if what is at the path is nothing that we may replace.
+    pub file: Result<AtPath, Finding>,
+    /// The link that the file is, or may stand in for: by its mark, or else by `saved_link`.
+    pub link: Option<ObservedLink>,
+    /// The target of the copy of the link that we keep beside the file.
+    pub saved_link: Option<PathBuf>,
+    pub surroundings: Arc<Surroundings>,
+    /// False if someone has removed the state directory, or a file in it.
+    pub state_is_whole: bool,
+    /// False without inotify.
+    pub is_watching: bool,
+    /// The safeguards that this kernel or file system has turned out to lack.
+    pub shortcomings: Vec<Finding>,
+}
+
+#[derive(Clone, Debug)]
+pub enum AtPath {
+    Missing,
+    Symlink {
+        stamp: Stamp,
+        changed_at: Nanoseconds,
+    },
+    Regular(RegularFile),
+}
+
+#[derive(Clone, Debug)]
+pub struct RegularFile {
+    pub content: Content,
+    /// Its mode, owner and label need no change.
+    pub has_right_access: bool,
+    /// Only root, or the user whom we run as, can have written it.
+    pub is_trusted: bool,
+    /// Looked into only for a file that has no server.
+    pub is_open_for_writing: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Content {
+    pub bytes: Vec<u8>,
+    pub stamp: Stamp,
+    /// Its ctime, which a rename sets too.
+    pub changed_at: Nanoseconds,
+}
+
+/// Differs whenever a file has been written or replaced. Part of a stored format.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stamp {
+    pub inode: u64,
+    /// `None` where the kernel or the file system does not record it.
+    pub born_at: Option<Nanoseconds>,
+    pub size: u64,
+    pub modified_at: Nanoseconds,
+}
+
+/// Stays the same when a file is written in place, and changes when it is replaced.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Identity {
+    inode: u64,
+    born_at: Nanoseconds,
+}
+
+#[derive(Clone, Debug)]
+pub struct ObservedLink {
+    pub target: PathBuf,
+    pub end: LinkEnd,
+    /// It leads to one of systemd-resolved's files, and resolved is enabled.
+    pub is_resolveds: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum LinkEnd {
+    Readable(Content),
+    Missing,
+    /// It is private or too large, so we have not read it.
+    Unread(Finding),
+}
+
+/// The part of an observation that a change to the file itself cannot alter.
+#[derive(Clone, Debug, Default)]
+pub struct Surroundings {
+    pub nm: NmFiles,
+    pub resolved: ResolvedFiles,
+    /// One for each of their files that could not be read.
+    pub skipped: Vec<Finding>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct NmFiles {
+    pub is_installed: bool,
+    /// What NetworkManager writes, or would write, to resolv.conf.
+    pub runtime: Option<Content>,
+    /// The real servers, also when a caching plugin hides them.
+    pub no_stub: Vec<u8>,
+    /// As it would be without our drop-in.
+    pub config: NmConfig,
+    pub drop_in: DropIn,
+    /// NetworkManager has no room to replace its runtime file.
+    pub run_is_full: bool,
+}
+
+/// The file that is our claim.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum DropIn {
+    #[default]
+    Missing,
+    InPlace {
+        nm_wrote_through_links: bool,
+    },
+    /// It has been renamed out of the way, and NetworkManager may not know yet.
+    Withdrawn,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct ResolvedFiles {
+    pub is_enabled: bool,
+    /// glibc asks it whatever resolv.conf says.
+    pub is_in_nsswitch: bool,
+    /// The servers that it forwards to, as a resolv.conf.
+    pub uplinks: Vec<u8>,
+    /// The text of our drop-in.
+    pub drop_in: Option<String>,
+    /// The words of `DNS=` in the config that comes before our drop-in.
+    pub admins_servers: Vec<String>,
+    /// From the install-config. Looked up only if the settings name no domain.
+    pub cluster_domain: Option<String>,
+}
+
+impl Observation {
+    pub fn regular_file(&self) -> Option<&RegularFile> {
+        match &self.file {
+            Ok(AtPath::Regular(file)) => Some(file),
+            _ => None,
+        }
+    }
+
+    pub fn is_symlink(&self) -> bool {
+        matches!(self.file, Ok(AtPath::Symlink { .. }))
+    }
+
+    /// Empty for anything but a regular file.
+    pub fn bytes(&self) -> &[u8] {
+        self.regular_file().map_or(&[], |file| &file.content.bytes)
+    }
+
+    /// The file's bytes, without a `link` mark that another user could have written.
+    pub fn believed_bytes(&self) -> Vec<u8> {
+        if self.regular_file().is_some_and(|file| file.is_trusted) {
+            self.bytes().to_vec()
+        } else {
+            without_link_marks(self.bytes())
+        }
+    }
+
+    /// The text that a resolver would read.
+    pub fn resolvers_text(&self) -> &[u8] {
+        if !self.is_symlink() {
+            return self.bytes();
+        }
+        let target = self.link.as_ref().and_then(ObservedLink::content);
+        target.map_or(&[], |target| &target.bytes)
+    }
+
+    pub fn stamp(&self) -> Stamp {
+        match &self.file {
+            Ok(AtPath::Regular(file)) => file.content.stamp,
+            Ok(AtPath::Symlink { stamp, .. }) => *stamp,
+            Ok(AtPath::Missing) | Err(_) => Stamp::default(),
+        }
+    }
+
+    pub fn nm(&self) -> &NmFiles {
+        &self.surroundings.nm
+    }
+}
+
+impl Stamp {
+    /// An inode number alone will not do: after `rm`, the next file often gets the same one.
+    pub fn identity(self) -> Option<Identity> {
+        Some(Identity {
+            inode: self.inode,
+            born_at: self.born_at?,
+        })
+    }
+}
+
+impl ObservedLink {
+    pub fn content(&self) -> Option<&Content> {
+        match &self.end {
+            LinkEnd::Readable(content) => Some(content),
+            LinkEnd::Missing | LinkEnd::Unread(_) => None,
+        }
+    }
+}
+
+impl NmFiles {
+    /// Empty while there is no runtime file.
+    pub fn text(&self) -> &[u8] {
+        self.runtime.as_ref().map_or(&[], |runtime| &runtime.bytes)
+    }
+}
+
+impl DropIn {
+    pub const PATH: &str = "/run/NetworkManager/conf.d/99-resolvkeep.conf";
+
+    pub fn is_in_place(self) -> bool {
+        matches!(self, Self::InPlace { .. })
+    }
+}

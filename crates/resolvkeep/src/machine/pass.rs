@@ -1,0 +1,282 @@
+//! What becomes of one observation: first the file, since that is in a hurry, and then the rest.
+//!
+//! A pass ends early at any action that changes what we observed. The next pass takes it from there,
+//! since each part acts on its state alone.
+
+use std::{rc::Rc, time::Instant};
+
+use resolvkeep_core::{
+    finding::Finding,
+    role::{LinkPolicy, RcManager, Role},
+    status::Snapshot,
+};
+
+use super::{
+    Action, Cause, Goal, Machine, Observation, Pass, address,
+    claim::Stage,
+    link::{self, Link},
+    nm::Presence,
+    source::Taken,
+    store::Saved,
+    timing::POLL_INTERVAL,
+    upstreams::Lookups,
+};
+
+impl Machine {
+    pub(super) fn begin_pass(&mut self, now: Instant, observation: Observation) -> Vec<Action> {
+        let causes = observation.causes;
+        self.poll(now, &observation);
+        self.report.observed(causes);
+        self.store.observed(now, &observation);
+        self.nm.observed(&observation);
+        self.late.drop_overtaken(observation.bytes());
+        self.follow_link(&observation);
+        self.claim.observed(now, &observation, &self.nm);
+
+        if !self.settings.pins_node_ip() || self.goal == Goal::Release {
+            self.address.forget();
+        } else if causes.has_any(&[Cause::Reload, Cause::LostEvents, Cause::Addresses]) {
+            self.address.outdate();
+        }
+        if causes.has_any(&[
+            Cause::Reload,
+            Cause::LostEvents,
+            Cause::Resolved,
+            Cause::Bus,
+        ]) {
+            self.resolved.outdate();
+        }
+        self.pass = Pass::BeforeFile(Rc::new(observation));
+        self.continue_pass(now)
+    }
+
+    pub(super) fn continue_pass(&mut self, now: Instant) -> Vec<Action> {
+        let mut actions = Vec::new();
+        if let Pass::BeforeFile(observation) = &self.pass {
+            let observation = Rc::clone(observation);
+            if let Some(action) = self.address.next_action(now).or(self.late.next_read(now)) {
+                return vec![action];
+            }
+            self.pass = Pass::AfterFile(Rc::clone(&observation));
+            actions = self.tend_file(now, &observation);
+            if actions.iter().any(Action::is_blocking) {
+                return actions;
+            }
+        }
+        if let Pass::AfterFile(observation) = &self.pass {
+            let observation = Rc::clone(observation);
+            actions.extend(self.late.closings());
+            actions.extend(match self.goal {
+                Goal::Keep => self.tend_the_rest(now, &observation),
+                _ => self.wind_up(now, &observation),
+            });
+        }
+        if !actions.iter().any(Action::is_blocking) {
+            self.pass = Pass::Finished;
+        }
+        actions
+    }
+
+    /// Without inotify, no event tells us of a change, nor of a restart of resolved.
+    fn poll(&mut self, now: Instant, observation: &Observation) {
+        if self.poll_at.is_some_and(|moment| now < moment) {
+            return;
+        }
+        if self.poll_at.take().is_some() {
+            self.resolved.outdate();
+        }
+        if !observation.is_watching {
+            self.poll_at = Some(now + POLL_INTERVAL);
+        }
+    }
+
+    fn follow_link(&mut self, observation: &Observation) {
+        if matches!(self.goal, Goal::Apply | Goal::Disown { .. }) {
+            return;
+        }
+        let files = observation.nm();
+        let is_kept_off_by_us = *self.claim.stage() == Stage::Held
+            && files.drop_in.is_in_place()
+            && !super::claim::would_lose(&files.config);
+        let is_kept_off_by_admin =
+            files.config.opt_out().is_some() && self.nm.rc_manager() == Some(RcManager::Unmanaged);
+        let nm_may_write =
+            self.settings.is_system_file() && !is_kept_off_by_us && !is_kept_off_by_admin;
+
+        let was_overwritten = self.link.is_overwritten();
+        self.link = self.link.after(observation, nm_may_write);
+        if self.link.is_overwritten() && !was_overwritten {
+            self.nm.ask_again();
+        }
+    }
+
+    fn tend_the_rest(&mut self, now: Instant, observation: &Observation) -> Vec<Action> {
+        if let Some(action) = self.save_link(now, observation) {
+            return vec![action];
+        }
+        self.steer_claim(now, observation);
+        // Otherwise a crash would leave a claim, and no record of which text we had already taken.
+        if *self.claim.stage() == Stage::Wanted
+            && let Some(action) = self.store.next_action(now, self.to_save(), None)
+        {
+            return vec![action];
+        }
+        if let Some(action) = self.claim.next_action(now) {
+            return vec![action];
+        }
+        self.nudge_nm(observation);
+
+        let mut actions = Vec::new();
+        self.update_upstreams(now, observation);
+        if let Some(action) = self
+            .resolved
+            .next_action(now, &observation.surroundings.resolved)
+        {
+            if action.is_blocking() {
+                return vec![action];
+            }
+            actions.push(action);
+        }
+
+        // Before NetworkManager is asked to reload, and before anyone is told that we are ready.
+        let snapshot = self.snapshot(observation);
+        if let Some(action) = self.store.next_action(now, self.to_save(), Some(&snapshot)) {
+            actions.push(action);
+            return actions;
+        }
+        actions.extend(self.nm.next_question(now));
+        actions.extend(self.tell(observation, &snapshot));
+        actions
+    }
+
+    /// Keeps the copy of the link for just as long as a stand-in needs it.
+    pub(super) fn save_link(&mut self, now: Instant, observation: &Observation) -> Option<Action> {
+        let is_to_be_replaced = self.goal == Goal::Keep && self.link_policy() != LinkPolicy::Leave;
+        let wanted = match self.link {
+            Link::Unexamined => return None,
+            Link::Real if !is_to_be_replaced => None,
+            link => link.current(observation).map(|link| link.target.as_path()),
+        };
+        self.saved_link.next_action(now, observation, wanted)
+    }
+
+    fn steer_claim(&mut self, now: Instant, observation: &Observation) {
+        let Some(assessment) = &self.assessment else {
+            return;
+        };
+        if assessment.wants_claim {
+            self.claim
+                .pursue(now, observation, &mut self.nm, assessment.nms_way);
+            return;
+        }
+        // Whether an opt-out counts can depend on the version that NetworkManager is about to tell us.
+        if *self.nm.presence() != Presence::Unasked && !self.is_link_on_its_way_back() {
+            self.claim.abandon(now);
+        }
+    }
+
+    /// The link may be all that keeps NetworkManager off a hand-kept file once our claim is over.
+    fn is_link_on_its_way_back(&self) -> bool {
+        self.link.is_stood_in_for()
+            && self.link_policy() == LinkPolicy::Leave
+            && !self.file.is_at_rest()
+    }
+
+    fn nudge_nm(&mut self, observation: &Observation) {
+        if self.role().follows_networkmanager() {
+            self.nudges
+                .request_what_is_due(observation.nm(), &mut self.nm);
+        } else {
+            self.nudges.rest();
+        }
+        if self.nm.is_reloading() {
+            self.texts.sources.forget_versions();
+        }
+    }
+
+    fn update_upstreams(&mut self, now: Instant, observation: &Observation) {
+        if !self.file.is_at_rest() {
+            self.forwarders.keep_as_they_are();
+            return;
+        }
+        let rules = self.rules();
+        let lookups = Lookups {
+            text: observation.resolvers_text(),
+            link: self.link.current(observation),
+            rules: &rules,
+            surroundings: &observation.surroundings,
+        };
+        self.resolved
+            .want(lookups.wanted_of_resolved(&self.settings));
+        let mut servers = lookups.forwarders();
+        if !self.settings.hold_upstreams {
+            servers.get_or_insert_default();
+        }
+        self.forwarders
+            .update(now, servers, &self.address.recent, self.nm.is_connected());
+    }
+
+    fn to_save(&self) -> Saved {
+        let has_claim = self.claim.is_ours();
+        let mut sources = self.texts.sources.clone();
+        // To the next daemon, a copy means that its text has been in the file.
+        if !has_claim && *self.claim.stage() != Stage::Wanted && self.role() != Role::Following {
+            sources.nm = Taken::Nothing;
+        }
+        let upstream_conf = self.forwarders.text().to_vec();
+        Saved {
+            sources,
+            last_seen: self.texts.last_seen.clone(),
+            upstream_conf,
+            has_claim,
+        }
+    }
+
+    fn snapshot(&self, observation: &Observation) -> Snapshot {
+        self.report.snapshot(
+            &self.settings,
+            self.role(),
+            self.reason(),
+            self.warnings(observation),
+        )
+    }
+
+    fn warnings(&self, observation: &Observation) -> Vec<Finding> {
+        let path = &self.settings.resolv_conf;
+        let of_the_parts = [
+            self.file.warning(),
+            self.traffic.warning(path),
+            self.late.warning(path),
+            self.saved_link.warning(),
+            self.link.current(observation).and_then(link::unread_target),
+            self.claim.warning(),
+            self.nm.warning(),
+            self.nudges.warning(),
+            self.address
+                .warning()
+                .or_else(|| address::lack(&self.settings, &self.rules())),
+            self.store.warning(),
+        ];
+        let mut warnings = self.report.until_reload.clone();
+        warnings.extend(of_the_parts.into_iter().flatten());
+        warnings.extend_from_slice(self.resolved.warnings());
+        warnings.extend_from_slice(&observation.shortcomings);
+        warnings.extend_from_slice(&observation.surroundings.skipped);
+        warnings
+    }
+
+    fn tell(&mut self, observation: &Observation, snapshot: &Snapshot) -> Vec<Action> {
+        let mut actions = Vec::new();
+        if self.file.is_at_rest() && !self.nm.is_about_to_answer() {
+            actions.extend(self.report.announce(snapshot, self.reason()));
+        }
+        actions.extend(self.report.warn(&snapshot.warnings));
+        if self.file.is_at_rest() && !self.traffic.is_fight() {
+            actions.extend(
+                self.report
+                    .warn_about_text(observation.resolvers_text(), &self.rules()),
+            );
+        }
+        actions
+    }
+}

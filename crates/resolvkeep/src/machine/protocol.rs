@@ -1,0 +1,203 @@
+//! What passes between the machine and its shell.
+
+use std::path::PathBuf;
+
+use resolvkeep_core::{
+    finding::Finding, resolved::Global, role::Role, settings::Settings, status::Snapshot,
+};
+
+use super::{
+    Cause, Causes, Observation, Stamp,
+    address::AddressChoice,
+    late::{RetiredFile, RetiredId, Retirement},
+    nm::{BusError, Reload, Sighup, View},
+    report::Decision,
+    store::Saved,
+};
+
+/// What the machine works towards. Every goal but the first ends in [`Action::Exit`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Goal {
+    /// Keep the pin first, for as long as we run.
+    Keep,
+    /// Pin the file once, and touch nothing else.
+    Apply,
+    /// Leave the pin and the claim for the next daemon.
+    HandOver,
+    /// The claim ends with this boot, and NetworkManager may start before us in the next.
+    /// So a link goes back, and all else stays.
+    ShutDown,
+    /// Take our edits out, and give the file back.
+    Release,
+    /// After a release, take out the marks that it leaves.
+    Disown { keep_pins: bool },
+}
+
+#[derive(Debug)]
+pub enum Input {
+    Observed(Observation),
+    SettingsReloaded(Result<Settings, String>),
+    Stop(Goal),
+    /// A signal from NetworkManager, a change of its owner, or the end of the bus.
+    NmSignalled {
+        about_dns: bool,
+    },
+
+    // The outcomes of actions, in the order of `Action`.
+    Replaced(Result<Replacement, Finding>),
+    RetiredRead(Vec<RetiredFile>),
+    LinkSaved(Result<(), Finding>),
+    AddressChosen(Result<AddressChoice, String>),
+    DropInChanged(Result<(), String>),
+    NmSentSighup(Sighup),
+    ResolvedDropInChanged(Result<(), String>),
+    /// `Ok` may hold a warning about labels.
+    Saved(Result<Option<Finding>, Finding>),
+    /// `Ok(None)` if NetworkManager is not on the bus.
+    NmAnswered(Result<Option<View>, BusError>),
+    /// `None` if resolved is not on the bus, or cannot be asked.
+    ResolvedAnswered(Option<Global>),
+    ResolvedRefreshed(Result<(), String>),
+}
+
+#[derive(Debug)]
+pub enum Action {
+    // The shell performs each of these at once, and its outcome is the very next input.
+    /// Put `new` in place of the file that was last observed, and of nothing newer.
+    Replace {
+        expected: Stamp,
+        new: NewFile,
+        force: Force,
+    },
+    ReadRetired(Vec<RetiredId>),
+    /// Keep a copy of the link beside the file. `None` removes it.
+    SaveLink(Option<PathBuf>),
+    ChooseAddress,
+    ChangeDropIn(DropInChange),
+    SendNmSighup,
+    /// `None` removes it.
+    ChangeResolvedDropIn(Option<String>),
+    Save {
+        saved: Box<Saved>,
+        snapshot: Option<Box<Snapshot>>,
+    },
+
+    // The outcomes of these come later. The machine goes on meanwhile.
+    /// Have NetworkManager reload, if that is asked, and then read its state.
+    AskNm(Option<Reload>),
+    AskResolved,
+    RefreshResolved,
+    Observe(Cause),
+
+    // These have no outcome.
+    CloseRetired(RetiredId),
+    /// Remove the temporary files whose text was handed to the machine at its start.
+    RemoveLeftovers,
+    /// Record the address that was last chosen, so that it stands until the next boot.
+    KeepAddress,
+    ShowStatus(String),
+    Ready,
+    Log(Event),
+    Exit(Result<Ending, Finding>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum NewFile {
+    Text(Vec<u8>),
+    Symlink(PathBuf),
+}
+
+/// How far a replacement gives way to other writers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Force {
+    /// Give way to any other writer.
+    None,
+    /// The same, for a file that was open a moment ago. Look before paying for an fsync.
+    NoneAndLookFirst,
+    /// Go ahead although someone has the file open for writing.
+    PastOpenWriters,
+    /// Go ahead even if the text has changed since it was read.
+    PastAnyWriter,
+}
+
+#[derive(Debug)]
+pub struct Replacement {
+    pub outcome: Outcome,
+    /// A file that has left the path, and that a writer may still reach.
+    pub retired: Option<Retirement>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Written(Stamp),
+    /// Someone has the file open for writing.
+    Busy,
+    /// Someone else wrote first. Their text is in place.
+    Raced,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DropInChange {
+    Write {
+        nm_wrote_through_links: bool,
+    },
+    /// Rename it, so that a crash from here on leaves a sign that NetworkManager must be told.
+    Withdraw,
+    /// Remove that sign, and the state directory's note of the claim.
+    Forget,
+}
+
+#[derive(Debug)]
+pub enum Event {
+    Started {
+        role: Role,
+        reason: &'static str,
+    },
+    RoleChanged {
+        role: Role,
+        reason: &'static str,
+    },
+    Wrote {
+        causes: Causes,
+        before: Vec<u8>,
+        after: Vec<u8>,
+    },
+    Warning(Finding),
+    SettingsReloaded,
+    /// `None` if it is to lose our settings.
+    ResolvedRefreshed(Option<Global>),
+    Decided(Box<Decision>),
+}
+
+/// The most that a goal changed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Ending {
+    #[default]
+    Unchanged,
+    EditedFile,
+    LeftResolved,
+    EndedClaim,
+}
+
+impl Force {
+    pub fn yields_to_open_writers(self) -> bool {
+        matches!(self, Self::None | Self::NoneAndLookFirst)
+    }
+}
+
+impl Action {
+    /// Returns true if nothing else may happen until the machine has this action's outcome.
+    pub fn is_blocking(&self) -> bool {
+        matches!(
+            self,
+            Self::Replace { .. }
+                | Self::ReadRetired(_)
+                | Self::SaveLink(_)
+                | Self::ChooseAddress
+                | Self::ChangeDropIn(_)
+                | Self::SendNmSighup
+                | Self::ChangeResolvedDropIn(_)
+                | Self::Save { .. }
+        )
+    }
+}

@@ -1,0 +1,134 @@
+//! Whose text is the latest: the file's own, NetworkManager's, or that of the link's target.
+
+use super::{AtPath, Content, Stamp, observation::Nanoseconds};
+
+/// How much of a source is already in the file.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Taken {
+    /// Whatever it holds is news.
+    #[default]
+    Nothing,
+    /// Only another text is news. A reload of our own may rewrite this one.
+    Text(Vec<u8>),
+    /// Any rewrite is news, also with the same text: without us it would have replaced the file.
+    Version(Vec<u8>, Stamp),
+}
+
+impl Taken {
+    pub fn all_of(source: Option<&Content>) -> Self {
+        source.map_or(Self::Nothing, |source| {
+            Self::Version(source.bytes.clone(), source.stamp)
+        })
+    }
+
+    pub fn from_parts(text: Option<Vec<u8>>, stamp: Option<Stamp>) -> Self {
+        match (text, stamp) {
+            (None, _) => Self::Nothing,
+            (Some(text), None) => Self::Text(text),
+            (Some(text), Some(stamp)) => Self::Version(text, stamp),
+        }
+    }
+
+    pub fn text(&self) -> Option<&[u8]> {
+        match self {
+            Self::Nothing => None,
+            Self::Text(text) | Self::Version(text, _) => Some(text),
+        }
+    }
+
+    pub fn stamp(&self) -> Option<Stamp> {
+        if let Self::Version(_, stamp) = self {
+            Some(*stamp)
+        } else {
+            None
+        }
+    }
+
+    /// News stays news until it is in the file, whatever the source does meanwhile.
+    pub fn compare_with(&mut self, source: &Content) {
+        let is_news = match self {
+            Self::Nothing => true,
+            Self::Text(text) => *text != source.bytes,
+            Self::Version(text, stamp) => *text != source.bytes || *stamp != source.stamp,
+        };
+        *self = if is_news {
+            Self::Nothing
+        } else {
+            Self::all_of(Some(source))
+        };
+    }
+
+    pub fn forget_version(&mut self) {
+        if let Self::Version(text, _) = self {
+            *self = Self::Text(std::mem::take(text));
+        }
+    }
+
+    pub fn has_news(&self) -> bool {
+        *self == Self::Nothing
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Sources {
+    pub nm: Taken,
+    pub target: Taken,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Latest {
+    File,
+    NetworkManager,
+    Target,
+}
+
+/// The texts that could be the latest.
+pub struct Candidates<'a> {
+    pub file: &'a AtPath,
+    /// The file holds nothing that its writer would have left there without us.
+    pub file_is_void: bool,
+    /// Someone replaced the whole text, so the file's time is that of their write.
+    pub file_is_anothers: bool,
+    /// `None` unless NetworkManager's text would reach the file.
+    pub nm: Option<&'a Content>,
+    pub target: Option<&'a Content>,
+}
+
+impl Sources {
+    /// For while a reload of ours is under way. The target may be NetworkManager's file too.
+    pub fn forget_versions(&mut self) {
+        self.nm.forget_version();
+        self.target.forget_version();
+    }
+
+    /// Usually only one text is new. When several are, as after a restart, the later writer wins.
+    pub fn latest(&self, candidates: &Candidates) -> Latest {
+        let mut writes: Vec<(Nanoseconds, Latest)> = Vec::new();
+        let mut linked_at = Nanoseconds::MIN;
+        match candidates.file {
+            AtPath::Regular(file) if candidates.file_is_anothers && !candidates.file_is_void => {
+                writes.push((file.content.changed_at, Latest::File));
+            }
+            AtPath::Symlink { changed_at, .. } => linked_at = *changed_at,
+            _ => {}
+        }
+        if let Some(target) = candidates.target
+            && (candidates.file_is_void || self.target.has_news())
+        {
+            writes.push((target.changed_at.max(linked_at), Latest::Target));
+        }
+        // Our own reload makes NetworkManager's file newer than a link that it never wrote through.
+        let is_readable_link =
+            matches!(candidates.file, AtPath::Symlink { .. }) && candidates.target.is_some();
+        if let Some(nm) = candidates.nm
+            && (self.nm.has_news() || (candidates.file_is_void && !is_readable_link))
+        {
+            writes.push((nm.changed_at, Latest::NetworkManager));
+        }
+        // The clock is coarse. Of equals this takes the last, which is a source.
+        writes
+            .into_iter()
+            .max_by_key(|(time, _)| *time)
+            .map_or(Latest::File, |(_, writer)| writer)
+    }
+}

@@ -1,0 +1,66 @@
+//! Every delay that the machine keeps, with its reason.
+
+use std::time::Duration;
+
+/// A file with no server may be half of an admin's `rm` and `ln -s`, or a script's `>` and `>>`.
+pub const UNFINISHED_TEXT_WAIT: Duration = Duration::from_millis(250);
+/// How long one writer may keep the file open before we replace it regardless.
+pub const OPEN_WRITER_TIMEOUT: Duration = Duration::from_secs(2);
+/// The same for a series of writers, each of which stays within its own time.
+pub const ALL_WRITERS_TIMEOUT: Duration = Duration::from_secs(10);
+/// No event need follow a refused lease, so a blocked write is tried at least this often.
+pub const LONGEST_BLOCKED_RETRY: Duration = Duration::from_millis(100);
+/// A command has no later pass, so it gives up on a file that never rests.
+pub const COMMAND_WRITE_TIMEOUT: Duration = Duration::from_secs(4);
+/// No event tells us when a full disk has room, or an immutable flag is gone.
+pub const FAILURE_RETRY: Duration = Duration::from_secs(1);
+/// Without inotify, this is how we learn of changes.
+pub const POLL_INTERVAL: Duration = Duration::from_millis(250);
+
+/// A writer can find the old file before our swap, and open it after.
+pub const RETIRED_FILE_WAIT: Duration = Duration::from_millis(100);
+/// How often we read a replaced file that a writer still has open.
+pub const RETIRED_FILE_INTERVAL: Duration = Duration::from_secs(1);
+/// Without leases we cannot tell whether a slow writer has finished with a replaced file.
+pub const RETIRED_FILE_BLIND_WAIT: Duration = Duration::from_secs(2);
+
+/// Someone's `rm -r` would fail if we put our file back while it is still at work.
+pub const RESTORE_WAIT: Duration = Duration::from_millis(250);
+
+/// The bus's socket appears a moment before it listens, and NetworkManager's name a moment before
+/// its objects.
+pub const FIRST_BUS_RETRY: Duration = Duration::from_millis(10);
+/// A bus or a NetworkManager that hangs gives no sign of its recovery.
+pub const LONGEST_BUS_RETRY: Duration = Duration::from_secs(2);
+/// A signal has no reply, so we give NetworkManager this long to write the file after SIGHUP.
+pub const SIGHUP_WAIT: Duration = Duration::from_secs(1);
+/// How long a starting NetworkManager may take to handle SIGHUP. One that takes longer is stuck
+/// before it has read its config.
+pub const NM_START_TIMEOUT: Duration = Duration::from_secs(2);
+pub const NM_START_INTERVAL: Duration = Duration::from_millis(50);
+/// A connected NetworkManager lacks its servers for a moment whenever it renews a lease.
+/// After this long, it is meant.
+pub const HELD_SERVERS_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// How long systemd-resolved may take to come back with a new config.
+pub const RESOLVED_START_TIMEOUT: Duration = Duration::from_secs(5);
+/// How often we ask resolved meanwhile.
+pub const RESOLVED_START_INTERVAL: Duration = Duration::from_millis(50);
+/// resolved sends no signal when it moves on to another server.
+pub const RESOLVED_CHECK_INTERVAL: Duration = Duration::from_millis(2500);
+/// Each restart can fail a lookup, so restarts that do not last come ever further apart.
+pub const FIRST_RESOLVED_RESTART_GAP: Duration = Duration::from_secs(5);
+pub const LONGEST_RESOLVED_RESTART_GAP: Duration = Duration::from_secs(300);
+/// A restart that has lasted this long has worked.
+pub const RESOLVED_RESTART_MEMORY: Duration = Duration::from_secs(600);
+
+/// Longer than duplicate address detection takes. On an interface that is down it never ends.
+pub const TENTATIVE_ADDRESS_TIMEOUT: Duration = Duration::from_secs(3);
+/// Each try may parse a large install-config.
+pub const LONGEST_ADDRESS_RETRY: Duration = Duration::from_secs(300);
+
+/// The delay after `failures` failures in a row: `first`, and then twice as long each time.
+pub fn back_off(first: Duration, longest: Duration, failures: u32) -> Duration {
+    let factor = 2_u32.saturating_pow(failures.saturating_sub(1));
+    first.saturating_mul(factor).min(longest)
+}

@@ -1,0 +1,295 @@
+//! From what we want at the path to the attempt to put it there, and back from its outcome.
+
+use std::{path::PathBuf, rc::Rc, time::Instant};
+
+use resolvkeep_core::{
+    compose::may_be_unfinished,
+    finding::Finding,
+    pace::Disturbance,
+    role::{LinkPolicy, RcManager, Role},
+    text,
+};
+
+use super::{
+    Action, Cause, Event, Force, Goal, Machine, NewFile, Observation, Outcome, Pass, Replacement,
+    compose::Composed,
+    file::{Attempt, File},
+    link::{self, Link},
+    source::Latest,
+    timing::FAILURE_RETRY,
+};
+
+/// What we want at the path.
+pub enum Wanted {
+    /// No change, for the reason that this state gives.
+    AsItIs(File),
+    Symlink(PathBuf),
+    /// A text that leaves nothing to remember.
+    Text(Vec<u8>),
+    Pinned(Box<Composed>),
+}
+
+pub struct PendingWrite {
+    attempt: Attempt,
+    wanted: Wanted,
+}
+
+impl Machine {
+    pub(super) fn tend_file(&mut self, now: Instant, observation: &Rc<Observation>) -> Vec<Action> {
+        let wanted = match self.goal {
+            Goal::Keep => self.wanted_while_keeping(now, observation),
+            _ => self.wanted_at_the_end(now, observation),
+        };
+        let latest = if let Wanted::Pinned(composed) = &wanted {
+            Some(composed.latest)
+        } else {
+            None
+        };
+        let mut actions = self.bring_about(now, observation, wanted);
+        actions.extend(
+            self.decision(latest)
+                .map(|decision| Action::Log(Event::Decided(Box::new(decision)))),
+        );
+        actions
+    }
+
+    fn wanted_while_keeping(&mut self, now: Instant, observation: &Observation) -> Wanted {
+        // Half a file says nothing about who keeps it.
+        let is_awaiting_text = self.is_text_unfinished(observation) && self.file.wait_for_text(now);
+        if !is_awaiting_text || self.assessment.is_none() {
+            self.assess(observation);
+        }
+        self.note_sources(now, observation);
+
+        if let Err(finding) = &observation.file {
+            return Wanted::AsItIs(File::Unusable {
+                finding: finding.clone(),
+                look_again_at: now + FAILURE_RETRY,
+            });
+        }
+        if is_awaiting_text {
+            return Wanted::AsItIs(self.file.clone());
+        }
+        match self.wanted_of_link(observation) {
+            Some(wanted) => wanted,
+            None => Wanted::Pinned(Box::new(self.compose(now, observation))),
+        }
+    }
+
+    fn is_text_unfinished(&self, observation: &Observation) -> bool {
+        let nm_writes =
+            self.nm.rc_manager().is_some_and(RcManager::writes) || self.link.is_overwritten();
+        observation.file.is_ok()
+            && !observation.is_symlink()
+            && self.texts.last_settled != Some(observation.stamp())
+            && may_be_unfinished(observation.bytes(), nm_writes)
+    }
+
+    /// `None` if the path is to hold a pinned text.
+    fn wanted_of_link(&self, observation: &Observation) -> Option<Wanted> {
+        let target = &self.link.current(observation)?.target;
+        // Whose text counts depends on how NetworkManager would have treated the link.
+        let nms_way_is_unclear = self
+            .nm
+            .rc_manager()
+            .is_none_or(|way| way == RcManager::Unmanaged);
+        match (self.link, self.link_policy()) {
+            (Link::Real, LinkPolicy::Leave) if self.role() == Role::Resolved => {
+                Some(Wanted::AsItIs(File::LeftAlone(None)))
+            }
+            (Link::Real, LinkPolicy::Leave) => Some(Wanted::AsItIs(File::LeftAlone(Some(
+                link::left_alone(&self.settings, target),
+            )))),
+            (Link::Real, LinkPolicy::Wait) => Some(Wanted::AsItIs(File::AwaitingNm)),
+            (_, LinkPolicy::Leave) => Some(Wanted::Symlink(target.clone())),
+            (Link::Overwritten(_), _) if nms_way_is_unclear && self.nm.is_being_asked() => {
+                Some(Wanted::AsItIs(File::AwaitingNm))
+            }
+            _ => None,
+        }
+    }
+
+    fn bring_about(
+        &mut self,
+        now: Instant,
+        observation: &Rc<Observation>,
+        wanted: Wanted,
+    ) -> Vec<Action> {
+        let new = wanted
+            .new_file()
+            .filter(|new| !is_already(observation, new));
+        let disturbance = if new.is_some() {
+            Disturbance::MadeWrong
+        } else {
+            Disturbance::Touched
+        };
+        self.traffic.looked(now, observation.stamp(), disturbance);
+        if !matches!(wanted, Wanted::Pinned(_)) {
+            self.texts.stop_waiting();
+        }
+        let Some(new) = new else {
+            return self.settle(observation.stamp(), wanted);
+        };
+
+        if let Wanted::Pinned(composed) = &wanted {
+            // Whatever woke us, only news from a source may cut a fight's pause short.
+            if let Some(until) = self
+                .traffic
+                .pause(now)
+                .filter(|_| composed.latest == Latest::File)
+            {
+                self.file = File::Paused { until };
+                return Vec::new();
+            }
+            // A real link is replaced only once its copy is on disk. The rest of the pass sees to it.
+            let target = observation.link.as_ref().map(|link| &link.target);
+            if observation.is_symlink() && observation.saved_link.as_ref() != target {
+                // If it cannot be saved, that part's warning says why there is no pin.
+                let has_failed = self.saved_link.warning().is_some();
+                self.file = if has_failed {
+                    File::LeftAlone(None)
+                } else {
+                    File::AwaitingSavedLink
+                };
+                return Vec::new();
+            }
+        }
+        let Some(force) = self
+            .file
+            .next_force(now, observation, self.traffic.is_fight())
+        else {
+            return Vec::new();
+        };
+        let attempt = Attempt {
+            replaces: observation.stamp(),
+            force,
+            text_is_unfinished: self.file.has_waited_for_text(),
+        };
+        self.pass = Pass::Replacing(
+            Rc::clone(observation),
+            Box::new(PendingWrite { attempt, wanted }),
+        );
+        vec![Action::Replace {
+            expected: attempt.replaces,
+            new,
+            force,
+        }]
+    }
+
+    pub(super) fn replaced(
+        &mut self,
+        now: Instant,
+        result: Result<Replacement, Finding>,
+    ) -> Vec<Action> {
+        let Pass::Replacing(observation, pending) =
+            std::mem::replace(&mut self.pass, Pass::Finished)
+        else {
+            return Vec::new();
+        };
+        let PendingWrite { attempt, wanted } = *pending;
+        let (outcome, retired) = match result {
+            Ok(Replacement { outcome, retired }) => (Ok(outcome), retired),
+            Err(finding) => (Err(finding), None),
+        };
+        let written = if let Ok(Outcome::Written(stamp)) = outcome {
+            Some(stamp)
+        } else {
+            None
+        };
+        self.file = self
+            .file
+            .after_attempt(now, attempt, outcome, self.traffic.is_fight());
+        if let Some(retired) = retired {
+            self.late.retire(
+                now,
+                retired,
+                written.is_some() && attempt.force == Force::PastOpenWriters,
+            );
+        }
+        let (Some(stamp), Some(new)) = (written, wanted.new_file()) else {
+            // The rest must not starve behind a file that cannot be written.
+            self.pass = Pass::AfterFile(observation);
+            return self.continue_pass(now);
+        };
+
+        let mut actions = vec![Action::Observe(Cause::OwnWrite)];
+        actions.extend(self.note_write(&observation, &wanted, &new));
+        self.traffic.wrote(now, stamp);
+        self.link = Link::after_our_write(&new, stamp);
+        actions.extend(self.settle(stamp, wanted));
+        actions
+    }
+
+    fn note_write(
+        &mut self,
+        observation: &Observation,
+        wanted: &Wanted,
+        new: &NewFile,
+    ) -> Option<Action> {
+        self.note_write_at_the_end(observation, new);
+        let NewFile::Text(after) = new else {
+            return None;
+        };
+        if let Wanted::Pinned(composed) = wanted {
+            let was_disturbed = self.texts.last_settled != Some(observation.stamp());
+            // At our start, a source's text is news, and repairs nothing.
+            let is_repair = was_disturbed
+                && (composed.latest == Latest::File || self.texts.last_settled.is_some());
+            self.report.count_write(is_repair);
+            let pins = self.rules().pins;
+            let nms_upstream =
+                text::each_server(observation.nm().text()).find(|server| !server.is_one_of(&pins));
+            if nms_upstream
+                .is_some_and(|upstream| text::each_server(after).any(|server| server == upstream))
+            {
+                self.nudges.wrote_nms_server();
+            }
+        } else if self.goal != Goal::Apply {
+            return None;
+        }
+        if self.traffic.is_fight() {
+            return None;
+        }
+        let before = observation.resolvers_text().to_vec();
+        Some(Action::Log(Event::Wrote {
+            causes: self.report.causes_of_write(),
+            before,
+            after: after.clone(),
+        }))
+    }
+
+    /// For when the path holds what we want, under this stamp.
+    fn settle(&mut self, stamp: super::Stamp, wanted: Wanted) -> Vec<Action> {
+        self.file = match wanted {
+            Wanted::AsItIs(state) => state,
+            Wanted::Symlink(_) | Wanted::Text(_) => File::Settled,
+            Wanted::Pinned(composed) => {
+                self.texts.accept(*composed, stamp, &self.nm);
+                File::Settled
+            }
+        };
+        if !matches!(self.file, File::Settled | File::LeftAlone(_)) {
+            return Vec::new();
+        }
+        self.report.forget_causes();
+        self.late.settle().into_iter().collect()
+    }
+}
+
+impl Wanted {
+    fn new_file(&self) -> Option<NewFile> {
+        match self {
+            Self::AsItIs(_) => None,
+            Self::Symlink(target) => Some(NewFile::Symlink(target.clone())),
+            Self::Text(text) => Some(NewFile::Text(text.clone())),
+            Self::Pinned(composed) => Some(NewFile::Text(composed.text.clone())),
+        }
+    }
+}
+
+fn is_already(observation: &Observation, new: &NewFile) -> bool {
+    match (observation.regular_file(), new) {
+        (Some(file), NewFile::Text(text)) => file.content.bytes == *text && file.has_right_access,
+        _ => false,
+    }
+}

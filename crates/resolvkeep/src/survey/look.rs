@@ -1,0 +1,180 @@
+//! Reading the host's files into an [`Observation`].
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use resolvkeep_core::{
+    escape::excerpt,
+    finding::{Code, Finding},
+    nm_config::NmBuild,
+    settings::Settings,
+    text::{self, Origin},
+};
+
+use crate::{
+    host::{
+        file::{self, Found, Regular},
+        link::{End, Link},
+        nm, resolved,
+        skipped::Skipped,
+        trust,
+        watcher::Interest,
+        writer::{Writer, unusable},
+    },
+    machine::{
+        AtPath, Cause, Causes, LinkEnd, Observation, ObservedLink, RegularFile, Surroundings,
+    },
+};
+
+/// The open files behind an observation.
+pub struct Handles {
+    /// An error if what is at the path is nothing that we may replace.
+    pub found: Result<Found, Finding>,
+    pub link: Option<Link>,
+}
+
+pub fn surroundings(settings: &Settings, nm_build: &NmBuild) -> Surroundings {
+    if !settings.is_system_file() {
+        return Surroundings::default();
+    }
+    let mut skipped = Skipped::default();
+    Surroundings {
+        nm: nm::files::read(nm_build, &mut skipped),
+        resolved: resolved::read_files(settings, &mut skipped),
+        skipped: skipped.findings,
+    }
+}
+
+/// The fields that only a daemon can know are left as for a host in good order.
+pub fn look(
+    settings: &Settings,
+    surroundings: Arc<Surroundings>,
+    writer: &mut Writer,
+) -> (Observation, Handles) {
+    let path = &settings.resolv_conf;
+    let saved_link = writer.saved_link();
+    let mut found = Found::kept_at(path).map_err(|error| unusable(path, &error));
+    let link = found.as_ref().ok().and_then(|found| {
+        Some(Link::follow(
+            path,
+            found,
+            link_target(found, saved_link.as_deref())?,
+        ))
+    });
+    if let (
+        Ok(Found::Link { .. }),
+        Some(Link {
+            end: End::Unusable(error),
+            ..
+        }),
+    ) = (&found, &link)
+    {
+        found = Err(unusable(path, error));
+    }
+    let observation = Observation {
+        causes: Causes::default(),
+        file: found
+            .as_ref()
+            .map(|found| at_path(found, writer))
+            .map_err(Finding::clone),
+        link: link.as_ref().map(|link| observed_link(link, &surroundings)),
+        saved_link,
+        surroundings,
+        state_is_whole: true,
+        is_watching: true,
+        shortcomings: Vec::new(),
+    };
+    (observation, Handles { found, link })
+}
+
+fn link_target(found: &Found, saved_link: Option<&Path>) -> Option<PathBuf> {
+    match found {
+        Found::Missing => None,
+        Found::Link { target, .. } => Some(target.clone()),
+        Found::Regular(_) => Origin::read(&found.trusted_text())
+            .link
+            .or(saved_link.map(Path::to_owned)),
+    }
+}
+
+fn at_path(found: &Found, writer: &mut Writer) -> AtPath {
+    match found {
+        Found::Missing => AtPath::Missing,
+        Found::Link { metadata, .. } => AtPath::Symlink {
+            stamp: file::stamp(metadata),
+            changed_at: file::changed_at(metadata),
+        },
+        Found::Regular(file) => AtPath::Regular(RegularFile {
+            content: file.content(),
+            has_right_access: writer.has_right_access(file),
+            is_trusted: !trust::others_can_write(&file.metadata),
+            is_open_for_writing: text::has_only_comments(&file.bytes)
+                && writer.stays_open_for_writing(file),
+        }),
+    }
+}
+
+fn observed_link(link: &Link, surroundings: &Surroundings) -> ObservedLink {
+    let target = shown(&link.target);
+    let end = match &link.end {
+        End::File(file) => LinkEnd::Readable(file.content()),
+        End::Missing => LinkEnd::Missing,
+        End::Unusable(error) => {
+            tracing::debug!("cannot read {target}, so it counts as missing: {error}");
+            LinkEnd::Missing
+        }
+        End::TooLarge => {
+            let evidence =
+                format!("the link's target {target} is over 1 MiB, so we do not read it");
+            LinkEnd::Unread(Finding::new(Code::FileSkipped, evidence, "make it smaller"))
+        }
+        End::Private(part) => {
+            let part = shown(part);
+            let evidence = format!(
+                "the link to {target} leads by {part}, which is not open to every user, so we do not read it"
+            );
+            let cure =
+                "link to a file that everyone can read, in directories that everyone can enter";
+            LinkEnd::Unread(Finding::new(Code::PrivateTarget, evidence, cure))
+        }
+    };
+    let is_resolveds = surroundings.resolved.is_enabled && resolved::is_own_file_among(&link.steps);
+    ObservedLink {
+        target: link.target.clone(),
+        end,
+        is_resolveds,
+    }
+}
+
+/// Whoever controls a link's target chooses its length too.
+pub fn shown(path: &Path) -> String {
+    excerpt(path.as_os_str().as_encoded_bytes())
+}
+
+impl Handles {
+    /// The file that a resolver would open.
+    pub fn file(&self) -> Option<&Regular> {
+        match self.found.as_ref().ok()? {
+            Found::Link { .. } => self.link.as_ref()?.file(),
+            found => found.regular(),
+        }
+    }
+
+    /// What to watch, to learn of any change to the text that a resolver would read.
+    pub fn interests(&self, path: &Path) -> Vec<Interest> {
+        let is_mount_point =
+            matches!(&self.found, Ok(Found::Regular(file)) if file.is_mount_point(path));
+        let own = if is_mount_point {
+            Interest::inside(path, Cause::File)
+        } else {
+            Interest::at(path, Cause::File)
+        };
+        let steps = self.link.iter().flat_map(|link| &link.steps);
+        [own]
+            .into_iter()
+            .chain(steps.map(|step| Interest::at(step, Cause::LinkTarget)))
+            .collect()
+    }
+}
