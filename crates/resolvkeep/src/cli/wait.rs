@@ -64,7 +64,7 @@ fn ask_nm() -> Presence {
         None | Some(Ok(None)) => Presence::Absent,
         Some(Err(error)) => {
             tracing::debug!("NetworkManager is on the bus and does not answer: {error}");
-            Presence::Unresponsive
+            Presence::Unresponsive { last_way: None }
         }
     }
 }
@@ -97,7 +97,7 @@ fn obstacle(survey: &Survey, daemon: Option<&Snapshot>, nm: &Presence) -> Option
     }
     let (is_connecting, nm_writes) = match nm {
         Presence::Present(view) => (view.is_connecting, view.rc_manager.writes()),
-        Presence::Unresponsive => (true, false),
+        Presence::Unresponsive { .. } => (true, false),
         Presence::Absent | Presence::Unasked => (false, false),
     };
     let role = expected_role(survey, daemon, nm);

@@ -118,8 +118,8 @@ impl Performer {
                 Input::DropInChanged(described(self.change_drop_in(change)))
             }
             Action::SendNmSighup => Input::NmSentSighup(nm::send_sighup()),
-            Action::ChangeResolvedDropIn(text) => {
-                Input::ResolvedDropInChanged(described(resolved::set_drop_in(text.as_deref())))
+            Action::ChangeResolvedDropIn(change) => {
+                Input::ResolvedDropInChanged(described(resolved::change_drop_in(&change)))
             }
             Action::Save { saved, snapshot } => {
                 Input::Saved(self.save(&saved, snapshot.as_deref()))

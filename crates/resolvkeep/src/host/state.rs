@@ -14,6 +14,7 @@ use nix::{
     libc,
 };
 use resolvkeep_core::{
+    role::RcManager,
     status::Snapshot,
     text::{Memory, Rules, Server},
 };
@@ -42,6 +43,8 @@ const LINK_COPY: &str = "link.copy";
 const LAST_SEEN: &str = "last-seen.conf";
 const SOURCES: &str = "sources.json";
 const CLAIMED: &str = "claimed";
+const WAY_FILE: &[u8] = b"rc-manager=file\n";
+const WAY_SYMLINK: &[u8] = b"rc-manager=symlink\n";
 
 /// Long enough for `apply` or `release` to let go of the lock.
 const LOCK_TIMEOUT: Duration = Duration::from_millis(500);
@@ -180,7 +183,13 @@ impl State {
                 nms_servers: sources.networkmanager_servers.map(parse),
             },
             upstream_conf: self.read(UPSTREAMS).unwrap_or_default(),
-            has_claim: self.read(CLAIMED).is_some(),
+            claim: self.read(CLAIMED).map(|way| {
+                if way == WAY_FILE {
+                    RcManager::File
+                } else {
+                    RcManager::Symlink
+                }
+            }),
         }
     }
 
@@ -201,7 +210,14 @@ impl State {
         self.save(LINK_COPY, target.text())?;
         self.save(LAST_SEEN, Some(last_seen.memory.as_bytes()))?;
         self.save(SOURCES, Some(&serde_json::to_vec(&sources)?))?;
-        self.save(CLAIMED, if saved.has_claim { Some(&[]) } else { None })?;
+        let way = |way| {
+            if way == RcManager::File {
+                WAY_FILE
+            } else {
+                WAY_SYMLINK
+            }
+        };
+        self.save(CLAIMED, saved.claim.map(way))?;
         match snapshot {
             Some(snapshot) => self.save(STATUS, Some(&serde_json::to_vec_pretty(snapshot)?)),
             None => Ok(()),

@@ -12,7 +12,10 @@ use resolvkeep_core::{
 use super::{
     Action, DropIn, DropInChange, Observation, Stamp,
     nm::{Nm, Presence, Reload, Sighup},
-    timing::{FAILURE_RETRY, NM_START_INTERVAL, NM_START_TIMEOUT, RESTORE_WAIT, SIGHUP_WAIT},
+    timing::{
+        ADMINS_RELOAD_WAIT, FAILURE_RETRY, NM_START_INTERVAL, NM_START_TIMEOUT, RESTORE_WAIT,
+        SIGHUP_WAIT,
+    },
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -84,6 +87,8 @@ enum Obstacle {
     Refused {
         owner: String,
         config: NmConfig,
+        /// Set once the config has changed.
+        ends_at: Option<Instant>,
     },
     Unwritable {
         why: String,
@@ -97,14 +102,29 @@ pub struct Claim {
     obstacle: Obstacle,
     /// Until our claim, NetworkManager had `rc-manager=file`.
     nm_wrote_through_links: bool,
+    /// NetworkManager was not there to be asked when we looked for an earlier claim.
+    is_unverified: bool,
 }
 
 impl Claim {
-    pub fn new(stage: Stage) -> Self {
+    pub fn none() -> Self {
         Self {
-            stage,
+            stage: Stage::None,
             obstacle: Obstacle::None,
             nm_wrote_through_links: false,
+            is_unverified: false,
+        }
+    }
+
+    /// `noted` is what the state directory says of an earlier process's claim.
+    pub fn unexamined(noted: Option<RcManager>) -> Self {
+        Self {
+            stage: Stage::Unexamined {
+                was_noted: noted.is_some(),
+            },
+            obstacle: Obstacle::None,
+            nm_wrote_through_links: noted == Some(RcManager::File),
+            is_unverified: false,
         }
     }
 
@@ -134,6 +154,17 @@ impl Claim {
         matches!(self.obstacle, Obstacle::Refused { .. })
     }
 
+    /// Returns true if the config has changed since a refusal, so that we are about to try again.
+    pub fn is_refusal_ending(&self) -> bool {
+        matches!(
+            self.obstacle,
+            Obstacle::Refused {
+                ends_at: Some(_),
+                ..
+            }
+        )
+    }
+
     pub fn is_unwritable(&self) -> bool {
         matches!(self.obstacle, Obstacle::Unwritable { .. })
     }
@@ -146,19 +177,17 @@ impl Claim {
     }
 
     /// The transitions that follow from what others have done.
-    pub fn observed(&mut self, now: Instant, observation: &Observation, nm: &Nm) {
+    pub fn observed(&mut self, now: Instant, observation: &Observation, nm: &mut Nm) {
         let files = observation.nm();
-        if let Obstacle::Refused { owner, config } = &self.obstacle {
-            let has_restarted = nm.view().is_some_and(|view| view.owner != *owner);
-            if has_restarted || *config != files.config {
-                self.obstacle = Obstacle::None;
-            }
-        }
+        self.reconsider_refusal(now, &files.config, nm);
         let nm_keeps_off = nm
             .rc_manager()
             .is_none_or(|way| way == RcManager::Unmanaged);
         match &self.stage {
             &Stage::Unexamined { was_noted } => self.examine(now, observation, nm, was_noted),
+            Stage::None if self.is_unverified && nm.view().is_some() => {
+                self.examine(now, observation, nm, false)
+            }
             Stage::Written | Stage::Requested { .. } | Stage::Held
                 if !files.drop_in.is_in_place() =>
             {
@@ -175,6 +204,7 @@ impl Claim {
                     self.obstacle = Obstacle::Refused {
                         owner: view.owner.clone(),
                         config: config.clone(),
+                        ends_at: None,
                     };
                 }
                 self.stage = Stage::Written;
@@ -198,8 +228,28 @@ impl Claim {
         }
     }
 
+    fn reconsider_refusal(&mut self, now: Instant, config_now: &NmConfig, nm: &mut Nm) {
+        let Obstacle::Refused {
+            owner,
+            config,
+            ends_at,
+        } = &mut self.obstacle
+        else {
+            return;
+        };
+        if config != config_now {
+            ends_at.get_or_insert(now + ADMINS_RELOAD_WAIT);
+        }
+        let has_restarted = nm.view().is_some_and(|view| view.owner != *owner);
+        if has_restarted || ends_at.is_some_and(|moment| moment <= now) {
+            self.obstacle = Obstacle::None;
+            // Once we claim, we can no longer see how it would write under the new config.
+            nm.ask_afresh();
+        }
+    }
+
     /// Finds out whether an earlier process left a claim.
-    fn examine(&mut self, now: Instant, observation: &Observation, nm: &Nm, was_noted: bool) {
+    fn examine(&mut self, now: Instant, observation: &Observation, nm: &mut Nm, was_noted: bool) {
         let is_inherited = match (observation.nm().drop_in, nm.presence()) {
             (
                 DropIn::InPlace {
@@ -212,14 +262,19 @@ impl Claim {
             }
             (DropIn::Withdrawn, _) => true,
             (DropIn::Missing, Presence::Unasked) => return,
-            (DropIn::Missing, Presence::Absent | Presence::Unresponsive) => was_noted,
+            (DropIn::Missing, Presence::Absent | Presence::Unresponsive { .. }) => was_noted,
             (DropIn::Missing, Presence::Present(view)) => {
                 let keeps_off_for_no_reason = view.rc_manager == RcManager::Unmanaged
                     && observation.nm().config.opt_out().is_none();
-                keeps_off_for_no_reason
-                    && (was_noted || was_written_under_a_claim(observation.bytes()))
+                let has_proof = was_noted || was_written_under_a_claim(observation.bytes());
+                // It may have a reason that we cannot see. If not, this makes it write again.
+                if keeps_off_for_no_reason && !has_proof {
+                    nm.request(Reload::Config);
+                }
+                keeps_off_for_no_reason && has_proof
             }
         };
+        self.is_unverified = !is_inherited && nm.view().is_none();
         // An inherited drop-in is written again, since an earlier release gave it no label.
         self.stage = if is_inherited {
             Stage::Restoring { at: now }
@@ -237,11 +292,18 @@ impl Claim {
         nms_way: Option<RcManager>,
     ) {
         if let Some(way) = nms_way {
-            self.nm_wrote_through_links = way == RcManager::File;
+            // A way that the admin's config dictates says nothing of the time when our claim holds.
+            self.nm_wrote_through_links =
+                way == RcManager::File && !would_lose(&observation.nm().config);
         }
         match self.stage {
+            // The role stands still while a writer is halfway through the file.
+            _ if self.was_refused() => {}
             Stage::None if self.is_waiting_to_retry(now) => {}
-            Stage::None => self.stage = Stage::Wanted,
+            Stage::None => {
+                self.stage = Stage::Wanted;
+                self.is_unverified = false;
+            }
             // NetworkManager may be keeping off for us, and we cannot make that last.
             _ if self.is_unwritable() && self.is_ours() => self.withdraw(now),
             Stage::Written => match nm.rc_manager() {
@@ -349,6 +411,7 @@ impl Claim {
             ) => Some(*at),
             (Stage::Signalled { until, .. }, _) => Some(*until),
             (Stage::None, Obstacle::Unwritable { retry_at, .. }) => Some(*retry_at),
+            (_, Obstacle::Refused { ends_at, .. }) => *ends_at,
             _ => None,
         }
     }

@@ -21,12 +21,15 @@ pub struct Texts {
     pub last_seen: LastSeen,
     /// The file when it was last as we want it.
     pub last_settled: Option<Stamp>,
+    /// Our stand-in as it last was, for when NetworkManager overwrites it.
+    stand_in: Option<Vec<u8>>,
     lack: Lack,
 }
 
 pub struct Composed {
     pub text: Vec<u8>,
     pub latest: Latest,
+    stands_in: bool,
     /// What to carry on, once `text` is in the file.
     sources: Sources,
     last_seen: LastSeen,
@@ -38,6 +41,7 @@ impl Texts {
             sources,
             last_seen,
             last_settled: None,
+            stand_in: None,
             lack: Lack::None,
         }
     }
@@ -49,6 +53,11 @@ impl Texts {
         }
         self.last_seen = composed.last_seen;
         self.last_settled = Some(stamp);
+        self.stand_in = if composed.stands_in {
+            Some(composed.text)
+        } else {
+            None
+        };
     }
 
     /// For when we hold no servers, because we make no text.
@@ -130,7 +139,7 @@ impl Machine {
 
     pub(super) fn compose(&mut self, now: Instant, observation: &Observation) -> Composed {
         let link = self.link.current(observation);
-        let own_text = self.late.merged_into(observation.bytes());
+        let own_text = self.own_text(observation);
         let candidates = self.candidates(observation, &own_text);
         let latest = self.texts.sources.latest(&candidates);
         let latest_text = match (latest, candidates.nm, candidates.target) {
@@ -174,9 +183,24 @@ impl Machine {
         Composed {
             text: text::pin(&text, &rules, &last_seen.memory),
             latest,
+            stands_in: origin.link.is_some(),
             sources,
             last_seen,
         }
+    }
+
+    /// The text of the file itself, as its writers would have left it without us.
+    fn own_text(&self, observation: &Observation) -> Vec<u8> {
+        let has_target = self
+            .link
+            .current(observation)
+            .and_then(ObservedLink::content)
+            .is_some();
+        // Unless it writes through links, NetworkManager would have left this one alone.
+        if self.link.is_overwritten() && has_target && self.nms_way() != Some(RcManager::File) {
+            return self.texts.stand_in.clone().unwrap_or_default();
+        }
+        self.late.merged_into(observation.bytes())
     }
 
     fn candidates<'a>(&self, observation: &'a Observation, own_text: &[u8]) -> Candidates<'a> {
@@ -189,10 +213,6 @@ impl Machine {
             .runtime
             .as_ref()
             .filter(|_| self.nms_text_counts(observation));
-        // Unless it writes through links, NetworkManager would have left this one alone.
-        let is_nms_mistake = self.link.is_overwritten()
-            && target.is_some()
-            && self.nms_way() != Some(RcManager::File);
         let has_rival = (nm.is_some() && self.texts.sources.nm.has_news())
             || (target.is_some() && self.texts.sources.target.has_news());
         // An edit of our text has none of the source's news in it, however late it was made.
@@ -202,7 +222,7 @@ impl Machine {
             && !text::has_our_pin(own_text);
         Candidates {
             file: observation.file.as_ref().unwrap_or(&AtPath::Missing),
-            file_is_void: own_text.trim_ascii().is_empty() || is_nms_mistake,
+            file_is_void: own_text.trim_ascii().is_empty(),
             file_is_anothers,
             nm,
             target,

@@ -13,6 +13,7 @@ use super::{
     claim::Stage,
     file::{FIND_THE_WRITER, File},
     late::without_link_marks,
+    link::SavedLink,
     nm::Reload,
     timing::{COMMAND_WRITE_TIMEOUT, FAILURE_RETRY},
     write::Wanted,
@@ -36,6 +37,7 @@ impl Machine {
         if self.goal == Goal::Keep {
             self.goal = goal;
             self.file = File::Unexamined;
+            self.saved_link = SavedLink::InOrder;
             self.traffic.forget_fight();
             self.late.hurry(now);
             self.nm.ask_afresh();
@@ -128,13 +130,10 @@ impl Machine {
         // With no connection, NetworkManager's first act is to write a file with no server.
         let is_emptied = text::has_networkmanager_header(observation.bytes())
             && text::servers(observation.bytes()).is_empty();
-        if let Some(earlier) = &self.progress.handed_over
-            && is_emptied
-            && !text::servers(earlier).is_empty()
-        {
-            return Wanted::Text(earlier.clone());
-        }
-        let mut text = text::unpin(&without_link_marks(&self.believed_text(observation)));
+        let mut text = match &self.progress.handed_over {
+            Some(earlier) if is_emptied && !text::servers(earlier).is_empty() => earlier.clone(),
+            _ => text::unpin(&without_link_marks(&self.believed_text(observation))),
+        };
         // Nobody would take them out later.
         if self.nm.is_connected() {
             let last_seen =

@@ -8,7 +8,7 @@ use resolvkeep_core::{
 };
 
 use super::{
-    Action,
+    Action, Cause,
     timing::{RETIRED_FILE_BLIND_WAIT, RETIRED_FILE_INTERVAL, RETIRED_FILE_WAIT},
 };
 
@@ -178,13 +178,18 @@ impl Late {
     }
 
     /// For when the file has all that there was to bring in.
-    pub fn settle(&mut self) -> Option<Action> {
-        self.writes.clear();
-        if std::mem::take(&mut self.has_leftovers) {
-            Some(Action::RemoveLeftovers)
-        } else {
-            None
+    pub fn settle(&mut self) -> Vec<Action> {
+        let mut actions = Vec::new();
+        if self.has_writes() {
+            self.writes.clear();
+            // They had a say in the role.
+            actions.push(Action::Observe(Cause::OwnWrite));
         }
+        if self.has_leftovers {
+            self.has_leftovers = false;
+            actions.push(Action::RemoveLeftovers);
+        }
+        actions
     }
 
     pub fn closings(&mut self) -> impl Iterator<Item = Action> {

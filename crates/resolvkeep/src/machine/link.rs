@@ -15,7 +15,7 @@ use resolvkeep_core::{
 use super::{
     Action, AtPath, LinkEnd, NewFile, Observation, ObservedLink, Stamp,
     observation::{Identity, RegularFile},
-    timing::FAILURE_RETRY,
+    timing::{FAILURE_RETRY, RESTORED_LINK_WAIT},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,7 +65,7 @@ impl Link {
             }
             Self::Overwritten(known) if known == identity && is_nms_file() => self,
             Self::Overwritten(Some(known)) if Some(known) == identity => Self::StandIn(identity),
-            Self::Unexamined | Self::StandIn(_) | Self::Overwritten(_)
+            Self::Unexamined | Self::Real | Self::StandIn(_) | Self::Overwritten(_)
                 if !has_mark && is_nms_file() =>
             {
                 Self::Overwritten(identity)
@@ -147,7 +147,14 @@ pub fn left_alone(settings: &Settings, target: &Path) -> Finding {
 #[derive(Debug)]
 pub enum SavedLink {
     InOrder,
-    Failed { finding: Finding, retry_at: Instant },
+    /// The link is back, but NetworkManager may be in the middle of replacing its stand-in.
+    Lingering {
+        until: Instant,
+    },
+    Failed {
+        finding: Finding,
+        retry_at: Instant,
+    },
 }
 
 impl SavedLink {
@@ -162,10 +169,20 @@ impl SavedLink {
             *self = Self::InOrder;
             return None;
         }
-        if self.deadline().is_some_and(|retry_at| now < retry_at) {
+        if matches!(self, Self::Failed { retry_at, .. } if now < *retry_at) {
             return None;
         }
         Some(Action::SaveLink(wanted.map(Path::to_owned)))
+    }
+
+    pub fn link_is_back(&mut self, now: Instant) {
+        *self = Self::Lingering {
+            until: now + RESTORED_LINK_WAIT,
+        };
+    }
+
+    pub fn lingers(&self, now: Instant) -> bool {
+        matches!(self, Self::Lingering { until } if now < *until)
     }
 
     pub fn saved(&mut self, now: Instant, outcome: Result<(), Finding>) {
@@ -181,13 +198,14 @@ impl SavedLink {
     pub fn deadline(&self) -> Option<Instant> {
         match self {
             Self::InOrder => None,
+            Self::Lingering { until } => Some(*until),
             Self::Failed { retry_at, .. } => Some(*retry_at),
         }
     }
 
     pub fn warning(&self) -> Option<Finding> {
         match self {
-            Self::InOrder => None,
+            Self::InOrder | Self::Lingering { .. } => None,
             Self::Failed { finding, .. } => Some(finding.clone()),
         }
     }

@@ -25,6 +25,8 @@ mod protocol;
 mod report;
 mod resolved;
 pub mod role;
+#[cfg(test)]
+mod sim;
 pub mod source;
 pub mod store;
 pub mod timing;
@@ -40,6 +42,7 @@ pub use observation::{
 };
 pub use protocol::{
     Action, DropInChange, Ending, Event, Force, Goal, Input, NewFile, Outcome, Replacement,
+    ResolvedChange,
 };
 pub use report::Decision;
 use resolvkeep_core::{
@@ -51,7 +54,7 @@ use resolvkeep_core::{
 
 use self::{
     address::Address,
-    claim::{Claim, Stage},
+    claim::Claim,
     compose::Texts,
     ending::Progress,
     file::{File, Traffic},
@@ -128,14 +131,9 @@ impl Machine {
         let saved = saved.unwrap_or_default();
         let involves_nm = settings.is_system_file() && matches!(goal, Goal::Keep | Goal::Release);
         let (nm, claim) = if involves_nm {
-            (
-                Nm::unasked(),
-                Stage::Unexamined {
-                    was_noted: saved.has_claim,
-                },
-            )
+            (Nm::unasked(), Claim::unexamined(saved.claim))
         } else {
-            (Nm::ignored(), Stage::None)
+            (Nm::ignored(), Claim::none())
         };
         Self {
             goal,
@@ -151,7 +149,7 @@ impl Machine {
             address: Address::unchosen(),
             nm,
             assessment: None,
-            claim: Claim::new(claim),
+            claim,
             nudges: Nudges::default(),
             resolved: Resolved::default(),
             forwarders: Forwarders::new(saved.upstream_conf),
@@ -258,11 +256,11 @@ impl Machine {
             self.address.deadline(),
         ];
         if matches!(self.goal, Goal::Keep | Goal::Release) {
-            deadlines.extend([
-                self.nm.deadline(),
-                self.claim.deadline(),
-                self.resolved.deadline(),
-            ]);
+            deadlines.extend([self.nm.deadline(), self.resolved.deadline()]);
+        }
+        // A release ends the claim only once the file is as it should be.
+        if self.goal == Goal::Keep || (self.goal == Goal::Release && self.file.is_at_rest()) {
+            deadlines.push(self.claim.deadline());
         }
         if self.goal == Goal::Keep {
             deadlines.extend([

@@ -52,7 +52,10 @@ pub enum Sighup {
 pub enum Presence {
     Unasked,
     Absent,
-    Unresponsive,
+    /// It may have told us its way earlier.
+    Unresponsive {
+        last_way: Option<RcManager>,
+    },
     Present(View),
 }
 
@@ -137,12 +140,7 @@ impl Nm {
 
     /// Returns true if an answer that would change our mind is only a moment away.
     pub fn is_about_to_answer(&self) -> bool {
-        self.presence == Presence::Unasked || (self.is_reloading() && self.failures == 0)
-    }
-
-    /// Like [`Self::is_about_to_answer`], but any question counts.
-    pub fn is_being_asked(&self) -> bool {
-        !matches!(self.query, Query::Never | Query::Idle) && self.failures == 0
+        self.awaits_fresh_answer() || (self.is_reloading() && self.failures == 0)
     }
 
     pub fn observed(&mut self, observation: &Observation) {
@@ -252,9 +250,16 @@ impl Nm {
         self.answers_until_fresh = 0;
         let delay = back_off(FIRST_BUS_RETRY, LONGEST_BUS_RETRY, self.failures);
         self.query = Query::RetryAt(now + delay);
+        let last_way = match &self.presence {
+            Presence::Present(view) => Some(view.rc_manager),
+            Presence::Unresponsive { last_way } => *last_way,
+            Presence::Unasked | Presence::Absent => None,
+        };
         self.presence = match error {
-            BusError::TimedOut => Presence::Unresponsive,
-            BusError::CallFailed if delay == LONGEST_BUS_RETRY => Presence::Unresponsive,
+            BusError::TimedOut => Presence::Unresponsive { last_way },
+            BusError::CallFailed if delay == LONGEST_BUS_RETRY => {
+                Presence::Unresponsive { last_way }
+            }
             BusError::NoBus | BusError::BusHangs | BusError::CallFailed => Presence::Absent,
         };
         if error == BusError::NoBus {
@@ -274,7 +279,7 @@ impl Nm {
     }
 
     pub fn warning(&self) -> Option<Finding> {
-        if self.presence != Presence::Unresponsive {
+        if !matches!(self.presence, Presence::Unresponsive { .. }) {
             return None;
         }
         let evidence = "NetworkManager is on the bus but does not answer";

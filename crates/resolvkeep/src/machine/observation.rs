@@ -134,6 +134,8 @@ pub struct ResolvedFiles {
     pub uplinks: Vec<u8>,
     /// The text of our drop-in.
     pub drop_in: Option<String>,
+    /// Our drop-in has been renamed out of the way, and resolved may not know yet.
+    pub is_withdrawn: bool,
     /// The words of `DNS=` in the config that comes before our drop-in.
     pub admins_servers: Vec<String>,
     /// From the install-config. Looked up only if the settings name no domain.

@@ -31,7 +31,7 @@ impl Machine {
         self.nm.observed(&observation);
         self.late.drop_overtaken(observation.bytes());
         self.follow_link(&observation);
-        self.claim.observed(now, &observation, &self.nm);
+        self.claim.observed(now, &observation, &mut self.nm);
 
         if !self.settings.pins_node_ip() || self.goal == Goal::Release {
             self.address.forget();
@@ -106,7 +106,7 @@ impl Machine {
         let was_overwritten = self.link.is_overwritten();
         self.link = self.link.after(observation, nm_may_write);
         if self.link.is_overwritten() && !was_overwritten {
-            self.nm.ask_again();
+            self.nm.ask_afresh();
         }
     }
 
@@ -154,6 +154,7 @@ impl Machine {
         let is_to_be_replaced = self.goal == Goal::Keep && self.link_policy() != LinkPolicy::Leave;
         let wanted = match self.link {
             Link::Unexamined => return None,
+            Link::Real if !is_to_be_replaced && self.saved_link.lingers(now) => return None,
             Link::Real if !is_to_be_replaced => None,
             link => link.current(observation).map(|link| link.target.as_path()),
         };
@@ -170,7 +171,8 @@ impl Machine {
             return;
         }
         // Whether an opt-out counts can depend on the version that NetworkManager is about to tell us.
-        if *self.nm.presence() != Presence::Unasked && !self.is_link_on_its_way_back() {
+        let must_wait = *self.nm.presence() == Presence::Unasked || self.is_link_on_its_way_back();
+        if !must_wait || !self.claim.is_ours() {
             self.claim.abandon(now);
         }
     }
@@ -217,10 +219,11 @@ impl Machine {
     }
 
     fn to_save(&self) -> Saved {
-        let has_claim = self.claim.is_ours();
+        let claim = self.claim.nms_way_before();
         let mut sources = self.texts.sources.clone();
         // To the next daemon, a copy means that its text has been in the file.
-        if !has_claim && *self.claim.stage() != Stage::Wanted && self.role() != Role::Following {
+        if claim.is_none() && *self.claim.stage() != Stage::Wanted && self.role() != Role::Following
+        {
             sources.nm = Taken::Nothing;
         }
         let upstream_conf = self.forwarders.text().to_vec();
@@ -228,7 +231,7 @@ impl Machine {
             sources,
             last_seen: self.texts.last_seen.clone(),
             upstream_conf,
-            has_claim,
+            claim,
         }
     }
 

@@ -75,8 +75,7 @@ pub enum Action {
     ChooseAddress,
     ChangeDropIn(DropInChange),
     SendNmSighup,
-    /// `None` removes it.
-    ChangeResolvedDropIn(Option<String>),
+    ChangeResolvedDropIn(ResolvedChange),
     Save {
         saved: Box<Saved>,
         snapshot: Option<Box<Snapshot>>,
@@ -144,6 +143,14 @@ pub enum DropInChange {
     /// Rename it, so that a crash from here on leaves a sign that NetworkManager must be told.
     Withdraw,
     /// Remove that sign, and the state directory's note of the claim.
+    Forget,
+}
+
+/// The same steps, for resolved's drop-in.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ResolvedChange {
+    Write(String),
+    Withdraw,
     Forget,
 }
 

@@ -8,7 +8,7 @@ use resolvkeep_core::{
 };
 
 use super::{
-    Action, ResolvedFiles,
+    Action, ResolvedChange, ResolvedFiles,
     timing::{
         FIRST_RESOLVED_RESTART_GAP, LONGEST_RESOLVED_RESTART_GAP, RESOLVED_CHECK_INTERVAL,
         RESOLVED_RESTART_MEMORY, RESOLVED_START_INTERVAL, RESOLVED_START_TIMEOUT, RESTORE_WAIT,
@@ -104,7 +104,7 @@ impl Resolved {
 
     /// Returns true if resolved has read a text of ours, or may have.
     pub fn has_our_settings(&self, files: &ResolvedFiles) -> bool {
-        files.drop_in.is_some() || self.given_text().is_some()
+        files.drop_in.is_some() || files.is_withdrawn || self.given_text().is_some()
     }
 
     pub fn is_busy(&self) -> bool {
@@ -113,7 +113,12 @@ impl Resolved {
 
     pub fn next_action(&mut self, now: Instant, files: &ResolvedFiles) -> Option<Action> {
         if let Given::Unknown = self.given {
-            self.given = Given::Text(files.drop_in.clone());
+            let withdrawn_text = if files.is_withdrawn {
+                Some(String::new())
+            } else {
+                None
+            };
+            self.given = Given::Text(files.drop_in.clone().or(withdrawn_text));
         }
         match &self.step {
             Step::Idle | Step::AskAt(_) => self.ask_if_due(now, files),
@@ -155,11 +160,16 @@ impl Resolved {
                 return None;
             }
             self.step = Step::Writing(actual);
-            return Some(Action::ChangeResolvedDropIn(text));
+            let change = text.map_or(ResolvedChange::Withdraw, ResolvedChange::Write);
+            return Some(Action::ChangeResolvedDropIn(change));
         }
         if text.as_ref() != self.given_text() || self.would_restart_help(now, actual.as_ref()) {
             self.step = Step::Refreshing(text);
             return Some(Action::RefreshResolved);
+        }
+        if files.is_withdrawn {
+            self.step = Step::Writing(actual);
+            return Some(Action::ChangeResolvedDropIn(ResolvedChange::Forget));
         }
         self.conclude(now, actual.as_ref());
         None
@@ -284,6 +294,10 @@ impl Resolved {
 
     pub fn refreshed(&mut self, now: Instant, outcome: Result<(), String>) {
         match (outcome, &self.step) {
+            (Ok(()), Step::Refreshing(None)) => {
+                self.given = Given::Text(None);
+                self.step = Step::Answered(None);
+            }
             (Ok(()), Step::Refreshing(text)) => {
                 self.given = Given::OnTrial {
                     text: text.clone(),

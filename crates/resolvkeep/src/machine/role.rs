@@ -50,6 +50,10 @@ impl Machine {
         let mut facts = facts(&self.settings, observation, known);
         let nms_way = nms_own_way(observation.nm(), known);
         let (mut role, mut reason) = role::decide(&facts);
+        if role == Role::Claimed && !self.claim.is_ours() && self.nm.awaits_fresh_answer() {
+            role = Role::Repairing;
+            reason = "NetworkManager has yet to say how it writes the file";
+        }
         let wants_claim = role == Role::Claimed;
         if wants_claim && self.claim.is_unwritable() {
             facts.claim_was_refused = true;
@@ -62,8 +66,13 @@ impl Machine {
             self.texts.sources.nm = Taken::Nothing;
         }
         let has_drop_in = observation.nm().drop_in.is_in_place();
-        let link_policy =
-            role::link_policy(&facts, role, has_drop_in, self.nm.is_about_to_answer());
+        let may_claim_soon = self.claim.is_refusal_ending();
+        let link_facts = Facts {
+            claim_was_refused: facts.claim_was_refused && !may_claim_soon,
+            ..facts
+        };
+        let awaits_nm = may_claim_soon || self.nm.is_about_to_answer();
+        let link_policy = role::link_policy(&link_facts, role, has_drop_in, awaits_nm);
         self.assessment = Some(Assessment {
             facts,
             role,
@@ -160,6 +169,9 @@ pub fn facts(settings: &Settings, observation: &Observation, known: Knowledge) -
 pub fn nms_own_way(files: &NmFiles, known: Knowledge) -> Option<RcManager> {
     let way = match known.nm {
         Presence::Present(view) if view.rc_manager != RcManager::Unmanaged => view.rc_manager,
+        Presence::Unresponsive {
+            last_way: Some(way),
+        } if way.writes() => *way,
         Presence::Present(_) if known.nms_way_before_claim.is_none() => return None,
         Presence::Unasked | Presence::Absent if !files.is_installed => return None,
         _ => match &files.config.rc_manager {

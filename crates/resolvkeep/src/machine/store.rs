@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use resolvkeep_core::{finding::Finding, status::Snapshot};
+use resolvkeep_core::{finding::Finding, role::RcManager, status::Snapshot};
 
 use super::{
     Action, Cause, Observation,
@@ -19,7 +19,8 @@ pub struct Saved {
     /// The text of `upstream.conf`.
     pub upstream_conf: Vec<u8>,
     /// A second sign of our claim, for when someone removes the drop-in while we are down.
-    pub has_claim: bool,
+    /// It says how NetworkManager wrote the file until then.
+    pub claim: Option<RcManager>,
 }
 
 #[derive(Debug)]

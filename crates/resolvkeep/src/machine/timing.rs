@@ -38,6 +38,11 @@ pub const SIGHUP_WAIT: Duration = Duration::from_secs(1);
 /// before it has read its config.
 pub const NM_START_TIMEOUT: Duration = Duration::from_secs(2);
 pub const NM_START_INTERVAL: Duration = Duration::from_millis(50);
+/// An admin who edits NetworkManager's config is about to reload it. If we claimed meanwhile, we
+/// would take their reload for ours.
+pub const ADMINS_RELOAD_WAIT: Duration = Duration::from_secs(1);
+/// NetworkManager looks whether the file is a link, and only then writes and renames its own.
+pub const RESTORED_LINK_WAIT: Duration = Duration::from_secs(2);
 /// A connected NetworkManager lacks its servers for a moment whenever it renews a lease.
 /// After this long, it is meant.
 pub const HELD_SERVERS_TIMEOUT: Duration = Duration::from_secs(60);

@@ -88,11 +88,6 @@ impl Machine {
     /// `None` if the path is to hold a pinned text.
     fn wanted_of_link(&self, observation: &Observation) -> Option<Wanted> {
         let target = &self.link.current(observation)?.target;
-        // Whose text counts depends on how NetworkManager would have treated the link.
-        let nms_way_is_unclear = self
-            .nm
-            .rc_manager()
-            .is_none_or(|way| way == RcManager::Unmanaged);
         match (self.link, self.link_policy()) {
             (Link::Real, LinkPolicy::Leave) if self.role() == Role::Resolved => {
                 Some(Wanted::AsItIs(File::LeftAlone(None)))
@@ -102,7 +97,8 @@ impl Machine {
             )))),
             (Link::Real, LinkPolicy::Wait) => Some(Wanted::AsItIs(File::AwaitingNm)),
             (_, LinkPolicy::Leave) => Some(Wanted::Symlink(target.clone())),
-            (Link::Overwritten(_), _) if nms_way_is_unclear && self.nm.is_being_asked() => {
+            // Whose text counts depends on how NetworkManager would have treated the link.
+            (Link::Overwritten(_), _) if self.nm.awaits_fresh_answer() => {
                 Some(Wanted::AsItIs(File::AwaitingNm))
             }
             _ => None,
@@ -216,6 +212,9 @@ impl Machine {
         actions.extend(self.note_write(&observation, &wanted, &new));
         self.traffic.wrote(now, stamp);
         self.link = Link::after_our_write(&new, stamp);
+        if self.link == Link::Real && self.goal == Goal::Keep {
+            self.saved_link.link_is_back(now);
+        }
         actions.extend(self.settle(stamp, wanted));
         actions
     }
@@ -272,7 +271,7 @@ impl Machine {
             return Vec::new();
         }
         self.report.forget_causes();
-        self.late.settle().into_iter().collect()
+        self.late.settle()
     }
 }
 

@@ -11,11 +11,13 @@ use std::{
 pub use client::{Client, Request, ask};
 use resolvkeep_core::{nsswitch::HostsOrder, resolved::configured_servers, settings::Settings};
 
-use super::{node_ip, skipped::Skipped, watcher::Interest, writer};
-use crate::machine::{Cause, ResolvedFiles};
+use super::{file, node_ip, skipped::Skipped, watcher::Interest, writer};
+use crate::machine::{Cause, ResolvedChange, ResolvedFiles};
 
 pub const UNIT: &str = "systemd-resolved.service";
 pub const DROP_IN: &str = "/run/systemd/resolved.conf.d/90-resolvkeep.conf";
+/// resolved ignores this name. It says that a release has begun, in case we die during it.
+const WITHDRAWN: &str = "/run/systemd/resolved.conf.d/90-resolvkeep.withdrawn";
 /// The servers that resolved forwards to.
 pub const UPLINKS: &str = "/run/systemd/resolve/resolv.conf";
 pub const NSSWITCH_CONF: &str = "/etc/nsswitch.conf";
@@ -42,9 +44,11 @@ pub fn read_files(settings: &Settings, skipped: &mut Skipped) -> ResolvedFiles {
     let drop_in = skipped
         .read(Path::new(DROP_IN))
         .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    let is_withdrawn = Path::new(WITHDRAWN).exists();
     if !is_enabled() {
         return ResolvedFiles {
             drop_in,
+            is_withdrawn,
             ..ResolvedFiles::default()
         };
     }
@@ -54,6 +58,7 @@ pub fn read_files(settings: &Settings, skipped: &mut Skipped) -> ResolvedFiles {
         is_in_nsswitch: hosts_order(skipped).asks_resolved_first(),
         uplinks: skipped.read(Path::new(UPLINKS)).unwrap_or_default(),
         drop_in,
+        is_withdrawn,
         admins_servers: admins_servers(skipped),
         cluster_domain: if names_a_domain {
             None
@@ -114,8 +119,12 @@ fn admins_servers(skipped: &mut Skipped) -> Vec<String> {
     configured_servers(paths.filter_map(|path| skipped.read(path)))
 }
 
-/// `None` removes it.
-pub fn set_drop_in(text: Option<&str>) -> io::Result<()> {
-    writer::publish_or_remove(Path::new(DROP_IN), text.map(str::as_bytes))?;
-    Ok(())
+pub fn change_drop_in(change: &ResolvedChange) -> io::Result<()> {
+    match change {
+        ResolvedChange::Write(text) => {
+            writer::publish_or_remove(Path::new(DROP_IN), Some(text.as_bytes())).map(drop)
+        }
+        ResolvedChange::Withdraw => std::fs::rename(DROP_IN, WITHDRAWN),
+        ResolvedChange::Forget => file::remove(Path::new(WITHDRAWN)).map(drop),
+    }
 }

@@ -1,0 +1,194 @@
+//! What can happen to a host, and how often it is drawn.
+
+use fastrand::Rng;
+use resolvkeep_core::role::RcManager;
+
+use super::host::{AdminConfig, Entry, Host, Target, server_line};
+use crate::machine::DropIn;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Event {
+    // NetworkManager.
+    Lease(Option<u8>),
+    Connected(bool),
+    ReloadDns,
+    Sighup,
+    RestartNm,
+    StopNm,
+    Configure(AdminConfig),
+
+    // Other writers.
+    Overwrite(u8),
+    Rename(u8),
+    Append(u8),
+    SedInPlace(u8),
+    Empty,
+    Remove,
+    Link(Target),
+    EditTarget(u8),
+    /// A writer renames a file in, and keeps it open.
+    BeginSlowWrite(u8),
+    FinishSlowWrite(u8),
+    /// A second rename lands between our look and our write.
+    RenameTwice(u8),
+
+    // Faults. Those with a `bool` last until they are switched off.
+    Stall(bool),
+    LoseNextCall,
+    EtcFull(bool),
+    RunFull(bool),
+    SilentPin(bool),
+    RemoveDropIn,
+    RemoveState,
+    RemoveNmRuntime,
+    RemoveResolvedDropIn,
+
+    // The daemon.
+    ReloadSettings {
+        repair_only: bool,
+        hold_upstreams: bool,
+    },
+    Kill,
+    HandOver,
+    Stop,
+    /// `resolvkeep release`, while no daemon runs.
+    Release,
+    Start,
+    Reboot {
+        is_clean: bool,
+        daemon_first: bool,
+    },
+    WaitAMinute,
+}
+
+impl Event {
+    pub fn draw(random: &mut Rng) -> Self {
+        // NetworkManager's servers and other writers' never coincide.
+        let lease = random.u8(1..4);
+        let server = random.u8(10..250);
+        let way = if random.bool() {
+            RcManager::File
+        } else {
+            RcManager::Symlink
+        };
+        // A fault ends more often than it begins.
+        let begins = random.u8(..5) < 2;
+        let weighted = [
+            (6, Self::Lease(Some(lease))),
+            (2, Self::Lease(None)),
+            (4, Self::Connected(!begins)),
+            (3, Self::ReloadDns),
+            (2, Self::Sighup),
+            (4, Self::RestartNm),
+            (1, Self::StopNm),
+            (4, Self::Configure(AdminConfig::None)),
+            (2, Self::Configure(AdminConfig::OptOut)),
+            (1, Self::Configure(AdminConfig::Way(way))),
+            (4, Self::Overwrite(server)),
+            (4, Self::Rename(server)),
+            (2, Self::Append(server)),
+            (2, Self::SedInPlace(server)),
+            (1, Self::Empty),
+            (1, Self::Remove),
+            (4, Self::Link(Target::HandKept)),
+            (2, Self::Link(Target::NmRuntime)),
+            (1, Self::Link(Target::Nowhere)),
+            (3, Self::EditTarget(server)),
+            (2, Self::BeginSlowWrite(server)),
+            (2, Self::FinishSlowWrite(server)),
+            (1, Self::RenameTwice(server)),
+            (2, Self::Stall(begins)),
+            (2, Self::LoseNextCall),
+            (2, Self::EtcFull(begins)),
+            (2, Self::RunFull(begins)),
+            (1, Self::SilentPin(begins)),
+            (2, Self::RemoveDropIn),
+            (1, Self::RemoveState),
+            (1, Self::RemoveNmRuntime),
+            (1, Self::RemoveResolvedDropIn),
+            (
+                2,
+                Self::ReloadSettings {
+                    repair_only: random.u8(..4) == 0,
+                    hold_upstreams: random.u8(..4) > 0,
+                },
+            ),
+            (2, Self::Kill),
+            (1, Self::HandOver),
+            (2, Self::Stop),
+            (1, Self::Release),
+            (
+                3,
+                Self::Reboot {
+                    is_clean: random.bool(),
+                    daemon_first: random.bool(),
+                },
+            ),
+            (2, Self::WaitAMinute),
+        ];
+        let mut ticket = random.u32(..weighted.iter().map(|(weight, _)| weight).sum::<u32>());
+        for (weight, event) in weighted {
+            if ticket < weight {
+                return event;
+            }
+            ticket -= weight;
+        }
+        unreachable!("the ticket is below the sum of the weights")
+    }
+
+    pub fn involves_nm(self) -> bool {
+        use Event::{Configure, Connected, Lease, ReloadDns, RestartNm, Sighup, StopNm};
+        matches!(
+            self,
+            Lease(_) | Connected(_) | ReloadDns | Sighup | RestartNm | StopNm | Configure(_)
+        )
+    }
+
+    /// Its part that is the same with and without the daemon.
+    pub fn happen_to(self, host: &mut Host) {
+        match self {
+            Self::Lease(server) => change_dns(host, |host| host.nm.server = server),
+            Self::Connected(is_connected) => {
+                change_dns(host, |host| host.nm.is_connected = is_connected)
+            }
+            Self::ReloadDns => host.nm_writes_dns(),
+            Self::Sighup => host.nm_reloads_everything(),
+            Self::RestartNm => host.start_nm(),
+            Self::StopNm => host.nm.owner = None,
+            Self::Configure(config) => {
+                host.admin_config = config;
+                host.nm_reloads_everything();
+            }
+            Self::Overwrite(server) => host.write_in_place(server_line(server)),
+            Self::Rename(server) | Self::RenameTwice(server) => host.rename_in(server_line(server)),
+            Self::Append(server) => host.write_in_place(host.text() + &server_line(server)),
+            Self::SedInPlace(server) => {
+                host.rename_in(host.text() + &format!("search d{server}.test\n"))
+            }
+            Self::Empty => host.write_in_place(""),
+            Self::Remove => host.resolv_conf = Entry::Missing,
+            Self::Link(target) => host.link_to(target),
+            Self::EditTarget(server) => host.hand_kept = host.new_content(server_line(server)),
+            Self::BeginSlowWrite(server) => {
+                host.rename_in(server_line(server));
+                host.open_inode = host.readable().map(|content| content.stamp.inode);
+            }
+            Self::FinishSlowWrite(server) => host.finish_slow_write(&server_line(server)),
+            Self::RunFull(is_full) => host.run_is_full = is_full,
+            Self::RemoveDropIn => host.drop_in = DropIn::Missing,
+            Self::RemoveState => host.state = None,
+            Self::RemoveNmRuntime => host.nm.runtime = None,
+            Self::RemoveResolvedDropIn => host.resolved_drop_in = None,
+            _ => {}
+        }
+    }
+}
+
+/// NetworkManager writes only if its text has changed.
+fn change_dns(host: &mut Host, change: impl FnOnce(&mut Host)) {
+    let before = host.nm_text();
+    change(host);
+    if host.nm_text() != before {
+        host.nm_writes_dns();
+    }
+}

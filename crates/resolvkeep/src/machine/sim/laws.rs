@@ -1,0 +1,574 @@
+//! What must hold of a history, and the exceptions that `docs/how-it-works.md` lists.
+
+use std::time::{Duration, Instant};
+
+use resolvkeep_core::{
+    finding::{Code, Finding},
+    role::{RcManager, Role},
+    settings::Mode,
+};
+
+use super::{
+    events::Event,
+    history::History,
+    host::{AdminConfig, Entry, Host, Target},
+};
+use crate::machine::{Action, Cause, DropIn, Event as Logged, Force, Input};
+
+const PIN_LINE: &str = "nameserver 127.0.0.1";
+
+/// What the checks need to know of the past.
+#[derive(Debug, Default)]
+pub struct Record {
+    /// Since the two hosts were last compared.
+    events: Vec<Event>,
+    has_crashed: bool,
+    has_had_admins_way: bool,
+    /// The last of them was another writer's, and the twin had a link.
+    wrote_over_link: bool,
+    /// An exception lets the texts differ at the next comparison.
+    text_is_excused: bool,
+    /// An exception lets one host have a link that the other has lost.
+    link_is_excused: bool,
+    /// The codes of the warnings that this daemon has logged.
+    warned_of: Vec<Code>,
+    slow_write_began: Option<Instant>,
+    /// Since when NetworkManager has been connected with no server, under this daemon's eyes.
+    serverless_since: Option<Instant>,
+    resolved_restarts: Vec<Instant>,
+}
+
+impl Record {
+    pub fn note_start(&mut self) {
+        self.warned_of.clear();
+        self.serverless_since = None;
+        self.resolved_restarts.clear();
+    }
+}
+
+/// A host's file with our lines taken out. This reads the marks by itself, and shares no code.
+#[derive(Debug, PartialEq, Eq)]
+struct WithoutUs {
+    link: Option<Target>,
+    text: String,
+    held: Vec<String>,
+}
+
+fn without_us(host: &Host) -> WithoutUs {
+    let mut link = if let Entry::Link(target, _) = host.resolv_conf {
+        Some(target)
+    } else {
+        None
+    };
+    let (mut text, mut held, mut ours) = (String::new(), Vec::new(), Vec::new());
+    for line in host.text().lines() {
+        match line
+            .strip_prefix("# resolvkeep: ")
+            .and_then(|mark| mark.split_once(' '))
+        {
+            Some(("link", path)) => link = link.or(Some(Target::of(path.as_ref()))),
+            Some((verb @ ("pinned" | "held"), value)) => {
+                let line = if value.contains(' ') {
+                    value.into()
+                } else {
+                    format!("nameserver {value}")
+                };
+                if verb == "held" {
+                    held.push(value.to_owned());
+                }
+                ours.push(line);
+            }
+            Some(_) => {}
+            None => match ours.iter().position(|our_line| our_line == line) {
+                Some(index) => drop(ours.remove(index)),
+                None => text += &format!("{line}\n"),
+            },
+        }
+    }
+    WithoutUs { link, text, held }
+}
+
+fn is_pinned(host: &Host) -> bool {
+    host.text()
+        .lines()
+        .find(|line| line.starts_with("nameserver"))
+        == Some(PIN_LINE)
+}
+
+fn require(holds: bool, law: &str) -> Result<(), String> {
+    if holds { Ok(()) } else { Err(law.into()) }
+}
+
+impl History {
+    /// Called before the event happens.
+    pub fn note(&mut self, event: Event) {
+        let has_link = matches!(self.twin.resolv_conf, Entry::Link(..));
+        let is_unwatched = self.daemon.is_none() || self.faults.etc_is_full;
+        let writes_the_file = is_foreign_write(event);
+        match event {
+            // We never write through a link, so the twin's targets have had writes that ours have not.
+            Event::Link(_) => self.bring_targets_into_step(),
+            Event::Configure(AdminConfig::Way(_)) => self.record.has_had_admins_way = true,
+            Event::BeginSlowWrite(_) => self.record.slow_write_began = Some(self.now),
+            Event::ReloadSettings { .. }
+            | Event::SilentPin(_)
+            | Event::RemoveResolvedDropIn
+            | Event::Stop => {
+                self.record.resolved_restarts.clear();
+            }
+            _ => {}
+        }
+        if event.involves_nm()
+            || writes_the_file
+            || matches!(
+                event,
+                Event::Link(_) | Event::EditTarget(_) | Event::Stall(_)
+            )
+        {
+            self.record.serverless_since = None;
+        }
+        // The edit starts from a text that we have supplied.
+        if matches!(event, Event::SedInPlace(_) | Event::Append(_)) && self.twin.text().is_empty() {
+            self.record.text_is_excused = true;
+        }
+        // Unless a daemon sees that write by itself, the mark alone says whether the link has ended.
+        let follows_such_a_write = std::mem::replace(
+            &mut self.record.wrote_over_link,
+            has_link && writes_the_file,
+        );
+        if follows_such_a_write
+            || (has_link && writes_the_file && (is_unwatched || !self.record.events.is_empty()))
+        {
+            self.record.link_is_excused = true;
+        }
+        // What NetworkManager could not write for want of room reaches us late, or not at all.
+        if self.ours.run_is_full
+            && (writes_the_file
+                || is_unwatched
+                || !matches!(event, Event::Lease(_) | Event::RunFull(_)))
+        {
+            self.record.text_is_excused = true;
+        }
+        // Someone has written into NetworkManager's own file through a link. Our reload undoes that.
+        let runtime = self.ours.nm.runtime.as_ref();
+        if runtime.is_some_and(|runtime| runtime.bytes != self.ours.nm.last_text.as_bytes()) {
+            self.record.text_is_excused = true;
+        }
+        // A slow writer's last line is heard only by the daemon that replaced its file.
+        if matches!(event, Event::FinishSlowWrite(_))
+            && self.record.slow_write_began.take().is_none()
+        {
+            self.record.text_is_excused = true;
+        }
+        if !matches!(
+            event,
+            Event::BeginSlowWrite(_) | Event::FinishSlowWrite(_) | Event::WaitAMinute
+        ) {
+            self.record.slow_write_began = self
+                .record
+                .slow_write_began
+                .filter(|_| matches!(event, Event::EtcFull(_)));
+        }
+        self.record.events.push(event);
+    }
+
+    pub fn note_crash(&mut self) {
+        self.record.has_crashed = true;
+        self.record.slow_write_began = None;
+    }
+
+    /// An edit of a stand-in ends here, and our links' targets have missed NetworkManager's writes.
+    pub fn note_power_off(&mut self) {
+        self.bring_targets_into_step();
+        if matches!(self.twin.resolv_conf, Entry::Link(..)) {
+            self.record.text_is_excused = true;
+        }
+    }
+
+    /// The admin's setting went just as our claim came, and so NetworkManager never showed its default.
+    fn is_nms_way_hidden(&self) -> bool {
+        let noted = DropIn::InPlace {
+            nm_wrote_through_links: false,
+        };
+        self.record.has_had_admins_way
+            && !self.ours.default_is_configured
+            && self.ours.default_way == RcManager::File
+            && self.ours.drop_in == noted
+    }
+
+    fn have_targets_diverged(&self) -> bool {
+        let text = |host: &Host, target| host.target(target).map(|content| content.bytes.clone());
+        Target::ALL
+            .into_iter()
+            .any(|target| text(&self.ours, target) != text(&self.twin, target))
+    }
+
+    fn bring_targets_into_step(&mut self) {
+        self.twin.hand_kept.clone_from(&self.ours.hand_kept);
+        self.twin.nm.runtime.clone_from(&self.ours.nm.runtime);
+    }
+
+    pub fn check_action(&mut self, action: &Action) -> Result<(), String> {
+        match action {
+            Action::Log(Logged::Warning(finding)) => self.record.warned_of.push(finding.code),
+            Action::Ready => return self.check_ready(),
+            Action::Replace {
+                force: Force::PastOpenWriters,
+                ..
+            } => {
+                let is_fair = self
+                    .record
+                    .slow_write_began
+                    .is_none_or(|began| self.now - began >= Duration::from_secs(2));
+                return require(is_fair, "each writer gets its 2 s");
+            }
+            Action::RefreshResolved => {
+                self.record.resolved_restarts.push(self.now);
+                self.record
+                    .resolved_restarts
+                    .retain(|restart| self.now - *restart < Duration::from_secs(60));
+                return require(
+                    self.record.resolved_restarts.len() <= 6,
+                    "restarts of resolved back off",
+                );
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn warnings(&self) -> Vec<Code> {
+        let snapshot = self
+            .daemon
+            .as_ref()
+            .and_then(|daemon| daemon.snapshot.as_ref());
+        snapshot
+            .iter()
+            .flat_map(|snapshot| &snapshot.warnings)
+            .map(|warning| warning.code)
+            .collect()
+    }
+
+    fn explains_a_missing_pin(&self) -> bool {
+        let is_explanation = |code: &Code| [Code::DiskFull, Code::LinkLeftAlone].contains(code);
+        // A full /run keeps the status from us, though not the log.
+        self.warnings().iter().any(is_explanation)
+            || (self.ours.run_is_full && self.record.warned_of.iter().any(is_explanation))
+    }
+
+    fn check_ready(&self) -> Result<(), String> {
+        let is_explained = self.explains_a_missing_pin() || self.ours.run_is_full;
+        require(
+            is_pinned(&self.ours) || is_explained,
+            "ready means a right file, or a warning that says why not",
+        )
+    }
+
+    pub fn check_quiet_host(&mut self) -> Result<(), String> {
+        if self.daemon.is_none() {
+            return Ok(());
+        }
+        require(
+            is_pinned(&self.ours) || self.explains_a_missing_pin(),
+            "the pin is first, or a warning says why not",
+        )?;
+        if self.ours.run_is_full {
+            let is_behind = self.ours.drop_in.is_in_place()
+                && self
+                    .record
+                    .events
+                    .last()
+                    .is_some_and(|event| matches!(event, Event::Lease(_)))
+                && self.ours.nm.owner.is_some()
+                && self.ours.nm.last_text != self.ours.nm_text();
+            return require(
+                !is_behind || self.record.warned_of.contains(&Code::RunFull),
+                "a lost change is reported",
+            );
+        }
+        if self.faults.etc_is_full || self.faults.nm_is_stalled {
+            return Ok(());
+        }
+        self.check_warnings()?;
+        self.check_claim()?;
+        self.check_held_servers()?;
+        self.check_others_settings()?;
+        self.check_rest()?;
+        self.compare_with_the_twin()
+    }
+
+    /// What we report is so.
+    fn check_warnings(&self) -> Result<(), String> {
+        let is_beaten = matches!(self.ours.admin_config, AdminConfig::Way(_));
+        for code in self.warnings() {
+            let is_true = match code {
+                Code::ClaimFailed => is_beaten,
+                Code::LinkLeftAlone => is_beaten || self.settings.mode == Mode::Repair,
+                Code::WriterStuck => self.ours.open_inode.is_some(),
+                Code::ResolvedNotConfigured | Code::ResolvedStrays => self.faults.pin_is_silent,
+                // It has to be back before it can be asked to write.
+                Code::RunFull => self.ours.nm.owner.is_none(),
+                _ => false,
+            };
+            require(is_true, &format!("the warning {} has a cause", code.name()))?;
+        }
+        Ok(())
+    }
+
+    fn role(&self) -> Option<Role> {
+        Some(self.daemon.as_ref()?.snapshot.as_ref()?.role)
+    }
+
+    fn check_claim(&self) -> Result<(), String> {
+        let is_claimed = self.role() == Some(Role::Claimed);
+        require(
+            is_claimed == self.ours.drop_in.is_in_place(),
+            "the role says whether there is a claim",
+        )?;
+        if self.ours.nm.owner.is_none() {
+            return Ok(());
+        }
+        let could_claim = self.ours.admin_config == AdminConfig::None
+            && self.settings.mode == Mode::Auto
+            && self
+                .ours
+                .nm
+                .runtime
+                .as_ref()
+                .is_some_and(|runtime| runtime.bytes.ends_with(self.ours.nm_text().as_bytes()))
+            && self.ours.nm_text().contains("nameserver");
+        require(is_claimed || !could_claim, "we claim where we can")?;
+        if is_claimed {
+            require(
+                self.ours.nm.rc_manager == RcManager::Unmanaged,
+                "our claim has taken",
+            )
+        } else {
+            self.check_nm_is_free()
+        }
+    }
+
+    fn check_nm_is_free(&self) -> Result<(), String> {
+        let is_as_without_us =
+            self.ours.nm.owner.is_none() || self.ours.nm.rc_manager == self.twin.nm.rc_manager;
+        require(
+            is_as_without_us && self.ours.drop_in == DropIn::Missing,
+            "without a claim, NetworkManager is as it would be",
+        )
+    }
+
+    fn check_held_servers(&mut self) -> Result<(), String> {
+        let held = without_us(&self.ours).held;
+        require(
+            held.is_empty() || self.settings.hold_upstreams,
+            "with holding off, nothing is held",
+        )?;
+        let nm = &self.ours.nm;
+        if self.role() != Some(Role::Claimed)
+            || nm.owner.is_none()
+            || !nm.is_connected
+            || nm.server.is_some()
+        {
+            self.record.serverless_since = None;
+            return Ok(());
+        }
+        let since = *self.record.serverless_since.get_or_insert(self.now);
+        let is_from_a_lease =
+            |server: &String| ["192.0.2.1", "192.0.2.2", "192.0.2.3"].contains(&server.as_str());
+        let is_overdue =
+            self.now - since > Duration::from_secs(61) && held.iter().any(is_from_a_lease);
+        require(
+            !is_overdue,
+            "NetworkManager's servers are held for only a minute",
+        )
+    }
+
+    fn check_others_settings(&self) -> Result<(), String> {
+        let upstream_conf = self
+            .ours
+            .state
+            .as_ref()
+            .map(|state| String::from_utf8_lossy(&state.upstream_conf));
+        let text = self.ours.text();
+        let mut upstreams = text
+            .lines()
+            .filter(|line| line.starts_with("nameserver 192"));
+        let is_current = upstream_conf
+            .is_some_and(|conf| upstreams.all(|line| conf.lines().any(|listed| listed == line)));
+        require(is_current, "upstream.conf has the file's upstreams")?;
+        let should_have_pin = self.has_resolved && self.settings.mode == Mode::Auto;
+        let has_pin = self
+            .ours
+            .resolved_has
+            .as_ref()
+            .is_some_and(|text| text.contains("DNS=127.0.0.1"));
+        require(
+            has_pin == should_have_pin && self.ours.resolved_has == self.ours.resolved_drop_in,
+            "resolved has our settings",
+        )
+    }
+
+    /// A quiet host means no action and no deadline.
+    fn check_rest(&mut self) -> Result<(), String> {
+        let is_holding = !without_us(&self.ours).held.is_empty();
+        // resolved is polled where it can stray, and a file that is still open is read again.
+        let has_reason_to_wait = self.has_resolved
+            || self.ours.open_inode.is_some()
+            || is_holding
+            || self.warnings().contains(&Code::RunFull);
+        let Some(daemon) = self.daemon.as_mut().filter(|_| !has_reason_to_wait) else {
+            return Ok(());
+        };
+        require(
+            daemon.machine.next_deadline().is_none(),
+            "a quiet host has no deadline",
+        )?;
+        require(
+            !daemon.holds_a_retired_file(),
+            "a quiet host has no replaced file open",
+        )?;
+        daemon.wake(Cause::Timer);
+        let observation = daemon.observe(&self.ours);
+        let mut actions = daemon.machine.step(self.now, Input::Observed(observation));
+        actions.retain(|action| !matches!(action, Action::Log(Logged::Decided(_))));
+        require(
+            actions.is_empty(),
+            &format!("a quiet host needs no action, but got {actions:?}"),
+        )
+    }
+
+    /// The second law. Afterwards the hosts are in step, whatever exception applied.
+    fn compare_with_the_twin(&mut self) -> Result<(), String> {
+        let (ours, twin) = (without_us(&self.ours), without_us(&self.twin));
+        let events = std::mem::take(&mut self.record.events);
+        let has_crashed = std::mem::take(&mut self.record.has_crashed);
+        self.record.wrote_over_link = false;
+        let ends_links = events.iter().any(|event| is_foreign_write(*event));
+        let link_is_excused = std::mem::take(&mut self.record.link_is_excused) || (has_crashed && ends_links)
+// NetworkManager has written in between, and nothing shows that it could.
+ || events.iter().filter(|event| matches!(event, Event::Configure(_))).count() > 1;
+        let may_have_reverted =
+            matches!(self.ours.resolv_conf, Entry::Link(..)) || has_crashed || events.len() > 1;
+        let text_is_excused = std::mem::take(&mut self.record.text_is_excused)
+            || link_is_excused
+            // An empty file gets its source again, and so does a link that leads nowhere.
+            || twin.text.is_empty()
+            || self.role() == Some(Role::Following) || (twin.link.is_some() && self.is_nms_way_hidden())
+            // The target never had the writes that went to the stand-in.
+            || (may_have_reverted && self.have_targets_diverged())
+            || self.is_order_of_writes_unknowable(&events, has_crashed);
+
+        require(
+            link_is_excused || ours.link == twin.link,
+            &format!("a link is the same link: {ours:?}, {twin:?}"),
+        )?;
+        if text_is_excused {
+            self.tally.excused += 1;
+        } else {
+            self.tally.compared += 1;
+            require(
+                ours.text == twin.text,
+                &format!("the text is as without us: {ours:?}, {twin:?}"),
+            )?;
+        }
+        self.bring_into_step(&ours);
+        Ok(())
+    }
+
+    /// Two things happened before the daemon had dealt with the first, and the files do not show
+    /// which text builds on which.
+    fn is_order_of_writes_unknowable(&self, events: &[Event], has_crashed: bool) -> bool {
+        let count = events.len() + usize::from(has_crashed);
+        let hides_the_order = |event: &Event| {
+            matches!(
+                event,
+                Event::Append(_)
+                    | Event::SedInPlace(_)
+                    | Event::Empty
+                    | Event::Remove
+                    | Event::FinishSlowWrite(_)
+                    | Event::RemoveState
+                    | Event::RemoveNmRuntime
+                    | Event::RemoveDropIn
+                    | Event::Configure(_)
+                    | Event::Stall(_)
+            )
+        };
+        // The end of a claim makes NetworkManager write, as any change of its rc-manager does.
+        let may_end_a_claim = |event: &Event| {
+            matches!(
+                event,
+                Event::ReloadSettings {
+                    repair_only: true,
+                    ..
+                }
+            )
+        };
+        events.iter().any(may_end_a_claim)
+            || (has_crashed && events.len() > 1)
+            || (count > 1 && events.iter().any(hides_the_order))
+    }
+
+    fn bring_into_step(&mut self, ours: &WithoutUs) {
+        let twin = without_us(&self.twin);
+        if twin.link == ours.link && twin.text == ours.text {
+            return;
+        }
+        match ours.link {
+            Some(target) => {
+                self.twin.link_to(target);
+                self.twin.write_in_place(ours.text.clone());
+            }
+            None => self.twin.rename_in(ours.text.clone()),
+        }
+        self.record.slow_write_began = None;
+    }
+
+    /// The third law: off means off.
+    pub fn check_released(&mut self, exit: Result<(), Finding>) -> Result<(), String> {
+        self.check_nm_is_free()?;
+        require(
+            self.ours.resolved_drop_in.is_none(),
+            "resolved has no drop-in of ours",
+        )?;
+        if self.faults.etc_is_full {
+            self.record.link_is_excused = true;
+            return Ok(());
+        }
+        exit.map_err(|finding| format!("the release failed: {finding}"))?;
+        require(!self.ours.text().contains(PIN_LINE), "the pin is gone")?;
+        require(self.ours.saved_link.is_none(), "the link's copy is gone")?;
+        let link = |host: &Host| {
+            if let Entry::Link(target, _) = host.resolv_conf {
+                Some(target)
+            } else {
+                None
+            }
+        };
+        let is_excused = self.record.link_is_excused || self.record.has_crashed;
+        require(
+            is_excused || link(&self.ours) == link(&self.twin),
+            "the link is back",
+        )?;
+
+        // The end of a claim makes NetworkManager write.
+        self.bring_targets_into_step();
+        self.bring_into_step(&without_us(&self.ours));
+        self.record.events.clear();
+        Ok(())
+    }
+}
+
+fn is_foreign_write(event: Event) -> bool {
+    matches!(
+        event,
+        Event::Overwrite(_)
+            | Event::Rename(_)
+            | Event::RenameTwice(_)
+            | Event::Append(_)
+            | Event::SedInPlace(_)
+            | Event::Empty
+            | Event::Remove
+            | Event::BeginSlowWrite(_)
+    )
+}

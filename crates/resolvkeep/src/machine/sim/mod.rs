@@ -1,0 +1,69 @@
+//! Drives the machine through seeded histories, with no root and no real time.
+//!
+//! Each event happens to two model hosts, one with the daemon and one without. Whenever things are
+//! quiet, `laws` compares them.
+//!
+//! `SIM_HISTORIES` sets how many histories run, and `SIM_SEED` the first. A failure prints its seed
+//! and everything that happened.
+
+mod events;
+mod history;
+mod host;
+mod laws;
+mod shell;
+
+use history::{History, Tally};
+
+const USUAL_HISTORIES: u64 = 10_000;
+
+#[expect(
+    clippy::disallowed_methods,
+    reason = "the test's own knobs, which the machine never sees"
+)]
+fn number_from_environment(name: &str) -> Option<u64> {
+    Some(std::env::var(name).ok()?.parse().unwrap())
+}
+
+#[test]
+#[expect(clippy::disallowed_macros, reason = "the test's own summary")]
+fn every_history_keeps_the_laws() {
+    let first = number_from_environment("SIM_SEED").unwrap_or(0);
+    let count = number_from_environment("SIM_HISTORIES").unwrap_or(USUAL_HISTORIES);
+    let threads = std::thread::available_parallelism().map_or(1, usize::from);
+    let run_share = |share: usize| {
+        let mut tally = Tally::default();
+        for seed in (first..first + count).skip(share).step_by(threads) {
+            match History::new(seed).run() {
+                Ok(of_history) => tally.add(of_history),
+                Err(_) => return Err(seed),
+            }
+        }
+        Ok(tally)
+    };
+    let results: Vec<_> = std::thread::scope(|scope| {
+        let shares: Vec<_> = (0..threads)
+            .map(|share| scope.spawn(move || run_share(share)))
+            .collect();
+        shares
+            .into_iter()
+            .map(|share| share.join().unwrap())
+            .collect()
+    });
+
+    if let Some(seed) = results.iter().filter_map(|result| result.err()).min() {
+        let story = History::new(seed).with_story().run().unwrap_err();
+        panic!(
+            "{story}\nTo replay it: SIM_SEED={seed} SIM_HISTORIES=1 cargo test -p resolvkeep sim"
+        );
+    }
+    let mut tally = Tally::default();
+    for of_share in results.into_iter().flatten() {
+        tally.add(of_share);
+    }
+    println!("{count} histories: {tally:?}");
+    // The exceptions to the second law must not eat it up.
+    assert!(
+        count < 100 || tally.compared > 2 * tally.excused,
+        "{tally:?}"
+    );
+}
