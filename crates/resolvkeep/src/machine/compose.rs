@@ -100,6 +100,8 @@ impl Machine {
                 }
                 nm.compare_with(runtime);
             }
+            // The next file will be that of a new NetworkManager, and none that we asked for.
+            None if is_wanted && *self.nm.presence() == Presence::Absent => *nm = Taken::Nothing,
             None if is_wanted => {}
             // The role may still change, and with it what is news.
             _ if *self.nm.presence() == Presence::Unasked => {}
