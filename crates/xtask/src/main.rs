@@ -1,6 +1,7 @@
 //! `cargo xtask`: everything that a developer runs.
 
 mod bench;
+mod chaos;
 mod demo;
 mod dist;
 mod generate;
@@ -11,7 +12,7 @@ mod released;
 mod test;
 mod vm;
 
-use std::process::Command;
+use std::{path::PathBuf, process::Command};
 
 use clap::Parser;
 use resolvkeep_lab::{process::check, sandbox, workspace};
@@ -38,6 +39,11 @@ enum Task {
         #[arg(value_enum)]
         parts: Vec<bench::Part>,
     },
+    /// Play random steps on a host with the daemon and on one without, and compare their files
+    Chaos(chaos::Options),
+    /// One of the two hosts of `chaos`, which takes its orders from a socket
+    #[command(hide = true)]
+    ChaosHost { socket: PathBuf },
     /// The benchmark's floor: the smallest loop that repairs the file
     #[command(hide = true)]
     Floor,
@@ -58,16 +64,24 @@ fn main() -> anyhow::Result<()> {
         (Task::Demo, true) => demo::show(),
         (Task::Bench { .. }, false) => again_with_release_binary(),
         (Task::Bench { parts }, true) => bench::run(&parts),
+        (Task::Chaos(options), _) => choose_release_binary().and_then(|()| chaos::run(&options)),
+        (Task::ChaosHost { socket }, true) => chaos::serve(&socket),
+        (Task::ChaosHost { .. }, false) => anyhow::bail!("this host runs only inside the lab"),
         (Task::Floor, true) => bench::floor::run(),
         (Task::Floor, false) => anyhow::bail!("the floor runs only inside the lab"),
     }
 }
 
 fn again_with_release_binary() -> anyhow::Result<()> {
+    choose_release_binary()?;
+    again_in_the_lab()
+}
+
+fn choose_release_binary() -> anyhow::Result<()> {
     if std::env::var_os(resolvkeep_lab::BINARY_VARIABLE).is_none() {
         let _ = resolvkeep_lab::BINARY.set(resolvkeep_lab::build_static("release")?);
     }
-    again_in_the_lab()
+    Ok(())
 }
 
 fn again_in_the_lab() -> anyhow::Result<()> {

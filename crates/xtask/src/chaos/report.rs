@@ -1,0 +1,86 @@
+//! What a run prints.
+
+use std::{collections::BTreeMap, fmt};
+
+use super::{
+    snapshot::Pair,
+    step::{self, Step},
+};
+
+/// The end of the journal is where the cause usually is.
+const JOURNAL_LINES: usize = 30;
+
+pub struct Failure {
+    /// Up to the step after which it showed.
+    pub steps: Vec<Step>,
+    pub reason: String,
+    pub hosts: Option<Pair>,
+    pub journal: String,
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(
+            formatter,
+            "after step {}, {}",
+            self.steps.len(),
+            self.reason
+        )?;
+        let steps = step::join(&self.steps);
+        writeln!(formatter, "  cargo xtask chaos --replay {steps}")?;
+        if let Some(hosts) = &self.hosts {
+            section(formatter, "With the daemon", &hosts.ours.to_string())?;
+            section(formatter, "Without it", &hosts.twin.to_string())?;
+        }
+        let lines: Vec<&str> = self.journal.lines().collect();
+        let tail = &lines[lines.len().saturating_sub(JOURNAL_LINES)..];
+        section(formatter, "The end of the daemon's log", &tail.join("\n"))
+    }
+}
+
+fn section(formatter: &mut fmt::Formatter<'_>, title: &str, text: &str) -> fmt::Result {
+    writeln!(formatter, "  {title}:")?;
+    for line in text.lines() {
+        writeln!(formatter, "    {line}")?;
+    }
+    Ok(())
+}
+
+#[derive(Default)]
+pub struct Tally {
+    pub played: usize,
+    passed: usize,
+    exceptions: BTreeMap<&'static str, usize>,
+}
+
+impl Tally {
+    pub fn count_comparison(&mut self, exception: Option<&'static str>) {
+        self.passed += 1;
+        if let Some(exception) = exception {
+            *self.exceptions.entry(exception).or_default() += 1;
+        }
+    }
+
+    pub fn add(&mut self, other: Self) {
+        self.played += other.played;
+        self.passed += other.passed;
+        for (exception, count) in other.exceptions {
+            *self.exceptions.entry(exception).or_default() += count;
+        }
+    }
+}
+
+impl fmt::Display for Tally {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let excepted: usize = self.exceptions.values().sum();
+        writeln!(
+            formatter,
+            "{} steps played. {} were compared and passed, {excepted} of them by an exception.",
+            self.played, self.passed
+        )?;
+        for (exception, count) in &self.exceptions {
+            writeln!(formatter, "{count:6}  {exception}")?;
+        }
+        Ok(())
+    }
+}
