@@ -54,7 +54,7 @@ impl Snapshot {
             nm_runtime: fs::read_to_string(file::NM_RUNTIME).ok(),
             nm_wrote_at: nm_wrote_at.ok(),
             has_drop_in: file::exists(file::DROP_IN),
-            leftovers: file::leftovers(),
+            leftovers: leftovers(),
             warnings: warning_codes(),
         }
     }
@@ -84,6 +84,14 @@ impl Snapshot {
     pub fn warns_of(&self, code: &str) -> bool {
         self.warnings.iter().any(|warning| warning == code)
     }
+}
+
+fn leftovers() -> Vec<String> {
+    let entries = fs::read_dir("/etc").into_iter().flatten().flatten();
+    entries
+        .map(|entry| entry.file_name().display().to_string())
+        .filter(|name| name.starts_with(".resolv.conf."))
+        .collect()
 }
 
 fn warning_codes() -> Vec<String> {
