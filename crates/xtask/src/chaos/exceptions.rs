@@ -92,7 +92,7 @@ pub fn allowed_texts(moment: &Moment) -> Vec<Allowed> {
     if texts.contains("") {
         let name = "an empty file gets its source";
         let follows_nm = now.ours.has_drop_in || is_opted_out;
-        let was_just_emptied = matches!(step, Step::Rm | Step::Empty);
+        let was_just_emptied = matches!(step, Step::Rm | Step::Empty | Step::LinkDangling);
         match &target {
             Some(target) if !target.is_empty() => texts.require(target, name),
             None if follows_nm && was_just_emptied => texts.require(&nm_text, name),
