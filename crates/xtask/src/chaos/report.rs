@@ -7,9 +7,6 @@ use super::{
     step::{self, Step},
 };
 
-/// The end of the journal is where the cause usually is.
-const JOURNAL_LINES: usize = 30;
-
 pub struct Failure {
     /// Up to the step after which it showed.
     pub steps: Vec<Step>,
@@ -32,9 +29,14 @@ impl fmt::Display for Failure {
             section(formatter, "With the daemon", &hosts.ours.to_string())?;
             section(formatter, "Without it", &hosts.twin.to_string())?;
         }
-        let lines: Vec<&str> = self.journal.lines().collect();
-        let tail = &lines[lines.len().saturating_sub(JOURNAL_LINES)..];
-        section(formatter, "The end of the daemon's log", &tail.join("\n"))
+        // The cause is usually in the last two steps.
+        let heading = format!("[{}: ", self.steps.len() - 1);
+        let start = self.journal.rfind(&heading).unwrap_or_default();
+        section(
+            formatter,
+            "The end of the daemon's log",
+            &self.journal[start..],
+        )
     }
 }
 
