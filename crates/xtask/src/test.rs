@@ -2,9 +2,9 @@
 
 use std::process::{Command, Stdio};
 
-use resolvkeep_lab::{BINARY_VARIABLE, machine, packages, process::check, sandbox};
+use resolvkeep_lab::{BINARY, BINARY_VARIABLE, machine, packages, process::check, sandbox};
 
-use crate::{cargo, dist, installs, run_cargo};
+use crate::{cargo, chaos, dist, installs, run_cargo};
 
 pub fn run() -> anyhow::Result<()> {
     for (command, component) in [("fmt", "rustfmt"), ("clippy", "clippy")] {
@@ -27,5 +27,17 @@ pub fn run() -> anyhow::Result<()> {
     let mut tests = cargo(&format!(
         "test --locked --workspace --no-fail-fast -- --test-threads={threads}"
     ));
-    check(tests.env(BINARY_VARIABLE, binary))
+    check(tests.env(BINARY_VARIABLE, &binary))?;
+
+    BINARY.get_or_init(|| binary);
+    // Fixed seeds, so that only a change to the project can make them fail.
+    chaos::run(&chaos::Options {
+        seed: 1,
+        sequences: 4,
+        steps: 40,
+        jobs: 4,
+        replay: Vec::new(),
+        shrink: false,
+        no_daemon: false,
+    })
 }
