@@ -238,3 +238,15 @@ fn status_as_text_has_a_row_for_each_fact() {
         assert_eq!(sh("resolvkeep status"), expected.join("\n"));
     });
 }
+
+#[test]
+fn apply_ends_beside_a_writer_that_never_does() {
+    scenario(|_| {
+        let _writer = Process::start(
+            "sh -c 'while :; do echo nameserver 192.0.2.9 > /etc/resolv.conf; sleep 0.02; done'",
+        );
+        eventually("the writer has begun", || file::exists(file::PATH));
+        let mut apply = Process::start("resolvkeep apply");
+        assert!(matches!(apply.ends(), Some(0 | 1)));
+    });
+}

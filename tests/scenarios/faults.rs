@@ -289,3 +289,14 @@ fn the_pin_works_in_files_as_people_save_them() {
         }
     });
 }
+
+#[test]
+fn the_local_resolver_keeps_its_upstreams_while_the_file_is_unusable() {
+    scenario(|_| {
+        file::put(file::PATH, UPSTREAM);
+        let daemon = Daemon::start();
+        sh("mkfifo /etc/new; mv /etc/new /etc/resolv.conf");
+        daemon.logs("file-unusable");
+        assert_eq!(file::servers_in(&file::read(file::UPSTREAM_CONF)), [ROUTER]);
+    });
+}

@@ -195,3 +195,17 @@ fn sed_in_place_ends_it() {
         assert_eq!(file::read("/etc/mine.conf"), BY_HAND);
     });
 }
+
+#[test]
+fn it_survives_apply_on_a_stand_in_that_networkmanager_has_overwritten() {
+    scenario(|host| {
+        stand_in_under_a_claim(host).crash();
+        host.power_off();
+        host.boot();
+        file::becomes(&[ROUTER]);
+        sh("resolvkeep apply");
+        let daemon = Daemon::start();
+        host.is_pinned_before(&[MINE]);
+        a_stop_leaves_a_link_to("mine.conf", daemon);
+    });
+}

@@ -41,7 +41,7 @@ pub enum Performed {
 
 pub struct Performer {
     pub writer: Writer,
-    /// What the current pass found at the path.
+    /// What the latest pass found at the path.
     pub found: Option<Found>,
     retired: BTreeMap<RetiredId, File>,
     retirements: u64,

@@ -6,7 +6,6 @@ use resolvkeep_core::{
     finding::{Code, Finding},
     nm_config::NmConfig,
     role::RcManager,
-    text::{self, Origin},
 };
 
 use super::{
@@ -266,12 +265,12 @@ impl Claim {
             (DropIn::Missing, Presence::Present(view)) => {
                 let keeps_off_for_no_reason = view.rc_manager == RcManager::Unmanaged
                     && observation.nm().config.opt_out().is_none();
-                let has_proof = was_noted || was_written_under_a_claim(observation.bytes());
+
                 // It may have a reason that we cannot see. If not, this makes it write again.
-                if keeps_off_for_no_reason && !has_proof {
+                if keeps_off_for_no_reason && !was_noted {
                     nm.request(Reload::Config);
                 }
-                keeps_off_for_no_reason && has_proof
+                keeps_off_for_no_reason && was_noted
             }
         };
         self.is_unverified = !is_inherited && nm.view().is_none();
@@ -436,13 +435,6 @@ impl Claim {
             }
         }
     }
-}
-
-/// NetworkManager's text with our pin, and without the mark of a host that has opted out.
-fn was_written_under_a_claim(file: &[u8]) -> bool {
-    text::has_networkmanager_header(file)
-        && text::has_our_pin(file)
-        && !Origin::read(file).following
 }
 
 /// Returns true if a config file sets `rc-manager` where it beats our drop-in.

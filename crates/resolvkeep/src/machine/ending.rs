@@ -5,7 +5,7 @@ use std::time::Instant;
 use resolvkeep_core::{
     finding::{Code, Finding},
     role::RcManager,
-    text::{self, Memory},
+    text::{self, Memory, Origin},
 };
 
 use super::{
@@ -13,7 +13,7 @@ use super::{
     claim::Stage,
     file::{FIND_THE_WRITER, File},
     late::without_link_marks,
-    link::SavedLink,
+    link::{Link, SavedLink},
     nm::Reload,
     timing::{COMMAND_WRITE_TIMEOUT, FAILURE_RETRY},
     write::Wanted,
@@ -22,6 +22,7 @@ use super::{
 #[derive(Debug, Default)]
 pub struct Progress {
     ending: Ending,
+    has_edited_text: bool,
     /// The file as we handed it to NetworkManager.
     handed_over: Option<Vec<u8>>,
 }
@@ -64,6 +65,7 @@ impl Machine {
             return as_it_is();
         }
         match (self.goal, self.link.current(observation)) {
+            (Goal::Apply | Goal::Disown { .. }, _) if self.is_edit_over() => as_it_is(),
             (Goal::ShutDown, Some(link)) => Wanted::Symlink(link.target.clone()),
             (Goal::Release, _) => self.wanted_on_release(observation),
             (Goal::Apply, _) => {
@@ -73,7 +75,7 @@ impl Machine {
                     &Memory::default()
                 };
                 Wanted::Text(text::pin(
-                    &self.believed_text(observation),
+                    &self.text_to_apply(observation),
                     &self.rules(),
                     memory,
                 ))
@@ -112,6 +114,29 @@ impl Machine {
         })
     }
 
+    /// A command edits once. A writer that comes after it has the last word, or we would never end.
+    fn is_edit_over(&self) -> bool {
+        self.progress.has_edited_text && !self.late.has_writes()
+    }
+
+    /// With our pin in it, the next daemon could no longer tell that NetworkManager has overwritten
+    /// a stand-in. So the mark goes back in.
+    fn text_to_apply(&self, observation: &Observation) -> Vec<u8> {
+        let text = self.believed_text(observation);
+        let nm_may_write = self.settings.is_system_file();
+        if !Link::Unexamined
+            .after(observation, nm_may_write)
+            .is_overwritten()
+        {
+            return text;
+        }
+        Origin {
+            following: false,
+            link: observation.saved_link.clone(),
+        }
+        .mark(&text)
+    }
+
     fn believed_text(&self, observation: &Observation) -> Vec<u8> {
         self.late.merged_into(&observation.believed_bytes())
     }
@@ -132,6 +157,7 @@ impl Machine {
             && text::servers(observation.bytes()).is_empty();
         let mut text = match &self.progress.handed_over {
             Some(earlier) if is_emptied && !text::servers(earlier).is_empty() => earlier.clone(),
+            _ if self.is_edit_over() => return as_it_is(),
             _ => text::unpin(&without_link_marks(&self.believed_text(observation))),
         };
         // Nobody would take them out later.
@@ -166,6 +192,7 @@ impl Machine {
             return;
         }
         self.progress.reach(Ending::EditedFile);
+        self.progress.has_edited_text |= matches!(new, NewFile::Text(_));
         // While we stood in, NetworkManager's writes did not reach the target.
         let target = self
             .link
@@ -186,6 +213,7 @@ impl Machine {
         }
         let mut actions = Vec::new();
         let mut warnings = Vec::from_iter(self.late.warning(&self.settings.resolv_conf));
+        warnings.extend(self.saved_link.warning());
         let mut failure = self.file.warning();
         let mut is_done = self.file.is_at_rest() && self.late.deadline().is_none();
         if self.goal == Goal::Apply {

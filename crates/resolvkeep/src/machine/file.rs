@@ -107,7 +107,6 @@ impl File {
                 ..
             })
             | Self::AwaitingNm
-            | Self::Paused { .. }
             | Self::Failed { .. } => false,
             _ => {
                 *self = Self::AwaitingText {

@@ -24,10 +24,9 @@ pub enum Link {
     Unexamined,
     None,
     Real,
-    /// `None` on a file system that cannot tell a write in place from a new file.
-    StandIn(Option<Identity>),
+    StandIn(Identity),
     /// NetworkManager has put its own file in place of the stand-in.
-    Overwritten(Option<Identity>),
+    Overwritten(Identity),
     /// Someone has replaced the link or its stand-in by a file that still has the mark.
     Ended,
 }
@@ -55,7 +54,7 @@ impl Link {
                 && !text::has_our_pin(bytes)
         };
         match self {
-            Self::StandIn(Some(known)) if Some(known) == identity => {
+            Self::StandIn(known) if known == identity => {
                 // An admin who deletes that one line takes the file over.
                 if !has_mark && text::has_our_pin(bytes) {
                     Self::None
@@ -64,14 +63,14 @@ impl Link {
                 }
             }
             Self::Overwritten(known) if known == identity && is_nms_file() => self,
-            Self::Overwritten(Some(known)) if Some(known) == identity => Self::StandIn(identity),
+            Self::Overwritten(known) if known == identity => Self::StandIn(identity),
             Self::Unexamined | Self::Real | Self::StandIn(_) | Self::Overwritten(_)
                 if !has_mark && is_nms_file() =>
             {
                 Self::Overwritten(identity)
             }
             _ if !has_mark => Self::None,
-            Self::StandIn(Some(_)) | Self::Overwritten(_) | Self::Real | Self::Ended => Self::Ended,
+            Self::StandIn(_) | Self::Overwritten(_) | Self::Real | Self::Ended => Self::Ended,
             // A mark that others could have written counts only as a sign of the saved link.
             _ if file.is_trusted || is_saved => Self::StandIn(identity),
             _ => Self::None,

@@ -11,7 +11,7 @@ use resolvkeep_core::{
 
 use super::{
     NmFiles,
-    nm::{Nm, Reload},
+    nm::{Nm, Presence, Reload},
     timing::FAILURE_RETRY,
 };
 
@@ -95,6 +95,10 @@ impl Nudges {
     }
 
     pub fn request_what_is_due(&mut self, files: &NmFiles, nm: &mut Nm) {
+        // A NetworkManager that starts writes its file by itself.
+        if *nm.presence() == Presence::Absent && !files.run_is_full && self.deadline().is_some() {
+            self.runtime_file = RuntimeFile::Current;
+        }
         let Some(view) = nm
             .view()
             .filter(|view| view.rc_manager == RcManager::Unmanaged)

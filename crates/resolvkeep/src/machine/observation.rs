@@ -71,7 +71,7 @@ pub struct Stamp {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Identity {
     inode: u64,
-    born_at: Nanoseconds,
+    born_at: Option<Nanoseconds>,
 }
 
 #[derive(Clone, Debug)]
@@ -191,12 +191,13 @@ impl Observation {
 }
 
 impl Stamp {
-    /// An inode number alone will not do: after `rm`, the next file often gets the same one.
-    pub fn identity(self) -> Option<Identity> {
-        Some(Identity {
+    /// After `rm`, the next file often gets the same inode number. Where no birth time tells the
+    /// two apart, the shell prevents that by holding a stand-in open.
+    pub fn identity(self) -> Identity {
+        Identity {
             inode: self.inode,
-            born_at: self.born_at?,
-        })
+            born_at: self.born_at,
+        }
     }
 }
 

@@ -14,7 +14,8 @@ use resolvkeep_core::{
 use super::{
     Action, Cause, Goal, Machine, Observation, Pass, address,
     claim::Stage,
-    link::{self, Link},
+    file::File,
+    link::{self, Link, SavedLink},
     nm::Presence,
     source::Taken,
     store::Saved,
@@ -151,9 +152,12 @@ impl Machine {
 
     /// Keeps the copy of the link for just as long as a stand-in needs it.
     pub(super) fn save_link(&mut self, now: Instant, observation: &Observation) -> Option<Action> {
+        if observation.file.is_err() || matches!(self.goal, Goal::Apply | Goal::Disown { .. }) {
+            self.saved_link = SavedLink::InOrder;
+            return None;
+        }
         let is_to_be_replaced = self.goal == Goal::Keep && self.link_policy() != LinkPolicy::Leave;
         let wanted = match self.link {
-            Link::Unexamined => return None,
             Link::Real if !is_to_be_replaced && self.saved_link.lingers(now) => return None,
             Link::Real if !is_to_be_replaced => None,
             link => link.current(observation).map(|link| link.target.as_path()),
@@ -210,6 +214,11 @@ impl Machine {
         };
         self.resolved
             .want(lookups.wanted_of_resolved(&self.settings));
+        // What is at the path says nothing of the host's servers.
+        if matches!(self.file, File::Unusable { .. } | File::Paused { .. }) {
+            self.forwarders.keep_as_they_are();
+            return;
+        }
         let mut servers = lookups.forwarders();
         if !self.settings.hold_upstreams {
             servers.get_or_insert_default();

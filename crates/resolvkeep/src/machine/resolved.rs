@@ -18,6 +18,8 @@ use super::{
 
 #[derive(Debug)]
 enum Step {
+    /// We do not know yet what it should have, and must not take that for "nothing".
+    Undecided,
     Idle,
     AskAt(Instant),
     Asking,
@@ -74,7 +76,7 @@ impl Default for Resolved {
     fn default() -> Self {
         Self {
             wanted: None,
-            step: Step::Idle,
+            step: Step::Undecided,
             given: Given::Unknown,
             is_outdated: true,
             interfaces_have_servers: true,
@@ -88,6 +90,9 @@ impl Default for Resolved {
 impl Resolved {
     /// `None` takes our settings out of resolved.
     pub fn want(&mut self, wanted: Option<Global>) {
+        if let Step::Undecided = self.step {
+            self.step = Step::Idle;
+        }
         if wanted != self.wanted {
             self.wanted = wanted;
             self.is_outdated = true;
@@ -108,7 +113,7 @@ impl Resolved {
     }
 
     pub fn is_busy(&self) -> bool {
-        !matches!(self.step, Step::Idle | Step::AskAt(_))
+        !matches!(self.step, Step::Undecided | Step::Idle | Step::AskAt(_))
     }
 
     pub fn next_action(&mut self, now: Instant, files: &ResolvedFiles) -> Option<Action> {

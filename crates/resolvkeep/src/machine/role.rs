@@ -169,17 +169,24 @@ pub fn facts(settings: &Settings, observation: &Observation, known: Knowledge) -
 pub fn nms_own_way(files: &NmFiles, known: Knowledge) -> Option<RcManager> {
     let way = match known.nm {
         Presence::Present(view) if view.rc_manager != RcManager::Unmanaged => view.rc_manager,
-        Presence::Unresponsive {
-            last_way: Some(way),
-        } if way.writes() => *way,
+
         Presence::Present(_) if known.nms_way_before_claim.is_none() => return None,
         Presence::Unasked | Presence::Absent if !files.is_installed => return None,
         _ => match &files.config.rc_manager {
             Some(setting) if setting.value != "auto" => RcManager::parse(&setting.value),
-            _ => known.nms_way_before_claim?,
+            _ => last_way(known)?,
         },
     };
     if way.writes() { Some(way) } else { None }
+}
+
+fn last_way(known: Knowledge) -> Option<RcManager> {
+    match known.nm {
+        Presence::Unresponsive {
+            last_way: Some(way),
+        } if way.writes() => Some(*way),
+        _ => known.nms_way_before_claim,
+    }
 }
 
 fn is_nobodys_text(observation: &Observation, known: Knowledge) -> bool {

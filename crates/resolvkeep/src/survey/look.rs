@@ -162,6 +162,12 @@ impl Handles {
         }
     }
 
+    /// A mount point does not count: it cannot be unmounted while we hold it.
+    pub fn is_replaceable_stand_in(&self, path: &Path) -> bool {
+        self.link.is_some()
+            && matches!(&self.found, Ok(Found::Regular(file)) if !file.is_mount_point(path))
+    }
+
     /// What to watch, to learn of any change to the text that a resolver would read.
     pub fn interests(&self, path: &Path) -> Vec<Interest> {
         let is_mount_point =

@@ -71,9 +71,12 @@ pub fn allowed_texts(moment: &Moment) -> Vec<Allowed> {
         texts.allow(&nm_text, "our reload rewrites the target");
     }
 
-    // Our reload takes effect when NetworkManager wakes, and nobody is left to undo its rewrite.
-    if step == Step::StalledStop && (link.is_none() || world.nm_writes_through_links()) {
-        texts.allow(&nm_text, "a stop while NetworkManager hangs");
+    // The end of a claim makes NetworkManager write, as any change of its rc-manager does.
+    if (step.is_stop() || step.is_reboot())
+        && before.ours.has_drop_in
+        && (link.is_none() || world.nm_writes_through_links())
+    {
+        texts.allow(&nm_text, "the end of a claim is a rewrite");
     }
 
     // An edit to a file that missed a rewrite, while the daemon was down, loses to that rewrite.
@@ -95,14 +98,17 @@ pub fn allowed_texts(moment: &Moment) -> Vec<Allowed> {
         let was_just_emptied = matches!(step, Step::Rm | Step::Empty | Step::LinkDangling);
         match &target {
             Some(target) if !target.is_empty() => texts.require(target, name),
-            None if follows_nm && was_just_emptied => texts.require(&nm_text, name),
+            // With NetworkManager opted out, a dangling link is still somebody's choice.
+            None if follows_nm && was_just_emptied && !(dangles && is_opted_out) => {
+                texts.require(&nm_text, name)
+            }
             _ if follows_nm || dangles => texts.allow(&nm_text, name),
             _ => {}
         }
         if link.is_some() && world.nm_writes_through_links() {
             texts.allow(&nm_text, name);
         }
-        if dangles && (!follows_nm || step.changes_target()) {
+        if dangles && (!now.ours.has_drop_in || step.changes_target()) {
             texts.allow(&before.ours.view().text, "a lost target leaves its text");
         }
     }
@@ -114,7 +120,7 @@ pub fn allowed_texts(moment: &Moment) -> Vec<Allowed> {
     if is_following || (dangles && (now.ours.has_drop_in || is_opted_out)) {
         let name = "we follow NetworkManager";
         let nm_changed = steps.len() == 1 && now.ours.nm_runtime != before.ours.nm_runtime;
-        if nm_changed && (had_mark || dangles) && !nm_text.is_empty() {
+        if nm_changed && (had_mark || (dangles && !is_opted_out)) && !nm_text.is_empty() {
             texts.require(&nm_text, name);
         } else {
             texts.allow(&nm_text, name);

@@ -22,7 +22,12 @@ pub fn read() -> DropIn {
         },
         Err(_) if Path::new(WITHDRAWN).exists() => DropIn::Withdrawn,
         // What cannot be read is replaced by the next claim.
-        Err(_) => DropIn::Missing,
+        Err(error) => {
+            if error.kind() != io::ErrorKind::NotFound {
+                tracing::debug!("cannot read {PATH}: {error}");
+            }
+            DropIn::Missing
+        }
     }
 }
 

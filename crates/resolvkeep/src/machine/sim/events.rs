@@ -71,8 +71,7 @@ impl Event {
         } else {
             RcManager::Symlink
         };
-        // A fault ends more often than it begins.
-        let begins = random.u8(..5) < 2;
+        let begins = random.bool();
         let weighted = [
             (6, Self::Lease(Some(lease))),
             (2, Self::Lease(None)),
@@ -97,10 +96,10 @@ impl Event {
             (2, Self::BeginSlowWrite(server)),
             (2, Self::FinishSlowWrite(server)),
             (1, Self::RenameTwice(server)),
-            (2, Self::Stall(begins)),
+            (2, Self::Stall(true)),
             (2, Self::LoseNextCall),
-            (2, Self::EtcFull(begins)),
-            (2, Self::RunFull(begins)),
+            (2, Self::EtcFull(true)),
+            (2, Self::RunFull(true)),
             (1, Self::SilentPin(begins)),
             (2, Self::RemoveDropIn),
             (1, Self::RemoveState),

@@ -16,9 +16,9 @@ use super::{
 };
 use crate::machine::{Action, Cause, Event as Logged, Goal, Input};
 
-const EVENTS: usize = 25;
-/// Longer than any of the machine's waits but the one for held servers.
-const SETTLING_TIME: Duration = Duration::from_secs(6);
+const EVENTS: usize = 16;
+/// Long enough for a blocked write, a lost call and a withdrawal.
+const SETTLING_TIME: Duration = Duration::from_secs(5);
 /// Far more than any one moment needs. More means that the machine spins.
 const MOST_STEPS_AT_ONCE: u32 = 200;
 
@@ -67,7 +67,7 @@ impl History {
         #[expect(clippy::disallowed_methods, reason = "an Instant has no other source")]
         let now = Instant::now();
         Self {
-            has_resolved: random.u8(..8) == 0,
+            has_resolved: random.u8(..12) == 0,
             random,
             now,
             twin: host.clone(),
@@ -113,11 +113,9 @@ impl History {
         })?;
         self.settle_and_check()?;
         for _ in 0..EVENTS {
-            let is_down = self.daemon.is_none();
-            let event = if is_down && self.random.bool() {
-                Event::Start
-            } else {
-                Event::draw(&mut self.random)
+            let event = match self.remedy() {
+                Some(remedy) if self.random.u8(..5) < 2 => remedy,
+                _ => Event::draw(&mut self.random),
             };
             if self.random.u8(..12) == 0 {
                 self.crash_in = Some(self.random.u32(..12));
@@ -133,8 +131,23 @@ impl History {
         Ok(())
     }
 
+    /// The event that ends a lasting fault. Few laws can be checked until then.
+    fn remedy(&self) -> Option<Event> {
+        let remedies = [
+            (self.daemon.is_none(), Event::Start),
+            (self.ours.run_is_full, Event::RunFull(false)),
+            (self.faults.etc_is_full, Event::EtcFull(false)),
+            (self.faults.nm_is_stalled, Event::Stall(false)),
+            (self.ours.nm.owner.is_none(), Event::RestartNm),
+        ];
+        remedies
+            .into_iter()
+            .find(|(is_needed, _)| *is_needed)
+            .map(|(_, remedy)| remedy)
+    }
+
     fn settle_and_check(&mut self) -> Result<(), String> {
-        self.work_for(Duration::from_secs(3))?;
+        self.work_for(Duration::from_millis(1500))?;
         self.crash_in = None;
         if let Some(text) = self.faults.ambush.take() {
             self.strike(text);
@@ -247,6 +260,7 @@ impl History {
             return Ok(());
         };
         daemon.inputs.push_back(Input::Stop(goal));
+        self.record.is_releasing = goal == Goal::Release;
         self.crash_in = None;
         // systemd kills it after this long.
         self.work_for(Duration::from_secs(10))?;

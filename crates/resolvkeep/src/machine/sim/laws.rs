@@ -13,7 +13,7 @@ use super::{
     history::History,
     host::{AdminConfig, Entry, Host, Target},
 };
-use crate::machine::{Action, Cause, DropIn, Event as Logged, Force, Input};
+use crate::machine::{Action, Cause, DropIn, Event as Logged, Force, Input, ResolvedChange};
 
 const PIN_LINE: &str = "nameserver 127.0.0.1";
 
@@ -24,6 +24,7 @@ pub struct Record {
     events: Vec<Event>,
     has_crashed: bool,
     has_had_admins_way: bool,
+    pub is_releasing: bool,
     /// The last of them was another writer's, and the twin had a link.
     wrote_over_link: bool,
     /// An exception lets the texts differ at the next comparison.
@@ -40,6 +41,7 @@ pub struct Record {
 
 impl Record {
     pub fn note_start(&mut self) {
+        self.is_releasing = false;
         self.warned_of.clear();
         self.serverless_since = None;
         self.resolved_restarts.clear();
@@ -108,7 +110,9 @@ impl History {
         match event {
             // We never write through a link, so the twin's targets have had writes that ours have not.
             Event::Link(_) => self.bring_targets_into_step(),
-            Event::Configure(AdminConfig::Way(_)) => self.record.has_had_admins_way = true,
+            Event::Configure(AdminConfig::Way(_) | AdminConfig::OptOut) => {
+                self.record.has_had_admins_way = true
+            }
             Event::BeginSlowWrite(_) => self.record.slow_write_began = Some(self.now),
             Event::ReloadSettings { .. }
             | Event::SilentPin(_)
@@ -145,7 +149,11 @@ impl History {
         if self.ours.run_is_full
             && (writes_the_file
                 || is_unwatched
-                || !matches!(event, Event::Lease(_) | Event::RunFull(_)))
+                || !matches!(event, Event::Lease(_) | Event::RunFull(_))
+                || self
+                    .daemon
+                    .as_ref()
+                    .is_some_and(|daemon| !daemon.inputs.is_empty()))
         {
             self.record.text_is_excused = true;
         }
@@ -185,15 +193,19 @@ impl History {
         }
     }
 
-    /// The admin's setting went just as our claim came, and so NetworkManager never showed its default.
-    fn is_nms_way_hidden(&self) -> bool {
-        let noted = DropIn::InPlace {
-            nm_wrote_through_links: false,
-        };
+    /// The admin's setting went while a call was lost, or just as our claim came. So NetworkManager
+    /// has not shown us how it treats a link by default.
+    fn is_nms_way_hidden(&self, events: &[Event]) -> bool {
+        let nm_wrote_through_links = self.ours.default_way != RcManager::File;
+        let has_noted_the_wrong_way = self.ours.drop_in
+            == DropIn::InPlace {
+                nm_wrote_through_links,
+            };
+        let has_just_changed = events.contains(&Event::Configure(AdminConfig::None))
+            && self.record.warned_of.contains(&Code::NmUnresponsive);
         self.record.has_had_admins_way
             && !self.ours.default_is_configured
-            && self.ours.default_way == RcManager::File
-            && self.ours.drop_in == noted
+            && (has_noted_the_wrong_way || has_just_changed)
     }
 
     fn have_targets_diverged(&self) -> bool {
@@ -221,6 +233,17 @@ impl History {
                     .slow_write_began
                     .is_none_or(|began| self.now - began >= Duration::from_secs(2));
                 return require(is_fair, "each writer gets its 2 s");
+            }
+            Action::ChangeResolvedDropIn(ResolvedChange::Withdraw) => {
+                let is_wanted = self.settings.mode == Mode::Auto && !self.record.is_releasing;
+                let has_stale_settings = self
+                    .daemon
+                    .as_ref()
+                    .is_some_and(|daemon| !daemon.inputs.is_empty());
+                return require(
+                    !is_wanted || has_stale_settings,
+                    "resolved loses our settings only when it should",
+                );
             }
             Action::RefreshResolved => {
                 self.record.resolved_restarts.push(self.now);
@@ -306,8 +329,7 @@ impl History {
                 Code::LinkLeftAlone => is_beaten || self.settings.mode == Mode::Repair,
                 Code::WriterStuck => self.ours.open_inode.is_some(),
                 Code::ResolvedNotConfigured | Code::ResolvedStrays => self.faults.pin_is_silent,
-                // It has to be back before it can be asked to write.
-                Code::RunFull => self.ours.nm.owner.is_none(),
+
                 _ => false,
             };
             require(is_true, &format!("the warning {} has a cause", code.name()))?;
@@ -412,10 +434,7 @@ impl History {
     fn check_rest(&mut self) -> Result<(), String> {
         let is_holding = !without_us(&self.ours).held.is_empty();
         // resolved is polled where it can stray, and a file that is still open is read again.
-        let has_reason_to_wait = self.has_resolved
-            || self.ours.open_inode.is_some()
-            || is_holding
-            || self.warnings().contains(&Code::RunFull);
+        let has_reason_to_wait = self.has_resolved || self.ours.open_inode.is_some() || is_holding;
         let Some(daemon) = self.daemon.as_mut().filter(|_| !has_reason_to_wait) else {
             return Ok(());
         };
@@ -453,7 +472,7 @@ impl History {
             || link_is_excused
             // An empty file gets its source again, and so does a link that leads nowhere.
             || twin.text.is_empty()
-            || self.role() == Some(Role::Following) || (twin.link.is_some() && self.is_nms_way_hidden())
+            || self.role() == Some(Role::Following) || (twin.link.is_some() && self.is_nms_way_hidden(&events))
             // The target never had the writes that went to the stand-in.
             || (may_have_reverted && self.have_targets_diverged())
             || self.is_order_of_writes_unknowable(&events, has_crashed);
