@@ -228,3 +228,16 @@ fn the_admins_own_units_and_masks_stay() {
         assert_eq!(sh("cat image/etc/resolvkeep/retired/*"), SCRIPT.trim_end());
     });
 }
+
+#[test]
+fn a_long_chain_of_links_does_not_lead_out_of_an_image() {
+    scenario(|_| {
+        sh(
+            "mkdir -p /run/image/etc/systemd /run/outside; cd /run/image/etc/systemd
+            ln -s l1 system; ln -s /run/outside l40
+            for i in $(seq 39); do ln -s l$((i+1)) l$i; done",
+        );
+        run("resolvkeep install --root /run/image").exits(1, "over 40 links");
+        assert_eq!(sh("ls /run/outside"), "");
+    });
+}

@@ -1,6 +1,6 @@
 //! `install` and `uninstall`: look at the host, make a plan, and carry it out.
 
-use std::{fs, path::PathBuf};
+use std::{fs, io, path::PathBuf};
 
 use anyhow::{Context, ensure};
 use resolvkeep_openshift::{OLD_SCRIPT, script_follows_networkmanager};
@@ -44,11 +44,11 @@ pub fn install(sources: &Sources, args: &Args, dispatch: bool) -> anyhow::Result
         state_dir: None,
     }
     .load()?;
-    let existing = file::read(&root.follow(fragment::PATH)).ok();
+    let existing = file::read(&root.follow(fragment::PATH)?).ok();
     let is_edited = existing
         .as_deref()
         .is_some_and(|bytes| !fragment::is_unedited(bytes));
-    let script = file::read(&root.follow(OLD_SCRIPT)).unwrap_or_default();
+    let script = file::read(&root.follow(OLD_SCRIPT)?).unwrap_or_default();
     if script_follows_networkmanager(&script) && settings.is_default("mode") {
         given.push(fragment::follow_mode());
     }
@@ -80,7 +80,7 @@ pub fn install(sources: &Sources, args: &Args, dispatch: bool) -> anyhow::Result
 pub fn uninstall(sources: &Sources, args: &Args) -> anyhow::Result<()> {
     let (root, host) = look(args)?;
     let fragment_is_ours =
-        file::read(&root.follow(fragment::PATH)).is_ok_and(|it| fragment::is_unedited(&it));
+        file::read(&root.follow(fragment::PATH)?).is_ok_and(|it| fragment::is_unedited(&it));
     carry_out(
         &plan::uninstall(&host, fragment_is_ours, |step| is_needed(&root, step)),
         &root,
@@ -112,7 +112,7 @@ fn look(args: &Args) -> anyhow::Result<(Root, Host)> {
         }
     }
     let is_packaged =
-        root.has(PACKAGED_BINARY) && root.has(unit::DAEMON.path_in(unit::PACKAGED_FOLDER));
+        root.has(PACKAGED_BINARY)? && root.has(unit::DAEMON.path_in(unit::PACKAGED_FOLDER))?;
     let binary = if is_packaged {
         PACKAGED_BINARY
     } else {
@@ -120,39 +120,48 @@ fn look(args: &Args) -> anyhow::Result<(Root, Host)> {
     };
     let is_outdated =
         |it: &unit::Unit| active.is_some() && systemd::runs_other_than(it.name, binary);
+    let mut dispatch_is_enabled = false;
+    for link in unit::DISPATCH.links() {
+        dispatch_is_enabled |= root.has(link)?;
+    }
     let host = Host {
         is_packaged,
         outdated: [unit::DAEMON, unit::DISPATCH]
             .into_iter()
             .filter(is_outdated)
             .collect(),
-        script_is_masked: file::read(&root.follow(OLD_SCRIPT))
+        script_is_masked: file::read(&root.follow(OLD_SCRIPT)?)
             .unwrap_or_default()
             .is_empty(),
         active,
-        dispatch_is_enabled: unit::DISPATCH.links().any(|link| root.has(link)),
-        has_script: root.has(OLD_SCRIPT),
-        has_retired_script: root.has(plan::RETIRED_SCRIPT),
-        has_state: root.has(STATE_DIRECTORY),
+        dispatch_is_enabled,
+        has_script: root.has(OLD_SCRIPT)?,
+        has_retired_script: root.has(plan::RETIRED_SCRIPT)?,
+        has_state: root.has(STATE_DIRECTORY)?,
     };
     Ok((root, host))
 }
 
+/// A step whose path cannot be resolved stays in the plan, where it fails and says why.
 fn is_needed(root: &Root, step: &Step) -> bool {
+    would_change(root, step).unwrap_or(true)
+}
+
+fn would_change(root: &Root, step: &Step) -> io::Result<bool> {
     let is_unit =
         |path: &str| std::path::Path::new(path).parent() == Some(unit::LOCAL_FOLDER.as_ref());
-    match step {
+    Ok(match step {
         // A mask is the admin's, and so is a unit that does not run our copy of the binary.
-        Step::Write { path, .. } if is_unit(path) && root.locate(path).is_symlink() => false,
-        Step::Remove(path) if is_unit(path) => file::read(&root.follow(path))
+        Step::Write { path, .. } if is_unit(path) && root.locate(path)?.is_symlink() => false,
+        Step::Remove(path) if is_unit(path) => file::read(&root.follow(path)?)
             .is_ok_and(|it| String::from_utf8_lossy(&it).contains(LOCAL_BINARY)),
         Step::Write { path, bytes, mode } => {
-            !writer::is_published(&root.locate(path), bytes, *mode)
+            !writer::is_published(&root.locate(path)?, bytes, *mode)
         }
-        Step::Link { path, target } => root.locate(path).read_link().ok() != Some(target.into()),
-        Step::Remove(path) => root.has(path),
+        Step::Link { path, target } => root.locate(path)?.read_link().ok() != Some(target.into()),
+        Step::Remove(path) => root.has(path)?,
         _ => true,
-    }
+    })
 }
 
 /// Says what was done, also when a step fails.
@@ -184,7 +193,7 @@ fn carry_out(steps: &[Step], root: &Root, sources: &Sources, args: &Args) -> any
 
 fn take(step: &Step, root: &Root, sources: &Sources) -> anyhow::Result<()> {
     let make_room = |path: &str| {
-        let path = root.locate(path);
+        let path = root.locate(path)?;
         file::make_directory(file::directory_of(&path)).map(|()| path)
     };
     match step {
@@ -195,13 +204,13 @@ fn take(step: &Step, root: &Root, sources: &Sources) -> anyhow::Result<()> {
             std::os::unix::fs::symlink(target, path)?;
         }
         Step::Remove(path) => {
-            file::remove(&root.locate(path))?;
-            remove_our_empty_folders(path, root);
+            file::remove(&root.locate(path)?)?;
+            remove_our_empty_folders(path, root)?;
         }
         // A rename keeps its mode, owner and SELinux label for its return.
         Step::Move { from, to } => {
-            fs::rename(root.locate(from), make_room(to)?)?;
-            remove_our_empty_folders(from, root);
+            fs::rename(root.locate(from)?, make_room(to)?)?;
+            remove_our_empty_folders(from, root)?;
         }
         Step::Systemctl(words) => drop(systemd::systemctl(words)?),
         Step::Disown { keep_pins } => disown(sources, *keep_pins)?,
@@ -209,16 +218,17 @@ fn take(step: &Step, root: &Root, sources: &Sources) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn remove_our_empty_folders(path: &str, root: &Root) {
+fn remove_our_empty_folders(path: &str, root: &Root) -> io::Result<()> {
     for folder in std::path::Path::new(path).ancestors().skip(1) {
-        let is_ours = folder.starts_with("/etc/resolvkeep") && !root.has(PACKAGED_BINARY);
+        let is_ours = folder.starts_with("/etc/resolvkeep") && !root.has(PACKAGED_BINARY)?;
         if is_ours
             || folder.ends_with("retired")
             || folder.extension().is_some_and(|it| it == "wants")
         {
-            let _ = fs::remove_dir(root.locate(folder));
+            let _ = fs::remove_dir(root.locate(folder)?);
         }
     }
+    Ok(())
 }
 
 fn disown(sources: &Sources, keep_pins: bool) -> anyhow::Result<()> {
@@ -230,7 +240,7 @@ fn disown(sources: &Sources, keep_pins: bool) -> anyhow::Result<()> {
         Goal::Disown { keep_pins },
     ))??;
     match fs::remove_dir_all(STATE_DIRECTORY) {
-        Err(error) if error.kind() != std::io::ErrorKind::NotFound => Err(error.into()),
+        Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error.into()),
         _ => Ok(()),
     }
 }

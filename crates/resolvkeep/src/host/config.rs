@@ -67,7 +67,10 @@ fn read_usual_files(root: &Root) -> Result<Vec<Assignment>, ConfigError> {
     let mut assignments = Vec::new();
     let mut total = 0;
     for path in usual_files(root)? {
-        let bytes = file::read(&root.follow(&path)).map_err(|error| unreadable(&path, &error))?;
+        let bytes = root
+            .follow(&path)
+            .and_then(|path| file::read(&path))
+            .map_err(|error| unreadable(&path, &error))?;
         total += bytes.len();
         if total > LARGEST_TOTAL {
             let most = LARGEST_TOTAL >> 20;
@@ -118,8 +121,10 @@ fn refuse_a_users_choice_of_file(
 
 fn usual_files(root: &Root) -> Result<Vec<PathBuf>, ConfigError> {
     let directory = Path::new(FRAGMENTS);
-    let mut fragments =
-        file::list(&root.follow(directory)).map_err(|error| unreadable(directory, &error))?;
+    let mut fragments = root
+        .follow(directory)
+        .and_then(|directory| file::list(&directory))
+        .map_err(|error| unreadable(directory, &error))?;
     // Editors leave hidden lock files, and a link to /dev/null masks a fragment.
     fragments.retain(|path| {
         let is_hidden = path
@@ -139,7 +144,10 @@ fn usual_files(root: &Root) -> Result<Vec<PathBuf>, ConfigError> {
             format!("it has over {MOST_FRAGMENTS} config files"),
         ));
     }
-    let main = root.has(MAIN_FILE).then(|| MAIN_FILE.into());
+    let has_main = root
+        .has(MAIN_FILE)
+        .map_err(|error| unreadable(Path::new(MAIN_FILE), &error))?;
+    let main = has_main.then(|| MAIN_FILE.into());
     let fragments = fragments
         .iter()
         .filter_map(|path| Some(directory.join(path.file_name()?)));

@@ -1,6 +1,9 @@
 //! Paths inside an image, whose absolute symlinks must not lead out of it.
 
-use std::path::{Component, Path, PathBuf};
+use std::{
+    io,
+    path::{Component, Path, PathBuf},
+};
 
 const MOST_SYMLINKS: u32 = 40;
 
@@ -24,42 +27,52 @@ impl Root {
     }
 
     /// Where `path` is, seen from outside. A link at the path itself is not followed.
-    pub fn locate(&self, path: impl AsRef<Path>) -> PathBuf {
+    pub fn locate(&self, path: impl AsRef<Path>) -> io::Result<PathBuf> {
         let path = path.as_ref();
         match (path.parent(), path.file_name()) {
-            (Some(directory), Some(name)) => self.follow(directory).join(name),
+            (Some(directory), Some(name)) => Ok(self.follow(directory)?.join(name)),
             _ => self.follow(path),
         }
     }
 
     /// Where `path` leads, seen from outside.
-    pub fn follow(&self, path: impl AsRef<Path>) -> PathBuf {
+    pub fn follow(&self, path: impl AsRef<Path>) -> io::Result<PathBuf> {
+        let path = path.as_ref();
         if self.is_this_host() {
-            return path.as_ref().to_owned();
+            return Ok(path.to_owned());
         }
         let mut inside = PathBuf::new();
-        self.walk(&mut inside, path.as_ref(), &mut 0);
-        self.path().join(inside)
+        self.walk(&mut inside, path, &mut 0).map_err(|error| {
+            io::Error::other(format!("{} in the image: {error}", path.display()))
+        })?;
+        Ok(self.path().join(inside))
     }
 
-    pub fn has(&self, path: impl AsRef<Path>) -> bool {
-        self.locate(path).symlink_metadata().is_ok()
+    pub fn has(&self, path: impl AsRef<Path>) -> io::Result<bool> {
+        Ok(self.locate(path)?.symlink_metadata().is_ok())
     }
 
-    fn walk(&self, inside: &mut PathBuf, path: &Path, symlinks: &mut u32) {
+    fn walk(&self, inside: &mut PathBuf, path: &Path, symlinks: &mut u32) -> io::Result<()> {
         for component in path.components() {
             match component {
                 Component::RootDir => inside.clear(),
                 Component::ParentDir => drop(inside.pop()),
                 Component::Normal(name) => match self.path().join(&inside).join(name).read_link() {
-                    Ok(target) if *symlinks < MOST_SYMLINKS => {
-                        *symlinks += 1;
-                        self.walk(inside, &target, symlinks);
+                    // The kernel would follow a link that we left in the path, out of the image.
+                    Ok(_) if *symlinks == MOST_SYMLINKS => {
+                        return Err(io::Error::other(format!(
+                            "the way to it has over {MOST_SYMLINKS} links"
+                        )));
                     }
-                    _ => inside.push(name),
+                    Ok(target) => {
+                        *symlinks += 1;
+                        self.walk(inside, &target, symlinks)?;
+                    }
+                    Err(_) => inside.push(name),
                 },
                 Component::CurDir | Component::Prefix(_) => {}
             }
         }
+        Ok(())
     }
 }
