@@ -303,3 +303,27 @@ fn doctor_asks_the_most_servers_about_the_most_names() {
         );
     });
 }
+
+#[test]
+fn a_lease_on_one_containers_file_does_not_hide_the_others() {
+    scenario(|_| {
+        file::put(file::PATH, format!("nameserver {PIN}\n"));
+        file::put("/run/leased", "nameserver 192.0.2.66\n");
+        file::put("/run/stale", "nameserver 192.0.2.67\n");
+        // 1024 is F_SETLEASE, and 1 is F_WRLCK.
+        let hold_a_lease = r#"$SIG{IO} = "IGNORE"; $| = 1;
+            open(F, "+<", "/etc/resolv.conf") or die; fcntl(F, 1024, 1) or die;
+            print "up\n"; sleep 999"#;
+        file::put("/run/lease.pl", hold_a_lease);
+        let start_container = |copy: &str, command: &str| {
+            let container = Process::start(&format!(
+                "unshare --mount sh -c 'mount --bind {copy} /etc/resolv.conf; {command}'"
+            ));
+            container.logs("up");
+            container
+        };
+        let _leased = start_container("/run/leased", "exec perl /run/lease.pl");
+        let _stale = start_container("/run/stale", "echo up; sleep 999");
+        run("resolvkeep doctor").exits(1, "has 192.0.2.67 first");
+    });
+}

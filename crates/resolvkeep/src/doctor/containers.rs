@@ -49,7 +49,9 @@ fn identity_of_copy(copy: &File) -> Option<(u64, u64)> {
 }
 
 fn examine(pid: u32, copy: &File, rules: &Rules) -> Option<Finding> {
-    let reopened = File::open(format!("/proc/self/fd/{}", copy.as_raw_fd()));
+    // The file's owner may hold a lease, and a plain open would wait for its end.
+    let own_path = format!("/proc/self/fd/{}", copy.as_raw_fd());
+    let reopened = file::open_without_waiting(own_path.as_ref());
     let text = match reopened.and_then(|copy| file::read_open(&copy)) {
         Ok(text) => text,
         Err(error) => {
