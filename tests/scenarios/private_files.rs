@@ -205,3 +205,18 @@ fn doctor_does_not_quote_a_private_file_that_a_container_has_as_its_own() {
         assert!(!doctor.stdout.contains("192.0.2.66"));
     });
 }
+
+#[test]
+fn without_proc_a_link_is_followed_and_an_acl_still_counts() {
+    scenario(|_| {
+        file::put(
+            "/run/target",
+            format!("nameserver {PIN}\nnameserver {VPN}\n"),
+        );
+        sh("ln -sfn /run/target /etc/resolv.conf");
+        let check = "unshare --mount sh -c 'mount -t tmpfs none /proc; resolvkeep check'";
+        run(check).exits(0, "is right");
+        shut_out_by_acl("/run/target");
+        run(check).exits(1, "private-target");
+    });
+}

@@ -16,7 +16,7 @@ use nix::libc;
 use resolvkeep_core::{access::Access, escape::escape_path};
 use rustix::fs::IFlags;
 
-use super::{trail::Entry, trust};
+use super::trust;
 use crate::machine::{Content, Nanoseconds, Stamp, late::without_link_marks};
 
 pub const LARGEST: u64 = 1 << 20;
@@ -138,13 +138,7 @@ impl Found {
 }
 
 impl Regular {
-    /// Reads the very file at which a trail ended.
-    pub fn read(entry: &Entry) -> io::Result<Self> {
-        require_regular(&entry.metadata)?;
-        Self::read_open(open(&entry.own_path(), 0)?)
-    }
-
-    fn read_open(file: File) -> io::Result<Self> {
+    pub fn read_open(file: File) -> io::Result<Self> {
         let metadata = file.metadata()?;
         require_regular(&metadata)?;
         let access = Access {

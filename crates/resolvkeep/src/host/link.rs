@@ -6,9 +6,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use rustix::fs::OFlags;
+
 use super::{
     file::{self, Found, Regular},
-    trail::Trail,
+    trail::{self, Trail},
     trust,
 };
 use crate::machine::late::without_link_marks;
@@ -38,24 +40,21 @@ impl Link {
     pub fn follow(path: &Path, own: &Found, target: PathBuf) -> Self {
         let directory = file::directory_of(path);
         let directory = directory.canonicalize().unwrap_or(directory.to_owned());
-        let trail = Trail::follow(&directory.join(&target));
-        let end = match (trust::private_part(&trail, &directory), trail.end) {
-            (Some(part), _) => End::Private(part),
-            (None, Err(error)) if error.kind() == io::ErrorKind::NotFound => End::Missing,
-            (None, Err(error)) => End::Unusable(error),
-            (None, Ok(entry)) if is_same_file(own, &entry.metadata) => {
-                End::Unusable(io::Error::other("the links form a loop"))
-            }
-            (None, Ok(entry)) => match Regular::read(&entry) {
-                Ok(file) => End::File(Box::new(file)),
+        let mut attempts = 0;
+        loop {
+            attempts += 1;
+            let trail = Trail::follow(&directory.join(&target));
+            let steps = trail.steps.clone();
+            let end = match read_end(trail, own, &directory) {
+                Ok(end) => end,
+                Err(error) if trail::was_replaced(&error) && attempts < trail::MOST_ATTEMPTS => {
+                    continue;
+                }
+                Err(error) if error.kind() == io::ErrorKind::NotFound => End::Missing,
                 Err(error) if error.kind() == io::ErrorKind::FileTooLarge => End::TooLarge,
                 Err(error) => End::Unusable(error),
-            },
-        };
-        Self {
-            target,
-            steps: trail.steps,
-            end,
+            };
+            return Self { target, steps, end };
         }
     }
 
@@ -83,6 +82,22 @@ pub fn read_public(path: &Path) -> Vec<u8> {
         Ok(found) => found.trusted_text().into_owned(),
         Err(_) => Vec::new(),
     }
+}
+
+fn read_end(trail: Trail, own: &Found, copy_directory: &Path) -> io::Result<End> {
+    if let Some(part) = trust::private_part(&trail, copy_directory) {
+        return Ok(End::Private(part));
+    }
+    let entry = trail.end?;
+    if is_same_file(own, &entry.metadata) {
+        return Err(io::Error::other("the links form a loop"));
+    }
+    file::require_regular(&entry.metadata)?;
+    let file = entry.open(OFlags::RDONLY)?;
+    if !trust::is_open_to_all(&file) {
+        return Ok(End::Private(entry.path.clone()));
+    }
+    Ok(End::File(Box::new(Regular::read_open(file)?)))
 }
 
 fn is_same_file(own: &Found, other: &std::fs::Metadata) -> bool {

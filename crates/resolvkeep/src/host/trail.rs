@@ -2,23 +2,28 @@
 //!
 //! The owner of a directory can swap its entries at any moment. So a check of a path says nothing
 //! about what a later `open` finds. Here each name is looked up once, in a directory that we hold,
-//! and both the checks and the read use that same handle.
+//! and what we open later must be the very file that we checked.
 
 use std::{
     ffi::{OsStr, OsString},
     fs::{File, Metadata},
     io,
-    os::{fd::AsRawFd, unix::ffi::OsStringExt},
+    os::unix::{ffi::OsStringExt, fs::MetadataExt},
     path::{Component, Path, PathBuf},
     rc::Rc,
 };
 
-use rustix::fs::{Mode, OFlags};
+use rustix::{
+    fs::{Mode, OFlags},
+    io::Errno,
+};
 
 /// The kernel's own limit.
 const MOST_LINKS: usize = 40;
 /// Each name costs a descriptor, and the daemon a watch.
 const MOST_NAMES: usize = 200;
+/// How often to follow a path whose end [`was_replaced`] each time.
+pub const MOST_ATTEMPTS: usize = 8;
 
 /// A directory, link or file. Holding it opens nothing, so a FIFO or a device is not disturbed.
 #[derive(Debug)]
@@ -27,6 +32,8 @@ pub struct Entry {
     pub path: PathBuf,
     pub metadata: Metadata,
     pub handle: File,
+    /// The directory that it was found in, and its name there.
+    pub place: Option<(Rc<Entry>, OsString)>,
 }
 
 #[derive(Debug)]
@@ -38,10 +45,31 @@ pub struct Trail {
     pub end: io::Result<Rc<Entry>>,
 }
 
+/// Returns true if [`Entry::open`] found another file, or none, under the entry's name.
+pub fn was_replaced(error: &io::Error) -> bool {
+    Errno::from_io_error(error) == Some(Errno::STALE)
+}
+
 impl Entry {
-    /// A path that leads to this very entry, whatever has been renamed since.
-    pub fn own_path(&self) -> PathBuf {
-        format!("/proc/self/fd/{}", self.handle.as_raw_fd()).into()
+    /// Opens this very entry, and never waits. It needs no `/proc`, which a chroot may lack.
+    pub fn open(&self, access: OFlags) -> io::Result<File> {
+        let flags = access | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
+        let opened = match &self.place {
+            Some((directory, name)) if !self.metadata.is_dir() => {
+                rustix::fs::openat(&directory.handle, name, flags, Mode::empty())
+            }
+            _ => rustix::fs::openat(&self.handle, ".", flags, Mode::empty()),
+        };
+        let file = match opened {
+            Ok(file) => File::from(file),
+            Err(Errno::NOENT | Errno::LOOP) => return Err(Errno::STALE.into()),
+            Err(error) => return Err(error.into()),
+        };
+        let found = file.metadata()?;
+        if (found.dev(), found.ino()) != (self.metadata.dev(), self.metadata.ino()) {
+            return Err(Errno::STALE.into());
+        }
+        Ok(file)
     }
 
     fn root() -> io::Result<Self> {
@@ -49,10 +77,13 @@ impl Entry {
         Self::new("/".into(), handle.into())
     }
 
-    fn child(&self, name: &OsStr) -> io::Result<Self> {
+    fn child(self: &Rc<Self>, name: &OsStr) -> io::Result<Self> {
         let flags = OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC;
         let handle = rustix::fs::openat(&self.handle, name, flags, Mode::empty())?;
-        Self::new(self.path.join(name), handle.into())
+        Ok(Self {
+            place: Some((Rc::clone(self), name.to_owned())),
+            ..Self::new(self.path.join(name), handle.into())?
+        })
     }
 
     fn new(path: PathBuf, handle: File) -> io::Result<Self> {
@@ -60,6 +91,7 @@ impl Entry {
             path,
             metadata: handle.metadata()?,
             handle,
+            place: None,
         })
     }
 
@@ -137,7 +169,7 @@ impl Walker {
         )))
     }
 
-    fn take_step(&mut self, here: &Entry, name: &OsStr) -> io::Result<()> {
+    fn take_step(&mut self, here: &Rc<Entry>, name: &OsStr) -> io::Result<()> {
         if name == ".." {
             self.names_ahead.pop();
             if self.position.len() > 1 {

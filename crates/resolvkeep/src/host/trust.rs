@@ -1,12 +1,16 @@
 //! Who else can read or change a file. `SECURITY.md` says why each of these matters.
 
 use std::{
-    fs::Metadata,
+    fs::{File, Metadata},
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
 
-use rustix::fs::PROC_SUPER_MAGIC;
+use rustix::{
+    fs::{OFlags, PROC_SUPER_MAGIC},
+    io::Errno,
+};
+use xattr::FileExt;
 
 use super::{
     file,
@@ -70,7 +74,8 @@ pub fn is_strangers_trap(path: &Path) -> bool {
     !entry.is_file() && is_strangers && directory.mode() & WRITABLE_BY_OTHERS != 0
 }
 
-/// The first thing on the trail that keeps some user from reading its end.
+/// The first thing on the trail that keeps some user from reading its end. The end's own ACL is
+/// not among them: ask [`is_open_to_all`] once the file is open.
 ///
 /// The text is to be copied into `copy_directory`. Whoever can read the copy can pass through that
 /// directory and those above it, so they hide nothing.
@@ -78,14 +83,14 @@ pub fn private_part(trail: &Trail, copy_directory: &Path) -> Option<PathBuf> {
     let end = trail.end.as_deref().ok();
     for directory in &trail.directories {
         let hides =
-            !copy_directory.starts_with(&directory.path) && !grants_to_all(directory, SEARCH);
+            !copy_directory.starts_with(&directory.path) && !lets_everyone_through(directory);
         let may_show_root_more = is_made_by_the_kernel(directory) && !end.is_some_and(is_boot_dns);
         if hides || may_show_root_more {
             return Some(directory.path.clone());
         }
     }
     let file = end.filter(|end| end.metadata.is_file())?;
-    if grants_to_all(file, READ) {
+    if mode_grants_to_all(&file.metadata, READ) {
         None
     } else {
         Some(file.path.clone())
@@ -103,12 +108,28 @@ fn is_boot_dns(entry: &Entry) -> bool {
     is_made_by_the_kernel(entry) && entry.path.ends_with("net/pnp")
 }
 
-fn grants_to_all(entry: &Entry, permission: u32) -> bool {
-    let acl = xattr::get_deref(entry.own_path(), "system.posix_acl_access")
-        .ok()
-        .flatten();
-    mode_grants_to_all(&entry.metadata, permission)
-        && acl.is_none_or(|acl| acl_grants_to_all(&acl, permission))
+/// Returns true if the file's mode and its ACL let everyone read it.
+pub fn is_open_to_all(file: &File) -> bool {
+    grants_to_all(file, READ)
+}
+
+fn lets_everyone_through(directory: &Entry) -> bool {
+    directory
+        .open(OFlags::RDONLY)
+        .is_ok_and(|directory| grants_to_all(&directory, SEARCH))
+}
+
+fn grants_to_all(file: &File, permission: u32) -> bool {
+    let by_acl = match file.get_xattr("system.posix_acl_access") {
+        Ok(Some(acl)) => acl_grants_to_all(&acl, permission),
+        Ok(None) => true,
+        // A file system without ACLs shuts nobody out. After any other error, we cannot tell.
+        Err(error) => Errno::from_io_error(&error) == Some(Errno::OPNOTSUPP),
+    };
+    by_acl
+        && file
+            .metadata()
+            .is_ok_and(|metadata| mode_grants_to_all(&metadata, permission))
 }
 
 fn mode_grants_to_all(metadata: &Metadata, permission: u32) -> bool {
