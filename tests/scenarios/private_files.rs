@@ -220,3 +220,16 @@ fn without_proc_a_link_is_followed_and_an_acl_still_counts() {
         run(check).exits(1, "private-target");
     });
 }
+
+#[test]
+fn a_file_that_only_an_acl_closes_is_not_opened_up_either() {
+    scenario(|_| {
+        file::put("/run/users/roots-own", SECRET);
+        shut_out_by_acl("/run/users/roots-own");
+        sh(&format!(
+            "chown 65534 /run/users; {AS_NOBODY} mv /run/users/roots-own /run/users/resolv.conf"
+        ));
+        run("resolvkeep apply --resolv-conf /run/users/resolv.conf").exits(1, "file-unusable");
+        sh(&format!("! {AS_NOBODY} cat /run/users/resolv.conf"));
+    });
+}

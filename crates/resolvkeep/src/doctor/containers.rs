@@ -3,6 +3,7 @@
 use std::{
     collections::HashSet,
     fs::{File, Metadata},
+    io,
     os::{fd::AsRawFd, unix::fs::MetadataExt},
 };
 
@@ -37,22 +38,27 @@ pub fn stale(rules: &Rules) -> Vec<Finding> {
     findings
 }
 
-/// The device and inode, or `None` for the host's own file and for one that we must not read.
+/// The device and inode, or `None` for the host's own file and for what is no regular file.
 fn identity_of_copy(copy: &File) -> Option<(u64, u64)> {
     let identity = |metadata: Metadata| (metadata.dev(), metadata.ino());
-    // Any user can make a namespace, and mount a private file of root's at this path.
-    let is_public_file =
-        |metadata: &Metadata| metadata.is_file() && trust::is_readable_by_all(metadata);
-    let copy = identity(copy.metadata().ok().filter(is_public_file)?);
+    let copy = identity(copy.metadata().ok().filter(Metadata::is_file)?);
     let hosts = std::fs::metadata(SYSTEM_RESOLV_CONF).ok().map(identity);
     (Some(copy) != hosts).then_some(copy)
 }
 
-fn examine(pid: u32, copy: &File, rules: &Rules) -> Option<Finding> {
+fn read_if_public(copy: &File) -> io::Result<Vec<u8>> {
     // The file's owner may hold a lease, and a plain open would wait for its end.
     let own_path = format!("/proc/self/fd/{}", copy.as_raw_fd());
-    let reopened = file::open_without_waiting(own_path.as_ref());
-    let text = match reopened.and_then(|copy| file::read_open(&copy)) {
+    let reopened = file::open_without_waiting(own_path.as_ref())?;
+    // Any user can make a namespace, and mount a private file of root's at this path.
+    if !trust::is_readable_by_all(&reopened) {
+        return Err(io::Error::other("not everyone may read it"));
+    }
+    file::read_open(&reopened)
+}
+
+fn examine(pid: u32, copy: &File, rules: &Rules) -> Option<Finding> {
+    let text = match read_if_public(copy) {
         Ok(text) => text,
         Err(error) => {
             tracing::debug!("cannot read the resolv.conf of pid {pid}: {error}");

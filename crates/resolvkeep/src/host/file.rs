@@ -66,8 +66,8 @@ impl Found {
     /// Like [`Self::at`], for the file that we keep, and so make readable by all.
     pub fn kept_at(path: &Path) -> io::Result<Self> {
         let found = Self::at(path)?;
-        if let Self::Regular(Regular { metadata, .. }) = &found
-            && !trust::is_readable_by_all(metadata)
+        if let Self::Regular(Regular { file, metadata, .. }) = &found
+            && !trust::is_readable_by_all(file)
             && nix::unistd::geteuid().is_root()
             && trust::could_be_planted(metadata, &fs::metadata(directory_of(path))?)
         {

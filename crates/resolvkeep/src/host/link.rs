@@ -94,7 +94,7 @@ fn read_end(trail: Trail, own: &Found, copy_directory: &Path) -> io::Result<End>
     }
     file::require_regular(&entry.metadata)?;
     let file = entry.open(OFlags::RDONLY)?;
-    if !trust::is_open_to_all(&file) {
+    if !trust::is_readable_by_all(&file) {
         return Ok(End::Private(entry.path.clone()));
     }
     Ok(End::File(Box::new(Regular::read_open(file)?)))

@@ -237,9 +237,7 @@ impl State {
     /// publish what is in it.
     pub fn read(&self, name: &str) -> Option<Vec<u8>> {
         match Found::at(&self.path(name)) {
-            Ok(Found::Regular(file)) if trust::is_readable_by_all(&file.metadata) => {
-                Some(file.bytes)
-            }
+            Ok(Found::Regular(file)) if trust::is_readable_by_all(&file.file) => Some(file.bytes),
             _ => None,
         }
     }

@@ -33,9 +33,9 @@ pub fn is_root_or_us(user: u32) -> bool {
     user == 0 || user == nix::unistd::geteuid().as_raw()
 }
 
-/// Looks only at the file's own mode.
-pub fn is_readable_by_all(metadata: &Metadata) -> bool {
-    mode_grants_to_all(metadata, READ)
+/// Returns true if the file's own mode and ACL let everyone read it.
+pub fn is_readable_by_all(file: &File) -> bool {
+    grants_to_all(file, READ)
 }
 
 /// The first directory on the way to `path` in which someone else could swap an entry.
@@ -75,7 +75,7 @@ pub fn is_strangers_trap(path: &Path) -> bool {
 }
 
 /// The first thing on the trail that keeps some user from reading its end. The end's own ACL is
-/// not among them: ask [`is_open_to_all`] once the file is open.
+/// not among them: ask [`is_readable_by_all`] once the file is open.
 ///
 /// The text is to be copied into `copy_directory`. Whoever can read the copy can pass through that
 /// directory and those above it, so they hide nothing.
@@ -106,11 +106,6 @@ fn is_made_by_the_kernel(entry: &Entry) -> bool {
 /// A diskless host links its resolv.conf to `/proc/net/pnp`, which is the same for everyone.
 fn is_boot_dns(entry: &Entry) -> bool {
     is_made_by_the_kernel(entry) && entry.path.ends_with("net/pnp")
-}
-
-/// Returns true if the file's mode and its ACL let everyone read it.
-pub fn is_open_to_all(file: &File) -> bool {
-    grants_to_all(file, READ)
 }
 
 fn lets_everyone_through(directory: &Entry) -> bool {
