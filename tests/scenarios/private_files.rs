@@ -233,3 +233,18 @@ fn a_file_that_only_an_acl_closes_is_not_opened_up_either() {
         sh(&format!("! {AS_NOBODY} cat /run/users/resolv.conf"));
     });
 }
+
+#[test]
+fn an_ordinary_user_has_their_link_to_their_own_private_file_followed() {
+    scenario(|_| {
+        file::put_with_mode("/run/home/mine", format!("nameserver {VPN}\n"), 0o600);
+        sh("ln -s mine /run/home/resolv.conf; chown -Rh 65534 /run/home
+            install -m 755 $(command -v resolvkeep) /run/resolvkeep-for-all");
+        let _daemon = Process::start(&format!(
+            "{AS_NOBODY} /run/resolvkeep-for-all run --resolv-conf /run/home/resolv.conf"
+        ));
+        eventually("it is followed", || {
+            file::servers_in(&file::read("/run/home/resolv.conf")) == [PIN, VPN]
+        });
+    });
+}

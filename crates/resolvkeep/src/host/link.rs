@@ -1,4 +1,4 @@
-//! Reading a link's target, but only if any user could have done the same.
+//! Reading a link's target, but as root only if any user could have done the same.
 
 use std::{
     io,
@@ -85,7 +85,10 @@ pub fn read_public(path: &Path) -> Vec<u8> {
 }
 
 fn read_end(trail: Trail, own: &Found, copy_directory: &Path) -> io::Result<End> {
-    if let Some(part) = trust::private_part(&trail, copy_directory) {
+    let is_root = nix::unistd::geteuid().is_root();
+    // Without root we lend nothing, so whatever we can read will do.
+    let must_be_public = is_root || !can_read_end(&trail);
+    if must_be_public && let Some(part) = trust::private_part(&trail, copy_directory) {
         return Ok(End::Private(part));
     }
     let entry = trail.end?;
@@ -94,10 +97,22 @@ fn read_end(trail: Trail, own: &Found, copy_directory: &Path) -> io::Result<End>
     }
     file::require_regular(&entry.metadata)?;
     let file = entry.open(OFlags::RDONLY)?;
-    if !trust::is_readable_by_all(&file) {
+    if is_root && !trust::is_readable_by_all(&file) {
         return Ok(End::Private(entry.path.clone()));
     }
     Ok(End::File(Box::new(Regular::read_open(file)?)))
+}
+
+/// Returns false only if the kernel refuses us.
+fn can_read_end(trail: &Trail) -> bool {
+    let is_refusal = |error: &io::Error| error.kind() == io::ErrorKind::PermissionDenied;
+    match &trail.end {
+        Ok(end) if end.metadata.is_file() => {
+            !end.open(OFlags::RDONLY).as_ref().is_err_and(is_refusal)
+        }
+        Ok(_) => true,
+        Err(error) => !is_refusal(error),
+    }
 }
 
 fn is_same_file(own: &Found, other: &std::fs::Metadata) -> bool {
