@@ -248,3 +248,23 @@ fn an_ordinary_user_has_their_link_to_their_own_private_file_followed() {
         });
     });
 }
+
+#[test]
+fn a_target_in_a_closed_directory_is_copied_only_to_a_state_directory_behind_it() {
+    scenario(|_| {
+        file::put("/run/home/mine", SECRET);
+        sh("chmod 700 /run/home; ln -s mine /run/home/resolv.conf");
+        let command = "resolvkeep run --resolv-conf /run/home/resolv.conf --state-dir";
+        let daemon = Daemon::start_as(&format!("{command} /run/state"));
+        eventually("it warns", || {
+            file::read("/run/state/status.json").contains("private-target")
+        });
+        assert!(!sh("cat /run/state/*").contains("hunter2"));
+        daemon.stop();
+
+        let _daemon = Daemon::start_as(&format!("{command} /run/home/state"));
+        eventually("it is copied", || {
+            file::read("/run/home/state/link.copy") == SECRET
+        });
+    });
+}

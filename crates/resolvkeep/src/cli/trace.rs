@@ -177,7 +177,7 @@ impl Tracer<'_> {
             Ok(Found::Regular(file)) => file.bytes,
             Ok(Found::Missing) => b"(missing)\n".to_vec(),
             Ok(ref own @ Found::Link { ref target, .. }) => {
-                let link = Link::follow(self.path, own, target.clone());
+                let link = Link::follow(self.path, own, target.clone(), None);
                 for step in &link.steps {
                     self.names.extend(step.file_name().map(OsString::from));
                     if let Some(changes) = self.changes

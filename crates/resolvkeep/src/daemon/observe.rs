@@ -62,7 +62,12 @@ impl Observer {
         }
         let read = || Arc::new(survey::surroundings(settings, &self.nm_build));
         let surroundings = Arc::clone(self.surroundings.get_or_insert_with(read));
-        let (look, handles) = survey::look(settings, surroundings, &mut performer.writer);
+        let (look, handles) = survey::look(
+            settings,
+            surroundings,
+            &mut performer.writer,
+            self.state.as_ref(),
+        );
         let observation = Observation {
             causes,
             state_is_whole: performer.is_state_whole(),

@@ -37,15 +37,22 @@ pub enum End {
 
 impl Link {
     /// `own` is what is at `path` now: the link itself, or the file that stands in for it.
-    pub fn follow(path: &Path, own: &Found, target: PathBuf) -> Self {
+    /// `state_directory` is given if the text may be copied there too.
+    pub fn follow(
+        path: &Path,
+        own: &Found,
+        target: PathBuf,
+        state_directory: Option<&Path>,
+    ) -> Self {
         let directory = file::directory_of(path);
         let directory = directory.canonicalize().unwrap_or(directory.to_owned());
+        let above_copies = above_every_copy(&directory, state_directory);
         let mut attempts = 0;
         loop {
             attempts += 1;
             let trail = Trail::follow(&directory.join(&target));
             let steps = trail.steps.clone();
-            let end = match read_end(trail, own, &directory) {
+            let end = match read_end(trail, own, &above_copies) {
                 Ok(end) => end,
                 Err(error) if trail::was_replaced(&error) && attempts < trail::MOST_ATTEMPTS => {
                     continue;
@@ -75,7 +82,7 @@ impl Link {
 pub fn read_public(path: &Path) -> Vec<u8> {
     match Found::kept_at(path) {
         Ok(ref own @ Found::Link { ref target, .. }) => without_link_marks(
-            Link::follow(path, own, target.clone())
+            Link::follow(path, own, target.clone(), None)
                 .text()
                 .unwrap_or_default(),
         ),
@@ -84,11 +91,27 @@ pub fn read_public(path: &Path) -> Vec<u8> {
     }
 }
 
-fn read_end(trail: Trail, own: &Found, copy_directory: &Path) -> io::Result<End> {
+/// The deepest directory that has both our own file and the state directory behind it.
+fn above_every_copy(own_directory: &Path, state_directory: Option<&Path>) -> PathBuf {
+    let Some(state_directory) = state_directory else {
+        return own_directory.to_owned();
+    };
+    // It may not exist yet, and a trail still says where it would be.
+    let resolved = std::path::absolute(state_directory)
+        .ok()
+        .and_then(|path| Trail::follow(&path).steps.pop())
+        .unwrap_or_default();
+    let shared = own_directory
+        .ancestors()
+        .find(|above| resolved.starts_with(above));
+    shared.unwrap_or(Path::new("/")).to_owned()
+}
+
+fn read_end(trail: Trail, own: &Found, above_copies: &Path) -> io::Result<End> {
     let is_root = nix::unistd::geteuid().is_root();
     // Without root we lend nothing, so whatever we can read will do.
     let must_be_public = is_root || !can_read_end(&trail);
-    if must_be_public && let Some(part) = trust::private_part(&trail, copy_directory) {
+    if must_be_public && let Some(part) = trust::private_part(&trail, above_copies) {
         return Ok(End::Private(part));
     }
     let entry = trail.end?;

@@ -77,13 +77,12 @@ pub fn is_strangers_trap(path: &Path) -> bool {
 /// The first thing on the trail that keeps some user from reading its end. The end's own ACL is
 /// not among them: ask [`is_readable_by_all`] once the file is open.
 ///
-/// The text is to be copied into `copy_directory`. Whoever can read the copy can pass through that
+/// The text is to be copied to below `above_copies`. Whoever can read a copy can pass through that
 /// directory and those above it, so they hide nothing.
-pub fn private_part(trail: &Trail, copy_directory: &Path) -> Option<PathBuf> {
+pub fn private_part(trail: &Trail, above_copies: &Path) -> Option<PathBuf> {
     let end = trail.end.as_deref().ok();
     for directory in &trail.directories {
-        let hides =
-            !copy_directory.starts_with(&directory.path) && !lets_everyone_through(directory);
+        let hides = !above_copies.starts_with(&directory.path) && !lets_everyone_through(directory);
         let may_show_root_more = is_made_by_the_kernel(directory) && !end.is_some_and(is_boot_dns);
         if hides || may_show_root_more {
             return Some(directory.path.clone());

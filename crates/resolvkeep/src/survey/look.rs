@@ -19,6 +19,7 @@ use crate::{
         link::{End, Link},
         nm, resolved,
         skipped::Skipped,
+        state::State,
         trust,
         watcher::Interest,
         writer::{Writer, unusable},
@@ -52,6 +53,7 @@ pub fn look(
     settings: &Settings,
     surroundings: Arc<Surroundings>,
     writer: &mut Writer,
+    state: Option<&State>,
 ) -> (Observation, Handles) {
     let path = &settings.resolv_conf;
     let saved_link = writer.saved_link();
@@ -61,6 +63,7 @@ pub fn look(
             path,
             found,
             link_target(found, saved_link.as_deref())?,
+            state.map(|state| state.directory.as_path()),
         ))
     });
     if let (

@@ -48,7 +48,12 @@ impl<'a> Survey<'a> {
             None
         };
         let surroundings = Arc::new(surroundings(settings, nm_build));
-        let (observation, handles) = look(settings, surroundings, &mut Writer::new(settings));
+        let (observation, handles) = look(
+            settings,
+            surroundings,
+            &mut Writer::new(settings),
+            sources.state(settings).as_ref(),
+        );
         let mut survey = Self {
             settings,
             rules: settings.rules(node_ip),
