@@ -132,3 +132,13 @@ fn another_programs_file_that_we_cannot_read_is_named() {
         assert!(!sh("resolvkeep check").contains("file-skipped"));
     });
 }
+
+#[test]
+fn one_for_output_is_written_if_it_has_a_reader_and_refused_if_not() {
+    scenario(|_| {
+        put_a_fifo_at("/run/fifo");
+        ends("ignition --no-binary -o /run/fifo").exits(1, "no reader for 2 s");
+        run("resolvkeep ignition --no-binary -o /run/fifo & timeout 25 cat /run/fifo")
+            .exits(0, "resolvkeep.service");
+    });
+}

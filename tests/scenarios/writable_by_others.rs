@@ -156,3 +156,68 @@ fn ignition_does_not_write_through_a_strangers_link() {
         assert_eq!(file::read("/etc/precious"), "as it was");
     });
 }
+
+#[test]
+fn ignition_does_not_write_through_anything_in_a_strangers_directory() {
+    scenario(|_| {
+        file::put("/etc/precious", "as it was");
+        sh(&format!(
+            "mkdir -m 1777 /run/tmp; {AS_NOBODY} sh -c 'mkdir /run/tmp/out; cd /run/tmp/out
+            ln -s /etc/precious link; ln -s /etc directory; mkfifo fifo'"
+        ));
+        for name in ["link", "directory/precious", "fifo"] {
+            run(&format!(
+                "resolvkeep ignition --no-binary -o /run/tmp/out/{name}"
+            ))
+            .exits(1, "another user");
+        }
+        assert_eq!(file::read("/etc/precious"), "as it was");
+    });
+}
+
+#[test]
+fn ignition_does_not_write_through_a_link_that_comes_and_goes() {
+    scenario(|_| {
+        file::put("/etc/precious", "as it was");
+        sh("mkdir -m 1777 /run/tmp");
+        let flicker = r#"while (1) { symlink "/etc/precious", "out.ign"; unlink "out.ign" }"#;
+        let _user = Process::start(&format!(
+            "{AS_NOBODY} perl -e 'chdir q(/run/tmp) or die; {flicker}'"
+        ));
+        for _ in 0..rounds(4000) {
+            run("rm -f /run/tmp/out.ign; resolvkeep ignition --no-binary -o /run/tmp/out.ign");
+            assert_eq!(file::read("/etc/precious"), "as it was");
+        }
+    });
+}
+
+#[test]
+fn ignition_writes_through_the_callers_own_links_and_descriptors() {
+    scenario(|_| {
+        let ignition = "resolvkeep ignition --no-binary";
+        sh("mkdir -p /run/out/below; cd /run/out; touch by-own by-sudo
+            ln -s by-own own; ln -s by-sudo sudo; chown -h 65534 sudo");
+        for (command, written) in [
+            (format!("{ignition} -o own"), "by-own"),
+            (format!("SUDO_UID=65534 {ignition} -o sudo"), "by-sudo"),
+            (format!("(cd below; {ignition} -o ../above)"), "above"),
+            (
+                format!("{ignition} -o /dev/stdout > redirected"),
+                "redirected",
+            ),
+            (
+                format!("umask 077; {ignition} -o /dev/stdout | cat > piped"),
+                "piped",
+            ),
+            (
+                format!("umask 077; bash -c '{ignition} -o >(cat > substituted); wait $!'"),
+                "substituted",
+            ),
+        ] {
+            sh(&format!(
+                "cd /run/out; {command}; {ignition} | cmp - {written}"
+            ));
+            assert_eq!(sh(&format!("stat -c %a /run/out/{written}")), "600");
+        }
+    });
+}

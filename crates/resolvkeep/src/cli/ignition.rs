@@ -1,7 +1,7 @@
 //! `ignition`: adding resolvkeep to a bootstrap node's config.
 
 use std::{
-    fs, io,
+    io,
     path::{Path, PathBuf},
 };
 
@@ -19,7 +19,7 @@ use crate::{
     deploy::{LOCAL_BINARY, fragment, unit},
     host::{
         config::{self, Sources},
-        file, input, process, trust, writer,
+        file, input, output, process,
     },
 };
 
@@ -95,9 +95,8 @@ pub fn ignition(sources: &Sources, args: &Args) -> anyhow::Result<()> {
         );
     }
     match args.output.as_deref().filter(|&path| path != "-") {
-        Some(path) => {
-            write_secret(path, &bytes).with_context(|| format!("cannot write {}", path.display()))
-        }
+        Some(path) => output::write_secret(path, &bytes)
+            .with_context(|| format!("cannot write {}", path.display())),
         None => Ok(print(bytes)?),
     }
 }
@@ -190,19 +189,6 @@ fn own_architecture() -> &'static str {
     } else {
         std::env::consts::ARCH
     }
-}
-
-/// A pipe or a device is written as it is. A rename would replace it.
-fn write_secret(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    if trust::is_strangers_trap(path) {
-        return Err(io::Error::other(
-            "another user has put a link or a FIFO there",
-        ));
-    }
-    if fs::metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
-        return fs::write(path, bytes);
-    }
-    writer::publish(&path.canonicalize().unwrap_or(path.into()), bytes, 0o600).map(drop)
 }
 
 fn url(text: &str) -> Result<String, String> {

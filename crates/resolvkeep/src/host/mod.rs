@@ -12,6 +12,7 @@ pub mod mounts;
 pub mod netlink;
 pub mod nm;
 pub mod node_ip;
+pub mod output;
 pub mod process;
 pub mod resolved;
 pub mod root;

@@ -14,7 +14,7 @@ use std::{
 };
 
 use rustix::{
-    fs::{Mode, OFlags},
+    fs::{Mode, OFlags, PROC_SUPER_MAGIC},
     io::Errno,
 };
 
@@ -22,25 +22,33 @@ use rustix::{
 const MOST_LINKS: usize = 40;
 /// Each name costs a descriptor, and the daemon a watch.
 const MOST_NAMES: usize = 200;
+const PROC_ROOT_INODE: u64 = 1;
 /// How often to follow a path whose end [`was_replaced`] each time.
 pub const MOST_ATTEMPTS: usize = 8;
 
 /// A directory, link or file. Holding it opens nothing, so a FIFO or a device is not disturbed.
 #[derive(Debug)]
 pub struct Entry {
-    /// With no link and no `..` in it.
+    /// With no link and no `..` in it, unless a jump led here.
     pub path: PathBuf,
     pub metadata: Metadata,
     pub handle: File,
     /// The directory that it was found in, and its name there.
     pub place: Option<(Rc<Entry>, OsString)>,
+    /// True if no path is known to lead here: for the working directory, and for what a link such
+    /// as `/proc/self/fd/1` stands for.
+    pub is_jump: bool,
 }
 
 #[derive(Debug)]
 pub struct Trail {
     /// Every directory that a name was looked up in.
     pub directories: Vec<Rc<Entry>>,
-    /// Every link that was followed, and last the path at which the trail ends or would end.
+    /// Every link that was followed.
+    pub links: Vec<Entry>,
+    /// The last name, if nothing else was missing. It belongs in the last of the directories.
+    pub missing_name: Option<OsString>,
+    /// The path of each link, and last the path at which the trail ends or would end.
     pub steps: Vec<PathBuf>,
     pub end: io::Result<Rc<Entry>>,
 }
@@ -53,7 +61,8 @@ pub fn was_replaced(error: &io::Error) -> bool {
 impl Entry {
     /// Opens this very entry, and never waits. It needs no `/proc`, which a chroot may lack.
     pub fn open(&self, access: OFlags) -> io::Result<File> {
-        let flags = access | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
+        let mut flags = access | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
+        flags.set(OFlags::NOFOLLOW, !self.is_jump);
         let opened = match &self.place {
             Some((directory, name)) if !self.metadata.is_dir() => {
                 rustix::fs::openat(&directory.handle, name, flags, Mode::empty())
@@ -77,6 +86,32 @@ impl Entry {
         Self::new("/".into(), handle.into())
     }
 
+    fn working_directory() -> io::Result<Self> {
+        let handle = rustix::fs::open(".", OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?;
+        Ok(Self {
+            is_jump: true,
+            ..Self::new(".".into(), handle.into())?
+        })
+    }
+
+    /// Like [`Self::child`], but the kernel follows the name.
+    fn jump(self: &Rc<Self>, name: &OsStr) -> io::Result<Self> {
+        let flags = OFlags::PATH | OFlags::CLOEXEC;
+        let handle = rustix::fs::openat(&self.handle, name, flags, Mode::empty())?;
+        Ok(Self {
+            place: Some((Rc::clone(self), name.to_owned())),
+            is_jump: true,
+            ..Self::new(self.path.join(name), handle.into())?
+        })
+    }
+
+    /// A process's links in `/proc` stand for open files. Their text, such as `pipe:[7]`, is no path.
+    fn has_links_to_open_files(&self) -> bool {
+        self.metadata.ino() != PROC_ROOT_INODE
+            && rustix::fs::fstatfs(&self.handle)
+                .is_ok_and(|statistics| statistics.f_type == PROC_SUPER_MAGIC)
+    }
+
     fn child(self: &Rc<Self>, name: &OsStr) -> io::Result<Self> {
         let flags = OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC;
         let handle = rustix::fs::openat(&self.handle, name, flags, Mode::empty())?;
@@ -92,6 +127,7 @@ impl Entry {
             metadata: handle.metadata()?,
             handle,
             place: None,
+            is_jump: false,
         })
     }
 
@@ -102,11 +138,11 @@ impl Entry {
 }
 
 impl Trail {
-    /// Follows an absolute path as the kernel would.
+    /// Follows a path as the kernel would.
     pub fn follow(path: &Path) -> Self {
         let mut walker = Walker::default();
         walker.add_names_of(path);
-        let end = walker.walk();
+        let end = walker.walk(path);
 
         let mut last_step = walker
             .position
@@ -119,10 +155,17 @@ impl Trail {
                 last_step.push(name);
             }
         }
-        walker.links.push(last_step);
+        let mut steps: Vec<_> = walker.links.iter().map(|link| link.path.clone()).collect();
+        steps.push(last_step);
+        let missing_name = match (&end, walker.names_ahead.as_slice()) {
+            (Err(error), [name]) if error.kind() == io::ErrorKind::NotFound => Some(name.clone()),
+            _ => None,
+        };
         Self {
             directories: walker.directories,
-            steps: walker.links,
+            links: walker.links,
+            missing_name,
+            steps,
             end,
         }
     }
@@ -130,12 +173,12 @@ impl Trail {
 
 #[derive(Default)]
 struct Walker {
-    /// From the root down to where we are. `..` goes back up this list, and never asks the kernel.
+    /// From the root down to where we are. `..` goes back up this list, except after a jump.
     position: Vec<Rc<Entry>>,
     /// The next name is the last.
     names_ahead: Vec<OsString>,
     directories: Vec<Rc<Entry>>,
-    links: Vec<PathBuf>,
+    links: Vec<Entry>,
 }
 
 impl Walker {
@@ -150,9 +193,12 @@ impl Walker {
         }
     }
 
-    fn walk(&mut self) -> io::Result<Rc<Entry>> {
+    fn walk(&mut self, path: &Path) -> io::Result<Rc<Entry>> {
         let root = Rc::new(Entry::root()?);
         self.position.push(Rc::clone(&root));
+        if path.is_relative() {
+            self.position.push(Rc::new(Entry::working_directory()?));
+        }
         for _ in 0..MOST_NAMES {
             let here = Rc::clone(self.position.last().unwrap_or(&root));
             let Some(name) = self.names_ahead.last().cloned() else {
@@ -172,7 +218,9 @@ impl Walker {
     fn take_step(&mut self, here: &Rc<Entry>, name: &OsStr) -> io::Result<()> {
         if name == ".." {
             self.names_ahead.pop();
-            if self.position.len() > 1 {
+            if here.is_jump {
+                self.position.push(Rc::new(here.jump(name)?));
+            } else if self.position.len() > 1 {
                 self.position.pop();
             }
             return Ok(());
@@ -186,10 +234,15 @@ impl Walker {
         if self.links.len() >= MOST_LINKS {
             return Err(io::Error::other("the links form a loop"));
         }
-        let target = next.link_target()?;
-        self.names_ahead.pop();
-        self.add_names_of(&target);
-        self.links.push(next.path);
+        if here.has_links_to_open_files() {
+            self.position.push(Rc::new(here.jump(name)?));
+            self.names_ahead.pop();
+        } else {
+            let target = next.link_target()?;
+            self.names_ahead.pop();
+            self.add_names_of(&target);
+        }
+        self.links.push(next);
         Ok(())
     }
 }

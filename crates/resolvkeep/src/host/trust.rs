@@ -12,10 +12,7 @@ use rustix::{
 };
 use xattr::FileExt;
 
-use super::{
-    file,
-    trail::{Entry, Trail},
-};
+use super::trail::{Entry, Trail};
 
 const READ: u32 = 0o4;
 const SEARCH: u32 = 0o1;
@@ -63,15 +60,21 @@ pub fn could_be_planted(file: &Metadata, directory: &Metadata) -> bool {
     by_its_owner || by_anyone
 }
 
-/// Returns true if another user has left a link or a FIFO at `path`, in a directory such as `/tmp`.
-/// Writing to it would replace a file of their choosing, or hand them the text.
-pub fn is_strangers_trap(path: &Path) -> bool {
-    let (Ok(entry), Ok(directory)) = (path.symlink_metadata(), file::directory_of(path).metadata())
-    else {
-        return false;
-    };
-    let is_strangers = !is_root_or_us(entry.uid()) && entry.uid() != directory.uid();
-    !entry.is_file() && is_strangers && directory.mode() & WRITABLE_BY_OTHERS != 0
+/// Returns true for root, for us, and for the user who ran us through sudo.
+pub fn is_root_or_caller(user: u32) -> bool {
+    let sudo_user = std::env::var("SUDO_UID")
+        .ok()
+        .and_then(|text| text.parse().ok());
+    is_root_or_us(user) || sudo_user == Some(user)
+}
+
+/// The links on the trail that some user has made. The owner of `/proc/self` means nothing: in a
+/// user namespace it is `nobody`.
+pub fn links_made_by_users(trail: &Trail) -> impl Iterator<Item = &Entry> {
+    trail
+        .links
+        .iter()
+        .filter(|link| link.path != Path::new("/proc/self"))
 }
 
 /// The first thing on the trail that keeps some user from reading its end. The end's own ACL is
@@ -84,7 +87,8 @@ pub fn private_part(trail: &Trail, above_copies: &Path) -> Option<PathBuf> {
     for directory in &trail.directories {
         let hides = !above_copies.starts_with(&directory.path) && !lets_everyone_through(directory);
         let may_show_root_more = is_made_by_the_kernel(directory) && !end.is_some_and(is_boot_dns);
-        if hides || may_show_root_more {
+        // After a jump we have not seen the directories above.
+        if hides || may_show_root_more || directory.is_jump {
             return Some(directory.path.clone());
         }
     }
