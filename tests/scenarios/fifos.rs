@@ -142,3 +142,18 @@ fn one_for_output_is_written_if_it_has_a_reader_and_refused_if_not() {
             .exits(0, "resolvkeep.service");
     });
 }
+
+#[test]
+fn one_named_in_the_config_is_not_read_by_node_ip_even_if_it_has_a_writer() {
+    scenario(|_| {
+        put_a_fifo_at("/run/fifo");
+        let _writer = Process::start("sh -c 'while echo; do sleep 1; done > /run/fifo'");
+        for key in ["install_config", "network_config"] {
+            file::put(
+                "/etc/resolvkeep/config.toml",
+                format!("node_ip.{key} = \"/run/fifo\""),
+            );
+            ends("node-ip").exits(1, "it is a FIFO, not a regular file");
+        }
+    });
+}

@@ -12,7 +12,12 @@ use super::{
     flags::{list_flag, path_flag, seconds},
     print,
 };
-use crate::host::{config::Sources, node_ip::Chooser, writer};
+use crate::host::{
+    config::Sources,
+    input::Pipes,
+    node_ip::{Chooser, PipesFor},
+    writer,
+};
 use crate::machine::timing::TENTATIVE_ADDRESS_TIMEOUT;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
@@ -70,7 +75,15 @@ pub fn node_ip(mut sources: Sources, args: &Args) -> anyhow::Result<()> {
     ];
     sources.flags.extend(flags.into_iter().flatten());
     let settings = sources.load()?;
-    let mut chooser = Chooser::with_pipes(&settings.node_ip, sources.state(&settings))?;
+    let pipes_if_given = |flag: &Option<PathBuf>| match flag {
+        Some(_) => Pipes::Allowed,
+        None => Pipes::Refused,
+    };
+    let pipes = PipesFor {
+        install_config: pipes_if_given(&args.install_config),
+        network_config: pipes_if_given(&args.network_config),
+    };
+    let mut chooser = Chooser::with_pipes(&settings.node_ip, sources.state(&settings), pipes)?;
 
     let (started, timeout) = (Instant::now(), args.wait.unwrap_or_default());
     let mut tentative_since = None;

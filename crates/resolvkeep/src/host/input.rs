@@ -16,6 +16,21 @@ const PIPEFS_MAGIC: FsWord = 0x5049_5045;
 /// A FIFO with a name may be a mistake, and have no writer.
 const FIFO_TIMEOUT_MILLISECONDS: u16 = 2000;
 
+/// Only a flag may name a pipe. A config is read where nobody is there to feed one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pipes {
+    Allowed,
+    Refused,
+}
+
+/// Reads a config, or a file that a setting names.
+pub fn read_config(path: &Path, largest: u64, pipes: Pipes) -> io::Result<Vec<u8>> {
+    match pipes {
+        Pipes::Allowed => read(path, largest),
+        Pipes::Refused => file::read_up_to(path, largest),
+    }
+}
+
 pub fn read(path: &Path, largest: u64) -> io::Result<Vec<u8>> {
     let input = file::open_without_waiting(path)?;
     let is_named_fifo = input.metadata()?.file_type().is_fifo()

@@ -12,7 +12,9 @@ use resolvkeep_openshift::{
 };
 
 use super::{
-    file, input, netlink,
+    file,
+    input::{self, Pipes},
+    netlink,
     state::{self, State},
     watcher::Interest,
 };
@@ -28,19 +30,29 @@ pub struct Chooser {
     pub remembered: Remembered,
 }
 
+/// Whether each of the files that the settings name may be a pipe.
+#[derive(Clone, Copy)]
+pub struct PipesFor {
+    pub install_config: Pipes,
+    pub network_config: Pipes,
+}
+
 impl Chooser {
     pub fn new(settings: &NodeIpSettings, state: Option<State>) -> anyhow::Result<Self> {
-        let inputs = inputs(settings, file::read_up_to)?;
-        Ok(Self {
-            inputs,
-            state,
-            remembered: Remembered::default(),
-        })
+        let pipes = PipesFor {
+            install_config: Pipes::Refused,
+            network_config: Pipes::Refused,
+        };
+        Self::with_pipes(settings, state, pipes)
     }
 
     /// For `node-ip` itself, whose flags may name a pipe.
-    pub fn with_pipes(settings: &NodeIpSettings, state: Option<State>) -> anyhow::Result<Self> {
-        let inputs = inputs(settings, input::read)?;
+    pub fn with_pipes(
+        settings: &NodeIpSettings,
+        state: Option<State>,
+        pipes: PipesFor,
+    ) -> anyhow::Result<Self> {
+        let inputs = inputs(settings, pipes)?;
         Ok(Self {
             inputs,
             state,
@@ -95,21 +107,21 @@ pub fn cluster_domain(settings: &NodeIpSettings) -> Option<String> {
         .install_config
         .as_deref()
         .unwrap_or(Path::new(cluster::INSTALL_CONFIG));
-    read(path, file::read_up_to, InstallConfig::parse)
+    read(path, Pipes::Refused, InstallConfig::parse)
         .ok()?
         .domain
 }
 
-fn inputs(settings: &NodeIpSettings, read_named: Read) -> anyhow::Result<Inputs> {
+fn inputs(settings: &NodeIpSettings, pipes: PipesFor) -> anyhow::Result<Inputs> {
     if *settings != NodeIpSettings::default() {
         let install = settings
             .install_config
             .as_ref()
-            .map(|path| read(path, read_named, InstallConfig::parse));
+            .map(|path| read(path, pipes.install_config, InstallConfig::parse));
         let family = settings
             .network_config
             .as_ref()
-            .map(|path| read(path, read_named, cluster::service_family));
+            .map(|path| read(path, pipes.network_config, cluster::service_family));
         return Ok(Inputs::combine(
             settings,
             install.transpose()?.unwrap_or_default(),
@@ -128,16 +140,15 @@ fn inputs(settings: &NodeIpSettings, read_named: Read) -> anyhow::Result<Inputs>
     Ok(Inputs::combine(&found, install.unwrap_or_default(), family))
 }
 
-type Read = fn(&Path, u64) -> io::Result<Vec<u8>>;
 type Parse<T> = fn(&[u8]) -> Result<T, Problem>;
 
-fn read<T>(path: &Path, read_bytes: Read, parse: Parse<T>) -> anyhow::Result<T> {
-    let attempt = || anyhow::Ok(parse(&read_bytes(path, cluster::LARGEST)?)?);
+fn read<T>(path: &Path, pipes: Pipes, parse: Parse<T>) -> anyhow::Result<T> {
+    let attempt = || anyhow::Ok(parse(&input::read_config(path, cluster::LARGEST, pipes)?)?);
     attempt().with_context(|| path.display().to_string())
 }
 
 fn read_if_there<T>(path: &str, parse: Parse<T>) -> anyhow::Result<Option<T>> {
-    let error = match read(Path::new(path), file::read_up_to, parse) {
+    let error = match read(Path::new(path), Pipes::Refused, parse) {
         Ok(parsed) => return Ok(Some(parsed)),
         Err(error) => error,
     };
