@@ -268,3 +268,58 @@ fn a_target_in_a_closed_directory_is_copied_only_to_a_state_directory_behind_it(
         });
     });
 }
+
+#[test]
+fn a_users_link_in_place_of_a_config_does_not_have_a_private_file_quoted() {
+    scenario(|_| {
+        // An error names a key that it does not know.
+        file::put_with_mode("/etc/secret", "hunter2 = true\n", 0o600);
+        sh("mkdir -p /etc/resolvkeep/config.d; chown 65534 /etc/resolvkeep/config.d");
+        let daemon = Daemon::start();
+        let link = "/etc/resolvkeep/config.d/x.toml";
+        sh(&format!("{AS_NOBODY} ln -s /etc/secret {link}"));
+        daemon.signal(Signal::SIGHUP);
+        eventually("it warns", || {
+            file::read("/run/resolvkeep/status.json").contains("not everyone may read it")
+        });
+        nothing_has_leaked(&daemon.log());
+        run(&format!("resolvkeep config --config {link}")).exits(78, "not everyone may read it");
+    });
+}
+
+#[test]
+fn a_private_config_is_read_where_only_its_owner_could_have_put_it() {
+    scenario(|_| {
+        for path in [
+            "/etc/resolvkeep/config.toml",
+            "/run/home/own.toml",
+            "/run/tmp/own.toml",
+        ] {
+            file::put_with_mode(path, "keep_rotate = true", 0o600);
+        }
+        sh("chown -R 65534 /run/home; chmod 770 /run/home; chmod 1777 /run/tmp");
+        for flags in [
+            "",
+            "--config /run/home/own.toml",
+            "--config /run/tmp/own.toml",
+        ] {
+            run(&format!("resolvkeep config {flags}")).exits(0, "keep_rotate = true");
+        }
+    });
+}
+
+#[test]
+fn a_user_does_not_choose_a_private_file_for_node_ip() {
+    scenario(|_| {
+        file::put_with_mode("/etc/secret", SECRET, 0o600);
+        link_to_a_users_file();
+        user_points_it_at("/etc/secret");
+        let config = "/etc/resolvkeep/config.toml";
+        for key in ["node_ip.install_config", "node_ip.network_config"] {
+            file::put_with_mode(config, format!("{key} = \"/etc/secret\""), 0o666);
+            run("resolvkeep node-ip").exits(78, "users other than root can change");
+            file::put_with_mode(config, format!("{key} = \"/run/vpn/resolv.conf\""), 0o644);
+            run("resolvkeep node-ip").exits(1, "not everyone may read it");
+        }
+    });
+}

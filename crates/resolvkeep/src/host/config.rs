@@ -10,7 +10,8 @@ use resolvkeep_core::settings::{
 };
 
 use super::{
-    file, input,
+    file,
+    input::{self, Pipes},
     root::Root,
     state::{STATE_DIRECTORY, State},
     trust,
@@ -18,6 +19,12 @@ use super::{
 
 pub const MAIN_FILE: &str = "/etc/resolvkeep/config.toml";
 pub const FRAGMENTS: &str = "/etc/resolvkeep/config.d";
+/// The keys that have us read a file.
+pub const PATH_KEYS: [&str; 3] = [
+    "resolv_conf",
+    "node_ip.install_config",
+    "node_ip.network_config",
+];
 const MOST_FRAGMENTS: usize = 1000;
 /// For the main file and the fragments together.
 const LARGEST_TOTAL: usize = 4 << 20;
@@ -51,7 +58,7 @@ impl Sources {
         let Some(path) = &self.file else {
             return Ok(self.flags.clone());
         };
-        let bytes = input::read(path, file::LARGEST);
+        let bytes = input::read_config(path, file::LARGEST, Pipes::Allowed);
         let from_file = parse_fragment(path, &bytes.map_err(|error| unreadable(path, &error))?)?;
         Ok([from_file, self.flags.clone()].concat())
     }
@@ -67,10 +74,7 @@ fn read_usual_files(root: &Root) -> Result<Vec<Assignment>, ConfigError> {
     let mut assignments = Vec::new();
     let mut total = 0;
     for path in usual_files(root)? {
-        let bytes = root
-            .follow(&path)
-            .and_then(|path| file::read(&path))
-            .map_err(|error| unreadable(&path, &error))?;
+        let bytes = read_usual_file(root, &path).map_err(|error| unreadable(&path, &error))?;
         total += bytes.len();
         if total > LARGEST_TOTAL {
             let most = LARGEST_TOTAL >> 20;
@@ -89,15 +93,28 @@ fn read_usual_files(root: &Root) -> Result<Vec<Assignment>, ConfigError> {
     Ok(assignments)
 }
 
-/// Root edits the file that `resolv_conf` names, and makes it readable by all. So a user who can
-/// change the config could otherwise have us open up any file.
+fn read_usual_file(root: &Root, path: &Path) -> io::Result<Vec<u8>> {
+    if root.is_this_host() {
+        input::read_config(path, file::LARGEST, Pipes::Refused)
+    } else {
+        file::read(&root.follow(path)?)
+    }
+}
+
+/// Root edits the file that `resolv_conf` names, and makes it readable by all. It also shows
+/// domains and networks from the files of `node_ip`. So a user who can change the config could
+/// otherwise have us open up any file.
 fn refuse_a_users_choice_of_file(
     assignment: &Assignment,
     config: &Path,
 ) -> Result<(), ConfigError> {
-    let names_another_file = assignment.key == "resolv_conf"
-        && assignment.value != Value::Text(SYSTEM_RESOLV_CONF.into());
-    if !names_another_file || !nix::unistd::geteuid().is_root() {
+    let key = assignment.key.as_str();
+    let needs_trust = match &assignment.value {
+        value if key == "resolv_conf" => *value != Value::Text(SYSTEM_RESOLV_CONF.into()),
+        Value::Text(path) if PATH_KEYS.contains(&key) => !input::is_public(Path::new(path)),
+        _ => false,
+    };
+    if !needs_trust || !nix::unistd::geteuid().is_root() {
         return Ok(());
     }
     let open_part = match config.metadata() {
@@ -110,7 +127,7 @@ fn refuse_a_users_choice_of_file(
         return Ok(());
     };
     let problem = format!(
-        "resolv_conf: users other than root can change {}; run `chown root` and `chmod go-w` on it",
+        "{key}: users other than root can change {}; run `chown root` and `chmod go-w` on it",
         open_part.display()
     );
     Err(ConfigError {

@@ -1,4 +1,4 @@
-//! Reading a file that the user named on the command line, which may be a pipe.
+//! Reading a config, or a file that the user has named. One from a flag may be a pipe.
 
 use std::{
     fs::File,
@@ -10,7 +10,11 @@ use std::{
 use nix::poll::{PollFd, PollFlags, poll};
 use rustix::fs::{FsWord, OFlags};
 
-use super::file;
+use super::{
+    file,
+    trail::{self, Trail},
+    trust,
+};
 
 const PIPEFS_MAGIC: FsWord = 0x5049_5045;
 /// A FIFO with a name may be a mistake, and have no writer.
@@ -23,16 +27,66 @@ pub enum Pipes {
     Refused,
 }
 
-/// Reads a config, or a file that a setting names.
+/// Reads a config, or a file that a setting names. An error may quote it, and status.json shows
+/// that error to all. So where another user could have chosen the file, all must be able to read it.
 pub fn read_config(path: &Path, largest: u64, pipes: Pipes) -> io::Result<Vec<u8>> {
-    match pipes {
-        Pipes::Allowed => read(path, largest),
-        Pipes::Refused => file::read_up_to(path, largest),
+    // Without root we lend nothing.
+    if !nix::unistd::geteuid().is_root() {
+        return match pipes {
+            Pipes::Allowed => read(path, largest),
+            Pipes::Refused => file::read_up_to(path, largest),
+        };
+    }
+    let path = std::path::absolute(path)?;
+    let mut attempts = 0;
+    loop {
+        attempts += 1;
+        match open_config(&path, pipes) {
+            Err(error) if trail::was_replaced(&error) && attempts < trail::MOST_ATTEMPTS => {}
+            opened => return read_open(opened?, largest),
+        }
     }
 }
 
+fn open_config(path: &Path, pipes: Pipes) -> io::Result<File> {
+    let trail = Trail::follow(path);
+    if trust::could_be_led_astray(&trail) {
+        return open_public(trail, pipes)?.ok_or_else(|| {
+            io::Error::other("another user can change the way to it, and not everyone may read it")
+        });
+    }
+    open_end(trail, pipes)
+}
+
+/// Returns true if `path` leads to a regular file that every user can read.
+pub fn is_public(path: &Path) -> bool {
+    matches!(
+        open_public(Trail::follow(path), Pipes::Refused),
+        Ok(Some(_))
+    )
+}
+
+/// `None` if some user could not do the same.
+fn open_public(trail: Trail, pipes: Pipes) -> io::Result<Option<File>> {
+    if trust::private_part(&trail, Path::new("/")).is_some() {
+        return Ok(None);
+    }
+    Ok(Some(open_end(trail, pipes)?).filter(trust::is_readable_by_all))
+}
+
+fn open_end(trail: Trail, pipes: Pipes) -> io::Result<File> {
+    let end = trail.end?;
+    if pipes == Pipes::Refused {
+        file::require_regular(&end.metadata)?;
+    }
+    end.open(OFlags::RDONLY)
+}
+
 pub fn read(path: &Path, largest: u64) -> io::Result<Vec<u8>> {
-    let input = file::open_without_waiting(path)?;
+    read_open(file::open_without_waiting(path)?, largest)
+}
+
+fn read_open(input: File, largest: u64) -> io::Result<Vec<u8>> {
     let is_named_fifo = input.metadata()?.file_type().is_fifo()
         && rustix::fs::fstatfs(&input)?.f_type != PIPEFS_MAGIC;
     if is_named_fifo {

@@ -77,6 +77,28 @@ pub fn links_made_by_users(trail: &Trail) -> impl Iterator<Item = &Entry> {
         .filter(|link| link.path != Path::new("/proc/self"))
 }
 
+/// Returns true if someone who does not own the trail's end could have chosen where it ends.
+pub fn could_be_led_astray(trail: &Trail) -> bool {
+    let end = trail.end.as_ref().ok().map(|end| &end.metadata);
+    let owner = end.map(MetadataExt::uid);
+    let is_stranger = |user| !is_root_or_caller(user) && Some(user) != owner;
+    let has_other_names = end.is_some_and(|end| end.nlink() > 1);
+    let lets_strangers_rename = |directory: &Metadata| {
+        // A user who shares a directory of their own answers for their own files in it.
+        if !is_root_or_us(directory.uid()) && Some(directory.uid()) == owner {
+            return false;
+        }
+        let is_shared = directory.mode() & WRITABLE_BY_OTHERS != 0;
+        is_stranger(directory.uid())
+            || (is_shared && (directory.mode() & STICKY == 0 || has_other_names))
+    };
+    let by_link = links_made_by_users(trail).any(|link| is_stranger(link.metadata.uid()));
+    let by_rename = trail.directories.iter().any(|directory| {
+        lets_strangers_rename(&directory.metadata) && !is_made_by_the_kernel(directory)
+    });
+    by_link || by_rename
+}
+
 /// The first thing on the trail that keeps some user from reading its end. The end's own ACL is
 /// not among them: ask [`is_readable_by_all`] once the file is open.
 ///
