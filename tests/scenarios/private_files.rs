@@ -323,3 +323,21 @@ fn a_user_does_not_choose_a_private_file_for_node_ip() {
         }
     });
 }
+
+#[test]
+fn a_users_status_file_does_not_choose_what_root_reads() {
+    scenario(|_| {
+        file::put_with_mode("/etc/secret", SECRET, 0o600);
+        let _daemon = Daemon::start();
+        eventually("it is saved", || {
+            file::exists("/run/resolvkeep/status.json")
+        });
+        let forged = file::read("/run/resolvkeep/status.json").replace(file::PATH, "/etc/secret");
+        for users_part in ["/run/forged/status.json", "/run/forged"] {
+            file::put("/run/forged/status.json", &forged);
+            sh(&format!("chown -R 0 /run/forged; chown 65534 {users_part}"));
+            let status = run("resolvkeep status --state-dir /run/forged").exits(1, file::PATH);
+            assert!(!status.stdout.contains("192.0.2.66"), "{status:?}");
+        }
+    });
+}

@@ -21,7 +21,7 @@ use resolvkeep_core::{
 use serde::{Deserialize, Serialize};
 
 use super::{
-    file::{self, Found},
+    file::{self, Found, Regular},
     label, process, trust,
     watcher::Interest,
     writer,
@@ -63,6 +63,12 @@ struct SourcesFile {
 #[derive(Clone, Debug)]
 pub struct State {
     pub directory: PathBuf,
+}
+
+pub struct RunningDaemon {
+    pub snapshot: Snapshot,
+    /// True if someone other than root and us could have written the snapshot.
+    pub could_be_forged: bool,
 }
 
 /// Held by whoever may write the file. The kernel lets go of it when we end, however we end.
@@ -228,16 +234,31 @@ impl State {
         self.save(CLAIMED, None)
     }
 
-    pub fn running_daemon(&self) -> Option<Snapshot> {
-        let snapshot: Snapshot = serde_json::from_slice(&self.read(STATUS)?).ok()?;
-        process::is_alive(snapshot.process).then_some(snapshot)
+    pub fn running_daemon(&self) -> Option<RunningDaemon> {
+        let status = self.open(STATUS)?;
+        let snapshot: Snapshot = serde_json::from_slice(&status.bytes).ok()?;
+        if !process::is_alive(snapshot.process) {
+            return None;
+        }
+        // A file of root's can hold a user's text too, as link.copy does, and be renamed.
+        let directory = fs::metadata(&self.directory).ok()?;
+        let could_be_forged = trust::others_can_write(&status.metadata)
+            || trust::could_be_planted(&status.metadata, &directory);
+        Some(RunningDaemon {
+            snapshot,
+            could_be_forged,
+        })
+    }
+
+    pub fn read(&self, name: &str) -> Option<Vec<u8>> {
+        Some(self.open(name)?.bytes)
     }
 
     /// We store only regular files that all may read. Anything else is not ours, and we might
     /// publish what is in it.
-    pub fn read(&self, name: &str) -> Option<Vec<u8>> {
+    fn open(&self, name: &str) -> Option<Regular> {
         match Found::at(&self.path(name)) {
-            Ok(Found::Regular(file)) if trust::is_readable_by_all(&file.file) => Some(file.bytes),
+            Ok(Found::Regular(file)) if trust::is_readable_by_all(&file.file) => Some(file),
             _ => None,
         }
     }

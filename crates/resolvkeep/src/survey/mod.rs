@@ -15,7 +15,14 @@ use resolvkeep_core::{
 };
 
 use crate::{
-    host::{bus, config::Sources, node_ip::Chooser, resolved, watcher::Interest, writer::Writer},
+    host::{
+        bus,
+        config::{PATH_KEYS, Sources},
+        node_ip::Chooser,
+        resolved,
+        watcher::Interest,
+        writer::Writer,
+    },
     machine::{Observation, ObservedLink, address, link, upstreams::Lookups},
 };
 
@@ -143,15 +150,24 @@ fn choose_node_ip(sources: &Sources, settings: &Settings) -> Option<std::net::Ip
 /// taken from it.
 pub fn settings_and_daemon(sources: &Sources) -> anyhow::Result<(Settings, Option<Snapshot>)> {
     let own = sources.load()?;
-    let is_about_our_file =
-        |daemon: &Snapshot| daemon.resolv_conf == own.resolv_conf || own.is_default("resolv_conf");
-    let daemon = sources.state(&own).and_then(|state| state.running_daemon());
-    let Some(daemon) = daemon.filter(is_about_our_file) else {
+    let Some(running) = sources.state(&own).and_then(|state| state.running_daemon()) else {
         return Ok((own, None));
     };
+    // Root would read, and quote, whatever file another user had named.
+    let takes_paths = !(running.could_be_forged && nix::unistd::geteuid().is_root());
+    let daemon = running.snapshot;
+    let is_about_our_file =
+        daemon.resolv_conf == own.resolv_conf || (takes_paths && own.is_default("resolv_conf"));
+    if !is_about_our_file {
+        return Ok((own, None));
+    }
     let merge = || {
         let parse = |toml: &str| parse_fragment(Path::new("status.json"), toml.as_bytes());
-        Settings::merge([parse(&daemon.settings)?, parse(&own.to_toml())?].concat())
+        let mut daemons = parse(&daemon.settings)?;
+        if !takes_paths {
+            daemons.retain(|assignment| !PATH_KEYS.contains(&assignment.key.as_str()));
+        }
+        Settings::merge([daemons, parse(&own.to_toml())?].concat())
     };
     let mut settings = merge().unwrap_or_else(|error| {
         tracing::debug!("the daemon's settings are not ours to read: {error}");
