@@ -327,3 +327,17 @@ fn a_lease_on_one_containers_file_does_not_hide_the_others() {
         run("resolvkeep doctor").exits(1, "has 192.0.2.67 first");
     });
 }
+
+#[test]
+fn a_target_that_is_too_large_does_not_come_before_the_pin() {
+    scenario(|_| {
+        file::put(
+            "/run/vpn/resolv.conf",
+            format!("nameserver 192.0.2.66\n{}", "#\n".repeat(MIB)),
+        );
+        sh("chown -R 65534 /run/vpn; ln -sfn /run/vpn/resolv.conf /etc/resolv.conf");
+        let daemon = Daemon::start();
+        assert!(daemon.warns("file-skipped").contains("over 1 MiB"));
+        file::becomes(&[PIN]);
+    });
+}
