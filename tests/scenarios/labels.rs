@@ -68,6 +68,7 @@ fn generic_labels_from_an_earlier_release_are_mended_and_chosen_ones_stay() {
         for (path, _) in WANTED {
             set_type(path, "var_run_t");
         }
+        set_type("/run/resolvkeep", "initrc_var_run_t");
         let daemon = Daemon::start();
         eventually("all are mended", || {
             WANTED.iter().all(|(path, name)| has_type(path, name))

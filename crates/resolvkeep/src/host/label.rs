@@ -14,8 +14,9 @@ use rustix::fs::{CWD, RenameFlags, renameat_with};
 
 use super::file::{self, LABEL_ATTRIBUTE};
 
-/// What anything made in `/run` gets, unless the policy has a rule for it.
-const GENERIC_TYPE: &str = "var_run_t";
+/// What anything made in `/run` gets, unless the policy has a rule for it. Debian's policy gives
+/// the second to what a service with no domain of its own makes.
+const GENERIC_TYPES: [&str; 2] = ["var_run_t", "initrc_var_run_t"];
 
 #[derive(Clone, Copy, Debug)]
 pub enum Type {
@@ -91,7 +92,7 @@ pub fn set(path: &Path, wanted: Type) -> io::Result<()> {
 /// Like [`set`], but leaves a label that the policy or an admin has chosen.
 pub fn replace_generic(path: &Path, wanted: Type) -> io::Result<()> {
     match Label::of(path) {
-        Some(label) if label.type_name() != GENERIC_TYPE => Ok(()),
+        Some(label) if !GENERIC_TYPES.contains(&label.type_name()) => Ok(()),
         _ => set(path, wanted),
     }
 }
