@@ -14,7 +14,7 @@ use std::{
 };
 
 use rustix::{
-    fs::{Mode, OFlags, PROC_SUPER_MAGIC},
+    fs::{FsWord, Mode, OFlags, PROC_SUPER_MAGIC},
     io::Errno,
 };
 
@@ -107,9 +107,19 @@ impl Entry {
 
     /// A process's links in `/proc` stand for open files. Their text, such as `pipe:[7]`, is no path.
     fn has_links_to_open_files(&self) -> bool {
-        self.metadata.ino() != PROC_ROOT_INODE
-            && rustix::fs::fstatfs(&self.handle)
-                .is_ok_and(|statistics| statistics.f_type == PROC_SUPER_MAGIC)
+        self.metadata.ino() != PROC_ROOT_INODE && self.file_system() == Some(PROC_SUPER_MAGIC)
+    }
+
+    /// The magic number of the file system that it is on.
+    pub fn file_system(&self) -> Option<FsWord> {
+        let statistics = match rustix::fs::fstatfs(&self.handle) {
+            // Before Linux 3.12, this call takes no `O_PATH` handle.
+            Err(Errno::BADF) if self.metadata.is_dir() || self.metadata.is_file() => {
+                rustix::fs::fstatfs(self.open(OFlags::RDONLY).ok()?)
+            }
+            statistics => statistics,
+        };
+        Some(statistics.ok()?.f_type)
     }
 
     fn child(self: &Rc<Self>, name: &OsStr) -> io::Result<Self> {

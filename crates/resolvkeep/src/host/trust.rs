@@ -124,8 +124,7 @@ pub fn private_part(trail: &Trail, above_copies: &Path) -> Option<PathBuf> {
 
 /// Files such as `/proc/kallsyms` have mode 0444, and what they hold depends on who asks.
 fn is_made_by_the_kernel(entry: &Entry) -> bool {
-    rustix::fs::fstatfs(&entry.handle)
-        .is_ok_and(|statistics| [PROC_SUPER_MAGIC, SYSFS_MAGIC].contains(&statistics.f_type))
+    matches!(entry.file_system(), Some(PROC_SUPER_MAGIC | SYSFS_MAGIC))
 }
 
 /// A diskless host links its resolv.conf to `/proc/net/pnp`, which is the same for everyone.
