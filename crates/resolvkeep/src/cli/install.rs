@@ -80,7 +80,7 @@ pub fn install(sources: &Sources, args: &Args, dispatch: bool) -> anyhow::Result
 pub fn uninstall(sources: &Sources, args: &Args) -> anyhow::Result<()> {
     let (root, host) = look(args)?;
     let fragment_is_ours =
-        file::read(&root.follow(fragment::PATH)?).is_ok_and(|it| fragment::is_unedited(&it));
+        file::read(&root.follow(fragment::PATH)?).is_ok_and(|bytes| fragment::is_unedited(&bytes));
     carry_out(
         &plan::uninstall(&host, fragment_is_ours, |step| is_needed(&root, step)),
         &root,
@@ -112,14 +112,14 @@ fn look(args: &Args) -> anyhow::Result<(Root, Host)> {
         }
     }
     let is_packaged =
-        root.has(PACKAGED_BINARY)? && root.has(unit::DAEMON.path_in(unit::PACKAGED_FOLDER))?;
+        root.has(PACKAGED_BINARY)? && root.has(unit::DAEMON.path_in(unit::PACKAGED_DIRECTORY))?;
     let binary = if is_packaged {
         PACKAGED_BINARY
     } else {
         LOCAL_BINARY
     };
     let is_outdated =
-        |it: &unit::Unit| active.is_some() && systemd::runs_other_than(it.name, binary);
+        |unit: &unit::Unit| active.is_some() && systemd::runs_other_than(unit.name, binary);
     let mut dispatch_is_enabled = false;
     for link in unit::DISPATCH.links() {
         dispatch_is_enabled |= root.has(link)?;
@@ -149,12 +149,12 @@ fn is_needed(root: &Root, step: &Step) -> bool {
 
 fn would_change(root: &Root, step: &Step) -> io::Result<bool> {
     let is_unit =
-        |path: &str| std::path::Path::new(path).parent() == Some(unit::LOCAL_FOLDER.as_ref());
+        |path: &str| std::path::Path::new(path).parent() == Some(unit::LOCAL_DIRECTORY.as_ref());
     Ok(match step {
         // A mask is the admin's, and so is a unit that does not run our copy of the binary.
         Step::Write { path, .. } if is_unit(path) && root.locate(path)?.is_symlink() => false,
         Step::Remove(path) if is_unit(path) => file::read(&root.follow(path)?)
-            .is_ok_and(|it| String::from_utf8_lossy(&it).contains(LOCAL_BINARY)),
+            .is_ok_and(|bytes| String::from_utf8_lossy(&bytes).contains(LOCAL_BINARY)),
         Step::Write { path, bytes, mode } => {
             !writer::is_published(&root.locate(path)?, bytes, *mode)
         }
@@ -205,12 +205,12 @@ fn take(step: &Step, root: &Root, sources: &Sources) -> anyhow::Result<()> {
         }
         Step::Remove(path) => {
             file::remove(&root.locate(path)?)?;
-            remove_our_empty_folders(path, root)?;
+            remove_our_empty_directories(path, root)?;
         }
         // A rename keeps its mode, owner and SELinux label for its return.
         Step::Move { from, to } => {
             fs::rename(root.locate(from)?, make_room(to)?)?;
-            remove_our_empty_folders(from, root)?;
+            remove_our_empty_directories(from, root)?;
         }
         Step::Systemctl(words) => drop(systemd::systemctl(words)?),
         Step::Disown { keep_pins } => disown(sources, *keep_pins)?,
@@ -218,14 +218,16 @@ fn take(step: &Step, root: &Root, sources: &Sources) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn remove_our_empty_folders(path: &str, root: &Root) -> io::Result<()> {
-    for folder in std::path::Path::new(path).ancestors().skip(1) {
-        let is_ours = folder.starts_with("/etc/resolvkeep") && !root.has(PACKAGED_BINARY)?;
+fn remove_our_empty_directories(path: &str, root: &Root) -> io::Result<()> {
+    for directory in std::path::Path::new(path).ancestors().skip(1) {
+        let is_ours = directory.starts_with("/etc/resolvkeep") && !root.has(PACKAGED_BINARY)?;
         if is_ours
-            || folder.ends_with("retired")
-            || folder.extension().is_some_and(|it| it == "wants")
+            || directory.ends_with("retired")
+            || directory
+                .extension()
+                .is_some_and(|extension| extension == "wants")
         {
-            let _ = fs::remove_dir(root.locate(folder)?);
+            let _ = fs::remove_dir(root.locate(directory)?);
         }
     }
     Ok(())

@@ -51,17 +51,17 @@ fn report(survey: &Survey, daemon: Option<&Snapshot>) -> Report {
     let (servers, upstreams) = survey.servers_and_upstreams();
     Report {
         running: daemon.is_some(),
-        pid: daemon.map(|it| it.process.pid),
-        version: daemon.map(|it| it.version.clone()),
-        role: daemon.map(|it| it.role),
-        reason: daemon.map(|it| it.reason.clone()),
+        pid: daemon.map(|daemon| daemon.process.pid),
+        version: daemon.map(|daemon| daemon.version.clone()),
+        role: daemon.map(|daemon| daemon.role),
+        reason: daemon.map(|daemon| daemon.reason.clone()),
         resolv_conf: escape_path(&survey.settings.resolv_conf),
         in_order: survey.is_in_order(),
         pins: shown(&survey.rules.pins),
         nameservers: shown(&servers),
         upstreams: shown(&upstreams),
-        writes: daemon.map_or(0, |it| it.writes),
-        repairs: daemon.map_or(0, |it| it.repairs),
+        writes: daemon.map_or(0, |daemon| daemon.writes),
+        repairs: daemon.map_or(0, |daemon| daemon.repairs),
         warnings,
     }
 }

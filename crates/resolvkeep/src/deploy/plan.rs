@@ -6,7 +6,7 @@ use resolvkeep_openshift::OLD_SCRIPT;
 
 use super::{
     LOCAL_BINARY, fragment,
-    unit::{self, DAEMON, DISPATCH, FALLBACK, LOCAL_FOLDER, PACKAGED_FOLDER, Unit, WAIT},
+    unit::{self, DAEMON, DISPATCH, FALLBACK, LOCAL_DIRECTORY, PACKAGED_DIRECTORY, Unit, WAIT},
 };
 
 /// Outside NetworkManager's directories, where nothing runs it.
@@ -98,7 +98,7 @@ pub fn install(host: &Host, wanted: Wanted, is_needed: impl Fn(&Step) -> bool) -
         steps.push(write(LOCAL_BINARY, wanted.binary, 0o755));
         let write_unit = |unit: Unit| {
             write(
-                &unit.path_in(LOCAL_FOLDER),
+                &unit.path_in(LOCAL_DIRECTORY),
                 unit.for_local_binary().into(),
                 0o644,
             )
@@ -108,9 +108,9 @@ pub fn install(host: &Host, wanted: Wanted, is_needed: impl Fn(&Step) -> bool) -
     steps.retain(&is_needed);
     let is_upgrade = !steps.is_empty();
     let directory = if host.is_packaged {
-        PACKAGED_FOLDER
+        PACKAGED_DIRECTORY
     } else {
-        LOCAL_FOLDER
+        LOCAL_DIRECTORY
     };
     let links = |unit: Unit| {
         unit.links().map(move |path| Step::Link {
@@ -195,7 +195,7 @@ pub fn uninstall(
 fn local_copies() -> impl Iterator<Item = String> {
     unit::INSTALLED
         .into_iter()
-        .map(|unit| unit.path_in(LOCAL_FOLDER))
+        .map(|unit| unit.path_in(LOCAL_DIRECTORY))
         .chain([LOCAL_BINARY.into()])
 }
 
@@ -294,7 +294,7 @@ mod tests {
         assert!(steps.contains(&Step::Remove(LOCAL_BINARY.into())));
         for step in steps {
             match step {
-                Step::Link { target, .. } => assert!(target.starts_with(PACKAGED_FOLDER)),
+                Step::Link { target, .. } => assert!(target.starts_with(PACKAGED_DIRECTORY)),
                 other => assert!(matches!(other, Step::Remove(_)), "{other}"),
             }
         }

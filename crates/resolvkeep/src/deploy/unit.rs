@@ -2,8 +2,8 @@
 
 use super::{LOCAL_BINARY, PACKAGED_BINARY};
 
-pub const LOCAL_FOLDER: &str = "/etc/systemd/system";
-pub const PACKAGED_FOLDER: &str = "/usr/lib/systemd/system";
+pub const LOCAL_DIRECTORY: &str = "/etc/systemd/system";
+pub const PACKAGED_DIRECTORY: &str = "/usr/lib/systemd/system";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Unit {
@@ -39,7 +39,7 @@ impl Unit {
             .text
             .lines()
             .filter_map(|line| line.strip_prefix("WantedBy="));
-        let link = move |target| format!("{LOCAL_FOLDER}/{target}.wants/{}", self.name);
+        let link = move |target| format!("{LOCAL_DIRECTORY}/{target}.wants/{}", self.name);
         wanted_by.flat_map(str::split_whitespace).map(link)
     }
 

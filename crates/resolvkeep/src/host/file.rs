@@ -176,7 +176,7 @@ impl Regular {
                 .find(|line| line.starts_with("mnt_id:"))
                 .map(str::to_owned)
         };
-        open_directory_of(path).is_ok_and(|folder| mount_id(&folder) != mount_id(&self.file))
+        open_directory_of(path).is_ok_and(|directory| mount_id(&directory) != mount_id(&self.file))
     }
 }
 
@@ -227,9 +227,9 @@ pub fn read_input(input: impl Read, largest: u64) -> io::Result<Vec<u8>> {
     }
 }
 
-/// The entries of a folder in byte order. A missing folder has none.
-pub fn list(folder: &Path) -> io::Result<Vec<PathBuf>> {
-    let entries = match fs::read_dir(folder) {
+/// The entries of a directory in byte order. A missing directory has none.
+pub fn list(directory: &Path) -> io::Result<Vec<PathBuf>> {
+    let entries = match fs::read_dir(directory) {
         Ok(entries) => entries,
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
         Err(error) => return Err(error),
@@ -247,9 +247,9 @@ pub fn list(folder: &Path) -> io::Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
-/// The entries of a folder of any size, one at a time. One that cannot be read has none.
-pub fn each_entry(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    fs::read_dir(folder)
+/// The entries of a directory of any size, one at a time. One that cannot be read has none.
+pub fn each_entry(directory: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    fs::read_dir(directory)
         .into_iter()
         .flatten()
         .map_while(Result::ok)
@@ -271,20 +271,23 @@ pub fn remove_or_warn(path: &Path) {
     }
 }
 
-/// Makes a folder that all can enter, whatever the umask.
-pub fn make_directory(folder: &Path) -> io::Result<()> {
-    if folder.is_dir() {
+/// Makes a directory that all can enter, whatever the umask.
+pub fn make_directory(directory: &Path) -> io::Result<()> {
+    if directory.is_dir() {
         return Ok(());
     }
-    if let Some(parent) = folder
+    if let Some(parent) = directory
         .parent()
         .filter(|parent| !parent.as_os_str().is_empty())
     {
         make_directory(parent)?;
     }
-    match fs::create_dir(folder) {
-        Ok(()) => fs::set_permissions(folder, std::os::unix::fs::PermissionsExt::from_mode(0o755)),
-        Err(_) if folder.is_dir() => Ok(()),
+    match fs::create_dir(directory) {
+        Ok(()) => fs::set_permissions(
+            directory,
+            std::os::unix::fs::PermissionsExt::from_mode(0o755),
+        ),
+        Err(_) if directory.is_dir() => Ok(()),
         Err(error) => Err(error),
     }
 }

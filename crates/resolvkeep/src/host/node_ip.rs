@@ -26,7 +26,7 @@ const KUBELETS_ADDRESS: &str = "/run/nodeip-configuration/primary-ip";
 pub struct Chooser {
     inputs: Inputs,
     state: Option<State>,
-    /// Serves where there is no state folder.
+    /// Serves where there is no state directory.
     pub remembered: Remembered,
 }
 

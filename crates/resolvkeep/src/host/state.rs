@@ -1,4 +1,4 @@
-//! The state folder. Its files are a stored format: see `docs/how-it-works.md`.
+//! The state directory. Its files are a stored format: see `docs/how-it-works.md`.
 
 use std::{
     fs::{self, File},
@@ -131,14 +131,15 @@ impl State {
                 Err(Errno::EAGAIN | Errno::EACCES) => {}
                 Err(error) => return Err(failed(error.into())),
             }
-            fcntl(&file, FcntlArg::F_GETLK(&mut whole_file)).map_err(|it| failed(it.into()))?;
+            fcntl(&file, FcntlArg::F_GETLK(&mut whole_file))
+                .map_err(|error| failed(error.into()))?;
             if i32::from(whole_file.l_type) != libc::F_UNLCK {
                 return Err(LockError::HeldBy(whole_file.l_pid));
             }
         }
     }
 
-    /// False once the folder has been removed, or removed and made again.
+    /// False once the directory has been removed, or removed and made again.
     pub fn still_has(&self, lock: &Lock) -> bool {
         let at_path = fs::symlink_metadata(self.path(LOCK));
         at_path.is_ok_and(|there| {

@@ -1,4 +1,4 @@
-//! Watching paths that may not exist yet, through the folders above them.
+//! Watching paths that may not exist yet, through the directories above them.
 
 use crate::machine::Cause;
 use std::{
@@ -16,8 +16,8 @@ use super::wake::Alarm;
 pub struct Interest {
     pub path: PathBuf,
     pub cause: Cause,
-    /// Watch the path itself too: a folder for its entries, or a mount point, whose writes the
-    /// folder above does not see.
+    /// Watch the path itself too: a directory for its entries, or a mount point, whose writes the
+    /// directory above does not see.
     pub inside: bool,
 }
 
@@ -42,7 +42,7 @@ impl Interest {
 #[derive(Default)]
 struct Shared {
     interests: Vec<Interest>,
-    /// A watched folder has come or gone, so the watches are out of date.
+    /// A watched directory has come or gone, so the watches are out of date.
     stale: bool,
 }
 
@@ -112,15 +112,20 @@ impl Watcher {
                 let kinds = EventKindMask::CORE | EventKindMask::ACCESS_CLOSE;
                 let config = Config::default().with_event_kinds(kinds);
                 none.insert(RecommendedWatcher::new(
-                    move |it| sort(it, &shared, &alarm),
+                    move |event| sort(event, &shared, &alarm),
                     config,
                 )?)
             }
         };
-        // In this order a parent comes first, so a folder that appears meanwhile is not missed.
+        // In this order a parent comes first, so a directory that appears meanwhile is not missed.
         let wanted: BTreeSet<_> = interests
             .iter()
-            .flat_map(|it| it.path.ancestors().skip(usize::from(!it.inside)))
+            .flat_map(|interest| {
+                interest
+                    .path
+                    .ancestors()
+                    .skip(usize::from(!interest.inside))
+            })
             .filter(|&path| Some(path) != self.muted.as_deref())
             .map(Path::to_owned)
             .collect();

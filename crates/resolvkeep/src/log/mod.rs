@@ -40,8 +40,9 @@ pub fn init(most_detail: LevelFilter, with_fields: bool) {
     let journal = (with_fields && stderr_is_the_journal())
         .then(tracing_journald::layer)
         .and_then(Result::ok);
-    let journal = journal.map(|it| {
-        it.with_field_prefix(None)
+    let journal = journal.map(|layer| {
+        layer
+            .with_field_prefix(None)
             .with_priority_mappings(priorities)
     });
     let stderr = journal.is_none().then_some(Stderr);

@@ -12,7 +12,7 @@ use zbus::{
 };
 
 pub const SOCKET: &str = "/run/dbus/system_bus_socket";
-pub const PATIENCE: Duration = Duration::from_secs(1);
+pub const TIMEOUT: Duration = Duration::from_secs(1);
 pub const PROPERTIES: &str = "org.freedesktop.DBus.Properties";
 const DBUS: &str = "org.freedesktop.DBus";
 const DBUS_PATH: &str = "/org/freedesktop/DBus";
@@ -36,9 +36,9 @@ impl Bus {
     pub async fn connect() -> zbus::Result<Self> {
         let connecting = async {
             let builder = zbus::connection::Builder::socket(socket::connect().await?);
-            builder.method_timeout(PATIENCE).build().await
+            builder.method_timeout(TIMEOUT).build().await
         };
-        match tokio::time::timeout(PATIENCE, connecting).await {
+        match tokio::time::timeout(TIMEOUT, connecting).await {
             Ok(connection) => Ok(Self {
                 connection: connection?,
             }),

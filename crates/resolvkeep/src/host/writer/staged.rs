@@ -180,7 +180,7 @@ pub fn set_label(file: &File, wanted: Option<String>) -> io::Result<()> {
 /// Go reads the file again only if its mtime changed, and the kernel's clock for mtimes is coarse.
 pub fn set_later_mtime(file: &File, replaced: Option<&Metadata>) -> io::Result<()> {
     let replaced = replaced
-        .and_then(|it| it.modified().ok())
+        .and_then(|metadata| metadata.modified().ok())
         .unwrap_or(SystemTime::UNIX_EPOCH);
     // Some file systems keep only whole seconds.
     for step in [Duration::from_micros(1), Duration::from_secs(2)] {
