@@ -73,7 +73,7 @@ pub fn allowed_texts(moment: &Moment) -> Vec<Allowed> {
 
     // The end of a claim makes NetworkManager write, as any change of its rc-manager does.
     if (step.is_stop() || step.is_reboot())
-        && before.ours.has_drop_in
+        && (before.ours.has_drop_in || compared.ours.has_drop_in)
         && (link.is_none() || world.nm_writes_through_links())
     {
         texts.allow(&nm_text, "the end of a claim is a rewrite");
