@@ -265,7 +265,6 @@ impl Claim {
             (DropIn::Missing, Presence::Present(view)) => {
                 let keeps_off_for_no_reason = view.rc_manager == RcManager::Unmanaged
                     && observation.nm().config.opt_out().is_none();
-
                 // It may have a reason that we cannot see. If not, this makes it write again.
                 if keeps_off_for_no_reason && !was_noted {
                     nm.request(Reload::Config);

@@ -33,8 +33,10 @@ enum NameLookup {
 /// NetworkManager's runtime file, which is all that we know of its text.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 enum RuntimeFile {
-    /// A change may have been lost before our start.
+    /// `/run` may have been full for a time before our start, and nothing would show it.
     #[default]
+    Inherited,
+    /// It has been nothing to us so far.
     Unexamined,
     Current,
     /// NetworkManager has announced a change, which a reload of ours may have caused.
@@ -80,11 +82,14 @@ impl Nudges {
             RuntimeFile::Stale { .. } => RuntimeFile::Stale {
                 look_again_at: now + FAILURE_RETRY,
             },
-            RuntimeFile::Unexamined | RuntimeFile::Announced { .. } if files.run_is_full => {
+            RuntimeFile::Inherited | RuntimeFile::Unexamined | RuntimeFile::Announced { .. }
+                if files.run_is_full =>
+            {
                 RuntimeFile::Stale {
                     look_again_at: now + FAILURE_RETRY,
                 }
             }
+            RuntimeFile::Inherited => before,
             RuntimeFile::Unexamined => RuntimeFile::Current,
             _ if files.runtime.is_some() => RuntimeFile::Current,
             RuntimeFile::Announced { may_be_ours: true } => RuntimeFile::Requested,
@@ -120,6 +125,22 @@ impl Nudges {
         if needs_writing {
             nm.request(Reload::Dns);
             self.runtime_file = RuntimeFile::Requested;
+        }
+    }
+
+    /// Call this only once the file is settled. The reload makes NetworkManager's text look newer
+    /// than another writer's that we have yet to take.
+    pub fn renew_inherited_file(&mut self, nm: &mut Nm) {
+        if self.runtime_file != RuntimeFile::Inherited {
+            return;
+        }
+        match nm.presence() {
+            Presence::Unasked | Presence::Unresponsive { .. } => {}
+            Presence::Present(view) if view.rc_manager == RcManager::Unmanaged => {
+                nm.request(Reload::Dns);
+                self.runtime_file = RuntimeFile::Requested;
+            }
+            Presence::Absent | Presence::Present(_) => self.runtime_file = RuntimeFile::Current,
         }
     }
 

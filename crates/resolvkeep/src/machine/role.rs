@@ -169,7 +169,6 @@ pub fn facts(settings: &Settings, observation: &Observation, known: Knowledge) -
 pub fn nms_own_way(files: &NmFiles, known: Knowledge) -> Option<RcManager> {
     let way = match known.nm {
         Presence::Present(view) if view.rc_manager != RcManager::Unmanaged => view.rc_manager,
-
         Presence::Present(_) if known.nms_way_before_claim.is_none() => return None,
         Presence::Unasked | Presence::Absent if !files.is_installed => return None,
         _ => match &files.config.rc_manager {

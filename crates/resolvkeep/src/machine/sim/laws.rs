@@ -157,6 +157,13 @@ impl History {
         {
             self.record.text_is_excused = true;
         }
+        // Without a claim we leave such a stale file alone, until the reload that makes one.
+        if !self.ours.drop_in.is_in_place()
+            && self.ours.nm.owner.is_some()
+            && self.ours.nm.last_text != self.ours.nm_text()
+        {
+            self.record.text_is_excused = true;
+        }
         // Someone has written into NetworkManager's own file through a link. Our reload undoes that.
         let runtime = self.ours.nm.runtime.as_ref();
         if runtime.is_some_and(|runtime| runtime.bytes != self.ours.nm.last_text.as_bytes()) {
@@ -329,7 +336,6 @@ impl History {
                 Code::LinkLeftAlone => is_beaten || self.settings.mode == Mode::Repair,
                 Code::WriterStuck => self.ours.open_inode.is_some(),
                 Code::ResolvedNotConfigured | Code::ResolvedStrays => self.faults.pin_is_silent,
-
                 _ => false,
             };
             require(is_true, &format!("the warning {} has a cause", code.name()))?;
@@ -463,16 +469,21 @@ impl History {
         let has_crashed = std::mem::take(&mut self.record.has_crashed);
         self.record.wrote_over_link = false;
         let ends_links = events.iter().any(|event| is_foreign_write(*event));
-        let link_is_excused = std::mem::take(&mut self.record.link_is_excused) || (has_crashed && ends_links)
-// NetworkManager has written in between, and nothing shows that it could.
- || events.iter().filter(|event| matches!(event, Event::Configure(_))).count() > 1;
+        // NetworkManager has written between the two, and nothing shows that it could.
+        let configurations = events
+            .iter()
+            .filter(|event| matches!(event, Event::Configure(_)));
+        let link_is_excused = std::mem::take(&mut self.record.link_is_excused)
+            || (has_crashed && ends_links)
+            || configurations.count() > 1;
         let may_have_reverted =
             matches!(self.ours.resolv_conf, Entry::Link(..)) || has_crashed || events.len() > 1;
         let text_is_excused = std::mem::take(&mut self.record.text_is_excused)
             || link_is_excused
             // An empty file gets its source again, and so does a link that leads nowhere.
             || twin.text.is_empty()
-            || self.role() == Some(Role::Following) || (twin.link.is_some() && self.is_nms_way_hidden(&events))
+            || self.role() == Some(Role::Following)
+            || (twin.link.is_some() && self.is_nms_way_hidden(&events))
             // The target never had the writes that went to the stand-in.
             || (may_have_reverted && self.have_targets_diverged())
             || self.is_order_of_writes_unknowable(&events, has_crashed);
