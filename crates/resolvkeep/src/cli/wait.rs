@@ -107,10 +107,7 @@ fn obstacle(survey: &Survey, daemon: Option<&Snapshot>, nm: &Presence) -> Option
         return Some("the claim on NetworkManager's file is not settled".into());
     }
     let (_, upstreams) = survey.servers_and_upstreams();
-    let has_forwarders = survey
-        .lookups()
-        .forwarders()
-        .is_some_and(|servers| !servers.is_empty());
+    let has_forwarders = !survey.lookups().forwarders().is_empty();
     if (role.follows_networkmanager() || is_connecting) && upstreams.is_empty() && !has_forwarders {
         return Some("the file has no upstream server yet".into());
     }

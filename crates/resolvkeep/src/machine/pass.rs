@@ -9,6 +9,7 @@ use resolvkeep_core::{
     finding::Finding,
     role::{LinkPolicy, RcManager, Role},
     status::Snapshot,
+    text,
 };
 
 use super::{
@@ -20,7 +21,7 @@ use super::{
     source::Taken,
     store::Saved,
     timing::POLL_INTERVAL,
-    upstreams::Lookups,
+    upstreams::{Holding, Lookups},
 };
 
 impl Machine {
@@ -222,12 +223,18 @@ impl Machine {
             self.forwarders.keep_as_they_are();
             return;
         }
-        let mut servers = lookups.forwarders();
-        if !self.settings.hold_upstreams {
-            servers.get_or_insert_default();
-        }
+        let servers = lookups.forwarders();
+        // The wait runs beside that for the file's held servers, so that both end together.
+        let has_only_held = servers.is_empty() || !text::has_own_server(lookups.text);
+        let holding = if !self.settings.hold_upstreams {
+            Holding::Never
+        } else if has_only_held && self.nm.is_connected() && !lookups.nm_has_upstream() {
+            Holding::ForAWhile
+        } else {
+            Holding::UntilThereAreOthers
+        };
         self.forwarders
-            .update(now, servers, &self.address.recent, self.nm.is_connected());
+            .update(now, servers, &self.address.recent, holding);
     }
 
     fn to_save(&self) -> Saved {

@@ -31,9 +31,8 @@ impl Lookups<'_> {
         self.file_is_resolveds() || self.surroundings.resolved.is_in_nsswitch
     }
 
-    /// The servers for the local resolver to forward to. `None` while the cache that hides them
-    /// from the file has none either, so that the last ones can stay.
-    pub fn forwarders(self) -> Option<Vec<Server>> {
+    /// The servers for the local resolver to forward to. Behind a cache, they are the cache's.
+    pub fn forwarders(self) -> Vec<Server> {
         let Surroundings { nm, resolved, .. } = self.surroundings;
         let nms_servers = text::servers(nm.text());
         let nm_has_a_cache = !nms_servers.is_empty() && nms_servers.iter().all(Server::is_loopback);
@@ -42,12 +41,21 @@ impl Lookups<'_> {
         } else if nm_has_a_cache {
             &[&nm.no_stub]
         } else {
-            return Some(self.remote_servers(self.text));
+            &[]
         };
         let texts = [self.text].into_iter().chain(hidden_in.iter().copied());
         texts
             .map(|text| self.remote_servers(text))
             .find(|servers| !servers.is_empty())
+            .unwrap_or_default()
+    }
+
+    /// Returns true if NetworkManager's files name a server on another host.
+    pub fn nm_has_upstream(self) -> bool {
+        let nm = &self.surroundings.nm;
+        [nm.text(), &nm.no_stub]
+            .into_iter()
+            .any(|text| !self.remote_servers(text).is_empty())
     }
 
     /// `None` where resolved is not ours to configure, or there is no pin to give it.
@@ -84,6 +92,15 @@ impl Lookups<'_> {
     }
 }
 
+/// How long the last servers stay once there are no others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Holding {
+    Never,
+    /// NetworkManager is connected and has no server, which may be meant.
+    ForAWhile,
+    UntilThereAreOthers,
+}
+
 /// What the local resolver is told to forward to.
 #[derive(Debug)]
 pub struct Forwarders {
@@ -105,18 +122,17 @@ impl Forwarders {
         }
     }
 
-    /// With no `servers` the last ones stay, until NetworkManager has been connected for a while.
+    /// With no `servers` the last ones stay, for as long as `holding` allows.
     pub fn update(
         &mut self,
         now: Instant,
-        servers: Option<Vec<Server>>,
+        mut servers: Vec<Server>,
         own_addresses: &[IpAddr],
-        nm_is_connected: bool,
+        holding: Holding,
     ) {
-        let is_holding = servers.is_none() && text::has_own_server(&self.upstream_conf);
-        self.lack = self.lack.after(now, is_holding && nm_is_connected);
-        if servers.is_some() || self.lack == Lack::Lasting {
-            let mut servers = servers.unwrap_or_default();
+        let is_lacking = holding == Holding::ForAWhile && text::has_own_server(&self.upstream_conf);
+        self.lack = self.lack.after(now, is_lacking);
+        if !servers.is_empty() || holding == Holding::Never || self.lack == Lack::Lasting {
             servers.retain(|server| !server.is_one_of(own_addresses));
             self.upstream_conf = text::upstream_conf(&servers);
         }
