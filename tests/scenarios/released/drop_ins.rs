@@ -50,7 +50,9 @@ fn a_withdrawal_is_finished() {
 
 #[test]
 fn a_claim_tells_whether_the_links_target_was_only_networkmanagers_copy() {
-    scenario(|_| {
+    scenario(|host| {
+        // Only the drop-in can then tell how NetworkManager treated the link.
+        host.default_rc_manager("auto");
         let settles_on = |upstream| {
             file::put(
                 file::NM_RUNTIME,
