@@ -37,6 +37,8 @@ pub struct Record {
     /// Since when NetworkManager has been connected with no server, under this daemon's eyes.
     serverless_since: Option<Instant>,
     resolved_restarts: Vec<Instant>,
+    /// Someone has removed it, and it has not been seen in order since.
+    resolved_lost_drop_in: bool,
 }
 
 impl Record {
@@ -157,12 +159,16 @@ impl History {
         {
             self.record.text_is_excused = true;
         }
-        // Without a claim we leave such a stale file alone, until the reload that makes one.
-        if !self.ours.drop_in.is_in_place()
+        // A stale file that we had no claim on, or did not see go stale, is renewed by any reload.
+        let has_lasted = self.record.events.is_empty() && !self.ours.run_is_full;
+        if (has_lasted || !self.ours.drop_in.is_in_place())
             && self.ours.nm.owner.is_some()
             && self.ours.nm.last_text != self.ours.nm_text()
         {
             self.record.text_is_excused = true;
+        }
+        if event == Event::RemoveResolvedDropIn {
+            self.record.resolved_lost_drop_in = true;
         }
         // Someone has written into NetworkManager's own file through a link. Our reload undoes that.
         let runtime = self.ours.nm.runtime.as_ref();
@@ -200,8 +206,8 @@ impl History {
         }
     }
 
-    /// The admin's setting went while a call was lost, or just as our claim came. So NetworkManager
-    /// has not shown us how it treats a link by default.
+    /// A call was lost as NetworkManager started or the admin's setting went, or that setting went
+    /// just as our claim came. So NetworkManager has not shown us how it treats a link by default.
     fn is_nms_way_hidden(&self, events: &[Event]) -> bool {
         let nm_wrote_through_links = self.ours.default_way != RcManager::File;
         let has_noted_the_wrong_way = self.ours.drop_in
@@ -209,10 +215,11 @@ impl History {
                 nm_wrote_through_links,
             };
         let has_just_changed = events.contains(&Event::Configure(AdminConfig::None))
-            && self.record.warned_of.contains(&Code::NmUnresponsive);
-        self.record.has_had_admins_way
-            && !self.ours.default_is_configured
-            && (has_noted_the_wrong_way || has_just_changed)
+            || events.contains(&Event::RestartNm);
+        let has_not_answered = self.record.warned_of.contains(&Code::NmUnresponsive);
+        !self.ours.default_is_configured
+            && ((self.record.has_had_admins_way && has_noted_the_wrong_way)
+                || (has_just_changed && has_not_answered))
     }
 
     fn have_targets_diverged(&self) -> bool {
@@ -287,7 +294,9 @@ impl History {
     }
 
     fn check_ready(&self) -> Result<(), String> {
-        let is_explained = self.explains_a_missing_pin() || self.ours.run_is_full;
+        // With no status to hold it, the warning is in the log line that comes next.
+        let has_no_status = self.record.warned_of.contains(&Code::StateUnwritable);
+        let is_explained = self.explains_a_missing_pin() || self.ours.run_is_full || has_no_status;
         require(
             is_pinned(&self.ours) || is_explained,
             "ready means a right file, or a warning that says why not",
@@ -411,7 +420,7 @@ impl History {
         )
     }
 
-    fn check_others_settings(&self) -> Result<(), String> {
+    fn check_others_settings(&mut self) -> Result<(), String> {
         let upstream_conf = self
             .ours
             .state
@@ -430,10 +439,12 @@ impl History {
             .resolved_has
             .as_ref()
             .is_some_and(|text| text.contains("DNS=127.0.0.1"));
-        require(
-            has_pin == should_have_pin && self.ours.resolved_has == self.ours.resolved_drop_in,
-            "resolved has our settings",
-        )
+        let is_in_order =
+            has_pin == should_have_pin && self.ours.resolved_has == self.ours.resolved_drop_in;
+        self.record.resolved_lost_drop_in &= !is_in_order;
+        // A daemon that wants nothing of resolved has no sign that an earlier one gave it something.
+        let is_excused = self.record.resolved_lost_drop_in && !should_have_pin;
+        require(is_in_order || is_excused, "resolved has our settings")
     }
 
     /// A quiet host means no action and no deadline.

@@ -15,6 +15,7 @@ mod shell;
 use history::{History, Tally};
 
 const USUAL_HISTORIES: u64 = 10_000;
+const MOST_SEEDS_SHOWN: usize = 20;
 
 #[expect(
     clippy::disallowed_methods,
@@ -31,14 +32,14 @@ fn every_history_keeps_the_laws() {
     let count = number_from_environment("SIM_HISTORIES").unwrap_or(USUAL_HISTORIES);
     let threads = std::thread::available_parallelism().map_or(1, usize::from);
     let run_share = |share: usize| {
-        let mut tally = Tally::default();
+        let (mut tally, mut failed_seeds) = (Tally::default(), Vec::new());
         for seed in (first..first + count).skip(share).step_by(threads) {
             match History::new(seed).run() {
                 Ok(of_history) => tally.add(of_history),
-                Err(_) => return Err(seed),
+                Err(_) => failed_seeds.push(seed),
             }
         }
-        Ok(tally)
+        (tally, failed_seeds)
     };
     let results: Vec<_> = std::thread::scope(|scope| {
         let shares: Vec<_> = (0..threads)
@@ -50,15 +51,20 @@ fn every_history_keeps_the_laws() {
             .collect()
     });
 
-    if let Some(seed) = results.iter().filter_map(|result| result.err()).min() {
-        let story = History::new(seed).with_story().run().unwrap_err();
-        panic!(
-            "{story}\nTo replay it: SIM_SEED={seed} SIM_HISTORIES=1 cargo test -p resolvkeep sim"
-        );
-    }
-    let mut tally = Tally::default();
-    for of_share in results.into_iter().flatten() {
+    let (mut tally, mut failed_seeds) = (Tally::default(), Vec::new());
+    for (of_share, failed) in results {
         tally.add(of_share);
+        failed_seeds.extend(failed);
+    }
+    failed_seeds.sort_unstable();
+    if let Some(&seed) = failed_seeds.first() {
+        let story = History::new(seed).with_story().run().unwrap_err();
+        let failures = failed_seeds.len();
+        failed_seeds.truncate(MOST_SEEDS_SHOWN);
+        panic!(
+            "{story}\nTo replay it: SIM_SEED={seed} SIM_HISTORIES=1 cargo test -p resolvkeep sim\n\
+             {failures} of {count} histories failed, beginning with {failed_seeds:?}"
+        );
     }
     println!("{count} histories: {tally:?}");
     // The exceptions to the second law must not eat it up.
