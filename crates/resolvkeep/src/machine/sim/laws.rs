@@ -420,12 +420,13 @@ impl History {
         )
     }
 
+    fn upstream_conf(&self) -> Option<String> {
+        let state = self.ours.state.as_ref()?;
+        Some(String::from_utf8_lossy(&state.upstream_conf).into_owned())
+    }
+
     fn check_others_settings(&mut self) -> Result<(), String> {
-        let upstream_conf = self
-            .ours
-            .state
-            .as_ref()
-            .map(|state| String::from_utf8_lossy(&state.upstream_conf));
+        let upstream_conf = self.upstream_conf();
         let text = self.ours.text();
         let mut upstreams = text
             .lines()
@@ -449,7 +450,11 @@ impl History {
 
     /// A quiet host means no action and no deadline.
     fn check_rest(&mut self) -> Result<(), String> {
-        let is_holding = !without_us(&self.ours).held.is_empty();
+        let forwards_to_old_servers = !self.ours.text().contains("nameserver 192")
+            && self
+                .upstream_conf()
+                .is_some_and(|conf| conf.contains("nameserver"));
+        let is_holding = !without_us(&self.ours).held.is_empty() || forwards_to_old_servers;
         // resolved is polled where it can stray, and a file that is still open is read again.
         let has_reason_to_wait = self.has_resolved || self.ours.open_inode.is_some() || is_holding;
         let Some(daemon) = self.daemon.as_mut().filter(|_| !has_reason_to_wait) else {
