@@ -74,14 +74,19 @@ fn ignite(flags: &str) {
         format!("{ROOT}/usr/lib/systemd/system-preset/00-lab.preset"),
         "disable systemd-resolved*\ndisable systemd-network*\ndisable resolvkeep-dispatch*\n",
     );
+    // Like an initramfs, the root that Ignition runs from is not the one that it fills.
+    let initramfs = machine::own_root().unwrap();
     let said = sh(&format!(
-        "cd {ROOT}; mkdir sysroot; mount --bind . sysroot; mount -t proc proc proc; mount --bind /dev dev
-         chroot . ignition-validate /root/out.ign 2>&1
+        "mkdir /run/initramfs; cd /run/initramfs; mkdir root upper work
+         mount -t overlay overlay -o lowerdir={},upperdir=upper,workdir=work root
+         cd root; mkdir sysroot; mount --bind {ROOT} sysroot; mount -t proc proc proc; mount --bind /dev dev
+         chroot . ignition-validate /sysroot/root/out.ign 2>&1
          ignition=$(chroot . find /usr/lib /usr/bin /usr/sbin -type f -name ignition)
          for stage in fetch-offline files; do
-           IGNITION_CONFIG_FILE=/root/out.ign chroot . $ignition -platform file -stage $stage -root /sysroot -log-to-stdout >&2
+           IGNITION_CONFIG_FILE=/sysroot/root/out.ign chroot . $ignition -platform file -stage $stage -root /sysroot -log-to-stdout >&2
          done
-         umount sysroot proc dev; rm etc/machine-id"
+         cd /; umount -R /run/initramfs/root; rm {ROOT}/etc/machine-id",
+        initramfs.display()
     ));
     assert_eq!(said, "", "ignition-validate has remarks");
 }

@@ -12,6 +12,7 @@ pub mod machine;
 pub mod packages;
 pub mod process;
 pub mod reader;
+pub mod release;
 pub mod router;
 pub mod sandbox;
 
@@ -65,6 +66,7 @@ pub fn scenario(story: impl FnOnce(&mut Host)) {
 
 /// A [`scenario`] that needs a [`Machine`], whose packages must be fetched from outside.
 pub fn systemd_scenario(story: impl FnOnce(&mut Host)) {
+    machine::own_root().unwrap();
     machine::base_root().unwrap();
     scenario(story);
 }

@@ -17,14 +17,16 @@ use crate::{
     host::{DHCP, NM_CONFIG, profile},
     packages,
     process::{Ran, check},
+    release::Release,
     sandbox, sh,
 };
 
 const DEBIAN: &str = "systemd,systemd-sysv,dbus,network-manager,udev,iproute2,procps,\
                       systemd-resolved,libnss-resolve,rpm,ignition,policycoreutils,\
-                      network-manager-openvpn";
+                      network-manager-openvpn,shellcheck";
 const FEDORA: &str = "systemd systemd-resolved dbus NetworkManager iproute procps-ng util-linux \
-                      rpm ignition ignition-validate policycoreutils diffutils findutils NetworkManager-openvpn";
+                      rpm ignition ignition-validate policycoreutils diffutils findutils NetworkManager-openvpn \
+                      ShellCheck";
 
 /// Where the machine's files are, seen from outside it.
 pub const ROOT: &str = "/run/machine/root";
@@ -48,9 +50,18 @@ const BOOT: &str = "
     mount --make-rshared /
     exec setpriv --bounding-set -sys_time,-sys_module,-sys_rawio env -i container=other /lib/systemd/systemd";
 
+/// The root that a [`Machine`] boots.
 pub fn base_root() -> anyhow::Result<PathBuf> {
+    match Release::chosen() {
+        Some(release) => release.root(),
+        None => own_root(),
+    }
+}
+
+/// A root of this machine's own release.
+pub fn own_root() -> anyhow::Result<PathBuf> {
     if packages::has_program("apt-get") {
-        return build_root("systemd", DEBIAN);
+        return build_root("systemd", None, DEBIAN);
     }
     packages::cached("systemd", FEDORA, |root| {
         let dnf = format!(
@@ -61,19 +72,36 @@ pub fn base_root() -> anyhow::Result<PathBuf> {
     })
 }
 
-/// A root of this machine's own release.
-pub fn build_root(name: &str, include: &str) -> anyhow::Result<PathBuf> {
+/// A root of Debian's `suite`, or of this machine's own release.
+pub fn build_root(name: &str, suite: Option<&str>, include: &str) -> anyhow::Result<PathBuf> {
     packages::cached(name, include, |root| {
         packages::install_tool("mmdebstrap", "", "mmdebstrap")?;
+        let choose = match suite {
+            Some(suite) => format!("suite={suite}"),
+            None => {
+                ". /etc/os-release; suite=$VERSION_CODENAME; test $ID = ubuntu && more=,universe"
+                    .into()
+            }
+        };
+        // Debian 11 must hold /bin and /lib in its /usr too, which goes over this machine's. Its
+        // security archive lists packages that are gone.
+        let setup = match suite {
+            Some("bullseye") => {
+                r#"cd "$1"; sed -i /-security/d etc/apt/sources.list
+                   for to in bin sbin lib lib64; do mkdir -p usr/$to; ln -s usr/$to .; done"#
+            }
+            _ => "true",
+        };
         let build = format!(
-            ". /etc/os-release; test $ID = ubuntu && more=,universe
+            "{choose}
              mmdebstrap --quiet --variant=apt --components=main$more --include={include} \
-               --aptopt='Acquire::Retries \"3\"' $VERSION_CODENAME \"$0\""
+               --setup-hook=\"$1\" --dpkgopt=force-unsafe-io --aptopt='Acquire::Retries \"3\"' $suite \"$0\""
         );
         check(
             sandbox::as_root("unshare")?
                 .args(["--mount", "sh", "-c", &build])
-                .arg(root),
+                .arg(root)
+                .arg(setup),
         )
     })
 }
@@ -99,7 +127,12 @@ impl Machine {
         sandbox::mount_new("cgroup2", "/run/cgroup", MsFlags::empty(), "");
 
         let inside = |path: &str| format!("{ROOT}{path}");
-        put(inside("/etc/NetworkManager/NetworkManager.conf"), NM_CONFIG);
+        let nm_config = if file::exists(inside("/usr/bin/pkaction")) {
+            NM_CONFIG.replace("auth-polkit=false\n", "")
+        } else {
+            NM_CONFIG.into()
+        };
+        put(inside("/etc/NetworkManager/NetworkManager.conf"), nm_config);
         put(
             inside("/usr/lib/NetworkManager/conf.d/10-distribution.conf"),
             "[main]\nrc-manager=symlink\n",
@@ -124,6 +157,7 @@ impl Machine {
         fs::copy(crate::binary(), inside(DOWNLOAD)).unwrap();
         sh(&format!(
             "cd {ROOT}; rm -f etc/resolv.conf; chroot . systemctl -q disable systemd-resolved
+             chroot . systemctl -q add-wants multi-user.target network-online.target
              mkdir -p .{0}; mount --bind {0} .{0}",
             scratch.display()
         ));
@@ -188,16 +222,11 @@ impl Machine {
 
     pub fn run(&self, script: &str) -> Ran {
         let mut command = Command::new("/usr/bin/nsenter");
-        command.args([
-            "--target=1",
-            "--pid",
-            "--uts",
-            "--ipc",
-            "--cgroup",
-            "/bin/sh",
-            "-ec",
-            script,
-        ]);
+        // From util-linux 2.41, `--target=1` would mean the lab's first process, not the machine's.
+        for kind in ["pid", "uts", "ipc", "cgroup"] {
+            command.arg(format!("--{kind}=/proc/1/ns/{kind}"));
+        }
+        command.args(["/bin/sh", "-ec", script]);
         Ran::of(
             command
                 .env("PATH", "/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin")
@@ -236,6 +265,7 @@ impl Drop for Machine {
         if std::thread::panicking() && self.systemd.is_some() && !file::exists(ROOT) {
             let journal =
                 self.run("journalctl -b -n 25 -o cat -u 'resolvkeep*' -u bootkube -u kubelet");
+            eprintln!("--- jobs\n{}", self.run("systemctl list-jobs 2>&1").stdout);
             eprintln!("--- journal\n{}", journal.stdout);
         }
         // A thread that the scenario started may share our root, which would forbid the move.

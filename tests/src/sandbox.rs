@@ -10,7 +10,12 @@ use std::{
 use anyhow::ensure;
 use nix::mount::{MsFlags, mount};
 
-use crate::{file::put, packages, process::check};
+use crate::{
+    file::put,
+    packages,
+    process::check,
+    release::{self, Release},
+};
 
 const SCRATCH: &str = "RESOLVKEEP_LAB_SCRATCH";
 const OVERLAY: &str = "RESOLVKEEP_LAB_OVERLAY";
@@ -49,7 +54,10 @@ pub fn launch<T>(
     arguments: &[&str],
     start: fn(&mut Command) -> io::Result<T>,
 ) -> anyhow::Result<T> {
-    let overlay = packages::for_host()?;
+    let overlay = match Release::chosen() {
+        Some(release) => release.root().map(|_| None)?,
+        None => packages::for_host()?,
+    };
     let scratch = tempfile::Builder::new()
         .prefix("resolvkeep-lab-")
         .tempdir_in("/var/tmp")?;
@@ -70,6 +78,10 @@ pub fn launch<T>(
         (OUTER_NAMESPACES, Some(namespaces().join(" ").into())),
         (crate::BINARY_VARIABLE, Some(crate::binary().into())),
         ("CARGO_TARGET_DIR", Some(crate::target_folder())),
+        (
+            release::VARIABLE,
+            env::var_os(release::VARIABLE).map(PathBuf::from),
+        ),
         ("CI", env::var_os("CI").map(PathBuf::from)),
         ("PATH", Some(path.into())),
     ];
@@ -123,16 +135,20 @@ pub(crate) fn furnish() {
     );
     put(etc.join("hosts"), "127.0.0.1 localhost\n::1 localhost\n");
     put(etc.join("machine-id"), "0123456789abcdef0123456789abcdef\n");
+    let release_root = Release::chosen().map(|release| release.root().unwrap());
+    let mut copy = Command::new("cp");
+    copy.current_dir(release_root.as_deref().unwrap_or(Path::new("/")));
     check(
-        Command::new("cp")
-            .args(["-R", "/etc/alternatives", "/etc/ld.so.cache"])
+        copy.args(["-R", "etc/alternatives", "etc/ld.so.cache"])
             .arg(&etc),
     )
     .unwrap();
     fs::create_dir(&bin).unwrap();
     symlink(crate::binary(), bin.join("resolvkeep")).unwrap();
 
-    if let Some(overlay) = env::var_os(OVERLAY) {
+    if let Some(root) = release_root {
+        replace_usr(&root.join("usr"));
+    } else if let Some(overlay) = env::var_os(OVERLAY) {
         lay_over_usr(overlay.as_ref());
     }
     bind(&etc, "/etc");
@@ -143,6 +159,13 @@ pub(crate) fn furnish() {
     mount_new("sysfs", "/sys", MsFlags::MS_RDONLY, "");
     nix::unistd::sethostname("lab-host").unwrap();
     crate::sh("ip link set lo up");
+}
+
+/// From here on, every program that we start is the other release's.
+fn replace_usr(usr: &Path) {
+    bind(usr, "/usr");
+    let flags = MsFlags::MS_BIND | MsFlags::MS_REMOUNT | MsFlags::MS_RDONLY;
+    mount(None::<&str>, "/usr", None::<&str>, flags, None::<&str>).unwrap();
 }
 
 pub fn lay_over_usr(usr: &Path) {

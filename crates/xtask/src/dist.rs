@@ -43,6 +43,10 @@ const LAYOUT: [(&str, &str); 9] = [
     ("\"$BINARY\"", "bin/"),
 ];
 
+pub fn folder() -> PathBuf {
+    target_folder().join("dist")
+}
+
 /// Gives the folder that it filled.
 pub fn run() -> anyhow::Result<PathBuf> {
     let binary = build_static("release")?;
@@ -53,7 +57,7 @@ pub fn run() -> anyhow::Result<PathBuf> {
     );
     packages::install_tool("rpm", "rpm-build", "rpmbuild")?;
 
-    let (out, work) = (target_folder().join("dist"), tempfile::tempdir()?);
+    let (out, work) = (folder(), tempfile::tempdir()?);
     let sh = |script: &str| {
         let mut command = shell(&format!("umask 022\n{script}"));
         let variables: [(_, &Path); 3] =

@@ -6,6 +6,7 @@ mod demo;
 mod dist;
 mod generate;
 mod installs;
+mod matrix;
 mod record;
 #[cfg(test)]
 mod released;
@@ -25,6 +26,8 @@ enum Task {
         #[arg(long)]
         vm: bool,
     },
+    /// Run the scenarios on Debian 11 and Debian 13
+    Matrix(matrix::Options),
     /// Build the static binary, the tarballs, the RPM and their checksums
     Dist,
     /// Write the man pages and shell completions
@@ -56,6 +59,7 @@ fn main() -> anyhow::Result<()> {
             vm::prepare().and_then(|()| again_with_release_binary())
         }
         (Task::Test { vm: true }, true) => vm::check(),
+        (Task::Matrix(options), _) => matrix::run(&options),
         (Task::Dist, _) => dist::run().map(drop),
         (Task::Generate, _) => generate::run(),
         (Task::Record, false) => record::prepare().and_then(|()| again_in_the_lab()),

@@ -18,12 +18,11 @@ pub fn run() -> anyhow::Result<()> {
 
     sandbox::as_root("true")?;
     packages::for_host()?;
-    machine::base_root()?;
+    machine::own_root()?;
     let dist = dist::run()?;
     installs::build(&dist)?;
     let binary = dist.join("resolvkeep");
-    // Scenarios mostly wait, so more of them than there are cores can run at once.
-    let threads = 2 * std::thread::available_parallelism()?.get().min(4);
+    let threads = threads()?;
     let mut tests = cargo(&format!(
         "test --locked --workspace --no-fail-fast -- --test-threads={threads}"
     ));
@@ -40,4 +39,9 @@ pub fn run() -> anyhow::Result<()> {
         shrink: false,
         no_daemon: false,
     })
+}
+
+/// Scenarios mostly wait, so more of them than there are cores can run at once.
+pub fn threads() -> std::io::Result<usize> {
+    Ok(2 * std::thread::available_parallelism()?.get().min(4))
 }

@@ -45,7 +45,7 @@ fn fetch() -> anyhow::Result<(PathBuf, PathBuf)> {
         "the virtual machine is built from Debian's packages"
     );
     Ok((
-        machine::build_root("selinux", GUEST)?,
+        machine::build_root("selinux", None, GUEST)?,
         packages::unpacked(&TOOLS)?,
     ))
 }

@@ -1,0 +1,53 @@
+//! Whose programs the throwaway hosts run: this machine's release, or one of the matrix.
+
+use std::path::PathBuf;
+
+use crate::{machine, sh};
+
+/// Names a release of the matrix. Without it, the lab uses this machine's own.
+pub const VARIABLE: &str = "RESOLVKEEP_LAB_RELEASE";
+
+const COMMON_PACKAGES: &str = "systemd,systemd-sysv,dbus,network-manager,udev,iproute2,procps,\
+                               libnss-resolve,rpm,network-manager-openvpn,dnsmasq-base,shellcheck";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Release {
+    pub name: &'static str,
+    suite: &'static str,
+    own_packages: &'static str,
+}
+
+/// Nearest to RHEL 8 and to RHEL 10.
+pub const MATRIX: [Release; 2] = [
+    Release {
+        name: "debian-11",
+        suite: "bullseye",
+        own_packages: "ansible",
+    },
+    Release {
+        name: "debian-13",
+        suite: "trixie",
+        own_packages: "ansible-core,systemd-resolved,dbus-broker,polkitd",
+    },
+];
+
+impl Release {
+    /// `None` for this machine's own release.
+    pub fn chosen() -> Option<Self> {
+        let name = std::env::var(VARIABLE).ok()?;
+        let release = MATRIX.into_iter().find(|release| release.name == name);
+        Some(release.unwrap_or_else(|| panic!("{VARIABLE}: {name} is not in the matrix")))
+    }
+
+    /// Builds it on the first call.
+    pub fn root(self) -> anyhow::Result<PathBuf> {
+        let packages = format!("{COMMON_PACKAGES},{}", self.own_packages);
+        machine::build_root(self.name, Some(self.suite), &packages)
+    }
+}
+
+/// The `30` of NetworkManager 1.30.6, for a scenario in which releases differ on purpose.
+pub fn nm_minor_version() -> u32 {
+    let version = sh("NetworkManager --version");
+    version.split('.').nth(1).unwrap().parse().unwrap()
+}
