@@ -3,11 +3,15 @@
 use std::{collections::BTreeMap, path::PathBuf};
 
 use resolvkeep_core::{
-    nm_config::{NmConfig, NmSetting},
+    nm_config::{NmBuild, NmConfig, NmSetting},
     role::RcManager,
 };
 
 use crate::machine::{Content, DropIn, Stamp, nm::View, store::Saved};
+
+const NM_VERSION: &str = "1.42.4";
+/// The model's NetworkManager passes over this snippet.
+const OPT_OUT_FOR_OLD_VERSIONS: &str = "[.config]\nenable=nm-version-max:1.20\n[main]\ndns=none\n";
 
 /// Where a link can point.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -272,7 +276,7 @@ impl Host {
     pub fn nm_view(&self) -> Option<View> {
         Some(View {
             owner: format!(":1.{}", self.nm.owner?),
-            version: "1.42.4".into(),
+            version: NM_VERSION.into(),
             rc_manager: self.nm.rc_manager,
             is_connecting: false,
             is_connected: self.nm.is_connected,
@@ -303,10 +307,22 @@ impl Host {
             ),
             AdminConfig::None => None,
         };
-        NmConfig {
+        let mut config = NmConfig {
             rc_manager,
             dns: None,
+        };
+        if self.default_is_configured {
+            let build = NmBuild {
+                version: Some(NM_VERSION.into()),
+                enable_tag: None,
+            };
+            config.read_snippet(
+                "/usr/lib/NetworkManager/conf.d/old.conf".as_ref(),
+                OPT_OUT_FOR_OLD_VERSIONS,
+                &build,
+            );
         }
+        config
     }
 
     /// Everything that runs ends, and `/run` is empty.
