@@ -274,3 +274,19 @@ fn no_lookup_fails_through_200_rewrites() {
         reader.never_failed();
     });
 }
+
+#[test]
+fn a_bus_with_no_networkmanager_on_it_is_no_cause_for_a_warning() {
+    scenario(|host| {
+        file::put(file::PATH, "nameserver 192.0.2.7\n");
+        host.start_bus();
+        let daemon = Daemon::start();
+        sh("resolvkeep wait --timeout 30");
+        // Longer than the daemon takes to give up on a call that keeps failing.
+        throughout_for(
+            std::time::Duration::from_secs(4),
+            "nothing is amiss",
+            || !daemon.log().contains("warning"),
+        );
+    });
+}

@@ -7,7 +7,7 @@ use std::{io, time::Duration};
 
 pub use subscription::{Notice, Subscription};
 use zbus::{
-    Connection, Proxy,
+    Connection, Proxy, fdo,
     proxy::{Builder, CacheProperties, Defaults},
 };
 
@@ -50,7 +50,7 @@ impl Bus {
     pub async fn owner(&self, service: &str) -> zbus::Result<Option<String>> {
         let broker: BrokerProxy = self.proxy(DBUS).await?;
         match broker.get_name_owner(service).await {
-            Err(zbus::Error::MethodError(name, ..)) if name.ends_with(".NameHasNoOwner") => {
+            Err(zbus::Error::FDO(error)) if matches!(*error, fdo::Error::NameHasNoOwner(_)) => {
                 Ok(None)
             }
             owner => owner.map(Some),
