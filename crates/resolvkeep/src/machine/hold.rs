@@ -58,7 +58,11 @@ impl LastSeen {
             };
         };
         let mut nms_servers = text::servers(memory.as_bytes());
-        match &self.nms_servers {
+        // After a crash, the file may hold servers from a text that we never got to record.
+        let remembered = text::servers(self.memory.as_bytes());
+        let holds_unrecorded = !text::has_own_server(text)
+            && !nms_servers.iter().any(|server| remembered.contains(server));
+        match self.nms_servers.as_ref().filter(|_| !holds_unrecorded) {
             Some(known) if !text::has_own_server(text) => {
                 nms_servers.retain(|server| known.contains(server))
             }

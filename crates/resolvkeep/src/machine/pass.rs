@@ -102,8 +102,10 @@ impl Machine {
             && !super::claim::would_lose(&files.config);
         let is_kept_off_by_admin =
             files.config.opt_out().is_some() && self.nm.rc_manager() == Some(RcManager::Unmanaged);
-        let nm_may_write =
-            self.settings.is_system_file() && !is_kept_off_by_us && !is_kept_off_by_admin;
+        // It may have written under one config, and been given another before we looked.
+        let has_just_acted = observation.causes.has(Cause::NetworkManager);
+        let is_kept_off = (is_kept_off_by_us || is_kept_off_by_admin) && !has_just_acted;
+        let nm_may_write = self.settings.is_system_file() && !is_kept_off;
 
         let was_overwritten = self.link.is_overwritten();
         self.link = self.link.after(observation, nm_may_write);

@@ -39,6 +39,8 @@ pub struct Record {
     resolved_restarts: Vec<Instant>,
     /// Someone has removed it, and it has not been seen in order since.
     resolved_lost_drop_in: bool,
+    /// NetworkManager's runtime file was out of date before the last event.
+    was_stale: bool,
 }
 
 impl Record {
@@ -161,10 +163,10 @@ impl History {
         }
         // A stale file that we had no claim on, or did not see go stale, is renewed by any reload.
         let has_lasted = self.record.events.is_empty() && !self.ours.run_is_full;
-        if (has_lasted || !self.ours.drop_in.is_in_place())
-            && self.ours.nm.owner.is_some()
-            && self.ours.nm.last_text != self.ours.nm_text()
-        {
+        self.record.was_stale =
+            self.ours.nm.owner.is_some() && self.ours.nm.last_text != self.ours.nm_text();
+        let cannot_be_fetched = !self.ours.drop_in.is_in_place() || event == Event::StopNm;
+        if self.record.was_stale && (has_lasted || cannot_be_fetched) {
             self.record.text_is_excused = true;
         }
         if event == Event::RemoveResolvedDropIn {
@@ -318,6 +320,7 @@ impl History {
                     .events
                     .last()
                     .is_some_and(|event| matches!(event, Event::Lease(_)))
+                && !self.record.was_stale
                 && self.ours.nm.owner.is_some()
                 && self.ours.nm.last_text != self.ours.nm_text();
             return require(
