@@ -67,6 +67,18 @@ fn takes_role(machine: &Machine, role: &str) {
     });
 }
 
+/// The options with which `getent` gets the pin's answer from resolved.
+///
+/// systemd 247's NSS module rejects every answer that came from a loopback address. glibc then
+/// goes on to `dns`, where the pin or resolved's stub is first.
+fn through_resolved(machine: &Machine) -> &'static str {
+    if release::systemd_version(machine) == 247 {
+        ""
+    } else {
+        "-s resolve"
+    }
+}
+
 pub fn starts_of_resolved(machine: &Machine) -> String {
     machine.property("systemd-resolved", "InvocationID")
 }
@@ -78,9 +90,10 @@ fn both_names_resolve_200_times_through_nss_and_through_the_stub() {
         machine.sh("resolvkeep wait --timeout 30; resolvkeep check");
         takes_role(&machine, "resolved");
         machine.sh(&format!(
-            "for service in resolve dns; do for name in {API_INT} {UPSTREAM_NAME}; do
-               for round in $(seq 200); do getent -s $service ahostsv4 $name >/dev/null; done
-             done; done"
+            "for way in '{}' '-s dns'; do for name in {API_INT} {UPSTREAM_NAME}; do
+               for round in $(seq 200); do getent $way ahostsv4 $name >/dev/null; done
+             done; done",
+            through_resolved(&machine)
         ));
         machine.sh(&format!(
             "resolvkeep doctor --strict {API_INT} {UPSTREAM_NAME}"
@@ -123,7 +136,8 @@ fn the_role_moves_as_the_link_and_resolved_come_and_go() {
         file::becomes(&[PIN, ROUTER]);
         takes_role(&machine, "claimed");
         machine.sh(&format!(
-            "getent -s resolve hosts {API_INT}; getent -s dns hosts {API_INT}"
+            "getent {} hosts {API_INT}; getent -s dns hosts {API_INT}",
+            through_resolved(&machine)
         ));
 
         machine.sh(&format!("ln -sf {STUB_FILE} /etc/resolv.conf"));
@@ -195,17 +209,35 @@ fn a_late_local_resolver_costs_neither_the_files_upstreams_nor_the_pins_turn() {
     systemd_scenario(|host| {
         let only_in_the_file = "rm etc/resolv.conf; echo systemd-resolved=false >> etc/NetworkManager/NetworkManager.conf";
         let machine = boot_without_local_resolver(host, only_in_the_file);
-        let resolves = |name| {
-            machine
-                .run(&format!("getent -s resolve ahostsv4 {name}"))
-                .code
-                == 0
-        };
+        let resolves = |name| machine.run(&format!("resolvectl query {name}")).code == 0;
         eventually("an upstream name resolves while the pin is down", || {
             resolves(UPSTREAM_NAME)
         });
         machine.sh("resolvkeep wait --timeout 30");
         start_slow_local_resolver();
         eventually("resolved is back on the pin", || resolves(API_INT));
+    });
+}
+
+#[test]
+fn resolved_has_exactly_the_present_domains() {
+    systemd_scenario(|host| {
+        let admins = "echo Domains=~admin.test >> etc/systemd/resolved.conf";
+        let machine = boot_with_resolved(host, admins);
+        let gets = |expected: &str| {
+            eventually(&format!("resolved has {expected}"), || {
+                let domains = machine.run("resolvectl domain").stdout;
+                domains.lines().next() == Some(&format!("Global: {expected}"))
+            });
+        };
+        gets("~admin.test ~cluster.test");
+        file::put(
+            "/etc/resolvkeep/config.toml",
+            "route_domains = ['other.test']",
+        );
+        machine.sh("systemctl reload resolvkeep");
+        gets("~admin.test ~other.test");
+        machine.sh("resolvkeep uninstall");
+        gets("~admin.test");
     });
 }

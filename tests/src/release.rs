@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::{machine, sh};
+use crate::{Machine, machine, sh};
 
 /// Names a release of the matrix. Without it, the lab uses this machine's own.
 pub const VARIABLE: &str = "RESOLVKEEP_LAB_RELEASE";
@@ -50,4 +50,9 @@ impl Release {
 pub fn nm_minor_version() -> u32 {
     let version = sh("NetworkManager --version");
     version.split('.').nth(1).unwrap().parse().unwrap()
+}
+
+pub fn systemd_version(machine: &Machine) -> u32 {
+    let version = machine.sh("systemctl --version");
+    version.split_whitespace().nth(1).unwrap().parse().unwrap()
 }

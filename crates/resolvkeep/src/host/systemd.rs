@@ -21,7 +21,7 @@ const SERVICE: &str = "org.freedesktop.systemd1";
 trait Manager {
     fn list_jobs(&self) -> zbus::Result<Vec<Job>>;
 
-    fn reload_or_try_restart_unit(&self, unit: &str, mode: &str) -> zbus::Result<OwnedObjectPath>;
+    fn try_restart_unit(&self, unit: &str, mode: &str) -> zbus::Result<OwnedObjectPath>;
 
     #[zbus(property)]
     fn system_state(&self) -> zbus::Result<String>;
@@ -72,10 +72,10 @@ pub async fn has_stop_job(bus: &Bus, unit: &str) -> zbus::Result<bool> {
         .any(|job| job.unit == unit && job.kind == "stop"))
 }
 
-/// Makes a running unit read its config again. One that is not running stays so.
-pub async fn refresh(bus: &Bus, unit: &str) -> zbus::Result<()> {
+/// A unit that is not running stays so.
+pub async fn try_restart(bus: &Bus, unit: &str) -> zbus::Result<()> {
     let manager = manager(bus).await?;
-    manager.reload_or_try_restart_unit(unit, "replace").await?;
+    manager.try_restart_unit(unit, "replace").await?;
     Ok(())
 }
 

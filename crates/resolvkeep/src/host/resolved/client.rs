@@ -38,8 +38,9 @@ impl Client {
                     tracing::debug!("no bus: {error}");
                     Input::ResolvedAnswered(None)
                 }
+                // A reload would not do: in version 257 that adds to `Domains=`, and forgets none.
                 (Request::Refresh, Ok(bus)) => Input::ResolvedRefreshed(
-                    systemd::refresh(&bus, UNIT)
+                    systemd::try_restart(&bus, UNIT)
                         .await
                         .map_err(|error| error.to_string()),
                 ),
