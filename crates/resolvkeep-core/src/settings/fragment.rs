@@ -54,6 +54,22 @@ pub fn parse_fragment(file: &Path, bytes: &[u8]) -> Result<Vec<Assignment>, Conf
     Ok(assignments)
 }
 
+/// [`parse_fragment`] for a file that may not be valid TOML. Of such a file it takes the lines before
+/// the first table that are valid by themselves.
+pub fn salvage_fragment(file: &Path, bytes: &[u8]) -> Vec<Assignment> {
+    const MOST_LINES: usize = 1000;
+    parse_fragment(file, bytes).unwrap_or_else(|_| {
+        let lines = bytes
+            .split_inclusive(|&byte| byte == b'\n')
+            .take(MOST_LINES);
+        lines
+            .take_while(|line| !line.trim_ascii_start().starts_with(b"["))
+            .filter_map(|line| parse_fragment(file, line).ok())
+            .flatten()
+            .collect()
+    })
+}
+
 /// In the order of the file.
 fn read_entries(bytes: &[u8]) -> Result<Vec<Entry>, Fault> {
     let not_utf8 = |offset, what| Fault {

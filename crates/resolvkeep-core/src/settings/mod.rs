@@ -13,7 +13,7 @@ use std::{
     time::Duration,
 };
 
-pub use fragment::parse_fragment;
+pub use fragment::{parse_fragment, salvage_fragment};
 use ipnet::IpNet;
 pub use limits::LONGEST_LIST;
 pub use value::{Value, parse_address, parse_domain, parse_network};
@@ -152,6 +152,23 @@ impl Settings {
         }
         settings.leave_room_for_an_upstream()?;
         Ok(settings)
+    }
+
+    /// [`Self::merge`], but it passes over each assignment that is not valid.
+    pub fn salvage(assignments: impl IntoIterator<Item = Assignment>) -> Self {
+        let mut settings = Self::default();
+        for Assignment { key, value, place } in assignments {
+            let Some(key) = keys::KEYS.iter().find(|known| known.name == key) else {
+                continue;
+            };
+            if (key.set)(&mut settings, &value).is_ok() {
+                settings.places.insert(key.name, place);
+            }
+        }
+        if settings.leave_room_for_an_upstream().is_err() {
+            settings.max_nameservers = None;
+        }
+        settings
     }
 
     fn leave_room_for_an_upstream(&self) -> Result<(), ConfigError> {

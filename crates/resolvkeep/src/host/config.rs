@@ -7,6 +7,7 @@ use std::{
 
 use resolvkeep_core::settings::{
     Assignment, ConfigError, Place, SYSTEM_RESOLV_CONF, Settings, Value, parse_fragment,
+    salvage_fragment,
 };
 
 use super::{
@@ -47,10 +48,22 @@ impl Sources {
             None => read_usual_files(&self.root)?,
         };
         let mut settings = Settings::merge(assignments.into_iter().chain(self.given()?))?;
-        if is_system_file_by_another_name(&settings.resolv_conf) {
-            settings.resolv_conf = SYSTEM_RESOLV_CONF.into();
-        }
+        settle_on_one_name(&mut settings);
         Ok(settings)
+    }
+
+    /// What is valid in a config that may not be, for the commands that must work all the same.
+    pub fn salvage(&self) -> Settings {
+        self.load().unwrap_or_else(|_| {
+            let mut assignments = match &self.file {
+                Some(path) => salvage_file(&Root::default(), path),
+                None => salvage_usual_files(&self.root),
+            };
+            assignments.extend(self.flags.iter().cloned());
+            let mut settings = Settings::salvage(assignments);
+            settle_on_one_name(&mut settings);
+            settings
+        })
     }
 
     /// What the command line sets, by `--config` and by flags.
@@ -61,6 +74,11 @@ impl Sources {
         let bytes = input::read_config(path, file::LARGEST, Pipes::Allowed);
         let from_file = parse_fragment(path, &bytes.map_err(|error| unreadable(path, &error))?)?;
         Ok([from_file, self.flags.clone()].concat())
+    }
+
+    /// Where to look for a daemon's status. The unit's daemon has one there, whatever it keeps.
+    pub fn state_of_any_daemon(&self) -> State {
+        State::new(self.state_dir.clone().unwrap_or(STATE_DIRECTORY.into()))
     }
 
     /// Only the system's file has a state directory by default.
@@ -169,6 +187,31 @@ fn usual_files(root: &Root) -> Result<Vec<PathBuf>, ConfigError> {
         .iter()
         .filter_map(|path| Some(directory.join(path.file_name()?)));
     Ok(main.into_iter().chain(fragments).collect())
+}
+
+fn salvage_usual_files(root: &Root) -> Vec<Assignment> {
+    let mut assignments = Vec::new();
+    let mut total = 0;
+    for path in usual_files(root).unwrap_or_default() {
+        total += path.metadata().map_or(0, |metadata| metadata.len());
+        if total > LARGEST_TOTAL as u64 {
+            break;
+        }
+        let mut of_file = salvage_file(root, &path);
+        of_file.retain(|assignment| refuse_a_users_choice_of_file(assignment, &path).is_ok());
+        assignments.extend(of_file);
+    }
+    assignments
+}
+
+fn salvage_file(root: &Root, path: &Path) -> Vec<Assignment> {
+    salvage_fragment(path, &read_usual_file(root, path).unwrap_or_default())
+}
+
+fn settle_on_one_name(settings: &mut Settings) {
+    if is_system_file_by_another_name(&settings.resolv_conf) {
+        settings.resolv_conf = SYSTEM_RESOLV_CONF.into();
+    }
 }
 
 fn is_system_file_by_another_name(path: &Path) -> bool {
