@@ -6,6 +6,7 @@ mod claiming;
 mod commands;
 mod dispatch;
 mod doctor;
+mod fallback;
 mod faults;
 mod fifos;
 mod forged_signals;

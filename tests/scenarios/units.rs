@@ -117,6 +117,9 @@ fn a_claim_with_nobody_behind_it_does_not_last() {
             holds_the_claim(&machine);
             machine.sh(&cause);
             networkmanager_has_the_file();
+            eventually("systemd has given up", || {
+                ["failed", "inactive"].contains(&&*machine.property("resolvkeep", "ActiveState"))
+            });
             throughout("it does not loop", || {
                 machine.property("resolvkeep", "MainPID") == "0"
             });
@@ -181,8 +184,12 @@ fn the_sandbox_is_tight_and_everything_works_inside_it() {
     systemd_scenario(|host| {
         let machine = boot_with_resolvkeep(host, "");
         holds_the_claim(&machine);
-        machine.sh("systemd-analyze security --threshold=20 resolvkeep.service");
-        let verified = machine.run("systemd-analyze verify --man=no --recursive-errors=no /etc/systemd/system/resolvkeep*.service");
+        let report = machine.sh("systemd-analyze security resolvkeep.service");
+        let (_, verdict) = report.split_once("level for resolvkeep.service: ").unwrap();
+        let exposure: f64 = verdict.split(' ').next().unwrap().parse().unwrap();
+        assert!(exposure <= 2.0, "{report}");
+        let verified =
+            machine.run("systemd-analyze verify --man=no /etc/systemd/system/resolvkeep*.service");
         assert_eq!(verified.exits(0, "").stderr, "");
 
         machine.sh("cd /etc; echo nameserver 192.0.2.2 > new; chown 7:7 new; chmod 600 new; mv new resolv.conf");
@@ -192,7 +199,11 @@ fn the_sandbox_is_tight_and_everything_works_inside_it() {
         file::becomes(&[PIN, "192.0.2.3"]);
         machine.sh("echo nameserver 192.0.2.4 > bound; mount --bind bound /etc/resolv.conf");
         file::becomes(&[PIN, "192.0.2.4"]);
-        machine.sh("umount /etc/resolv.conf; rm -r /etc/resolv.conf /run/resolvkeep");
+        // The daemon may still be looking at the file, and saving its state.
+        eventually("it is unmounted", || {
+            machine.run("umount /etc/resolv.conf").code == 0
+        });
+        machine.sh("rm /etc/resolv.conf; mv /run/resolvkeep /run/gone");
         file::becomes(&[PIN, ROUTER]);
         eventually("all is well", || {
             machine.run("resolvkeep status --format json").json()["warnings"]

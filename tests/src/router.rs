@@ -6,7 +6,7 @@ pub const DNSMASQ: &str = "dnsmasq --no-daemon --conf-file=/dev/null --no-hosts 
 
 pub struct Router {
     pub namespace: String,
-    _dnsmasq: Process,
+    dnsmasq: Process,
 }
 
 impl Router {
@@ -53,10 +53,12 @@ impl Router {
              --host-record={UPSTREAM_NAME},203.0.113.9 {options}"
         ));
         dnsmasq.logs("started");
-        Self {
-            namespace,
-            _dnsmasq: dnsmasq,
-        }
+        Self { namespace, dnsmasq }
+    }
+
+    /// DHCP and DNS get their answers only once `act` is over.
+    pub fn paused_during(&self, act: impl FnOnce()) {
+        self.dnsmasq.paused_during(act);
     }
 
     pub fn unplug(self, interface: &str) {

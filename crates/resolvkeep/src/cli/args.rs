@@ -99,6 +99,9 @@ pub enum Command {
     /// For the unit's ExecStopPost: release on a real stop, and exit 1 after any other end
     #[command(hide = true)]
     AfterStop,
+    /// For resolvkeep-fallback.service: release unless a new daemon comes up
+    #[command(hide = true)]
+    Fallback,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

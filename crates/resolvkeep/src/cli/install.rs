@@ -5,7 +5,7 @@ use std::{fs, io, path::PathBuf};
 use anyhow::{Context, ensure};
 use resolvkeep_openshift::{OLD_SCRIPT, script_follows_networkmanager};
 
-use super::{flags::Format, print, print_json};
+use super::{flags::Format, give_back, print, print_json};
 use crate::{
     daemon,
     deploy::{
@@ -234,8 +234,9 @@ fn remove_our_empty_directories(path: &str, root: &Root) -> io::Result<()> {
 }
 
 fn disown(sources: &Sources, keep_pins: bool) -> anyhow::Result<()> {
-    let settings = sources.load().unwrap_or_default();
-    super::release(sources, &settings)?;
+    let settings = give_back::kept_settings(sources);
+    // Stopping the unit has released the file, unless the daemon was down.
+    give_back::release_in_silence(sources, &settings)?;
     block_on(daemon::run_once(
         sources,
         &settings,

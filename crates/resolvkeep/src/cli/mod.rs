@@ -5,6 +5,7 @@ mod args;
 mod diff;
 mod doctor;
 mod flags;
+mod give_back;
 mod ignition;
 mod install;
 mod node_ip;
@@ -23,15 +24,8 @@ use resolvkeep_core::{
 };
 
 use crate::{
-    daemon,
-    deploy::unit,
-    dispatch,
-    host::{
-        bus::{Bus, block_on},
-        config::Sources,
-        state::LockError,
-        systemd,
-    },
+    daemon, dispatch,
+    host::{bus::block_on, config::Sources, own_unit, state::STATE_DIRECTORY},
     log,
     machine::Goal,
 };
@@ -66,7 +60,7 @@ pub fn main() -> ExitCode {
     let args = Args::parse();
     let with_fields = matches!(
         args.command,
-        Command::Run { .. } | Command::Dispatch | Command::AfterStop
+        Command::Run { .. } | Command::Dispatch | Command::AfterStop | Command::Fallback
     );
     log::init(args.common.log_level(), with_fields);
     match run(args) {
@@ -84,10 +78,18 @@ pub fn main() -> ExitCode {
 }
 
 fn run(Args { common, command }: Args) -> anyhow::Result<Verdict> {
-    let sources = common.sources()?;
+    let mut sources = common.sources()?;
+    let is_in_the_unit = own_unit::holds_us();
+    if is_in_the_unit {
+        // Its other commands need the daemon's status, whichever file that keeps.
+        sources.state_dir.get_or_insert(STATE_DIRECTORY.into());
+    }
     match command {
         Command::Run { keep_on_exit } => {
             let settings = writable_settings(&sources)?;
+            if is_in_the_unit {
+                give_back::release_any_earlier_file(&sources, &settings);
+            }
             let on_stop = if keep_on_exit {
                 Goal::HandOver
             } else {
@@ -112,35 +114,10 @@ fn run(Args { common, command }: Args) -> anyhow::Result<Verdict> {
         Command::Doctor(args) => return doctor::doctor(&sources, args),
         Command::Trace => trace::trace(&sources.load()?.resolv_conf)?,
         Command::Dispatch => block_on(dispatch::run(&sources, &writable_settings(&sources)?))??,
-        Command::AfterStop => return after_stop(&sources),
+        Command::AfterStop => return give_back::after_stop(&sources),
+        Command::Fallback => give_back::fallback(&sources)?,
     }
     Ok(Verdict::Fine)
-}
-
-fn release(sources: &Sources, settings: &Settings) -> anyhow::Result<()> {
-    let lock = sources.state(settings).map(|state| state.lock());
-    if let Some(Err(held @ LockError::HeldBy(_))) = lock {
-        anyhow::bail!("{held}; stop it, and it releases the file");
-    }
-    Ok(block_on(daemon::run_once(
-        sources,
-        settings,
-        Goal::Release,
-    ))??)
-}
-
-/// systemd 219 does not tell `ExecStopPost=` why the daemon ended, so we ask.
-fn after_stop(sources: &Sources) -> anyhow::Result<Verdict> {
-    let (is_shutting_down, is_real_stop) = block_on(async {
-        let bus = Bus::connect().await?;
-        let is_real_stop = systemd::has_stop_job(&bus, unit::DAEMON.name).await?;
-        anyhow::Ok((systemd::is_shutting_down(&bus).await?, is_real_stop))
-    })??;
-    if is_real_stop && !is_shutting_down {
-        // A config that was broken after the start must not keep the claim alive.
-        release(sources, &sources.load().unwrap_or_default())?;
-    }
-    Ok(Verdict::fine_if(is_real_stop || is_shutting_down))
 }
 
 fn writable_settings(sources: &Sources) -> anyhow::Result<Settings> {

@@ -13,9 +13,11 @@ use signals::{Request, Signals};
 use tokio::sync::mpsc;
 
 use crate::{
-    host::{config::Sources, mounts, nm, process, resolved, systemd, wake::Alarm, writer},
+    host::{
+        config::Sources, mounts, nm, own_unit, process, resolved, systemd, wake::Alarm, writer,
+    },
     log,
-    machine::{Cause, Causes, Ending, Goal, Input, Machine, Start},
+    machine::{Cause, Causes, Ending, Goal, Input, Machine, Start, unit},
 };
 
 /// Runs the daemon until it is told to stop.
@@ -28,12 +30,19 @@ pub async fn run(sources: &Sources, settings: Settings, on_stop: Goal) -> anyhow
     let mut shell = Shell::new(sources, settings, Goal::Keep);
     shell.performer.hold_lock(lock);
     mounts::watch(shell.alarm.clone());
-    shell.drive(Some((signals, on_stop))).await?;
+    let ending = shell.drive(Some((signals, on_stop))).await?;
+    if shell.goal == Goal::Release {
+        log::released(&escape_path(&shell.machine.settings().resolv_conf), ending);
+    }
     Ok(())
 }
 
 /// Works towards a goal that ends. The caller holds the state directory's lock.
-pub async fn run_once(sources: &Sources, settings: &Settings, goal: Goal) -> Result<(), Finding> {
+pub async fn run_once(
+    sources: &Sources,
+    settings: &Settings,
+    goal: Goal,
+) -> Result<Ending, Finding> {
     Shell::new(sources, settings.clone(), goal)
         .drive(None)
         .await
@@ -87,20 +96,16 @@ impl<'a> Shell<'a> {
         }
     }
 
-    async fn drive(mut self, signals: Option<(Signals, Goal)>) -> Result<(), Finding> {
+    async fn drive(&mut self, signals: Option<(Signals, Goal)>) -> Result<Ending, Finding> {
         let Some((nm_client, resolved_client)) = self.clients.take() else {
-            return Ok(());
+            return Ok(Ending::Unchanged);
         };
-        let ending = tokio::select! {
+        tokio::select! {
             biased;
-            ending = self.until_exit(signals) => ending?,
+            ending = self.until_exit(signals) => ending,
             never = nm_client.serve() => match never {},
             never = resolved_client.serve() => match never {},
-        };
-        if self.goal == Goal::Release {
-            log::released(&escape_path(&self.machine.settings().resolv_conf), ending);
         }
-        Ok(())
     }
 
     async fn until_exit(
@@ -139,8 +144,11 @@ impl<'a> Shell<'a> {
             }
             Request::Stop if self.goal != Goal::Keep => None,
             Request::Stop => {
-                let is_last = on_stop == Goal::HandOver && systemd::is_in_final_shutdown();
-                self.goal = if is_last { Goal::ShutDown } else { on_stop };
+                self.goal = on_stop;
+                if on_stop == Goal::HandOver {
+                    let standing = own_unit::holds_us().then(own_unit::standing);
+                    self.goal = unit::goal_on_stop(standing, systemd::is_in_final_shutdown());
+                }
                 systemd::notify(sd_notify::NotifyState::Stopping);
                 self.feed(Input::Stop(self.goal))
             }

@@ -13,6 +13,7 @@ pub mod netlink;
 pub mod nm;
 pub mod node_ip;
 pub mod output;
+pub mod own_unit;
 pub mod process;
 pub mod resolved;
 pub mod root;

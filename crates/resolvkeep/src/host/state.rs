@@ -65,7 +65,7 @@ pub struct State {
     pub directory: PathBuf,
 }
 
-pub struct RunningDaemon {
+pub struct DaemonsStatus {
     pub snapshot: Snapshot,
     /// True if someone other than root and us could have written the snapshot.
     pub could_be_forged: bool,
@@ -235,17 +235,20 @@ impl State {
         self.save(CLAIMED, None)
     }
 
-    pub fn running_daemon(&self) -> Option<RunningDaemon> {
+    pub fn running_daemon(&self) -> Option<DaemonsStatus> {
+        self.last_daemon()
+            .filter(|daemon| process::is_alive(daemon.snapshot.process))
+    }
+
+    /// The last daemon of this boot, dead or alive.
+    pub fn last_daemon(&self) -> Option<DaemonsStatus> {
         let status = self.open(STATUS)?;
         let snapshot: Snapshot = serde_json::from_slice(&status.bytes).ok()?;
-        if !process::is_alive(snapshot.process) {
-            return None;
-        }
         // A file of root's can hold a user's text too, as link.copy does, and be renamed.
         let directory = fs::metadata(&self.directory).ok()?;
         let could_be_forged = trust::others_can_write(&status.metadata)
             || trust::could_be_planted(&status.metadata, &directory);
-        Some(RunningDaemon {
+        Some(DaemonsStatus {
             snapshot,
             could_be_forged,
         })

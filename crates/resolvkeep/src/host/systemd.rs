@@ -101,17 +101,30 @@ pub fn runs_other_than(unit: &str, binary: &str) -> bool {
             .ok()
             .map(|metadata| (metadata.dev(), metadata.ino()))
     };
-    let pid = match systemctl(&["show", "--property=MainPID", unit]) {
-        Ok(property) => property.replace("MainPID=", ""),
+    let running = main_pid(unit).and_then(|pid| identity(&format!("/proc/{pid}/exe")));
+    running.is_some_and(|running| Some(running) != identity(binary))
+}
+
+pub fn main_pid(unit: &str) -> Option<u32> {
+    match property(unit, "MainPID") {
+        Ok(pid) => pid.parse().ok().filter(|&pid| pid != 0),
         Err(error) => {
             tracing::debug!("cannot find the process of {unit}: {error:#}");
-            return false;
+            None
         }
-    };
-    identity(&format!("/proc/{pid}/exe")).is_some_and(|running| Some(running) != identity(binary))
+    }
+}
+
+/// systemd 219 has no `--value`.
+pub fn property(unit: &str, name: &str) -> anyhow::Result<String> {
+    let line = systemctl(&["show", &format!("--property={name}"), unit])?;
+    Ok(line
+        .split_once('=')
+        .map_or("", |(_, value)| value)
+        .to_owned())
 }
 
 pub fn is_active(unit: &str) -> anyhow::Result<bool> {
-    let state = systemctl(&["show", "--property=ActiveState", unit])?;
-    Ok(!state.ends_with("=inactive") && !state.ends_with("=failed"))
+    let state = property(unit, "ActiveState")?;
+    Ok(state != "inactive" && state != "failed")
 }

@@ -30,6 +30,7 @@ mod sim;
 pub mod source;
 pub mod store;
 pub mod timing;
+pub mod unit;
 pub mod upstreams;
 mod write;
 

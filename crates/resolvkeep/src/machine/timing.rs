@@ -59,6 +59,10 @@ pub const LONGEST_RESOLVED_RESTART_GAP: Duration = Duration::from_secs(300);
 /// A restart that has lasted this long has worked.
 pub const RESOLVED_RESTART_MEMORY: Duration = Duration::from_secs(600);
 
+/// How long the fallback waits for the next daemon. systemd starts one after half a second.
+pub const COMEBACK_TIMEOUT: Duration = Duration::from_secs(5);
+pub const COMEBACK_INTERVAL: Duration = Duration::from_millis(250);
+
 /// Longer than duplicate address detection takes. On an interface that is down it never ends.
 pub const TENTATIVE_ADDRESS_TIMEOUT: Duration = Duration::from_secs(3);
 /// Each try may parse a large install-config.

@@ -9,7 +9,7 @@ pub use look::{Handles, look, surroundings};
 use resolvkeep_core::{
     nm_config::NmBuild,
     resolved::Global,
-    settings::{Settings, parse_fragment},
+    settings::{Settings, parse_fragment, salvage_fragment},
     status::Snapshot,
     text::{self, Rules, Server},
 };
@@ -150,7 +150,7 @@ fn choose_node_ip(sources: &Sources, settings: &Settings) -> Option<std::net::Ip
 /// taken from it.
 pub fn settings_and_daemon(sources: &Sources) -> anyhow::Result<(Settings, Option<Snapshot>)> {
     let own = sources.load()?;
-    let Some(running) = sources.state(&own).and_then(|state| state.running_daemon()) else {
+    let Some(running) = sources.state_of_any_daemon().running_daemon() else {
         return Ok((own, None));
     };
     // Root would read, and quote, whatever file another user had named.
@@ -175,4 +175,23 @@ pub fn settings_and_daemon(sources: &Sources) -> anyhow::Result<(Settings, Optio
     });
     settings.resolv_conf.clone_from(&daemon.resolv_conf);
     Ok((settings, Some(daemon)))
+}
+
+/// The settings of this boot's last daemon, dead or alive.
+pub fn last_daemons_settings(sources: &Sources) -> Option<Settings> {
+    let daemon = sources.state_of_any_daemon().last_daemon()?;
+    if daemon.could_be_forged {
+        return None;
+    }
+    let Snapshot {
+        settings,
+        resolv_conf,
+        ..
+    } = daemon.snapshot;
+    let mut settings = Settings::salvage(salvage_fragment(
+        Path::new("status.json"),
+        settings.as_bytes(),
+    ));
+    settings.resolv_conf = resolv_conf;
+    Some(settings)
 }

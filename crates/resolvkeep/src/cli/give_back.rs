@@ -1,0 +1,144 @@
+//! `release`, and the two commands that the units run once the daemon has ended.
+
+use std::{path::Path, time::Instant};
+
+use anyhow::{bail, ensure};
+use resolvkeep_core::{escape::escape_path, settings::Settings};
+
+use super::Verdict;
+use crate::{
+    daemon,
+    host::{
+        bus::{Bus, block_on},
+        config::Sources,
+        file::Found,
+        nm, own_unit,
+        state::{LockError, State},
+        systemd,
+        writer::Writer,
+    },
+    log,
+    machine::{
+        Ending, Force, Goal, NewFile, Outcome,
+        timing::COMEBACK_INTERVAL,
+        unit::{Comeback, Sighting, has_no_other_writer, may_follow_nm},
+    },
+    survey::{Survey, last_daemons_settings},
+};
+
+pub fn release(sources: &Sources, settings: &Settings) -> anyhow::Result<()> {
+    let ending = release_in_silence(sources, settings)?;
+    log::released(&escape_path(&settings.resolv_conf), ending);
+    Ok(())
+}
+
+pub fn release_in_silence(sources: &Sources, settings: &Settings) -> anyhow::Result<Ending> {
+    let lock = sources.state(settings).map(|state| state.lock());
+    if let Some(Err(held @ LockError::HeldBy(_))) = lock {
+        bail!("{held}; stop it, and it releases the file");
+    }
+    Ok(block_on(daemon::run_once(
+        sources,
+        settings,
+        Goal::Release,
+    ))??)
+}
+
+/// Since the daemon's start, the config may have been broken, or pointed at another file.
+pub fn kept_settings(sources: &Sources) -> Settings {
+    last_daemons_settings(sources).unwrap_or_else(|| sources.salvage())
+}
+
+/// A restart leaves the pin and the claim to the next daemon, which may be given another file.
+pub fn release_any_earlier_file(sources: &Sources, settings: &Settings) {
+    let Some(earlier) = last_daemons_settings(sources) else {
+        return;
+    };
+    if earlier.resolv_conf != settings.resolv_conf
+        && let Err(error) = release(sources, &earlier)
+    {
+        let path = escape_path(&earlier.resolv_conf);
+        tracing::warn!("cannot release {path}, which the last daemon kept: {error:#}");
+    }
+}
+
+/// systemd 219 does not tell `ExecStopPost=` why the daemon ended, so we ask.
+pub fn after_stop(sources: &Sources) -> anyhow::Result<Verdict> {
+    let (is_shutting_down, is_real_stop) = block_on(async {
+        let bus = Bus::connect().await?;
+        let is_real_stop = systemd::has_stop_job(&bus, own_unit::NAME).await?;
+        anyhow::Ok((systemd::is_shutting_down(&bus).await?, is_real_stop))
+    })??;
+    if is_real_stop && !is_shutting_down {
+        release(sources, &kept_settings(sources))?;
+    }
+    Ok(Verdict::fine_if(is_real_stop || is_shutting_down))
+}
+
+pub fn fallback(sources: &Sources) -> anyhow::Result<()> {
+    ensure!(nix::unistd::geteuid().is_root(), "this needs root");
+    let state = sources.state_of_any_daemon();
+    let what_happened = loop {
+        let what_happened = match await_comeback(&state)? {
+            Comeback::Failed => "has failed",
+            Comeback::Overdue => "has not come back",
+            Comeback::Done | Comeback::Awaited { .. } => return Ok(()),
+        };
+        // A daemon that has only just begun holds the lock.
+        if !matches!(state.lock(), Err(LockError::HeldBy(_))) {
+            break what_happened;
+        }
+    };
+    tracing::warn!(
+        "{} {what_happened}, so we give the file back",
+        own_unit::NAME
+    );
+    let kept = kept_settings(sources);
+    release(sources, &kept)?;
+
+    let knows_the_settings = last_daemons_settings(sources).is_some() || !has_flags_for_its_file()?;
+    if knows_the_settings && may_follow_nm(&kept) && may_follow_nm(&sources.salvage()) {
+        link_to_networkmanager(sources, &kept)?;
+    }
+    Ok(())
+}
+
+fn await_comeback(state: &State) -> anyhow::Result<Comeback> {
+    let last_daemon = || state.last_daemon().map(|daemon| daemon.snapshot.process);
+    let mut comeback = Comeback::awaited(Instant::now(), last_daemon());
+    while let Comeback::Awaited { .. } = comeback {
+        std::thread::sleep(COMEBACK_INTERVAL);
+        let unit_state = systemd::property(own_unit::NAME, "ActiveState")?;
+        let seen = Sighting {
+            is_up: unit_state == "active" || state.running_daemon().is_some(),
+            has_failed: unit_state == "failed",
+            last_daemon: last_daemon(),
+        };
+        comeback = comeback.after(Instant::now(), seen);
+    }
+    Ok(comeback)
+}
+
+fn has_flags_for_its_file() -> anyhow::Result<bool> {
+    let command = systemd::property(own_unit::NAME, "ExecStart")?;
+    Ok(command.contains("--resolv-conf") || command.contains("--config"))
+}
+
+/// Where NetworkManager is told to keep off, a link is all that can bring the host its servers.
+fn link_to_networkmanager(sources: &Sources, settings: &Settings) -> anyhow::Result<()> {
+    let survey = Survey::inspect(sources, settings);
+    let found = Found::kept_at(&settings.resolv_conf)?;
+    if !has_no_other_writer(&survey.observation) || found.stamp() != survey.observation.stamp() {
+        return Ok(());
+    }
+    let link = NewFile::Symlink(Path::new(nm::files::RUNTIME).to_owned());
+    let (outcome, _) = Writer::new(settings).replace(&found, &link, Force::None)?;
+    if let Outcome::Written(_) = outcome {
+        let path = escape_path(&settings.resolv_conf);
+        tracing::warn!(
+            "nobody else keeps {path}, so it now links to {}",
+            nm::files::RUNTIME
+        );
+    }
+    Ok(())
+}

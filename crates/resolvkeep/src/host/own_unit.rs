@@ -1,0 +1,54 @@
+//! What the admin has made of `resolvkeep.service`.
+//!
+//! This reads systemd's files, since the bus is gone by the end of a shutdown.
+
+use std::path::Path;
+
+use super::{file, process};
+use crate::machine::unit::Standing;
+
+pub const NAME: &str = "resolvkeep.service";
+/// In systemd's order: the first that has the unit wins.
+const DIRECTORIES: [&str; 6] = [
+    "/run/systemd/transient",
+    "/etc/systemd/system",
+    "/run/systemd/system",
+    "/usr/local/lib/systemd/system",
+    "/usr/lib/systemd/system",
+    "/lib/systemd/system",
+];
+
+/// Returns true if this process runs in that unit.
+pub fn holds_us() -> bool {
+    let cgroups = process::read(std::process::id(), "cgroup").unwrap_or_default();
+    let is_the_unit = |line: &str| line.rsplit('/').next() == Some(NAME);
+    nix::unistd::geteuid().is_root() && cgroups.lines().any(is_the_unit)
+}
+
+pub fn standing() -> Standing {
+    let mut files = DIRECTORIES
+        .iter()
+        .map(|directory| Path::new(directory).join(NAME));
+    // A mask is an empty file, or a link to /dev/null.
+    let size = files.find_map(|path| Some(path.metadata().ok()?.len()));
+    if size.is_none_or(|size| size == 0) {
+        Standing::MaskedOrGone
+    } else if is_wanted_by_another_unit() {
+        Standing::Enabled
+    } else {
+        Standing::Disabled
+    }
+}
+
+fn is_wanted_by_another_unit() -> bool {
+    let entries = DIRECTORIES
+        .iter()
+        .flat_map(|directory| file::each_entry(Path::new(directory)));
+    entries
+        .filter(|entry| {
+            entry
+                .extension()
+                .is_some_and(|kind| kind == "wants" || kind == "requires")
+        })
+        .any(|directory| directory.join(NAME).is_symlink())
+}

@@ -1,0 +1,156 @@
+//! What happens when the daemon ends unplanned, under real systemd.
+
+use std::time::Duration;
+
+use resolvkeep_lab::*;
+
+use crate::units::{
+    KEEP_NM_OFF, boot_with_resolvkeep, comes_back_after, holds_the_claim,
+    networkmanager_has_the_file,
+};
+
+const NO_BINARY: &str = "rm usr/local/bin/resolvkeep";
+const CRASH: &str = "systemctl kill -s KILL resolvkeep";
+
+fn with_config(text: &str) -> String {
+    format!("mkdir -p etc/resolvkeep; printf '{text}' > etc/resolvkeep/config.toml")
+}
+
+#[track_caller]
+fn fallback_has_run(machine: &Machine) {
+    eventually("the fallback has run", || {
+        machine.property("resolvkeep-fallback", "ActiveState") == "inactive"
+            && machine
+                .sh("journalctl -q -u resolvkeep-fallback")
+                .contains("Start")
+    });
+}
+
+#[test]
+fn a_daemon_that_keeps_returning_keeps_the_file() {
+    systemd_scenario(|host| {
+        let machine = boot_with_resolvkeep(host, "");
+        holds_the_claim(&machine);
+        let reader = Reader::start();
+        // Each daemon dies as soon as it has written its status, for thrice the fallback's wait.
+        machine.sh("end=$(($(date +%s) + 15))
+            while test $(date +%s) -lt $end; do
+              pid=$(sed -n 's/.*\"pid\": \\([0-9]*\\).*/\\1/p' /run/resolvkeep/status.json)
+              test $pid = \"$last\" || kill -9 $pid
+              last=$pid; sleep 0.02
+            done");
+        holds_the_claim(&machine);
+        reader.never_failed();
+    });
+}
+
+#[test]
+fn a_release_is_logged_and_a_restart_says_nothing_of_one() {
+    systemd_scenario(|host| {
+        let machine = boot_with_resolvkeep(host, "mkdir etc/resolvkeep");
+        holds_the_claim(&machine);
+        comes_back_after(&machine, "systemctl restart resolvkeep");
+        comes_back_after(&machine, CRASH);
+        fallback_has_run(&machine);
+        let journal = machine
+            .sh("journalctl -o cat -u 'resolvkeep*'")
+            .to_lowercase();
+        assert!(
+            !journal.contains("give") && !journal.contains("release"),
+            "{journal}"
+        );
+
+        machine.sh(&format!("echo typo > /etc/resolvkeep/config.toml; {CRASH}"));
+        networkmanager_has_the_file();
+        machine.journal_says("-t resolvkeep", "resolvkeep.service has failed");
+        machine.journal_says("MESSAGE_ID=e92f47b58a0d41c6873b1d6fa4c5e028", "released");
+    });
+}
+
+#[test]
+fn with_no_binary_a_link_comes_back_and_that_is_logged() {
+    systemd_scenario(|host| {
+        let link = "echo nameserver 192.0.2.7 > etc/mine.conf; ln -s mine.conf etc/resolv.conf";
+        let machine = boot_with_resolvkeep(host, link);
+        holds_the_claim(&machine);
+        file::becomes(&[PIN, "192.0.2.7"]);
+        machine.sh(&format!("cd /; {NO_BINARY}; {CRASH}"));
+        eventually("the claim is over", || !file::exists(file::DROP_IN));
+        assert_eq!(file::link_target(file::PATH).as_deref(), Some("mine.conf"));
+        machine.journal_says("-u resolvkeep-fallback", "resolvkeep cannot run");
+    });
+}
+
+/// A file that the fallback would link to NetworkManager's, if it were ours to touch.
+fn stays_as_it_is_despite(host: &mut Host, config: &str, fault: &str) {
+    let config = with_config(config);
+    let prepare = format!("{KEEP_NM_OFF}; echo '# mine' > etc/resolv.conf; {config}; {fault}");
+    let machine = boot_with_resolvkeep(host, &prepare);
+    fallback_has_run(&machine);
+    throughout_for(Duration::from_secs(1), "the file is as it was", || {
+        file::link_target(file::PATH).is_none() && file::text() == "# mine\n"
+    });
+}
+
+#[test]
+fn in_repair_mode_a_bad_config_links_nothing() {
+    systemd_scenario(|host| stays_as_it_is_despite(host, r#"mode = "repair"\nx y\n"#, "true"));
+}
+
+#[test]
+fn in_repair_mode_a_missing_binary_links_nothing() {
+    systemd_scenario(|host| stays_as_it_is_despite(host, r#"mode = "repair"\n"#, NO_BINARY));
+}
+
+#[test]
+fn on_another_file_a_bad_config_links_nothing() {
+    systemd_scenario(|host| {
+        stays_as_it_is_despite(host, r#"resolv_conf = "/etc/other.conf"\nx = 1\n"#, "true")
+    });
+}
+
+#[test]
+fn on_another_file_a_missing_binary_links_nothing() {
+    systemd_scenario(|host| {
+        stays_as_it_is_despite(host, r#"resolv_conf = "/etc/other.conf"\n"#, NO_BINARY)
+    });
+}
+
+#[test]
+fn a_file_that_networkmanager_will_write_is_not_linked() {
+    systemd_scenario(|host| {
+        let mut machine = Machine::prepare(host);
+        sh(&format!(
+            "resolvkeep install --root {0}; cd {0}; {1}",
+            machine::ROOT,
+            with_config("typo")
+        ));
+        host.router.as_ref().unwrap().paused_during(|| {
+            machine.power_on();
+            fallback_has_run(&machine);
+        });
+        machine.settles();
+        networkmanager_has_the_file();
+        assert_eq!(file::link_target(file::PATH), None);
+    });
+}
+
+#[test]
+fn the_shell_in_the_units_passes_shellcheck() {
+    systemd_scenario(|host| {
+        let machine = boot_with_resolvkeep(host, "");
+        let units = machine.sh("cat /etc/systemd/system/resolvkeep*.service");
+        let units = units.replace("\\\n", " ");
+        let scripts: Vec<_> = units
+            .lines()
+            .filter_map(|line| line.split_once("/bin/sh -c '")?.1.strip_suffix('\''))
+            .collect();
+        assert_eq!(scripts.len(), units.matches("/bin/sh").count());
+        for script in scripts {
+            // systemd would change these, and shellcheck would see another script than the shell.
+            assert!(!script.contains(['$', '%', '\\', '\'']), "{script}");
+            file::put("/run/script", script);
+            machine.sh("shellcheck --shell=sh /run/script");
+        }
+    });
+}
