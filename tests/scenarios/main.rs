@@ -1,5 +1,6 @@
 //! Every test of the real binary. Each runs on a throwaway host of its own.
 
+mod booting;
 mod bootstrap;
 mod bounds;
 mod claiming;
@@ -26,6 +27,7 @@ mod resolved;
 mod rewrites;
 mod stopping;
 mod straying;
+mod switching_off;
 mod trace;
 mod units;
 mod writable_by_others;

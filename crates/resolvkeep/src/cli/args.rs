@@ -1,11 +1,11 @@
 //! Commands and flags. Their doc comments are the help text and the man page.
 
-use std::{io, path::PathBuf, time::Duration};
+use std::{io, path::PathBuf};
 
 use clap::{Parser, Subcommand, ValueEnum};
 use tracing::level_filters::LevelFilter;
 
-use super::flags::{host_name, list_flag, path_flag, seconds};
+use super::flags::{list_flag, path_flag};
 use crate::host::config::Sources;
 
 /// Keeps the local resolver first in /etc/resolv.conf, whoever else writes that file
@@ -68,14 +68,7 @@ pub enum Command {
         format: StatusFormat,
     },
     /// Wait until the file is right and has its upstreams
-    Wait {
-        /// Give up after this long. Without it, wait for ever
-        #[arg(long, value_name = "SECONDS", value_parser = seconds)]
-        timeout: Option<Duration>,
-        /// Also wait until the pinned server has an address for this name
-        #[arg(long, value_name = "NAME", value_parser = host_name)]
-        resolves: Option<String>,
-    },
+    Wait(super::wait::Args),
     /// Find out why a name does not resolve
     Doctor(super::doctor::Args),
     /// Follow the file until interrupted, and show each change and who made it

@@ -100,10 +100,10 @@ fn run(Args { common, command }: Args) -> anyhow::Result<Verdict> {
         Command::Apply { dry_run: true } => return apply::dry_run(&sources),
         Command::Apply { dry_run: false } => return apply::apply(&sources),
         Command::Check => return status::check(&sources, common.quiet),
-        Command::Release => release(&sources, &writable_settings(&sources)?)?,
+        Command::Release => give_back::release(&sources, &writable_settings(&sources)?)?,
         Command::Config => print(sources.load()?.describe())?,
         Command::Status { format } => return status::status(&sources, format),
-        Command::Wait { timeout, resolves } => return wait::wait(&sources, timeout, resolves),
+        Command::Wait(args) => return wait::wait(&sources, &args),
         Command::Install {
             options,
             with_dispatch,

@@ -12,13 +12,21 @@ use resolvkeep_core::{
     text,
 };
 
-use super::Verdict;
+use super::{
+    Verdict,
+    flags::{host_name, seconds},
+};
 use crate::{
-    host::{bus, config::Sources, dns, nm},
+    host::{
+        bus::{self, Bus},
+        config::Sources,
+        dns, nm, own_unit, systemd,
+    },
     machine::{
         DropIn,
         nm::Presence,
         role::{Knowledge, facts},
+        unit::Standing,
     },
     survey::{Survey, settings_and_daemon},
 };
@@ -26,16 +34,29 @@ use crate::{
 const INTERVAL: Duration = Duration::from_millis(100);
 const DNS_TIMEOUT: Duration = Duration::from_millis(500);
 
-pub fn wait(
-    sources: &Sources,
+#[derive(clap::Args)]
+pub struct Args {
+    /// Give up after this long. Without it, wait for ever
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     timeout: Option<Duration>,
-    name: Option<String>,
-) -> anyhow::Result<Verdict> {
+    /// Also wait until the pinned server has an address for this name
+    #[arg(long, value_name = "NAME", value_parser = host_name)]
+    resolves: Option<String>,
+    /// Do not wait for resolvkeep.service if it is off, or for a network that nobody is setting up
+    #[arg(long)]
+    boot: bool,
+}
+
+pub fn wait(sources: &Sources, args: &Args) -> anyhow::Result<Verdict> {
     let started = Instant::now();
     loop {
+        if args.boot && is_switched_off(sources)? {
+            tracing::info!("{} is off, so there is nothing to wait for", own_unit::NAME);
+            return Ok(Verdict::Fine);
+        }
         let (settings, daemon) = settings_and_daemon(sources)?;
         let nm = if settings.is_system_file() {
-            ask_nm()
+            ask_nm()?
         } else {
             Presence::Absent
         };
@@ -45,9 +66,10 @@ pub fn wait(
             NmBuild::default()
         };
         let survey = Survey::inspect_with(sources, &settings, &build);
-        let obstacle = obstacle(&survey, daemon.as_ref(), &nm)
-            .or_else(|| unresolved(&survey, name.as_deref()?));
-        match (obstacle, timeout) {
+        let obstacle = obstacle(&survey, daemon.as_ref(), &nm, args.boot)
+            .or_else(|| untaken_text(sources, &survey, daemon.as_ref()?))
+            .or_else(|| unresolved(&survey, args.resolves.as_deref()?));
+        match (obstacle, args.timeout) {
             (None, _) => return Ok(Verdict::Fine),
             (Some(why), Some(limit)) if started.elapsed() >= limit => {
                 bail!("gave up after {} s: {why}", limit.as_secs_f64())
@@ -58,15 +80,40 @@ pub fn wait(
     }
 }
 
-fn ask_nm() -> Presence {
-    match bus::ask_once(nm::ask) {
-        Some(Ok(Some(view))) => Presence::Present(view),
-        None | Some(Ok(None)) => Presence::Absent,
-        Some(Err(error)) => {
-            tracing::debug!("NetworkManager is on the bus and does not answer: {error}");
+/// A unit that has failed is an error: no daemon is coming, and that is nobody's wish.
+fn is_switched_off(sources: &Sources) -> anyhow::Result<bool> {
+    if sources.state_of_any_daemon().running_daemon().is_some() {
+        return Ok(false);
+    }
+    let state = systemd::property(own_unit::NAME, "ActiveState")?;
+    let is_masked = own_unit::standing() == Standing::MaskedOrGone;
+    if state == "failed" && !is_masked {
+        sources.load()?;
+        bail!("{} has failed", own_unit::NAME);
+    }
+    Ok(state == "inactive" || is_masked)
+}
+
+fn ask_nm() -> anyhow::Result<Presence> {
+    let answer = bus::block_on(async {
+        match Bus::connect().await {
+            Ok(bus) => nm::ask(&bus).await,
+            // A busy boot can keep the bus from answering, with NetworkManager behind it.
+            Err(error) if bus::is_timeout(&error) => Err(error),
+            Err(error) => {
+                tracing::debug!("no bus: {error}");
+                Ok(None)
+            }
+        }
+    })?;
+    Ok(match answer {
+        Ok(Some(view)) => Presence::Present(view),
+        Ok(None) => Presence::Absent,
+        Err(error) => {
+            tracing::debug!("NetworkManager does not answer: {error}");
             Presence::Unresponsive { last_way: None }
         }
-    }
+    })
 }
 
 /// The role that the daemon has, or is about to take, by the machine's own rule.
@@ -91,7 +138,12 @@ fn expected_role(survey: &Survey, daemon: Option<&Snapshot>, nm: &Presence) -> R
     role
 }
 
-fn obstacle(survey: &Survey, daemon: Option<&Snapshot>, nm: &Presence) -> Option<String> {
+fn obstacle(
+    survey: &Survey,
+    daemon: Option<&Snapshot>,
+    nm: &Presence,
+    is_boot: bool,
+) -> Option<String> {
     if let Some(failure) = survey.findings().into_iter().find(Finding::is_failure) {
         return Some(failure.to_string());
     }
@@ -108,7 +160,8 @@ fn obstacle(survey: &Survey, daemon: Option<&Snapshot>, nm: &Presence) -> Option
     }
     let (_, upstreams) = survey.servers_and_upstreams();
     let has_forwarders = !survey.lookups().forwarders().is_empty();
-    if (role.follows_networkmanager() || is_connecting) && upstreams.is_empty() && !has_forwarders {
+    let expects_upstream = is_connecting || (role.follows_networkmanager() && !is_boot);
+    if expects_upstream && upstreams.is_empty() && !has_forwarders {
         return Some("the file has no upstream server yet".into());
     }
     // After a reboot, what we hold is from the network before.
@@ -117,7 +170,29 @@ fn obstacle(survey: &Survey, daemon: Option<&Snapshot>, nm: &Presence) -> Option
             "the file has only held servers, and NetworkManager is still connecting".into(),
         );
     }
+    // The file may be the last boot's, and NetworkManager's first write will take the pin out.
+    let nm_keeps_off = match nm {
+        Presence::Present(view) => view.rc_manager == RcManager::Unmanaged,
+        _ => survey.observation.nm().config.opt_out().is_some(),
+    };
+    let gets_nms_text = role.follows_networkmanager() || !nm_keeps_off;
+    if is_connecting && gets_nms_text && !survey.lookups().nm_has_upstream() {
+        return Some("NetworkManager is still connecting, and has no server yet".into());
+    }
     None
+}
+
+/// The daemon saves its copy of NetworkManager's text only once that is in the file.
+fn untaken_text(sources: &Sources, survey: &Survey, daemon: &Snapshot) -> Option<String> {
+    let runtime = survey.observation.nm().runtime.as_ref()?;
+    if !daemon.role.follows_networkmanager() || survey.observation.nm().run_is_full {
+        return None;
+    }
+    let saved = sources.state_of_any_daemon().load(&survey.rules);
+    if saved.sources.nm.text() == Some(&runtime.bytes) {
+        return None;
+    }
+    Some("the daemon has yet to take NetworkManager's latest text".into())
 }
 
 fn unresolved(survey: &Survey, name: &str) -> Option<String> {

@@ -87,6 +87,10 @@ pub fn ask_once<T: Send>(question: impl AsyncFnOnce(&Bus) -> T + Send) -> Option
     }
 }
 
+pub fn is_timeout(error: &zbus::Error) -> bool {
+    matches!(error, zbus::Error::InputOutput(error) if error.kind() == io::ErrorKind::TimedOut)
+}
+
 pub fn block_on<T>(future: impl Future<Output = T>) -> io::Result<T> {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()

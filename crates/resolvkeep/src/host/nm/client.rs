@@ -1,12 +1,12 @@
 //! Puts the machine's questions to NetworkManager, and passes on its answers and its signals.
 
-use std::{convert::Infallible, future::pending, io};
+use std::{convert::Infallible, future::pending};
 
 use tokio::sync::{Notify, mpsc};
 
 use super::{DNS_PATH, ROOT_PATH, SERVICE};
 use crate::{
-    host::bus::{Bus, Notice, PROPERTIES, Subscription},
+    host::bus::{Bus, Notice, PROPERTIES, Subscription, is_timeout},
     machine::{
         Input,
         nm::{BusError, Reload, View},
@@ -121,10 +121,6 @@ fn is_about_dns(notice: &Notice) -> bool {
             .is_some_and(|path| path.as_str() == DNS_PATH),
         Notice::Owner(_) => false,
     }
-}
-
-fn is_timeout(error: &zbus::Error) -> bool {
-    matches!(error, zbus::Error::InputOutput(error) if error.kind() == io::ErrorKind::TimedOut)
 }
 
 pub fn pass_on(inputs: &mpsc::UnboundedSender<Input>, input: Input) {
