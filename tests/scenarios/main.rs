@@ -23,6 +23,7 @@ mod other_writers;
 mod private_files;
 mod races;
 mod released;
+mod reloading;
 mod resolved;
 mod rewrites;
 mod stopping;

@@ -59,6 +59,8 @@ pub enum Command {
     Check,
     /// Take our edits out and give the file back to NetworkManager, also after a crash
     Release,
+    /// Have the daemon read its config again, and wait until it has taken or rejected it
+    Reload,
     /// Validate and print the merged settings, each with where it came from
     Config,
     /// Show the daemon's state beside the file as it is now

@@ -9,6 +9,7 @@ mod give_back;
 mod ignition;
 mod install;
 mod node_ip;
+mod reload;
 mod status;
 mod trace;
 mod wait;
@@ -25,7 +26,7 @@ use resolvkeep_core::{
 
 use crate::{
     daemon, dispatch,
-    host::{bus::block_on, config::Sources, own_unit, state::STATE_DIRECTORY},
+    host::{bus::block_on, config::Sources, own_unit, process, state::STATE_DIRECTORY, systemd},
     log,
     machine::Goal,
 };
@@ -101,6 +102,8 @@ fn run(Args { common, command }: Args) -> anyhow::Result<Verdict> {
         Command::Apply { dry_run: false } => return apply::apply(&sources),
         Command::Check => return status::check(&sources, common.quiet),
         Command::Release => give_back::release(&sources, &writable_settings(&sources)?)?,
+        Command::Reload if is_in_the_unit => reload::reload(&units_sources().unwrap_or(sources))?,
+        Command::Reload => reload::reload(&sources)?,
         Command::Config => print(sources.load()?.describe())?,
         Command::Status { format } => return status::status(&sources, format),
         Command::Wait(args) => return wait::wait(&sources, &args),
@@ -118,6 +121,13 @@ fn run(Args { common, command }: Args) -> anyhow::Result<Verdict> {
         Command::Fallback => give_back::fallback(&sources)?,
     }
     Ok(Verdict::Fine)
+}
+
+/// Where the unit's running daemon gets its settings, since an admin may have given it flags.
+fn units_sources() -> Option<Sources> {
+    let command_line = process::read(systemd::main_pid(own_unit::NAME)?, "cmdline")?;
+    let args = Args::try_parse_from(command_line.split_terminator('\0')).ok()?;
+    args.common.sources().ok()
 }
 
 fn writable_settings(sources: &Sources) -> anyhow::Result<Settings> {

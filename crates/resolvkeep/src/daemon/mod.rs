@@ -14,7 +14,8 @@ use tokio::sync::mpsc;
 
 use crate::{
     host::{
-        config::Sources, mounts, nm, own_unit, process, resolved, systemd, wake::Alarm, writer,
+        config::Sources, mounts, nm, own_unit, process, receipt::Receipt, resolved, systemd,
+        wake::Alarm, writer,
     },
     log,
     machine::{Cause, Causes, Ending, Goal, Input, Machine, Start, unit},
@@ -139,6 +140,7 @@ impl<'a> Shell<'a> {
     fn obey(&mut self, request: Request, on_stop: Goal) -> Option<Result<Ending, Finding>> {
         match request {
             Request::Reload => {
+                self.performer.reloaded_at = Receipt::clock();
                 let settings = self.sources.load().map_err(|error| error.to_string());
                 self.feed(Input::SettingsReloaded(settings))
             }

@@ -1,6 +1,6 @@
 //! Carrying out the machine's actions.
 
-use std::{collections::BTreeMap, fs::File, io, path::PathBuf};
+use std::{collections::BTreeMap, fs::File, io, path::PathBuf, time::Duration};
 
 use resolvkeep_core::{
     finding::{Code, Finding},
@@ -17,6 +17,7 @@ use crate::{
         netlink,
         nm::{self, drop_in},
         node_ip::Chooser,
+        receipt::Receipt,
         resolved,
         state::{Lock, State},
         systemd,
@@ -43,6 +44,8 @@ pub struct Performer {
     pub writer: Writer,
     /// What the latest pass found at the path.
     pub found: Option<Found>,
+    /// When the config was last read for a reload, by the receipt's clock.
+    pub reloaded_at: Duration,
     retired: BTreeMap<RetiredId, File>,
     retirements: u64,
     leftovers: Vec<PathBuf>,
@@ -74,6 +77,7 @@ impl Performer {
         Self {
             writer: Writer::new(settings),
             found: None,
+            reloaded_at: Duration::ZERO,
             retired: BTreeMap::new(),
             retirements: 0,
             leftovers,
@@ -153,8 +157,19 @@ impl Performer {
             }
             Action::ShowStatus(line) => systemd::notify(NotifyState::Status(&line)),
             Action::Ready => systemd::notify(NotifyState::Ready),
+            Action::ConfirmReload(rejection) => self.confirm_reload(rejection),
             Action::Log(event) => log::event(&event, &settings.resolv_conf),
             blocking => tracing::error!("no outcome was given for {blocking:?}"),
+        }
+    }
+
+    fn confirm_reload(&self, rejection: Option<Finding>) {
+        let receipt = Receipt {
+            read_at: self.reloaded_at,
+            rejection,
+        };
+        if let Some(Err(error)) = self.state.as_ref().map(|state| receipt.save(state)) {
+            tracing::warn!("cannot confirm the reload to whoever asked for it: {error}");
         }
     }
 

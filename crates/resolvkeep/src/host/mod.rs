@@ -15,6 +15,7 @@ pub mod node_ip;
 pub mod output;
 pub mod own_unit;
 pub mod process;
+pub mod receipt;
 pub mod resolved;
 pub mod root;
 pub mod skipped;

@@ -298,18 +298,19 @@ impl Machine {
             )
         };
         let mut actions = vec![Action::Observe(Cause::Reload)];
-        self.report.until_reload = match settings {
+        let rejection = match settings {
             Ok(settings) if settings.resolv_conf == self.settings.resolv_conf => {
                 self.settings = settings;
                 actions.push(Action::Log(Event::SettingsReloaded));
-                Vec::new()
+                None
             }
-            Ok(_) => vec![rejected(
+            Ok(_) => Some(rejected(
                 "`resolv_conf` has changed",
                 "stop, then start again",
-            )],
-            Err(why) => vec![rejected(&why, "mend the config, then reload")],
+            )),
+            Err(why) => Some(rejected(&why, "mend the config, then reload")),
         };
+        self.report.reloaded(rejection);
         self.claim.forget_refusal();
         self.traffic.forget_fight();
         self.resolved.forget_restarts();

@@ -281,7 +281,7 @@ impl Machine {
                 .or_else(|| address::lack(&self.settings, &self.rules())),
             self.store.warning(),
         ];
-        let mut warnings = self.report.until_reload.clone();
+        let mut warnings = self.report.warnings().to_vec();
         warnings.extend(of_the_parts.into_iter().flatten());
         warnings.extend_from_slice(self.resolved.warnings());
         warnings.extend_from_slice(&observation.shortcomings);
@@ -293,6 +293,7 @@ impl Machine {
         let mut actions = Vec::new();
         if self.file.is_at_rest() && !self.nm.is_about_to_answer() {
             actions.extend(self.report.announce(snapshot, self.reason()));
+            actions.extend(self.report.confirm_reload());
         }
         actions.extend(self.report.warn(&snapshot.warnings));
         if self.file.is_at_rest() && !self.traffic.is_fight() {

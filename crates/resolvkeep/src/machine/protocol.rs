@@ -96,6 +96,8 @@ pub enum Action {
     KeepAddress,
     ShowStatus(String),
     Ready,
+    /// The last reload has had its effect, or was rejected for this reason.
+    ConfirmReload(Option<Finding>),
     Log(Event),
     Exit(Result<Ending, Finding>),
 }

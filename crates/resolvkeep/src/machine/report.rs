@@ -40,7 +40,8 @@ pub struct Report {
     /// What has happened since the file was last right. A write that had to wait is logged with it.
     causes: Causes,
     /// Warnings that last until the next reload.
-    pub until_reload: Vec<Finding>,
+    until_reload: Vec<Finding>,
+    owes_confirmation: bool,
     logged: Vec<Finding>,
     logged_about_text: Vec<Finding>,
     /// Most looks find the same text, which may be long. This is its checksum.
@@ -56,6 +57,7 @@ impl Report {
             repairs: 0,
             causes: Causes::default(),
             until_reload: Vec::new(),
+            owes_confirmation: false,
             logged: Vec::new(),
             logged_about_text: Vec::new(),
             examined: None,
@@ -69,6 +71,24 @@ impl Report {
         if causes.has(Cause::LostEvents) {
             self.note_lost_events();
         }
+    }
+
+    pub fn reloaded(&mut self, rejection: Option<Finding>) {
+        self.until_reload = Vec::from_iter(rejection);
+        self.owes_confirmation = true;
+    }
+
+    pub fn confirm_reload(&mut self) -> Option<Action> {
+        if !std::mem::take(&mut self.owes_confirmation) {
+            return None;
+        }
+        let mut warnings = self.until_reload.iter();
+        let rejection = warnings.find(|warning| warning.code == Code::ConfigRejected);
+        Some(Action::ConfirmReload(rejection.cloned()))
+    }
+
+    pub fn warnings(&self) -> &[Finding] {
+        &self.until_reload
     }
 
     pub fn causes_of_write(&self) -> Causes {

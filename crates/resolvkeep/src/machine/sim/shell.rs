@@ -256,7 +256,7 @@ impl Shell {
             Action::ChooseAddress | Action::KeepAddress | Action::RemoveLeftovers => {
                 panic!("{action:?} is out of place")
             }
-            Action::ShowStatus(_) | Action::Ready | Action::Log(_) => {}
+            Action::ShowStatus(_) | Action::ConfirmReload(_) | Action::Ready | Action::Log(_) => {}
         }
         None
     }
