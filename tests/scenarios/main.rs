@@ -24,6 +24,7 @@ mod private_files;
 mod races;
 mod released;
 mod reloading;
+mod reporting;
 mod resolved;
 mod rewrites;
 mod stopping;

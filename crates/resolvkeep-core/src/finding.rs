@@ -102,6 +102,7 @@ codes! {
     FileSkipped "file-skipped" Warning,
     RunFull "run-full" Warning,
     ResolvedStrays "resolved-strays" Warning,
+    ConfigInvalid "config-invalid" Failure,
 }
 
 /// One thing that is wrong, with its evidence and its cure.

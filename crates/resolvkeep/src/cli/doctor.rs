@@ -14,7 +14,7 @@ use super::{
 use crate::{
     doctor::{self, Check, Examination, Lookup},
     host::{config::Sources, node_ip, terminal::paint},
-    survey::{Survey, settings_and_daemon},
+    survey::{Basis, Survey},
 };
 
 #[derive(clap::Args)]
@@ -32,7 +32,8 @@ pub struct Args {
 
 pub fn doctor(sources: &Sources, args: Args) -> anyhow::Result<Verdict> {
     let deadline = Instant::now() + doctor::TIMEOUT;
-    let (settings, daemon) = settings_and_daemon(sources)?;
+    let basis = Basis::find(sources);
+    let settings = &basis.settings;
     let mut names = args.names;
     if names.is_empty()
         && let Some(domain) = node_ip::cluster_domain(&settings.node_ip)
@@ -41,12 +42,24 @@ pub fn doctor(sources: &Sources, args: Args) -> anyhow::Result<Verdict> {
             .map(|host| format!("{host}.{domain}"))
             .into();
     }
-    let Examination { checks, lookups } = doctor::examine(
-        &Survey::inspect(sources, &settings),
-        daemon.as_ref(),
+    let Examination {
+        mut checks,
+        lookups,
+    } = doctor::examine(
+        &Survey::inspect(sources, settings),
+        basis.daemon.as_ref(),
         &names,
         deadline,
     )?;
+    if let Some(finding) = basis.config_finding() {
+        checks.insert(
+            0,
+            Check {
+                subject: "the config".into(),
+                findings: vec![finding],
+            },
+        );
+    }
     let findings: Vec<_> = checks.iter().flat_map(|check| &check.findings).collect();
     let is_fine = !findings
         .iter()
@@ -66,7 +79,10 @@ pub fn doctor(sources: &Sources, args: Args) -> anyhow::Result<Verdict> {
             "lookups": lookups.iter().map(lookup_json).collect::<Value>(),
         }))?,
     }
-    Ok(Verdict::fine_if(is_fine))
+    match basis.config_error {
+        Some(error) => Err(error.into()),
+        None => Ok(Verdict::fine_if(is_fine)),
+    }
 }
 
 fn check_text(check: &Check) -> String {

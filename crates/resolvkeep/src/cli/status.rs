@@ -9,7 +9,7 @@ use resolvkeep_core::{
 use super::{Verdict, args::StatusFormat, print, print_json};
 use crate::{
     host::config::Sources,
-    survey::{Survey, settings_and_daemon},
+    survey::{Basis, Survey},
 };
 
 pub fn check(sources: &Sources, quiet: bool) -> anyhow::Result<Verdict> {
@@ -31,14 +31,21 @@ pub fn check(sources: &Sources, quiet: bool) -> anyhow::Result<Verdict> {
 }
 
 pub fn status(sources: &Sources, format: StatusFormat) -> anyhow::Result<Verdict> {
-    let (settings, daemon) = settings_and_daemon(sources)?;
-    let report = report(&Survey::inspect(sources, &settings), daemon.as_ref());
+    let basis = Basis::find(sources);
+    let mut report = report(
+        &Survey::inspect(sources, &basis.settings),
+        basis.daemon.as_ref(),
+    );
+    report.warnings.splice(..0, basis.config_finding());
     match format {
         StatusFormat::Text => print(report.text())?,
         StatusFormat::Json => print_json(&report)?,
         StatusFormat::Prometheus => print(report.prometheus())?,
     }
-    Ok(Verdict::fine_if(report.running && report.in_order))
+    match basis.config_error {
+        Some(error) => Err(error.into()),
+        None => Ok(Verdict::fine_if(report.running && report.in_order)),
+    }
 }
 
 fn report(survey: &Survey, daemon: Option<&Snapshot>) -> Report {

@@ -1,28 +1,22 @@
 //! One look at the host, for a command that has no standing knowledge to draw on.
 
+mod basis;
 mod findings;
 mod look;
 
-use std::{path::Path, sync::Arc};
+use std::sync::Arc;
 
+pub use basis::{Basis, last_daemons_settings, settings_and_daemon};
 pub use look::{Handles, look, surroundings};
 use resolvkeep_core::{
     nm_config::NmBuild,
     resolved::Global,
-    settings::{Settings, parse_fragment, salvage_fragment},
-    status::Snapshot,
+    settings::Settings,
     text::{self, Rules, Server},
 };
 
 use crate::{
-    host::{
-        bus,
-        config::{PATH_KEYS, Sources},
-        node_ip::Chooser,
-        resolved,
-        watcher::Interest,
-        writer::Writer,
-    },
+    host::{bus, config::Sources, node_ip::Chooser, resolved, watcher::Interest, writer::Writer},
     machine::{Observation, ObservedLink, address, link, upstreams::Lookups},
 };
 
@@ -144,54 +138,4 @@ fn choose_node_ip(sources: &Sources, settings: &Settings) -> Option<std::net::Ip
             None
         }
     }
-}
-
-/// A running daemon may have been given flags. Each key that our own settings leave unset is
-/// taken from it.
-pub fn settings_and_daemon(sources: &Sources) -> anyhow::Result<(Settings, Option<Snapshot>)> {
-    let own = sources.load()?;
-    let Some(running) = sources.state_of_any_daemon().running_daemon() else {
-        return Ok((own, None));
-    };
-    // Root would read, and quote, whatever file another user had named.
-    let takes_paths = !(running.could_be_forged && nix::unistd::geteuid().is_root());
-    let daemon = running.snapshot;
-    let is_about_our_file =
-        daemon.resolv_conf == own.resolv_conf || (takes_paths && own.is_default("resolv_conf"));
-    if !is_about_our_file {
-        return Ok((own, None));
-    }
-    let merge = || {
-        let parse = |toml: &str| parse_fragment(Path::new("status.json"), toml.as_bytes());
-        let mut daemons = parse(&daemon.settings)?;
-        if !takes_paths {
-            daemons.retain(|assignment| !PATH_KEYS.contains(&assignment.key.as_str()));
-        }
-        Settings::merge([daemons, parse(&own.to_toml())?].concat())
-    };
-    let mut settings = merge().unwrap_or_else(|error| {
-        tracing::debug!("the daemon's settings are not ours to read: {error}");
-        own.clone()
-    });
-    settings.resolv_conf.clone_from(&daemon.resolv_conf);
-    Ok((settings, Some(daemon)))
-}
-
-/// The settings of this boot's last daemon, dead or alive.
-pub fn last_daemons_settings(sources: &Sources) -> Option<Settings> {
-    let daemon = sources.state_of_any_daemon().last_daemon()?;
-    if daemon.could_be_forged {
-        return None;
-    }
-    let Snapshot {
-        settings,
-        resolv_conf,
-        ..
-    } = daemon.snapshot;
-    let mut settings = Settings::salvage(salvage_fragment(
-        Path::new("status.json"),
-        settings.as_bytes(),
-    ));
-    settings.resolv_conf = resolv_conf;
-    Some(settings)
 }
