@@ -184,7 +184,14 @@ fn networkmanagers_own_dnsmasq_on_the_pins_port() {
         eventually("it runs", || {
             run("pgrep -f [N]etworkManager/dnsmasq.pid").code == 0
         });
-        assert!(finds("nm-dnsmasq", "").contains("99-admin.conf"));
+        let daemon = Daemon::start();
+        sh("resolvkeep wait --timeout 30");
+        eventually("such a host is clean", || {
+            run(&format!("resolvkeep doctor --strict {UPSTREAM_NAME}")).code == 0
+        });
+        assert_eq!(daemon.status()["warnings"], serde_json::json!([]));
+        assert!(!daemon.log().contains("warning"));
+        assert!(finds("nm-dnsmasq", API_INT).contains("99-admin.conf"));
     });
 }
 

@@ -22,10 +22,7 @@ const CLUSTER_NODE_SCRIPT: &str = "/etc/NetworkManager/dispatcher.d/30-resolv-pr
 
 pub async fn local_resolver(survey: &Survey<'_>, deadline: Instant) -> Vec<Finding> {
     let down = join_all(survey.rules.pins.iter().map(|&pin| probe(pin, deadline))).await;
-    down.into_iter()
-        .chain([networkmanagers_dnsmasq(survey)])
-        .flatten()
-        .collect()
+    down.into_iter().flatten().collect()
 }
 
 async fn probe(pin: IpAddr, deadline: Instant) -> Option<Finding> {
@@ -40,7 +37,8 @@ async fn probe(pin: IpAddr, deadline: Instant) -> Option<Finding> {
     Some(Finding::new(Code::ResolverDown, evidence, cure))
 }
 
-fn networkmanagers_dnsmasq(survey: &Survey) -> Option<Finding> {
+/// A healthy setup by itself, but it may be why a name is unknown.
+pub fn networkmanagers_dnsmasq(survey: &Survey) -> Option<Finding> {
     if !survey.rules.pins.contains(&Ipv4Addr::LOCALHOST.into()) {
         return None;
     }

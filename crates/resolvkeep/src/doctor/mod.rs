@@ -62,7 +62,11 @@ pub fn examine(
             .map(|name| names::look_up(survey, name, deadline)),
     );
     let resolver = host_checks::local_resolver(survey, deadline);
-    let (resolver, mut lookups) = block_on(async { tokio::join!(resolver, lookups) })?;
+    let (mut resolver, mut lookups) = block_on(async { tokio::join!(resolver, lookups) })?;
+    let mut about_names = lookups.iter().flat_map(|lookup| &lookup.findings);
+    if about_names.any(Finding::is_failure) {
+        resolver.extend(host_checks::networkmanagers_dnsmasq(survey));
+    }
 
     let mut checks: Vec<Check> = Vec::new();
     let mut add = |subject: &str, mut findings: Vec<Finding>| {

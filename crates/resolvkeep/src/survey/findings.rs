@@ -72,6 +72,10 @@ impl Survey<'_> {
         };
         let is_symlink = self.observation.is_symlink();
         let mut findings = checkup::of_text(&file.bytes, &self.rules);
+        // The pin may be NetworkManager's own cache, which has the upstreams.
+        if !self.lookups().forwarders().is_empty() {
+            findings.retain(|finding| finding.code != Code::NoUpstream);
+        }
         findings.extend(checkup::of_access(
             &file.access,
             self.settings.is_system_file() && !is_symlink,
