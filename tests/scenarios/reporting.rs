@@ -35,3 +35,38 @@ fn with_a_typo_in_the_config_the_daemon_and_the_file_are_still_reported() {
         assert_eq!(status["pins"][0], "127.0.0.2");
     });
 }
+
+#[test]
+fn a_warning_that_the_admin_has_accepted_is_shown_nowhere() {
+    scenario(|host| {
+        host.configure_nm("rc-manager=symlink");
+        host.boot();
+        host.resolver = None;
+        file::put(
+            CONFIG,
+            "ignore_warnings = ['claim-failed', 'resolver-down', 'no-reload']",
+        );
+        let daemon = Daemon::start();
+        file::rename_in("nameserver 192.0.2.1\noptions no-reload\n");
+        eventually("the claim is refused", || {
+            file::read("/run/resolvkeep/status.json").contains("claim-failed")
+        });
+        file::becomes(&[PIN, ROUTER]);
+        sh("resolvkeep wait --timeout 30; resolvkeep doctor --strict");
+        assert_eq!(daemon.status()["warnings"], serde_json::json!([]));
+        assert_eq!(
+            sh("resolvkeep check 2>&1; resolvkeep -q apply 2>&1"),
+            "/etc/resolv.conf is right"
+        );
+        assert!(!daemon.log().contains("warning"));
+
+        daemon.reload_with("ignore_warnings = 'resolver-down'");
+        daemon.warns("claim-failed");
+        run("resolvkeep doctor --strict").exits(1, "claim-failed");
+
+        file::put(CONFIG, "ignore_warnings = ['pin-not-first']");
+        run("resolvkeep config").exits(78, "is a failure");
+        file::put(CONFIG, "ignore_warnings = ['no-upstrem']");
+        run("resolvkeep config").exits(78, "did you mean `no-upstream`?");
+    });
+}

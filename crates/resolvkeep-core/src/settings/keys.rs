@@ -6,7 +6,10 @@ use super::{
     Mode, Pin, Settings, Value,
     value::{parse_address, parse_domain, parse_network},
 };
-use crate::escape::{excerpt, quote};
+use crate::{
+    escape::{excerpt, quote},
+    finding::{Code, Severity},
+};
 
 pub struct Key {
     pub name: &'static str,
@@ -97,6 +100,14 @@ pub const KEYS: &[Key] = &[
             Ok(())
         },
         get: |from| Some(Value::Boolean(from.hold_upstreams)),
+    },
+    Key {
+        name: "ignore_warnings",
+        set: |to, value| {
+            to.ignore_warnings = value.list(warning_code)?;
+            Ok(())
+        },
+        get: |from| list(from.ignore_warnings.iter().map(|code| code.name())),
     },
     Key {
         name: "node_ip.machine_network",
@@ -192,6 +203,28 @@ fn mode(value: &Value) -> Result<Mode, String> {
         .find(|(name, _)| *name == word)
         .map(|&(_, mode)| mode);
     found.ok_or_else(|| format!("{} is not \"auto\", \"follow\" or \"repair\"", quote(word)))
+}
+
+fn warning_code(word: &str) -> Result<Code, String> {
+    match Code::ALL.iter().find(|code| code.name() == word) {
+        Some(&code) if code.severity() == Severity::Warning => Ok(code),
+        Some(_) => Err(format!(
+            "{} is a failure, and only a warning can be ignored",
+            quote(word)
+        )),
+        None => {
+            let start = excerpt(word.as_bytes());
+            let likeness = |code: &&Code| strsim::jaro(&start, code.name());
+            let nearest = Code::ALL
+                .iter()
+                .max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+            let nearest = nearest.map_or("", |code| code.name());
+            Err(format!(
+                "{} is not a warning code; did you mean `{nearest}`?",
+                quote(word)
+            ))
+        }
+    }
 }
 
 /// People copy resolved's own spelling, `~example.com`. A lone dot routes every name.

@@ -18,7 +18,11 @@ use ipnet::IpNet;
 pub use limits::LONGEST_LIST;
 pub use value::{Value, parse_address, parse_domain, parse_network};
 
-use crate::{escape::escape, text::Rules};
+use crate::{
+    escape::escape,
+    finding::{Code, Finding},
+    text::Rules,
+};
 
 /// The file that resolvers read.
 pub const SYSTEM_RESOLV_CONF: &str = "/etc/resolv.conf";
@@ -79,6 +83,8 @@ pub struct Settings {
     pub max_nameservers: Option<usize>,
     /// Whether a text with no server gets the last upstreams.
     pub hold_upstreams: bool,
+    /// Warnings that the admin has accepted.
+    pub ignore_warnings: Vec<Code>,
     /// How to choose the node's address.
     pub node_ip: NodeIpSettings,
     /// How long a dispatcher script may run: the key `dispatch.timeout`.
@@ -98,6 +104,7 @@ impl Default for Settings {
             keep_rotate: false,
             max_nameservers: None,
             hold_upstreams: true,
+            ignore_warnings: Vec::new(),
             node_ip: NodeIpSettings::default(),
             script_timeout: Duration::from_secs(600),
             places: BTreeMap::new(),
@@ -197,6 +204,12 @@ impl Settings {
     /// Returns true if one of the pins is the node's address.
     pub fn pins_node_ip(&self) -> bool {
         self.nameservers.contains(&Pin::NodeIp)
+    }
+
+    /// The findings, but for those in `ignore_warnings`.
+    pub fn without_ignored(&self, mut findings: Vec<Finding>) -> Vec<Finding> {
+        findings.retain(|finding| !self.ignore_warnings.contains(&finding.code));
+        findings
     }
 
     /// The rules for the editor. While `node_ip` is `None`, that pin is left out.

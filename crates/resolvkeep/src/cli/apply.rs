@@ -44,6 +44,7 @@ pub fn apply(sources: &Sources) -> anyhow::Result<Verdict> {
             .link_left_alone()
             .filter(|finding| !findings.contains(finding)),
     );
+    let findings = settings.without_ignored(findings);
     findings.iter().for_each(log::warning);
     Ok(Verdict::fine_if(!findings.iter().any(Finding::is_failure)))
 }

@@ -69,7 +69,8 @@ pub fn examine(
     }
 
     let mut checks: Vec<Check> = Vec::new();
-    let mut add = |subject: &str, mut findings: Vec<Finding>| {
+    let mut add = |subject: &str, findings: Vec<Finding>| {
+        let mut findings = survey.settings.without_ignored(findings);
         findings.retain(|finding| !checks.iter().any(|check| check.findings.contains(finding)));
         checks.push(Check {
             subject: subject.into(),

@@ -240,7 +240,7 @@ impl Machine {
                 None => {}
             }
         }
-        actions.extend(self.report.warn(&warnings));
+        actions.extend(self.report.warn(&self.settings.without_ignored(warnings)));
         if is_done {
             actions.push(Action::Exit(failure.map_or(Ok(self.progress.ending), Err)));
         }

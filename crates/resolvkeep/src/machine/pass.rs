@@ -149,7 +149,7 @@ impl Machine {
             return actions;
         }
         actions.extend(self.nm.next_question(now));
-        actions.extend(self.tell(observation, &snapshot));
+        actions.extend(self.tell(observation, snapshot));
         actions
     }
 
@@ -289,18 +289,21 @@ impl Machine {
         warnings
     }
 
-    fn tell(&mut self, observation: &Observation, snapshot: &Snapshot) -> Vec<Action> {
+    fn tell(&mut self, observation: &Observation, mut snapshot: Snapshot) -> Vec<Action> {
+        // The saved status keeps them all, since `wait` and `install` go by some.
+        snapshot.warnings = self.settings.without_ignored(snapshot.warnings);
         let mut actions = Vec::new();
         if self.file.is_at_rest() && !self.nm.is_about_to_answer() {
-            actions.extend(self.report.announce(snapshot, self.reason()));
+            actions.extend(self.report.announce(&snapshot, self.reason()));
             actions.extend(self.report.confirm_reload());
         }
         actions.extend(self.report.warn(&snapshot.warnings));
         if self.file.is_at_rest() && !self.traffic.is_fight() {
-            actions.extend(
-                self.report
-                    .warn_about_text(observation.resolvers_text(), &self.rules()),
-            );
+            actions.extend(self.report.warn_about_text(
+                observation.resolvers_text(),
+                &self.rules(),
+                &self.settings,
+            ));
         }
         actions
     }

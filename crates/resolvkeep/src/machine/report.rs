@@ -172,13 +172,18 @@ impl Report {
         log_new(&mut self.logged, warnings.to_vec())
     }
 
-    pub fn warn_about_text(&mut self, text: &[u8], rules: &Rules) -> Vec<Action> {
+    pub fn warn_about_text(
+        &mut self,
+        text: &[u8],
+        rules: &Rules,
+        settings: &Settings,
+    ) -> Vec<Action> {
         let examined = Some((crc32fast::hash(text), rules.clone()));
         if self.examined == examined {
             return Vec::new();
         }
         self.examined = examined;
-        let mut findings = checkup::of_text(text, rules);
+        let mut findings = settings.without_ignored(checkup::of_text(text, rules));
         // Every boot begins without an upstream.
         findings.retain(|finding| !finding.is_failure() && finding.code != Code::NoUpstream);
         log_new(&mut self.logged_about_text, findings)

@@ -18,6 +18,11 @@ use crate::{
 impl Survey<'_> {
     /// The daemon's own warnings, or what follows from there being no daemon.
     pub fn daemon_findings(&self, daemon: Option<&Snapshot>) -> Vec<Finding> {
+        self.settings
+            .without_ignored(self.all_daemon_findings(daemon))
+    }
+
+    fn all_daemon_findings(&self, daemon: Option<&Snapshot>) -> Vec<Finding> {
         if let Some(daemon) = daemon {
             // resolved's state has just been read afresh, and the daemon's may be a moment older.
             let is_current = |warning: &&Finding| {
@@ -62,7 +67,7 @@ impl Survey<'_> {
         if let Some(resolved) = &self.resolved {
             findings.extend(resolved.wanted.findings(resolved.actual.as_ref()));
         }
-        findings
+        self.settings.without_ignored(findings)
     }
 
     fn file_findings(&self) -> Vec<Finding> {
