@@ -70,3 +70,24 @@ fn a_warning_that_the_admin_has_accepted_is_shown_nowhere() {
         run("resolvkeep config").exits(78, "did you mean `no-upstream`?");
     });
 }
+
+#[test]
+fn a_time_with_a_unit_is_taken_wherever_seconds_are() {
+    scenario(|_| {
+        run("resolvkeep wait --timeout 200ms").exits(1, "gave up after 0.2 s");
+        run("resolvkeep node-ip --wait 0s --machine-network 192.0.2.0/24").exits(1, "");
+        run("resolvkeep wait --timeout 5x").exits(2, "such as 5s or 2m");
+        for (written, shown) in [
+            ("'2m'", "120 "),
+            ("'1h 30s'", "3630 "),
+            ("'1.5s'", "\"1s 500ms\""),
+        ] {
+            file::put(CONFIG, format!("dispatch.timeout = {written}"));
+            run("resolvkeep config").exits(0, &format!("dispatch.timeout = {shown}"));
+        }
+        for written in ["'0s'", "'-1'", "'soon'", "'999999y'"] {
+            file::put(CONFIG, format!("dispatch.timeout = {written}"));
+            run("resolvkeep config").exits(78, "dispatch.timeout: ");
+        }
+    });
+}

@@ -152,10 +152,10 @@ pub const KEYS: &[Key] = &[
     Key {
         name: "dispatch.timeout",
         set: |to, value| {
-            to.script_timeout = Duration::from_secs(value.count()?.into());
+            to.script_timeout = value.duration()?;
             Ok(())
         },
-        get: |from| Some(Value::Integer(from.script_timeout.as_secs() as i64)),
+        get: |from| Some(duration(from.script_timeout)),
     },
 ];
 
@@ -232,6 +232,14 @@ fn route_domain(word: &str) -> Result<String, String> {
     match word.strip_prefix('~').unwrap_or(word) {
         "." => Ok(".".into()),
         domain => parse_domain(domain),
+    }
+}
+
+fn duration(duration: Duration) -> Value {
+    if duration.subsec_nanos() == 0 {
+        Value::Integer(duration.as_secs() as i64)
+    } else {
+        Value::Text(humantime::format_duration(duration).to_string())
     }
 }
 

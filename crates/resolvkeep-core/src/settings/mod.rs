@@ -16,7 +16,7 @@ use std::{
 pub use fragment::{parse_fragment, salvage_fragment};
 use ipnet::IpNet;
 pub use limits::LONGEST_LIST;
-pub use value::{Value, parse_address, parse_domain, parse_network};
+pub use value::{Value, parse_address, parse_domain, parse_duration, parse_network};
 
 use crate::{
     escape::escape,

@@ -6,6 +6,7 @@ use std::{
     hash::Hash,
     net::{IpAddr, SocketAddr},
     path::PathBuf,
+    time::Duration,
 };
 
 use ipnet::IpNet;
@@ -54,6 +55,20 @@ impl Value {
         };
         let problem = || format!("expected a number above 0, found {}", self.excerpt());
         count.filter(|&n| n > 0).ok_or_else(problem)
+    }
+
+    pub(super) fn duration(&self) -> Result<Duration, String> {
+        let duration = match self {
+            Self::Text(text) => parse_duration(text)?,
+            _ => Duration::from_secs(self.count()?.into()),
+        };
+        if duration.is_zero() || duration.as_secs() > u32::MAX.into() {
+            return Err(format!(
+                "expected a time above 0 and under 136 years, found {}",
+                self.excerpt()
+            ));
+        }
+        Ok(duration)
     }
 
     pub(super) fn path(&self) -> Result<PathBuf, String> {
@@ -145,6 +160,20 @@ pub fn parse_address(word: &str) -> Result<IpAddr, String> {
         Err(_) => "is not an IP address",
     };
     Err(format!("{} {problem}", quote(word)))
+}
+
+/// A number of seconds, or a time with units, such as `5s`, `2m` or `1h 30m`.
+pub fn parse_duration(word: &str) -> Result<Duration, String> {
+    let duration = match word.parse() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
+        Err(_) => humantime::parse_duration(word).ok(),
+    };
+    duration.ok_or_else(|| {
+        format!(
+            "{} is not a number of seconds, or a time such as 5s or 2m",
+            quote(word)
+        )
+    })
 }
 
 /// Host bits may be set, as in `192.0.2.10/24`.

@@ -1,6 +1,6 @@
 //! The values of flags that several commands share, and how a flag becomes a setting.
 
-use std::{io, path::PathBuf, time::Duration};
+use std::{io, path::PathBuf};
 
 use clap::ValueEnum;
 use resolvkeep_core::settings::{Assignment, Place, Value, parse_domain};
@@ -29,14 +29,6 @@ pub fn path_flag(flag: &str, key: &str, path: &Option<PathBuf>) -> io::Result<Op
         value,
         place: Place(flag.into()),
     }))
-}
-
-pub fn seconds(text: &str) -> Result<Duration, String> {
-    let duration = text
-        .parse()
-        .ok()
-        .and_then(|number| Duration::try_from_secs_f64(number).ok());
-    duration.ok_or_else(|| "expected a number of seconds".into())
 }
 
 /// A final dot stays, since it turns the search list off.

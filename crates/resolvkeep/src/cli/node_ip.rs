@@ -6,10 +6,11 @@ use std::{
 };
 
 use anyhow::{Context, bail};
+use resolvkeep_core::settings::parse_duration;
 use resolvkeep_openshift::node_ip::output_files;
 
 use super::{
-    flags::{list_flag, path_flag, seconds},
+    flags::{list_flag, path_flag},
     print,
 };
 use crate::host::{
@@ -33,8 +34,8 @@ pub struct Args {
     /// Write the files that `runtimecfg node-ip set` writes, for kubelet and CRI-O
     #[arg(long)]
     write: bool,
-    /// Wait this long for an address
-    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    /// Wait this long for an address, such as 30, 30s or 2m
+    #[arg(long, value_name = "SECONDS", value_parser = parse_duration)]
     wait: Option<Duration>,
     /// The address must be in this network. May be repeated
     #[arg(long, value_name = "CIDR")]

@@ -8,14 +8,12 @@ use resolvkeep_core::{
     lookup,
     nm_config::NmBuild,
     role::{self, RcManager, Role},
+    settings::parse_duration,
     status::Snapshot,
     text,
 };
 
-use super::{
-    Verdict,
-    flags::{host_name, seconds},
-};
+use super::{Verdict, flags::host_name};
 use crate::{
     host::{
         bus::{self, Bus},
@@ -36,8 +34,8 @@ const DNS_TIMEOUT: Duration = Duration::from_millis(500);
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Give up after this long. Without it, wait for ever
-    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    /// Give up after this long, such as 30, 30s or 2m. Without it, wait for ever
+    #[arg(long, value_name = "SECONDS", value_parser = parse_duration)]
     timeout: Option<Duration>,
     /// Also wait until the pinned server has an address for this name
     #[arg(long, value_name = "NAME", value_parser = host_name)]
