@@ -1,0 +1,92 @@
+//! What each step of a plan does to the host, and whether it would change anything.
+
+use std::{fs, io};
+
+use crate::{
+    cli::give_back,
+    daemon,
+    deploy::{LOCAL_BINARY, PACKAGED_BINARY, plan::Step, unit},
+    host::{
+        bus::block_on, config::Sources, file, root::Root, state::STATE_DIRECTORY, systemd, writer,
+    },
+    machine::Goal,
+};
+
+/// A step whose path cannot be resolved stays in the plan, where it fails and says why.
+pub fn is_needed(root: &Root, step: &Step) -> bool {
+    would_change(root, step).unwrap_or(true)
+}
+
+fn would_change(root: &Root, step: &Step) -> io::Result<bool> {
+    let is_unit =
+        |path: &str| std::path::Path::new(path).parent() == Some(unit::LOCAL_DIRECTORY.as_ref());
+    Ok(match step {
+        // A mask is the admin's, and so is a unit that does not run our copy of the binary.
+        Step::Write { path, .. } if is_unit(path) && root.locate(path)?.is_symlink() => false,
+        Step::Remove(path) if is_unit(path) => file::read(&root.follow(path)?)
+            .is_ok_and(|bytes| String::from_utf8_lossy(&bytes).contains(LOCAL_BINARY)),
+        Step::Write { path, bytes, mode } => {
+            !writer::is_published(&root.locate(path)?, bytes, *mode)
+        }
+        Step::Link { path, target } => root.locate(path)?.read_link().ok() != Some(target.into()),
+        Step::Remove(path) => root.has(path)?,
+        _ => true,
+    })
+}
+
+pub fn take(step: &Step, root: &Root, sources: &Sources) -> anyhow::Result<()> {
+    let make_room = |path: &str| {
+        let path = root.locate(path)?;
+        file::make_directory(file::directory_of(&path)).map(|()| path)
+    };
+    match step {
+        Step::Write { path, bytes, mode } => _ = writer::publish(&make_room(path)?, bytes, *mode)?,
+        Step::Link { path, target } => {
+            let path = make_room(path)?;
+            file::remove(&path)?;
+            std::os::unix::fs::symlink(target, path)?;
+        }
+        Step::Remove(path) => {
+            file::remove(&root.locate(path)?)?;
+            remove_our_empty_directories(path, root)?;
+        }
+        // A rename keeps its mode, owner and SELinux label for its return.
+        Step::Move { from, to } => {
+            fs::rename(root.locate(from)?, make_room(to)?)?;
+            remove_our_empty_directories(from, root)?;
+        }
+        Step::Systemctl(words) => drop(systemd::systemctl(words)?),
+        Step::Disown { keep_pins } => disown(sources, *keep_pins)?,
+    }
+    Ok(())
+}
+
+fn remove_our_empty_directories(path: &str, root: &Root) -> io::Result<()> {
+    for directory in std::path::Path::new(path).ancestors().skip(1) {
+        let is_ours = directory.starts_with("/etc/resolvkeep") && !root.has(PACKAGED_BINARY)?;
+        if is_ours
+            || directory.ends_with("retired")
+            || directory
+                .extension()
+                .is_some_and(|extension| extension == "wants")
+        {
+            let _ = fs::remove_dir(root.locate(directory)?);
+        }
+    }
+    Ok(())
+}
+
+fn disown(sources: &Sources, keep_pins: bool) -> anyhow::Result<()> {
+    let settings = give_back::kept_settings(sources);
+    // Stopping the unit has released the file, unless the daemon was down.
+    give_back::release_in_silence(sources, &settings)?;
+    block_on(daemon::run_once(
+        sources,
+        &settings,
+        Goal::Disown { keep_pins },
+    ))??;
+    match fs::remove_dir_all(STATE_DIRECTORY) {
+        Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error.into()),
+        _ => Ok(()),
+    }
+}
