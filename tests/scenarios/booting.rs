@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use resolvkeep_lab::{machine::ROOT, *};
 
-use crate::units::{KEEP_NM_OFF, boot_with_resolvkeep};
+use crate::units::{KEEP_NM_OFF, boot_with_resolvkeep, holds_the_claim};
 
 /// Runs after the wait unit, and notes the servers that it finds.
 const NEEDS_THE_PIN: &str = r"
@@ -78,5 +78,35 @@ fn a_host_with_no_networkmanager_is_not_held_up() {
             host,
             &format!("{KEEP_NM_OFF}; chroot . systemctl -q mask NetworkManager"),
         )
+    });
+}
+
+/// As RHEL 10 does on a first boot. `default` is the distribution's word on all other units.
+fn enabled_after_presets(default: &str) -> String {
+    file::put(
+        format!("{ROOT}/usr/lib/systemd/system-preset/99-default.preset"),
+        format!("{default} resolvkeep*\n"),
+    );
+    sh(&format!(
+        "cd {ROOT}; chroot . systemctl -q preset resolvkeep resolvkeep-wait resolvkeep-dispatch
+         ls etc/systemd/system/*.wants | grep ^resolvkeep | sort -u | xargs"
+    ))
+}
+
+#[test]
+fn presets_leave_the_units_as_install_set_them() {
+    systemd_scenario(|host| {
+        let mut machine = Machine::prepare(host);
+        let usual = "resolvkeep-wait.service resolvkeep.service";
+        sh(&format!("resolvkeep install --root {ROOT}"));
+        assert_eq!(enabled_after_presets("enable"), usual);
+        assert_eq!(enabled_after_presets("disable"), usual);
+        sh(&format!("resolvkeep install --root {ROOT} --with-dispatch"));
+        assert_eq!(
+            enabled_after_presets("disable"),
+            format!("resolvkeep-dispatch.service {usual}")
+        );
+        machine.boot();
+        holds_the_claim(&machine);
     });
 }

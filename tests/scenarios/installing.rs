@@ -241,3 +241,32 @@ fn a_long_chain_of_links_does_not_lead_out_of_an_image() {
         assert_eq!(sh("ls /run/outside"), "");
     });
 }
+
+#[test]
+fn a_hand_install_has_its_man_pages_and_can_turn_dispatch_off_again() {
+    systemd_scenario(|host| {
+        let mut machine = Machine::prepare(host);
+        machine.boot();
+        machine.sh("./resolvkeep install --with-dispatch");
+        for page in ["man8/resolvkeep.8", "man5/resolvkeep.toml.5"] {
+            assert!(file::read(format!("/usr/local/share/man/{page}")).contains("\n.TH "));
+        }
+        let pid = machine.property("resolvkeep", "MainPID");
+        assert!(changes(&machine, "resolvkeep install --without-dispatch"));
+        for again in [
+            "resolvkeep install --without-dispatch",
+            "resolvkeep install",
+        ] {
+            assert!(!changes(&machine, again));
+        }
+        machine
+            .run("systemctl is-enabled resolvkeep-dispatch")
+            .exits(1, "disabled");
+        machine.unit_becomes("resolvkeep-dispatch", "inactive");
+        assert_eq!(machine.property("resolvkeep", "MainPID"), pid);
+
+        let said = machine.sh("resolvkeep uninstall 2>&1");
+        assert!(said.starts_with("done: "), "{said}");
+        assert_eq!(machine.sh("find /etc /usr -name '*resolvkeep*'"), "");
+    });
+}

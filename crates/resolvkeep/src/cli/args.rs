@@ -76,13 +76,7 @@ pub enum Command {
     /// Follow the file until interrupted, and show each change and who made it
     Trace,
     /// Install and start the daemon, or upgrade it, and retire the old dispatcher script
-    Install {
-        #[command(flatten)]
-        options: super::install::Args,
-        /// Also enable resolvkeep-dispatch.service
-        #[arg(long)]
-        with_dispatch: bool,
-    },
+    Install(super::install::InstallArgs),
     /// Undo `install`, and put the old dispatcher script back
     Uninstall(super::install::Args),
     /// Add resolvkeep to a bootstrap node's Ignition config

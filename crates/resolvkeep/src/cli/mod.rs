@@ -107,10 +107,7 @@ fn run(Args { common, command }: Args) -> anyhow::Result<Verdict> {
         Command::Config => print(sources.load()?.describe())?,
         Command::Status { format } => return status::status(&sources, format),
         Command::Wait(args) => return wait::wait(&sources, &args),
-        Command::Install {
-            options,
-            with_dispatch,
-        } => install::install(&sources, &options, with_dispatch)?,
+        Command::Install(args) => install::install(&sources, &args)?,
         Command::Uninstall(options) => install::uninstall(&sources, &options)?,
         Command::Ignition(args) => ignition::ignition(&sources, &args)?,
         Command::NodeIp(args) => node_ip::node_ip(sources, &args)?,

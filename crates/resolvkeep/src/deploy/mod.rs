@@ -8,3 +8,15 @@ pub mod unit;
 pub const PACKAGED_BINARY: &str = "/usr/bin/resolvkeep";
 /// On RHCOS this stays reachable when a new `/usr` is mounted.
 pub const LOCAL_BINARY: &str = "/usr/local/bin/resolvkeep";
+
+/// Where a hand install puts each man page, and its text. The units cite them.
+pub const MAN_PAGES: [(&str, &str); 2] = [
+    (
+        "/usr/local/share/man/man8/resolvkeep.8",
+        include_str!("../../man/resolvkeep.8"),
+    ),
+    (
+        "/usr/local/share/man/man5/resolvkeep.toml.5",
+        include_str!("../../man/resolvkeep.toml.5"),
+    ),
+];

@@ -5,7 +5,7 @@ use std::fmt;
 use resolvkeep_openshift::OLD_SCRIPT;
 
 use super::{
-    LOCAL_BINARY, fragment,
+    LOCAL_BINARY, MAN_PAGES, fragment,
     unit::{self, DAEMON, DISPATCH, FALLBACK, LOCAL_DIRECTORY, PACKAGED_DIRECTORY, Unit, WAIT},
 };
 
@@ -71,7 +71,15 @@ pub struct Host {
 pub struct Wanted {
     pub binary: Vec<u8>,
     pub fragment: Option<String>,
-    pub dispatch: bool,
+    pub dispatch: Dispatch,
+}
+
+/// What is to become of `resolvkeep-dispatch.service`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Dispatch {
+    AsItIs,
+    On,
+    Off,
 }
 
 /// `is_needed` says whether a step on a file would change anything.
@@ -81,7 +89,11 @@ pub fn install(host: &Host, wanted: Wanted, is_needed: impl Fn(&Step) -> bool) -
         bytes,
         mode,
     };
-    let with_dispatch = wanted.dispatch || host.dispatch_is_enabled;
+    let with_dispatch = match wanted.dispatch {
+        Dispatch::AsItIs => host.dispatch_is_enabled,
+        Dispatch::On => true,
+        Dispatch::Off => false,
+    };
     let enabled = || {
         [DAEMON, WAIT]
             .into_iter()
@@ -118,7 +130,24 @@ pub fn install(host: &Host, wanted: Wanted, is_needed: impl Fn(&Step) -> bool) -
             target: unit.path_in(directory),
         })
     };
-    steps.extend(enabled().flat_map(links).filter(&is_needed));
+    // None of these calls for a restart.
+    let mut others: Vec<_> = enabled().flat_map(links).collect();
+    if wanted.dispatch == Dispatch::Off {
+        others.extend(DISPATCH.links().map(Step::Remove));
+    }
+    others.push(write(
+        unit::PRESET,
+        unit::preset(with_dispatch).into(),
+        0o644,
+    ));
+    for (path, text) in MAN_PAGES {
+        others.push(if host.is_packaged {
+            Step::Remove(path.into())
+        } else {
+            write(path, text.into(), 0o644)
+        });
+    }
+    steps.extend(others.into_iter().filter(&is_needed));
 
     if let Some(active) = &host.active {
         let to_start: Vec<_> = enabled()
@@ -129,6 +158,9 @@ pub fn install(host: &Host, wanted: Wanted, is_needed: impl Fn(&Step) -> bool) -
             .collect();
         if !steps.is_empty() || !to_start.is_empty() {
             steps.push(Step::Systemctl(vec!["daemon-reload"]));
+        }
+        if wanted.dispatch == Dispatch::Off && active.contains(&DISPATCH) {
+            steps.push(Step::Systemctl(vec!["stop", DISPATCH.name]));
         }
         for unit in &to_start {
             let verb = if active.contains(unit) {
@@ -168,6 +200,8 @@ pub fn uninstall(
     let links = unit::INSTALLED.into_iter().flat_map(Unit::links);
     let files = links
         .chain(fragment_is_ours.then(|| fragment::PATH.into()))
+        .chain([unit::PRESET.into()])
+        .chain(MAN_PAGES.map(|(path, _)| path.into()))
         .chain(local_copies());
     let removals: Vec<_> = files.map(Step::Remove).filter(is_needed).collect();
     let Some(active) = &host.active else {
@@ -225,7 +259,7 @@ mod tests {
         Wanted {
             binary: b"binary".to_vec(),
             fragment: None,
-            dispatch: false,
+            dispatch: Dispatch::AsItIs,
         }
     }
 
@@ -295,6 +329,7 @@ mod tests {
         for step in steps {
             match step {
                 Step::Link { target, .. } => assert!(target.starts_with(PACKAGED_DIRECTORY)),
+                Step::Write { path, .. } => assert_eq!(path, unit::PRESET),
                 other => assert!(matches!(other, Step::Remove(_)), "{other}"),
             }
         }

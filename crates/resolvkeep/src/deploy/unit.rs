@@ -4,6 +4,8 @@ use super::{LOCAL_BINARY, PACKAGED_BINARY};
 
 pub const LOCAL_DIRECTORY: &str = "/etc/systemd/system";
 pub const PACKAGED_DIRECTORY: &str = "/usr/lib/systemd/system";
+/// The first preset that names a unit wins, and distributions number theirs from 90.
+pub const PRESET: &str = "/etc/systemd/system-preset/50-resolvkeep.preset";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Unit {
@@ -27,6 +29,15 @@ pub const DISPATCH: Unit = unit!("resolvkeep-dispatch.service");
 /// Only for a boot image that has the binary.
 pub const COPY: Unit = unit!("resolvkeep-copy.service");
 pub const INSTALLED: [Unit; 4] = [DAEMON, WAIT, FALLBACK, DISPATCH];
+
+pub fn preset(with_dispatch: bool) -> String {
+    let text = include_str!("../../systemd/resolvkeep.preset");
+    if with_dispatch {
+        text.replace("\ndisable ", "\nenable ")
+    } else {
+        text.into()
+    }
+}
 
 impl Unit {
     pub fn for_local_binary(self) -> String {

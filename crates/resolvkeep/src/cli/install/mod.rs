@@ -12,7 +12,7 @@ use super::{flags::Format, print, print_json};
 use crate::{
     deploy::{
         LOCAL_BINARY, PACKAGED_BINARY, fragment,
-        plan::{self, Host, Step, Wanted},
+        plan::{self, Dispatch, Host, Step, Wanted},
         unit,
     },
     host::{config::Sources, file, process, root::Root, state::STATE_DIRECTORY, systemd},
@@ -31,7 +31,25 @@ pub struct Args {
     root: Option<PathBuf>,
 }
 
-pub fn install(sources: &Sources, args: &Args, dispatch: bool) -> anyhow::Result<()> {
+#[derive(clap::Args)]
+pub struct InstallArgs {
+    #[command(flatten)]
+    options: Args,
+    /// Also enable resolvkeep-dispatch.service
+    #[arg(long)]
+    with_dispatch: bool,
+    /// Stop and disable resolvkeep-dispatch.service
+    #[arg(long, conflicts_with = "with_dispatch")]
+    without_dispatch: bool,
+}
+
+pub fn install(sources: &Sources, install_args: &InstallArgs) -> anyhow::Result<()> {
+    let args = &install_args.options;
+    let dispatch = match (install_args.with_dispatch, install_args.without_dispatch) {
+        (true, _) => Dispatch::On,
+        (_, true) => Dispatch::Off,
+        _ => Dispatch::AsItIs,
+    };
     let (root, host) = look(args)?;
     let mut given = sources.given()?;
     // A config that would stop the daemon is found before anything has changed.

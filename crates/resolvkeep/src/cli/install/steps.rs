@@ -66,6 +66,7 @@ fn remove_our_empty_directories(path: &str, root: &Root) -> io::Result<()> {
         let is_ours = directory.starts_with("/etc/resolvkeep") && !root.has(PACKAGED_BINARY)?;
         if is_ours
             || directory.ends_with("retired")
+            || directory.ends_with("system-preset")
             || directory
                 .extension()
                 .is_some_and(|extension| extension == "wants")
