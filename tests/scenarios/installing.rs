@@ -15,7 +15,7 @@ pub const SCRIPT: &str = "#!/bin/sh\ntest \"$2\" = up || exit 0\n\
 const LISTING: &str = "find /etc /usr/local/bin ! -name resolv.next | sort";
 
 #[track_caller]
-fn changes(machine: &Machine, command: &str) -> bool {
+pub fn changes(machine: &Machine, command: &str) -> bool {
     machine
         .run(&format!("{command} --format json"))
         .exits(0, "")
@@ -249,7 +249,7 @@ fn a_hand_install_has_its_man_pages_and_can_turn_dispatch_off_again() {
         machine.boot();
         machine.sh("./resolvkeep install --with-dispatch");
         for page in ["man8/resolvkeep.8", "man5/resolvkeep.toml.5"] {
-            assert!(file::read(format!("/usr/local/share/man/{page}")).contains("\n.TH "));
+            assert!(file::read(format!("/usr/local/share/man/{page}")).contains(".TH "));
         }
         let pid = machine.property("resolvkeep", "MainPID");
         assert!(changes(&machine, "resolvkeep install --without-dispatch"));

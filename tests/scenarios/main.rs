@@ -32,4 +32,5 @@ mod straying;
 mod switching_off;
 mod trace;
 mod units;
+mod verifying;
 mod writable_by_others;

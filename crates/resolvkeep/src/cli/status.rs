@@ -49,12 +49,7 @@ pub fn status(sources: &Sources, format: StatusFormat) -> anyhow::Result<Verdict
 }
 
 fn report(survey: &Survey, daemon: Option<&Snapshot>) -> Report {
-    let mut warnings = survey.findings();
-    for warning in survey.daemon_findings(daemon) {
-        if !warnings.contains(&warning) {
-            warnings.push(warning);
-        }
-    }
+    let warnings = survey.findings_with(daemon);
     let (servers, upstreams) = survey.servers_and_upstreams();
     Report {
         running: daemon.is_some(),

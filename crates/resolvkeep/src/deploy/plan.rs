@@ -29,6 +29,8 @@ pub enum Step {
         to: &'static str,
     },
     Systemctl(Vec<&'static str>),
+    /// Fails unless the daemon runs and the file is right. It changes nothing.
+    Verify,
     /// Takes out our marks and our state. The pin stays for a script that would have kept it.
     Disown {
         keep_pins: bool,
@@ -43,6 +45,7 @@ impl fmt::Display for Step {
             Self::Remove(path) => write!(formatter, "remove {path}"),
             Self::Move { from, to } => write!(formatter, "move {from} to {to}"),
             Self::Systemctl(words) => write!(formatter, "systemctl {}", words.join(" ")),
+            Self::Verify => write!(formatter, "make the file right"),
             Self::Disown { .. } => {
                 write!(
                     formatter,
@@ -60,6 +63,8 @@ pub struct Host {
     pub active: Option<Vec<Unit>>,
     /// The units whose process runs another binary than the installed one.
     pub outdated: Vec<Unit>,
+    /// The running daemon has other settings than the config now gives.
+    pub config_has_changed: bool,
     pub dispatch_is_enabled: bool,
     /// The admin has masked the old script with an empty file or a link to `/dev/null`.
     pub script_is_masked: bool,
@@ -118,7 +123,7 @@ pub fn install(host: &Host, wanted: Wanted, is_needed: impl Fn(&Step) -> bool) -
         steps.extend(unit::INSTALLED.map(write_unit));
     }
     steps.retain(&is_needed);
-    let is_upgrade = !steps.is_empty();
+    let needs_restart = !steps.is_empty() || host.config_has_changed;
     let directory = if host.is_packaged {
         PACKAGED_DIRECTORY
     } else {
@@ -153,7 +158,7 @@ pub fn install(host: &Host, wanted: Wanted, is_needed: impl Fn(&Step) -> bool) -
         let to_start: Vec<_> = enabled()
             .filter(|unit| {
                 *unit != WAIT
-                    && (is_upgrade || host.outdated.contains(unit) || !active.contains(unit))
+                    && (needs_restart || host.outdated.contains(unit) || !active.contains(unit))
             })
             .collect();
         if !steps.is_empty() || !to_start.is_empty() {
@@ -173,8 +178,9 @@ pub fn install(host: &Host, wanted: Wanted, is_needed: impl Fn(&Step) -> bool) -
         if !to_start.is_empty() && !active.contains(&WAIT) {
             steps.push(Step::Systemctl(vec!["start", "--no-block", WAIT.name]));
         }
+        steps.push(Step::Verify);
     }
-    // Last: the script keeps the pin until the daemon is ready, and stays if that fails.
+    // Last: the script keeps the pin until the file is right, and stays if that fails.
     if host.has_script && !host.script_is_masked {
         steps.push(Step::Move {
             from: OLD_SCRIPT,
@@ -247,6 +253,7 @@ mod tests {
             is_packaged: false,
             active: Some(active.to_vec()),
             outdated: Vec::new(),
+            config_has_changed: false,
             dispatch_is_enabled: false,
             script_is_masked: false,
             has_script: false,
@@ -284,7 +291,7 @@ mod tests {
             "start --no-block resolvkeep-wait.service",
         ];
         assert_eq!(commands(&steps), expected);
-        assert_eq!(steps.last(), Some(&RETIRE));
+        assert!(steps.ends_with(&[Step::Verify, RETIRE]));
 
         host.script_is_masked = true;
         assert!(!install(&host, wanted(), |_| true).contains(&RETIRE));
@@ -294,7 +301,7 @@ mod tests {
     fn a_running_daemon_is_restarted_only_for_a_change() {
         let mut host = host(&[DAEMON, WAIT]);
         let restart = ["daemon-reload", "restart resolvkeep.service"];
-        assert_eq!(install(&host, wanted(), |_| false), []);
+        assert_eq!(install(&host, wanted(), |_| false), [Step::Verify]);
 
         let is_write = |step: &Step| matches!(step, Step::Write { .. });
         assert_eq!(commands(&install(&host, wanted(), is_write)), restart);

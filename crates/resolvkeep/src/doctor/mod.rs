@@ -10,6 +10,7 @@ use std::{
 };
 
 use futures_util::future::join_all;
+pub use host_checks::local_resolver;
 pub use names::Lookup;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use resolvkeep_core::{finding::Finding, status::Snapshot};

@@ -16,6 +16,17 @@ use crate::{
 };
 
 impl Survey<'_> {
+    /// What is amiss with the file and with the daemon, each thing once.
+    pub fn findings_with(&self, daemon: Option<&Snapshot>) -> Vec<Finding> {
+        let mut findings = self.findings();
+        for finding in self.daemon_findings(daemon) {
+            if !findings.contains(&finding) {
+                findings.push(finding);
+            }
+        }
+        findings
+    }
+
     /// The daemon's own warnings, or what follows from there being no daemon.
     pub fn daemon_findings(&self, daemon: Option<&Snapshot>) -> Vec<Finding> {
         self.settings

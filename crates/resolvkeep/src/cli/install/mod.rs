@@ -1,10 +1,12 @@
 //! `install` and `uninstall`: look at the host, make a plan, and carry it out.
 
 mod steps;
+mod verify;
 
 use std::{fs, path::PathBuf};
 
 use anyhow::{Context, ensure};
+use resolvkeep_core::finding::Finding;
 use resolvkeep_openshift::{OLD_SCRIPT, script_follows_networkmanager};
 use steps::{is_needed, take};
 
@@ -16,6 +18,7 @@ use crate::{
         unit,
     },
     host::{config::Sources, file, process, root::Root, state::STATE_DIRECTORY, systemd},
+    log,
 };
 
 #[derive(clap::Args)]
@@ -85,24 +88,16 @@ pub fn install(sources: &Sources, install_args: &InstallArgs) -> anyhow::Result<
         fragment: fragment.filter(|_| !is_edited),
         dispatch,
     };
-    carry_out(
-        &plan::install(&host, wanted, |step| is_needed(&root, step)),
-        &root,
-        sources,
-        args,
-    )
+    let steps = plan::install(&host, wanted, |step| is_needed(&root, step));
+    carry_out(&steps, Vec::new(), &root, sources, args)
 }
 
 pub fn uninstall(sources: &Sources, args: &Args) -> anyhow::Result<()> {
     let (root, host) = look(args)?;
     let fragment_is_ours =
         file::read(&root.follow(fragment::PATH)?).is_ok_and(|bytes| fragment::is_unedited(&bytes));
-    carry_out(
-        &plan::uninstall(&host, fragment_is_ours, |step| is_needed(&root, step)),
-        &root,
-        sources,
-        args,
-    )
+    let steps = plan::uninstall(&host, fragment_is_ours, |step| is_needed(&root, step));
+    carry_out(&steps, Vec::new(), &root, sources, args)
 }
 
 fn look(args: &Args) -> anyhow::Result<(Root, Host)> {
@@ -149,6 +144,7 @@ fn look(args: &Args) -> anyhow::Result<(Root, Host)> {
         script_is_masked: file::read(&root.follow(OLD_SCRIPT)?)
             .unwrap_or_default()
             .is_empty(),
+        config_has_changed: active.is_some() && verify::config_has_changed(),
         active,
         dispatch_is_enabled,
         has_script: root.has(OLD_SCRIPT)?,
@@ -159,28 +155,45 @@ fn look(args: &Args) -> anyhow::Result<(Root, Host)> {
 }
 
 /// Says what was done, also when a step fails.
-fn carry_out(steps: &[Step], root: &Root, sources: &Sources, args: &Args) -> anyhow::Result<()> {
+fn carry_out(
+    steps: &[Step],
+    mut findings: Vec<Finding>,
+    root: &Root,
+    sources: &Sources,
+    args: &Args,
+) -> anyhow::Result<()> {
     let mut done = Vec::new();
-    let outcome = steps.iter().try_for_each(|step| {
+    let mut outcome = Ok(());
+    for step in steps {
         if !args.dry_run {
-            take(step, root, sources).with_context(|| format!("cannot {step}"))?;
+            outcome =
+                take(step, root, sources, &mut findings).with_context(|| format!("cannot {step}"));
         }
-        done.push(step.to_string());
-        anyhow::Ok(())
-    });
-    let prefix = if args.dry_run { "would: " } else { "done: " };
+        if outcome.is_err() {
+            break;
+        }
+        if *step != Step::Verify {
+            done.push(step.to_string());
+        }
+    }
     match args.format {
-        Format::Json => {
-            print_json(
-                &serde_json::json!({ "changed": !done.is_empty(), "dry_run": args.dry_run, "steps": done }),
-            )?;
+        Format::Json => print_json(&serde_json::json!({
+            "changed": !done.is_empty(),
+            "dry_run": args.dry_run,
+            "steps": done,
+            "warnings": findings,
+        }))?,
+        Format::Text if done.is_empty() && outcome.is_ok() => print("nothing to do\n")?,
+        Format::Text => {
+            let prefix = if args.dry_run { "would" } else { "done" };
+            for step in done {
+                print(format!("{prefix}: {step}\n"))?;
+            }
         }
-        Format::Text if steps.is_empty() => print("nothing to do\n")?,
-        Format::Text => print(
-            done.iter()
-                .map(|step| format!("{prefix}{step}\n"))
-                .collect::<String>(),
-        )?,
+    }
+    // The error tells of any failure.
+    for warning in findings.iter().filter(|finding| !finding.is_failure()) {
+        log::warning(warning);
     }
     outcome
 }

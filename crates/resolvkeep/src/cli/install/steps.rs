@@ -2,6 +2,9 @@
 
 use std::{fs, io};
 
+use resolvkeep_core::finding::Finding;
+
+use super::verify::verify;
 use crate::{
     cli::give_back,
     daemon,
@@ -34,7 +37,13 @@ fn would_change(root: &Root, step: &Step) -> io::Result<bool> {
     })
 }
 
-pub fn take(step: &Step, root: &Root, sources: &Sources) -> anyhow::Result<()> {
+/// Adds anything that the admin should know to `findings`.
+pub fn take(
+    step: &Step,
+    root: &Root,
+    sources: &Sources,
+    findings: &mut Vec<Finding>,
+) -> anyhow::Result<()> {
     let make_room = |path: &str| {
         let path = root.locate(path)?;
         file::make_directory(file::directory_of(&path)).map(|()| path)
@@ -56,6 +65,7 @@ pub fn take(step: &Step, root: &Root, sources: &Sources) -> anyhow::Result<()> {
             remove_our_empty_directories(from, root)?;
         }
         Step::Systemctl(words) => drop(systemd::systemctl(words)?),
+        Step::Verify => verify(findings)?,
         Step::Disown { keep_pins } => disown(sources, *keep_pins)?,
     }
     Ok(())

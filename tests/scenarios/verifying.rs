@@ -1,0 +1,81 @@
+//! What `install` and `uninstall` report is so.
+
+use resolvkeep_lab::{fault::set_immutable, machine::ROOT, *};
+
+use crate::{
+    installing::{SCRIPT, SCRIPT_PATH, changes},
+    units::KEEP_NM_OFF,
+};
+
+const CONFIG: &str = "/etc/resolvkeep/config.toml";
+
+fn boot_with_a_hand_kept_file(host: &mut Host, text: &str) -> Machine {
+    let mut machine = Machine::prepare(host);
+    file::put(format!("{ROOT}/etc/resolv.conf"), text);
+    sh(&format!("cd {ROOT}; {KEEP_NM_OFF}"));
+    machine.boot();
+    machine
+}
+
+#[test]
+fn install_fails_on_a_file_that_cannot_be_written_and_leaves_the_old_script() {
+    systemd_scenario(|host| {
+        let machine = boot_with_a_hand_kept_file(host, "nameserver 192.0.2.7\n");
+        file::put(SCRIPT_PATH, SCRIPT.replace("NetworkManager/", ""));
+        set_immutable(file::PATH, true);
+        for _ in ["with work to do", "with none"] {
+            machine
+                .run("./resolvkeep install")
+                .exits(1, "error: cannot make the file right: immutable");
+        }
+        assert!(file::exists(SCRIPT_PATH));
+        set_immutable(file::PATH, false);
+        machine.run("./resolvkeep install").exits(0, "done: move");
+    });
+}
+
+#[test]
+fn install_warns_of_a_silent_pin_and_of_a_server_that_the_pin_pushes_out() {
+    systemd_scenario(|host| {
+        let three = "nameserver 192.0.2.1\nnameserver 192.0.2.2\nnameserver 192.0.2.3\n";
+        let machine = boot_with_a_hand_kept_file(host, three);
+        host.resolver = None;
+        machine
+            .run("./resolvkeep install")
+            .exits(0, "warning: resolver-down: nothing listens on 127.0.0.1")
+            .exits(
+                0,
+                "warning: server-ignored: resolvers use three servers, and never ask 192.0.2.3",
+            );
+        file::put(CONFIG, "ignore_warnings = ['resolver-down']");
+        let report = machine.run("resolvkeep install --format json").json();
+        assert_eq!(report["warnings"][0]["code"], "server-ignored");
+        assert!(report["warnings"][1].is_null(), "{report}");
+    });
+}
+
+#[test]
+fn install_applies_an_edit_of_the_config() {
+    systemd_scenario(|host| {
+        let machine = boot_with_a_hand_kept_file(host, "nameserver 192.0.2.7\n");
+        machine.sh("./resolvkeep install");
+        file::put(CONFIG, "nameservers = ['127.0.0.2']");
+        assert!(changes(&machine, "resolvkeep install --dry-run"));
+        assert_eq!(file::servers(), [PIN, "192.0.2.7"]);
+        assert!(changes(&machine, "resolvkeep install"));
+        assert_eq!(file::servers(), ["127.0.0.2", "192.0.2.7"]);
+        file::put(
+            CONFIG,
+            "# Only a remark is new.\nnameservers = ['127.0.0.2']",
+        );
+        assert!(!changes(&machine, "resolvkeep install"));
+
+        // A flag in the unit is no edit.
+        file::put(
+            "/etc/systemd/system/resolvkeep.service.d/mine.conf",
+            "[Service]\nExecStart=\nExecStart=/usr/local/bin/resolvkeep run --keep-on-exit --nameserver ::1\n",
+        );
+        machine.sh("systemctl daemon-reload; systemctl restart resolvkeep");
+        assert!(!changes(&machine, "resolvkeep install"));
+    });
+}
