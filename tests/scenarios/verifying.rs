@@ -4,7 +4,7 @@ use resolvkeep_lab::{fault::set_immutable, machine::ROOT, *};
 
 use crate::{
     installing::{SCRIPT, SCRIPT_PATH, changes},
-    units::KEEP_NM_OFF,
+    units::{KEEP_NM_OFF, boot_with_resolvkeep},
 };
 
 const CONFIG: &str = "/etc/resolvkeep/config.toml";
@@ -77,5 +77,63 @@ fn install_applies_an_edit_of_the_config() {
         );
         machine.sh("systemctl daemon-reload; systemctl restart resolvkeep");
         assert!(!changes(&machine, "resolvkeep install"));
+    });
+}
+
+#[test]
+fn uninstall_names_the_configs_that_still_use_our_files() {
+    systemd_scenario(|host| {
+        let machine = boot_with_resolvkeep(host, "");
+        for (path, text) in [
+            (
+                "dnsmasq.d/forward.conf",
+                "port=53\r\nresolv-file=/run/resolvkeep/upstream.conf\r\n",
+            ),
+            (
+                "coredns/Corefile",
+                ". {\n  forward . /var/run/resolvkeep/upstream.conf\n}",
+            ),
+            (
+                "systemd/system/a.service",
+                "[Unit]\nRequires=b.service resolvkeep-wait.service\n",
+            ),
+            (
+                "systemd/system/soft.service",
+                "[Unit]\nWants=resolvkeep-wait.service\n",
+            ),
+            (
+                "dnsmasq.d/old.conf",
+                "#resolv-file=/run/resolvkeep/upstream.conf\n",
+            ),
+        ] {
+            file::put(format!("/etc/{path}"), text);
+        }
+        machine.sh("ln -s /run/resolvkeep/upstream.conf /etc/upstream.conf; mkfifo /etc/fifo");
+        let report = machine
+            .run("resolvkeep uninstall --dry-run --format json")
+            .json();
+        let places: Vec<_> = report["warnings"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|warning| {
+                warning["message"]
+                    .as_str()
+                    .unwrap()
+                    .split(' ')
+                    .next()
+                    .unwrap()
+            })
+            .collect();
+        let expected = [
+            "/etc/coredns/Corefile:2",
+            "/etc/dnsmasq.d/forward.conf:2",
+            "/etc/systemd/system/a.service:2",
+            "/etc/upstream.conf",
+        ];
+        assert_eq!(places, expected);
+        machine
+            .run("resolvkeep uninstall")
+            .exits(0, "warning: still-in-use: /etc/dnsmasq.d/forward.conf:2");
     });
 }

@@ -103,6 +103,7 @@ codes! {
     RunFull "run-full" Warning,
     ResolvedStrays "resolved-strays" Warning,
     ConfigInvalid "config-invalid" Failure,
+    StillInUse "still-in-use" Warning,
 }
 
 /// One thing that is wrong, with its evidence and its cure.

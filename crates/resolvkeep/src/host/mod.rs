@@ -2,6 +2,7 @@
 
 pub mod bus;
 pub mod config;
+pub mod dependants;
 pub mod dns;
 pub mod fanotify;
 pub mod file;

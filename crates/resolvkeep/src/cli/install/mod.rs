@@ -17,7 +17,9 @@ use crate::{
         plan::{self, Dispatch, Host, Step, Wanted},
         unit,
     },
-    host::{config::Sources, file, process, root::Root, state::STATE_DIRECTORY, systemd},
+    host::{
+        config::Sources, dependants, file, process, root::Root, state::STATE_DIRECTORY, systemd,
+    },
     log,
 };
 
@@ -97,7 +99,19 @@ pub fn uninstall(sources: &Sources, args: &Args) -> anyhow::Result<()> {
     let fragment_is_ours =
         file::read(&root.follow(fragment::PATH)?).is_ok_and(|bytes| fragment::is_unedited(&bytes));
     let steps = plan::uninstall(&host, fragment_is_ours, |step| is_needed(&root, step));
-    carry_out(&steps, Vec::new(), &root, sources, args)
+    let mut leaving = Vec::new();
+    for step in &steps {
+        if let Step::Remove(path) = step {
+            leaving.push(path.as_str());
+        }
+    }
+    carry_out(
+        &steps,
+        dependants::find(&root, &leaving),
+        &root,
+        sources,
+        args,
+    )
 }
 
 fn look(args: &Args) -> anyhow::Result<(Root, Host)> {
