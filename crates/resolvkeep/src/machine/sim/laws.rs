@@ -24,6 +24,7 @@ pub struct Record {
     events: Vec<Event>,
     has_crashed: bool,
     has_had_admins_way: bool,
+    has_had_unseen_edit: bool,
     pub is_releasing: bool,
     /// The last of them was another writer's, and the twin had a link.
     wrote_over_link: bool,
@@ -138,6 +139,12 @@ impl History {
         // The edit starts from a text that we have supplied.
         if matches!(event, Event::SedInPlace(_) | Event::Append(_)) && self.twin.text().is_empty() {
             self.record.text_is_excused = true;
+        }
+        // Servers that we first meet in an edited text count as the editor's.
+        if matches!(event, Event::SedInPlace(_) | Event::Append(_))
+            && !self.record.events.is_empty()
+        {
+            self.record.has_had_unseen_edit = true;
         }
         // Unless a daemon sees that write by itself, the mark alone says whether the link has ended.
         let follows_such_a_write = std::mem::replace(
@@ -418,7 +425,7 @@ impl History {
         let is_overdue =
             self.now - since > Duration::from_secs(61) && held.iter().any(is_from_a_lease);
         require(
-            !is_overdue,
+            !is_overdue || self.record.has_had_unseen_edit,
             "NetworkManager's servers are held for only a minute",
         )
     }
