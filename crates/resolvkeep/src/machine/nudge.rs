@@ -104,18 +104,8 @@ impl Nudges {
         if *nm.presence() == Presence::Absent && !files.run_is_full && self.deadline().is_some() {
             self.runtime_file = RuntimeFile::Current;
         }
-        let Some(view) = nm
-            .view()
-            .filter(|view| view.rc_manager == RcManager::Unmanaged)
-        else {
+        if nm.rc_manager() != Some(RcManager::Unmanaged) {
             return;
-        };
-        let owner = view.owner.clone();
-        if let NameLookup::Possible { last_repeated_by } = &self.name_lookup {
-            if last_repeated_by.as_ref() != Some(&owner) {
-                nm.request(Reload::Dns);
-            }
-            self.name_lookup = NameLookup::Repeated { by: owner };
         }
         let needs_writing = match self.runtime_file {
             RuntimeFile::Stale { .. } => !files.run_is_full,
@@ -128,9 +118,31 @@ impl Nudges {
         }
     }
 
-    /// Call this only once the file is settled. The reload makes NetworkManager's text look newer
-    /// than another writer's that we have yet to take.
-    pub fn renew_inherited_file(&mut self, nm: &mut Nm) {
+    /// The reloads that can wait until the file is settled. Before that, one would make
+    /// NetworkManager's text look newer than another writer's that we have yet to take.
+    pub fn request_what_can_wait(&mut self, nm: &mut Nm) {
+        self.repeat_name_lookup(nm);
+        self.renew_inherited_file(nm);
+    }
+
+    fn repeat_name_lookup(&mut self, nm: &mut Nm) {
+        let NameLookup::Possible { last_repeated_by } = &self.name_lookup else {
+            return;
+        };
+        let Some(view) = nm
+            .view()
+            .filter(|view| view.rc_manager == RcManager::Unmanaged)
+        else {
+            return;
+        };
+        let owner = view.owner.clone();
+        if last_repeated_by.as_ref() != Some(&owner) {
+            nm.request(Reload::Dns);
+        }
+        self.name_lookup = NameLookup::Repeated { by: owner };
+    }
+
+    fn renew_inherited_file(&mut self, nm: &mut Nm) {
         if self.runtime_file != RuntimeFile::Inherited {
             return;
         }

@@ -194,7 +194,7 @@ impl Machine {
     fn nudge_nm(&mut self, observation: &Observation) {
         if self.role().follows_networkmanager() {
             if self.file == File::Settled {
-                self.nudges.renew_inherited_file(&mut self.nm);
+                self.nudges.request_what_can_wait(&mut self.nm);
             }
             self.nudges
                 .request_what_is_due(observation.nm(), &mut self.nm);
