@@ -26,7 +26,7 @@ const LAYOUT: [(&str, &str); 9] = [
         "lib/systemd/system/",
     ),
     (
-        "README.md ARCHITECTURE.md SECURITY.md LICENSE docs dist/config.toml dist/cluster-node",
+        "README.md ARCHITECTURE.md SECURITY.md LICENSE docs dist/config.toml dist/ansible dist/cluster-node",
         "share/doc/resolvkeep/",
     ),
     ("dist/man/resolvkeep.8", "share/man/man8/"),
