@@ -1,6 +1,5 @@
 //! `dns-change`: once for each settled change, after the file is right.
 
-use crate::machine::Cause;
 use std::{convert::Infallible, path::Path, time::Duration};
 
 use resolvkeep_core::{dispatch::Event, finding::Finding, settings::Settings};
@@ -10,10 +9,11 @@ use super::{Record, runner::Queue};
 use crate::{
     host::{
         config::Sources,
-        file, resolved, state,
+        file, mounts, resolved, state,
         wake::Alarm,
         watcher::{Interest, Watcher},
     },
+    machine::Cause,
     survey::{Survey, settings_and_daemon},
 };
 
@@ -31,6 +31,7 @@ pub async fn follow(
 ) -> Infallible {
     let alarm = Alarm::default();
     let mut watcher = Watcher::new(alarm.clone());
+    mounts::watch(alarm.clone());
     loop {
         let settings = match settings_and_daemon(sources) {
             Ok((current, _)) => current,
@@ -59,15 +60,21 @@ pub async fn follow(
             queue.push(Event::dns_change());
         }
 
+        // While we hold the file open, a mount on it cannot be undone.
+        drop(survey);
         if watcher.warning().is_some() {
             sleep(POLL_INTERVAL).await;
             continue;
         }
-        alarm.rung().await;
+        let mut causes = alarm.rung().await;
         for _ in 0..MOST_SETTLES {
-            if timeout(SETTLE, alarm.rung()).await.is_err() {
-                break;
+            match timeout(SETTLE, alarm.rung()).await {
+                Ok(more) => causes = causes.with(more),
+                Err(_) => break,
             }
+        }
+        if causes.has(Cause::Mounts) {
+            watcher.outdate();
         }
     }
 }
