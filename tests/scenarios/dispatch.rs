@@ -1,5 +1,7 @@
 //! `dispatch`, beside the real nm-dispatcher.
 
+use std::sync::LazyLock;
+
 use resolvkeep_lab::{
     host::{DHCP, add_profile},
     process::Signal,
@@ -7,20 +9,21 @@ use resolvkeep_lab::{
 };
 
 const OURS: &str = "/etc/resolvkeep/dispatcher.d";
+pub const BOTH: [&str; 2] = ["NetworkManager", "resolvkeep"];
 const THEIRS: &str = "/etc/NetworkManager/dispatcher.d";
 
 fn add_script(path: &str, body: &str) {
     file::put_with_mode(path, format!("#!/bin/sh\n{body}\n"), 0o755);
 }
 
-fn start_dispatch() -> Process {
+pub fn start_dispatch() -> Process {
     let dispatch = Process::start("resolvkeep dispatch");
     dispatch.logs("dispatching");
     dispatch
 }
 
 /// The same script in both folders. It writes one line for each event, into `/run/FOLDER`.
-fn add_recorder() {
+pub fn add_recorder() {
     // NetworkManager does not publish the order in which it numbers routes.
     let record = r#"echo "$2 [$1] $PWD $(env -u PWD | sed 's/_ROUTE_[0-9]*=/_ROUTE=/' | sort | tr '\n' '|')" >> /run/$(echo "$0" | cut -d/ -f3).events"#;
     for folder in [OURS, THEIRS] {
@@ -28,23 +31,42 @@ fn add_recorder() {
     }
 }
 
-fn recorded(by: &str, action: &str) -> Vec<String> {
+pub fn recorded(by: &str, action: &str) -> Vec<String> {
     let events = file::read(format!("/run/{by}.events"));
     events
         .lines()
         .filter(|line| line.starts_with(&format!("{action} ")))
-        .map(String::from)
+        .map(without_known_differences)
         .collect()
+}
+
+/// Before 1.36, nm-dispatcher also lists the kernel's local route to each of the host's addresses,
+/// and puts a link-local address first.
+fn without_known_differences(event: &str) -> String {
+    static IS_OLD: LazyLock<bool> = LazyLock::new(|| release::nm_minor_version() < 36);
+    if !*IS_OLD {
+        return event.into();
+    }
+    let mut variables = Vec::new();
+    for variable in event.split('|') {
+        let is_local_route = variable.ends_with("/32 0.0.0.0 0") || variable.ends_with("/128 :: 0");
+        let counts_routes = variable.starts_with("IP") && variable.contains("_NUM_ROUTES=");
+        match variable.strip_prefix("IP6_ADDRESS_") {
+            Some(numbered) => variables.push(format!("IP6_ADDRESS{}", &numbered[1..])),
+            None if is_local_route || counts_routes => {}
+            None => variables.push(variable.into()),
+        }
+    }
+    variables[1..].sort();
+    variables.join("|") + "|"
 }
 
 /// Runs `cause`, and checks that both dispatchers then tell their scripts the same.
 #[track_caller]
-fn agree_on(action: &str, cause: impl FnOnce()) -> String {
-    let before = ["NetworkManager", "resolvkeep"].map(|by| recorded(by, action).len());
+pub fn agree_on(action: &str, cause: impl FnOnce()) -> String {
+    let before = BOTH.map(|by| recorded(by, action).len());
     cause();
-    let news = |index: usize| {
-        recorded(["NetworkManager", "resolvkeep"][index], action).split_off(before[index])
-    };
+    let news = |index: usize| recorded(BOTH[index], action).split_off(before[index]);
     eventually(&format!("both have run {action}"), || {
         !news(0).is_empty() && news(0).len() == news(1).len()
     });
@@ -70,6 +92,17 @@ fn agree_on(action: &str, cause: impl FnOnce()) -> String {
     news(1).concat()
 }
 
+/// Before 1.36, NetworkManager tells of it only with the device's `up`.
+#[track_caller]
+fn agree_on_the_first_ipv4_lease(cause: impl FnOnce()) {
+    if release::nm_minor_version() >= 36 {
+        agree_on("dhcp4-change", cause);
+    } else {
+        cause();
+        assert_eq!(BOTH.map(|by| recorded(by, "dhcp4-change").len()), [0, 0]);
+    }
+}
+
 #[test]
 fn scripts_get_the_same_arguments_and_environment_as_under_nm_dispatcher() {
     scenario(|host| {
@@ -77,7 +110,12 @@ fn scripts_get_the_same_arguments_and_environment_as_under_nm_dispatcher() {
         host.start_bus();
         host.start_dispatcher();
         let _dispatch = start_dispatch();
-        assert!(agree_on("up", || host.start_nm()).contains("CONNECTION_EXTERNAL=1"));
+        if release::nm_minor_version() >= 42 {
+            // These take note of the loopback device, which they have not set up themselves.
+            assert!(agree_on("up", || host.start_nm()).contains("CONNECTION_EXTERNAL=1"));
+        } else {
+            host.start_nm();
+        }
 
         let lease = || {
             host.plug_in();
@@ -95,7 +133,7 @@ fn scripts_get_the_same_arguments_and_environment_as_under_nm_dispatcher() {
             sh("nmcli connection reload");
         };
         agree_on("connectivity-change", || {
-            agree_on("dhcp4-change", || {
+            agree_on_the_first_ipv4_lease(|| {
                 let up = agree_on("up", lease);
                 assert!(
                     [
@@ -194,14 +232,14 @@ fn the_same_scripts_run_in_the_same_order_as_under_nm_dispatcher() {
                 sandbox::scratch().display()
             ),
         );
-        for by in ["NetworkManager", "resolvkeep"] {
+        for by in BOTH {
             let (etc, lib) = (
                 format!("/etc/{by}/dispatcher.d"),
                 format!("/usr/lib/{by}/dispatcher.d"),
             );
             sandbox::mount_new("tmpfs", &lib, nix::mount::MsFlags::empty(), "mode=755");
             let note = format!(
-                "test $1$2 = loup || exit 0; echo ${{0#/*/}} | sed s/{by}// >> /run/{by}.order"
+                "test $1$2 = eth0up || exit 0; echo ${{0#/*/}} | sed s/{by}// >> /run/{by}.order"
             );
             for name in ["10", "2", "Z", "a", "over", "empty", "null"] {
                 add_script(&format!("{lib}/{name}"), &note);
@@ -232,6 +270,7 @@ fn the_same_scripts_run_in_the_same_order_as_under_nm_dispatcher() {
         let dispatch = start_dispatch();
         host.start_bus();
         host.start_dispatcher();
+        host.plug_in();
         host.start_nm();
         let order = |by| file::read(format!("/run/{by}.order"));
         eventually("both are done", || {

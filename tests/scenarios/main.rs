@@ -7,6 +7,7 @@ mod bounds;
 mod claiming;
 mod commands;
 mod dispatch;
+mod dispatch_changes;
 mod doctor;
 mod fallback;
 mod faults;

@@ -1,11 +1,12 @@
 //! The other end of a cable: a network namespace with dnsmasq for DHCP and DNS.
 
-use crate::{Process, UPSTREAM_NAME, sh};
+use crate::{Process, UPSTREAM_NAME, process::Signal, sh};
 
 pub const DNSMASQ: &str = "dnsmasq --no-daemon --conf-file=/dev/null --no-hosts --bind-dynamic";
 
 pub struct Router {
     pub namespace: String,
+    command_line: String,
     dnsmasq: Process,
 }
 
@@ -47,13 +48,28 @@ impl Router {
              ip -n {namespace} address add {address} dev lan nodad 2>/dev/null"
         ));
         // Reverse lookups go to port 5300, where a scenario may put a slow server.
-        let dnsmasq = Process::start(&format!(
+        let command_line = format!(
             "nsenter --net=/run/netns/{namespace} {DNSMASQ} --leasefile-ro --no-resolv \
              --local=/#/ --server=/in-addr.arpa/127.0.0.1#5300 --cache-size=0 \
              --host-record={UPSTREAM_NAME},203.0.113.9 {options}"
-        ));
+        );
+        let dnsmasq = Process::start(&command_line);
         dnsmasq.logs("started");
-        Self { namespace, dnsmasq }
+        Self {
+            namespace,
+            command_line,
+            dnsmasq,
+        }
+    }
+
+    /// From now on, leases name this DNS server, and are renewed every few seconds.
+    pub fn lease_briefly(&mut self, server: &str) {
+        self.dnsmasq.end_with(Signal::SIGKILL);
+        self.dnsmasq = Process::start(&format!(
+            "{} --dhcp-option=option:T1,4 --dhcp-option=option:dns-server,{server}",
+            self.command_line
+        ));
+        self.dnsmasq.logs("started");
     }
 
     /// DHCP and DNS get their answers only once `act` is over.

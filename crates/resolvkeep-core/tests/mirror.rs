@@ -76,7 +76,28 @@ fn what_is_up_at_the_start_is_announced_once() {
 
     let (mut restarted, events) = Mirror::new(host(ACTIVATED), &mirror.announced());
     assert_eq!(events, []);
-    only(restarted.apply(removed("/eth0")), "eth0", "down");
+    only(
+        restarted.apply(device_state(ACTIVATED, DISCONNECTED)),
+        "eth0",
+        "down",
+    );
+}
+
+#[test]
+fn a_device_that_only_vanishes_is_not_down() {
+    let mut mirror = mirror_of(ACTIVATED);
+    assert_eq!(mirror.apply(removed("/eth0")), []);
+    assert!(mirror.announced().is_empty());
+}
+
+#[test]
+fn an_up_is_remade_only_while_its_device_is_up() {
+    let (mut mirror, events) = Mirror::new(host(ACTIVATED), &BTreeSet::new());
+    mirror.apply(changed("/ip4", ip4_config("192.0.2.6")));
+    let remade = only(Vec::from_iter(mirror.remake(&events[0])), "eth0", "up");
+    assert_eq!(remade["IP4_ADDRESS_0"], "192.0.2.6/24 0.0.0.0");
+    mirror.apply(device_state(ACTIVATED, DEACTIVATING));
+    assert_eq!(mirror.remake(&events[0]), None);
 }
 
 #[test]

@@ -13,8 +13,29 @@ const MAIN_TABLE: u64 = 254;
 
 pub type Variables = Vec<(String, String)>;
 
+/// NetworkManager 1.36 rebuilt its handling of addresses, which no distribution has backported.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Generation {
+    /// It publishes what it gives to nm-dispatcher, and applies a lease before it runs the scripts.
+    Before136,
+    /// It publishes all that the kernel has, and runs the scripts before it applies a lease.
+    Since136,
+}
+
+impl Generation {
+    pub fn of(version: &str) -> Self {
+        let minor = version
+            .strip_prefix("1.")
+            .and_then(|rest| rest.split('.').next());
+        match minor.map(str::parse::<u32>) {
+            Some(Ok(minor)) if minor < 36 => Self::Before136,
+            _ => Self::Since136,
+        }
+    }
+}
+
 /// `family` is `4` or `6`, and `config` has the properties of an `IP4Config` or `IP6Config`.
-pub fn of_ip_config(family: char, config: &Value) -> Variables {
+pub fn of_ip_config(family: char, config: &Value, generation: Generation) -> Variables {
     if config.is_null() {
         return Vec::new();
     }
@@ -41,9 +62,12 @@ pub fn of_ip_config(family: char, config: &Value) -> Variables {
     }
     set("GATEWAY", gateway.into());
 
-    let is_in_main_table =
-        |entry: &&Value| entry["table"].is_null() || entry["table"] == MAIN_TABLE;
-    let routes = list(&config["RouteData"]).iter().filter(is_in_main_table);
+    let is_told = |entry: &&Value| {
+        generation == Generation::Before136
+            || entry["table"].is_null()
+            || entry["table"] == MAIN_TABLE
+    };
+    let routes = list(&config["RouteData"]).iter().filter(is_told);
     let routes: Vec<_> = routes.filter(|entry| entry["prefix"] != 0).collect();
     for (index, entry) in routes.iter().enumerate() {
         let next_hop =
@@ -76,8 +100,17 @@ pub fn of_ip_config(family: char, config: &Value) -> Variables {
     variables
 }
 
+pub fn of_vpn(family: char, config: &Value, generation: Generation) -> Variables {
+    let variables = match generation {
+        Generation::Before136 => of_ip_config(family, config, generation),
+        Generation::Since136 => of_ip_config(family, &given_by_vpn(config), generation),
+    };
+    let prefix = |(name, value)| (format!("VPN_{name}"), value);
+    variables.into_iter().map(prefix).collect()
+}
+
 /// nm-dispatcher tells only of what the VPN gave, so what the kernel adds by itself is left out.
-pub fn of_vpn(family: char, config: &Value) -> Variables {
+fn given_by_vpn(config: &Value) -> Value {
     let is_link_local = |value: &Value| text(value).starts_with("fe80:");
     let addresses: Vec<_> = list(&config["AddressData"])
         .iter()
@@ -111,10 +144,7 @@ pub fn of_vpn(family: char, config: &Value) -> Variables {
             addresses.into_iter().cloned().collect(),
         );
     }
-    of_ip_config(family, &given)
-        .into_iter()
-        .map(|(name, value)| (format!("VPN_{name}"), value))
-        .collect()
+    given
 }
 
 /// The network around the address under `key`, by the entry's prefix.

@@ -8,10 +8,11 @@ use serde_json::Value;
 
 use super::{
     Event,
-    environment::{self, Variables, list, text},
+    environment::{self, Generation, Variables, list, text},
 };
 
 const MANAGER: &str = "org.freedesktop.NetworkManager";
+const MANAGER_PATH: &str = "/org/freedesktop/NetworkManager";
 const DEVICE: &str = "org.freedesktop.NetworkManager.Device";
 const ACTIVE: &str = "org.freedesktop.NetworkManager.Connection.Active";
 const VPN: &str = "org.freedesktop.NetworkManager.VPN.Connection";
@@ -132,8 +133,12 @@ impl Mirror {
                 events
             }
             Signal::Removed { path } => {
+                // A device that goes down says so first. One that only vanishes has been left
+                // up by a NetworkManager that is stopping.
+                let is_vpn = self.is_vpn(&path);
                 self.objects.remove(&path);
-                self.goes_down(&path).into_iter().collect()
+                let down = self.goes_down(&path);
+                down.into_iter().filter(|_| is_vpn).collect()
             }
             Signal::DeviceState { path, new, old } => {
                 self.properties_mut(&path, DEVICE)["State"] = new.into();
@@ -149,6 +154,44 @@ impl Mirror {
                 event.into_iter().collect()
             }
         }
+    }
+
+    /// The `connectivity-change` that we have missed, if the state was known before we first looked.
+    pub fn first_connectivity(&self) -> Option<Event> {
+        let state = &self.get(MANAGER_PATH, MANAGER)["Connectivity"];
+        connectivity_change(state).filter(|_| *state != 0)
+    }
+
+    /// Returns true if nm-dispatcher's form of the event may hold what has yet to be published.
+    pub fn may_have_more_on(&self, event: &Event) -> bool {
+        match event.action {
+            "up" | "vpn-up" => true,
+            "dhcp4-change" | "dhcp6-change" => {
+                // A device that is still coming up has no addresses to tell of.
+                let is_renewal = event
+                    .environment
+                    .keys()
+                    .any(|name| name.starts_with("DHCP"));
+                is_renewal && self.generation() == Generation::Before136
+            }
+            _ => false,
+        }
+    }
+
+    /// The event as it would be made now. `None` if its connection is no longer up.
+    pub fn remake(&mut self, event: &Event) -> Option<Event> {
+        let mut downs = self.pending_downs.iter();
+        let (path, _) = downs.find(|(_, down)| down.event.is_about_same_connection_as(event))?;
+        let path = path.clone();
+        if !self.is_vpn(&path) && self.get(&path, DEVICE)["State"] != DEVICE_ACTIVATED {
+            return None;
+        }
+        self.prepare_down(&path);
+        self.event(&path, event.action, Status::Up)
+    }
+
+    fn generation(&self) -> Generation {
+        Generation::of(text(&self.get(MANAGER_PATH, MANAGER)["Version"]))
     }
 
     /// Null or an object, since assigning to a field of any other value panics.
@@ -182,19 +225,18 @@ impl Mirror {
         match (interface.strip_prefix(MANAGER)?, key) {
             (".DHCP4Config", "Options") => lease('4', "dhcp4-change"),
             (".DHCP6Config", "Options") => lease('6', "dhcp6-change"),
+            // Such a NetworkManager says whose a first lease is only after it has published it.
+            (".Device", "Dhcp6Config") if self.generation() == Generation::Before136 => {
+                let device = self.get(path, DEVICE);
+                let options = self.config(device, "Dhcp", '6')["Options"].as_object()?;
+                if options.is_empty() || device["State"] == DEVICE_ACTIVATED {
+                    return None;
+                }
+                self.event(path, "dhcp6-change", Status::Up)
+            }
             (".VPN.Connection", "VpnState") if *value == VPN_ACTIVATED => self.comes_up(path),
             (".VPN.Connection", "VpnState") => self.goes_down(path),
-            ("", "Connectivity") => {
-                let mut event = Event::new("", "connectivity-change");
-                if let Some(&state) = CONNECTIVITY.get(value.as_u64()? as usize)
-                    && state != "UNKNOWN"
-                {
-                    event
-                        .environment
-                        .insert("CONNECTIVITY_STATE".into(), state.into());
-                }
-                Some(event)
-            }
+            ("", "Connectivity") => connectivity_change(value),
             _ => None,
         }
     }
@@ -274,7 +316,9 @@ impl Mirror {
             }
         }
         if is_vpn && is_up {
-            let own = |family| environment::of_vpn(family, self.config(active, "Ip", family));
+            let own = |family| {
+                environment::of_vpn(family, self.config(active, "Ip", family), self.generation())
+            };
             variables.extend(FAMILIES.map(own).concat());
         } else if is_vpn {
             variables.insert("VPN_IP4_NUM_ROUTES".into(), "0".into());
@@ -283,7 +327,9 @@ impl Mirror {
     }
 
     fn ip_variables(&self, owner: &Value) -> Variables {
-        let ip = |family| environment::of_ip_config(family, self.config(owner, "Ip", family));
+        let ip = |family| {
+            environment::of_ip_config(family, self.config(owner, "Ip", family), self.generation())
+        };
         let lease = |family| environment::of_lease(family, self.config(owner, "Dhcp", family));
         [FAMILIES.map(ip), FAMILIES.map(lease)].concat().concat()
     }
@@ -337,4 +383,16 @@ impl Mirror {
             .get(path)
             .map_or(&Value::Null, |object| &object[interface])
     }
+}
+
+fn connectivity_change(state: &Value) -> Option<Event> {
+    let mut event = Event::new("", "connectivity-change");
+    if let Some(&state) = CONNECTIVITY.get(state.as_u64()? as usize)
+        && state != "UNKNOWN"
+    {
+        event
+            .environment
+            .insert("CONNECTIVITY_STATE".into(), state.into());
+    }
+    Some(event)
 }

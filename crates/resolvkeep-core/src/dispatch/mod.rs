@@ -31,6 +31,13 @@ impl Event {
         Self::new("", "dns-change")
     }
 
+    /// Returns true if both are about one profile on one device.
+    pub fn is_about_same_connection_as(&self, other: &Self) -> bool {
+        ["DEVICE_IFACE", "CONNECTION_UUID"]
+            .into_iter()
+            .all(|name| self.environment.get(name) == other.environment.get(name))
+    }
+
     fn new(interface: &str, action: &'static str) -> Self {
         let environment = [("NM_DISPATCHER_ACTION".into(), action.into())].into();
         Self {

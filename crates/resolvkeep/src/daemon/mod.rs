@@ -14,8 +14,12 @@ use tokio::sync::mpsc;
 
 use crate::{
     host::{
-        config::Sources, mounts, nm, own_unit, process, receipt::Receipt, resolved, systemd,
-        wake::Alarm, writer,
+        config::Sources,
+        mounts, nm, own_unit, process,
+        receipt::Receipt,
+        resolved, systemd,
+        wake::{Alarm, sleep_until},
+        writer,
     },
     log,
     machine::{Cause, Causes, Ending, Goal, Input, Machine, Start, unit},
@@ -195,13 +199,6 @@ impl<'a> Shell<'a> {
 async fn next_request(signals: &mut Option<(Signals, Goal)>) -> (Request, Goal) {
     match signals {
         Some((signals, on_stop)) => (signals.next().await, *on_stop),
-        None => pending().await,
-    }
-}
-
-async fn sleep_until(moment: Option<Instant>) {
-    match moment {
-        Some(moment) => tokio::time::sleep_until(moment.into()).await,
         None => pending().await,
     }
 }

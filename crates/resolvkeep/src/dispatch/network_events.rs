@@ -1,18 +1,36 @@
 //! NetworkManager's signals, turned into events.
 
-use std::{convert::Infallible, time::Duration};
+use std::{
+    convert::Infallible,
+    ops::ControlFlow,
+    time::{Duration, Instant},
+};
 
-use resolvkeep_core::dispatch::Mirror;
-use tokio::{sync::mpsc, time::sleep};
+use resolvkeep_core::dispatch::{Event, Mirror};
+use tokio::{
+    sync::mpsc,
+    time::{sleep, timeout},
+};
+use zbus::message::Sequence;
 
-use super::{Record, objects, runner::Queue};
-use crate::host::{
-    bus::{Bus, Notice, Subscription},
-    nm::SERVICE,
+use super::{
+    Record,
+    objects::{self, Listing},
+    runner::Queue,
+};
+use crate::{
+    host::{
+        bus::{Bus, Notice, Subscription},
+        nm::SERVICE,
+        wake::sleep_until,
+    },
+    machine::outbox::Outbox,
 };
 
 const BUS_RETRY: Duration = Duration::from_millis(500);
 const OBJECTS_RETRY: Duration = Duration::from_millis(100);
+/// Our own tasks get this long to pass on a signal that has been read from the socket.
+const DELIVERY_TIME: Duration = Duration::from_millis(10);
 
 type Inbox = mpsc::UnboundedReceiver<Notice>;
 
@@ -55,8 +73,11 @@ async fn follow_each_owner(bus: &Bus, mut inbox: Inbox, queue: &Queue, record: &
             }
             continue;
         };
-        match follow_owner(bus, name, &mut inbox, queue, record).await {
-            Ok(new_owner) => owner = new_owner,
+        match objects::list(bus, name).await {
+            Ok(listing) => {
+                let follower = Follower::new(bus, name, listing, queue, record);
+                owner = follower.follow(&mut inbox).await;
+            }
             // Before 1.44, NetworkManager is on the bus a moment before its objects are.
             Err(error) => {
                 tracing::debug!("cannot list NetworkManager's objects: {error}");
@@ -71,42 +92,124 @@ async fn follow_each_owner(bus: &Bus, mut inbox: Inbox, queue: &Queue, record: &
     }
 }
 
-/// Returns the next owner, when this NetworkManager ends or is replaced.
-async fn follow_owner(
-    bus: &Bus,
-    owner: &str,
-    inbox: &mut Inbox,
-    queue: &Queue,
-    record: &Record,
-) -> zbus::Result<Option<String>> {
-    let listing = objects::list(bus, owner).await?;
-    let earlier = Some(record.get())
-        .filter(|announced| announced.networkmanager == owner)
-        .unwrap_or_default();
-    let (mut mirror, mut events) = Mirror::new(listing.objects, &earlier.connections);
-    loop {
-        if !events.is_empty() {
-            record.update(|announced| {
-                announced.networkmanager = owner.into();
-                announced.connections = mirror.announced();
-            });
-            for event in events.drain(..) {
-                queue.push(event);
+/// Follows one NetworkManager process.
+struct Follower<'a> {
+    bus: &'a Bus,
+    owner: &'a str,
+    queue: &'a Queue,
+    record: &'a Record,
+    mirror: Mirror,
+    /// The mirror began with the effect of every signal before this.
+    listed_at: Sequence,
+    /// Made, and not yet in the outbox.
+    new_events: Vec<Event>,
+    outbox: Outbox,
+}
+
+impl<'a> Follower<'a> {
+    fn new(
+        bus: &'a Bus,
+        owner: &'a str,
+        listing: Listing,
+        queue: &'a Queue,
+        record: &'a Record,
+    ) -> Self {
+        let earlier = Some(record.get()).filter(|announced| announced.networkmanager == owner);
+        let is_new = earlier.is_none();
+        let announced = earlier.unwrap_or_default().connections;
+        let (mirror, mut new_events) = Mirror::new(listing.objects, &announced);
+        if is_new {
+            new_events.splice(..0, mirror.first_connectivity());
+        }
+        Self {
+            bus,
+            owner,
+            queue,
+            record,
+            mirror,
+            listed_at: listing.position,
+            new_events,
+            outbox: Outbox::default(),
+        }
+    }
+
+    /// Returns the next owner, when this NetworkManager ends or is replaced.
+    async fn follow(mut self, inbox: &mut Inbox) -> Option<String> {
+        let mut known_until = Instant::now();
+        loop {
+            self.fill_outbox();
+            let events = self.outbox.take(known_until, &mut self.mirror);
+            self.hand_on(events);
+
+            let deadline = self.outbox.deadline();
+            let flow = tokio::select! {
+                biased;
+                () = sleep_until(deadline) => {
+                    known_until = Instant::now();
+                    self.catch_up(inbox).await
+                }
+                notice = inbox.recv() => self.take_in(notice),
+            };
+            if let ControlFlow::Break(next_owner) = flow {
+                self.fill_outbox();
+                let events = self.outbox.take_all(&mut self.mirror);
+                self.hand_on(events);
+                return next_owner;
             }
         }
-        let message = match inbox.recv().await {
-            Some(Notice::Signal(message)) => message,
-            Some(Notice::Owner(new_owner)) => return Ok(new_owner),
-            None => return Ok(None),
+    }
+
+    /// Takes in every signal that NetworkManager has had due, however busy either of us is.
+    async fn catch_up(&mut self, inbox: &mut Inbox) -> ControlFlow<Option<String>> {
+        let caught_up_at = match objects::catch_up(self.bus, self.owner).await {
+            Ok(position) => position,
+            Err(error) => {
+                tracing::debug!("NetworkManager does not answer: {error}");
+                return ControlFlow::Continue(());
+            }
         };
-        // The listing already has the effect of every signal that came before it.
-        if message.recv_position() < listing.position {
-            continue;
+        while let Ok(notice) = timeout(DELIVERY_TIME, inbox.recv()).await {
+            let is_later = matches!(&notice, Some(Notice::Signal(message)) if message.recv_position() > caught_up_at);
+            self.take_in(notice)?;
+            if is_later {
+                break;
+            }
         }
-        match objects::decode(&message) {
-            Ok(Some(signal)) => events = mirror.apply(signal),
-            Ok(None) => {}
-            Err(error) => tracing::debug!("cannot read a signal of NetworkManager's: {error}"),
+        ControlFlow::Continue(())
+    }
+
+    fn take_in(&mut self, notice: Option<Notice>) -> ControlFlow<Option<String>> {
+        let message = match notice {
+            Some(Notice::Signal(message)) => message,
+            Some(Notice::Owner(next_owner)) => return ControlFlow::Break(next_owner),
+            None => return ControlFlow::Break(None),
+        };
+        if message.recv_position() > self.listed_at {
+            match objects::decode(&message) {
+                Ok(Some(signal)) => self.new_events.extend(self.mirror.apply(signal)),
+                Ok(None) => {}
+                Err(error) => tracing::debug!("cannot read a signal of NetworkManager's: {error}"),
+            }
+        }
+        ControlFlow::Continue(())
+    }
+
+    fn fill_outbox(&mut self) {
+        for event in self.new_events.drain(..) {
+            self.outbox.put(Instant::now(), event, &self.mirror);
+        }
+    }
+
+    fn hand_on(&self, events: Vec<Event>) {
+        // An `up` that is still held must not count as announced.
+        if !events.is_empty() && self.outbox.is_empty() {
+            self.record.update(|announced| {
+                announced.networkmanager = self.owner.into();
+                announced.connections = self.mirror.announced();
+            });
+        }
+        for event in events {
+            self.queue.push(event);
         }
     }
 }

@@ -6,7 +6,7 @@ use resolvkeep_core::dispatch::Signal;
 use serde_json::Value;
 use zbus::{Message, OwnedObjectPath, OwnedVariant, Variant, message::Sequence};
 
-use crate::host::bus::Bus;
+use crate::host::{bus::Bus, nm::SERVICE};
 
 type PropertyValues = HashMap<String, OwnedVariant>;
 type Interfaces = HashMap<String, PropertyValues>;
@@ -25,7 +25,10 @@ trait ObjectManager {
     fn interfaces_removed(&self, path: OwnedObjectPath, names: Vec<String>) -> zbus::Result<()>;
 }
 
-#[zbus::proxy(interface = "org.freedesktop.DBus.Properties")]
+#[zbus::proxy(
+    interface = "org.freedesktop.DBus.Properties",
+    default_path = "/org/freedesktop/NetworkManager"
+)]
 trait Properties {
     #[zbus(signal)]
     fn properties_changed(
@@ -64,6 +67,16 @@ pub async fn list(bus: &Bus, owner: &str) -> zbus::Result<Listing> {
         objects: objects.collect(),
         position: reply.recv_position(),
     })
+}
+
+/// Its reply comes after every signal that NetworkManager had due. Gives that reply's position.
+pub async fn catch_up(bus: &Bus, owner: &str) -> zbus::Result<Sequence> {
+    let properties: PropertiesProxy = bus.proxy(owner).await?;
+    let reply = properties
+        .inner()
+        .call_method("Get", &(SERVICE, "Version"))
+        .await?;
+    Ok(reply.recv_position())
 }
 
 /// `Ok(None)` for a signal that the mirror has no use for.

@@ -38,3 +38,11 @@ impl Alarm {
         }
     }
 }
+
+/// With no `moment`, it sleeps for ever.
+pub async fn sleep_until(moment: Option<std::time::Instant>) {
+    match moment {
+        Some(moment) => tokio::time::sleep_until(moment.into()).await,
+        None => std::future::pending().await,
+    }
+}

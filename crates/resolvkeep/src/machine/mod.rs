@@ -20,6 +20,7 @@ pub mod link;
 pub mod nm;
 pub mod nudge;
 mod observation;
+pub mod outbox;
 mod pass;
 mod protocol;
 mod report;

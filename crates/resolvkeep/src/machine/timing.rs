@@ -63,6 +63,9 @@ pub const RESOLVED_RESTART_MEMORY: Duration = Duration::from_secs(600);
 pub const COMEBACK_TIMEOUT: Duration = Duration::from_secs(5);
 pub const COMEBACK_INTERVAL: Duration = Duration::from_millis(250);
 
+/// NetworkManager 1.52 publishes a device's addresses and routes at most three times a second.
+pub const NM_PUBLISHING_TIME: Duration = Duration::from_millis(350);
+
 /// Longer than duplicate address detection takes. On an interface that is down it never ends.
 pub const TENTATIVE_ADDRESS_TIMEOUT: Duration = Duration::from_secs(3);
 /// Each try may parse a large install-config.
