@@ -34,6 +34,9 @@ _resolvkeep() {
             resolvkeep,doctor)
                 cmd="resolvkeep__subcmd__doctor"
                 ;;
+            resolvkeep,fallback)
+                cmd="resolvkeep__subcmd__fallback"
+                ;;
             resolvkeep,help)
                 cmd="resolvkeep__subcmd__help"
                 ;;
@@ -48,6 +51,9 @@ _resolvkeep() {
                 ;;
             resolvkeep,release)
                 cmd="resolvkeep__subcmd__release"
+                ;;
+            resolvkeep,reload)
+                cmd="resolvkeep__subcmd__reload"
                 ;;
             resolvkeep,run)
                 cmd="resolvkeep__subcmd__run"
@@ -82,6 +88,9 @@ _resolvkeep() {
             resolvkeep__subcmd__help,doctor)
                 cmd="resolvkeep__subcmd__help__subcmd__doctor"
                 ;;
+            resolvkeep__subcmd__help,fallback)
+                cmd="resolvkeep__subcmd__help__subcmd__fallback"
+                ;;
             resolvkeep__subcmd__help,help)
                 cmd="resolvkeep__subcmd__help__subcmd__help"
                 ;;
@@ -96,6 +105,9 @@ _resolvkeep() {
                 ;;
             resolvkeep__subcmd__help,release)
                 cmd="resolvkeep__subcmd__help__subcmd__release"
+                ;;
+            resolvkeep__subcmd__help,reload)
+                cmd="resolvkeep__subcmd__help__subcmd__reload"
                 ;;
             resolvkeep__subcmd__help,run)
                 cmd="resolvkeep__subcmd__help__subcmd__run"
@@ -119,7 +131,7 @@ _resolvkeep() {
 
     case "${cmd}" in
         resolvkeep)
-            opts="-v -q -h -V --config --resolv-conf --nameserver --state-dir --verbose --quiet --help --version run apply check release config status wait doctor trace install uninstall ignition node-ip dispatch after-stop help"
+            opts="-v -q -h -V --config --resolv-conf --nameserver --state-dir --verbose --quiet --help --version run apply check release reload config status wait doctor trace install uninstall ignition node-ip dispatch after-stop fallback help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -332,8 +344,38 @@ _resolvkeep() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        resolvkeep__subcmd__fallback)
+            opts="-v -q -h --config --resolv-conf --nameserver --state-dir --verbose --quiet --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --resolv-conf)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --nameserver)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --state-dir)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         resolvkeep__subcmd__help)
-            opts="run apply check release config status wait doctor trace install uninstall ignition node-ip dispatch after-stop help"
+            opts="run apply check release reload config status wait doctor trace install uninstall ignition node-ip dispatch after-stop fallback help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -430,6 +472,20 @@ _resolvkeep() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        resolvkeep__subcmd__help__subcmd__fallback)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         resolvkeep__subcmd__help__subcmd__help)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
@@ -487,6 +543,20 @@ _resolvkeep() {
             return 0
             ;;
         resolvkeep__subcmd__help__subcmd__release)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        resolvkeep__subcmd__help__subcmd__reload)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -621,7 +691,7 @@ _resolvkeep() {
             return 0
             ;;
         resolvkeep__subcmd__install)
-            opts="-v -q -h --dry-run --format --root --with-dispatch --config --resolv-conf --nameserver --state-dir --verbose --quiet --help"
+            opts="-v -q -h --dry-run --format --root --with-dispatch --without-dispatch --config --resolv-conf --nameserver --state-dir --verbose --quiet --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -713,6 +783,36 @@ _resolvkeep() {
             return 0
             ;;
         resolvkeep__subcmd__release)
+            opts="-v -q -h --config --resolv-conf --nameserver --state-dir --verbose --quiet --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --resolv-conf)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --nameserver)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --state-dir)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        resolvkeep__subcmd__reload)
             opts="-v -q -h --config --resolv-conf --nameserver --state-dir --verbose --quiet --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -875,7 +975,7 @@ _resolvkeep() {
             return 0
             ;;
         resolvkeep__subcmd__wait)
-            opts="-v -q -h --timeout --resolves --config --resolv-conf --nameserver --state-dir --verbose --quiet --help"
+            opts="-v -q -h --timeout --resolves --boot --config --resolv-conf --nameserver --state-dir --verbose --quiet --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0

@@ -36,6 +36,7 @@ complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -f -a "run" -d 'Run 
 complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -f -a "apply" -d 'Pin the file once, without claiming it'
 complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -f -a "check" -d 'Say whether the file is right, and if not, why'
 complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -f -a "release" -d 'Take our edits out and give the file back to NetworkManager, also after a crash'
+complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -f -a "reload" -d 'Have the daemon read its config again, and wait until it has taken or rejected it'
 complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -f -a "config" -d 'Validate and print the merged settings, each with where it came from'
 complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -f -a "status" -d 'Show the daemon\'s state beside the file as it is now'
 complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -f -a "wait" -d 'Wait until the file is right and has its upstreams'
@@ -47,6 +48,7 @@ complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -f -a "ignition" -d 
 complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -f -a "node-ip" -d 'Print the host\'s address on the machine network'
 complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -f -a "dispatch" -d 'Run the scripts in /etc/resolvkeep/dispatcher.d on network and DNS events'
 complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -f -a "after-stop" -d 'For the unit\'s ExecStopPost: release on a real stop, and exit 1 after any other end'
+complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -f -a "fallback" -d 'For resolvkeep-fallback.service: release unless a new daemon comes up'
 complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand run" -l config -d 'Read this config file, in place of those in /etc/resolvkeep' -r -F
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand run" -l resolv-conf -d 'Keep this file. With any but /etc/resolv.conf, NetworkManager plays no part' -r -F
@@ -78,6 +80,13 @@ complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand release" -l state-
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand release" -s v -l verbose -d 'Log every pass'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand release" -s q -l quiet -d 'Log only warnings and errors'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand release" -s h -l help -d 'Print help'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand reload" -l config -d 'Read this config file, in place of those in /etc/resolvkeep' -r -F
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand reload" -l resolv-conf -d 'Keep this file. With any but /etc/resolv.conf, NetworkManager plays no part' -r -F
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand reload" -l nameserver -d 'Put this server first: an address, or node-ip. May be given twice' -r
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand reload" -l state-dir -d 'Keep state here, in place of /run/resolvkeep' -r -F
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand reload" -s v -l verbose -d 'Log every pass'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand reload" -s q -l quiet -d 'Log only warnings and errors'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand reload" -s h -l help -d 'Print help'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand config" -l config -d 'Read this config file, in place of those in /etc/resolvkeep' -r -F
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand config" -l resolv-conf -d 'Keep this file. With any but /etc/resolv.conf, NetworkManager plays no part' -r -F
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand config" -l nameserver -d 'Put this server first: an address, or node-ip. May be given twice' -r
@@ -95,12 +104,13 @@ complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand status" -l state-d
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand status" -s v -l verbose -d 'Log every pass'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand status" -s q -l quiet -d 'Log only warnings and errors'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand status" -s h -l help -d 'Print help'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand wait" -l timeout -d 'Give up after this long. Without it, wait for ever' -r
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand wait" -l timeout -d 'Give up after this long, such as 30, 30s or 2m. Without it, wait for ever' -r
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand wait" -l resolves -d 'Also wait until the pinned server has an address for this name' -r
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand wait" -l config -d 'Read this config file, in place of those in /etc/resolvkeep' -r -F
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand wait" -l resolv-conf -d 'Keep this file. With any but /etc/resolv.conf, NetworkManager plays no part' -r -F
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand wait" -l nameserver -d 'Put this server first: an address, or node-ip. May be given twice' -r
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand wait" -l state-dir -d 'Keep state here, in place of /run/resolvkeep' -r -F
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand wait" -l boot -d 'Do not wait for resolvkeep.service if it is off, or for a network that nobody is setting up'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand wait" -s v -l verbose -d 'Log every pass'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand wait" -s q -l quiet -d 'Log only warnings and errors'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand wait" -s h -l help -d 'Print help'
@@ -130,6 +140,7 @@ complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand install" -l namese
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand install" -l state-dir -d 'Keep state here, in place of /run/resolvkeep' -r -F
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand install" -l dry-run -d 'Say what would be done, and do nothing'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand install" -l with-dispatch -d 'Also enable resolvkeep-dispatch.service'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand install" -l without-dispatch -d 'Stop and disable resolvkeep-dispatch.service'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand install" -s v -l verbose -d 'Log every pass'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand install" -s q -l quiet -d 'Log only warnings and errors'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand install" -s h -l help -d 'Print help'
@@ -162,7 +173,7 @@ complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand ignition" -l with-
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand ignition" -s v -l verbose -d 'Log every pass'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand ignition" -s q -l quiet -d 'Log only warnings and errors'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand ignition" -s h -l help -d 'Print help'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand node-ip" -l wait -d 'Wait this long for an address' -r
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand node-ip" -l wait -d 'Wait this long for an address, such as 30, 30s or 2m' -r
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand node-ip" -l machine-network -d 'The address must be in this network. May be repeated' -r
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand node-ip" -l vip -d 'Never choose this address, and prefer its subnet. May be repeated' -r
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand node-ip" -l hint -d 'Prefer this address, or its subnet. May be repeated' -r
@@ -192,19 +203,28 @@ complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand after-stop" -l sta
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand after-stop" -s v -l verbose -d 'Log every pass'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand after-stop" -s q -l quiet -d 'Log only warnings and errors'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand after-stop" -s h -l help -d 'Print help'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from run apply check release config status wait doctor trace install uninstall ignition node-ip dispatch after-stop help" -f -a "run" -d 'Run the daemon in the foreground. SIGHUP reloads the config; SIGTERM and SIGINT release'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from run apply check release config status wait doctor trace install uninstall ignition node-ip dispatch after-stop help" -f -a "apply" -d 'Pin the file once, without claiming it'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from run apply check release config status wait doctor trace install uninstall ignition node-ip dispatch after-stop help" -f -a "check" -d 'Say whether the file is right, and if not, why'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from run apply check release config status wait doctor trace install uninstall ignition node-ip dispatch after-stop help" -f -a "release" -d 'Take our edits out and give the file back to NetworkManager, also after a crash'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from run apply check release config status wait doctor trace install uninstall ignition node-ip dispatch after-stop help" -f -a "config" -d 'Validate and print the merged settings, each with where it came from'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from run apply check release config status wait doctor trace install uninstall ignition node-ip dispatch after-stop help" -f -a "status" -d 'Show the daemon\'s state beside the file as it is now'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from run apply check release config status wait doctor trace install uninstall ignition node-ip dispatch after-stop help" -f -a "wait" -d 'Wait until the file is right and has its upstreams'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from run apply check release config status wait doctor trace install uninstall ignition node-ip dispatch after-stop help" -f -a "doctor" -d 'Find out why a name does not resolve'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from run apply check release config status wait doctor trace install uninstall ignition node-ip dispatch after-stop help" -f -a "trace" -d 'Follow the file until interrupted, and show each change and who made it'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from run apply check release config status wait doctor trace install uninstall ignition node-ip dispatch after-stop help" -f -a "install" -d 'Install and start the daemon, or upgrade it, and retire the old dispatcher script'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from run apply check release config status wait doctor trace install uninstall ignition node-ip dispatch after-stop help" -f -a "uninstall" -d 'Undo `install`, and put the old dispatcher script back'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from run apply check release config status wait doctor trace install uninstall ignition node-ip dispatch after-stop help" -f -a "ignition" -d 'Add resolvkeep to a bootstrap node\'s Ignition config'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from run apply check release config status wait doctor trace install uninstall ignition node-ip dispatch after-stop help" -f -a "node-ip" -d 'Print the host\'s address on the machine network'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from run apply check release config status wait doctor trace install uninstall ignition node-ip dispatch after-stop help" -f -a "dispatch" -d 'Run the scripts in /etc/resolvkeep/dispatcher.d on network and DNS events'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from run apply check release config status wait doctor trace install uninstall ignition node-ip dispatch after-stop help" -f -a "after-stop" -d 'For the unit\'s ExecStopPost: release on a real stop, and exit 1 after any other end'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from run apply check release config status wait doctor trace install uninstall ignition node-ip dispatch after-stop help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand fallback" -l config -d 'Read this config file, in place of those in /etc/resolvkeep' -r -F
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand fallback" -l resolv-conf -d 'Keep this file. With any but /etc/resolv.conf, NetworkManager plays no part' -r -F
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand fallback" -l nameserver -d 'Put this server first: an address, or node-ip. May be given twice' -r
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand fallback" -l state-dir -d 'Keep state here, in place of /run/resolvkeep' -r -F
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand fallback" -s v -l verbose -d 'Log every pass'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand fallback" -s q -l quiet -d 'Log only warnings and errors'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand fallback" -s h -l help -d 'Print help'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from run apply check release reload config status wait doctor trace install uninstall ignition node-ip dispatch after-stop fallback help" -f -a "run" -d 'Run the daemon in the foreground. SIGHUP reloads the config; SIGTERM and SIGINT release'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from run apply check release reload config status wait doctor trace install uninstall ignition node-ip dispatch after-stop fallback help" -f -a "apply" -d 'Pin the file once, without claiming it'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from run apply check release reload config status wait doctor trace install uninstall ignition node-ip dispatch after-stop fallback help" -f -a "check" -d 'Say whether the file is right, and if not, why'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from run apply check release reload config status wait doctor trace install uninstall ignition node-ip dispatch after-stop fallback help" -f -a "release" -d 'Take our edits out and give the file back to NetworkManager, also after a crash'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from run apply check release reload config status wait doctor trace install uninstall ignition node-ip dispatch after-stop fallback help" -f -a "reload" -d 'Have the daemon read its config again, and wait until it has taken or rejected it'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from run apply check release reload config status wait doctor trace install uninstall ignition node-ip dispatch after-stop fallback help" -f -a "config" -d 'Validate and print the merged settings, each with where it came from'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from run apply check release reload config status wait doctor trace install uninstall ignition node-ip dispatch after-stop fallback help" -f -a "status" -d 'Show the daemon\'s state beside the file as it is now'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from run apply check release reload config status wait doctor trace install uninstall ignition node-ip dispatch after-stop fallback help" -f -a "wait" -d 'Wait until the file is right and has its upstreams'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from run apply check release reload config status wait doctor trace install uninstall ignition node-ip dispatch after-stop fallback help" -f -a "doctor" -d 'Find out why a name does not resolve'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from run apply check release reload config status wait doctor trace install uninstall ignition node-ip dispatch after-stop fallback help" -f -a "trace" -d 'Follow the file until interrupted, and show each change and who made it'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from run apply check release reload config status wait doctor trace install uninstall ignition node-ip dispatch after-stop fallback help" -f -a "install" -d 'Install and start the daemon, or upgrade it, and retire the old dispatcher script'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from run apply check release reload config status wait doctor trace install uninstall ignition node-ip dispatch after-stop fallback help" -f -a "uninstall" -d 'Undo `install`, and put the old dispatcher script back'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from run apply check release reload config status wait doctor trace install uninstall ignition node-ip dispatch after-stop fallback help" -f -a "ignition" -d 'Add resolvkeep to a bootstrap node\'s Ignition config'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from run apply check release reload config status wait doctor trace install uninstall ignition node-ip dispatch after-stop fallback help" -f -a "node-ip" -d 'Print the host\'s address on the machine network'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from run apply check release reload config status wait doctor trace install uninstall ignition node-ip dispatch after-stop fallback help" -f -a "dispatch" -d 'Run the scripts in /etc/resolvkeep/dispatcher.d on network and DNS events'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from run apply check release reload config status wait doctor trace install uninstall ignition node-ip dispatch after-stop fallback help" -f -a "after-stop" -d 'For the unit\'s ExecStopPost: release on a real stop, and exit 1 after any other end'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from run apply check release reload config status wait doctor trace install uninstall ignition node-ip dispatch after-stop fallback help" -f -a "fallback" -d 'For resolvkeep-fallback.service: release unless a new daemon comes up'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from run apply check release reload config status wait doctor trace install uninstall ignition node-ip dispatch after-stop fallback help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
