@@ -12,12 +12,15 @@ use anyhow::{Context, ensure};
 use crate::process::check;
 
 /// Each package that the throwaway host needs, and a program that it brings.
-const HOST: [(&str, &str); 5] = [
+const HOST: [(&str, &str); 8] = [
     ("network-manager", "NetworkManager"),
     ("dbus", "dbus-daemon"),
     ("dnsmasq-base", "dnsmasq"),
     ("iproute2", "ip"),
     ("procps", "pgrep"),
+    ("strace", "strace"),
+    ("e2fsprogs", "mkfs.ext4"),
+    ("xfsprogs", "xfs_io"),
 ];
 
 pub fn has_program(name: &str) -> bool {
@@ -53,7 +56,8 @@ pub fn for_host() -> anyhow::Result<Option<PathBuf>> {
         .collect();
     ensure!(
         missing.is_empty(),
-        "the lab needs {missing:?}: dnf install NetworkManager dbus-daemon dnsmasq iproute procps-ng"
+        "the lab needs {missing:?}: dnf install NetworkManager dbus-daemon dnsmasq iproute procps-ng \
+         strace e2fsprogs xfsprogs"
     );
     Ok(None)
 }

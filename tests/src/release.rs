@@ -8,7 +8,8 @@ use crate::{Machine, machine, sh};
 pub const VARIABLE: &str = "RESOLVKEEP_LAB_RELEASE";
 
 const COMMON_PACKAGES: &str = "systemd,systemd-sysv,dbus,network-manager,udev,iproute2,procps,\
-                               libnss-resolve,rpm,network-manager-openvpn,dnsmasq-base,shellcheck";
+                               libnss-resolve,rpm,network-manager-openvpn,dnsmasq-base,shellcheck,\
+                               strace,e2fsprogs,xfsprogs";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Release {
