@@ -98,6 +98,11 @@ fn in_repair_mode_a_bad_config_links_nothing() {
 }
 
 #[test]
+fn a_typo_in_the_mode_itself_links_nothing() {
+    systemd_scenario(|host| stays_as_it_is_despite(host, r"mode = repair\n", "true"));
+}
+
+#[test]
 fn in_repair_mode_a_missing_binary_links_nothing() {
     systemd_scenario(|host| stays_as_it_is_despite(host, r#"mode = "repair"\n"#, NO_BINARY));
 }

@@ -21,7 +21,9 @@ use crate::{
     machine::{
         Ending, Force, Goal, NewFile, Outcome,
         timing::COMEBACK_INTERVAL,
-        unit::{Comeback, Sighting, has_no_other_writer, may_follow_nm},
+        unit::{
+            Comeback, Sighting, has_no_other_writer, may_follow_nm, may_follow_nm_despite_typo,
+        },
     },
     survey::{Survey, last_daemons_settings},
 };
@@ -97,7 +99,7 @@ pub fn fallback(sources: &Sources) -> anyhow::Result<()> {
     release(sources, &kept)?;
 
     let knows_the_settings = last_daemons_settings(sources).is_some() || !has_flags_for_its_file()?;
-    if knows_the_settings && may_follow_nm(&kept) && may_follow_nm(&sources.salvage()) {
+    if knows_the_settings && may_follow_nm(&kept) && config_may_follow_nm(sources) {
         link_to_networkmanager(sources, &kept)?;
     }
     Ok(())
@@ -117,6 +119,15 @@ fn await_comeback(state: &State) -> anyhow::Result<Comeback> {
         comeback = comeback.after(Instant::now(), seen);
     }
     Ok(comeback)
+}
+
+fn config_may_follow_nm(sources: &Sources) -> bool {
+    match sources.load() {
+        Ok(settings) => may_follow_nm(&settings),
+        Err(_) => sources
+            .texts()
+            .all(|text| may_follow_nm_despite_typo(&text)),
+    }
 }
 
 fn has_flags_for_its_file() -> anyhow::Result<bool> {
