@@ -68,6 +68,24 @@ fn a_release_is_logged_and_a_restart_says_nothing_of_one() {
 }
 
 #[test]
+fn a_stop_while_the_fallback_waits_is_only_a_stop() {
+    systemd_scenario(|host| {
+        // The stop then finds the unit between two daemons, however slow the machine.
+        let slow_restart = r"mkdir etc/systemd/system/resolvkeep.service.d
+            printf '[Service]\nRestartSec=60\n' > etc/systemd/system/resolvkeep.service.d/a.conf";
+        let machine = boot_with_resolvkeep(host, &format!("{KEEP_NM_OFF}; {slow_restart}"));
+        file::becomes(&[PIN, ROUTER]);
+        machine.sh(CRASH);
+        machine.unit_becomes("resolvkeep-fallback", "active");
+        machine.sh("systemctl stop resolvkeep");
+        fallback_has_run(&machine);
+        assert_eq!(file::link_target(file::PATH), None);
+        assert_eq!(file::servers(), [ROUTER]);
+        machine.journal_says("-t resolvkeep", "released /etc/resolv.conf");
+    });
+}
+
+#[test]
 fn with_no_binary_a_link_comes_back_and_that_is_logged() {
     systemd_scenario(|host| {
         let link = "echo nameserver 192.0.2.7 > etc/mine.conf; ln -s mine.conf etc/resolv.conf";

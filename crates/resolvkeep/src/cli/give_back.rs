@@ -84,6 +84,7 @@ pub fn fallback(sources: &Sources) -> anyhow::Result<()> {
         let what_happened = match await_comeback(&state)? {
             Comeback::Failed => "has failed",
             Comeback::Overdue => "has not come back",
+            Comeback::Stopped => return finish_a_stop(sources),
             Comeback::Done | Comeback::Awaited { .. } => return Ok(()),
         };
         // A daemon that has only just begun holds the lock.
@@ -105,6 +106,16 @@ pub fn fallback(sources: &Sources) -> anyhow::Result<()> {
     Ok(())
 }
 
+/// A stop between two daemons runs no `ExecStopPost=`. Any other has given the file back.
+fn finish_a_stop(sources: &Sources) -> anyhow::Result<()> {
+    let kept = kept_settings(sources);
+    let ending = release_in_silence(sources, &kept)?;
+    if ending != Ending::Unchanged {
+        log::released(&escape_path(&kept.resolv_conf), ending);
+    }
+    Ok(())
+}
+
 fn await_comeback(state: &State) -> anyhow::Result<Comeback> {
     let last_daemon = || state.last_daemon().map(|daemon| daemon.snapshot.process);
     let mut comeback = Comeback::awaited(Instant::now(), last_daemon());
@@ -114,6 +125,7 @@ fn await_comeback(state: &State) -> anyhow::Result<Comeback> {
         let seen = Sighting {
             is_up: unit_state == "active" || state.running_daemon().is_some(),
             has_failed: unit_state == "failed",
+            is_inactive: unit_state == "inactive",
             last_daemon: last_daemon(),
         };
         comeback = comeback.after(Instant::now(), seen);

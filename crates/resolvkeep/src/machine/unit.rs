@@ -33,6 +33,8 @@ pub fn goal_on_stop(standing: Option<Standing>, is_final_shutdown: bool) -> Goal
 pub struct Sighting {
     pub is_up: bool,
     pub has_failed: bool,
+    /// Nothing is to start it again. Only an admin's stop leaves it so.
+    pub is_inactive: bool,
     /// The last daemon that got as far as writing its status, dead or alive.
     pub last_daemon: Option<Process>,
 }
@@ -46,6 +48,7 @@ pub enum Comeback {
     },
     Done,
     Failed,
+    Stopped,
     Overdue,
 }
 
@@ -75,6 +78,8 @@ impl Comeback {
         } else if seen.has_failed && had_failed {
             // A unit can pass through that state in a restart, so one look is not enough.
             Self::Failed
+        } else if now >= until && seen.is_inactive {
+            Self::Stopped
         } else if now >= until {
             Self::Overdue
         } else {
