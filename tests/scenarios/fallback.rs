@@ -33,12 +33,13 @@ fn a_daemon_that_keeps_returning_keeps_the_file() {
         holds_the_claim(&machine);
         let reader = Reader::start();
         // Each daemon dies as soon as it has written its status, for thrice the fallback's wait.
-        machine.sh("end=$(($(date +%s) + 15))
+        let kills = machine.sh("end=$(($(date +%s) + 15))
             while test $(date +%s) -lt $end; do
               pid=$(sed -n 's/.*\"pid\": \\([0-9]*\\).*/\\1/p' /run/resolvkeep/status.json)
-              test $pid = \"$last\" || kill -9 $pid
+              test $pid = \"$last\" || { kill -9 $pid; echo $pid; }
               last=$pid; sleep 0.02
             done");
+        assert!(kills.lines().count() > 3, "{kills}");
         holds_the_claim(&machine);
         reader.never_failed();
     });
