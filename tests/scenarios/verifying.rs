@@ -95,11 +95,11 @@ fn uninstall_names_the_configs_that_still_use_our_files() {
             ),
             (
                 "systemd/system/a.service",
-                "[Unit]\nRequires=b.service resolvkeep-wait.service\n",
+                "[Unit]\nRequires=b.service resolvkeep-wait.service\n[Service]\nExecStart=/bin/true",
             ),
             (
                 "systemd/system/soft.service",
-                "[Unit]\nWants=resolvkeep-wait.service\n",
+                "[Unit]\nWants=resolvkeep-wait.service\n[Service]\nExecStart=/bin/true",
             ),
             (
                 "dnsmasq.d/old.conf",
@@ -109,6 +109,13 @@ fn uninstall_names_the_configs_that_still_use_our_files() {
             file::put(format!("/etc/{path}"), text);
         }
         machine.sh("ln -s /run/resolvkeep/upstream.conf /etc/upstream.conf; mkfifo /etc/fifo");
+        machine.sh(
+            "echo resolv-file=/run/resolvkeep/upstream.conf > /srv/linked.conf
+             ln -s /srv/linked.conf /etc/dnsmasq.d; ln -s dnsmasq.d/forward.conf /etc/twice.conf
+             systemctl add-requires soft.service resolvkeep.service
+             systemctl add-wants a.service resolvkeep.service
+             install -D /etc/systemd/system/a.service /usr/local/lib/systemd/system/c.service",
+        );
         let report = machine
             .run("resolvkeep uninstall --dry-run --format json")
             .json();
@@ -128,10 +135,16 @@ fn uninstall_names_the_configs_that_still_use_our_files() {
         let expected = [
             "/etc/coredns/Corefile:2",
             "/etc/dnsmasq.d/forward.conf:2",
+            "/etc/dnsmasq.d/linked.conf:1",
             "/etc/systemd/system/a.service:2",
+            "/etc/systemd/system/soft.service.requires/resolvkeep.service",
             "/etc/upstream.conf",
+            "/usr/local/lib/systemd/system/c.service:2",
         ];
         assert_eq!(places, expected);
+        file::put(CONFIG, "ignore_warnings = ['still-in-use']");
+        assert_eq!(machine.run("resolvkeep uninstall --dry-run").stderr, "");
+        file::put(CONFIG, "");
         machine
             .run("resolvkeep uninstall")
             .exits(0, "warning: still-in-use: /etc/dnsmasq.d/forward.conf:2");

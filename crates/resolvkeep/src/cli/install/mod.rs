@@ -105,13 +105,14 @@ pub fn uninstall(sources: &Sources, args: &Args) -> anyhow::Result<()> {
             leaving.push(path.as_str());
         }
     }
-    carry_out(
-        &steps,
-        dependants::find(&root, &leaving),
-        &root,
-        sources,
-        args,
-    )
+    let config = Sources {
+        root: root.clone(),
+        ..sources.clone()
+    };
+    let findings = config
+        .salvage()
+        .without_ignored(dependants::find(&root, &leaving));
+    carry_out(&steps, findings, &root, sources, args)
 }
 
 fn look(args: &Args) -> anyhow::Result<(Root, Host)> {
