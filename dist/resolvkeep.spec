@@ -30,7 +30,11 @@ cp share/doc/resolvkeep/config.toml %{buildroot}/etc/resolvkeep/
 %post
 # A hand install's binary and units would stay in front of the package's.
 if grep -qs '^ExecStart=/usr/local/bin/resolvkeep' /etc/systemd/system/resolvkeep.service; then
+    enabled=$(find /etc/systemd/system -mindepth 2 -type l -name resolvkeep.service)
     /usr/bin/resolvkeep install --root / || :
+    if [ -z "$enabled" ]; then
+        systemctl --root=/ disable resolvkeep.service || :
+    fi
     if [ -d /run/systemd/system ]; then
         systemctl daemon-reload && systemctl try-restart resolvkeep.service resolvkeep-dispatch.service || :
     fi

@@ -185,6 +185,23 @@ fn the_rpm_takes_over_from_a_hand_install() {
 }
 
 #[test]
+fn the_rpm_leaves_a_disabled_hand_install_off() {
+    systemd_scenario(|host| {
+        let machine = boot_with_the_rpm_at_hand(host);
+        machine.sh("./resolvkeep install; systemctl disable --now resolvkeep");
+        machine.sh(&format!(
+            "{RPM} -i resolvkeep.rpm; systemctl restart NetworkManager"
+        ));
+        assert_eq!(machine.sh("command -v resolvkeep"), "/usr/bin/resolvkeep");
+        assert_eq!(
+            machine.sh("find /etc/systemd/system -name 'resolvkeep*'"),
+            ""
+        );
+        assert_eq!(machine.property("resolvkeep", "ActiveState"), "inactive");
+    });
+}
+
+#[test]
 fn each_way_of_building_gives_a_binary_that_works_away_from_the_checkout() {
     systemd_scenario(|host| {
         let mut machine = Machine::prepare(host);
