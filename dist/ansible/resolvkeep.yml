@@ -1,6 +1,6 @@
 # Installs, configures or removes resolvkeep. A second run changes nothing.
 #
-#   resolvkeep_binary    the static binary, on the control node
+#   resolvkeep_binary    the static binary, on the control node; a host with the RPM uses its own
 #   resolvkeep_config    settings as TOML; none by default
 #   resolvkeep_dispatch  whether to run scripts; false by default
 #   resolvkeep_state     present, the default, or absent
@@ -9,16 +9,23 @@
   become: true
   gather_facts: false
   vars:
-    program: /usr/local/bin/resolvkeep
+    program: "{{ '/usr/bin' if package.stat.exists else '/usr/local/bin' }}/resolvkeep"
     config_file: /etc/resolvkeep/config.d/60-ansible.toml
     is_wanted: "{{ resolvkeep_state | default('present') != 'absent' }}"
     dispatch_flag: "--{{ 'with' if resolvkeep_dispatch | default(false) | bool else 'without' }}-dispatch"
     report_flags: "--format json {{ '--dry-run' if ansible_check_mode else '' }}"
   tasks:
+    - name: Look for the RPM's unit
+      ansible.builtin.stat:
+        path: /usr/lib/systemd/system/resolvkeep.service
+        get_checksum: false
+      register: package
+
     - name: Put the binary and the settings in place
       when: is_wanted | bool
       block:
         - name: Copy the binary
+          when: not package.stat.exists
           ansible.builtin.copy:
             src: "{{ resolvkeep_binary }}"
             dest: "{{ program }}"

@@ -1,8 +1,11 @@
 //! The shipped playbook, under real Ansible.
 
-use resolvkeep_lab::{machine::ROOT, *};
+use resolvkeep_lab::*;
 
-use crate::units::{holds_the_claim, networkmanager_has_the_file};
+use crate::{
+    installing::{RPM, boot_with_the_rpm_at_hand},
+    units::{holds_the_claim, networkmanager_has_the_file},
+};
 
 /// The task that the manual shows.
 const TEMPLATING: &str = r#"
@@ -36,10 +39,9 @@ fn changes_things_once(machine: &Machine, arguments: &str) {
 #[ignore = "only the roots of `cargo xtask matrix` have Ansible, and it runs this"]
 fn the_playbook_installs_configures_and_removes_and_a_second_run_changes_nothing() {
     systemd_scenario(|host| {
-        let mut machine = Machine::prepare(host);
         let playbook = file::read(workspace().join("dist/ansible/resolvkeep.yml"));
-        file::put(format!("{ROOT}/root/site.yml"), playbook);
-        machine.boot();
+        let machine = boot_with_the_rpm_at_hand(host);
+        file::put("/root/site.yml", playbook);
         play(&machine, "site.yml --check").exits(0, "failed=0");
         assert!(!file::exists("/usr/local/bin/resolvkeep"));
         changes_things_once(&machine, "site.yml");
@@ -64,5 +66,11 @@ fn the_playbook_installs_configures_and_removes_and_a_second_run_changes_nothing
             machine.sh("find /etc /usr -name '*resolvkeep*' ! -type d"),
             ""
         );
+
+        machine.sh(&format!("{RPM} -i resolvkeep.rpm"));
+        changes_things_once(&machine, "site.yml");
+        holds_the_claim(&machine);
+        changes_things_once(&machine, "site.yml -e resolvkeep_state=absent");
+        networkmanager_has_the_file();
     });
 }

@@ -125,9 +125,9 @@ fn an_image_is_filled_inside_its_root_and_an_edited_config_is_kept() {
 }
 
 /// The machine's packages are not in an RPM database, so even `/bin/sh` would seem to be missing.
-const RPM: &str = "rpm --nodeps";
+pub const RPM: &str = "rpm --nodeps";
 
-fn boot_with_the_rpm_at_hand(host: &mut Host) -> Machine {
+pub fn boot_with_the_rpm_at_hand(host: &mut Host) -> Machine {
     let mut machine = Machine::prepare(host);
     sh(&format!(
         "cp {} {ROOT}/root/resolvkeep.rpm",
