@@ -424,3 +424,14 @@ fn an_up_that_was_still_queued_runs_after_a_restart() {
         });
     });
 }
+
+#[test]
+fn an_edit_of_the_timeout_counts_from_the_next_event() {
+    scenario(|_| {
+        add_script(&format!("{OURS}/10-hang"), "exec sleep 100");
+        let dispatch = start_dispatch();
+        file::put("/etc/resolvkeep/config.toml", "[dispatch]\ntimeout = 1");
+        nix::unistd::sethostname("renamed").unwrap();
+        dispatch.logs("it ran for over 1 s");
+    });
+}

@@ -97,7 +97,7 @@ pub async fn run(sources: &Sources, settings: &Settings) -> anyhow::Result<()> {
     };
     let record = Record::load(state);
 
-    let (queue, jobs) = runner::Queue::new(settings.script_timeout);
+    let (queue, jobs) = runner::Queue::new(sources, settings.script_timeout);
     let (renamed, mut renames) = mpsc::channel(1);
     watch_hostname(renamed)?;
     let hostnames = async {

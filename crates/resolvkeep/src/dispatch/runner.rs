@@ -17,7 +17,10 @@ use tokio::{
 };
 
 use super::scripts::{self, Script};
-use crate::{host::process, log::id};
+use crate::{
+    host::{config::Sources, process},
+    log::id,
+};
 
 const MOST_QUEUED: usize = 1024;
 const MOST_PARALLEL: usize = 64;
@@ -31,35 +34,35 @@ struct Job {
     event: Arc<Event>,
     already_started: Vec<JoinHandle<()>>,
     sequential: Vec<Script>,
+    script_timeout: Duration,
 }
 
 pub struct Queue {
     jobs: mpsc::Sender<Job>,
     permits: Arc<Semaphore>,
-    script_timeout: Duration,
+    sources: Sources,
+    /// Serves while the config is broken.
+    last_timeout: Cell<Duration>,
     dropped: Cell<u64>,
 }
 
 pub struct Jobs {
     jobs: mpsc::Receiver<Job>,
-    script_timeout: Duration,
 }
 
 impl Queue {
-    pub fn new(script_timeout: Duration) -> (Self, Jobs) {
+    pub fn new(sources: &Sources, script_timeout: Duration) -> (Self, Jobs) {
         let (sender, jobs) = mpsc::channel(MOST_QUEUED);
         let permits = Arc::new(Semaphore::new(MOST_PARALLEL));
         (
             Self {
                 jobs: sender,
                 permits,
-                script_timeout,
+                sources: sources.clone(),
+                last_timeout: Cell::new(script_timeout),
                 dropped: Cell::new(0),
             },
-            Jobs {
-                jobs,
-                script_timeout,
-            },
+            Jobs { jobs },
         )
     }
 
@@ -78,6 +81,7 @@ impl Queue {
             tracing::warn!("{dropped} events were dropped");
         }
         let event = Arc::new(event);
+        let script_timeout = self.script_timeout();
         let (parallel, sequential): (Vec<_>, _) = scripts::find()
             .into_iter()
             .partition(|script| script.is_no_wait);
@@ -85,7 +89,6 @@ impl Queue {
         for script in parallel {
             let event = Arc::clone(&event);
             let permits = Arc::clone(&self.permits);
-            let script_timeout = self.script_timeout;
             already_started.push(tokio::spawn(async move {
                 let _permit = permits.acquire().await;
                 run(&script, &event, script_timeout).await;
@@ -95,7 +98,17 @@ impl Queue {
             event,
             already_started,
             sequential,
+            script_timeout,
         });
+    }
+
+    /// Read for each event, as the scripts are, so that an edit needs no restart.
+    fn script_timeout(&self) -> Duration {
+        match self.sources.load() {
+            Ok(settings) => self.last_timeout.set(settings.script_timeout),
+            Err(error) => tracing::debug!("keeping the last timeout: {error}"),
+        }
+        self.last_timeout.get()
     }
 }
 
@@ -116,7 +129,7 @@ impl Jobs {
                 tracing::debug!("running the scripts although the file is not right yet");
             }
             for script in &job.sequential {
-                run(script, &job.event, self.script_timeout).await;
+                run(script, &job.event, job.script_timeout).await;
             }
             if self.jobs.is_empty() {
                 when_idle();
