@@ -287,3 +287,17 @@ fn a_hand_install_has_its_man_pages_and_can_turn_dispatch_off_again() {
         assert_eq!(machine.sh("find /etc /usr -name '*resolvkeep*'"), "");
     });
 }
+
+#[test]
+fn a_host_with_no_room_for_man_pages_is_installed_all_the_same() {
+    systemd_scenario(|host| {
+        let mut machine = Machine::prepare(host);
+        machine.boot();
+        machine.sh("mount -t tmpfs -o ro tmpfs /usr/local/share");
+        machine
+            .run("./resolvkeep install")
+            .exits(0, "warning: cannot write /usr/local/share/man");
+        holds_the_claim(&machine);
+        assert!(!changes(&machine, "resolvkeep install"));
+    });
+}

@@ -37,6 +37,18 @@ pub enum Step {
     },
 }
 
+impl Step {
+    /// Returns true if the host is served without it. Some hosts have no room for documentation.
+    pub fn is_optional(&self) -> bool {
+        match self {
+            Self::Write { path, .. } | Self::Remove(path) => {
+                MAN_PAGES.iter().any(|(page, _)| page == path)
+            }
+            _ => false,
+        }
+    }
+}
+
 impl fmt::Display for Step {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -145,13 +157,6 @@ pub fn install(host: &Host, wanted: Wanted, is_needed: impl Fn(&Step) -> bool) -
         unit::preset(with_dispatch).into(),
         0o644,
     ));
-    for (path, text) in MAN_PAGES {
-        others.push(if host.is_packaged {
-            Step::Remove(path.into())
-        } else {
-            write(path, text.into(), 0o644)
-        });
-    }
     steps.extend(others.into_iter().filter(&is_needed));
 
     if let Some(active) = &host.active {
@@ -178,6 +183,18 @@ pub fn install(host: &Host, wanted: Wanted, is_needed: impl Fn(&Step) -> bool) -
         if !to_start.is_empty() && !active.contains(&WAIT) {
             steps.push(Step::Systemctl(vec!["start", "--no-block", WAIT.name]));
         }
+    }
+    for (path, text) in MAN_PAGES {
+        let step = if host.is_packaged {
+            Step::Remove(path.into())
+        } else {
+            write(path, text.into(), 0o644)
+        };
+        if is_needed(&step) {
+            steps.push(step);
+        }
+    }
+    if host.active.is_some() {
         steps.push(Step::Verify);
     }
     // Last: the script keeps the pin until the file is right, and stays if that fails.

@@ -180,15 +180,19 @@ fn carry_out(
     let mut done = Vec::new();
     let mut outcome = Ok(());
     for step in steps {
-        if !args.dry_run {
-            outcome =
-                take(step, root, sources, &mut findings).with_context(|| format!("cannot {step}"));
-        }
-        if outcome.is_err() {
-            break;
-        }
-        if *step != Step::Verify {
-            done.push(step.to_string());
+        let taken = if args.dry_run {
+            Ok(())
+        } else {
+            take(step, root, sources, &mut findings).with_context(|| format!("cannot {step}"))
+        };
+        match taken {
+            Ok(()) if *step == Step::Verify => {}
+            Ok(()) => done.push(step.to_string()),
+            Err(error) if step.is_optional() => tracing::warn!("{error:#}"),
+            Err(error) => {
+                outcome = Err(error);
+                break;
+            }
         }
     }
     match args.format {
