@@ -122,8 +122,12 @@ pub fn node_ip(mut sources: Sources, args: &Args) -> anyhow::Result<()> {
     chooser.remember(&choice);
     if args.write {
         for (path, text) in output_files(primary, choice.secondary) {
-            writer::publish_or_remove(Path::new(&path), text.as_ref().map(String::as_bytes))
-                .with_context(|| format!("cannot write {path}"))?;
+            writer::publish_or_remove(
+                Path::new(&path),
+                text.as_ref().map(String::as_bytes),
+                writer::Lifetime::Lasting,
+            )
+            .with_context(|| format!("cannot write {path}"))?;
         }
     }
     let addresses = choice.addresses().take(if args.all { 2 } else { 1 });

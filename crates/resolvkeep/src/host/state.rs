@@ -272,7 +272,7 @@ impl State {
         if bytes.is_some() {
             self.make_directory()?;
         }
-        writer::publish_or_remove(&self.path(name), bytes).map(drop)
+        writer::publish_or_remove(&self.path(name), bytes, writer::Lifetime::ThisBoot).map(drop)
     }
 
     /// A resolver that is not confined needs the file even without its label.

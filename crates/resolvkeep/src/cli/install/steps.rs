@@ -49,7 +49,9 @@ pub fn take(
         file::make_directory(file::directory_of(&path)).map(|()| path)
     };
     match step {
-        Step::Write { path, bytes, mode } => _ = writer::publish(&make_room(path)?, bytes, *mode)?,
+        Step::Write { path, bytes, mode } => {
+            writer::publish(&make_room(path)?, bytes, *mode, writer::Lifetime::Lasting)?;
+        }
         Step::Link { path, target } => {
             let path = make_room(path)?;
             file::remove(&path)?;

@@ -121,9 +121,12 @@ fn admins_servers(skipped: &mut Skipped) -> Vec<String> {
 
 pub fn change_drop_in(change: &ResolvedChange) -> io::Result<()> {
     match change {
-        ResolvedChange::Write(text) => {
-            writer::publish_or_remove(Path::new(DROP_IN), Some(text.as_bytes())).map(drop)
-        }
+        ResolvedChange::Write(text) => writer::publish_or_remove(
+            Path::new(DROP_IN),
+            Some(text.as_bytes()),
+            writer::Lifetime::ThisBoot,
+        )
+        .map(drop),
         ResolvedChange::Withdraw => std::fs::rename(DROP_IN, WITHDRAWN),
         ResolvedChange::Forget => file::remove(Path::new(WITHDRAWN)).map(drop),
     }

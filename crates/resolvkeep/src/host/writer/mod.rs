@@ -16,7 +16,7 @@ use std::{
 
 pub use leftover::{find_displaced_texts, remove_leftovers};
 use nix::libc;
-pub use publish::{is_published, publish, publish_labelled, publish_or_remove};
+pub use publish::{Lifetime, is_published, publish, publish_labelled, publish_or_remove};
 use resolvkeep_core::{
     access::Access,
     escape::escape_path,
@@ -159,7 +159,8 @@ impl Writer {
         let name = TemporaryName::new(found.bytes(), text);
         Staged::file(&path, name, text, Access::PUBLIC.mode, |file| {
             self.set_access(file, found.regular())?;
-            staged::set_later_mtime(file, behind_link.as_ref().or(found.metadata()))
+            staged::set_later_mtime(file, behind_link.as_ref().or(found.metadata()))?;
+            file.sync_all()
         })
     }
 

@@ -4,38 +4,52 @@ use std::{fs, io, os::unix::fs::MetadataExt, path::Path};
 
 use resolvkeep_core::access::Access;
 
-use super::{
-    staged::{self, Staged, TemporaryName},
-    sync_directory,
-};
+use super::staged::{self, Staged, TemporaryName};
 use crate::host::{file, label};
 
+/// How long a file has to last.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Lifetime {
+    /// The next start writes it again, so nobody waits for the disk.
+    ThisBoot,
+    /// It is on disk before the call returns.
+    Lasting,
+}
+
 /// Returns true if it wrote, and false if the file was already so.
-pub fn publish(path: &Path, bytes: &[u8], mode: u32) -> io::Result<bool> {
+pub fn publish(path: &Path, bytes: &[u8], mode: u32, lifetime: Lifetime) -> io::Result<bool> {
     if is_published(path, bytes, mode) {
         return Ok(false);
     }
-    put_in_place(&stage(path, bytes, mode)?, path)?;
+    fs::rename(&stage(path, bytes, mode, lifetime)?.path, path)?;
+    if lifetime == Lifetime::Lasting {
+        file::open_directory_of(path)?.sync_all()?;
+    }
     Ok(true)
 }
 
 /// Like [`publish`], for a file that all may read. It makes the folder, and `None` removes the file.
-pub fn publish_or_remove(path: &Path, bytes: Option<&[u8]>) -> io::Result<bool> {
+pub fn publish_or_remove(
+    path: &Path,
+    bytes: Option<&[u8]>,
+    lifetime: Lifetime,
+) -> io::Result<bool> {
     let Some(bytes) = bytes else {
         return file::remove(path);
     };
     file::make_directory(file::directory_of(path))?;
-    publish(path, bytes, Access::PUBLIC.mode)
+    publish(path, bytes, Access::PUBLIC.mode, lifetime)
 }
 
-/// Like [`publish`], for a file that a confined program reads. Without its label it does not appear.
+/// Like [`publish`], for a file of this boot that a confined program reads. Without its label it
+/// does not appear.
 pub fn publish_labelled(path: &Path, bytes: &[u8], wanted: label::Type) -> io::Result<()> {
     if is_published(path, bytes, Access::PUBLIC.mode) {
         return label::set(path, wanted);
     }
-    let staged = stage(path, bytes, Access::PUBLIC.mode)?;
+    let staged = stage(path, bytes, Access::PUBLIC.mode, Lifetime::ThisBoot)?;
     label::set(&staged.path, wanted)?;
-    put_in_place(&staged, path)
+    fs::rename(&staged.path, path)
 }
 
 pub fn is_published(path: &Path, bytes: &[u8], mode: u32) -> bool {
@@ -47,7 +61,7 @@ pub fn is_published(path: &Path, bytes: &[u8], mode: u32) -> bool {
         && file::read_up_to(path, size).is_ok_and(|there| there == bytes)
 }
 
-fn stage(path: &Path, bytes: &[u8], mode: u32) -> io::Result<Staged> {
+fn stage(path: &Path, bytes: &[u8], mode: u32, lifetime: Lifetime) -> io::Result<Staged> {
     let replaced = fs::symlink_metadata(path).ok();
     Staged::file(path, TemporaryName::new(&[], &[]), bytes, mode, |file| {
         staged::set_owner_and_mode(
@@ -57,11 +71,10 @@ fn stage(path: &Path, bytes: &[u8], mode: u32) -> io::Result<Staged> {
                 ..Access::PUBLIC
             },
         )?;
-        staged::set_later_mtime(file, replaced.as_ref())
+        staged::set_later_mtime(file, replaced.as_ref())?;
+        match lifetime {
+            Lifetime::ThisBoot => Ok(()),
+            Lifetime::Lasting => file.sync_all(),
+        }
     })
-}
-
-fn put_in_place(staged: &Staged, path: &Path) -> io::Result<()> {
-    fs::rename(&staged.path, path)?;
-    sync_directory(path)
 }

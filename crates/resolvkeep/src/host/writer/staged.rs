@@ -90,7 +90,7 @@ impl Staged {
         name: TemporaryName,
         text: &[u8],
         mode: u32,
-        set_access: impl FnOnce(&File) -> io::Result<()>,
+        finish: impl FnOnce(&File) -> io::Result<()>,
     ) -> io::Result<Self> {
         let create = |path: &Path| {
             File::options()
@@ -101,8 +101,7 @@ impl Staged {
         };
         let (mut staged, mut file) = Self::create(name.path(target), create)?;
         file.write_all(text)?;
-        set_access(&file)?;
-        file.sync_all()?;
+        finish(&file)?;
         staged.stamp = file::stamp(&file.metadata()?);
         Ok(staged)
     }
