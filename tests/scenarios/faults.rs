@@ -26,7 +26,7 @@ fn is_reported_once_and_mended(code: &str, cure: &str, end_the_cause: impl FnOnc
     file::becomes(&[PIN, ROUTER]);
     daemon.stops_warning(code);
     assert_eq!(daemon.log().matches("warning: ").count(), 1);
-    eventually("no temporary file is left", || file::leftovers().is_empty());
+    file::loses_its_leftovers();
 }
 
 #[test]

@@ -212,7 +212,7 @@ fn kill_9_at_any_moment_leaves_a_whole_file_and_loses_no_text() {
                         "{}",
                         file::text()
                     );
-                    assert_eq!(file::leftovers(), [""; 0]);
+                    file::loses_its_leftovers();
                     file::rename_in(line(round, 1));
                     gap(round, Duration::from_millis(2));
                     file::rename_in(line(round, 2));
@@ -264,7 +264,7 @@ fn the_next_start_brings_back_only_a_text_that_the_crash_displaced() {
             file::put(temporary_name(0x3f_ffff, &old, &ours), left_over);
             let _daemon = Daemon::start();
             assert_eq!(file::servers(), [PIN, &server(0, expected)]);
-            assert_eq!(file::leftovers(), [""; 0]);
+            file::loses_its_leftovers();
         }
     });
 }
@@ -276,9 +276,11 @@ fn what_is_planted_at_our_temporary_name_is_never_written_through() {
         file::put("/etc/victim", "untouched");
         for (round, plant) in ["ln -s", "ln"].into_iter().enumerate() {
             let text = line(round, 1);
+            // The daemon numbers its writes, and made the first at its start.
             sh(&format!(
-                "{plant} /etc/victim {}",
-                temporary_name(daemon.pid(), &text, &pinned(&text))
+                "{plant} /etc/victim {}-{:x}",
+                temporary_name(daemon.pid(), &text, &pinned(&text)),
+                round + 2
             ));
             file::rename_in(&text);
             file::becomes(&[PIN, &server(round, 1)]);

@@ -84,6 +84,12 @@ pub fn becomes(expected: &[&str]) {
     });
 }
 
+/// They go once the file is on disk.
+#[track_caller]
+pub fn loses_its_leftovers() {
+    crate::eventually("no temporary file is left", || leftovers().is_empty());
+}
+
 /// Our temporary files in `/etc`.
 pub fn leftovers() -> Vec<String> {
     let names = fs::read_dir("/etc")

@@ -104,6 +104,7 @@ codes! {
     ResolvedStrays "resolved-strays" Warning,
     ConfigInvalid "config-invalid" Failure,
     StillInUse "still-in-use" Warning,
+    SyncFailed "sync-failed" Warning,
 }
 
 /// One thing that is wrong, with its evidence and its cure.

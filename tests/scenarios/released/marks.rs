@@ -114,7 +114,7 @@ fn the_text_that_a_crash_displaced_comes_back() {
             assert_eq!(file::servers(), [PIN, "192.0.2.31"]);
             let _daemon = Daemon::start();
             file::becomes(&[PIN, "192.0.2.32"]);
-            eventually("no temporary file is left", || file::leftovers().is_empty());
+            file::loses_its_leftovers();
         });
     });
 }

@@ -1,11 +1,13 @@
 //! The shell around the machine: it waits, observes and performs, and holds no policy.
 
+mod leftovers;
 mod observe;
 mod perform;
 mod signals;
 
 use std::{future::pending, time::Instant};
 
+use leftovers::Leftovers;
 use observe::Observer;
 use perform::{Performed, Performer};
 use resolvkeep_core::{escape::escape_path, finding::Finding, settings::Settings};
@@ -19,7 +21,6 @@ use crate::{
         receipt::Receipt,
         resolved, systemd,
         wake::{Alarm, sleep_until},
-        writer,
     },
     log,
     machine::{Cause, Causes, Ending, Goal, Input, Machine, Start, unit},
@@ -39,6 +40,12 @@ pub async fn run(sources: &Sources, settings: Settings, on_stop: Goal) -> anyhow
     if shell.goal == Goal::Release {
         log::released(&escape_path(&shell.machine.settings().resolv_conf), ending);
     }
+    if shell.goal == Goal::HandOver {
+        // Dropping it would wait for the disk, with nobody repairing. The next daemon flushes.
+        std::mem::forget(shell);
+    } else if let Err(finding) = shell.performer.writer.wait_for_disk() {
+        log::warning(&finding);
+    }
     Ok(())
 }
 
@@ -48,9 +55,15 @@ pub async fn run_once(
     settings: &Settings,
     goal: Goal,
 ) -> Result<Ending, Finding> {
-    Shell::new(sources, settings.clone(), goal)
-        .drive(None)
-        .await
+    let mut shell = Shell::new(sources, settings.clone(), goal);
+    let ending = shell.drive(None).await?;
+    match shell.performer.writer.wait_for_disk() {
+        Err(finding) if goal == Goal::Apply => return Err(finding),
+        // The file is given back all the same, and our caller has more to undo.
+        Err(finding) => log::warning(&finding),
+        Ok(()) => {}
+    }
+    Ok(ending)
 }
 
 struct Shell<'a> {
@@ -72,7 +85,7 @@ impl<'a> Shell<'a> {
         let (answer_sender, answers) = mpsc::unbounded_channel();
         let (nm_client, nm_questions) = nm::Client::new(answer_sender.clone());
         let (resolved_client, resolved_requests) = resolved::Client::new(answer_sender);
-        let (rescued, leftovers) = writer::find_displaced_texts(&settings.resolv_conf);
+        let (leftovers, rescued) = Leftovers::find(&settings.resolv_conf, state.as_ref());
         let observer = Observer::new(state.clone(), alarm.clone());
         let performer = Performer::new(
             &settings,
@@ -163,6 +176,7 @@ impl<'a> Shell<'a> {
 
     fn look(&mut self, causes: Causes) -> Option<Result<Ending, Finding>> {
         tracing::debug!("looking again after {causes}");
+        self.performer.recover_from_a_power_cut();
         let (observation, handles) =
             self.observer
                 .observe(self.machine.settings(), causes, &mut self.performer);

@@ -1,6 +1,6 @@
 //! Carrying out the machine's actions.
 
-use std::{collections::BTreeMap, fs::File, io, path::PathBuf, time::Duration};
+use std::{collections::BTreeMap, fs::File, io, time::Duration};
 
 use resolvkeep_core::{
     finding::{Code, Finding},
@@ -11,9 +11,10 @@ use resolvkeep_openshift::node_ip::{Choice, Remembered};
 use sd_notify::NotifyState;
 use tokio::sync::mpsc::UnboundedSender;
 
+use super::leftovers::Leftovers;
 use crate::{
     host::{
-        file::{self, Found},
+        file::Found,
         netlink,
         nm::{self, drop_in},
         node_ip::Chooser,
@@ -48,7 +49,7 @@ pub struct Performer {
     pub reloaded_at: Duration,
     retired: BTreeMap<RetiredId, File>,
     retirements: u64,
-    leftovers: Vec<PathBuf>,
+    leftovers: Leftovers,
     state: Option<State>,
     lock: Option<Lock>,
     addresses: Addresses,
@@ -72,10 +73,12 @@ impl Performer {
         alarm: Alarm,
         nm_questions: UnboundedSender<Option<Reload>>,
         resolved_requests: UnboundedSender<resolved::Request>,
-        leftovers: Vec<PathBuf>,
+        leftovers: Leftovers,
     ) -> Self {
+        let writer = Writer::new(settings);
+        writer.report_to(alarm.clone());
         Self {
-            writer: Writer::new(settings),
+            writer,
             found: None,
             reloaded_at: Duration::ZERO,
             retired: BTreeMap::new(),
@@ -92,6 +95,10 @@ impl Performer {
 
     pub fn hold_lock(&mut self, lock: Option<Lock>) {
         self.lock = lock;
+    }
+
+    pub fn recover_from_a_power_cut(&mut self) {
+        self.leftovers.recover_from_a_power_cut(&mut self.writer);
     }
 
     pub fn is_state_whole(&self) -> bool {
@@ -144,11 +151,7 @@ impl Performer {
             Action::RefreshResolved => send(&self.resolved_requests, resolved::Request::Refresh),
             Action::Observe(cause) => self.alarm.ring(cause),
             Action::CloseRetired(id) => drop(self.retired.remove(&id)),
-            Action::RemoveLeftovers => {
-                for path in self.leftovers.drain(..) {
-                    file::remove_or_warn(&path);
-                }
-            }
+            Action::RemoveLeftovers => self.leftovers.discard_rescued(&mut self.writer),
             Action::KeepAddress => {
                 if let Some((mut chooser, choice)) = self.addresses.last_choice.take() {
                     chooser.remember(&choice);
@@ -179,6 +182,9 @@ impl Performer {
         new: &NewFile,
         force: Force,
     ) -> Result<Replacement, Finding> {
+        if let Some(obstacle) = &self.leftovers.obstacle {
+            return Err(obstacle.clone());
+        }
         let Some(found) = self
             .found
             .as_ref()

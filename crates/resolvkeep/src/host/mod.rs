@@ -27,4 +27,5 @@ pub mod trail;
 pub mod trust;
 pub mod wake;
 pub mod watcher;
+pub mod worker;
 pub mod writer;

@@ -33,7 +33,7 @@ pub enum File {
     },
     /// What becomes of a link depends on NetworkManager's answer.
     AwaitingNm,
-    /// A link is replaced only once its copy is on disk.
+    /// A link is replaced only once it has its copy.
     AwaitingSavedLink,
     Blocked(Blocked),
     /// In a fight, we repair it only so often.

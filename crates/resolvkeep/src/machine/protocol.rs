@@ -113,7 +113,7 @@ pub enum NewFile {
 pub enum Force {
     /// Give way to any other writer.
     None,
-    /// The same, for a file that was open a moment ago. Look before paying for an fsync.
+    /// The same, for a file that was open a moment ago. Look before making a new one.
     NoneAndLookFirst,
     /// Go ahead although someone has the file open for writing.
     PastOpenWriters,

@@ -137,7 +137,7 @@ impl Machine {
                 self.file = File::Paused { until };
                 return Vec::new();
             }
-            // A real link is replaced only once its copy is on disk. The rest of the pass sees to it.
+            // A real link is replaced only once it has its copy. The rest of the pass sees to it.
             let target = observation.link.as_ref().map(|link| &link.target);
             if observation.is_symlink() && observation.saved_link.as_ref() != target {
                 // If it cannot be saved, that part's warning says why there is no pin.

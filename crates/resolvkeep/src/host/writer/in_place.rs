@@ -53,7 +53,8 @@ impl Writer {
         }
         self.set_access(&file, Some(old))?;
         staged::set_later_mtime(&file, Some(&old.metadata))?;
-        file.sync_all()?;
-        Ok(Outcome::Written(file::stamp(&file.metadata()?)))
+        let stamp = file::stamp(&file.metadata()?);
+        self.flusher.request(None);
+        Ok(Outcome::Written(stamp))
     }
 }

@@ -1,11 +1,14 @@
-//! The temporary files that a crash left, one of which may hold another writer's text.
+//! The temporary files that a crash left, which may hold a text that is nowhere else.
 
 use std::{
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
 
-use super::staged::TemporaryName;
+use super::{
+    recovery::{has_lost_writers, looks_torn},
+    staged::TemporaryName,
+};
 use crate::{
     host::{
         file::{self, Found},
@@ -17,58 +20,79 @@ use crate::{
 /// A crash leaves one. In a shared directory, anyone can make more.
 const MOST_LEFTOVERS: usize = 1000;
 
+pub struct Leftover {
+    pub(super) name: TemporaryName,
+    pub(super) path: PathBuf,
+}
+
+/// Whether another process of ours may be writing the same file.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum OtherWriters {
+    /// The pid in a name then says nothing. After a reboot, it may be that of a `wait`.
+    LockedOut,
+    Possible,
+}
+
 /// For a file that only we write.
 pub fn remove_leftovers(target: &Path) {
-    for (_, path) in leftovers(target) {
-        file::remove_or_warn(&path);
+    for leftover in find_leftovers(target, OtherWriters::Possible) {
+        file::remove_or_warn(&leftover.path);
     }
 }
 
-/// The texts that a swap displaced just before a crash, and the files that hold them.
-/// Every other leftover is removed.
-pub fn find_displaced_texts(target: &Path) -> (Vec<LateWrite>, Vec<PathBuf>) {
-    let (mut texts, mut paths) = (Vec::new(), Vec::new());
-    for (name, path) in leftovers(target) {
-        match displaced_text(target, &path, name) {
-            Some(text) => {
-                texts.push(text);
-                paths.push(path);
-            }
-            None => file::remove_or_warn(&path),
-        }
-    }
-    (texts, paths)
-}
-
-fn leftovers(target: &Path) -> Vec<(TemporaryName, PathBuf)> {
-    file::each_entry(file::directory_of(target))
-        .filter_map(|path| Some((TemporaryName::read(target, &path)?, path)))
-        .take(MOST_LEFTOVERS)
-        .filter(|(name, _)| !process::is_another_resolvkeep(name.pid))
-        .collect()
-}
-
-fn displaced_text(target: &Path, leftover: &Path, name: TemporaryName) -> Option<LateWrite> {
-    // `kept_at` refuses a private file that another user could have put there.
-    let found = Found::kept_at(leftover).ok()?;
-    let left = found.regular()?;
-    let Found::Regular(current) = Found::at(target).ok()? else {
-        return None;
+/// Oldest first.
+pub fn find_leftovers(target: &Path, others: OtherWriters) -> Vec<Leftover> {
+    let leftover = |path: PathBuf| {
+        let name = TemporaryName::read(target, &path)?;
+        Some(Leftover { name, path })
     };
-    let ours = current
-        .bytes
-        .get(..name.new_size as usize)
-        .filter(|ours| !ours.is_empty())?;
-    let was_swapped = crc32fast::hash(ours) == name.new_sum;
-    let is_known = crc32fast::hash(&left.bytes) == name.old_sum || ours.starts_with(&left.bytes);
-    // In a shared directory, anyone could have made a file of this name.
-    let owner = left.metadata.uid();
-    let is_trusted = trust::is_root_or_us(owner) || owner == current.metadata.uid();
-    if !was_swapped || is_known || !is_trusted {
-        return None;
+    let is_abandoned = |leftover: &Leftover| {
+        others == OtherWriters::LockedOut || !process::is_another_resolvkeep(leftover.name.pid)
+    };
+    let mut leftovers: Vec<_> = file::each_entry(file::directory_of(target))
+        .filter_map(leftover)
+        .take(MOST_LEFTOVERS)
+        .filter(is_abandoned)
+        .collect();
+    leftovers.sort_by_cached_key(|leftover| {
+        let metadata = leftover.path.symlink_metadata().ok();
+        (
+            metadata.as_ref().map(file::changed_at),
+            leftover.name.serial,
+        )
+    });
+    leftovers
+}
+
+impl Leftover {
+    /// Another writer's text, if a swap displaced one into this file just before the crash.
+    pub fn displaced_text(&self, target: &Path) -> Option<LateWrite> {
+        let name = self.name;
+        // `kept_at` refuses a private file that another user could have put there.
+        let found = Found::kept_at(&self.path).ok()?;
+        let left = found.regular()?;
+        let Found::Regular(current) = Found::at(target).ok()? else {
+            return None;
+        };
+        let ours = current
+            .bytes
+            .get(..name.new_size as usize)
+            .filter(|ours| !ours.is_empty())?;
+        let was_swapped = crc32fast::hash(ours) == name.new_sum;
+        let appended = &current.bytes[ours.len()..];
+        let is_known = crc32fast::hash(&left.bytes) == name.old_sum
+            || ours.starts_with(&left.bytes)
+            || (!appended.is_empty() && left.bytes.ends_with(appended));
+        // In a shared directory, anyone could have made a file of this name.
+        let owner = left.metadata.uid();
+        let is_trusted = (trust::is_root_or_us(owner) || owner == current.metadata.uid())
+            && !has_lost_writers(left, &current);
+        if !was_swapped || is_known || !is_trusted || looks_torn(&left.bytes) {
+            return None;
+        }
+        Some(LateWrite {
+            successor: ours.to_vec(),
+            text: found.trusted_text().into_owned(),
+        })
     }
-    Some(LateWrite {
-        successor: ours.to_vec(),
-        text: found.trusted_text().into_owned(),
-    })
 }

@@ -1,9 +1,11 @@
 //! Replacing a file without losing what another writer puts there. `docs/reliability.md` says how.
 
+mod flusher;
 mod in_place;
 mod lease;
 mod leftover;
 mod publish;
+mod recovery;
 mod saved_link;
 mod staged;
 mod swap;
@@ -14,7 +16,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-pub use leftover::{find_displaced_texts, remove_leftovers};
+use flusher::Flusher;
+pub use leftover::{Leftover, OtherWriters, find_leftovers, remove_leftovers};
 use nix::libc;
 pub use publish::{Lifetime, is_published, publish, publish_labelled, publish_or_remove};
 use resolvkeep_core::{
@@ -29,6 +32,7 @@ pub use swap::{SwappedOut, read_retired};
 use super::{
     file::{self, Found, Regular},
     label,
+    wake::Alarm,
 };
 use crate::machine::{Force, NewFile, Outcome};
 
@@ -38,6 +42,8 @@ pub struct Writer {
     lacks_exchange: bool,
     lacks_leases: bool,
     cannot_label: bool,
+    last_serial: u32,
+    flusher: Flusher,
 }
 
 impl Writer {
@@ -48,6 +54,27 @@ impl Writer {
             lacks_exchange: false,
             lacks_leases: false,
             cannot_label: false,
+            last_serial: 0,
+            flusher: Flusher::new(settings.resolv_conf.clone()),
+        }
+    }
+
+    /// Has `alarm` rung when the warnings change between two calls.
+    pub fn report_to(&self, alarm: Alarm) {
+        self.flusher.report_to(alarm);
+    }
+
+    /// Returns once every write so far is on disk. Dropping the writer waits for that too.
+    pub fn wait_for_disk(&mut self) -> Result<(), Finding> {
+        self.flusher.finish();
+        self.flusher.failure().map_or(Ok(()), Err)
+    }
+
+    /// Removes them once the file is on disk. Until then, one may be its only whole copy.
+    pub fn discard(&mut self, leftovers: Vec<Leftover>) {
+        if !leftovers.is_empty() {
+            self.flusher
+                .request(leftovers.into_iter().map(|leftover| leftover.path));
         }
     }
 
@@ -60,7 +87,7 @@ impl Writer {
         file.access == wanted
     }
 
-    /// Puts `new` in place of `found`, and of nothing newer.
+    /// Puts `new` in place of `found`, and of nothing newer. It does not wait for the disk.
     pub fn replace(
         &mut self,
         found: &Found,
@@ -87,22 +114,19 @@ impl Writer {
         }
         let swapped = self
             .stage(found, new)
-            .and_then(|staged| self.swap(found, &staged, text, force));
+            .and_then(|staged| self.swap(found, staged, text, force));
         let result = match (swapped, old, new) {
             (Err(_), Some(old), _) if old.is_immutable() => return Err(immutable(&self.path)),
             // The directory of a bind-mounted file is often read-only too, so any error can mean this.
             (Err(_), Some(old), NewFile::Text(text)) if old.is_mount_point(&self.path) => self
                 .write_in_place(old, text, force)
                 .map(|outcome| (outcome, None)),
-            (Ok(written @ (Outcome::Written(_), _)), ..) => {
-                sync_directory(&self.path).map(|()| written)
-            }
             (other, ..) => other,
         };
         result.map_err(|error| explain(&self.path, &error))
     }
 
-    /// The safeguards that this kernel or file system has turned out to lack.
+    /// The safeguards that this kernel, file system or disk has turned out to lack.
     pub fn warnings(&self) -> impl Iterator<Item = Finding> + use<> {
         let lacking = |code, feature: &str, at_risk: &str| {
             let evidence = format!("{feature} cannot be used here, so {at_risk} can be lost");
@@ -112,7 +136,7 @@ impl Writer {
                 "none is needed; a newer kernel or file system has it",
             )
         };
-        let mut warnings = Vec::new();
+        let mut warnings = Vec::from_iter(self.flusher.failure());
         if self.lacks_exchange {
             warnings.push(lacking(
                 Code::NoExchange,
@@ -137,8 +161,17 @@ impl Writer {
         }
     }
 
-    fn stage_link(&self, found: &Found, target: &Path) -> io::Result<Staged> {
-        let staged = Staged::link(&self.path, TemporaryName::new(found.bytes(), &[]), target)?;
+    fn next_name(&mut self, found: &Found, new: &[u8]) -> TemporaryName {
+        self.last_serial = self.last_serial.wrapping_add(1);
+        TemporaryName {
+            serial: self.last_serial,
+            ..TemporaryName::new(found.bytes(), new)
+        }
+    }
+
+    fn stage_link(&mut self, found: &Found, target: &Path) -> io::Result<Staged> {
+        let name = self.next_name(found, &[]);
+        let staged = Staged::link(&self.path, name, target)?;
         // NetworkManager may replace only a link that has this type. Anyone may follow one.
         if self.is_system_file
             && let Err(error) = label::set(&staged.path, label::Type::ResolverConfig)
@@ -156,11 +189,10 @@ impl Writer {
         } else {
             None
         };
-        let name = TemporaryName::new(found.bytes(), text);
+        let name = self.next_name(found, text);
         Staged::file(&path, name, text, Access::PUBLIC.mode, |file| {
             self.set_access(file, found.regular())?;
-            staged::set_later_mtime(file, behind_link.as_ref().or(found.metadata()))?;
-            file.sync_all()
+            staged::set_later_mtime(file, behind_link.as_ref().or(found.metadata()))
         })
     }
 
@@ -204,10 +236,6 @@ pub fn unusable(path: &Path, error: &io::Error) -> Finding {
         format!("cannot use {}: {error}", path.display()),
         cure,
     )
-}
-
-fn sync_directory(path: &Path) -> io::Result<()> {
-    file::open_directory_of(path)?.sync_all()
 }
 
 fn explain(path: &Path, error: &io::Error) -> Finding {

@@ -12,7 +12,6 @@ use resolvkeep_core::finding::Finding;
 use super::{
     Writer, explain,
     staged::{Staged, TemporaryName},
-    sync_directory,
 };
 use crate::host::{file, trust};
 
@@ -24,8 +23,9 @@ impl Writer {
         fs::read_link(path).ok().filter(|_| is_ours)
     }
 
-    /// `None` removes it. Either is on disk when this returns.
-    pub fn save_link(&self, target: Option<&Path>) -> Result<(), Finding> {
+    /// `None` removes it. It does not wait for the disk: a link that we replace is itself kept
+    /// until its directory, and so this copy, is there.
+    pub fn save_link(&mut self, target: Option<&Path>) -> Result<(), Finding> {
         let path = saved_link_path(&self.path);
         let save = || {
             match target {
@@ -40,9 +40,11 @@ impl Writer {
                     "the file system has given it another owner",
                 ));
             }
-            sync_directory(&path)
+            Ok(())
         };
-        save().map_err(|error| explain(&path, &error))
+        save().map_err(|error| explain(&path, &error))?;
+        self.flusher.request(None);
+        Ok(())
     }
 }
 

@@ -25,6 +25,8 @@ pub struct TemporaryName {
     pub old_sum: u32,
     pub new_sum: u32,
     pub new_size: u32,
+    /// Tells equal writes apart, while the first one's old file is still kept. 0 is left out.
+    pub serial: u32,
 }
 
 impl TemporaryName {
@@ -35,6 +37,7 @@ impl TemporaryName {
             old_sum,
             new_sum,
             new_size: new.len() as u32,
+            serial: 0,
         }
     }
 
@@ -44,9 +47,13 @@ impl TemporaryName {
             old_sum,
             new_sum,
             new_size,
+            serial,
         } = self;
         let mut name = prefix(target);
         name.push(format!("{pid:x}-{old_sum:x}-{new_sum:x}-{new_size:x}"));
+        if serial != 0 {
+            name.push(format!("-{serial:x}"));
+        }
         target.with_file_name(name)
     }
 
@@ -56,14 +63,19 @@ impl TemporaryName {
         let fields = fields
             .split('-')
             .map(|field| u32::from_str_radix(field, 16).ok());
-        let [pid, old_sum, new_sum, new_size] = fields.collect::<Option<Vec<_>>>()?[..] else {
-            return None;
+        let fields = fields.collect::<Option<Vec<_>>>()?;
+        let (&[pid, old_sum, new_sum, new_size], rest) = fields.split_first_chunk()?;
+        let serial = match rest {
+            [] => 0,
+            [serial] => *serial,
+            _ => return None,
         };
         Some(Self {
             pid,
             old_sum,
             new_sum,
             new_size,
+            serial,
         })
     }
 }
@@ -78,10 +90,11 @@ fn prefix(target: &Path) -> OsString {
     .collect()
 }
 
-/// Whatever is at the temporary name when this is dropped is removed.
+/// Whatever is at the temporary name when this is dropped is removed, unless it is kept.
 pub struct Staged {
     pub path: PathBuf,
     pub stamp: Stamp,
+    is_kept: bool,
 }
 
 impl Staged {
@@ -112,6 +125,18 @@ impl Staged {
         Ok(staged)
     }
 
+    /// A second name for the file or link that is at `target` now.
+    pub fn alias(target: &Path, name: TemporaryName) -> io::Result<Self> {
+        let (staged, ()) = Self::create(name.path(target), |path| fs::hard_link(target, path))?;
+        Ok(staged)
+    }
+
+    /// Leaves its removal to the caller.
+    pub fn keep(mut self) -> PathBuf {
+        self.is_kept = true;
+        self.path.clone()
+    }
+
     /// Creation is exclusive, so something planted at the name is unlinked and never followed.
     fn create<T>(path: PathBuf, make: impl Fn(&Path) -> io::Result<T>) -> io::Result<(Self, T)> {
         let made = match make(&path) {
@@ -125,6 +150,7 @@ impl Staged {
             Self {
                 path,
                 stamp: Stamp::default(),
+                is_kept: false,
             },
             made,
         ))
@@ -133,7 +159,9 @@ impl Staged {
 
 impl Drop for Staged {
     fn drop(&mut self) {
-        file::remove_or_warn(&self.path);
+        if !self.is_kept {
+            file::remove_or_warn(&self.path);
+        }
     }
 }
 

@@ -58,12 +58,14 @@ impl Writer {
     pub(super) fn swap(
         &mut self,
         found: &Found,
-        staged: &Staged,
+        staged: Staged,
         text: &[u8],
         force: Force,
     ) -> io::Result<(Outcome, Option<SwappedOut>)> {
         if let Found::Missing = found {
-            return Ok((self.create(staged)?, None));
+            let outcome = self.create(&staged)?;
+            self.flusher.request(None);
+            return Ok((outcome, None));
         }
         // Other writers wait from here on, so everything slow has already been done.
         let lease = match found.regular().map(|old| self.lease(old)) {
@@ -77,27 +79,54 @@ impl Writer {
         if is_careful && !is_unchanged(found, &self.path) {
             return Ok((Outcome::Raced, None));
         }
-        match exchange(&staged.path, &self.path) {
+        let written = Outcome::Written(staged.stamp);
+        let displaced = match exchange(&staged.path, &self.path) {
             Ok(()) => {
                 let displaced_a_writer = lease.as_ref().is_some_and(Lease::is_broken)
                     || stamp(&staged.path) != found.stamp();
                 if is_careful && displaced_a_writer {
-                    return Ok((Outcome::Raced, self.swap_back(staged, text)?));
+                    return Ok((Outcome::Raced, self.swap_back(&staged, text)?));
                 }
+                Some(staged)
             }
             Err(Errno::NOENT) => return Ok((Outcome::Raced, None)),
             Err(error) if is_unsupported(error) => {
                 self.lacks_exchange = true;
+                let alias = self.prepare_plain_rename(found, &staged, text)?;
+                if is_careful && !is_unchanged(found, &self.path) {
+                    return Ok((Outcome::Raced, None));
+                }
                 fs::rename(&staged.path, &self.path)?;
+                alias
             }
             Err(error) => return Err(error.into()),
-        }
+        };
         drop(lease);
+        self.flusher.request(displaced.map(Staged::keep));
         let swapped_out = match found.regular() {
             Some(old) => self.retire(old, &old.bytes, text)?,
             None => None,
         };
-        Ok((Outcome::Written(staged.stamp), swapped_out))
+        Ok((written, swapped_out))
+    }
+
+    /// A plain rename would unlink the old file before the new one is on disk, so the old one gets a
+    /// second name. Where there are no hard links either, we do wait for the disk.
+    fn prepare_plain_rename(
+        &mut self,
+        found: &Found,
+        staged: &Staged,
+        text: &[u8],
+    ) -> io::Result<Option<Staged>> {
+        let name = self.next_name(found, text);
+        match Staged::alias(&self.path, name) {
+            Ok(alias) => return Ok(Some(alias)),
+            Err(error) => tracing::debug!("cannot keep the old file by a hard link: {error}"),
+        }
+        if let Found::Regular(new) = Found::at(&staged.path)? {
+            new.file.sync_all()?;
+        }
+        Ok(None)
     }
 
     /// Never replaces: the path may be between an admin's `rm` and `ln -s`.
