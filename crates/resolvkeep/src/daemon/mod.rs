@@ -182,11 +182,11 @@ impl<'a> Shell<'a> {
                 .observe(self.machine.settings(), causes, &mut self.performer);
         let interests = self.observer.interests(self.machine.settings(), &handles);
         let is_stand_in = handles.is_replaceable_stand_in(&self.machine.settings().resolv_conf);
-        self.performer.found = handles.found.ok();
+        self.performer.hold(handles.found.ok());
         let exit = self.feed(Input::Observed(observation));
         // While we hold a stand-in, no file that replaces it can get its inode number.
         if !is_stand_in {
-            self.performer.found = None;
+            self.performer.hold(None);
         }
         if exit.is_none() && self.goal != Goal::Apply {
             self.observer.watch(interests, &self.machine, causes);

@@ -23,6 +23,7 @@ use crate::{
         state::{Lock, State},
         systemd,
         wake::Alarm,
+        worker::Worker,
         writer::{self, Writer},
     },
     log,
@@ -44,11 +45,13 @@ pub enum Performed {
 pub struct Performer {
     pub writer: Writer,
     /// What the latest pass found at the path.
-    pub found: Option<Found>,
+    found: Option<Found>,
     /// When the config was last read for a reload, by the receipt's clock.
     pub reloaded_at: Duration,
     retired: BTreeMap<RetiredId, File>,
     retirements: u64,
+    /// The last close of a replaced file frees its blocks, and may wait for the disk.
+    closer: Worker<File>,
     leftovers: Leftovers,
     state: Option<State>,
     lock: Option<Lock>,
@@ -83,6 +86,7 @@ impl Performer {
             reloaded_at: Duration::ZERO,
             retired: BTreeMap::new(),
             retirements: 0,
+            closer: Worker::new("close", drop),
             leftovers,
             state,
             lock: None,
@@ -95,6 +99,15 @@ impl Performer {
 
     pub fn hold_lock(&mut self, lock: Option<Lock>) {
         self.lock = lock;
+    }
+
+    /// `found` is what a `Replace` will expect at the path.
+    pub fn hold(&mut self, found: Option<Found>) {
+        if let Some(Found::Regular(earlier)) = std::mem::replace(&mut self.found, found)
+            && earlier.is_unlinked()
+        {
+            self.closer.give(earlier.file);
+        }
     }
 
     pub fn recover_from_a_power_cut(&mut self) {
@@ -150,7 +163,11 @@ impl Performer {
             Action::AskResolved => send(&self.resolved_requests, resolved::Request::Ask),
             Action::RefreshResolved => send(&self.resolved_requests, resolved::Request::Refresh),
             Action::Observe(cause) => self.alarm.ring(cause),
-            Action::CloseRetired(id) => drop(self.retired.remove(&id)),
+            Action::CloseRetired(id) => {
+                if let Some(file) = self.retired.remove(&id) {
+                    self.closer.give(file);
+                }
+            }
             Action::RemoveLeftovers => self.leftovers.discard_rescued(&mut self.writer),
             Action::KeepAddress => {
                 if let Some((mut chooser, choice)) = self.addresses.last_choice.take() {

@@ -162,6 +162,10 @@ impl Regular {
         }
     }
 
+    pub fn is_unlinked(&self) -> bool {
+        self.file.metadata().is_ok_and(|now| now.nlink() == 0)
+    }
+
     pub fn is_immutable(&self) -> bool {
         rustix::fs::ioctl_getflags(&self.file)
             .is_ok_and(|flags| flags.intersects(IFlags::IMMUTABLE | IFlags::APPEND))
