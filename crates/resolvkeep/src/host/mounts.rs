@@ -7,8 +7,8 @@ use nix::{
     poll::{PollFd, PollFlags, PollTimeout, poll},
 };
 
-use super::wake::Alarm;
-use crate::machine::Cause;
+use super::wake::{Alarm, rest_in_a_storm};
+use crate::machine::{Cause, throttle::Throttle};
 
 pub fn watch(alarm: Alarm) {
     let started = File::open("/proc/self/mountinfo").and_then(|table| {
@@ -21,12 +21,16 @@ pub fn watch(alarm: Alarm) {
 }
 
 fn listen(table: &File, alarm: &Alarm) -> io::Error {
+    let mut throttle = Throttle::default();
     loop {
         match poll(
             &mut [PollFd::new(table.as_fd(), PollFlags::POLLPRI)],
             PollTimeout::NONE,
         ) {
-            Ok(_) => alarm.ring(Cause::Mounts),
+            Ok(_) => {
+                alarm.ring(Cause::Mounts);
+                rest_in_a_storm(&mut throttle);
+            }
             Err(Errno::EINTR) => {}
             Err(error) => return error.into(),
         }

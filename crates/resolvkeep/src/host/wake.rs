@@ -1,13 +1,16 @@
 //! Waking the loop, from any thread.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicU16, Ordering},
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicU16, Ordering},
+    },
+    time::Instant,
 };
 
 use tokio::sync::Notify;
 
-use crate::machine::{Cause, Causes};
+use crate::machine::{Cause, Causes, throttle::Throttle, timing::STORM_INTERVAL};
 
 #[derive(Clone, Default)]
 pub struct Alarm {
@@ -39,8 +42,17 @@ impl Alarm {
     }
 }
 
+/// For a thread that has just woken to news. Its source collects more news meanwhile.
+pub fn rest_in_a_storm(throttle: &mut Throttle) {
+    let now = Instant::now();
+    throttle.charge(now, STORM_INTERVAL);
+    if let Some(moment) = throttle.rests_until() {
+        std::thread::sleep(moment.saturating_duration_since(now));
+    }
+}
+
 /// With no `moment`, it sleeps for ever.
-pub async fn sleep_until(moment: Option<std::time::Instant>) {
+pub async fn sleep_until(moment: Option<Instant>) {
     match moment {
         Some(moment) => tokio::time::sleep_until(moment.into()).await,
         None => std::future::pending().await,

@@ -30,6 +30,7 @@ pub mod role;
 mod sim;
 pub mod source;
 pub mod store;
+pub mod throttle;
 pub mod timing;
 pub mod unit;
 pub mod upstreams;

@@ -71,6 +71,11 @@ pub const TENTATIVE_ADDRESS_TIMEOUT: Duration = Duration::from_secs(3);
 /// Each try may parse a large install-config.
 pub const LONGEST_ADDRESS_RETRY: Duration = Duration::from_secs(300);
 
+/// In a storm of mounts or routes, we look no more often than this.
+pub const STORM_INTERVAL: Duration = Duration::from_millis(100);
+/// How far ahead of its pace throttled work may get. A few changes in a row are no storm.
+pub const THROTTLE_CREDIT: Duration = Duration::from_secs(1);
+
 /// The delay after `failures` failures in a row: `first`, and then twice as long each time.
 pub fn back_off(first: Duration, longest: Duration, failures: u32) -> Duration {
     let factor = 2_u32.saturating_pow(failures.saturating_sub(1));
