@@ -167,3 +167,46 @@ fn choices_stored_by_the_first_release_still_count() {
     );
     assert_eq!(answer(&choice), "10.1.0.5");
 }
+
+#[test]
+fn the_short_way_makes_the_same_choice_on_every_small_host() {
+    let items = [
+        "a 192.0.2.5/24",
+        "a 192.0.2.4/24 tentative",
+        "b 198.51.100.5/24",
+        "a 2001:db8::5/128",
+        "b 2001:db8:1::5/64",
+        "b 2001:db8:1::4/64 tentative",
+        "b fe80::5/64",
+        "a route 0.0.0.0/0 100 192.0.2.1",
+        "b route ::/0 50 fe80::1",
+        "a route 2001:db8::/48 1",
+        "b route 2001:db8::/64 1 fe80::1",
+        "b route 192.0.2.0/25 1",
+    ];
+    for given in [
+        "",
+        "hint 2001:db8::9",
+        "net 198.51.100.0/24, net 2001:db8::/32",
+    ] {
+        let inputs = inputs(given);
+        // Each host inherits the choice of the one before.
+        let mut remembered = Remembered::default();
+        for subset in 1..1_usize << items.len() {
+            let present = (0..items.len()).filter(|index| subset >> index & 1 == 1);
+            let description = present
+                .map(|index| items[index])
+                .collect::<Vec<_>>()
+                .join(", ");
+            let mut network = network(&description);
+            let mut expected = choose(&network, &inputs, &remembered);
+            expected.explanation.clear();
+
+            network.addresses.retain(Address::can_affect_the_choice);
+            network.routes.retain(Route::can_affect_the_choice);
+            let choice = choose_unexplained(&network, &inputs, &remembered);
+            assert_eq!(choice, expected, "{description}; {given}");
+            remembered.record(&inputs, choice.addresses().collect());
+        }
+    }
+}

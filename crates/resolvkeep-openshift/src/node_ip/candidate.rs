@@ -2,7 +2,7 @@
 
 use std::net::{IpAddr, Ipv6Addr};
 
-use super::{Address, Condition, Family, Inputs, routes::Routes};
+use super::{Address, Condition, Family, Inputs, Network, Remembered, routes::Routes};
 
 const OVN_MASQUERADE: Ipv6Addr = Ipv6Addr::new(0xfd69, 0, 0, 0, 0, 0, 0, 2);
 const WORST: u64 = u64::MAX;
@@ -20,6 +20,17 @@ pub struct Evidence<'a> {
     pub inputs: &'a Inputs,
     pub chosen_with_inputs: &'a [IpAddr],
     pub chosen_last: &'a [IpAddr],
+}
+
+impl<'a> Evidence<'a> {
+    pub fn gather(network: &'a Network, inputs: &'a Inputs, remembered: &'a Remembered) -> Self {
+        Self {
+            routes: Routes::index(&network.routes),
+            inputs,
+            chosen_with_inputs: remembered.chosen_with(inputs),
+            chosen_last: remembered.latest(),
+        }
+    }
 }
 
 pub struct Candidate<'a> {
@@ -126,6 +137,17 @@ impl<'a> Candidate<'a> {
                 .map(|(score, why)| Criterion { score, why })
                 .collect(),
         }
+    }
+
+    /// The lower one wins.
+    pub fn rank(&self) -> impl Ord + use<'_, 'a> {
+        let has_objection = self.objection.is_some();
+        (
+            has_objection,
+            &self.criteria,
+            self.ip(),
+            &self.address.label,
+        )
     }
 
     pub fn ip(&self) -> IpAddr {

@@ -1,13 +1,12 @@
 //! Comparing the candidates, and saying why each won or lost.
 
-use std::net::IpAddr;
+use std::{collections::HashMap, net::IpAddr};
 
 use resolvkeep_core::escape::escape;
 
 use super::{
-    Family, Inputs, Network, Remembered,
+    Address, Family, Inputs, Network, Remembered,
     candidate::{Candidate, Evidence},
-    routes::Routes,
 };
 
 /// The node's addresses, and why they won.
@@ -34,23 +33,38 @@ impl Choice {
 
 /// Chooses at most one address of each family. `docs/node-address.md` gives the rules.
 pub fn choose(network: &Network, inputs: &Inputs, remembered: &Remembered) -> Choice {
-    let evidence = Evidence {
-        routes: Routes::index(&network.routes),
-        inputs,
-        chosen_with_inputs: remembered.chosen_with(inputs),
-        chosen_last: remembered.latest(),
+    let evidence = Evidence::gather(network, inputs, remembered);
+    let rank = |primary_interface| ranked(&network.addresses, &evidence, primary_interface);
+    decide(&evidence, rank)
+}
+
+/// The same choice as [`choose`] makes, with no explanation. It needs no memory for each address.
+pub fn choose_unexplained(network: &Network, inputs: &Inputs, remembered: &Remembered) -> Choice {
+    let evidence = Evidence::gather(network, inputs, remembered);
+    let rank = |primary_interface| {
+        let contenders = contenders(&network.addresses, &evidence, primary_interface);
+        ranked(contenders, &evidence, primary_interface)
     };
-    let mut primaries = ranked(network, &evidence, None);
+    Choice {
+        explanation: Vec::new(),
+        ..decide(&evidence, rank)
+    }
+}
+
+/// `rank` gives the candidates, best first, for a primary address on that interface.
+fn decide<'a>(evidence: &Evidence, rank: impl Fn(Option<u32>) -> Vec<Candidate<'a>>) -> Choice {
+    let inputs = evidence.inputs;
+    let mut primaries = rank(None);
     let family = inputs
         .family
-        .or_else(|| guess_primary_family(&primaries, &evidence));
+        .or_else(|| guess_primary_family(&primaries, evidence));
     let is_of_primary_family =
         |candidate: &Candidate| family.is_none_or(|family| candidate.family() == family);
     primaries.retain(is_of_primary_family);
     let primary = winner(&primaries);
 
     let primary_interface = primary.map(|primary| primary.address.link);
-    let mut secondaries = ranked(network, &evidence, primary_interface);
+    let mut secondaries = rank(primary_interface);
     secondaries.retain(|candidate| !is_of_primary_family(candidate));
     let secondary = primary.and(winner(&secondaries));
 
@@ -71,23 +85,46 @@ pub fn choose(network: &Network, inputs: &Inputs, remembered: &Remembered) -> Ch
     }
 }
 
-/// Every address of the host, best first.
+/// Best first.
 fn ranked<'a>(
-    network: &'a Network,
+    addresses: impl IntoIterator<Item = &'a Address>,
     evidence: &Evidence,
     primary_interface: Option<u32>,
 ) -> Vec<Candidate<'a>> {
     let judge = |address| Candidate::judge(address, evidence, primary_interface);
-    let mut candidates: Vec<_> = network.addresses.iter().map(judge).collect();
-    candidates.sort_by_cached_key(|candidate| {
-        (
-            candidate.objection.is_some(),
-            candidate.criteria.clone(),
-            candidate.ip(),
-            candidate.address.label.clone(),
-        )
-    });
+    let mut candidates: Vec<_> = addresses.into_iter().map(judge).collect();
+    candidates.sort_by(|one, other| one.rank().cmp(&other.rank()));
     candidates
+}
+
+/// The best eligible address of each kind that [`decide`] asks for. No other can affect it.
+fn contenders<'a>(
+    addresses: &'a [Address],
+    evidence: &Evidence,
+    primary_interface: Option<u32>,
+) -> Vec<&'a Address> {
+    let earlier = evidence.chosen_with_inputs.first().copied();
+    let mut best: HashMap<_, (usize, Candidate)> = HashMap::new();
+    for (position, address) in addresses.iter().enumerate() {
+        let candidate = Candidate::judge(address, evidence, primary_interface);
+        if !candidate.is_eligible() {
+            continue;
+        }
+        let was_primary = Some(candidate.ip()) == earlier;
+        let kind = (candidate.family(), candidate.is_tentative(), was_primary);
+        if best
+            .get(&kind)
+            .is_none_or(|(_, rival)| candidate.rank() < rival.rank())
+        {
+            best.insert(kind, (position, candidate));
+        }
+    }
+    // Equals are ranked in the host's order.
+    let mut best: Vec<_> = best.into_values().collect();
+    best.sort_by_key(|(position, _)| *position);
+    best.into_iter()
+        .map(|(_, candidate)| candidate.address)
+        .collect()
 }
 
 /// Where the cluster states none: that of the earlier primary address if it is still usable, else

@@ -7,7 +7,7 @@ mod routes;
 
 use std::net::IpAddr;
 
-pub use choose::{Choice, choose};
+pub use choose::{Choice, choose, choose_unexplained};
 use ipnet::IpNet;
 pub use remembered::Remembered;
 use resolvkeep_core::settings::NodeIpSettings;
@@ -58,6 +58,36 @@ pub struct Route {
     pub link: u32,
     /// The lowest wins.
     pub metric: u32,
+}
+
+impl Address {
+    /// Returns false if the choice is the same with and without it, whatever the inputs.
+    pub fn can_affect_the_choice(&self) -> bool {
+        !is_local_only(self.net.addr())
+    }
+}
+
+impl Route {
+    /// Returns false if the choice is the same with and without it, whatever the inputs.
+    pub fn can_affect_the_choice(&self) -> bool {
+        let Self {
+            destination,
+            gateway,
+            ..
+        } = self;
+        let may_be_a_subnet = destination.addr().is_ipv6()
+            && gateway.is_none()
+            && destination.prefix_len() < destination.max_prefix_len()
+            && !is_local_only(destination.addr());
+        destination.prefix_len() == 0 || may_be_a_subnet
+    }
+}
+
+fn is_local_only(ip: IpAddr) -> bool {
+    match ip {
+        IpAddr::V4(ip) => ip.is_loopback() || ip.is_link_local(),
+        IpAddr::V6(ip) => ip.is_loopback() || ip.is_unicast_link_local(),
+    }
 }
 
 /// The host's addresses and routes.
