@@ -1,5 +1,6 @@
 //! The shell around the machine: it waits, observes and performs, and holds no policy.
 
+mod addresses;
 mod leftovers;
 mod observe;
 mod perform;
@@ -7,6 +8,7 @@ mod signals;
 
 use std::{future::pending, time::Instant};
 
+use addresses::Addresses;
 use leftovers::Leftovers;
 use observe::Observer;
 use perform::{Performed, Performer};
@@ -84,7 +86,7 @@ impl<'a> Shell<'a> {
         let alarm = Alarm::default();
         let (answer_sender, answers) = mpsc::unbounded_channel();
         let (nm_client, nm_questions) = nm::Client::new(answer_sender.clone());
-        let (resolved_client, resolved_requests) = resolved::Client::new(answer_sender);
+        let (resolved_client, resolved_requests) = resolved::Client::new(answer_sender.clone());
         let (leftovers, rescued) = Leftovers::find(&settings.resolv_conf, state.as_ref());
         let observer = Observer::new(state.clone(), alarm.clone());
         let performer = Performer::new(
@@ -93,6 +95,7 @@ impl<'a> Shell<'a> {
             alarm.clone(),
             nm_questions,
             resolved_requests,
+            Addresses::new(state.clone(), alarm.clone(), answer_sender),
             leftovers,
         );
         let start = Start {

@@ -7,17 +7,14 @@ use resolvkeep_core::{
     settings::Settings,
     status::Snapshot,
 };
-use resolvkeep_openshift::node_ip::{Choice, Remembered};
 use sd_notify::NotifyState;
 use tokio::sync::mpsc::UnboundedSender;
 
-use super::leftovers::Leftovers;
+use super::{addresses::Addresses, leftovers::Leftovers};
 use crate::{
     host::{
         file::Found,
-        netlink,
         nm::{self, drop_in},
-        node_ip::Chooser,
         receipt::Receipt,
         resolved,
         state::{Lock, State},
@@ -29,7 +26,6 @@ use crate::{
     log,
     machine::{
         Action, DropInChange, Ending, Force, Input, NewFile, Outcome, Replacement, Stamp,
-        address::AddressChoice,
         late::{RetiredId, Retirement},
         nm::Reload,
         store::Saved,
@@ -61,14 +57,6 @@ pub struct Performer {
     resolved_requests: UnboundedSender<resolved::Request>,
 }
 
-#[derive(Default)]
-struct Addresses {
-    is_watched: bool,
-    /// Serves where there is no state directory.
-    remembered: Remembered,
-    last_choice: Option<(Chooser, Choice)>,
-}
-
 impl Performer {
     pub fn new(
         settings: &Settings,
@@ -76,6 +64,7 @@ impl Performer {
         alarm: Alarm,
         nm_questions: UnboundedSender<Option<Reload>>,
         resolved_requests: UnboundedSender<resolved::Request>,
+        addresses: Addresses,
         leftovers: Leftovers,
     ) -> Self {
         let writer = Writer::new(settings);
@@ -90,7 +79,7 @@ impl Performer {
             leftovers,
             state,
             lock: None,
-            addresses: Addresses::default(),
+            addresses,
             alarm,
             nm_questions,
             resolved_requests,
@@ -134,10 +123,6 @@ impl Performer {
                 Input::RetiredRead(ids.into_iter().map(read).collect())
             }
             Action::SaveLink(target) => Input::LinkSaved(self.writer.save_link(target.as_deref())),
-            Action::ChooseAddress => Input::AddressChosen(
-                self.choose_address(settings)
-                    .map_err(|error| format!("{error:#}")),
-            ),
             Action::ChangeDropIn(change) => {
                 Input::DropInChanged(described(self.change_drop_in(change)))
             }
@@ -169,12 +154,8 @@ impl Performer {
                 }
             }
             Action::RemoveLeftovers => self.leftovers.discard_rescued(&mut self.writer),
-            Action::KeepAddress => {
-                if let Some((mut chooser, choice)) = self.addresses.last_choice.take() {
-                    chooser.remember(&choice);
-                    self.addresses.remembered = chooser.remembered;
-                }
-            }
+            Action::ChooseAddress => self.addresses.ask(&settings.node_ip),
+            Action::KeepAddress(remembered) => self.addresses.keep(remembered),
             Action::ShowStatus(line) => systemd::notify(NotifyState::Status(&line)),
             Action::Ready => systemd::notify(NotifyState::Ready),
             Action::ConfirmReload(rejection) => self.confirm_reload(rejection),
@@ -230,28 +211,6 @@ impl Performer {
         Ok(Replacement {
             outcome,
             retired: Some(retired),
-        })
-    }
-
-    fn choose_address(&mut self, settings: &Settings) -> anyhow::Result<AddressChoice> {
-        if !self.addresses.is_watched {
-            netlink::watch(self.alarm.clone())?;
-            self.addresses.is_watched = true;
-        }
-        let mut chooser = Chooser::new(&settings.node_ip, self.state.clone())?;
-        chooser.remembered = self.addresses.remembered.clone();
-        let choice = chooser.choose()?;
-        let &Choice {
-            primary,
-            secondary,
-            awaits_tentative,
-            ..
-        } = &choice;
-        self.addresses.last_choice = Some((chooser, choice));
-        Ok(AddressChoice {
-            primary,
-            secondary,
-            awaits_tentative,
         })
     }
 

@@ -8,7 +8,7 @@ use resolvkeep_core::settings::{NodeIpSettings, parse_address};
 use resolvkeep_openshift::{
     Problem,
     cluster::{self, InstallConfig},
-    node_ip::{Choice, Inputs, Remembered, choose},
+    node_ip::{Choice, Inputs, Network, Remembered, choose, choose_unexplained},
 };
 
 use super::{
@@ -61,6 +61,16 @@ impl Chooser {
     }
 
     pub fn choose(&mut self) -> anyhow::Result<Choice> {
+        let network = self.look()?;
+        Ok(choose(&network, &self.inputs, &self.remembered))
+    }
+
+    pub fn choose_unexplained(&mut self) -> anyhow::Result<Choice> {
+        let network = self.look()?;
+        Ok(choose_unexplained(&network, &self.inputs, &self.remembered))
+    }
+
+    fn look(&mut self) -> anyhow::Result<Network> {
         let stored = self
             .state
             .as_ref()
@@ -68,19 +78,27 @@ impl Chooser {
         if let Some(stored) = stored.and_then(|bytes| serde_json::from_slice(&bytes).ok()) {
             self.remembered = stored;
         }
-        let network = netlink::read().context("cannot list the host's addresses")?;
-        Ok(choose(&network, &self.inputs, &self.remembered))
+        netlink::read().context("cannot list the host's addresses")
     }
 
-    /// Without root the choice cannot be stored, and is an answer all the same.
     pub fn remember(&mut self, choice: &Choice) {
-        self.remembered
-            .record(&self.inputs, choice.addresses().collect());
-        let Some(state) = &self.state else { return };
-        let save = || state.save(state::NODE_IP, Some(&serde_json::to_vec(&self.remembered)?));
-        if let Err(error) = save() {
-            tracing::debug!("cannot record the node's address: {error}");
-        }
+        self.remembered = self.remembered_with(choice);
+        store(&self.remembered, self.state.as_ref());
+    }
+
+    pub fn remembered_with(&self, choice: &Choice) -> Remembered {
+        let mut remembered = self.remembered.clone();
+        remembered.record(&self.inputs, choice.addresses().collect());
+        remembered
+    }
+}
+
+/// Without root the choice cannot be stored, and is an answer all the same.
+pub fn store(remembered: &Remembered, state: Option<&State>) {
+    let Some(state) = state else { return };
+    let save = || state.save(state::NODE_IP, Some(&serde_json::to_vec(remembered)?));
+    if let Err(error) = save() {
+        tracing::debug!("cannot record the node's address: {error}");
     }
 }
 

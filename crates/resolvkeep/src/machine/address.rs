@@ -1,16 +1,24 @@
 //! Following the node's address, for `nameservers = ["node-ip"]`.
 
-use std::{net::IpAddr, time::Instant};
+use std::{
+    net::IpAddr,
+    time::{Duration, Instant},
+};
 
 use resolvkeep_core::{
     finding::{Code, Finding},
     settings::Settings,
     text::Rules,
 };
+use resolvkeep_openshift::node_ip::Remembered;
 
 use super::{
     Action,
-    timing::{FAILURE_RETRY, LONGEST_ADDRESS_RETRY, TENTATIVE_ADDRESS_TIMEOUT, back_off},
+    throttle::Throttle,
+    timing::{
+        ADDRESS_REST_FACTOR, FAILURE_RETRY, LONGEST_ADDRESS_REST, LONGEST_ADDRESS_RETRY,
+        TENTATIVE_ADDRESS_TIMEOUT, back_off,
+    },
 };
 
 /// A DHCP server can hand out new addresses without end.
@@ -22,6 +30,19 @@ pub struct AddressChoice {
     pub secondary: Option<IpAddr>,
     /// A better address may come out of duplicate address detection.
     pub awaits_tentative: bool,
+    /// What to record if this choice stands.
+    pub remembered: Remembered,
+}
+
+/// How badly we need another choice.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Need {
+    #[default]
+    None,
+    /// The host has changed. Repairs go on meanwhile, with the address that we have.
+    Refresh,
+    /// We have none for these settings, so the file waits.
+    First,
 }
 
 #[derive(Debug, Default)]
@@ -41,7 +62,10 @@ enum Progress {
 #[derive(Debug, Default)]
 pub struct Address {
     progress: Progress,
-    is_outdated: bool,
+    need: Need,
+    /// The need that the question in flight will meet. `Need::None` if its answer no longer counts.
+    in_flight: Option<Need>,
+    throttle: Throttle,
     pub current: Option<IpAddr>,
     /// The latest addresses that the node has had. The local resolver must not forward to them.
     pub recent: Vec<IpAddr>,
@@ -63,40 +87,65 @@ pub fn lack(settings: &Settings, rules: &Rules) -> Option<Finding> {
 impl Address {
     pub fn unchosen() -> Self {
         Self {
-            is_outdated: true,
+            need: Need::First,
             ..Self::default()
         }
     }
 
     pub fn outdate(&mut self) {
-        self.is_outdated = true;
+        self.need = self.need.max(Need::Refresh);
+    }
+
+    /// For when the settings may have changed.
+    pub fn start_over(&mut self) {
+        self.need = Need::First;
+        self.in_flight = self.in_flight.and(Some(Need::None));
     }
 
     /// For when no pin is the node's address.
     pub fn forget(&mut self) {
         *self = Self {
+            in_flight: self.in_flight.and(Some(Need::None)),
             recent: std::mem::take(&mut self.recent),
             ..Self::default()
         };
     }
 
-    pub fn next_action(&self, now: Instant) -> Option<Action> {
-        let is_due = self.is_outdated || self.deadline().is_some_and(|moment| moment <= now);
-        if is_due {
-            Some(Action::ChooseAddress)
-        } else {
-            None
-        }
+    pub fn is_awaited(&self) -> bool {
+        self.need == Need::First || self.in_flight == Some(Need::First)
     }
 
-    /// Returns true if the choice stands.
-    pub fn chosen(&mut self, now: Instant, choice: Result<AddressChoice, String>) -> bool {
-        self.is_outdated = false;
+    pub fn next_action(&mut self, now: Instant) -> Option<Action> {
+        let is_due = match (self.need, self.deadline()) {
+            _ if self.in_flight.is_some() => false,
+            (Need::First, _) | (Need::Refresh, None) => true,
+            (_, deadline) => deadline.is_some_and(|moment| moment <= now),
+        };
+        if !is_due {
+            return None;
+        }
+        self.in_flight = Some(self.need.max(Need::Refresh));
+        self.need = Need::None;
+        Some(Action::ChooseAddress)
+    }
+
+    /// Returns what to record, if the choice stands.
+    pub fn chosen(
+        &mut self,
+        now: Instant,
+        choice: Result<AddressChoice, String>,
+        cpu_time: Duration,
+    ) -> Option<Remembered> {
+        if self.in_flight.take()? == Need::None {
+            return None;
+        }
+        let rest = cpu_time.saturating_mul(ADDRESS_REST_FACTOR);
+        self.throttle.charge(now, rest.min(LONGEST_ADDRESS_REST));
         let choice = match choice {
             Ok(choice) => choice,
             Err(why) => {
                 self.fail(now, why);
-                return false;
+                return None;
             }
         };
         let until = match self.progress {
@@ -105,7 +154,7 @@ impl Address {
         };
         if choice.awaits_tentative && now < until {
             self.progress = Progress::AwaitingTentative { until };
-            return false;
+            return None;
         }
         self.progress = Progress::Chosen;
         self.current = choice.primary;
@@ -115,7 +164,7 @@ impl Address {
         }
         let excess = self.recent.len().saturating_sub(MOST_REMEMBERED);
         self.recent.drain(..excess);
-        true
+        Some(choice.remembered)
     }
 
     fn fail(&mut self, now: Instant, why: String) {
@@ -133,6 +182,8 @@ impl Address {
 
     pub fn deadline(&self) -> Option<Instant> {
         match self.progress {
+            _ if self.in_flight.is_some() => None,
+            _ if self.need != Need::None => self.throttle.rests_until(),
             Progress::Chosen => None,
             Progress::AwaitingTentative { until } => Some(until),
             Progress::Failed { retry_at, .. } => Some(retry_at),
@@ -145,5 +196,64 @@ impl Address {
         };
         let evidence = format!("cannot choose the node's address: {why}");
         Some(Finding::new(Code::NoNodeIp, evidence, "mend that input"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const QUICK: Duration = Duration::from_millis(1);
+
+    #[expect(clippy::disallowed_methods, reason = "an Instant has no other source")]
+    fn asked() -> (Address, Instant) {
+        let (mut address, now) = (Address::unchosen(), Instant::now());
+        assert!(address.next_action(now).is_some());
+        (address, now)
+    }
+
+    fn answer(address: &mut Address, now: Instant, last_byte: u8, cpu_time: Duration) {
+        let choice = AddressChoice {
+            primary: Some([192, 0, 2, last_byte].into()),
+            secondary: None,
+            awaits_tentative: false,
+            remembered: Remembered::default(),
+        };
+        address.chosen(now, Ok(choice), cpu_time);
+    }
+
+    #[test]
+    fn the_file_waits_only_for_the_first_choice() {
+        let (mut address, now) = asked();
+        address.outdate();
+        assert!(address.is_awaited() && address.next_action(now).is_none());
+        answer(&mut address, now, 1, QUICK);
+        assert!(address.next_action(now).is_some() && !address.is_awaited());
+        answer(&mut address, now, 2, QUICK);
+        assert_eq!(address.current, Some([192, 0, 2, 2].into()));
+        assert_eq!(address.deadline(), None);
+    }
+
+    #[test]
+    fn an_answer_for_the_old_settings_does_not_count() {
+        let (mut address, now) = asked();
+        address.start_over();
+        answer(&mut address, now, 1, QUICK);
+        assert!(address.current.is_none() && address.is_awaited());
+        assert!(address.next_action(now).is_some());
+        address.forget();
+        answer(&mut address, now, 1, QUICK);
+        assert!(address.current.is_none() && !address.is_awaited());
+    }
+
+    #[test]
+    fn a_costly_choice_puts_off_the_next_but_not_for_ever() {
+        let (mut address, now) = asked();
+        answer(&mut address, now, 1, Duration::from_secs(60));
+        address.outdate();
+        assert!(address.next_action(now).is_none());
+        let deadline = address.deadline().unwrap();
+        assert!(deadline <= now + LONGEST_ADDRESS_REST);
+        assert!(address.next_action(deadline).is_some());
     }
 }

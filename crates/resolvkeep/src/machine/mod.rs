@@ -186,18 +186,6 @@ impl Machine {
                 }
                 self.continue_pass(now)
             }
-            Input::AddressChosen(mut choice) => {
-                if let Ok(choice) = &mut choice {
-                    // A command cannot come back later.
-                    choice.awaits_tentative &= self.goal == Goal::Keep;
-                }
-                let stands = self.address.chosen(now, choice);
-                let mut actions = self.continue_pass(now);
-                if stands && self.goal == Goal::Keep {
-                    actions.push(Action::KeepAddress);
-                }
-                actions
-            }
             Input::Saved(outcome) => {
                 self.store.saved(now, outcome);
                 self.continue_pass(now)
@@ -230,6 +218,22 @@ impl Machine {
                 self.nm.answered(now, answer);
                 look_again(Cause::NetworkManager)
             }
+            Input::AddressChosen {
+                mut choice,
+                cpu_time,
+            } => {
+                if let Ok(choice) = &mut choice {
+                    // A command cannot come back later.
+                    choice.awaits_tentative &= self.goal == Goal::Keep;
+                }
+                let mut actions = look_again(Cause::OwnWrite);
+                if let Some(remembered) = self.address.chosen(now, choice, cpu_time)
+                    && self.goal == Goal::Keep
+                {
+                    actions.push(Action::KeepAddress(remembered));
+                }
+                actions
+            }
             Input::ResolvedDropInChanged(outcome) => {
                 self.resolved.drop_in_changed(now, outcome);
                 look_again(Cause::Timer)
@@ -252,12 +256,10 @@ impl Machine {
 
     /// When to look again, if nothing else happens first. `None` on a quiet host.
     pub fn next_deadline(&self) -> Option<Instant> {
-        let mut deadlines = vec![
-            self.poll_at,
-            self.file.deadline(),
-            self.late.deadline(),
-            self.address.deadline(),
-        ];
+        if self.address.is_awaited() {
+            return None;
+        }
+        let mut deadlines = vec![self.poll_at, self.file.deadline(), self.late.deadline()];
         if matches!(self.goal, Goal::Keep | Goal::Release) {
             deadlines.extend([self.nm.deadline(), self.resolved.deadline()]);
         }
@@ -267,6 +269,7 @@ impl Machine {
         }
         if self.goal == Goal::Keep {
             deadlines.extend([
+                self.address.deadline(),
                 self.traffic.deadline(),
                 self.saved_link.deadline(),
                 self.texts.deadline(),

@@ -37,7 +37,9 @@ impl Machine {
 
         if !self.settings.pins_node_ip() || self.goal == Goal::Release {
             self.address.forget();
-        } else if causes.has_any(&[Cause::Reload, Cause::LostEvents, Cause::Addresses]) {
+        } else if causes.has(Cause::Reload) {
+            self.address.start_over();
+        } else if causes.has_any(&[Cause::LostEvents, Cause::Addresses]) {
             self.address.outdate();
         }
         if causes.has_any(&[
@@ -48,6 +50,10 @@ impl Machine {
         ]) {
             self.resolved.outdate();
         }
+        if self.address.is_awaited() {
+            self.pass = Pass::Finished;
+            return Vec::from_iter(self.address.next_action(now));
+        }
         self.pass = Pass::BeforeFile(Rc::new(observation));
         self.continue_pass(now)
     }
@@ -56,7 +62,7 @@ impl Machine {
         let mut actions = Vec::new();
         if let Pass::BeforeFile(observation) = &self.pass {
             let observation = Rc::clone(observation);
-            if let Some(action) = self.address.next_action(now).or(self.late.next_read(now)) {
+            if let Some(action) = self.late.next_read(now) {
                 return vec![action];
             }
             self.pass = Pass::AfterFile(Rc::clone(&observation));
@@ -68,6 +74,9 @@ impl Machine {
         if let Pass::AfterFile(observation) = &self.pass {
             let observation = Rc::clone(observation);
             actions.extend(self.late.closings());
+            if self.goal == Goal::Keep {
+                actions.extend(self.address.next_action(now));
+            }
             actions.extend(match self.goal {
                 Goal::Keep => self.tend_the_rest(now, &observation),
                 _ => self.wind_up(now, &observation),

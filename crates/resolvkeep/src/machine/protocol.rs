@@ -1,10 +1,11 @@
 //! What passes between the machine and its shell.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, time::Duration};
 
 use resolvkeep_core::{
     finding::Finding, resolved::Global, role::Role, settings::Settings, status::Snapshot,
 };
+use resolvkeep_openshift::node_ip::Remembered;
 
 use super::{
     Cause, Causes, Observation, Stamp,
@@ -47,7 +48,6 @@ pub enum Input {
     Replaced(Result<Replacement, Finding>),
     RetiredRead(Vec<RetiredFile>),
     LinkSaved(Result<(), Finding>),
-    AddressChosen(Result<AddressChoice, String>),
     DropInChanged(Result<(), String>),
     NmSentSighup(Sighup),
     ResolvedDropInChanged(Result<(), String>),
@@ -58,6 +58,10 @@ pub enum Input {
     /// `None` if resolved is not on the bus, or cannot be asked.
     ResolvedAnswered(Option<Global>),
     ResolvedRefreshed(Result<(), String>),
+    AddressChosen {
+        choice: Result<AddressChoice, String>,
+        cpu_time: Duration,
+    },
 }
 
 #[derive(Debug)]
@@ -72,7 +76,6 @@ pub enum Action {
     ReadRetired(Vec<RetiredId>),
     /// Keep a copy of the link beside the file. `None` removes it.
     SaveLink(Option<PathBuf>),
-    ChooseAddress,
     ChangeDropIn(DropInChange),
     SendNmSighup,
     ChangeResolvedDropIn(ResolvedChange),
@@ -86,14 +89,15 @@ pub enum Action {
     AskNm(Option<Reload>),
     AskResolved,
     RefreshResolved,
+    ChooseAddress,
     Observe(Cause),
 
     // These have no outcome.
     CloseRetired(RetiredId),
     /// Remove the temporary files whose text was handed to the machine at its start.
     RemoveLeftovers,
-    /// Record the address that was last chosen, so that it stands until the next boot.
-    KeepAddress,
+    /// Record a choice of address, so that it stands until the next boot.
+    KeepAddress(Remembered),
     ShowStatus(String),
     Ready,
     /// The last reload has had its effect, or was rejected for this reason.
@@ -202,7 +206,6 @@ impl Action {
             Self::Replace { .. }
                 | Self::ReadRetired(_)
                 | Self::SaveLink(_)
-                | Self::ChooseAddress
                 | Self::ChangeDropIn(_)
                 | Self::SendNmSighup
                 | Self::ChangeResolvedDropIn(_)

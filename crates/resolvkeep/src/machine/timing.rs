@@ -68,6 +68,10 @@ pub const NM_PUBLISHING_TIME: Duration = Duration::from_millis(350);
 
 /// Longer than duplicate address detection takes. On an interface that is down it never ends.
 pub const TENTATIVE_ADDRESS_TIMEOUT: Duration = Duration::from_secs(3);
+/// In a storm, choosing the node's address gets one part of a core in this many.
+pub const ADDRESS_REST_FACTOR: u32 = 50;
+/// The pin must follow a new address even where a choice takes very long.
+pub const LONGEST_ADDRESS_REST: Duration = Duration::from_secs(10);
 /// Each try may parse a large install-config.
 pub const LONGEST_ADDRESS_RETRY: Duration = Duration::from_secs(300);
 

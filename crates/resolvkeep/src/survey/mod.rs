@@ -130,7 +130,7 @@ impl<'a> Survey<'a> {
 }
 
 fn choose_node_ip(sources: &Sources, settings: &Settings) -> Option<std::net::IpAddr> {
-    let choose = || Chooser::new(&settings.node_ip, sources.state(settings))?.choose();
+    let choose = || Chooser::new(&settings.node_ip, sources.state(settings))?.choose_unexplained();
     match choose() {
         Ok(choice) => choice.primary,
         Err(error) => {

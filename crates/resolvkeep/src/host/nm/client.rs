@@ -125,6 +125,6 @@ fn is_about_dns(notice: &Notice) -> bool {
 
 pub fn pass_on(inputs: &mpsc::UnboundedSender<Input>, input: Input) {
     if inputs.send(input).is_err() {
-        tracing::debug!("the daemon has ended before an answer from the bus");
+        tracing::debug!("the daemon has ended before an answer to its question");
     }
 }

@@ -253,7 +253,7 @@ impl Shell {
             Action::Observe(cause) => self.wake(cause),
             Action::CloseRetired(id) => drop(self.retired.remove(&id)),
             Action::Exit(exit) => self.exit = Some(exit.map(drop)),
-            Action::ChooseAddress | Action::KeepAddress | Action::RemoveLeftovers => {
+            Action::ChooseAddress | Action::KeepAddress(_) | Action::RemoveLeftovers => {
                 panic!("{action:?} is out of place")
             }
             Action::ShowStatus(_) | Action::ConfirmReload(_) | Action::Ready | Action::Log(_) => {}
