@@ -166,6 +166,46 @@ fn the_pin_follows_the_nodes_address_and_every_edit_is_reversible() {
     });
 }
 
+fn start_with_node_ip() -> Daemon {
+    file::put(file::PATH, "nameserver 192.0.2.1\n");
+    file::put("/etc/resolvkeep/config.toml", "nameservers = ['node-ip']");
+    Daemon::start_as("resolvkeep -v run")
+}
+
+#[test]
+fn pods_and_their_routes_do_not_wake_the_loop() {
+    scenario(|_| {
+        two_nics();
+        let daemon = start_with_node_ip();
+        file::becomes(&["192.0.2.50", ROUTER]);
+        add_link("pod", &["169.254.1.1/32"]);
+        sh(
+            "ip route add 10.128.0.0/23 via 192.0.2.7; ip route add 10.129.0.5 dev pod
+            ip route add default via 192.0.2.9 table 7; ip route del 10.128.0.0/23
+            ip route add 2001:db8:5::/64 via fe80::1 dev pod; ip link del pod",
+        );
+        let has_looked = || daemon.log().contains("after a change of address");
+        throughout("the loop sleeps", || !has_looked());
+        sh("ip link set nic-a down");
+        eventually("the loss of the default route wakes it", has_looked);
+    });
+}
+
+#[test]
+fn a_new_address_is_not_lost_in_a_storm_of_routes() {
+    scenario(|_| {
+        two_nics();
+        let daemon = start_with_node_ip();
+        file::becomes(&["192.0.2.50", ROUTER]);
+        // The socket overflows, and the notices that matter are among those dropped.
+        daemon.paused_during(|| {
+            sh("for i in $(seq 0 4999); do echo route add 10.$((i / 250)).$((i % 250)).0/24 dev nic-b; done | ip -batch -
+                ip address flush dev nic-a; ip route add default via 198.51.100.1");
+        });
+        file::becomes(&["198.51.100.50", ROUTER]);
+    });
+}
+
 #[test]
 fn the_cluster_node_example_pins_the_address_and_sets_the_ready_flag() {
     systemd_scenario(|host| {

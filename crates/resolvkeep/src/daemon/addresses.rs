@@ -9,7 +9,7 @@ use tokio::sync::mpsc::UnboundedSender;
 
 use crate::{
     host::{
-        netlink,
+        netlink::{self, Uplinks},
         nm::pass_on,
         node_ip::{self, Chooser},
         state::State,
@@ -24,6 +24,7 @@ pub struct Addresses {
     state: Option<State>,
     alarm: Alarm,
     is_watched: bool,
+    uplinks: Uplinks,
     /// Serves where there is no state directory.
     remembered: Remembered,
 }
@@ -38,9 +39,11 @@ struct Question {
 
 impl Addresses {
     pub fn new(state: Option<State>, alarm: Alarm, answers: UnboundedSender<Input>) -> Self {
+        let uplinks = Uplinks::default();
+        let shared = uplinks.clone();
         let answer = move |question| {
             let before = cpu_time_of_this_thread();
-            let choice = choose(question).map_err(|error| format!("{error:#}"));
+            let choice = choose(question, &shared).map_err(|error| format!("{error:#}"));
             let cpu_time = cpu_time_of_this_thread().saturating_sub(before);
             pass_on(&answers, Input::AddressChosen { choice, cpu_time });
         };
@@ -49,6 +52,7 @@ impl Addresses {
             state,
             alarm,
             is_watched: false,
+            uplinks,
             remembered: Remembered::default(),
         }
     }
@@ -58,7 +62,7 @@ impl Addresses {
         let watch = if self.is_watched {
             Ok(())
         } else {
-            netlink::watch(self.alarm.clone())
+            netlink::watch(self.alarm.clone(), self.uplinks.clone())
         };
         self.is_watched = watch.is_ok();
         self.worker.give(Question {
@@ -75,11 +79,13 @@ impl Addresses {
     }
 }
 
-fn choose(question: Question) -> anyhow::Result<AddressChoice> {
+fn choose(question: Question, uplinks: &Uplinks) -> anyhow::Result<AddressChoice> {
     question.watch?;
     let mut chooser = Chooser::new(&question.settings, question.state)?;
     chooser.remembered = question.remembered;
-    let choice = chooser.choose_unexplained()?;
+    let network = chooser.look()?;
+    uplinks.learn(&network.routes);
+    let choice = chooser.choose_unexplained(&network);
     Ok(AddressChoice {
         primary: choice.primary,
         secondary: choice.secondary,

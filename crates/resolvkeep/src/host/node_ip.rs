@@ -65,12 +65,12 @@ impl Chooser {
         Ok(choose(&network, &self.inputs, &self.remembered))
     }
 
-    pub fn choose_unexplained(&mut self) -> anyhow::Result<Choice> {
-        let network = self.look()?;
-        Ok(choose_unexplained(&network, &self.inputs, &self.remembered))
+    pub fn choose_unexplained(&self, network: &Network) -> Choice {
+        choose_unexplained(network, &self.inputs, &self.remembered)
     }
 
-    fn look(&mut self) -> anyhow::Result<Network> {
+    /// Lists the host's network, and takes up any choice that another process has stored.
+    pub fn look(&mut self) -> anyhow::Result<Network> {
         let stored = self
             .state
             .as_ref()

@@ -68,6 +68,8 @@ pub const NM_PUBLISHING_TIME: Duration = Duration::from_millis(350);
 
 /// Longer than duplicate address detection takes. On an interface that is down it never ends.
 pub const TENTATIVE_ADDRESS_TIMEOUT: Duration = Duration::from_secs(3);
+/// The kernel says that a link is down before it has removed the link's routes.
+pub const ROUTE_REMOVAL_TIME: Duration = Duration::from_millis(50);
 /// In a storm, choosing the node's address gets one part of a core in this many.
 pub const ADDRESS_REST_FACTOR: u32 = 50;
 /// The pin must follow a new address even where a choice takes very long.

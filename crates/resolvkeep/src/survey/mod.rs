@@ -130,7 +130,11 @@ impl<'a> Survey<'a> {
 }
 
 fn choose_node_ip(sources: &Sources, settings: &Settings) -> Option<std::net::IpAddr> {
-    let choose = || Chooser::new(&settings.node_ip, sources.state(settings))?.choose_unexplained();
+    let choose = || {
+        let mut chooser = Chooser::new(&settings.node_ip, sources.state(settings))?;
+        let network = chooser.look()?;
+        anyhow::Ok(chooser.choose_unexplained(&network))
+    };
     match choose() {
         Ok(choice) => choice.primary,
         Err(error) => {

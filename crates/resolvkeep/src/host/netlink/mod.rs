@@ -1,6 +1,7 @@
 //! The host's addresses and routes, from the kernel. No privilege is needed.
 
-use crate::machine::Cause;
+mod notices;
+
 use std::{
     io,
     net::{IpAddr, Ipv4Addr, Ipv6Addr},
@@ -16,10 +17,8 @@ use netlink_packet_route::{
     route::{RouteAddress, RouteAttribute, RouteHeader, RouteMessage, RouteType},
 };
 use netlink_sys::{Socket, SocketAddr, protocols::NETLINK_ROUTE};
-use nix::libc;
+pub use notices::{Uplinks, watch};
 use resolvkeep_openshift::node_ip::{Address, Condition, Network, Route};
-
-use super::wake::Alarm;
 
 const DUMP_ATTEMPTS: usize = 5;
 
@@ -31,6 +30,7 @@ struct Progress {
     was_interrupted: bool,
 }
 
+/// Leaves out the routes that cannot affect the choice of address.
 pub fn read() -> io::Result<Network> {
     let address_query = RouteNetlinkMessage::GetAddress(AddressMessage::default());
     let route_query = RouteNetlinkMessage::GetRoute(RouteMessage::default());
@@ -40,36 +40,14 @@ pub fn read() -> io::Result<Network> {
             _ => Vec::new(),
         })?,
         routes: dump(route_query, |message| match message {
-            RouteNetlinkMessage::NewRoute(message) => routes(&message),
+            RouteNetlinkMessage::NewRoute(message) => {
+                let mut hops = routes(&message);
+                hops.retain(Route::can_affect_the_choice);
+                hops
+            }
             _ => Vec::new(),
         })?,
     })
-}
-
-/// Wakes the loop at each change of an address or a route, from now on.
-pub fn watch(alarm: Alarm) -> io::Result<()> {
-    let groups = libc::RTMGRP_IPV4_IFADDR
-        | libc::RTMGRP_IPV6_IFADDR
-        | libc::RTMGRP_IPV4_ROUTE
-        | libc::RTMGRP_IPV6_ROUTE;
-    let mut socket = Socket::new(NETLINK_ROUTE)?;
-    socket.bind(&SocketAddr::new(0, groups as u32))?;
-    let listen = move || {
-        loop {
-            // After ENOBUFS the kernel has dropped notices, so something has changed too.
-            if let Err(error) = socket.recv_from_full()
-                && !matches!(error.raw_os_error(), Some(libc::ENOBUFS | libc::EINTR))
-            {
-                tracing::warn!("no longer watching the host's addresses: {error}");
-                return;
-            }
-            alarm.ring(Cause::Addresses);
-        }
-    };
-    std::thread::Builder::new()
-        .name("netlink".into())
-        .spawn(listen)
-        .map(drop)
 }
 
 /// Lists one of the kernel's tables, and starts again if it changes meanwhile.
@@ -227,6 +205,7 @@ fn ip(address: &RouteAddress) -> Option<IpAddr> {
 #[cfg(test)]
 mod tests {
     use netlink_packet_core::{NLMSG_DONE, NLMSG_ERROR};
+    use nix::libc;
 
     use super::*;
 
