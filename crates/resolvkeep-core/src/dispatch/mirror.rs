@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::{
     Event,
@@ -104,6 +104,47 @@ impl Mirror {
         (mirror, events)
     }
 
+    /// Returns true if events are made from this property. The others need not be passed in, and
+    /// nor need an empty text or list of a new object.
+    pub fn uses(interface: &str, property: &str) -> bool {
+        let used: &[&str] = match interface.strip_prefix(MANAGER) {
+            Some("") => &["Connectivity", "Version"],
+            Some(".Device") => &[
+                "Interface",
+                "IpInterface",
+                "State",
+                "ActiveConnection",
+                "Ip4Config",
+                "Ip6Config",
+                "Dhcp4Config",
+                "Dhcp6Config",
+            ],
+            Some(".Connection.Active") => &[
+                "Connection",
+                "Id",
+                "Uuid",
+                "StateFlags",
+                "SpecificObject",
+                "Devices",
+                "Ip4Config",
+                "Ip6Config",
+            ],
+            Some(".VPN.Connection") => &["VpnState"],
+            Some(".Settings.Connection") => &["Filename"],
+            Some(".IP4Config" | ".IP6Config") => &[
+                "AddressData",
+                "RouteData",
+                "Gateway",
+                "Nameservers",
+                "WinsServers",
+                "Domains",
+            ],
+            Some(".DHCP4Config" | ".DHCP6Config") => &["Options"],
+            _ => &[],
+        };
+        used.contains(&property)
+    }
+
     /// The active connections that are up.
     pub fn announced(&self) -> BTreeSet<String> {
         self.pending_downs
@@ -119,6 +160,11 @@ impl Mirror {
                 let mut events = Vec::new();
                 for (interface, properties) in interfaces.as_object().into_iter().flatten() {
                     let known = self.properties_mut(&path, interface);
+                    if known.is_null() {
+                        *known = Value::Object(Map::with_capacity(
+                            properties.as_object().map_or(0, Map::len),
+                        ));
+                    }
                     let mut changed = Vec::new();
                     for (key, value) in properties.as_object().into_iter().flatten() {
                         if known[key] != *value {

@@ -1,10 +1,14 @@
 //! NetworkManager's objects and signals, from D-Bus's types into the mirror's.
 
-use std::collections::{BTreeMap, HashMap};
+use std::{
+    collections::{BTreeMap, HashMap},
+    fmt,
+};
 
-use resolvkeep_core::dispatch::Signal;
-use serde_json::Value;
-use zbus::{Message, OwnedObjectPath, OwnedVariant, Variant, message::Sequence};
+use resolvkeep_core::dispatch::{Mirror, Signal};
+use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
+use serde_json::{Map, Value};
+use zbus::{Message, OwnedObjectPath, OwnedVariant, Type, Variant, message::Sequence};
 
 use crate::host::{bus::Bus, nm::SERVICE};
 
@@ -52,6 +56,34 @@ pub struct Listing {
     pub position: Sequence,
 }
 
+/// The body of a listing. Each object is cut down as it is read: decoded whole, thousands of
+/// devices would take ten times the message's size.
+#[derive(Default, Type)]
+#[zbus(signature = "a{oa{sa{sv}}}")]
+struct Objects(BTreeMap<String, Value>);
+
+impl<'de> Deserialize<'de> for Objects {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Self::default())
+    }
+}
+
+impl<'de> Visitor<'de> for Objects {
+    type Value = Self;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("objects by their paths")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut entries: A) -> Result<Self, A::Error> {
+        while let Some((path, interfaces)) = entries.next_entry::<OwnedObjectPath, Interfaces>()? {
+            self.0
+                .insert(path.to_string(), used_part(&interfaces, Empties::Dropped));
+        }
+        Ok(self)
+    }
+}
+
 pub async fn list(bus: &Bus, owner: &str) -> zbus::Result<Listing> {
     let manager: ObjectManagerProxy = bus.proxy(owner).await?;
     // A generated method would return the body alone, without the reply's position.
@@ -59,12 +91,9 @@ pub async fn list(bus: &Bus, owner: &str) -> zbus::Result<Listing> {
         .inner()
         .call_method("GetManagedObjects", &())
         .await?;
-    let objects: HashMap<OwnedObjectPath, Interfaces> = reply.body().deserialize()?;
-    let objects = objects
-        .iter()
-        .map(|(path, interfaces)| (path.to_string(), interfaces_value(interfaces)));
+    let Objects(objects) = reply.body().deserialize()?;
     Ok(Listing {
-        objects: objects.collect(),
+        objects,
         position: reply.recv_position(),
     })
 }
@@ -86,13 +115,13 @@ pub fn decode(message: &Message) -> zbus::Result<Option<Signal>> {
     };
     let signal = if let Some(signal) = PropertiesChanged::from_message(message.clone()) {
         let args = signal.args()?;
-        let interfaces = interfaces_value(&[(args.interface, args.changed)].into());
+        let interfaces = used_part(&[(args.interface, args.changed)].into(), Empties::Kept);
         Signal::Changed { path, interfaces }
     } else if let Some(signal) = InterfacesAdded::from_message(message.clone()) {
         let args = signal.args()?;
         Signal::Changed {
             path: args.path.to_string(),
-            interfaces: interfaces_value(&args.interfaces),
+            interfaces: used_part(&args.interfaces, Empties::Dropped),
         }
     } else if let Some(signal) = InterfacesRemoved::from_message(message.clone()) {
         Signal::Removed {
@@ -111,16 +140,37 @@ pub fn decode(message: &Message) -> zbus::Result<Option<Signal>> {
     Ok(Some(signal))
 }
 
-fn interfaces_value(interfaces: &Interfaces) -> Value {
-    let properties = |all: &PropertyValues| {
-        all.iter()
-            .map(|(key, variant)| (key.clone(), value(variant)))
-            .collect::<Value>()
-    };
-    interfaces
-        .iter()
-        .map(|(name, all)| (name.clone(), properties(all)))
-        .collect()
+/// An empty value says nothing of a new object. In a change, it clears the old one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Empties {
+    Dropped,
+    Kept,
+}
+
+/// Vectors come first, so that each map is made with no room to spare.
+fn used_part(interfaces: &Interfaces, empties: Empties) -> Value {
+    let mut used_interfaces = Vec::new();
+    for (interface, properties) in interfaces {
+        let mut used = Vec::new();
+        for (name, variant) in properties {
+            if Mirror::uses(interface, name) {
+                used.push((name.clone(), value(variant)));
+            }
+        }
+        if used.is_empty() {
+            continue;
+        }
+        if empties == Empties::Dropped {
+            used.retain(|(_, value)| !is_empty(value));
+        }
+        used_interfaces.push((interface.clone(), Value::Object(Map::from_iter(used))));
+    }
+    Value::Object(Map::from_iter(used_interfaces))
+}
+
+/// D-Bus spells "no object" as `/`.
+fn is_empty(value: &Value) -> bool {
+    *value == "" || *value == "/" || value.as_array().is_some_and(Vec::is_empty)
 }
 
 fn value(variant: &Variant) -> Value {
@@ -131,10 +181,11 @@ fn value(variant: &Variant) -> Value {
         Variant::ObjectPath(path) => path.as_str().into(),
         Variant::Variant(inner) => value(inner),
         Variant::Array(items) => items.iter().map(value).collect(),
-        Variant::Dict(entries) => entries
-            .iter()
-            .filter_map(|(key, entry)| Some((value(key).as_str()?.to_owned(), value(entry))))
-            .collect(),
+        Variant::Dict(entries) => {
+            let entry = |(key, inner)| Some((value(key).as_str()?.to_owned(), value(inner)));
+            let entries: Vec<_> = entries.iter().filter_map(entry).collect();
+            Value::Object(Map::from_iter(entries))
+        }
         // No variable is made from any other type.
         _ => Value::Null,
     }
