@@ -435,3 +435,24 @@ fn an_edit_of_the_timeout_counts_from_the_next_event() {
         dispatch.logs("it ran for over 1 s");
     });
 }
+
+#[test]
+fn a_slow_networkmanager_is_asked_for_its_objects_only_once() {
+    scenario(|host| {
+        add_recorder();
+        host.boot();
+        let calls = Process::start("dbus-monitor --system member=GetManagedObjects");
+        calls.logs("NameLost");
+        let listings = || calls.log().matches("member=GetManagedObjects").count();
+        let mut dispatch = None;
+        host.nm.as_ref().unwrap().paused_during(|| {
+            dispatch = Some(start_dispatch());
+            eventually("it has asked", || listings() == 1);
+            let two_timeouts = std::time::Duration::from_millis(2500);
+            throughout_for(two_timeouts, "it waits", || listings() == 1);
+        });
+        eventually("the script has run", || {
+            !recorded("resolvkeep", "up").is_empty()
+        });
+    });
+}

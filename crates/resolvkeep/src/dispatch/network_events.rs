@@ -20,15 +20,17 @@ use super::{
 };
 use crate::{
     host::{
-        bus::{Bus, Notice, Subscription},
+        bus::{self, Bus, Notice, Subscription},
         nm::SERVICE,
         wake::sleep_until,
     },
-    machine::outbox::Outbox,
+    machine::{
+        outbox::Outbox,
+        timing::{FIRST_LISTING_RETRY, LISTING_TIMEOUT, LONGEST_LISTING_RETRY, back_off},
+    },
 };
 
 const BUS_RETRY: Duration = Duration::from_millis(500);
-const OBJECTS_RETRY: Duration = Duration::from_millis(100);
 /// Our own tasks get this long to pass on a signal that has been read from the socket.
 const DELIVERY_TIME: Duration = Duration::from_millis(10);
 
@@ -44,7 +46,7 @@ pub async fn follow(queue: &Queue, record: &Record) -> Infallible {
 }
 
 async fn follow_on_one_bus(queue: &Queue, record: &Record) -> zbus::Result<()> {
-    let bus = Bus::connect().await?;
+    let bus = Bus::with_call_timeout(LISTING_TIMEOUT).await?;
     let everything = "path_namespace='/org/freedesktop'".to_owned();
     let mut subscription = Subscription::start(&bus, SERVICE, &[everything]).await?;
     let (sender, inbox) = mpsc::unbounded_channel();
@@ -66,29 +68,55 @@ async fn follow_each_owner(bus: &Bus, mut inbox: Inbox, queue: &Queue, record: &
     let mut owner: Option<String> = None;
     loop {
         let Some(name) = &owner else {
-            match inbox.recv().await {
-                Some(Notice::Owner(new_owner)) => owner = new_owner,
-                Some(Notice::Signal(_)) => {}
-                None => return,
-            }
+            owner = next_owner(&mut inbox).await;
             continue;
         };
-        match objects::list(bus, name).await {
+        // The listing is taken first: only the signals that came before it may be passed over.
+        let listed = tokio::select! {
+            biased;
+            listing = list_until_it_answers(bus, name) => Ok(listing),
+            new_owner = next_owner(&mut inbox) => Err(new_owner),
+        };
+        owner = match listed {
             Ok(listing) => {
                 let follower = Follower::new(bus, name, listing, queue, record);
-                owner = follower.follow(&mut inbox).await;
+                follower.follow(&mut inbox).await
             }
-            // Before 1.44, NetworkManager is on the bus a moment before its objects are.
-            Err(error) => {
-                tracing::debug!("cannot list NetworkManager's objects: {error}");
-                sleep(OBJECTS_RETRY).await;
-                while let Ok(notice) = inbox.try_recv() {
-                    if let Notice::Owner(new_owner) = notice {
-                        owner = new_owner;
-                    }
-                }
-            }
+            Err(new_owner) => new_owner,
+        };
+    }
+}
+
+/// Passes over signals, so that they do not pile up.
+async fn next_owner(inbox: &mut Inbox) -> Option<String> {
+    loop {
+        match inbox.recv().await {
+            Some(Notice::Owner(owner)) => return owner,
+            Some(Notice::Signal(_)) => {}
+            // The bus has gone, and our caller is about to be dropped.
+            None => return std::future::pending().await,
         }
+    }
+}
+
+/// Before 1.44, NetworkManager is on the bus a moment before its objects are.
+async fn list_until_it_answers(bus: &Bus, owner: &str) -> Listing {
+    let mut failures = 0_u32;
+    loop {
+        let error = match objects::list(bus, owner).await {
+            Ok(listing) => return listing,
+            Err(error) => error,
+        };
+        failures = failures.saturating_add(1);
+        let delay = back_off(FIRST_LISTING_RETRY, LONGEST_LISTING_RETRY, failures);
+        if delay == LONGEST_LISTING_RETRY {
+            tracing::warn!(
+                "scripts get no network events: cannot list NetworkManager's objects: {error}"
+            );
+        } else {
+            tracing::debug!("cannot list NetworkManager's objects: {error}");
+        }
+        sleep(delay).await;
     }
 }
 
@@ -161,13 +189,14 @@ impl<'a> Follower<'a> {
 
     /// Takes in every signal that NetworkManager has had due, however busy either of us is.
     async fn catch_up(&mut self, inbox: &mut Inbox) -> ControlFlow<Option<String>> {
-        let caught_up_at = match objects::catch_up(self.bus, self.owner).await {
-            Ok(position) => position,
-            Err(error) => {
-                tracing::debug!("NetworkManager does not answer: {error}");
-                return ControlFlow::Continue(());
-            }
-        };
+        let caught_up_at =
+            match timeout(bus::TIMEOUT, objects::catch_up(self.bus, self.owner)).await {
+                Ok(Ok(position)) => position,
+                failure => {
+                    tracing::debug!("NetworkManager does not answer: {failure:?}");
+                    return ControlFlow::Continue(());
+                }
+            };
         while let Ok(notice) = timeout(DELIVERY_TIME, inbox.recv()).await {
             let is_later = matches!(&notice, Some(Notice::Signal(message)) if message.recv_position() > caught_up_at);
             self.take_in(notice)?;

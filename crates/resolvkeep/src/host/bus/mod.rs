@@ -34,9 +34,13 @@ pub struct Bus {
 
 impl Bus {
     pub async fn connect() -> zbus::Result<Self> {
+        Self::with_call_timeout(TIMEOUT).await
+    }
+
+    pub async fn with_call_timeout(call_timeout: Duration) -> zbus::Result<Self> {
         let connecting = async {
             let builder = zbus::connection::Builder::socket(socket::connect().await?);
-            builder.method_timeout(TIMEOUT).build().await
+            builder.method_timeout(call_timeout).build().await
         };
         match tokio::time::timeout(TIMEOUT, connecting).await {
             Ok(connection) => Ok(Self {
