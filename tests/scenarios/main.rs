@@ -22,6 +22,7 @@ mod networkmanager;
 mod node_ip;
 mod open_writers;
 mod other_writers;
+mod power_cuts;
 mod private_files;
 mod races;
 mod released;

@@ -14,6 +14,9 @@ pub enum Lack {
     Fanotify,
     /// The right to set an SELinux label.
     Labels,
+    HardLinks,
+    /// Every fsync fails.
+    WorkingDisk,
 }
 
 /// Every process that `start` starts meets the lack.
@@ -35,6 +38,8 @@ pub fn without<T: Send>(lack: Lack, start: impl FnOnce() -> T + Send) -> T {
         ),
         Lack::InotifyInstances => (libc::SYS_inotify_init1, Vec::new(), libc::EMFILE),
         Lack::Fanotify => (libc::SYS_fanotify_init, Vec::new(), libc::ENOSYS),
+        Lack::HardLinks => (libc::SYS_linkat, Vec::new(), libc::EPERM),
+        Lack::WorkingDisk => (libc::SYS_fsync, Vec::new(), libc::EIO),
         Lack::Labels => (libc::SYS_lsetxattr, Vec::new(), libc::EACCES),
     };
     let refuse = SeccompAction::Errno(errno as u32);
