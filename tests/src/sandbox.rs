@@ -17,7 +17,7 @@ use crate::{
     release::{self, Release},
 };
 
-const SCRATCH: &str = "RESOLVKEEP_LAB_SCRATCH";
+pub const SCRATCH: &str = "RESOLVKEEP_LAB_SCRATCH";
 const OVERLAY: &str = "RESOLVKEEP_LAB_OVERLAY";
 const OUTER_NAMESPACES: &str = "RESOLVKEEP_LAB_OUTER_NAMESPACES";
 

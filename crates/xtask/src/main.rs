@@ -37,11 +37,7 @@ enum Task {
     /// Show the bug and its cure on a throwaway host
     Demo,
     /// Measure resolvkeep beside its peers on a throwaway host
-    Bench {
-        /// Run only these parts
-        #[arg(value_enum)]
-        parts: Vec<bench::Part>,
-    },
+    Bench(bench::Options),
     /// Play random steps on a host with the daemon and on one without, and compare their files
     Chaos(chaos::Options),
     /// One of the two hosts of `chaos`, which takes its orders from a socket
@@ -66,8 +62,10 @@ fn main() -> anyhow::Result<()> {
         (Task::Record, true) => record::run(),
         (Task::Demo, false) => again_in_the_lab(),
         (Task::Demo, true) => demo::show(),
-        (Task::Bench { .. }, false) => again_with_release_binary(),
-        (Task::Bench { parts }, true) => bench::run(&parts),
+        (Task::Bench(options), false) => {
+            choose_release_binary().and_then(|()| bench::run(&options, in_the_lab))
+        }
+        (Task::Bench(options), true) => bench::run_inside(&options),
         (Task::Chaos(options), _) => choose_release_binary().and_then(|()| chaos::run(&options)),
         (Task::ChaosHost { socket }, true) => chaos::serve(&socket),
         (Task::ChaosHost { .. }, false) => anyhow::bail!("this host runs only inside the lab"),
@@ -91,7 +89,11 @@ fn choose_release_binary() -> anyhow::Result<()> {
 fn again_in_the_lab() -> anyhow::Result<()> {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
     let arguments: Vec<_> = arguments.iter().map(String::as_str).collect();
-    let status = sandbox::launch(&arguments, Command::status)?;
+    in_the_lab(&arguments)
+}
+
+fn in_the_lab(arguments: &[&str]) -> anyhow::Result<()> {
+    let status = sandbox::launch(arguments, Command::status)?;
     anyhow::ensure!(
         status.success(),
         "the throwaway host failed ({status}). It needs root, sudo or user namespaces"

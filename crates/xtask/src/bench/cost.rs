@@ -6,8 +6,8 @@ use anyhow::Context;
 use resolvkeep_lab::{Host, eventually, file, host::add_profile, process::Signal, sh};
 
 use super::{
+    clobber::{CLOBBER, Clobberer},
     peer::{Peer, Usage},
-    speed::{CLOBBER, Clobberer},
 };
 
 pub fn memory(host: &mut Host) -> anyhow::Result<()> {
@@ -36,8 +36,10 @@ pub fn memory(host: &mut Host) -> anyhow::Result<()> {
 }
 
 pub fn quiet(host: &mut Host) -> anyhow::Result<()> {
-    println!("Wake-ups in 20 idle seconds; then the main loop's, in 10,000 other writes and reads");
-    for peer in Peer::DAEMONS {
+    println!(
+        "Wake-ups in 20 idle seconds; then CPU time for 10,000 other writes in /etc and reads"
+    );
+    for peer in [Peer::Claimed, Peer::Floor] {
         let (idle, busy) = peer.with(host, |_, process| {
             let start = Usage::of(process)?;
             sleep(Duration::from_secs(20));
@@ -45,17 +47,17 @@ pub fn quiet(host: &mut Host) -> anyhow::Result<()> {
             for round in 0..10_000 {
                 file::put(format!("/etc/other{}", round % 10), file::text());
             }
-            let busy = Usage::of(process)?.main_thread_wake_ups - rested.main_thread_wake_ups;
+            let busy = Usage::of(process)?.cpu - rested.cpu;
             Ok((rested.wake_ups - start.wake_ups, busy))
         })?;
-        println!("  {peer:<26} {idle}; {busy}");
+        println!("  {peer:<26} {idle}; {busy:.0?}");
     }
     Ok(())
 }
 
-pub fn devices(host: &mut Host) -> anyhow::Result<()> {
+pub fn devices(host: &mut Host, runs: usize) -> anyhow::Result<()> {
     println!("CPU time while 20 and then 200 devices come up, each with its own DNS server");
-    for peer in [Peer::Claimed, Peer::Repair, Peer::Script, Peer::Floor] {
+    for peer in [Peer::Claimed, Peer::Floor].repeat(runs) {
         let few = peer.with(host, |_, process| bring_up(20, process))?;
         let many = peer.with(host, |_, process| bring_up(200, process))?;
         println!(

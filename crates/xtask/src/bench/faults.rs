@@ -10,8 +10,8 @@ use std::{
 use resolvkeep_lab::{Daemon, Host, PIN, ROUTER, file, process::Signal, sh};
 
 use super::{
+    clobber::{CLOBBER, Clobberer},
     peer::Usage,
-    speed::{CLOBBER, Clobberer},
 };
 
 pub fn recovery(host: &mut Host) -> anyhow::Result<()> {

@@ -1,8 +1,12 @@
 //! `cargo xtask bench`. `docs/performance.md` explains each part.
 
+mod booted;
+mod clobber;
 mod cost;
+mod crowd;
 mod faults;
 pub mod floor;
+mod load;
 mod peer;
 mod speed;
 
@@ -10,46 +14,78 @@ use clap::ValueEnum;
 use nix::sys::inotify::InotifyEvent;
 use resolvkeep_lab::{Host, sh};
 
+#[derive(clap::Args)]
+pub struct Options {
+    /// Run only these parts
+    #[arg(value_enum)]
+    pub parts: Vec<Part>,
+    /// How often to repeat each part that gives a ratio
+    #[arg(long, default_value_t = 3)]
+    pub runs: usize,
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Part {
     Lookups,
     Latency,
+    Rewriter,
     Size,
     Memory,
     Quiet,
     Faults,
     Devices,
+    Addresses,
+    Mounts,
+    Dispatch,
 }
 
-pub fn run(chosen: &[Part]) -> anyhow::Result<()> {
-    let mut host = Host::new();
-    host.boot();
-    host.add_static_link();
+/// Gives each part a throwaway host of its own, by calling `launch` with its arguments.
+pub fn run(options: &Options, launch: fn(&[&str]) -> anyhow::Result<()>) -> anyhow::Result<()> {
+    resolvkeep_lab::machine::base_root()?;
+    let parts = match &options.parts[..] {
+        [] => Part::value_variants(),
+        chosen => chosen,
+    };
+    let runs = options.runs.to_string();
+    for part in parts.iter().filter_map(Part::to_possible_value) {
+        println!();
+        launch(&["bench", part.get_name(), "--runs", &runs])?;
+    }
+    Ok(())
+}
+
+pub fn run_inside(options: &Options) -> anyhow::Result<()> {
+    let (&[part], runs) = (&options.parts[..], options.runs) else {
+        anyhow::bail!("a host measures one part");
+    };
+    let host = &mut Host::new();
     println!(
-        "{} cores of{}; Linux {}; /etc on {}; NetworkManager {}",
+        "[{} cores of{}; Linux {}; /etc on {}; NetworkManager {}]",
         sh("nproc"),
         sh("grep -m1 'model name' /proc/cpuinfo | cut -d: -f2"),
         sh("uname -r"),
         sh("findmnt -no FSTYPE /etc"),
         sh("NetworkManager --version"),
     );
-    for part in Part::value_variants()
-        .iter()
-        .filter(|it| chosen.is_empty() || chosen.contains(it))
-    {
-        let measure = match part {
-            Part::Lookups => speed::lookups,
-            Part::Latency => speed::latency,
-            Part::Size => speed::size,
-            Part::Memory => cost::memory,
-            Part::Quiet => cost::quiet,
-            Part::Faults => faults::recovery,
-            Part::Devices => cost::devices,
-        };
-        println!();
-        measure(&mut host)?;
+    match part {
+        Part::Lookups => speed::lookups(started(host)),
+        Part::Latency => booted::latency(host, runs),
+        Part::Rewriter => booted::rewriter(host, runs),
+        Part::Size => speed::size(started(host), runs),
+        Part::Memory => cost::memory(started(host)),
+        Part::Quiet => cost::quiet(started(host)),
+        Part::Faults => faults::recovery(started(host)),
+        Part::Devices => cost::devices(started(host), runs),
+        Part::Addresses => crowd::addresses(host, runs),
+        Part::Mounts => crowd::mounts(started(host), runs),
+        Part::Dispatch => crowd::dispatch(host),
     }
-    Ok(())
+}
+
+fn started(host: &mut Host) -> &mut Host {
+    host.boot();
+    host.add_static_link();
+    host
 }
 
 fn touches_the_file(events: &[InotifyEvent]) -> bool {

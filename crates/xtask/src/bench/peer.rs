@@ -28,7 +28,6 @@ impl Peer {
         Self::LoopbackProfile,
         Self::Floor,
     ];
-    pub const DAEMONS: [Self; 3] = [Self::Claimed, Self::Repair, Self::Floor];
 
     /// Sets it up, hands `measure` its process if it has one, and takes it down again.
     pub fn with<T>(
@@ -70,7 +69,10 @@ impl Peer {
         let result = measure(host, process);
         match running {
             Running::Daemon(daemon) => daemon.stop(),
-            Running::Floor(process) => drop(process),
+            Running::Floor(process) => {
+                drop(process);
+                sh(&format!("rm -f {}*", super::floor::TEMPORARY_PREFIX));
+            }
             Running::Configured if self == Self::Script => host.dispatcher = None,
             Running::Configured => drop(sh("nmcli connection delete pin")),
         }
@@ -94,10 +96,10 @@ impl fmt::Display for Peer {
 /// What a process has used so far.
 pub struct Usage {
     pub resident_kb: u64,
+    pub peak_kb: u64,
     /// Its finished children's included.
     pub cpu: Duration,
     pub wake_ups: u64,
-    pub main_thread_wake_ups: u64,
 }
 
 impl Usage {
@@ -114,12 +116,9 @@ impl Usage {
         let stat = fs::read_to_string(format!("/proc/{pid}/stat"))?;
         let mut usage = Self {
             resident_kb: number(status.split_once("VmRSS:").context("no VmRSS")?.1, 0)?,
+            peak_kb: number(status.split_once("VmHWM:").context("no VmHWM")?.1, 0)?,
             cpu: Duration::from_millis(10 * (number(&stat, 15)? + number(&stat, 16)?)),
             wake_ups: 0,
-            main_thread_wake_ups: number(
-                &fs::read_to_string(format!("/proc/{pid}/schedstat"))?,
-                2,
-            )?,
         };
         for thread in fs::read_dir(format!("/proc/{pid}/task"))? {
             let schedstat = fs::read_to_string(thread?.path().join("schedstat"))?;
