@@ -24,7 +24,7 @@ pub fn changes(machine: &Machine, command: &str) -> bool {
         .unwrap()
 }
 
-/// What `cargo xtask test` has built.
+/// What `cargo xtask` has built.
 fn built(path: &str) -> String {
     let path = target_folder().join(path).display().to_string();
     run(&format!(
@@ -202,6 +202,7 @@ fn the_rpm_leaves_a_disabled_hand_install_off() {
 }
 
 #[test]
+#[ignore = "`cargo xtask matrix` makes these builds, and runs this"]
 fn each_way_of_building_gives_a_binary_that_works_away_from_the_checkout() {
     systemd_scenario(|host| {
         let mut machine = Machine::prepare(host);

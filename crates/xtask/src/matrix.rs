@@ -12,6 +12,9 @@ use resolvkeep_lab::{
 
 use crate::{cargo, dist, installs, test};
 
+/// Its binaries are linked to this machine's glibc, so it runs on this machine's release alone.
+const OF_CARGO_INSTALL: &str = "each_way_of_building";
+
 #[derive(clap::Args)]
 pub struct Options {
     /// Run on this release alone
@@ -32,12 +35,28 @@ pub fn run(options: &Options) -> anyhow::Result<()> {
     sandbox::as_root("true")?;
     machine::own_root()?;
     if !options.no_build {
-        installs::build(&dist::run()?)?;
+        dist::run()?;
     }
     let binary = dist::folder().join("resolvkeep");
     ensure!(binary.exists(), "{} is missing", binary.display());
 
+    // With the whole workspace's features, as in `cargo xtask test`, nothing is built twice.
+    let threads = test::threads()?;
+    let scenarios = || {
+        let mut command = cargo(&format!(
+            "test --locked --workspace --test scenarios -- --include-ignored --test-threads={threads}"
+        ));
+        command.env(BINARY_VARIABLE, &binary);
+        command
+    };
+
     let mut failed = Vec::new();
+    if options.release.is_none() && options.names.is_empty() {
+        installs::build(&dist::folder())?;
+        if !scenarios().arg(OF_CARGO_INSTALL).status()?.success() {
+            failed.push("this machine's release");
+        }
+    }
     for release in MATRIX {
         if options
             .release
@@ -49,14 +68,15 @@ pub fn run(options: &Options) -> anyhow::Result<()> {
         let started = Instant::now();
         release.root()?;
         eprintln!("On {}:", release.name);
-        // With the whole workspace's features, as in `cargo xtask test`, nothing is built twice.
-        let mut scenarios = cargo(&format!(
-            "test --locked --workspace --test scenarios -- --include-ignored --test-threads={}",
-            test::threads()?
-        ));
-        scenarios.args(&options.names);
-        scenarios.env(release::VARIABLE, release.name);
-        if !scenarios.env(BINARY_VARIABLE, &binary).status()?.success() {
+        let mut scenarios = scenarios();
+        scenarios
+            .args(["--skip", OF_CARGO_INSTALL])
+            .args(&options.names);
+        if !scenarios
+            .env(release::VARIABLE, release.name)
+            .status()?
+            .success()
+        {
             failed.push(release.name);
         }
         eprintln!("{} took {} s", release.name, started.elapsed().as_secs());

@@ -1,10 +1,13 @@
 //! `cargo xtask test`.
 
-use std::process::{Command, Stdio};
+use std::{
+    panic::resume_unwind,
+    process::{Command, Stdio},
+};
 
 use resolvkeep_lab::{BINARY, BINARY_VARIABLE, machine, packages, process::check, sandbox};
 
-use crate::{cargo, chaos, dist, installs, run_cargo};
+use crate::{cargo, chaos, dist, run_cargo};
 
 pub fn run() -> anyhow::Result<()> {
     for (command, component) in [("fmt", "rustfmt"), ("clippy", "clippy")] {
@@ -14,14 +17,21 @@ pub fn run() -> anyhow::Result<()> {
         }
     }
     run_cargo("fmt --all --check")?;
-    run_cargo("clippy --locked --workspace --all-targets -- -D warnings")?;
-
     sandbox::as_root("true")?;
-    packages::for_host()?;
-    machine::own_root()?;
-    let dist = dist::run()?;
-    installs::build(&dist)?;
-    let binary = dist.join("resolvkeep");
+    // Fetching and the release's link step each leave a core idle.
+    let binary = std::thread::scope(|scope| {
+        let shipped = scope.spawn(|| {
+            packages::for_host()?;
+            machine::own_root()?;
+            dist::run()
+        });
+        run_cargo("clippy --locked --workspace --all-targets -- -D warnings")?;
+        run_cargo("test --locked --workspace --no-run --quiet")?;
+        let folder = shipped
+            .join()
+            .unwrap_or_else(|panic| resume_unwind(panic))?;
+        anyhow::Ok(folder.join("resolvkeep"))
+    })?;
     let threads = threads()?;
     let mut tests = cargo(&format!(
         "test --locked --workspace --no-fail-fast -- --test-threads={threads}"
