@@ -68,9 +68,10 @@ impl Observer {
             &mut performer.writer,
             self.state.as_ref(),
         );
+        let is_only_a_repair = is_watching && causes == Cause::File.into();
         let observation = Observation {
             causes,
-            state_is_whole: performer.is_state_whole(),
+            state_is_whole: is_only_a_repair || performer.is_state_whole(),
             is_watching,
             shortcomings: performer
                 .writer

@@ -14,7 +14,7 @@ use std::{
 
 use nix::libc;
 use resolvkeep_core::{access::Access, escape::escape_path};
-use rustix::fs::IFlags;
+use rustix::fs::{AtFlags, IFlags, StatxAttributes, StatxFlags};
 
 use super::trust;
 use crate::machine::{Content, Nanoseconds, Stamp, late::without_link_marks};
@@ -172,6 +172,15 @@ impl Regular {
     }
 
     pub fn is_mount_point(&self, path: &Path) -> bool {
+        // From Linux 5.8, one call answers. This is asked before each repair.
+        if let Ok(status) =
+            rustix::fs::statx(&self.file, "", AtFlags::EMPTY_PATH, StatxFlags::empty())
+            && status
+                .stx_attributes_mask
+                .contains(StatxAttributes::MOUNT_ROOT)
+        {
+            return status.stx_attributes.contains(StatxAttributes::MOUNT_ROOT);
+        }
         // A bind mount from the same file system has the same device number, but not the same id.
         let mount_id = |file: &File| {
             let info =
@@ -222,7 +231,8 @@ pub fn read_open(file: &File) -> io::Result<Vec<u8>> {
 }
 
 pub fn read_input(input: impl Read, largest: u64) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
+    // Without room to begin with, a small file takes five reads.
+    let mut bytes = Vec::with_capacity(1024);
     input.take(largest + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > largest {
         Err(too_large(largest))
