@@ -149,6 +149,7 @@ impl<'a> Follower<'a> {
         if is_new {
             new_events.splice(..0, mirror.first_connectivity());
         }
+        queue.allow_extra(new_events.len());
         Self {
             bus,
             owner,

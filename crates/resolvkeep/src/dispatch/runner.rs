@@ -43,6 +43,8 @@ pub struct Queue {
     sources: Sources,
     /// Serves while the config is broken.
     last_timeout: Cell<Duration>,
+    /// How many events may wait.
+    room: Cell<usize>,
     dropped: Cell<u64>,
 }
 
@@ -52,7 +54,7 @@ pub struct Jobs {
 
 impl Queue {
     pub fn new(sources: &Sources, script_timeout: Duration) -> (Self, Jobs) {
-        let (sender, jobs) = mpsc::channel(MOST_QUEUED);
+        let (sender, jobs) = mpsc::channel(Semaphore::MAX_PERMITS);
         let permits = Arc::new(Semaphore::new(MOST_PARALLEL));
         (
             Self {
@@ -60,19 +62,31 @@ impl Queue {
                 permits,
                 sources: sources.clone(),
                 last_timeout: Cell::new(script_timeout),
+                room: Cell::new(MOST_QUEUED),
                 dropped: Cell::new(0),
             },
             Jobs { jobs },
         )
     }
 
+    /// For the `up` of each device that is there at a start. A host may have thousands.
+    pub fn allow_extra(&self, events: usize) {
+        self.room.set(MOST_QUEUED + events);
+    }
+
     pub fn push(&self, event: Event) {
         tracing::debug!("event: {} {}", event.action, escape(&event.interface));
-        let Ok(slot) = self.jobs.try_reserve() else {
+        let waiting = self.jobs.max_capacity() - self.jobs.capacity();
+        let Some(slot) = self
+            .jobs
+            .try_reserve()
+            .ok()
+            .filter(|_| waiting < self.room.get())
+        else {
             self.dropped.update(|dropped| dropped + 1);
             if self.dropped.get() == 1 {
                 tracing::warn!(
-                    "{MOST_QUEUED} events are waiting for scripts, so newer ones are dropped"
+                    "{waiting} events are waiting for scripts, so newer ones are dropped"
                 );
             }
             return;
