@@ -146,7 +146,7 @@ impl<'a> Shell<'a> {
                     self.observer.learn_from(&answer);
                     self.feed(answer)
                 }
-                causes = self.alarm.rung() => self.look(causes),
+                causes = self.observer.next_causes() => self.look(causes),
                 () = sleep_until(self.machine.next_deadline()) => self.look(Cause::Timer.into()),
             };
             if let Some(exit) = exit {

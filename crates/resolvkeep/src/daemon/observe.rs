@@ -41,6 +41,10 @@ impl Observer {
         }
     }
 
+    pub async fn next_causes(&mut self) -> Causes {
+        self.watcher.next_causes().await
+    }
+
     pub fn learn_from(&mut self, answer: &Input) {
         if let Input::NmAnswered(Ok(Some(view))) = answer
             && view.owner != self.nm_owner

@@ -31,7 +31,7 @@ pub async fn follow(
 ) -> Infallible {
     let alarm = Alarm::default();
     let mut watcher = Watcher::new(alarm.clone());
-    mounts::watch(alarm.clone());
+    mounts::watch(alarm);
     loop {
         let settings = match settings_and_daemon(sources) {
             Ok((current, _)) => current,
@@ -66,9 +66,9 @@ pub async fn follow(
             sleep(POLL_INTERVAL).await;
             continue;
         }
-        let mut causes = alarm.rung().await;
+        let mut causes = watcher.next_causes().await;
         for _ in 0..MOST_SETTLES {
-            match timeout(SETTLE, alarm.rung()).await {
+            match timeout(SETTLE, watcher.next_causes()).await {
                 Ok(more) => causes = causes.with(more),
                 Err(_) => break,
             }

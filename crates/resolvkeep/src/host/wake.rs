@@ -32,13 +32,22 @@ impl Alarm {
         }
     }
 
-    pub async fn rung(&self) -> Causes {
-        loop {
-            match self.shared.pending.swap(0, Ordering::SeqCst) {
-                0 => self.shared.bell.notified().await,
-                bits => return Causes { bits },
-            }
+    /// Has [`Self::bell`] return, though there is nothing to take.
+    pub fn ring_for_nothing(&self) {
+        self.shared.bell.notify_one();
+    }
+
+    /// Everything that it was rung for since the last call.
+    pub fn take(&self) -> Option<Causes> {
+        match self.shared.pending.swap(0, Ordering::SeqCst) {
+            0 => None,
+            bits => Some(Causes { bits }),
         }
+    }
+
+    /// Returns if there may be something to take.
+    pub async fn bell(&self) {
+        self.shared.bell.notified().await;
     }
 }
 

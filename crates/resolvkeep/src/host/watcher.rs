@@ -1,16 +1,35 @@
 //! Watching paths that may not exist yet, through the directories above them.
+//!
+//! The loop reads inotify itself. Waking it from another thread would add a third to each repair.
 
-use crate::machine::Cause;
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
+    future::pending,
+    io,
+    os::fd::{AsFd, OwnedFd},
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
-use notify::{Config, Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
+use nix::{
+    errno::Errno,
+    sys::inotify::{AddWatchFlags, InitFlags, Inotify, InotifyEvent, WatchDescriptor},
+};
 use resolvkeep_core::finding::{Code, Finding};
+use tokio::io::unix::AsyncFd;
 
 use super::wake::Alarm;
+use crate::machine::{Cause, Causes};
+
+const COMES_OR_GOES: AddWatchFlags = AddWatchFlags::IN_CREATE
+    .union(AddWatchFlags::IN_DELETE)
+    .union(AddWatchFlags::IN_DELETE_SELF)
+    .union(AddWatchFlags::IN_MOVE)
+    .union(AddWatchFlags::IN_MOVE_SELF);
+const CHANGES: AddWatchFlags = AddWatchFlags::IN_MODIFY
+    .union(AddWatchFlags::IN_ATTRIB)
+    .union(AddWatchFlags::IN_CLOSE_WRITE);
+/// A program that writes without pause may fill the queue as fast as we read it.
+const MOST_READS_AT_ONCE: usize = 16;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Interest {
@@ -39,29 +58,31 @@ impl Interest {
     }
 }
 
-#[derive(Default)]
-struct Shared {
-    interests: Vec<Interest>,
-    /// A watched directory has come or gone, so the watches are out of date.
-    stale: bool,
-}
-
 pub struct Watcher {
-    inotify: Option<RecommendedWatcher>,
-    shared: Arc<Mutex<Shared>>,
-    watched: BTreeSet<PathBuf>,
+    queue: Option<Queue>,
+    interests: Vec<Interest>,
+    /// A directory may have several paths, such as `/run` and `/var/run`.
+    watched: BTreeMap<WatchDescriptor, Vec<PathBuf>>,
+    /// A watched directory has come or gone, so the watches are out of date.
+    is_stale: bool,
     muted: Option<PathBuf>,
     failure: Option<String>,
     alarm: Alarm,
 }
 
+struct Queue {
+    inotify: Inotify,
+    /// A second descriptor of the same queue, for tokio to wait on.
+    readiness: AsyncFd<OwnedFd>,
+}
+
 impl Watcher {
     pub fn new(alarm: Alarm) -> Self {
-        let (shared, watched) = Default::default();
         Self {
-            inotify: None,
-            shared,
-            watched,
+            queue: None,
+            interests: Vec::new(),
+            watched: BTreeMap::new(),
+            is_stale: false,
             muted: None,
             failure: None,
             alarm,
@@ -70,22 +91,20 @@ impl Watcher {
 
     /// Returns true if any watch is new, since what happened before it began has to be looked for.
     pub fn watch(&mut self, interests: Vec<Interest>) -> bool {
-        let mut shared = lock(&self.shared);
-        if shared.interests == interests && !shared.stale && self.failure.is_none() {
+        let has_new_interests = self.interests != interests;
+        if !has_new_interests && !self.is_stale && self.failure.is_none() {
             return false;
         }
-        *shared = Shared {
-            interests: interests.clone(),
-            stale: false,
-        };
-        drop(shared);
-        self.failure = self.renew(&interests).err().map(|error| error.to_string());
-        self.failure.is_none()
+        self.interests = interests;
+        self.is_stale = false;
+        let before = self.watched.clone();
+        self.failure = self.renew().err().map(|error| error.to_string());
+        self.failure.is_none() && (has_new_interests || self.watched != before)
     }
 
     /// Makes the next [`Self::watch`] set every watch afresh, as it must after a mount.
     pub fn outdate(&mut self) {
-        lock(&self.shared).stale = true;
+        self.is_stale = true;
     }
 
     /// From the next [`Self::watch`] on, leaves out what lies in this directory.
@@ -103,77 +122,130 @@ impl Watcher {
         Some(Finding::new(Code::NoInotify, evidence, cure))
     }
 
-    fn renew(&mut self, interests: &[Interest]) -> notify::Result<()> {
-        let inotify = match &mut self.inotify {
-            Some(inotify) => inotify,
-            none => {
-                let (shared, alarm) = (Arc::clone(&self.shared), self.alarm.clone());
-                // By default every open is reported, our own reads included.
-                let kinds = EventKindMask::CORE | EventKindMask::ACCESS_CLOSE;
-                let config = Config::default().with_event_kinds(kinds);
-                none.insert(RecommendedWatcher::new(
-                    move |event| sort(event, &shared, &alarm),
-                    config,
-                )?)
+    /// Waits for an event of interest, or for the alarm. Cancelling it loses nothing.
+    pub async fn next_causes(&mut self) -> Causes {
+        loop {
+            self.read_events();
+            if let Some(causes) = self.alarm.take() {
+                return causes;
             }
-        };
-        // In this order a parent comes first, so a directory that appears meanwhile is not missed.
-        let wanted: BTreeSet<_> = interests
-            .iter()
-            .flat_map(|interest| {
-                interest
-                    .path
-                    .ancestors()
-                    .skip(usize::from(!interest.inside))
-            })
-            .filter(|&path| Some(path) != self.muted.as_deref())
-            .map(Path::to_owned)
-            .collect();
-        for path in std::mem::take(&mut self.watched) {
-            // The kernel has already dropped the watch of a directory that is gone.
-            if let Err(error) = inotify.unwatch(&path) {
-                tracing::debug!("cannot stop watching {}: {error}", path.display());
+            // Other programs' files must not keep signals and the bus from their turn.
+            tokio::task::yield_now().await;
+            tokio::select! {
+                () = readable(self.queue.as_ref()) => {}
+                () = self.alarm.bell() => {}
             }
         }
+    }
+
+    fn read_events(&mut self) {
+        for _ in 0..MOST_READS_AT_ONCE {
+            let Some(queue) = &self.queue else { return };
+            match queue.inotify.read_events() {
+                Ok(events) => {
+                    for event in events {
+                        self.sort(&event);
+                    }
+                }
+                Err(Errno::EAGAIN) => return,
+                Err(error) => {
+                    tracing::debug!("cannot read inotify's events, so we set it up again: {error}");
+                    self.queue = None;
+                    self.watched.clear();
+                    return self.lose_events();
+                }
+            }
+        }
+        // No new event may come to announce the rest.
+        self.alarm.ring_for_nothing();
+    }
+
+    fn sort(&mut self, event: &InotifyEvent) {
+        if event.mask.contains(AddWatchFlags::IN_Q_OVERFLOW) {
+            return self.lose_events();
+        }
+        let comes_or_goes = !event.mask.intersects(CHANGES);
+        for watched in self.watched.get(&event.wd).into_iter().flatten() {
+            let path = match &event.name {
+                Some(name) => watched.join(name),
+                None => watched.clone(),
+            };
+            for interest in &self.interests {
+                if interest.path.starts_with(&path) {
+                    self.is_stale |= comes_or_goes && (interest.inside || interest.path != path);
+                    self.alarm.ring(interest.cause);
+                } else if interest.inside && path.parent() == Some(&interest.path) {
+                    self.alarm.ring(interest.cause);
+                }
+            }
+        }
+    }
+
+    fn lose_events(&mut self) {
+        self.is_stale = true;
+        self.alarm.ring(Cause::LostEvents);
+    }
+
+    /// A watch that is still wanted stays in place, and misses nothing meanwhile.
+    fn renew(&mut self) -> io::Result<()> {
+        let Queue { inotify, .. } = match &mut self.queue {
+            Some(queue) => queue,
+            none => none.insert(Queue::open()?),
+        };
+        // In this order a parent comes first, so a directory that appears meanwhile is not missed.
+        let mut wanted = BTreeSet::new();
+        for interest in &self.interests {
+            let ancestors = interest
+                .path
+                .ancestors()
+                .skip(usize::from(!interest.inside));
+            wanted.extend(ancestors.filter(|&path| Some(path) != self.muted.as_deref()));
+        }
+        let before = std::mem::take(&mut self.watched);
+        let mut outcome = Ok(());
         for path in wanted {
-            match inotify.watch(&path, RecursiveMode::NonRecursive) {
-                Ok(()) => drop(self.watched.insert(path)),
-                Err(error) if matches!(error.kind, notify::ErrorKind::MaxFilesWatch) => {
-                    return Err(notify::Error::new(error.kind));
+            match inotify.add_watch(path, COMES_OR_GOES | CHANGES) {
+                Ok(watch) => self.watched.entry(watch).or_default().push(path.to_owned()),
+                Err(Errno::ENOSPC | Errno::ENOMEM) => {
+                    outcome = Err(io::Error::other("no watch is left"));
                 }
                 // It is missing, and its parent will tell us; or it is above us and not ours to read.
                 Err(_) => {}
             }
         }
-        Ok(())
-    }
-}
-
-/// Runs on the watcher's own thread, so that a busy `/etc` never wakes the loop.
-fn sort(event: notify::Result<Event>, shared: &Mutex<Shared>, alarm: &Alarm) {
-    let Shared { interests, stale } = &mut *lock(shared);
-    let Some(event) = event.ok().filter(|event| !event.need_rescan()) else {
-        *stale = true;
-        return alarm.ring(Cause::LostEvents);
-    };
-    let comes_or_goes = event.kind.is_create()
-        || event.kind.is_remove()
-        || matches!(
-            event.kind,
-            notify::EventKind::Modify(notify::event::ModifyKind::Name(_))
-        );
-    for path in &event.paths {
-        for interest in interests.iter() {
-            if interest.path.starts_with(path) {
-                *stale |= comes_or_goes && (interest.inside || interest.path != *path);
-                alarm.ring(interest.cause);
-            } else if interest.inside && path.parent() == Some(&interest.path) {
-                alarm.ring(interest.cause);
+        for (watch, paths) in before {
+            // The kernel has already dropped the watch of a directory that is gone.
+            if !self.watched.contains_key(&watch)
+                && let Err(error) = inotify.rm_watch(watch)
+            {
+                tracing::debug!("cannot stop watching {paths:?}: {error}");
             }
         }
+        outcome
     }
 }
 
-fn lock(shared: &Mutex<Shared>) -> MutexGuard<'_, Shared> {
-    shared.lock().unwrap_or_else(PoisonError::into_inner)
+impl Queue {
+    fn open() -> io::Result<Self> {
+        let inotify = Inotify::init(InitFlags::IN_NONBLOCK | InitFlags::IN_CLOEXEC)?;
+        let descriptor = inotify.as_fd().try_clone_to_owned()?;
+        #[allow(
+            deprecated,
+            reason = "that is for borrowed descriptors, and its successor is unsafe"
+        )]
+        let readiness = AsyncFd::with_interest(descriptor, tokio::io::Interest::READABLE)?;
+        Ok(Self { inotify, readiness })
+    }
+}
+
+/// Returns once for each time that events arrive. The caller then has to read them all.
+async fn readable(queue: Option<&Queue>) {
+    let Some(queue) = queue else {
+        return pending().await;
+    };
+    match queue.readiness.readable().await {
+        Ok(mut guard) => guard.clear_ready(),
+        // Only a runtime that is shutting down gives an error.
+        Err(_) => pending().await,
+    }
 }
