@@ -1,6 +1,6 @@
 //! A text with our edits undone.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 
 use super::{
     Rules, Server, line,
@@ -24,7 +24,7 @@ impl<'a> Document<'a> {
     pub fn parse(text: &'a [u8]) -> Self {
         let mut entries = Vec::new();
         let mut pins_stood_at = None;
-        let mut labels: HashMap<Vec<u8>, Addition> = HashMap::new();
+        let mut labels: BTreeMap<Vec<u8>, Addition> = BTreeMap::new();
         for raw in line::split(text) {
             match Mark::parse(raw) {
                 Some(Mark::Labels(addition, labelled)) => {
@@ -96,12 +96,11 @@ impl<'a> Document<'a> {
             .any(|entry| entry.held && line::server(entry.line).is_some())
     }
 
-    pub fn upstreams(&self, rules: &Rules) -> Vec<Server> {
+    pub fn upstreams(&self, rules: &Rules) -> impl Iterator<Item = Server> {
         let mut seen = HashSet::new();
         self.lines()
             .filter_map(line::server)
-            .filter(|server| !server.is_one_of(&rules.pins) && seen.insert(server.clone()))
-            .collect()
+            .filter(move |server| !server.is_one_of(&rules.pins) && seen.insert(server.clone()))
     }
 
     pub fn render(&self) -> Vec<u8> {

@@ -48,16 +48,19 @@ pub fn words(line: &[u8]) -> impl Iterator<Item = &[u8]> {
 }
 
 /// kubelet splits on every Unicode space, so a no-break space counts too.
+#[inline]
 fn space_width(bytes: &[u8]) -> Option<usize> {
-    let first = match *bytes.first()? {
-        ascii @ ..0x80 => char::from(ascii),
-        _ => bytes[..bytes.len().min(3)]
-            .utf8_chunks()
-            .next()?
-            .valid()
-            .chars()
-            .next()?,
-    };
+    match *bytes.first()? {
+        b' ' | b'\t'..=b'\r' => Some(1),
+        ..0x80 => None,
+        _ => unicode_space_width(bytes),
+    }
+}
+
+#[cold]
+fn unicode_space_width(bytes: &[u8]) -> Option<usize> {
+    let start = bytes[..bytes.len().min(3)].utf8_chunks().next()?;
+    let first = start.valid().chars().next()?;
     first.is_whitespace().then(|| first.len_utf8())
 }
 

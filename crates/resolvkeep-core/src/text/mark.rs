@@ -42,6 +42,9 @@ pub enum Mark<'a> {
 
 impl<'a> Mark<'a> {
     pub fn parse(comment: &'a [u8]) -> Option<Self> {
+        if !line::without_bom(comment).starts_with(PREFIX) {
+            return None;
+        }
         if let Some(switched_off) = read("off", comment) {
             return line::keyword(switched_off).map(|_| Self::Off(switched_off));
         }

@@ -19,15 +19,11 @@ impl Memory {
     /// `None` if the text has no upstream, and so teaches nothing.
     pub fn learn(text: &[u8], rules: &Rules) -> Option<Self> {
         let document = Document::parse(text);
-        let upstreams = document.upstreams(rules);
-        if upstreams.is_empty() {
+        let upstreams = document.upstreams(rules).take(MOST_LINES);
+        let mut kept: Vec<u8> = upstreams.flat_map(|server| server.line()).collect();
+        if kept.is_empty() {
             return None;
         }
-        let mut kept: Vec<u8> = upstreams
-            .iter()
-            .take(MOST_LINES)
-            .flat_map(Server::line)
-            .collect();
         let search = document
             .lines()
             .filter(|line| line::is_search_line(line))

@@ -69,7 +69,7 @@ pub fn each_server(text: &[u8]) -> impl Iterator<Item = Server> {
 
 /// The servers that are not pins, each once: the writer's own, or else the held ones.
 pub fn upstreams(text: &[u8], rules: &Rules) -> Vec<Server> {
-    Document::parse(text).upstreams(rules)
+    Document::parse(text).upstreams(rules).collect()
 }
 
 /// Whether the writer named a server, leaving aside every line that we added.

@@ -68,10 +68,12 @@ impl LastSeen {
             }
             _ if !text::has_networkmanager_header(text) => nms_servers.clear(),
             // Another writer may have added a line to NetworkManager's text.
-            Some(known) if nm.runtime.is_some() => nms_servers.retain(|server| {
-                known.contains(server)
-                    || text::each_server(nm.text()).any(|listed| listed == *server)
-            }),
+            Some(known) if nm.runtime.is_some() => {
+                let mut unknown = nms_servers.clone();
+                unknown.retain(|server| !known.contains(server));
+                let others = not_listed_by(nm, unknown);
+                nms_servers.retain(|server| !others.contains(server));
+            }
             _ => {}
         }
         Self {
@@ -82,9 +84,7 @@ impl LastSeen {
 
     /// The servers that NetworkManager gave, and has no more.
     pub fn given_up_by(&self, nm: &NmFiles) -> Vec<Server> {
-        let mut servers = self.nms_servers.clone().unwrap_or_default();
-        servers.retain(|server| !text::each_server(nm.text()).any(|listed| listed == *server));
-        servers
+        not_listed_by(nm, self.nms_servers.clone().unwrap_or_default())
     }
 
     pub fn without(&self, servers: &[Server], rules: &Rules) -> Self {
@@ -102,4 +102,15 @@ impl LastSeen {
             nms_servers: Some(nms_servers),
         }
     }
+}
+
+/// It reads NetworkManager's text once, and no further than it must.
+fn not_listed_by(nm: &NmFiles, mut servers: Vec<Server>) -> Vec<Server> {
+    for listed in text::each_server(nm.text()) {
+        if servers.is_empty() {
+            break;
+        }
+        servers.retain(|server| *server != listed);
+    }
+    servers
 }

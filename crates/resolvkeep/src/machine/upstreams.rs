@@ -34,8 +34,9 @@ impl Lookups<'_> {
     /// The servers for the local resolver to forward to. Behind a cache, they are the cache's.
     pub fn forwarders(self) -> Vec<Server> {
         let Surroundings { nm, resolved, .. } = self.surroundings;
-        let nms_servers = text::servers(nm.text());
-        let nm_has_a_cache = !nms_servers.is_empty() && nms_servers.iter().all(Server::is_loopback);
+        let mut nms_servers = text::each_server(nm.text()).peekable();
+        let nm_has_a_cache =
+            nms_servers.peek().is_some() && nms_servers.all(|server| server.is_loopback());
         let hidden_in: &[&[u8]] = if self.go_to_resolved() {
             &[&resolved.uplinks, &nm.no_stub]
         } else if nm_has_a_cache {
@@ -105,6 +106,8 @@ pub enum Holding {
 #[derive(Debug)]
 pub struct Forwarders {
     upstream_conf: Vec<u8>,
+    /// Those in `upstream_conf`, if we made it. Most looks find the same ones.
+    servers: Option<Vec<Server>>,
     lack: Lack,
 }
 
@@ -118,6 +121,7 @@ impl Forwarders {
         };
         Self {
             upstream_conf,
+            servers: None,
             lack: Lack::None,
         }
     }
@@ -134,7 +138,10 @@ impl Forwarders {
         self.lack = self.lack.after(now, is_lacking);
         if !servers.is_empty() || holding == Holding::Never || self.lack == Lack::Lasting {
             servers.retain(|server| !server.is_one_of(own_addresses));
-            self.upstream_conf = text::upstream_conf(&servers);
+            if self.servers.as_ref() != Some(&servers) {
+                self.upstream_conf = text::upstream_conf(&servers);
+                self.servers = Some(servers);
+            }
         }
     }
 
