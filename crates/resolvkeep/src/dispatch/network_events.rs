@@ -57,7 +57,9 @@ async fn follow_on_one_bus(queue: &Queue, record: &Record) -> zbus::Result<()> {
             }
         }
     };
+    // The subscription holds each reply until it is read, and a listing is large.
     tokio::select! {
+        biased;
         () = listen => {}
         () = follow_each_owner(&bus, inbox, queue, record) => {}
     }

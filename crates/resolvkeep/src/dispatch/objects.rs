@@ -56,19 +56,19 @@ pub struct Listing {
     pub position: Sequence,
 }
 
-/// The body of a listing. Each object is cut down as it is read: decoded whole, thousands of
-/// devices would take ten times the message's size.
+/// The body of a listing, with each object cut down and packed as JSON. Thousands of devices take
+/// ten megabytes as a message and more as values, so we never hold both.
 #[derive(Default, Type)]
 #[zbus(signature = "a{oa{sa{sv}}}")]
-struct Objects(BTreeMap<String, Value>);
+struct PackedObjects(Vec<(String, String)>);
 
-impl<'de> Deserialize<'de> for Objects {
+impl<'de> Deserialize<'de> for PackedObjects {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_map(Self::default())
     }
 }
 
-impl<'de> Visitor<'de> for Objects {
+impl<'de> Visitor<'de> for PackedObjects {
     type Value = Self;
 
     fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
@@ -77,8 +77,8 @@ impl<'de> Visitor<'de> for Objects {
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut entries: A) -> Result<Self, A::Error> {
         while let Some((path, interfaces)) = entries.next_entry::<OwnedObjectPath, Interfaces>()? {
-            self.0
-                .insert(path.to_string(), used_part(&interfaces, Empties::Dropped));
+            let object = used_part(&interfaces, Empties::Dropped);
+            self.0.push((path.to_string(), object.to_string()));
         }
         Ok(self)
     }
@@ -91,11 +91,16 @@ pub async fn list(bus: &Bus, owner: &str) -> zbus::Result<Listing> {
         .inner()
         .call_method("GetManagedObjects", &())
         .await?;
-    let Objects(objects) = reply.body().deserialize()?;
-    Ok(Listing {
-        objects,
-        position: reply.recv_position(),
-    })
+    let PackedObjects(packed) = reply.body().deserialize()?;
+    let position = reply.recv_position();
+    drop(reply);
+
+    let mut objects = BTreeMap::new();
+    for (path, json) in packed {
+        let object = serde_json::from_str(&json).map_err(std::io::Error::from)?;
+        objects.insert(path, shrunk(object));
+    }
+    Ok(Listing { objects, position })
 }
 
 /// Its reply comes after every signal that NetworkManager had due. Gives that reply's position.
@@ -121,7 +126,7 @@ pub fn decode(message: &Message) -> zbus::Result<Option<Signal>> {
         let args = signal.args()?;
         Signal::Changed {
             path: args.path.to_string(),
-            interfaces: used_part(&args.interfaces, Empties::Dropped),
+            interfaces: shrunk(used_part(&args.interfaces, Empties::Dropped)),
         }
     } else if let Some(signal) = InterfacesRemoved::from_message(message.clone()) {
         Signal::Removed {
@@ -147,25 +152,40 @@ enum Empties {
     Kept,
 }
 
-/// Vectors come first, so that each map is made with no room to spare.
 fn used_part(interfaces: &Interfaces, empties: Empties) -> Value {
-    let mut used_interfaces = Vec::new();
+    let mut object = Map::new();
     for (interface, properties) in interfaces {
-        let mut used = Vec::new();
+        let mut used = Map::new();
         for (name, variant) in properties {
             if Mirror::uses(interface, name) {
-                used.push((name.clone(), value(variant)));
+                used.insert(name.clone(), value(variant));
             }
         }
         if used.is_empty() {
             continue;
         }
         if empties == Empties::Dropped {
-            used.retain(|(_, value)| !is_empty(value));
+            used.retain(|_, value| !is_empty(value));
         }
-        used_interfaces.push((interface.clone(), Value::Object(Map::from_iter(used))));
+        object.insert(interface.clone(), used.into());
     }
-    Value::Object(Map::from_iter(used_interfaces))
+    object.into()
+}
+
+/// The same value, with no room to spare. A small map that has grown is half empty.
+fn shrunk(value: Value) -> Value {
+    match value {
+        Value::Object(entries) => entries
+            .into_iter()
+            .map(|(key, inner)| (key, shrunk(inner)))
+            .collect(),
+        Value::Array(items) => {
+            let mut exact = Vec::with_capacity(items.len());
+            exact.extend(items.into_iter().map(shrunk));
+            exact.into()
+        }
+        other => other,
+    }
 }
 
 /// D-Bus spells "no object" as `/`.
@@ -181,11 +201,10 @@ fn value(variant: &Variant) -> Value {
         Variant::ObjectPath(path) => path.as_str().into(),
         Variant::Variant(inner) => value(inner),
         Variant::Array(items) => items.iter().map(value).collect(),
-        Variant::Dict(entries) => {
-            let entry = |(key, inner)| Some((value(key).as_str()?.to_owned(), value(inner)));
-            let entries: Vec<_> = entries.iter().filter_map(entry).collect();
-            Value::Object(Map::from_iter(entries))
-        }
+        Variant::Dict(entries) => entries
+            .iter()
+            .filter_map(|(key, entry)| Some((value(key).as_str()?.to_owned(), value(entry))))
+            .collect(),
         // No variable is made from any other type.
         _ => Value::Null,
     }
