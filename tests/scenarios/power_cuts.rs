@@ -147,7 +147,7 @@ fn a_cut_after_many_unsynced_writes_brings_back_the_last_whole_text() {
 fn tear_our_file_after(prepare: &str, more_writes: impl Fn()) {
     let start = || Daemon::start_as(&format!("{ON_A_STALLED_DISK} resolvkeep run {FLAGS}"));
     // The kernel may write a file back by itself, and such a round shows nothing.
-    eventually("a cut leaves every text of ours unwritten", || {
+    for _ in 0..5 {
         start_afresh(prepare);
         // The second daemon must not clear the first one's old file away too soon.
         kill_the_traced(start());
@@ -155,8 +155,11 @@ fn tear_our_file_after(prepare: &str, more_writes: impl Fn()) {
         more_writes();
         kill_the_traced(second);
         cut_the_power("shutdown -f");
-        run("grep -rq resolvkeep /run/disk").code == 1 && file::read_existing(PATH).is_empty()
-    });
+        if run("grep -rq resolvkeep /run/disk").code == 1 && file::read_existing(PATH).is_empty() {
+            return;
+        }
+    }
+    panic!("no cut has left every text of ours unwritten");
 }
 
 fn tear_our_file(prepare: &str) {
@@ -199,15 +202,20 @@ fn a_stalled_fsync_holds_up_no_repair_no_change_and_no_watchdog() {
         host.boot();
         host.add_static_link();
         let systemd = UnixDatagram::bind("/run/notify").unwrap();
-        systemd.set_nonblocking(true).unwrap();
+        let (feed, feeds) = std::sync::mpsc::channel();
+        // A socket that nobody reads would soon block the daemon.
+        std::thread::spawn(move || {
+            let mut message = [0; 512];
+            while systemd.recv(&mut message).is_ok() {
+                if message.starts_with(b"WATCHDOG=1") && feed.send(()).is_err() {
+                    return;
+                }
+            }
+        });
         let daemon = Daemon::start_as(&format!(
             "env NOTIFY_SOCKET=/run/notify WATCHDOG_USEC=4000000 {ON_A_STALLED_DISK} \
              sh -c 'WATCHDOG_PID=$$ exec resolvkeep run'"
         ));
-        let is_fed = || {
-            let mut message = [0; 512];
-            systemd.recv(&mut message).is_ok() && message.starts_with(b"WATCHDOG=1")
-        };
         daemon.takes_role("claimed");
         for round in 2..5 {
             let server = format!("192.0.2.{round}");
@@ -216,8 +224,8 @@ fn a_stalled_fsync_holds_up_no_repair_no_change_and_no_watchdog() {
         }
         host.set_static_dns("dns", "203.0.113.53");
         host.is_pinned_before(&[ROUTER, "203.0.113.53"]);
-        while systemd.recv(&mut [0; 512]).is_ok() {}
-        eventually("the watchdog is fed", is_fed);
+        while feeds.try_recv().is_ok() {}
+        eventually("the watchdog is fed again", || feeds.try_recv().is_ok());
         assert!(file::leftovers().len() > 3);
         kill_the_traced(daemon);
     });
@@ -284,7 +292,7 @@ fn a_kept_file_gives_no_text_that_is_torn_known_or_a_users() {
 }
 
 #[test]
-fn a_restart_does_not_wait_for_the_disk() {
+fn a_restart_leaves_the_flush_to_the_next_daemon() {
     scenario(|_| {
         file::put(file::PATH, OLD);
         let mut strace = Daemon::start_as(&format!(
@@ -298,6 +306,39 @@ fn a_restart_does_not_wait_for_the_disk() {
         drop(strace);
         assert_eq!(file::leftovers().len(), 1);
         let _daemon = Daemon::start();
+        file::loses_its_leftovers();
+    });
+}
+
+#[test]
+fn a_late_writers_text_outlasts_the_tearing_of_its_merge() {
+    scenario(|_| {
+        file::put(file::PATH, OLD);
+        let daemon = Daemon::start_as(&format!("{ON_A_STALLED_DISK} resolvkeep run"));
+        let first_kept = format!("/etc/{}", file::leftovers()[0]);
+        daemon.logs("wrote");
+        file::put("/etc/resolvkeep/config.toml", "search = ['new.test']");
+        sh("resolvkeep reload");
+        kill_the_traced(daemon);
+        file::put(first_kept, "nameserver 192.0.2.8\n");
+        file::put(file::PATH, "");
+        let _daemon = Daemon::start();
+        assert_eq!(file::servers(), [PIN, "192.0.2.8"]);
+    });
+}
+
+#[test]
+fn an_old_file_on_a_read_only_disk_goes_with_the_next_write() {
+    scenario(|_| {
+        file::put(file::PATH, OLD);
+        kill_the_traced(Daemon::start_as(&format!(
+            "{ON_A_STALLED_DISK} resolvkeep run"
+        )));
+        sh("mount -o remount,bind,ro /etc");
+        let _daemon = Daemon::start();
+        throughout("it is there", || file::leftovers().len() == 1);
+        sh("mount -o remount,bind,rw /etc");
+        file::rename_in(OLD);
         file::loses_its_leftovers();
     });
 }

@@ -5,10 +5,7 @@ use std::{mem::take, path::Path};
 use resolvkeep_core::finding::Finding;
 
 use crate::{
-    host::{
-        state::State,
-        writer::{self, Leftover, OtherWriters, Writer},
-    },
+    host::writer::{self, Leftover, OtherWriters, Writer},
     machine::late::LateWrite,
 };
 
@@ -22,14 +19,20 @@ pub struct Leftovers {
 }
 
 impl Leftovers {
-    /// Also gives the rescued texts. Where there is a `state`, the caller holds its lock.
-    pub fn find(path: &Path, state: Option<&State>) -> (Self, Vec<LateWrite>) {
-        let other_writers = match state {
-            Some(_) => OtherWriters::LockedOut,
-            None => OtherWriters::Possible,
+    /// Brings back the old text if the file is torn. Also gives the rescued texts.
+    pub fn find(
+        path: &Path,
+        other_writers: OtherWriters,
+        writer: &mut Writer,
+    ) -> (Self, Vec<LateWrite>) {
+        let found = writer::find_leftovers(path, other_writers);
+        // First, since a displaced text is known by the whole file that took its place.
+        let mut leftovers = Self {
+            obstacle: writer.restore_if_torn(&found).err(),
+            ..Self::default()
         };
-        let (mut leftovers, mut texts) = (Self::default(), Vec::new());
-        for leftover in writer::find_leftovers(path, other_writers) {
+        let mut texts = Vec::new();
+        for leftover in found {
             match leftover.displaced_text(path) {
                 Some(text) => {
                     texts.push(text);
@@ -38,12 +41,15 @@ impl Leftovers {
                 None => leftovers.others.push(leftover),
             }
         }
+        if leftovers.obstacle.is_none() {
+            writer.discard(take(&mut leftovers.others));
+        }
         (leftovers, texts)
     }
 
     /// Does nothing once it has succeeded. Early in a boot, `/etc` may still be read-only.
     pub fn recover_from_a_power_cut(&mut self, writer: &mut Writer) {
-        if self.others.is_empty() {
+        if self.obstacle.is_none() {
             return;
         }
         self.obstacle = writer.restore_if_torn(&self.others).err();

@@ -23,6 +23,7 @@ use crate::{
         receipt::Receipt,
         resolved, systemd,
         wake::{Alarm, sleep_until},
+        writer::{OtherWriters, Writer},
     },
     log,
     machine::{Cause, Causes, Ending, Goal, Input, Machine, Start, unit},
@@ -35,7 +36,11 @@ pub async fn run(sources: &Sources, settings: Settings, on_stop: Goal) -> anyhow
         Some(state) => state.lock_for_daemon()?,
         None => None,
     };
-    let mut shell = Shell::new(sources, settings, Goal::Keep);
+    let other_writers = match lock {
+        Some(_) => OtherWriters::LockedOut,
+        None => OtherWriters::Possible,
+    };
+    let mut shell = Shell::new(sources, settings, Goal::Keep, other_writers);
     shell.performer.hold_lock(lock);
     mounts::watch(shell.alarm.clone());
     let ending = shell.drive(Some((signals, on_stop))).await?;
@@ -57,7 +62,7 @@ pub async fn run_once(
     settings: &Settings,
     goal: Goal,
 ) -> Result<Ending, Finding> {
-    let mut shell = Shell::new(sources, settings.clone(), goal);
+    let mut shell = Shell::new(sources, settings.clone(), goal, OtherWriters::Possible);
     let ending = shell.drive(None).await?;
     match shell.performer.writer.wait_for_disk() {
         Err(finding) if goal == Goal::Apply => return Err(finding),
@@ -81,16 +86,23 @@ struct Shell<'a> {
 }
 
 impl<'a> Shell<'a> {
-    fn new(sources: &'a Sources, settings: Settings, goal: Goal) -> Self {
+    fn new(
+        sources: &'a Sources,
+        settings: Settings,
+        goal: Goal,
+        other_writers: OtherWriters,
+    ) -> Self {
         let state = sources.state(&settings);
         let alarm = Alarm::default();
         let (answer_sender, answers) = mpsc::unbounded_channel();
         let (nm_client, nm_questions) = nm::Client::new(answer_sender.clone());
         let (resolved_client, resolved_requests) = resolved::Client::new(answer_sender.clone());
-        let (leftovers, rescued) = Leftovers::find(&settings.resolv_conf, state.as_ref());
+        let mut writer = Writer::new(&settings);
+        let (leftovers, rescued) =
+            Leftovers::find(&settings.resolv_conf, other_writers, &mut writer);
         let observer = Observer::new(state.clone(), alarm.clone());
         let performer = Performer::new(
-            &settings,
+            writer,
             state.clone(),
             alarm.clone(),
             nm_questions,

@@ -59,7 +59,7 @@ pub struct Performer {
 
 impl Performer {
     pub fn new(
-        settings: &Settings,
+        writer: Writer,
         state: Option<State>,
         alarm: Alarm,
         nm_questions: UnboundedSender<Option<Reload>>,
@@ -67,7 +67,6 @@ impl Performer {
         addresses: Addresses,
         leftovers: Leftovers,
     ) -> Self {
-        let writer = Writer::new(settings);
         writer.report_to(alarm.clone());
         Self {
             writer,

@@ -6,7 +6,10 @@ use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
-use resolvkeep_core::finding::{Code, Finding};
+use resolvkeep_core::{
+    escape::escape_path,
+    finding::{Code, Finding},
+};
 
 use crate::{
     host::{
@@ -96,8 +99,13 @@ fn flush(path: &Path, backlog: &Mutex<Backlog>) {
     };
     let failure = sync(path, last_failure).err();
     if failure.is_none() {
-        for old in superseded.drain(..) {
-            file::remove_or_warn(&old);
+        for old in std::mem::take(&mut superseded) {
+            match file::remove(&old) {
+                Ok(_) => {}
+                // Early in a boot. The flush after the next write tries again.
+                Err(error) if error.kind() == ErrorKind::ReadOnlyFilesystem => superseded.push(old),
+                Err(error) => tracing::warn!("cannot remove {}: {error}", escape_path(&old)),
+            }
         }
     }
 
