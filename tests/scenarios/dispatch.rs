@@ -456,3 +456,26 @@ fn a_slow_networkmanager_is_asked_for_its_objects_only_once() {
         });
     });
 }
+
+#[test]
+fn each_connection_makes_room_for_its_own_event() {
+    scenario(|host| {
+        add_script(&format!("{OURS}/10-hang"), "exec sleep 600");
+        host.boot();
+        host.add_static_link();
+        let dispatch = Process::start("resolvkeep -v dispatch");
+        dispatch.logs("event: up static0");
+        let mut round = 0;
+        eventually("the queue is full", || {
+            for _ in 0..200 {
+                round += 1;
+                nix::unistd::sethostname(format!("host{round}")).unwrap();
+                std::thread::sleep(std::time::Duration::from_millis(1));
+            }
+            dispatch.log().contains(" events are waiting")
+        });
+        // From 1.42, the loopback device has a connection too.
+        let connections = sh("nmcli -g UUID connection show --active").lines().count();
+        dispatch.logs(&format!("{} events are waiting", 1024 + connections));
+    });
+}

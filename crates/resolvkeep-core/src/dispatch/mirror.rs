@@ -153,6 +153,11 @@ impl Mirror {
             .collect()
     }
 
+    /// How many devices and VPNs are up.
+    pub fn connections_up(&self) -> usize {
+        self.pending_downs.len()
+    }
+
     /// Updates the copy, and returns the events that the signal stands for.
     pub fn apply(&mut self, signal: Signal) -> Vec<Event> {
         match signal {

@@ -151,7 +151,6 @@ impl<'a> Follower<'a> {
         if is_new {
             new_events.splice(..0, mirror.first_connectivity());
         }
-        queue.allow_extra(new_events.len());
         Self {
             bus,
             owner,
@@ -240,6 +239,7 @@ impl<'a> Follower<'a> {
                 announced.connections = self.mirror.announced();
             });
         }
+        self.queue.make_room_for(self.mirror.connections_up());
         for event in events {
             self.queue.push(event);
         }

@@ -69,9 +69,9 @@ impl Queue {
         )
     }
 
-    /// For the `up` of each device that is there at a start. A host may have thousands.
-    pub fn allow_extra(&self, events: usize) {
-        self.room.set(MOST_QUEUED + events);
+    /// A host may have thousands, and they all come up at once.
+    pub fn make_room_for(&self, connections: usize) {
+        self.room.update(|room| room.max(MOST_QUEUED + connections));
     }
 
     pub fn push(&self, event: Event) {
