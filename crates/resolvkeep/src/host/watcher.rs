@@ -1,6 +1,6 @@
 //! Watching paths that may not exist yet, through the directories above them.
 //!
-//! The loop reads inotify itself. Waking it from another thread would add a third to each repair.
+//! The loop reads inotify itself. Waking it from another thread would slow each repair.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
