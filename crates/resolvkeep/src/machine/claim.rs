@@ -89,6 +89,10 @@ enum Obstacle {
         /// Set once the config has changed.
         ends_at: Option<Instant>,
     },
+    /// The admin has just taken out a line that would have beaten our claim, and is about to reload.
+    AdminAtWork {
+        until: Instant,
+    },
     Unwritable {
         why: String,
         retry_at: Instant,
@@ -103,6 +107,8 @@ pub struct Claim {
     nm_wrote_through_links: bool,
     /// NetworkManager was not there to be asked when we looked for an earlier claim.
     is_unverified: bool,
+    /// At the last look, the config had a line that beats our drop-in.
+    would_have_lost: bool,
 }
 
 impl Claim {
@@ -112,6 +118,7 @@ impl Claim {
             obstacle: Obstacle::None,
             nm_wrote_through_links: false,
             is_unverified: false,
+            would_have_lost: false,
         }
     }
 
@@ -124,6 +131,7 @@ impl Claim {
             obstacle: Obstacle::None,
             nm_wrote_through_links: noted == Some(RcManager::File),
             is_unverified: false,
+            would_have_lost: false,
         }
     }
 
@@ -179,6 +187,7 @@ impl Claim {
     pub fn observed(&mut self, now: Instant, observation: &Observation, nm: &mut Nm) {
         let files = observation.nm();
         self.reconsider_refusal(now, &files.config, nm);
+        self.wait_for_the_admin(now, &files.config);
         let nm_keeps_off = nm
             .rc_manager()
             .is_none_or(|way| way == RcManager::Unmanaged);
@@ -244,6 +253,21 @@ impl Claim {
             self.obstacle = Obstacle::None;
             // Once we claim, we can no longer see how it would write under the new config.
             nm.ask_afresh();
+        }
+    }
+
+    /// A refusal has this wait too, but we do not try a claim for a link's sake that is sure to lose.
+    fn wait_for_the_admin(&mut self, now: Instant, config: &NmConfig) {
+        let has_made_way = self.would_have_lost && !would_lose(config);
+        self.would_have_lost = would_lose(config);
+        match self.obstacle {
+            Obstacle::None if has_made_way && self.stage == Stage::None => {
+                self.obstacle = Obstacle::AdminAtWork {
+                    until: now + ADMINS_RELOAD_WAIT,
+                };
+            }
+            Obstacle::AdminAtWork { until } if until <= now => self.obstacle = Obstacle::None,
+            _ => {}
         }
     }
 
@@ -339,7 +363,13 @@ impl Claim {
     }
 
     fn is_waiting_to_retry(&self, now: Instant) -> bool {
-        matches!(self.obstacle, Obstacle::Unwritable { retry_at, .. } if now < retry_at)
+        match self.obstacle {
+            Obstacle::Unwritable {
+                retry_at: until, ..
+            }
+            | Obstacle::AdminAtWork { until } => now < until,
+            Obstacle::None | Obstacle::Refused { .. } => false,
+        }
     }
 
     pub fn next_action(&self, now: Instant) -> Option<Action> {
@@ -410,6 +440,7 @@ impl Claim {
             (Stage::Signalled { until, .. }, _) => Some(*until),
             (Stage::None, Obstacle::Unwritable { retry_at, .. }) => Some(*retry_at),
             (_, Obstacle::Refused { ends_at, .. }) => *ends_at,
+            (_, Obstacle::AdminAtWork { until }) => Some(*until),
             _ => None,
         }
     }
@@ -424,7 +455,7 @@ impl Claim {
 
     pub fn warning(&self) -> Option<Finding> {
         match &self.obstacle {
-            Obstacle::None => None,
+            Obstacle::None | Obstacle::AdminAtWork { .. } => None,
             Obstacle::Refused { config, .. } => Some(claim_beaten(config)),
             Obstacle::Unwritable { why, .. } => {
                 let evidence = format!("cannot change {}: {why}", DropIn::PATH);
@@ -460,6 +491,53 @@ pub fn claim_beaten(config: &NmConfig) -> Finding {
                 format!("our claim did not take: {effect}"),
                 cure,
             )
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::machine::{AtPath, Causes, Surroundings};
+
+    fn with_admins_config(text: &str) -> Observation {
+        let mut surroundings = Surroundings::default();
+        let file = Path::new("/etc/NetworkManager/conf.d/admin.conf");
+        surroundings.nm.config.read(file, text);
+        Observation {
+            causes: Causes::default(),
+            file: Ok(AtPath::Missing),
+            link: None,
+            saved_link: None,
+            surroundings: Arc::new(surroundings),
+            state_is_whole: true,
+            is_watching: true,
+            shortcomings: Vec::new(),
+        }
+    }
+
+    #[test]
+    fn an_admin_who_makes_way_for_a_claim_gets_to_reload_first() {
+        #[expect(clippy::disallowed_methods, reason = "an Instant has no other source")]
+        let now = Instant::now();
+        let (mut claim, mut nm) = (Claim::none(), Nm::ignored());
+        claim.observed(
+            now,
+            &with_admins_config("[main]\nrc-manager=symlink"),
+            &mut nm,
+        );
+
+        let edited = with_admins_config("");
+        for (moment, stage) in [
+            (now, Stage::None),
+            (now + ADMINS_RELOAD_WAIT, Stage::Wanted),
+        ] {
+            claim.observed(moment, &edited, &mut nm);
+            claim.pursue(moment, &edited, &mut nm, None);
+            assert_eq!(*claim.stage(), stage);
+            assert_eq!(claim.deadline().is_some(), stage == Stage::None);
         }
     }
 }
