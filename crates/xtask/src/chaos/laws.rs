@@ -4,7 +4,7 @@ use anyhow::{bail, ensure};
 use resolvkeep_lab::{PIN, file};
 
 use super::{
-    exceptions::{Moment, allowed_texts},
+    exceptions::{Moment, allowed_texts, end_of_link_is_hidden},
     snapshot::{HAND_KEPT, Snapshot},
     world::{Admin, DaemonState, World},
 };
@@ -23,6 +23,9 @@ pub fn check(moment: &Moment) -> anyhow::Result<Option<&'static str>> {
 }
 
 fn is_as_without_us(moment: &Moment) -> anyhow::Result<Option<&'static str>> {
+    if end_of_link_is_hidden(moment) {
+        return Ok(Some("NetworkManager's text hides the end of a link"));
+    }
     let ours = moment.now.ours.view();
     ensure!(ours.link == moment.now.twin.view().link, "the links differ");
     let texts = allowed_texts(moment);
