@@ -68,6 +68,9 @@ pub struct Resolved {
     interfaces_have_servers: bool,
     /// resolved's files appear a moment before it is on the bus.
     absent_until: Option<Instant>,
+    /// It was not on the bus at our last refresh, which may then have done nothing. Early in a boot
+    /// it can have read its config, and have yet to join the bus.
+    may_have_missed_refresh: bool,
     restarts: Option<Restarts>,
     warnings: Vec<Finding>,
 }
@@ -81,6 +84,7 @@ impl Default for Resolved {
             is_outdated: true,
             interfaces_have_servers: true,
             absent_until: None,
+            may_have_missed_refresh: false,
             restarts: None,
             warnings: Vec::new(),
         }
@@ -169,6 +173,7 @@ impl Resolved {
             return Some(Action::ChangeResolvedDropIn(change));
         }
         if text.as_ref() != self.given_text() || self.would_restart_help(now, actual.as_ref()) {
+            self.may_have_missed_refresh = actual.is_none();
             self.step = Step::Refreshing(text);
             return Some(Action::RefreshResolved);
         }
@@ -199,7 +204,7 @@ impl Resolved {
             return false;
         }
         if self.strayed_to(actual).is_none() {
-            return matches!(self.given, Given::Text(_));
+            return matches!(self.given, Given::Text(_)) || self.may_have_missed_refresh;
         }
         // Straying is no fault of the text, so a restart helps each time, if not for long.
         let recent = self
@@ -344,5 +349,35 @@ impl Resolved {
 
     pub fn warnings(&self) -> &[Finding] {
         &self.warnings
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_that_joins_the_bus_late_with_its_old_config_is_restarted_once() {
+        #[expect(clippy::disallowed_methods, reason = "an Instant has no other source")]
+        let now = Instant::now();
+        let with_pin = |pin: [u8; 4]| Global::wanted(&[pin.into()], &[], &[], || None);
+        let (wanted, old) = (with_pin([127, 0, 0, 1]), with_pin([192, 0, 2, 1]));
+        let mut resolved = Resolved::default();
+        resolved.want(Some(wanted.clone()));
+        resolved.given = Given::Text(None);
+        let files = ResolvedFiles {
+            drop_in: Some(wanted.drop_in(&[])),
+            ..ResolvedFiles::default()
+        };
+        for (answer, is_refreshed) in [(None, true), (Some(old.clone()), true), (Some(old), false)]
+        {
+            resolved.answered(answer);
+            let action = resolved.next_action(now, &files);
+            assert_eq!(
+                matches!(action, Some(Action::RefreshResolved)),
+                is_refreshed
+            );
+            resolved.refreshed(now, Ok(()));
+        }
     }
 }
