@@ -104,6 +104,29 @@ pub fn unpacked(packages: &[&str]) -> anyhow::Result<PathBuf> {
     Ok(tree.join("usr"))
 }
 
+/// The path of a program from conda-forge. `cargo xtask test` asks for none.
+pub fn from_conda_forge(name: &str) -> anyhow::Result<PathBuf> {
+    Ok(programs_from_conda_forge(name)?.join(name))
+}
+
+/// The folder with the programs of a package, which may be `NAME=VERSION`.
+pub fn programs_from_conda_forge(name: &str) -> anyhow::Result<PathBuf> {
+    let prefix = cached(name, "conda-forge", |prefix| {
+        let mut micromamba = Command::new("micromamba");
+        micromamba.args([
+            "create",
+            "--quiet",
+            "--yes",
+            "--override-channels",
+            "--channel=conda-forge",
+            name,
+        ]);
+        check(micromamba.arg("--prefix").arg(prefix.join("env")))
+            .with_context(|| format!("{name} comes from conda-forge, which takes micromamba"))
+    })?;
+    Ok(prefix.join("env/bin"))
+}
+
 /// A folder that `build` fills once for each `recipe`, however many tests ask at the same time.
 pub fn cached(
     name: &str,
@@ -113,13 +136,14 @@ pub fn cached(
     let mut hasher = DefaultHasher::new();
     recipe.hash(&mut hasher);
     let cache = crate::target_folder().join("lab");
-    let folder = cache.join(format!("{name}-{:08x}", hasher.finish() as u32));
-    let done = folder.with_extension("done");
+    let name_and_recipe = format!("{name}-{:08x}", hasher.finish() as u32);
+    let folder = cache.join(&name_and_recipe);
+    let done = cache.join(format!("{name_and_recipe}.done"));
     if done.exists() {
         return Ok(folder);
     }
     fs::create_dir_all(&cache)?;
-    let lock = File::create(folder.with_extension("lock"))?;
+    let lock = File::create(cache.join(format!("{name_and_recipe}.lock")))?;
     lock.lock()?;
     if !done.exists() {
         eprintln!("Fetching {name} for the lab, into {}", folder.display());

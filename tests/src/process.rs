@@ -78,6 +78,20 @@ pub fn check(command: &mut Command) -> anyhow::Result<()> {
     Ok(())
 }
 
+/// Like [`check`], and gives what the command printed.
+pub fn output(command: &mut Command) -> anyhow::Result<String> {
+    let ran = command
+        .stderr(Stdio::inherit())
+        .output()
+        .map_err(|error| anyhow::anyhow!("{command:?}: {error}"))?;
+    anyhow::ensure!(
+        ran.status.success(),
+        "{command:?} ended with {}",
+        ran.status
+    );
+    Ok(String::from_utf8(ran.stdout)?.trim_end().to_owned())
+}
+
 /// Killed when dropped. If the test is failing by then, the end of its log is shown.
 pub struct Process {
     child: Child,
