@@ -1,10 +1,13 @@
 //! The few fields that we need from install-config.yaml and from the `Network` resource.
 
-use std::{borrow::Cow, net::IpAddr};
+use std::{
+    borrow::Cow,
+    net::{IpAddr, Ipv4Addr},
+};
 
 use ipnet::IpNet;
 use resolvkeep_core::settings::{LONGEST_LIST, parse_address, parse_domain, parse_network};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::{Problem, check_size, decode_text, family::Family};
 
@@ -14,6 +17,41 @@ pub const LARGEST: u64 = 16 << 20;
 pub const INSTALL_CONFIG: &str = "/opt/openshift/manifests/cluster-config.yaml";
 /// Where a bootstrap node has the `Network` resource.
 pub const NETWORK_CONFIG: &str = "/opt/openshift/manifests/cluster-network-02-config.yml";
+/// The machine network of an install-config that names none.
+pub const DEFAULT_MACHINE_NETWORK: IpNet =
+    IpNet::new_assert(IpAddr::V4(Ipv4Addr::new(10, 0, 0, 0)), 16);
+/// The keys under `platform` that we know by name.
+pub const PLATFORMS: &[&str] = &[
+    "alibabacloud",
+    "aws",
+    "azure",
+    "baremetal",
+    "external",
+    "gcp",
+    "ibmcloud",
+    "kubevirt",
+    "libvirt",
+    "none",
+    "nutanix",
+    "openstack",
+    "ovirt",
+    "powervs",
+    "vsphere",
+];
+const ON_PREMISE: [&str; 5] = ["baremetal", "nutanix", "openstack", "ovirt", "vsphere"];
+/// The spellings with an underscore are oVirt's.
+const VIP_KEYS: [&str; 10] = [
+    "apiVIPs",
+    "api_vips",
+    "ingressVIPs",
+    "ingress_vips",
+    "apiVIP",
+    "api_vip",
+    "ingressVIP",
+    "ingress_vip",
+    "dnsVIP",
+    "dns_vip",
+];
 
 /// What we take from install-config.yaml.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -28,71 +66,126 @@ pub struct InstallConfig {
     pub service_family: Option<Family>,
 }
 
+/// An install-config, with what it says of the platform.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Cluster {
+    /// Its domain, networks and VIPs.
+    pub config: InstallConfig,
+    /// One of [`PLATFORMS`]. `None` for any other, since nothing else may be quoted.
+    pub platform: Option<&'static str>,
+    /// The admin runs the load balancer, so no node holds a VIP.
+    pub has_user_managed_load_balancer: bool,
+}
+
 impl InstallConfig {
     /// Reads it plain, or from inside its ConfigMap.
     pub fn parse(bytes: &[u8]) -> Result<Self, Problem> {
-        let mut documents = documents(&decode(bytes)?)?;
-        if let Some(inner) = documents
+        Ok(Cluster::parse(bytes)?.config)
+    }
+
+    /// Returns true if the machine network is the installer's default, which is seldom the real one.
+    pub fn has_default_machine_network(&self) -> bool {
+        self.machine_networks
             .iter()
-            .find_map(|document| document["data"]["install-config"].as_str())
-        {
-            // Free the ConfigMap before parsing its content, so that only one is in memory.
-            let inner = inner.to_owned();
-            drop(documents);
-            let inside = |problem| Problem(format!("data.install-config: {problem}"));
-            documents = self::documents(&inner).map_err(inside)?;
-        }
-        let is_install_config = |document: &&Value| {
-            [
-                &document["networking"],
-                &document["baseDomain"],
-                &document["platform"],
-            ]
-            .iter()
-            .any(|field| !field.is_null())
-        };
-        let config = documents.iter().find(is_install_config).ok_or_else(|| {
-            Problem::new("it has no `networking` or `baseDomain`, and no `data.install-config`")
-        })?;
-        if !(config["networking"].is_object() || config["networking"].is_null()) {
+            .all(|network| *network == DEFAULT_MACHINE_NETWORK)
+    }
+}
+
+impl Cluster {
+    /// Reads an install-config, plain or from inside its ConfigMap.
+    pub fn parse(bytes: &[u8]) -> Result<Self, Problem> {
+        let config = install_config_in(bytes)?;
+        let networking = member(&config, "networking");
+        if !(networking.is_object() || networking.is_null()) {
             return Err(Problem::new("networking is not a mapping"));
         }
-
         let networking = |key: &str| Field {
             name: format!("networking.{key}"),
-            value: &config["networking"][key],
+            value: member(networking, key),
         };
         let mut machine_networks = networks(networking("machineNetwork"))?;
         if machine_networks.is_empty() {
             machine_networks = networks(networking("machineCIDR"))?;
         }
-        let mut vips = Vec::new();
-        for platform in config["platform"]
-            .as_object()
-            .into_iter()
-            .flat_map(|platforms| platforms.values())
-        {
-            for key in ["apiVIPs", "ingressVIPs", "apiVIP", "ingressVIP", "dnsVIP"] {
-                let field = Field {
-                    name: format!("platform.*.{key}"),
-                    value: &platform[key],
-                };
-                vips.extend(list(field, "an IP address", parse_address)?);
-                if vips.len() > LONGEST_LIST {
-                    return Err(Problem(format!("platform has over {LONGEST_LIST} VIPs")));
-                }
-            }
-        }
-        let name = config["metadata"]["name"]
-            .as_str()
-            .zip(config["baseDomain"].as_str());
+
+        let name = member(member(&config, "metadata"), "name").as_str();
+        let domain = name
+            .zip(member(&config, "baseDomain").as_str())
+            .and_then(|(name, base)| parse_domain(&format!("{name}.{base}")).ok());
+        let platforms = member(&config, "platform");
+        let platform = PLATFORMS
+            .iter()
+            .copied()
+            .find(|name| member(platforms, name).is_object());
+        let load_balancer = member(member(platforms, platform.unwrap_or("")), "loadBalancer");
         Ok(Self {
-            domain: name.and_then(|(name, base)| parse_domain(&format!("{name}.{base}")).ok()),
-            service_family: first_family(networking("serviceNetwork"))?,
-            machine_networks,
-            vips,
+            config: InstallConfig {
+                domain,
+                machine_networks,
+                vips: vips(platforms)?,
+                service_family: first_family(networking("serviceNetwork"))?,
+            },
+            platform,
+            has_user_managed_load_balancer: member(load_balancer, "type") == "UserManaged",
         })
     }
+
+    /// Returns true if each node runs CoreDNS, and the script that puts it first.
+    pub fn runs_a_resolver_on_each_node(&self) -> bool {
+        let is_on_premise = self.platform.is_some_and(|name| ON_PREMISE.contains(&name));
+        // On OpenStack the installer chooses the VIPs where the admin gives none.
+        is_on_premise && (!self.config.vips.is_empty() || self.platform == Some("openstack"))
+    }
+}
+
+fn install_config_in(bytes: &[u8]) -> Result<Value, Problem> {
+    let mut documents = documents(&decode(bytes)?)?;
+    if let Some(inner) = documents
+        .iter()
+        .find_map(|document| document["data"]["install-config"].as_str())
+    {
+        // Free the ConfigMap before parsing its content, so that only one is in memory.
+        let inner = inner.to_owned();
+        drop(documents);
+        let inside = |problem| Problem(format!("data.install-config: {problem}"));
+        documents = self::documents(&inner).map_err(inside)?;
+    }
+    let is_install_config = |document: &Value| {
+        ["networking", "baseDomain", "platform"]
+            .iter()
+            .any(|key| !member(document, key).is_null())
+    };
+    documents
+        .into_iter()
+        .find(is_install_config)
+        .ok_or_else(|| {
+            Problem::new("it has no `networking` or `baseDomain`, and no `data.install-config`")
+        })
+}
+
+fn vips(platforms: &Value) -> Result<Vec<IpAddr>, Problem> {
+    let mut vips = Vec::new();
+    for platform in platforms.as_object().into_iter().flat_map(Map::values) {
+        for key in VIP_KEYS {
+            let field = Field {
+                name: format!("platform.*.{key}"),
+                value: member(platform, key),
+            };
+            vips.extend(list(field, "an IP address", parse_address)?);
+            if vips.len() > LONGEST_LIST {
+                return Err(Problem(format!("platform has over {LONGEST_LIST} VIPs")));
+            }
+        }
+    }
+    Ok(vips)
+}
+
+/// The installer takes a key in any case, such as `apiVips`. Null if there is none.
+fn member<'a>(mapping: &'a Value, key: &str) -> &'a Value {
+    let mut members = mapping.as_object().into_iter().flatten();
+    let found = members.find(|(name, _)| name.eq_ignore_ascii_case(key));
+    found.map_or(&Value::Null, |(_, value)| value)
 }
 
 /// The cluster's primary family. `status` is empty until the bootstrap is over.
@@ -183,7 +276,7 @@ fn list<T>(
 ) -> Result<Vec<T>, Problem> {
     let entry = |name: String, value: &Value| {
         let (name, value) = if value.is_object() {
-            (name + ".cidr", &value["cidr"])
+            (name + ".cidr", member(value, "cidr"))
         } else {
             (name, value)
         };

@@ -43,6 +43,11 @@ fn yaml_past_a_limit_is_told_which() {
         ("-\n".repeat(524_289), "over 524288 values"),
         (long_tag + &"- !a!b c\n".repeat(1000), "or 64 MiB"),
         ("---\n".repeat(4097), "over 4096 documents"),
+        ("- a: 'b\nc'\n".repeat(256), "too little indent at line 511"),
+        (
+            format!("a: 'b{}'", "\nb".repeat(400_000)),
+            "too little indent",
+        ),
         ("- ".repeat(66), "nesting over 64 deep"),
         ("[".repeat(1000), "nesting over 64 deep"),
         (

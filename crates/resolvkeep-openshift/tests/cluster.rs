@@ -1,5 +1,5 @@
 use resolvkeep_openshift::{
-    cluster::{InstallConfig, hints, service_family},
+    cluster::{Cluster, InstallConfig, hints, service_family},
     node_ip::Family,
 };
 
@@ -115,4 +115,59 @@ fn a_hint_may_be_quoted_or_commented_out() {
     assert_eq!(hints(file), Ok(vec![[192, 0, 2, 1].into()]));
     assert_eq!(hints(b"# rack\rNODEIP_HINT=192.0.2.1\r"), hints(file));
     assert_eq!(hints(b"NODEIP_HINT=\n"), Ok(vec![]));
+}
+
+#[test]
+fn lines_that_go_on_with_too_little_indent_read_as_the_installer_reads_them() {
+    let (head, _) = PLAIN.split_once("pullSecret").unwrap();
+    let expected = InstallConfig::parse(PLAIN.as_bytes());
+    for tail in [
+        "pullSecret: '{\"auths\": {\n\"a\": \"it''s\",\n\t\"b\": \"é\"\n}}\n'\nsshKey: 'a\nb'\n",
+        "pullSecret: \"{\\\"auths\\\":\n\\\"a\\\nb\\\"}\"\n",
+        "pullSecret: '{\n\t\"a\": 1\n}'\n",
+        "a:\n  é:\n  - b: 'one\n two\n\nthree'\n    c: d\n",
+        "a:\n  b: [\none,\n  'two',\n{c:\nd}\n]\n",
+        "pullSecret: {\n\"auths\": {\n\"a\": 1\n}\n}\n",
+    ] {
+        for text in [format!("{head}{tail}"), format!("{tail}{head}")] {
+            for text in [text.replace('\n', "\r\n"), text] {
+                assert_eq!(InstallConfig::parse(text.as_bytes()), expected, "{text}");
+            }
+        }
+    }
+    let listed = PLAIN.replace("[192.0.2.5]", "[\n192.0.2.5\n]");
+    assert_eq!(InstallConfig::parse(listed.as_bytes()), expected);
+}
+
+#[test]
+fn each_spelling_that_the_installer_takes_is_read() {
+    let expected = InstallConfig::parse(PLAIN.as_bytes());
+    for (ours, theirs) in [
+        ("apiVIPs", "api_vips"),
+        ("apiVIPs: [192.0.2.5]", "api_vip: 192.0.2.5"),
+        ("ingressVIP", "ingress_vip"),
+        ("ingressVIP", "ingress_vips"),
+        ("apiVIPs", "apiVips"),
+        ("machineNetwork", "machinenetwork"),
+        ("cidr", "CIDR"),
+        ("baseDomain", "basedomain"),
+    ] {
+        let text = PLAIN.replace(ours, theirs);
+        assert_eq!(InstallConfig::parse(text.as_bytes()), expected, "{theirs}");
+    }
+}
+
+#[test]
+fn the_platform_is_named_only_if_we_know_it() {
+    for (platform, name, runs_a_resolver) in [
+        ("ovirt: {api_vip: 192.0.2.5}", Some("ovirt"), true),
+        ("openstack: {}", Some("openstack"), true),
+        ("vsphere: {}", Some("vsphere"), false),
+        ("none: {}", Some("none"), false),
+        ("SECRET: {apiVIP: 192.0.2.5}", None, false),
+    ] {
+        let cluster = Cluster::parse(format!("platform: {{{platform}}}").as_bytes()).unwrap();
+        assert_eq!(cluster.platform, name);
+        assert_eq!(cluster.runs_a_resolver_on_each_node(), runs_a_resolver);
+    }
 }

@@ -1,8 +1,9 @@
 //! YAML as plain values, within limits. Every scalar is a text, since that is all that we read.
 
+mod indent;
 mod lookahead;
 
-use std::collections::HashMap;
+use std::{borrow::Cow, collections::HashMap};
 
 use lookahead::{Lookahead, MOST_MARKS, Metered};
 use serde_json::{Map, Value};
@@ -16,26 +17,28 @@ const MOST_DOCUMENTS: usize = 4096;
 const LARGEST: usize = 64 << 20;
 const SIZE_OF_A_VALUE: usize = 128;
 
+/// Each mended indent costs another reading of the whole text. These bound them all together.
+const MOST_READINGS: usize = 256;
+const MOST_BYTES_READ: usize = 40 << 20;
+
 /// The parser's own messages may quote the input, so only their line is passed on.
 pub fn documents(text: &str) -> Result<Vec<Value>, Problem> {
-    let lookahead = Lookahead::default();
-    let mut reader = Reader {
-        parser: Parser::new(lookahead.meter(text)),
-        lookahead: &lookahead,
-        text,
-        anchors: HashMap::new(),
-        size: 0,
-        line: 1,
-    };
-    let mut documents = Vec::new();
+    let mut text = Cow::Borrowed(text);
+    let (mut readings, mut bytes_read) = (0, 0);
     loop {
-        match reader.next()? {
-            Event::StreamEnd => return Ok(documents),
-            Event::StreamStart | Event::DocumentStart | Event::DocumentEnd => {}
-            _ if documents.len() == MOST_DOCUMENTS => {
-                return Err(reader.problem(&format!("over {MOST_DOCUMENTS} documents")));
-            }
-            start => documents.push(reader.value(start, 0)?),
+        let lookahead = Lookahead::default();
+        let mut reader = Reader::new(&text, &lookahead);
+        let problem = match reader.documents() {
+            Ok(documents) => return Ok(documents),
+            Err(problem) => problem,
+        };
+        readings += 1;
+        bytes_read += text.len();
+        let room = MOST_BYTES_READ.saturating_sub(bytes_read);
+        let syntax_error = reader.syntax_error.filter(|_| readings < MOST_READINGS);
+        match syntax_error.and_then(|error| indent::mend(&text, &error, room)) {
+            Some(mended) => text = Cow::Owned(mended),
+            None => return Err(problem),
         }
     }
 }
@@ -53,9 +56,36 @@ struct Reader<'a> {
     anchors: HashMap<usize, Anchored>,
     size: usize,
     line: usize,
+    syntax_error: Option<ScanError>,
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
+    fn new(text: &'a str, lookahead: &'a Lookahead) -> Self {
+        Self {
+            parser: Parser::new(lookahead.meter(text)),
+            lookahead,
+            text,
+            anchors: HashMap::new(),
+            size: 0,
+            line: 1,
+            syntax_error: None,
+        }
+    }
+
+    fn documents(&mut self) -> Result<Vec<Value>, Problem> {
+        let mut documents = Vec::new();
+        loop {
+            match self.next()? {
+                Event::StreamEnd => return Ok(documents),
+                Event::StreamStart | Event::DocumentStart | Event::DocumentEnd => {}
+                _ if documents.len() == MOST_DOCUMENTS => {
+                    return Err(self.problem(&format!("over {MOST_DOCUMENTS} documents")));
+                }
+                start => documents.push(self.value(start, 0)?),
+            }
+        }
+    }
+
     fn next(&mut self) -> Result<Event, Problem> {
         self.lookahead.restart();
         let next = self.parser.next_token();
@@ -70,7 +100,9 @@ impl Reader<'_> {
             }
             Err(error) => {
                 self.line = error.marker().line();
-                Err(self.syntax_problem(&error))
+                let problem = self.syntax_problem(&error);
+                self.syntax_error = Some(error);
+                Err(problem)
             }
         }
     }
@@ -84,7 +116,9 @@ impl Reader<'_> {
         let lines = self.text.lines().take(self.line);
         let mut suspects = lines.skip(self.line.saturating_sub(2));
         let has_tab = |line: &str| line.trim_start_matches(' ').starts_with('\t');
-        if suspects.clone().any(has_tab) {
+        if error.info().starts_with("invalid indentation") {
+            self.problem("too little indent")
+        } else if suspects.clone().any(has_tab) {
             self.problem("a tab in the indent")
         } else if suspects.any(|line| line.contains('\u{a0}')) {
             self.problem("a no-break space")
