@@ -2,6 +2,7 @@
 
 mod candidate;
 mod choose;
+mod output;
 mod remembered;
 mod routes;
 
@@ -9,14 +10,14 @@ use std::net::IpAddr;
 
 pub use choose::{Choice, choose, choose_unexplained};
 use ipnet::IpNet;
+pub use output::{
+    Location, OUTPUT_FOLDER, PRIMARY_IP, REMOTE_WORKER, output_files, output_files_at,
+};
 pub use remembered::Remembered;
 use resolvkeep_core::settings::NodeIpSettings;
 
 use crate::cluster::InstallConfig;
 pub use crate::family::Family;
-
-/// The directory in which other programs look for the chosen addresses.
-pub const OUTPUT_FOLDER: &str = "/run/nodeip-configuration";
 
 /// The kernel's view of an address.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -133,36 +134,4 @@ impl Inputs {
             family,
         }
     }
-}
-
-/// The files of `runtimecfg node-ip set`. `None` is a file that must not be there.
-pub fn output_files(primary: IpAddr, secondary: Option<IpAddr>) -> [(String, Option<String>); 5] {
-    let both = secondary.map_or(primary.to_string(), |secondary| {
-        format!("{primary},{secondary}")
-    });
-    let drop_in = |unit, environment| {
-        let path = format!("/etc/systemd/system/{unit}.service.d/20-nodenet.conf");
-        (
-            path,
-            Some(format!("[Service]\nEnvironment={environment}\n")),
-        )
-    };
-    let bare = |name, address: Option<IpAddr>| {
-        (
-            format!("{OUTPUT_FOLDER}/{name}"),
-            address.map(|address| address.to_string()),
-        )
-    };
-    let chosen = || [primary].into_iter().chain(secondary);
-    [
-        drop_in(
-            "kubelet",
-            format!("\"KUBELET_NODE_IP={primary}\" \"KUBELET_NODE_IPS={both}\""),
-        ),
-        drop_in("crio", format!("\"CONTAINER_STREAM_ADDRESS={primary}\"")),
-        bare("ipv4", chosen().find(IpAddr::is_ipv4)),
-        bare("ipv6", chosen().find(IpAddr::is_ipv6)),
-        // Last, because others wait for it.
-        bare("primary-ip", Some(primary)),
-    ]
 }
