@@ -16,6 +16,7 @@ mod forged_signals;
 mod hand_kept;
 mod held_servers;
 mod installing;
+mod kubelets_address;
 mod labels;
 mod links;
 mod networkmanager;

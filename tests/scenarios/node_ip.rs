@@ -2,7 +2,7 @@
 
 use resolvkeep_lab::*;
 
-fn add_link(name: &str, addresses: &[&str]) {
+pub fn add_link(name: &str, addresses: &[&str]) {
     sh(&format!(
         "ip link add {name} type veth peer name {name}-peer; ip link set {name}-peer up; ip link set {name} up"
     ));
@@ -11,7 +11,7 @@ fn add_link(name: &str, addresses: &[&str]) {
     }
 }
 
-fn two_nics() {
+pub fn two_nics() {
     add_link("nic-a", &["192.0.2.50/24"]);
     add_link("nic-b", &["198.51.100.50/24"]);
     sh("ip route add default via 192.0.2.1");
@@ -86,6 +86,7 @@ fn dual_stack_follows_the_service_network_and_writes_runtimecfgs_files() {
                 sandbox::scratch().join("net.yml"),
                 format!("spec: {{serviceNetwork: [{services}]}}\nstatus: {{}}"),
             );
+            sh("rm -f /run/nodeip-configuration/primary-ip");
             assert_eq!(sh(node_ip), format!("{primary}\n{secondary}"));
             let drop_in = |unit| {
                 file::read(format!(
@@ -106,7 +107,9 @@ fn dual_stack_follows_the_service_network_and_writes_runtimecfgs_files() {
                 .map(|name| file::read(format!("/run/nodeip-configuration/{name}")));
             assert_eq!(bare, [primary, "192.0.2.50", "2001:db8::50"]);
         }
-        sh("resolvkeep node-ip --write --machine-network 192.0.2.0/24");
+        sh(
+            "rm /run/nodeip-configuration/primary-ip; resolvkeep node-ip --write --machine-network 192.0.2.0/24",
+        );
         assert!(!file::exists("/run/nodeip-configuration/ipv6"));
     });
 }
@@ -144,7 +147,7 @@ fn the_pin_follows_the_nodes_address_and_every_edit_is_reversible() {
         let daemon = Daemon::start();
         daemon.warns("no-node-ip");
         assert_eq!(file::servers(), ["192.0.2.1", "192.0.2.2", "192.0.2.3"]);
-        run("resolvkeep wait --timeout 0.2").exits(1, "no address to pin");
+        run("resolvkeep wait --timeout 0.2").exits(1, "no address to put first");
 
         two_nics();
         sh("resolvkeep wait --timeout 30");
@@ -203,26 +206,5 @@ fn a_new_address_is_not_lost_in_a_storm_of_routes() {
                 ip address flush dev nic-a; ip route add default via 198.51.100.1");
         });
         file::becomes(&["198.51.100.50", ROUTER]);
-    });
-}
-
-#[test]
-fn the_cluster_node_example_pins_the_address_and_sets_the_ready_flag() {
-    systemd_scenario(|host| {
-        let example = workspace().join("dist/cluster-node");
-        let machine = crate::units::boot_with_resolvkeep(
-            host,
-            &format!(
-                "{}
-                 install -D {example}/config.toml etc/resolvkeep/config.d/60-cluster-node.toml
-                 install -D -m644 {example}/ready.conf etc/systemd/system/resolvkeep-wait.service.d/ready.conf",
-                crate::units::KEEP_NM_OFF,
-                example = example.display()
-            ),
-        );
-        machine.sh("systemctl start network-online.target");
-        assert!(file::exists("/run/resolv-prepender-kni-conf-done"));
-        assert_eq!(file::servers(), ["192.0.2.50", ROUTER]);
-        assert!(file::text().contains("\nsearch cluster.test lab.test\n"));
     });
 }

@@ -26,7 +26,7 @@ pub fn of_text(text: &[u8], rules: &Rules) -> Vec<Finding> {
         let evidence = "a duplicate pin, a stale mark, `search` or `max_nameservers` needs an edit";
         add(Code::EditsPending, evidence, REPAIR);
     }
-    if has_option("rotate") && rules.keep_rotate {
+    if has_option("rotate") && rules.keep_rotate && !rules.pins.is_empty() {
         add(Code::RotateKept, rotate, "set `keep_rotate = false`");
     }
     if has_option("no-reload") {

@@ -45,6 +45,44 @@ fn network(description: &str) -> Network {
     network
 }
 
+/// Like [`network`], with the words `down`, `secondary`, `managed` and `later` after an address.
+fn listing(description: &str) -> Listing {
+    let Network { addresses, routes } = network(description);
+    let items = description
+        .split(", ")
+        .filter(|item| !item.contains("route"));
+    let details = items.map(|item| {
+        let mut details = Details::default();
+        details.cannot_carry_traffic = item.contains("down");
+        details.is_secondary = item.contains("secondary");
+        details.is_managed = item.contains("managed");
+        details.added_at = item.contains("later").into();
+        details
+    });
+    Listing::new(addresses.into_iter().zip(details).collect(), routes)
+}
+
+/// The decision about the last of these hosts, each of which follows the one before.
+fn after(hosts: &[&str], given: &str, kubelets: &str) -> Decision {
+    let kubelets: Vec<_> = kubelets
+        .split_whitespace()
+        .map(|word| word.parse().unwrap())
+        .collect();
+    let (inputs, mut remembered) = (inputs(given), Remembered::default());
+    let mut decision = Decision::default();
+    for host in hosts {
+        let question = Question {
+            inputs: &inputs,
+            kubelets: &kubelets,
+            goes_to_kubelet: false,
+            remembered: &remembered,
+        };
+        decision = decide(&listing(host), &question);
+        remembered.record(&inputs, decision.to_remember.clone());
+    }
+    decision
+}
+
 fn inputs(description: &str) -> Inputs {
     let mut settings = NodeIpSettings::default();
     for (kind, value) in description
@@ -199,14 +237,153 @@ fn the_short_way_makes_the_same_choice_on_every_small_host() {
                 .collect::<Vec<_>>()
                 .join(", ");
             let mut network = network(&description);
-            let mut expected = choose(&network, &inputs, &remembered);
-            expected.explanation.clear();
+            let kubelets = [[198, 51, 100, 5].into()];
+            let question = Question {
+                inputs: &inputs,
+                kubelets: if subset % 3 == 0 { &kubelets } else { &[] },
+                goes_to_kubelet: false,
+                remembered: &remembered,
+            };
+            let mut expected = decide(&(&network).into(), &question);
+            expected.choice.explanation.clear();
 
             network.addresses.retain(Address::can_affect_the_choice);
             network.routes.retain(Route::can_affect_the_choice);
-            let choice = choose_unexplained(&network, &inputs, &remembered);
-            assert_eq!(choice, expected, "{description}; {given}");
-            remembered.record(&inputs, choice.addresses().collect());
+            let decision = decide_unexplained(&(&network).into(), &question);
+            assert_eq!(decision, expected, "{description}; {given}");
+            remembered.record(&inputs, decision.to_remember);
         }
+    }
+}
+
+#[test]
+fn kubelets_address_beats_every_input_while_the_host_has_it() {
+    for (host, given, kubelets, expected) in [
+        (TWO_NICS, "net 10.0.0.0/24", "10.1.0.5", "10.1.0.5"),
+        (TWO_NICS, "hint 10.0.0.5", "10.1.0.5", "10.1.0.5"),
+        (TWO_NICS, "vip 10.0.0.2", "10.1.0.5", "10.1.0.5"),
+        (TWO_NICS, "", "10.9.0.5", "10.0.0.5"),
+        (
+            DUAL,
+            "net 10.0.0.0/24, net fd00::/64",
+            "fd00::5",
+            "fd00::5 10.0.0.5",
+        ),
+        (
+            "a fd00::5/64, a fd00::6/64 deprecated",
+            "net fd00::/64",
+            "fd00::6",
+            "fd00::6",
+        ),
+        (
+            "a fd00::5/64, a fd00::6/64 duplicate",
+            "net fd00::/64",
+            "fd00::6",
+            "fd00::5",
+        ),
+    ] {
+        assert_eq!(
+            answer(&after(&[host], given, kubelets).choice),
+            expected,
+            "{host} with {given}"
+        );
+    }
+}
+
+#[test]
+fn a_choice_is_final_only_if_no_address_could_fit_the_inputs_better() {
+    let both = "net 10.0.0.0/24, net 10.1.0.0/24";
+    for (given, is_final, expected) in [
+        (format!("{both}, vip 10.0.0.2"), false, "10.0.0.5"),
+        (
+            format!("{both}, hint 10.0.0.1, vip 10.1.0.2"),
+            false,
+            "10.0.0.5",
+        ),
+        (both.into(), false, "10.0.0.5"),
+        (format!("{both}, vip 10.1.0.2"), true, "10.1.0.5"),
+        ("net 10.0.0.0/8".into(), true, "10.1.0.5"),
+    ] {
+        let early = "b 10.1.0.5/24";
+        assert_eq!(after(&[early], &given, "").is_final, is_final, "{given}");
+        assert_eq!(
+            answer(&after(&[early, TWO_NICS], &given, "").choice),
+            expected,
+            "{given}"
+        );
+        assert!(after(&[early], &given, "10.1.0.5").is_final);
+    }
+}
+
+#[test]
+fn an_address_that_floats_or_cannot_carry_traffic_loses_even_if_it_came_first() {
+    let route = "a route fd00::/64 1";
+    for (own, other) in [
+        ("a 10.0.0.30/24", "a 10.0.0.20/24 secondary"),
+        ("a 10.0.0.30/24", "b 10.0.0.20/32"),
+        ("a 10.0.0.30/24", "b 10.0.0.20/24 down"),
+        ("a fd00::30/64", "a fd00::20/128"),
+        ("a fd00::30/128 managed", "a fd00::20/128"),
+        ("a fd00::30/64", "b fd00::20/64 down"),
+    ] {
+        let given = if own.contains(':') {
+            "net fd00::/64"
+        } else {
+            "net 10.0.0.0/24"
+        };
+        let hosts = [
+            format!("{other}, {route}"),
+            format!("{other}, {own}, {route}"),
+        ];
+        assert!(!after(&[&hosts[0]], given, "").is_final, "{other}");
+        let choice = after(&[&hosts[0], &hosts[1]], given, "").choice;
+        assert!(answer(&choice).ends_with("30"), "{:#?}", choice.explanation);
+    }
+    for own in [
+        "a fd00::30/64",
+        "a fd00::30/64 managed later",
+        "a fd00::30/128 managed later",
+    ] {
+        let host = format!("a fd00::20/64 later, {own}, {route}");
+        assert_eq!(
+            answer(&after(&[&host], "net fd00::/64", "").choice),
+            "fd00::30"
+        );
+    }
+}
+
+#[test]
+fn an_earlier_choice_survives_a_lost_carrier_and_coming_back_as_a_secondary() {
+    for later in [
+        "a 10.0.0.30/24 down, b 10.0.0.20/24",
+        "a 10.0.0.20/24, a 10.0.0.30/24 secondary",
+    ] {
+        let decision = after(&["a 10.0.0.30/24", later], "net 10.0.0.0/24", "");
+        assert_eq!(answer(&decision.choice), "10.0.0.30");
+    }
+}
+
+#[test]
+fn an_address_added_by_hand_floats_beside_a_managed_one_whatever_the_kernel_calls_it() {
+    for (host, given) in [
+        (
+            "a 10.0.0.20/24, a 10.0.0.30/24 managed secondary",
+            "net 10.0.0.0/24",
+        ),
+        ("a 10.0.0.20/25, a 10.0.0.30/24 managed", "net 10.0.0.0/24"),
+        ("a 10.0.0.20/25 later, a 10.0.0.30/24", "net 10.0.0.0/24"),
+        (
+            "a 10.0.0.20/24 managed secondary, a 10.0.0.30/24 managed",
+            "net 10.0.0.0/24",
+        ),
+        (
+            "a fd00::20/112, a fd00::30/64 managed later",
+            "net fd00::/64",
+        ),
+    ] {
+        assert!(
+            answer(&after(&[host], given, "").choice).ends_with("30"),
+            "{host}"
+        );
     }
 }

@@ -221,9 +221,10 @@ impl Settings {
         let mut pins: Vec<_> = self.nameservers.iter().filter_map(address).collect();
         pins.dedup();
         Rules {
+            // With no pin there is no order to defeat, and no cause to edit another writer's text.
+            keep_rotate: self.keep_rotate || pins.is_empty(),
             pins,
             search: self.search.clone(),
-            keep_rotate: self.keep_rotate,
             max_nameservers: self.max_nameservers,
         }
     }

@@ -2,7 +2,12 @@
 
 use std::net::{IpAddr, Ipv6Addr};
 
-use super::{Address, Condition, Family, Inputs, Network, Remembered, routes::Routes};
+use ipnet::IpNet;
+
+use super::{
+    Address, Condition, Family, Inputs, Listing, Question, is_local_only, listing::Standing,
+    routes::Routes,
+};
 
 const OVN_MASQUERADE: Ipv6Addr = Ipv6Addr::new(0xfd69, 0, 0, 0, 0, 0, 0, 2);
 const WORST: u64 = u64::MAX;
@@ -12,34 +17,45 @@ const WORST: u64 = u64::MAX;
 pub struct Criterion {
     pub score: u64,
     pub why: &'static str,
+    /// Meeting it makes an address a candidate. The others only choose among candidates.
+    is_a_reason: bool,
 }
 
 /// What every address is judged by.
 pub struct Evidence<'a> {
     pub routes: Routes<'a>,
     pub inputs: &'a Inputs,
+    pub kubelets: &'a [IpAddr],
+    pub goes_to_kubelet: bool,
     pub chosen_with_inputs: &'a [IpAddr],
     pub chosen_last: &'a [IpAddr],
 }
 
 impl<'a> Evidence<'a> {
-    pub fn gather(network: &'a Network, inputs: &'a Inputs, remembered: &'a Remembered) -> Self {
+    pub fn gather(listing: &'a Listing, question: &Question<'a>) -> Self {
         Self {
-            routes: Routes::index(&network.routes),
-            inputs,
-            chosen_with_inputs: remembered.chosen_with(inputs),
-            chosen_last: remembered.latest(),
+            routes: Routes::index(listing.routes()),
+            inputs: question.inputs,
+            kubelets: question.kubelets,
+            goes_to_kubelet: question.goes_to_kubelet,
+            chosen_with_inputs: question.remembered.chosen_with(question.inputs),
+            chosen_last: question.remembered.latest(),
         }
     }
 }
 
 pub struct Candidate<'a> {
     pub address: &'a Address,
+    pub standing: Standing,
     pub objection: Option<&'static str>,
-    /// Whether anything ties it to the cluster or to a default route.
-    pub is_plausible: bool,
-    /// It was chosen earlier with these inputs, and that choice stands.
-    pub is_settled: bool,
+    pub is_kubelets: bool,
+    /// It was chosen earlier with these inputs.
+    pub was_chosen: bool,
+    pub has_a_vip_in_its_subnet: bool,
+    /// kubelet has an address, which is neither this one nor one in its subnet.
+    pub is_far_from_kubelets: bool,
+    /// No address that is yet to come could fit the inputs better.
+    pub fits_the_inputs_best: bool,
     /// Most important first. None depends on the order in which interfaces came up.
     pub criteria: Vec<Criterion>,
 }
@@ -47,96 +63,115 @@ pub struct Candidate<'a> {
 impl<'a> Candidate<'a> {
     /// `primary_interface` is known when choosing for the second family.
     pub fn judge(
-        address: &'a Address,
+        (address, standing): (&'a Address, Standing),
         evidence: &Evidence,
         primary_interface: Option<u32>,
     ) -> Self {
-        let Evidence {
-            routes,
-            inputs,
-            chosen_with_inputs,
-            chosen_last,
-        } = evidence;
+        let Evidence { routes, inputs, .. } = evidence;
         let ip = address.net.addr();
         let subnet = routes.subnet_of(address);
-        let holding =
-            |others: &[IpAddr]| rank(others.iter().position(|other| subnet.contains(other)));
-        let unless = |holds: bool| if holds { 0 } else { WORST };
+        let holding = |others: &[IpAddr]| others.iter().position(|other| subnet.contains(other));
+        let (hint, vip) = (holding(&inputs.hints), holding(&inputs.vips));
+        let mut networks = inputs.machine_networks.iter();
+        let machine_network = networks.position(|network| network.contains(&ip));
         let default_route = routes.default_for(address);
-        let machine_network = rank(
-            inputs
-                .machine_networks
-                .iter()
-                .position(|network| network.contains(&ip)),
-        );
         // NetworkManager hands out metrics in the order of activation, so they are a last resort.
         let metric = default_route
             .filter(|_| inputs.machine_networks.is_empty())
             .map(|route| route.metric);
         let gateway = default_route.and_then(|route| route.gateway);
+        let is_kubelets = evidence.kubelets.contains(&ip);
+        // kubelet keeps what it is given, so for it no link counts as only flapping.
+        let is_ruled_out = evidence.goes_to_kubelet && standing == Standing::CannotCarryTraffic;
+        let was_chosen = evidence.chosen_with_inputs.contains(&ip) && !is_ruled_out;
+        let was_chosen_last = evidence.chosen_last.contains(&ip);
+        let has_subnet = subnet.prefix_len() < subnet.max_prefix_len();
+        let is_fit = match standing {
+            Standing::Own => true,
+            // It may be all that the node has in the VIPs' subnet, so the inputs come first.
+            Standing::Floating => has_subnet,
+            Standing::CannotCarryTraffic => false,
+        };
 
-        // A choice that matched none of the inputs was a stopgap, made before the right interface
-        // came up.
-        let mut given = inputs.hints.iter().chain(&inputs.vips).peekable();
-        let matches_inputs = given.peek().is_none()
-            || machine_network != WORST
-            || given.any(|address| subnet.contains(address));
-        let is_settled = matches_inputs && chosen_with_inputs.contains(&ip);
-
-        let reasons = [
-            (unless(is_settled), "was chosen earlier in this boot"),
-            (
+        // An earlier choice comes after all that the inputs say, so it stands only among equals.
+        let criteria = vec![
+            reason(unless(is_kubelets), "is kubelet's"),
+            reason(
                 rank(inputs.hints.iter().position(|&hint| hint == ip)),
                 "is the hint",
             ),
-            (holding(&inputs.hints), "has the hint in its subnet"),
-            (holding(&inputs.vips), "has a VIP in its subnet"),
-            (
-                unless(chosen_last.contains(&ip)),
-                "was chosen earlier in this boot",
+            // A link that flaps must not move the answer.
+            preference(
+                unless(is_fit || was_chosen),
+                "is its link's own, and can carry traffic",
             ),
-            (
+            reason(rank(hint), "has the hint in its subnet"),
+            reason(rank(vip), "has a VIP in its subnet"),
+            reason(
                 unless(primary_interface == Some(address.link)),
                 "is on the primary address's link",
             ),
-            (
-                machine_network,
+            reason(
+                rank(machine_network),
                 "is in the first machine network that the host is on",
             ),
-            (
+            reason(unless(was_chosen), "was chosen earlier in this boot"),
+            reason(unless(was_chosen_last), "was chosen earlier in this boot"),
+            preference(
+                unless(standing != Standing::Floating),
+                "is its link's own, and does not float",
+            ),
+            reason(
                 unless(default_route.is_some()),
                 "is on a link with a default route",
             ),
-        ];
-        let tie_breaks = [
-            (
+            preference(
                 metric.map_or(WORST, u64::from),
                 "has the default route with the lowest metric",
             ),
-            (unless(ip.is_ipv4()), "is IPv4"),
-            (
-                unless(subnet.prefix_len() < subnet.max_prefix_len()),
-                "has a subnet, unlike a VIP",
-            ),
-            (
+            preference(unless(ip.is_ipv4()), "is IPv4"),
+            preference(unless(has_subnet), "has a subnet, unlike a VIP"),
+            preference(
                 unless(gateway.is_some_and(|gateway| subnet.contains(&gateway))),
                 "has the gateway in its subnet",
             ),
-            (unless(!is_private(ip)), "is public"),
+            preference(unless(!is_private(ip)), "is public"),
         ];
-        let is_outside = !inputs.machine_networks.is_empty() && machine_network == WORST;
+        let is_outside = !inputs.machine_networks.is_empty() && machine_network.is_none();
+        let objection =
+            if is_kubelets && !is_local_only(ip) && address.condition != Condition::Duplicate {
+                None
+            } else {
+                objection(address, inputs)
+                    .or(is_outside.then_some("is outside the machine network"))
+            };
         Self {
             address,
-            is_settled,
-            objection: objection(address, inputs)
-                .or(is_outside.then_some("is outside the machine network")),
-            is_plausible: reasons.iter().any(|&(score, _)| score != WORST),
-            criteria: reasons
-                .into_iter()
-                .chain(tie_breaks)
-                .map(|(score, why)| Criterion { score, why })
-                .collect(),
+            standing,
+            objection,
+            is_kubelets,
+            was_chosen,
+            has_a_vip_in_its_subnet: vip.is_some(),
+            is_far_from_kubelets: evidence
+                .kubelets
+                .first()
+                .is_some_and(|kubelets| !subnet.contains(kubelets)),
+            fits_the_inputs_best: fits_best(ip, subnet, inputs),
+            criteria,
         }
+    }
+
+    /// Returns true if anything ties it to the cluster or to a default route.
+    pub fn is_plausible(&self) -> bool {
+        self.reasons().next().is_some()
+    }
+
+    fn reasons(&self) -> impl Iterator<Item = &'static str> {
+        let is_met = |criterion: &&Criterion| criterion.is_a_reason && criterion.score != WORST;
+        self.criteria
+            .iter()
+            .filter(is_met)
+            .map(|criterion| criterion.why)
     }
 
     /// The lower one wins.
@@ -160,7 +195,7 @@ impl<'a> Candidate<'a> {
 
     /// Returns true if it can be chosen, now or once it is no longer tentative.
     pub fn is_eligible(&self) -> bool {
-        self.objection.is_none() && self.is_plausible
+        self.objection.is_none() && self.is_plausible()
     }
 
     pub fn is_tentative(&self) -> bool {
@@ -172,11 +207,40 @@ impl<'a> Candidate<'a> {
     }
 
     pub fn best_reason(&self) -> &'static str {
-        self.criteria
-            .iter()
-            .find(|criterion| criterion.score != WORST)
-            .map_or("", |criterion| criterion.why)
+        self.reasons().next().unwrap_or_default()
     }
+}
+
+fn reason(score: u64, why: &'static str) -> Criterion {
+    Criterion {
+        score,
+        why,
+        is_a_reason: true,
+    }
+}
+
+fn preference(score: u64, why: &'static str) -> Criterion {
+    Criterion {
+        score,
+        why,
+        is_a_reason: false,
+    }
+}
+
+fn unless(holds: bool) -> u64 {
+    if holds { 0 } else { WORST }
+}
+
+/// Goes by the most telling input of its family: the first hint, VIP or machine network.
+fn fits_best(ip: IpAddr, subnet: IpNet, inputs: &Inputs) -> bool {
+    let is_of_its_family = |other: IpAddr| Family::of(other) == Family::of(ip);
+    let mut pointers = inputs.hints.iter().chain(&inputs.vips);
+    if let Some(first) = pointers.find(|&&other| is_of_its_family(other)) {
+        return subnet.contains(first);
+    }
+    let mut networks = inputs.machine_networks.iter();
+    let first = networks.find(|network| is_of_its_family(network.addr()));
+    first.is_none_or(|network| network.contains(&ip))
 }
 
 fn rank(index: Option<usize>) -> u64 {

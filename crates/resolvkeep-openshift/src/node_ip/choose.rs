@@ -5,8 +5,9 @@ use std::{collections::HashMap, net::IpAddr};
 use resolvkeep_core::escape::escape;
 
 use super::{
-    Address, Family, Inputs, Network, Remembered,
+    Address, Family, Inputs, Listing, Network, Remembered,
     candidate::{Candidate, Evidence},
+    listing::Standing,
 };
 
 /// The node's addresses, and why they won.
@@ -31,32 +32,73 @@ impl Choice {
     }
 }
 
-/// Chooses at most one address of each family. `docs/node-address.md` gives the rules.
-pub fn choose(network: &Network, inputs: &Inputs, remembered: &Remembered) -> Choice {
-    let evidence = Evidence::gather(network, inputs, remembered);
-    let rank = |primary_interface| ranked(&network.addresses, &evidence, primary_interface);
-    decide(&evidence, rank)
+/// What a choice goes by, besides the host's addresses.
+#[derive(Clone, Copy)]
+pub struct Question<'a> {
+    /// What the settings and the cluster say.
+    pub inputs: &'a Inputs,
+    /// The addresses that kubelet has been given, the primary first.
+    pub kubelets: &'a [IpAddr],
+    /// The answer is about to be given to kubelet.
+    pub goes_to_kubelet: bool,
+    /// The choices made earlier in this boot.
+    pub remembered: &'a Remembered,
 }
 
-/// The same choice as [`choose`] makes, with no explanation. It needs no memory for each address.
-pub fn choose_unexplained(network: &Network, inputs: &Inputs, remembered: &Remembered) -> Choice {
-    let evidence = Evidence::gather(network, inputs, remembered);
+/// A [`Choice`], and how far it can be relied on.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Decision {
+    /// The addresses.
+    pub choice: Choice,
+    /// The primary address is kubelet's, or the best that the inputs allow.
+    pub is_final: bool,
+    /// kubelet has a primary address, and it is not this one, since the host lacks it.
+    pub lacks_kubelets_address: bool,
+    /// So it is, and this one is in another subnet. kubelet's may only be moving to a bridge.
+    pub is_far_from_kubelets: bool,
+    /// There are VIPs, and no chosen address has one in its subnet.
+    pub is_outside_the_vips_subnets: bool,
+    /// The addresses to remember. One that floats or cannot carry traffic is only a stopgap.
+    pub to_remember: Vec<IpAddr>,
+}
+
+/// Chooses at most one address of each family. `docs/node-address.md` gives the rules.
+pub fn choose(network: &Network, inputs: &Inputs, remembered: &Remembered) -> Choice {
+    let question = Question {
+        inputs,
+        kubelets: &[],
+        goes_to_kubelet: false,
+        remembered,
+    };
+    decide(&network.into(), &question).choice
+}
+
+/// [`choose`], with all that the kernel and kubelet's files can tell.
+pub fn decide(listing: &Listing, question: &Question) -> Decision {
+    let evidence = Evidence::gather(listing, question);
+    let rank = |primary_interface| ranked(listing.addresses(), &evidence, primary_interface);
+    compare(&evidence, rank)
+}
+
+/// The same as [`decide`], with no explanation. It needs no memory for each address.
+pub fn decide_unexplained(listing: &Listing, question: &Question) -> Decision {
+    let evidence = Evidence::gather(listing, question);
     let rank = |primary_interface| {
-        let contenders = contenders(&network.addresses, &evidence, primary_interface);
+        let contenders = contenders(listing, &evidence, primary_interface);
         ranked(contenders, &evidence, primary_interface)
     };
-    Choice {
-        explanation: Vec::new(),
-        ..decide(&evidence, rank)
-    }
+    let mut decision = compare(&evidence, rank);
+    decision.choice.explanation = Vec::new();
+    decision
 }
 
 /// `rank` gives the candidates, best first, for a primary address on that interface.
-fn decide<'a>(evidence: &Evidence, rank: impl Fn(Option<u32>) -> Vec<Candidate<'a>>) -> Choice {
+fn compare<'a>(evidence: &Evidence, rank: impl Fn(Option<u32>) -> Vec<Candidate<'a>>) -> Decision {
     let inputs = evidence.inputs;
     let mut primaries = rank(None);
-    let family = inputs
-        .family
+    let family = kubelets_family(&primaries, evidence)
+        .or(inputs.family)
         .or_else(|| guess_primary_family(&primaries, evidence));
     let is_of_primary_family =
         |candidate: &Candidate| family.is_none_or(|family| candidate.family() == family);
@@ -72,7 +114,7 @@ fn decide<'a>(evidence: &Evidence, rank: impl Fn(Option<u32>) -> Vec<Candidate<'
     let has_family = |wanted| chosen().any(|candidate| candidate.family() == Family::of(wanted));
     let mut explanation = explain(&primaries, primary, "primary");
     explanation.extend(explain(&secondaries, secondary, "secondary"));
-    Choice {
+    let choice = Choice {
         primary: primary.map(Candidate::ip),
         secondary: secondary.map(Candidate::ip),
         awaits_tentative: best_is_tentative(&primaries)
@@ -82,12 +124,30 @@ fn decide<'a>(evidence: &Evidence, rank: impl Fn(Option<u32>) -> Vec<Candidate<'
             .iter()
             .all(|network| has_family(network.addr())),
         explanation,
+    };
+    let is_firm = |candidate: &&Candidate| {
+        candidate.standing == Standing::Own || candidate.was_chosen || candidate.is_kubelets
+    };
+    let kubelets = evidence.kubelets.first();
+    let lacks_kubelets_address = kubelets.is_some_and(|&kubelets| choice.primary != Some(kubelets));
+    let is_final = |primary: &Candidate| match kubelets {
+        Some(_) => !lacks_kubelets_address,
+        None => primary.fits_the_inputs_best && is_firm(&primary),
+    };
+    Decision {
+        choice,
+        is_final: primary.is_some_and(is_final),
+        lacks_kubelets_address,
+        is_far_from_kubelets: primary.is_some_and(|primary| primary.is_far_from_kubelets),
+        is_outside_the_vips_subnets: !inputs.vips.is_empty()
+            && !chosen().any(|candidate| candidate.has_a_vip_in_its_subnet),
+        to_remember: chosen().take_while(is_firm).map(Candidate::ip).collect(),
     }
 }
 
 /// Best first.
 fn ranked<'a>(
-    addresses: impl IntoIterator<Item = &'a Address>,
+    addresses: impl IntoIterator<Item = (&'a Address, Standing)>,
     evidence: &Evidence,
     primary_interface: Option<u32>,
 ) -> Vec<Candidate<'a>> {
@@ -97,15 +157,15 @@ fn ranked<'a>(
     candidates
 }
 
-/// The best eligible address of each kind that [`decide`] asks for. No other can affect it.
+/// The best eligible address of each kind that [`compare`] asks for. No other can affect it.
 fn contenders<'a>(
-    addresses: &'a [Address],
+    listing: &'a Listing,
     evidence: &Evidence,
     primary_interface: Option<u32>,
-) -> Vec<&'a Address> {
+) -> Vec<(&'a Address, Standing)> {
     let earlier = evidence.chosen_with_inputs.first().copied();
     let mut best: HashMap<_, (usize, Candidate)> = HashMap::new();
-    for (position, address) in addresses.iter().enumerate() {
+    for (position, address) in listing.addresses().enumerate() {
         let candidate = Candidate::judge(address, evidence, primary_interface);
         if !candidate.is_eligible() {
             continue;
@@ -123,20 +183,29 @@ fn contenders<'a>(
     let mut best: Vec<_> = best.into_values().collect();
     best.sort_by_key(|(position, _)| *position);
     best.into_iter()
-        .map(|(_, candidate)| candidate.address)
+        .map(|(_, candidate)| (candidate.address, candidate.standing))
         .collect()
 }
 
-/// Where the cluster states none: that of the earlier primary address if it is still usable, else
-/// that of the first hint or VIP if it has a usable address, else that of the best address.
+/// That of kubelet's primary address, while the host has it.
+fn kubelets_family(ranked: &[Candidate], evidence: &Evidence) -> Option<Family> {
+    let primary = *evidence.kubelets.first()?;
+    let mut eligible = ranked.iter().filter(|candidate| candidate.is_eligible());
+    eligible
+        .find(|candidate| candidate.ip() == primary)
+        .map(Candidate::family)
+}
+
+/// Where the cluster states none: that of the first hint or VIP if it has a usable address, else
+/// that of the earlier primary address if it is still usable, else that of the best address.
 fn guess_primary_family(ranked: &[Candidate], evidence: &Evidence) -> Option<Family> {
     let usable = || ranked.iter().filter(|candidate| candidate.is_usable());
     let earlier = evidence.chosen_with_inputs.first().copied();
     let Inputs { hints, vips, .. } = evidence.inputs;
     let hinted = hints.first().or(vips.first()).copied().map(Family::of);
     usable()
-        .find(|candidate| candidate.is_settled && Some(candidate.ip()) == earlier)
-        .or_else(|| usable().find(|candidate| Some(candidate.family()) == hinted))
+        .find(|candidate| Some(candidate.family()) == hinted)
+        .or_else(|| usable().find(|candidate| Some(candidate.ip()) == earlier))
         .or_else(|| usable().next())
         .map(Candidate::family)
         .or(hinted)
@@ -168,7 +237,7 @@ fn verdict(candidate: &Candidate, winner: Option<&Candidate>, title: &str) -> St
     if candidate.is_tentative() {
         return "is still tentative".into();
     }
-    if !candidate.is_plausible {
+    if !candidate.is_plausible() {
         return "matches no input, and its link has no default route".into();
     }
     match winner {

@@ -2,14 +2,16 @@
 
 mod candidate;
 mod choose;
+mod listing;
 mod output;
 mod remembered;
 mod routes;
 
 use std::net::IpAddr;
 
-pub use choose::{Choice, choose, choose_unexplained};
+pub use choose::{Choice, Decision, Question, choose, decide, decide_unexplained};
 use ipnet::IpNet;
+pub use listing::{Details, Listing};
 pub use output::{
     Location, OUTPUT_FOLDER, PRIMARY_IP, REMOTE_WORKER, output_files, output_files_at,
 };

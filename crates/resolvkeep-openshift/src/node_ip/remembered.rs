@@ -8,7 +8,7 @@ use super::Inputs;
 
 const MOST_KEPT: usize = 16;
 
-/// Latest first. With the same inputs a choice stands; with others it yields to a hint or a VIP.
+/// Latest first. A choice stands until an address comes that fits the inputs better.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Remembered {
     choices: Vec<Earlier>,

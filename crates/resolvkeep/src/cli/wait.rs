@@ -15,11 +15,7 @@ use resolvkeep_core::{
 
 use super::{Verdict, flags::host_name};
 use crate::{
-    host::{
-        bus::{self, Bus},
-        config::Sources,
-        dns, nm, own_unit, systemd,
-    },
+    host::{bus, config::Sources, dns, nm, own_unit, systemd},
     machine::{
         DropIn,
         nm::Presence,
@@ -54,7 +50,7 @@ pub fn wait(sources: &Sources, args: &Args) -> anyhow::Result<Verdict> {
         }
         let (settings, daemon) = settings_and_daemon(sources)?;
         let nm = if settings.is_system_file() {
-            ask_nm()?
+            nm::presence()?
         } else {
             Presence::Absent
         };
@@ -92,28 +88,6 @@ fn is_switched_off(sources: &Sources) -> anyhow::Result<bool> {
     Ok(state == "inactive" || is_masked)
 }
 
-fn ask_nm() -> anyhow::Result<Presence> {
-    let answer = bus::block_on(async {
-        match Bus::connect().await {
-            Ok(bus) => nm::ask(&bus).await,
-            // A busy boot can keep the bus from answering, with NetworkManager behind it.
-            Err(error) if bus::is_timeout(&error) => Err(error),
-            Err(error) => {
-                tracing::debug!("no bus: {error}");
-                Ok(None)
-            }
-        }
-    })?;
-    Ok(match answer {
-        Ok(Some(view)) => Presence::Present(view),
-        Ok(None) => Presence::Absent,
-        Err(error) => {
-            tracing::debug!("NetworkManager does not answer: {error}");
-            Presence::Unresponsive { last_way: None }
-        }
-    })
-}
-
 /// The role that the daemon has, or is about to take, by the machine's own rule.
 fn expected_role(survey: &Survey, daemon: Option<&Snapshot>, nm: &Presence) -> Role {
     let warnings = daemon.map_or(&[][..], |daemon| &daemon.warnings);
@@ -131,6 +105,7 @@ fn expected_role(survey: &Survey, daemon: Option<&Snapshot>, nm: &Presence) -> R
             .any(|warning| warning.code == Code::ClaimFailed),
         link: survey.link(),
         expects_late_write: false,
+        has_a_pin: !survey.rules.pins.is_empty(),
     };
     let (role, _) = role::decide(&facts(survey.settings, &survey.observation, known));
     role

@@ -9,7 +9,7 @@ use tokio::sync::mpsc::UnboundedSender;
 
 use crate::{
     host::{
-        netlink::{self, Uplinks},
+        netlink::{self, WatchedLinks},
         nm::pass_on,
         node_ip::{self, Chooser},
         state::State,
@@ -24,7 +24,7 @@ pub struct Addresses {
     state: Option<State>,
     alarm: Alarm,
     is_watched: bool,
-    uplinks: Uplinks,
+    watched_links: WatchedLinks,
     /// Serves where there is no state directory.
     remembered: Remembered,
 }
@@ -39,8 +39,8 @@ struct Question {
 
 impl Addresses {
     pub fn new(state: Option<State>, alarm: Alarm, answers: UnboundedSender<Input>) -> Self {
-        let uplinks = Uplinks::default();
-        let shared = uplinks.clone();
+        let watched_links = WatchedLinks::default();
+        let shared = watched_links.clone();
         let answer = move |question| {
             let before = cpu_time_of_this_thread();
             let choice = choose(question, &shared).map_err(|error| format!("{error:#}"));
@@ -52,7 +52,7 @@ impl Addresses {
             state,
             alarm,
             is_watched: false,
-            uplinks,
+            watched_links,
             remembered: Remembered::default(),
         }
     }
@@ -62,7 +62,7 @@ impl Addresses {
         let watch = if self.is_watched {
             Ok(())
         } else {
-            netlink::watch(self.alarm.clone(), self.uplinks.clone())
+            netlink::watch(self.alarm.clone(), self.watched_links.clone())
         };
         self.is_watched = watch.is_ok();
         self.worker.give(Question {
@@ -79,18 +79,17 @@ impl Addresses {
     }
 }
 
-fn choose(question: Question, uplinks: &Uplinks) -> anyhow::Result<AddressChoice> {
+fn choose(question: Question, watched_links: &WatchedLinks) -> anyhow::Result<AddressChoice> {
     question.watch?;
     let mut chooser = Chooser::new(&question.settings, question.state)?;
     chooser.remembered = question.remembered;
-    let network = chooser.look()?;
-    uplinks.learn(&network.routes);
-    let choice = chooser.choose_unexplained(&network);
+    let decision = chooser.decide_unexplained(watched_links)?;
     Ok(AddressChoice {
-        primary: choice.primary,
-        secondary: choice.secondary,
-        awaits_tentative: choice.awaits_tentative,
-        remembered: chooser.remembered_with(&choice),
+        primary: decision.choice.primary,
+        secondary: decision.choice.secondary,
+        awaits_tentative: decision.choice.awaits_tentative,
+        is_far_from_kubelets: decision.is_far_from_kubelets,
+        remembered: chooser.remembered_with(&decision),
     })
 }
 

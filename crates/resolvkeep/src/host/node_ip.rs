@@ -1,33 +1,37 @@
 //! Gathering what the choice of the node's address rests on, and remembering the choice.
 
-use crate::machine::Cause;
-use std::{io, path::Path};
+use std::{io, net::IpAddr, path::Path};
 
 use anyhow::Context;
 use resolvkeep_core::settings::{NodeIpSettings, parse_address};
 use resolvkeep_openshift::{
     Problem,
-    cluster::{self, InstallConfig},
-    node_ip::{Choice, Inputs, Network, Remembered, choose, choose_unexplained},
+    cluster::{self, Cluster, InstallConfig},
+    node_ip::{
+        Decision, Inputs, Listing, OUTPUT_FOLDER, PRIMARY_IP, Question, Remembered, decide,
+        decide_unexplained,
+    },
 };
 
 use super::{
     file,
     input::{self, Pipes},
-    netlink,
+    netlink::{self, WatchedLinks},
     state::{self, State},
     watcher::Interest,
 };
+use crate::machine::Cause;
 
 const HINT_FILE: &str = "/etc/default/nodeip-configuration";
-/// What kubelet was given, on a cluster node.
-const KUBELETS_ADDRESS: &str = "/run/nodeip-configuration/primary-ip";
 
 pub struct Chooser {
     inputs: Inputs,
+    /// Empty without an install-config.
+    pub cluster: Cluster,
     state: Option<State>,
     /// Serves where there is no state directory.
     pub remembered: Remembered,
+    pub goes_to_kubelet: bool,
 }
 
 /// Whether each of the files that the settings name may be a pipe.
@@ -52,25 +56,34 @@ impl Chooser {
         state: Option<State>,
         pipes: PipesFor,
     ) -> anyhow::Result<Self> {
-        let inputs = inputs(settings, pipes)?;
+        let (inputs, cluster) = inputs(settings, pipes)?;
         Ok(Self {
             inputs,
+            cluster,
             state,
             remembered: Remembered::default(),
+            goes_to_kubelet: false,
         })
     }
 
-    pub fn choose(&mut self) -> anyhow::Result<Choice> {
-        let network = self.look()?;
-        Ok(choose(&network, &self.inputs, &self.remembered))
+    pub fn knows_vips(&self) -> bool {
+        !self.inputs.vips.is_empty()
     }
 
-    pub fn choose_unexplained(&self, network: &Network) -> Choice {
-        choose_unexplained(network, &self.inputs, &self.remembered)
+    pub fn decide(&mut self) -> anyhow::Result<Decision> {
+        self.look(&WatchedLinks::default(), decide)
     }
 
-    /// Lists the host's network, and takes up any choice that another process has stored.
-    pub fn look(&mut self) -> anyhow::Result<Network> {
+    pub fn decide_unexplained(&mut self, watched: &WatchedLinks) -> anyhow::Result<Decision> {
+        self.look(watched, decide_unexplained)
+    }
+
+    /// Lists the host's network, and takes up any choice that another process has made.
+    fn look(
+        &mut self,
+        watched: &WatchedLinks,
+        decide: fn(&Listing, &Question) -> Decision,
+    ) -> anyhow::Result<Decision> {
         let stored = self
             .state
             .as_ref()
@@ -78,19 +91,40 @@ impl Chooser {
         if let Some(stored) = stored.and_then(|bytes| serde_json::from_slice(&bytes).ok()) {
             self.remembered = stored;
         }
-        netlink::read().context("cannot list the host's addresses")
+        let listing = netlink::read(watched).context("cannot list the host's addresses")?;
+        let question = Question {
+            inputs: &self.inputs,
+            kubelets: &kubelets_addresses(),
+            goes_to_kubelet: self.goes_to_kubelet,
+            remembered: &self.remembered,
+        };
+        Ok(decide(&listing, &question))
     }
 
-    pub fn remember(&mut self, choice: &Choice) {
-        self.remembered = self.remembered_with(choice);
+    pub fn remember(&mut self, decision: &Decision) {
+        self.remembered = self.remembered_with(decision);
         store(&self.remembered, self.state.as_ref());
     }
 
-    pub fn remembered_with(&self, choice: &Choice) -> Remembered {
+    pub fn remembered_with(&self, decision: &Decision) -> Remembered {
         let mut remembered = self.remembered.clone();
-        remembered.record(&self.inputs, choice.addresses().collect());
+        remembered.record(&self.inputs, decision.to_remember.clone());
         remembered
     }
+}
+
+/// What kubelet was given, the primary address first.
+fn kubelets_addresses() -> Vec<IpAddr> {
+    let address_in = |path: &str| {
+        let bytes = file::read(Path::new(path)).ok()?;
+        parse_address(String::from_utf8_lossy(&bytes).trim()).ok()
+    };
+    let Some(primary) = address_in(PRIMARY_IP) else {
+        return Vec::new();
+    };
+    let other_family = if primary.is_ipv4() { "ipv6" } else { "ipv4" };
+    let secondary = address_in(&format!("{OUTPUT_FOLDER}/{other_family}"));
+    [primary].into_iter().chain(secondary).collect()
 }
 
 /// Without root the choice cannot be stored, and is an answer all the same.
@@ -107,7 +141,7 @@ pub fn interests(settings: &NodeIpSettings) -> impl Iterator<Item = Interest> {
         cluster::INSTALL_CONFIG,
         cluster::NETWORK_CONFIG,
         HINT_FILE,
-        KUBELETS_ADDRESS,
+        PRIMARY_IP,
     ];
     let named = [&settings.install_config, &settings.network_config]
         .into_iter()
@@ -130,32 +164,33 @@ pub fn cluster_domain(settings: &NodeIpSettings) -> Option<String> {
         .domain
 }
 
-fn inputs(settings: &NodeIpSettings, pipes: PipesFor) -> anyhow::Result<Inputs> {
-    if *settings != NodeIpSettings::default() {
-        let install = settings
+fn inputs(settings: &NodeIpSettings, pipes: PipesFor) -> anyhow::Result<(Inputs, Cluster)> {
+    let (cluster, family) = if *settings == NodeIpSettings::default() {
+        (
+            read_if_there(cluster::INSTALL_CONFIG, Cluster::parse)?,
+            read_if_there(cluster::NETWORK_CONFIG, cluster::service_family)?,
+        )
+    } else {
+        let cluster = settings
             .install_config
             .as_ref()
-            .map(|path| read(path, pipes.install_config, InstallConfig::parse));
+            .map(|path| read(path, pipes.install_config, Cluster::parse));
         let family = settings
             .network_config
             .as_ref()
             .map(|path| read(path, pipes.network_config, cluster::service_family));
-        return Ok(Inputs::combine(
-            settings,
-            install.transpose()?.unwrap_or_default(),
-            family.transpose()?,
-        ));
-    }
-    let install = read_if_there(cluster::INSTALL_CONFIG, InstallConfig::parse)?;
-    let family = read_if_there(cluster::NETWORK_CONFIG, cluster::service_family)?;
-    let kubelets = file::read(Path::new(KUBELETS_ADDRESS)).unwrap_or_default();
-    let kubelets = parse_address(String::from_utf8_lossy(&kubelets).trim()).ok();
-    let hints = read_if_there(HINT_FILE, cluster::hints)?.unwrap_or_default();
-    let found = NodeIpSettings {
-        hint: kubelets.into_iter().chain(hints).collect(),
-        ..settings.clone()
+        (cluster.transpose()?, family.transpose()?)
     };
-    Ok(Inputs::combine(&found, install.unwrap_or_default(), family))
+    let cluster = cluster.unwrap_or_default();
+    let mut inputs = Inputs::combine(settings, cluster.config.clone(), family);
+    if inputs.hints.is_empty() {
+        match read_if_there(HINT_FILE, cluster::hints) {
+            Ok(hints) => inputs.hints = hints.unwrap_or_default(),
+            Err(error) if kubelets_addresses().is_empty() => return Err(error),
+            Err(error) => tracing::warn!("{error:#}; kubelet has its address all the same"),
+        }
+    }
+    Ok((inputs, cluster))
 }
 
 type Parse<T> = fn(&[u8]) -> Result<T, Problem>;

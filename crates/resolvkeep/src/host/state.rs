@@ -3,6 +3,7 @@
 use std::{
     fs::{self, File},
     io,
+    net::IpAddr,
     os::unix::fs::{MetadataExt, OpenOptionsExt},
     path::{Path, PathBuf},
     time::{Duration, Instant},
@@ -36,12 +37,14 @@ use crate::machine::{
 pub const STATE_DIRECTORY: &str = "/run/resolvkeep";
 pub const STATUS: &str = "status.json";
 pub const NODE_IP: &str = "node-ip.json";
+pub const KUBELET_HAS_WAITED: &str = "kubelet-has-waited";
 const UPSTREAMS: &str = "upstream.conf";
 const LOCK: &str = "lock";
 const NM_COPY: &str = "networkmanager.copy";
 const LINK_COPY: &str = "link.copy";
 const LAST_SEEN: &str = "last-seen.conf";
 const SOURCES: &str = "sources.json";
+const PINNED_ADDRESS: &str = "node-ip.pinned";
 const CLAIMED: &str = "claimed";
 const WAY_FILE: &[u8] = b"rc-manager=file\n";
 const WAY_SYMLINK: &[u8] = b"rc-manager=symlink\n";
@@ -159,7 +162,15 @@ impl State {
 
     fn remove_leftovers(&self) {
         for name in [
-            UPSTREAMS, STATUS, NM_COPY, LINK_COPY, LAST_SEEN, SOURCES, CLAIMED, NODE_IP,
+            UPSTREAMS,
+            STATUS,
+            NM_COPY,
+            LINK_COPY,
+            LAST_SEEN,
+            SOURCES,
+            CLAIMED,
+            NODE_IP,
+            PINNED_ADDRESS,
         ] {
             writer::remove_leftovers(&self.path(name));
         }
@@ -197,7 +208,13 @@ impl State {
                     RcManager::Symlink
                 }
             }),
+            node_address: self.pinned_node_address(),
         }
+    }
+
+    pub fn pinned_node_address(&self) -> Option<IpAddr> {
+        let bytes = self.read(PINNED_ADDRESS)?;
+        str::from_utf8(&bytes).ok()?.parse().ok()
     }
 
     pub fn store(&self, saved: &Saved, snapshot: Option<&Snapshot>) -> io::Result<()> {
@@ -225,6 +242,8 @@ impl State {
             }
         };
         self.save(CLAIMED, saved.claim.map(way))?;
+        let address = saved.node_address.map(|address| address.to_string());
+        self.save(PINNED_ADDRESS, address.as_ref().map(String::as_bytes))?;
         match snapshot {
             Some(snapshot) => self.save(STATUS, Some(&serde_json::to_vec_pretty(snapshot)?)),
             None => Ok(()),

@@ -8,7 +8,6 @@ use std::{
 use resolvkeep_core::{
     finding::{Code, Finding},
     settings::Settings,
-    text::Rules,
 };
 use resolvkeep_openshift::node_ip::Remembered;
 
@@ -17,7 +16,7 @@ use super::{
     throttle::Throttle,
     timing::{
         ADDRESS_REST_FACTOR, FAILURE_RETRY, LONGEST_ADDRESS_REST, LONGEST_ADDRESS_RETRY,
-        TENTATIVE_ADDRESS_TIMEOUT, back_off,
+        MOVING_ADDRESS_TIMEOUT, TENTATIVE_ADDRESS_TIMEOUT, back_off,
     },
 };
 
@@ -30,6 +29,8 @@ pub struct AddressChoice {
     pub secondary: Option<IpAddr>,
     /// A better address may come out of duplicate address detection.
     pub awaits_tentative: bool,
+    /// kubelet's address is gone, and this one is in another subnet.
+    pub is_far_from_kubelets: bool,
     /// What to record if this choice stands.
     pub remembered: Remembered,
 }
@@ -52,6 +53,10 @@ enum Progress {
     AwaitingTentative {
         until: Instant,
     },
+    /// kubelet's address may be on its way to a bridge, so another link's does not replace it yet.
+    AwaitingReturn {
+        until: Instant,
+    },
     Failed {
         why: String,
         failures: u32,
@@ -66,28 +71,61 @@ pub struct Address {
     /// The need that the question in flight will meet. `Need::None` if its answer no longer counts.
     in_flight: Option<Need>,
     throttle: Throttle,
-    pub current: Option<IpAddr>,
+    pub current: NodeAddress,
     /// The latest addresses that the node has had. The local resolver must not forward to them.
     pub recent: Vec<IpAddr>,
 }
 
-/// The finding for a pin that is the node's address, while the node has none.
-pub fn lack(settings: &Settings, rules: &Rules) -> Option<Finding> {
-    if !settings.pins_node_ip() || *rules != settings.rules(None) {
-        return None;
+/// What stands for "node-ip" among the pins.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum NodeAddress {
+    /// None has been chosen in this boot.
+    #[default]
+    Unknown,
+    Present(IpAddr),
+    /// It stays pinned until another replaces it. It is gone for some seconds when it moves to a
+    /// bridge, and a Go program that read the file without it would fail for five more.
+    Gone(IpAddr),
+}
+
+impl NodeAddress {
+    /// `pinned` is the address that was pinned until this choice.
+    pub fn after(pinned: Option<IpAddr>, chosen: Option<IpAddr>) -> Self {
+        match (chosen, pinned) {
+            (Some(chosen), _) => Self::Present(chosen),
+            (None, Some(pinned)) => Self::Gone(pinned),
+            (None, None) => Self::Unknown,
+        }
     }
-    let evidence = "the node has no address to pin yet";
-    Some(Finding::new(
-        Code::NoNodeIp,
-        evidence,
-        "see `resolvkeep node-ip --explain`",
-    ))
+
+    pub fn pin(self) -> Option<IpAddr> {
+        match self {
+            Self::Unknown => None,
+            Self::Present(address) | Self::Gone(address) => Some(address),
+        }
+    }
+
+    /// The finding for a pin that is the node's address, while the node has none.
+    pub fn lack(self, settings: &Settings) -> Option<Finding> {
+        let evidence = match self {
+            _ if !settings.pins_node_ip() => return None,
+            Self::Present(_) => return None,
+            Self::Unknown => "the node has no address to put first yet".into(),
+            Self::Gone(address) => {
+                format!("the node has no address to put first now, so {address} stays until it has")
+            }
+        };
+        let cure = "see `resolvkeep node-ip --explain`";
+        Some(Finding::new(Code::NoNodeIp, evidence, cure))
+    }
 }
 
 impl Address {
-    pub fn unchosen() -> Self {
+    /// `pinned` is what an earlier daemon of this boot had.
+    pub fn unchosen(pinned: Option<IpAddr>) -> Self {
         Self {
             need: Need::First,
+            current: NodeAddress::after(pinned, None),
             ..Self::default()
         }
     }
@@ -156,8 +194,21 @@ impl Address {
             self.progress = Progress::AwaitingTentative { until };
             return None;
         }
+        let until = match self.progress {
+            Progress::AwaitingReturn { until } => until,
+            _ => now + MOVING_ADDRESS_TIMEOUT,
+        };
+        let would_move = self
+            .current
+            .pin()
+            .is_some_and(|pin| Some(pin) != choice.primary);
+        if choice.is_far_from_kubelets && would_move && now < until {
+            self.progress = Progress::AwaitingReturn { until };
+            self.current = NodeAddress::after(self.current.pin(), None);
+            return None;
+        }
         self.progress = Progress::Chosen;
-        self.current = choice.primary;
+        self.current = NodeAddress::after(self.current.pin(), choice.primary);
         for address in [choice.primary, choice.secondary].into_iter().flatten() {
             self.recent.retain(|earlier| *earlier != address);
             self.recent.push(address);
@@ -185,7 +236,9 @@ impl Address {
             _ if self.in_flight.is_some() => None,
             _ if self.need != Need::None => self.throttle.rests_until(),
             Progress::Chosen => None,
-            Progress::AwaitingTentative { until } => Some(until),
+            Progress::AwaitingTentative { until } | Progress::AwaitingReturn { until } => {
+                Some(until)
+            }
             Progress::Failed { retry_at, .. } => Some(retry_at),
         }
     }
@@ -207,7 +260,7 @@ mod tests {
 
     #[expect(clippy::disallowed_methods, reason = "an Instant has no other source")]
     fn asked() -> (Address, Instant) {
-        let (mut address, now) = (Address::unchosen(), Instant::now());
+        let (mut address, now) = (Address::unchosen(None), Instant::now());
         assert!(address.next_action(now).is_some());
         (address, now)
     }
@@ -217,6 +270,7 @@ mod tests {
             primary: Some([192, 0, 2, last_byte].into()),
             secondary: None,
             awaits_tentative: false,
+            is_far_from_kubelets: last_byte > 100,
             remembered: Remembered::default(),
         };
         address.chosen(now, Ok(choice), cpu_time);
@@ -230,7 +284,7 @@ mod tests {
         answer(&mut address, now, 1, QUICK);
         assert!(address.next_action(now).is_some() && !address.is_awaited());
         answer(&mut address, now, 2, QUICK);
-        assert_eq!(address.current, Some([192, 0, 2, 2].into()));
+        assert_eq!(address.current.pin(), Some([192, 0, 2, 2].into()));
         assert_eq!(address.deadline(), None);
     }
 
@@ -239,11 +293,30 @@ mod tests {
         let (mut address, now) = asked();
         address.start_over();
         answer(&mut address, now, 1, QUICK);
-        assert!(address.current.is_none() && address.is_awaited());
+        assert!(address.current.pin().is_none() && address.is_awaited());
         assert!(address.next_action(now).is_some());
         address.forget();
         answer(&mut address, now, 1, QUICK);
-        assert!(address.current.is_none() && !address.is_awaited());
+        assert!(address.current.pin().is_none() && !address.is_awaited());
+    }
+
+    #[test]
+    fn another_links_address_replaces_kubelets_only_after_a_wait() {
+        let (mut address, now) = asked();
+        answer(&mut address, now, 1, QUICK);
+        address.outdate();
+        assert!(address.next_action(now).is_some());
+        answer(&mut address, now, 101, QUICK);
+        assert_eq!(address.current, NodeAddress::Gone([192, 0, 2, 1].into()));
+
+        let later = address.deadline().unwrap();
+        assert!(address.next_action(later).is_some());
+        answer(&mut address, later, 101, QUICK);
+        assert_eq!(
+            address.current,
+            NodeAddress::Present([192, 0, 2, 101].into())
+        );
+        assert_eq!(address.deadline(), None);
     }
 
     #[test]

@@ -149,7 +149,7 @@ impl Machine {
             link: Link::Unexamined,
             saved_link: SavedLink::InOrder,
             texts: Texts::new(saved.sources, saved.last_seen),
-            address: Address::unchosen(),
+            address: Address::unchosen(saved.node_address),
             nm,
             assessment: None,
             claim,
@@ -225,6 +225,7 @@ impl Machine {
                 if let Ok(choice) = &mut choice {
                     // A command cannot come back later.
                     choice.awaits_tentative &= self.goal == Goal::Keep;
+                    choice.is_far_from_kubelets &= self.goal == Goal::Keep;
                 }
                 let mut actions = look_again(Cause::OwnWrite);
                 if let Some(remembered) = self.address.chosen(now, choice, cpu_time)
@@ -291,7 +292,7 @@ impl Machine {
     }
 
     fn rules(&self) -> Rules {
-        self.settings.rules(self.address.current)
+        self.settings.rules(self.address.current.pin())
     }
 
     fn reload(&mut self, settings: Result<Settings, String>) -> Vec<Action> {

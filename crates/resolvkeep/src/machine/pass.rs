@@ -13,7 +13,7 @@ use resolvkeep_core::{
 };
 
 use super::{
-    Action, Cause, Goal, Machine, Observation, Pass, address,
+    Action, Cause, Goal, Machine, Observation, Pass,
     claim::Stage,
     file::File,
     link::{self, Link, SavedLink},
@@ -262,6 +262,7 @@ impl Machine {
             last_seen: self.texts.last_seen.clone(),
             upstream_conf,
             claim,
+            node_address: self.address.current.pin(),
         }
     }
 
@@ -287,7 +288,7 @@ impl Machine {
             self.nudges.warning(),
             self.address
                 .warning()
-                .or_else(|| address::lack(&self.settings, &self.rules())),
+                .or_else(|| self.address.current.lack(&self.settings)),
             self.store.warning(),
         ];
         let mut warnings = self.report.warnings().to_vec();

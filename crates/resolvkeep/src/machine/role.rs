@@ -2,7 +2,7 @@
 
 use resolvkeep_core::{
     role::{self, Facts, LinkPolicy, RcManager, Role},
-    settings::Settings,
+    settings::{Mode, Settings},
     text::{self, Origin},
 };
 
@@ -24,6 +24,8 @@ pub struct Knowledge<'a> {
     pub link: Option<&'a ObservedLink>,
     /// Someone may still add to the text, through a file that we have replaced.
     pub expects_late_write: bool,
+    /// False while the only pin is the node's address, and the node has had none.
+    pub has_a_pin: bool,
 }
 
 /// How we stand to NetworkManager and to a link.
@@ -46,6 +48,7 @@ impl Machine {
             claim_was_refused: self.claim.was_refused(),
             link: self.link.current(observation),
             expects_late_write: self.late.expects_write(),
+            has_a_pin: !self.rules().pins.is_empty(),
         };
         let mut facts = facts(&self.settings, observation, known);
         let nms_way = nms_own_way(observation.nm(), known);
@@ -144,8 +147,13 @@ pub fn facts(settings: &Settings, observation: &Observation, known: Knowledge) -
     let is_sure = claim_would_lose || *known.nm != Presence::Unasked;
     let mut nms_servers = text::each_server(files.text());
     let pins = settings.rules(None).pins;
+    let mode = match settings.mode {
+        // On a cluster node, the other writer's text has the very pin that we lack.
+        Mode::Follow if !known.has_a_pin => Mode::Auto,
+        mode => mode,
+    };
     Facts {
-        mode: settings.mode,
+        mode,
         is_system_file: settings.is_system_file(),
         belongs_to_resolved: known.link.is_some_and(|link| link.is_resolveds),
         is_nobodys_text: is_nobodys_text(observation, known),

@@ -1,6 +1,6 @@
 //! Keeping the state directory whole, also when someone removes it.
 
-use std::time::Instant;
+use std::{net::IpAddr, time::Instant};
 
 use resolvkeep_core::{finding::Finding, role::RcManager, status::Snapshot};
 
@@ -21,6 +21,8 @@ pub struct Saved {
     /// A second sign of our claim, for when someone removes the drop-in while we are down.
     /// It says how NetworkManager wrote the file until then.
     pub claim: Option<RcManager>,
+    /// The last address that was pinned for "node-ip".
+    pub node_address: Option<IpAddr>,
 }
 
 #[derive(Debug)]

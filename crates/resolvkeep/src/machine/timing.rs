@@ -73,6 +73,10 @@ pub const NM_PUBLISHING_TIME: Duration = Duration::from_millis(350);
 
 /// Longer than duplicate address detection takes. On an interface that is down it never ends.
 pub const TENTATIVE_ADDRESS_TIMEOUT: Duration = Duration::from_secs(3);
+/// Longer than an address is usually gone when it moves to a bridge, which takes a new lease.
+pub const MOVING_ADDRESS_TIMEOUT: Duration = Duration::from_secs(20);
+/// Links come up one after another, so `node-ip --wait` gives a better address this long to appear.
+pub const STOPGAP_ADDRESS_WAIT: Duration = Duration::from_secs(10);
 /// The kernel says that a link is down before it has removed the link's routes.
 pub const ROUTE_REMOVAL_TIME: Duration = Duration::from_millis(50);
 /// In a storm, choosing the node's address gets one part of a core in this many.

@@ -12,7 +12,7 @@ use resolvkeep_core::{
 use super::{Survey, look::shown};
 use crate::{
     host::writer,
-    machine::{DropIn, LinkEnd, address, claim, link, nudge},
+    machine::{DropIn, LinkEnd, claim, link, nudge},
 };
 
 impl Survey<'_> {
@@ -74,7 +74,7 @@ impl Survey<'_> {
         if nm.run_is_full && nm.drop_in.is_in_place() {
             findings.push(nudge::run_is_full());
         }
-        findings.extend(address::lack(self.settings, &self.rules));
+        findings.extend(self.node_address.lack(self.settings));
         if let Some(resolved) = &self.resolved {
             findings.extend(resolved.wanted.findings(resolved.actual.as_ref()));
         }

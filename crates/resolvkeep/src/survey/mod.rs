@@ -16,13 +16,17 @@ use resolvkeep_core::{
 };
 
 use crate::{
-    host::{bus, config::Sources, node_ip::Chooser, resolved, watcher::Interest, writer::Writer},
-    machine::{Observation, ObservedLink, address, link, upstreams::Lookups},
+    host::{
+        bus, config::Sources, netlink::WatchedLinks, node_ip::Chooser, resolved, state::State,
+        watcher::Interest, writer::Writer,
+    },
+    machine::{Observation, ObservedLink, address::NodeAddress, link, upstreams::Lookups},
 };
 
 pub struct Survey<'a> {
     pub settings: &'a Settings,
     pub rules: Rules,
+    pub node_address: NodeAddress,
     pub observation: Observation,
     handles: Handles,
     /// `None` where lookups do not go to resolved.
@@ -43,10 +47,10 @@ impl<'a> Survey<'a> {
 
     /// For a caller that has asked NetworkManager, whose config can depend on its version.
     pub fn inspect_with(sources: &Sources, settings: &'a Settings, nm_build: &NmBuild) -> Self {
-        let node_ip = if settings.pins_node_ip() {
-            choose_node_ip(sources, settings)
+        let node_address = if settings.pins_node_ip() {
+            node_address(sources, settings)
         } else {
-            None
+            NodeAddress::Unknown
         };
         let surroundings = Arc::new(surroundings(settings, nm_build));
         let (observation, handles) = look(
@@ -57,7 +61,8 @@ impl<'a> Survey<'a> {
         );
         let mut survey = Self {
             settings,
-            rules: settings.rules(node_ip),
+            rules: settings.rules(node_address.pin()),
+            node_address,
             observation,
             handles,
             resolved: None,
@@ -108,7 +113,7 @@ impl<'a> Survey<'a> {
                 .as_ref()
                 .is_some_and(|actual| state.wanted.is_met_by(actual))
         });
-        address::lack(self.settings, &self.rules).is_none()
+        self.node_address.lack(self.settings).is_none()
             && (in_the_file || self.belongs_to_resolved())
             && in_resolved
     }
@@ -129,17 +134,22 @@ impl<'a> Survey<'a> {
     }
 }
 
-fn choose_node_ip(sources: &Sources, settings: &Settings) -> Option<std::net::IpAddr> {
+fn node_address(sources: &Sources, settings: &Settings) -> NodeAddress {
+    let state = sources.state(settings);
+    let pinned = state.as_ref().and_then(State::pinned_node_address);
     let choose = || {
-        let mut chooser = Chooser::new(&settings.node_ip, sources.state(settings))?;
-        let network = chooser.look()?;
-        anyhow::Ok(chooser.choose_unexplained(&network))
+        Chooser::new(&settings.node_ip, state.clone())?.decide_unexplained(&WatchedLinks::default())
     };
-    match choose() {
-        Ok(choice) => choice.primary,
-        Err(error) => {
-            tracing::debug!("cannot choose the node's address: {error:#}");
-            None
-        }
-    }
+    let decision = choose().unwrap_or_else(|error| {
+        tracing::debug!("cannot choose the node's address: {error:#}");
+        Default::default()
+    });
+    // A daemon gives kubelet's address some time to come back, and only it knows when that is up.
+    let is_awaiting_return = decision.is_far_from_kubelets
+        && pinned.is_some_and(|pinned| Some(pinned) != decision.choice.primary)
+        && state.is_some_and(|state| state.running_daemon().is_some());
+    NodeAddress::after(
+        pinned,
+        decision.choice.primary.filter(|_| !is_awaiting_return),
+    )
 }

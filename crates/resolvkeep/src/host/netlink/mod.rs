@@ -1,5 +1,6 @@
 //! The host's addresses and routes, from the kernel. No privilege is needed.
 
+mod links;
 mod notices;
 
 use std::{
@@ -8,17 +9,18 @@ use std::{
 };
 
 use ipnet::IpNet;
+pub use links::WatchedLinks;
 use netlink_packet_core::{
     NLM_F_DUMP, NLM_F_DUMP_INTR, NLM_F_REQUEST, NetlinkBuffer, NetlinkMessage, NetlinkPayload,
 };
 use netlink_packet_route::{
     AddressFamily, RouteNetlinkMessage,
-    address::{AddressAttribute, AddressHeaderFlags, AddressMessage},
+    address::{AddressAttribute, AddressFlags, AddressHeaderFlags, AddressMessage, AddressScope},
     route::{RouteAddress, RouteAttribute, RouteHeader, RouteMessage, RouteType},
 };
 use netlink_sys::{Socket, SocketAddr, protocols::NETLINK_ROUTE};
-pub use notices::{Uplinks, watch};
-use resolvkeep_openshift::node_ip::{Address, Condition, Network, Route};
+pub use notices::watch;
+use resolvkeep_openshift::node_ip::{Address, Condition, Details, Listing, Route};
 
 const DUMP_ATTEMPTS: usize = 5;
 
@@ -30,57 +32,84 @@ struct Progress {
     was_interrupted: bool,
 }
 
-/// Leaves out the routes that cannot affect the choice of address.
-pub fn read() -> io::Result<Network> {
-    let address_query = RouteNetlinkMessage::GetAddress(AddressMessage::default());
+/// Leaves out the routes that cannot affect the choice of address. `watched` learns which links can.
+pub fn read(watched: &WatchedLinks) -> io::Result<Listing> {
+    let socket = Socket::new(NETLINK_ROUTE)?;
+    let mut addresses = list_addresses(&socket)?;
+    let mut carriers = links::Carriers::new(&socket, watched);
+    for (position, (address, details)) in (0..).zip(&mut addresses) {
+        // The kernel lists an interface's IPv4 addresses oldest first, and its IPv6 ones newest first.
+        details.added_at = if address.net.addr().is_ipv4() {
+            position
+        } else {
+            u32::MAX - position
+        };
+        if address.can_affect_the_choice() && !carriers.has_carrier(address.link)? {
+            details.cannot_carry_traffic = true;
+        }
+    }
+    drop(carriers);
     let route_query = RouteNetlinkMessage::GetRoute(RouteMessage::default());
-    Ok(Network {
-        addresses: dump(address_query, |message| match message {
-            RouteNetlinkMessage::NewAddress(message) => Vec::from_iter(address(&message)),
-            _ => Vec::new(),
-        })?,
-        routes: dump(route_query, |message| match message {
-            RouteNetlinkMessage::NewRoute(message) => {
-                let mut hops = routes(&message);
-                hops.retain(Route::can_affect_the_choice);
-                hops
-            }
-            _ => Vec::new(),
-        })?,
+    let routes = dump(&socket, route_query, |message| match message {
+        RouteNetlinkMessage::NewRoute(message) => {
+            let mut hops = routes(&message);
+            hops.retain(Route::can_affect_the_choice);
+            hops
+        }
+        _ => Vec::new(),
+    })?;
+    watched.learn_uplinks(&routes);
+    Ok(Listing::new(addresses, routes))
+}
+
+fn list_addresses(socket: &Socket) -> io::Result<Vec<(Address, Details)>> {
+    let query = RouteNetlinkMessage::GetAddress(AddressMessage::default());
+    dump(socket, query, |message| match message {
+        RouteNetlinkMessage::NewAddress(message) => {
+            Vec::from_iter(address(&message).map(|address| (address, details(&message))))
+        }
+        _ => Vec::new(),
     })
 }
 
-/// Lists one of the kernel's tables, and starts again if it changes meanwhile.
-fn dump<T>(
-    query: RouteNetlinkMessage,
-    convert: fn(RouteNetlinkMessage) -> Vec<T>,
-) -> io::Result<Vec<T>> {
+fn send(socket: &Socket, query: RouteNetlinkMessage, flags: u16) -> io::Result<()> {
     let mut request = NetlinkMessage::from(query);
-    request.header.flags = NLM_F_REQUEST | NLM_F_DUMP;
+    request.header.flags = NLM_F_REQUEST | flags;
     request.finalize();
     let mut bytes = vec![0; request.buffer_len()];
     request.serialize(&mut bytes);
+    socket.send_to(&bytes, &SocketAddr::new(0, 0), 0)?;
+    Ok(())
+}
 
-    let socket = Socket::new(NETLINK_ROUTE)?;
-    let mut entries = Vec::new();
-    for _ in 0..DUMP_ATTEMPTS {
-        entries.clear();
-        socket.send_to(&bytes, &SocketAddr::new(0, 0), 0)?;
-        let mut progress = Progress::default();
+/// Lists one of the kernel's tables.
+fn dump<T>(
+    socket: &Socket,
+    query: RouteNetlinkMessage,
+    convert: fn(RouteNetlinkMessage) -> Vec<T>,
+) -> io::Result<Vec<T>> {
+    until_undisturbed(|| {
+        send(socket, query.clone(), NLM_F_DUMP)?;
+        let (mut entries, mut progress) = (Vec::new(), Progress::default());
         while !progress.is_done {
             let (datagram, _) = socket.recv_from_full()?;
-            entries.extend(
-                parse(&datagram, &mut progress)?
-                    .into_iter()
-                    .flat_map(convert),
-            );
+            let messages = parse(&datagram, &mut progress)?;
+            entries.extend(messages.into_iter().flat_map(convert));
         }
+        Ok((entries, progress))
+    })
+}
+
+/// Lists again if the table has changed meanwhile.
+fn until_undisturbed<T>(mut list: impl FnMut() -> io::Result<(T, Progress)>) -> io::Result<T> {
+    for _ in 1..DUMP_ATTEMPTS {
+        let (entries, progress) = list()?;
         if !progress.was_interrupted {
             return Ok(entries);
         }
     }
     // A node that starts pods may never hold still, and kubelet needs an address all the same.
-    tracing::debug!("the addresses or routes changed during each of {DUMP_ATTEMPTS} listings");
+    let (entries, _) = list()?;
     Ok(entries)
 }
 
@@ -141,6 +170,21 @@ fn address(message: &AddressMessage) -> Option<Address> {
         label: label.or_else(interface_name).unwrap_or_default(),
         condition,
     })
+}
+
+fn details(message: &AddressMessage) -> Details {
+    let header = &message.header;
+    // NetworkManager adds the subnet's route by itself.
+    let is_networkmanagers = message.attributes.iter().any(|attribute| {
+        matches!(attribute, AddressAttribute::Flags(flags) if flags.contains(AddressFlags::Noprefixroute))
+    });
+    let mut details = Details::default();
+    details.cannot_carry_traffic = matches!(header.scope, AddressScope::Link | AddressScope::Host);
+    details.is_secondary = header.family == AddressFamily::Inet
+        && header.flags.contains(AddressHeaderFlags::Secondary);
+    details.is_managed =
+        is_networkmanagers || !header.flags.contains(AddressHeaderFlags::Permanent);
+    details
 }
 
 /// One for each next hop of an ordinary route in the main table.
@@ -225,6 +269,22 @@ mod tests {
             let datagram = frame(kind, 0, &(-libc::EPERM).to_ne_bytes());
             let error = parse(&datagram, &mut Progress::default()).unwrap_err();
             assert_eq!(error.raw_os_error(), Some(libc::EPERM));
+        }
+    }
+
+    #[test]
+    fn an_interrupted_dump_is_taken_again_but_not_for_ever() {
+        for (interruptions, expected) in [(0, 1), (2, 3), (usize::MAX, DUMP_ATTEMPTS)] {
+            let mut attempts = 0;
+            let list = || {
+                attempts += 1;
+                let progress = Progress {
+                    is_done: true,
+                    was_interrupted: attempts <= interruptions,
+                };
+                Ok((attempts, progress))
+            };
+            assert_eq!(until_undisturbed(list).unwrap(), expected);
         }
     }
 

@@ -1,21 +1,14 @@
 //! The kernel's notices of changes. On a cluster node, nearly all are about pods.
 
-use std::{
-    collections::HashSet,
-    io,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-};
+use std::io;
 
 use netlink_packet_core::{NLM_F_REPLACE, NetlinkBuffer, NetlinkMessage, NetlinkPayload};
-use netlink_packet_route::{
-    AddressFamily, RouteNetlinkMessage,
-    link::{LinkFlags, LinkHeader},
-};
+use netlink_packet_route::{AddressFamily, RouteNetlinkMessage, link::LinkHeader};
 use netlink_sys::{Socket, SocketAddr, protocols::NETLINK_ROUTE};
 use nix::libc;
 use resolvkeep_openshift::node_ip::Route;
 
-use super::{address, routes};
+use super::{WatchedLinks, address, links::LinkChange, routes};
 use crate::{
     host::wake::{Alarm, rest_in_a_storm},
     machine::{Cause, throttle::Throttle, timing::ROUTE_REMOVAL_TIME},
@@ -31,32 +24,13 @@ const MOST_AT_ONCE: usize = 512;
 /// A longer notice is cut, cannot be parsed, and so counts as news.
 const LONGEST_NOTICE: usize = 8192;
 
-/// The links that have had a default route since they were last down. When one goes down its IPv4
-/// routes go too, and the kernel sends no notice of that.
-#[derive(Clone, Default)]
-pub struct Uplinks(Arc<Mutex<HashSet<u32>>>);
-
-impl Uplinks {
-    pub fn learn(&self, routes: &[Route]) {
-        let defaults = routes
-            .iter()
-            .filter(|route| route.destination.prefix_len() == 0);
-        self.lock().extend(defaults.map(|route| route.link));
-    }
-
-    fn lock(&self) -> MutexGuard<'_, HashSet<u32>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
 /// From now on, wakes the loop at each change that can affect the choice of the node's address.
-pub fn watch(alarm: Alarm, uplinks: Uplinks) -> io::Result<()> {
-    let mut socket = Socket::new(NETLINK_ROUTE)?;
-    socket.bind(&SocketAddr::new(0, GROUPS as u32))?;
+pub fn watch(alarm: Alarm, watched: WatchedLinks) -> io::Result<()> {
+    let socket = subscribe(GROUPS)?;
     let listen = move || {
         let mut throttle = Throttle::default();
         loop {
-            match wait_for_notices(&socket, &uplinks) {
+            match wait_for_notices(&socket, |notice| is_news(notice, &watched)) {
                 Ok(Batch::HasNews) => alarm.ring(Cause::Addresses),
                 Ok(Batch::Irrelevant) => {}
                 Err(error) => {
@@ -70,14 +44,20 @@ pub fn watch(alarm: Alarm, uplinks: Uplinks) -> io::Result<()> {
     thread.spawn(listen).map(drop)
 }
 
+pub fn subscribe(groups: i32) -> io::Result<Socket> {
+    let mut socket = Socket::new(NETLINK_ROUTE)?;
+    socket.bind(&SocketAddr::new(0, groups as u32))?;
+    Ok(socket)
+}
+
 #[derive(PartialEq, Eq)]
-enum Batch {
+pub enum Batch {
     HasNews,
     Irrelevant,
 }
 
 /// Waits for one notice, and takes those behind it too.
-fn wait_for_notices(socket: &Socket, uplinks: &Uplinks) -> io::Result<Batch> {
+pub fn wait_for_notices(socket: &Socket, is_news: impl Fn(&[u8]) -> bool) -> io::Result<Batch> {
     let mut batch = Batch::Irrelevant;
     let mut notice = Vec::with_capacity(LONGEST_NOTICE);
     for count in 0..MOST_AT_ONCE {
@@ -86,7 +66,7 @@ fn wait_for_notices(socket: &Socket, uplinks: &Uplinks) -> io::Result<Batch> {
         match socket.recv(&mut notice, flags) {
             // Parsing is most of the cost of a storm.
             Ok(_) if batch == Batch::HasNews && !is_about_a_link(&notice) => {}
-            Ok(_) if is_news(&notice, uplinks) => batch = Batch::HasNews,
+            Ok(_) if is_news(&notice) => batch = Batch::HasNews,
             Ok(_) => {}
             Err(error) => match error.raw_os_error() {
                 Some(libc::EAGAIN | libc::EINTR) => break,
@@ -104,7 +84,7 @@ fn is_about_a_link(notice: &[u8]) -> bool {
         .is_ok_and(|frame| matches!(frame.message_type(), libc::RTM_NEWLINK | libc::RTM_DELLINK))
 }
 
-fn is_news(notice: &[u8], uplinks: &Uplinks) -> bool {
+fn is_news(notice: &[u8], watched: &WatchedLinks) -> bool {
     let Ok(frame) = NetlinkBuffer::new_checked(notice) else {
         return true;
     };
@@ -112,11 +92,11 @@ fn is_news(notice: &[u8], uplinks: &Uplinks) -> bool {
         let Ok(link) = LinkHeader::parse(frame.payload()) else {
             return true;
         };
-        if link.flags.contains(LinkFlags::Up) || !uplinks.lock().remove(&link.index) {
-            return false;
+        let change = watched.notice(&link);
+        if change == LinkChange::LostItsRoutes {
+            std::thread::sleep(ROUTE_REMOVAL_TIME);
         }
-        std::thread::sleep(ROUTE_REMOVAL_TIME);
-        return true;
+        return change != LinkChange::Irrelevant;
     }
     let Ok(NetlinkPayload::InnerMessage(message)) =
         NetlinkMessage::deserialize(notice).map(|message| message.payload)
@@ -133,7 +113,7 @@ fn is_news(notice: &[u8], uplinks: &Uplinks) -> bool {
                 && (message.header.destination_prefix_length == 0
                     || message.header.address_family == AddressFamily::Inet6);
             let routes = routes(&message);
-            uplinks.learn(&routes);
+            watched.learn_uplinks(&routes);
             may_replace_one || routes.iter().any(Route::can_affect_the_choice)
         }
         _ => false,

@@ -8,8 +8,11 @@ pub use client::{Client, pass_on};
 use nix::sys::signal::Signal;
 use resolvkeep_core::{nm_config::NmBuild, role::RcManager};
 
-use super::{bus::Bus, process};
-use crate::machine::nm::{Reload, Sighup, View};
+use super::{
+    bus::{self, Bus},
+    process,
+};
+use crate::machine::nm::{Presence, Reload, Sighup, View};
 
 pub const SERVICE: &str = "org.freedesktop.NetworkManager";
 pub const ROOT_PATH: &str = "/org/freedesktop/NetworkManager";
@@ -111,5 +114,28 @@ fn find_process() -> Option<u32> {
             && process::is_roots(pid)
             && process::shares_our_network(pid)
             && process::identify(pid).is_some()
+    })
+}
+
+/// For a command, which asks once and keeps no connection.
+pub fn presence() -> std::io::Result<Presence> {
+    let answer = bus::block_on(async {
+        match Bus::connect().await {
+            Ok(bus) => ask(&bus).await,
+            // A busy boot can keep the bus from answering, with NetworkManager behind it.
+            Err(error) if bus::is_timeout(&error) => Err(error),
+            Err(error) => {
+                tracing::debug!("no bus: {error}");
+                Ok(None)
+            }
+        }
+    })?;
+    Ok(match answer {
+        Ok(Some(view)) => Presence::Present(view),
+        Ok(None) => Presence::Absent,
+        Err(error) => {
+            tracing::debug!("NetworkManager does not answer: {error}");
+            Presence::Unresponsive { last_way: None }
+        }
     })
 }
