@@ -1,8 +1,11 @@
 //! Lines that some reader will skip or misread. They are their writer's, so we only warn.
 
+use std::net::IpAddr;
+
 use super::{
     Server,
     line::{self, Keyword},
+    search::{self, Flaw, MOST_FOR_KUBELET, MUSL_LINE_LIMIT},
 };
 use crate::{
     escape::excerpt,
@@ -10,7 +13,6 @@ use crate::{
 };
 
 const MOST_NAMED: usize = 20;
-const MUSL_LINE_LIMIT: usize = 255;
 
 /// What is wrong with a line, and what ends it.
 struct Fault {
@@ -20,13 +22,27 @@ struct Fault {
 
 /// A finding for each of the first 20 faulty lines, and one that counts the rest.
 pub fn lint(text: &[u8]) -> Vec<Finding> {
-    let mut faults = line::split(text)
-        .enumerate()
-        .filter_map(|(index, line)| Some((index + 1, line, fault(line)?)));
+    let mut musls_search: &[u8] = b"";
+    let mut faults = line::split(text).enumerate().filter_map(|(index, line)| {
+        let found = match (fault(line), line::keyword(line)) {
+            (Some(fault), _) => Some((Code::LineSkipped, fault)),
+            (None, Some(Keyword::Nameserver)) => {
+                server_fault(line).map(|fault| (Code::ServerUnusable, fault))
+            }
+            (None, Some(Keyword::Search | Keyword::Domain)) => {
+                if line.len() < MUSL_LINE_LIMIT {
+                    musls_search = line::without_ending(line);
+                }
+                search_fault(line, musls_search).map(|fault| (Code::SearchFaulty, fault))
+            }
+            (None, _) => None,
+        };
+        Some((index + 1, line, found?))
+    });
     let mut findings = Vec::new();
-    for (number, line, Fault { why, cure }) in faults.by_ref().take(MOST_NAMED) {
+    for (number, line, (code, Fault { why, cure })) in faults.by_ref().take(MOST_NAMED) {
         let evidence = format!("line {number} ({}) {why}", excerpt(&without_nul(line)));
-        findings.push(Finding::new(Code::LineSkipped, evidence, cure));
+        findings.push(Finding::new(code, evidence, cure));
     }
     if let more @ 1.. = faults.count() {
         let evidence = format!("{more} more lines are skipped by some reader");
@@ -37,6 +53,67 @@ pub fn lint(text: &[u8]) -> Vec<Finding> {
         ));
     }
     findings
+}
+
+/// `musls_search` is the last search line so far that is short enough for musl.
+fn search_fault(line: &[u8], musls_search: &[u8]) -> Option<Fault> {
+    let words = || line::words(line).skip(1);
+    let musl_has_its_start = !musls_search.is_empty() && line.starts_with(musls_search);
+    let (why, cure) = match (words().find_map(search::flaw), words().count()) {
+        (Some(Flaw::Comment), _) => (
+            "has a comment, which readers take for more domains",
+            "put the comment on a line of its own",
+        ),
+        (Some(Flaw::List), _) => (
+            "joins domains with a comma or a semicolon, so glibc, musl and Go search none of them",
+            "put spaces between the domains",
+        ),
+        (Some(Flaw::Root), _) => (
+            "has `.` as a domain, on which musl fails",
+            "remove the `.`, and the line if nothing else is on it",
+        ),
+        (Some(Flaw::NoDomain), _) => (
+            "has a word that is no domain name, on which a search can fail",
+            "remove or correct that word",
+        ),
+        (None, 0) => (
+            "has no domain, so Go drops the list that glibc keeps",
+            "remove the line",
+        ),
+        (None, 2..) if line::keyword(line) == Some(Keyword::Domain) => (
+            "has several domains, of which glibc and Go take one",
+            "write `search` in place of `domain`",
+        ),
+        (None, count) if count > MOST_FOR_KUBELET => (
+            "has more domains than the 32 that kubelet gives a pod",
+            "list fewer domains",
+        ),
+        (None, _) if !musl_has_its_start => ("is so long that musl skips it", "list fewer domains"),
+        (None, _) => return None,
+    };
+    Some(Fault { why, cure })
+}
+
+fn server_fault(line: &[u8]) -> Option<Fault> {
+    let server = line::server(line)?;
+    let is_an_address =
+        |word: &[u8]| word.iter().any(|byte| b".:".contains(byte)) && Server::parse(word).is_some();
+    let (why, cure) = match server.address {
+        _ if line::words(line).nth(2).is_some_and(is_an_address) => (
+            "has a second address, which glibc, musl and Go never ask",
+            "give each server a line of its own",
+        ),
+        IpAddr::V6(address) if address.is_unicast_link_local() && server.zone.is_empty() => (
+            "names a link-local server without its interface, so no query reaches it",
+            "add the interface, as in fe80::1%eth0",
+        ),
+        address if address.is_multicast() || address == IpAddr::from([255; 4]) => (
+            "names a multicast or broadcast address, whose answers readers drop",
+            "name one server",
+        ),
+        _ => return None,
+    };
+    Some(Fault { why, cure })
 }
 
 fn fault(line: &[u8]) -> Option<Fault> {
@@ -113,10 +190,19 @@ fn hidden_keyword(line: &[u8]) -> Option<Fault> {
             cure: "save it with LF line ends",
         });
     }
-    Keyword::parse(&line::words(line).next()?.to_ascii_lowercase())?;
-    Some(Fault {
-        why: "has a capital in its keyword, so every reader skips it",
-        cure: "write it in lower case",
+    let word = line::words(line).next()?.to_ascii_lowercase();
+    if Keyword::parse(&word).is_some() {
+        return Some(Fault {
+            why: "has a capital in its keyword, so every reader skips it",
+            cure: "write it in lower case",
+        });
+    }
+    let is_near_miss = [&b"nameserver"[..], b"search", b"domain"]
+        .iter()
+        .any(|keyword| word.starts_with(keyword));
+    is_near_miss.then_some(Fault {
+        why: "has more than its keyword in the first word, so every reader skips it",
+        cure: "write the keyword, a space, and then the value",
     })
 }
 

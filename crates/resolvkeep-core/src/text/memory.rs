@@ -4,6 +4,7 @@ use super::{
     Rules, Server,
     document::Document,
     line::{self, Keyword},
+    search,
 };
 
 /// Far more than any reader uses. It keeps a huge file from staying in memory.
@@ -19,7 +20,10 @@ impl Memory {
     /// `None` if the text has no upstream, and so teaches nothing.
     pub fn learn(text: &[u8], rules: &Rules) -> Option<Self> {
         let document = Document::parse(text);
-        let upstreams = document.upstreams(rules).take(MOST_LINES);
+        let upstreams = document
+            .upstreams(rules)
+            .filter(Server::can_be_asked)
+            .take(MOST_LINES);
         let mut kept: Vec<u8> = upstreams.flat_map(|server| server.line()).collect();
         if kept.is_empty() {
             return None;
@@ -31,7 +35,8 @@ impl Memory {
         let options = document
             .lines()
             .filter(|line| line::keyword(line) == Some(Keyword::Options));
-        for line in search.into_iter().chain(options.take(MOST_LINES)) {
+        kept.extend(search::lines(&[], search.unwrap_or_default()));
+        for line in options.take(MOST_LINES) {
             kept.extend(line::words(line).collect::<Vec<_>>().join(&b' '));
             kept.push(b'\n');
         }
@@ -54,7 +59,7 @@ pub fn upstream_conf(upstreams: &[Server]) -> Vec<u8> {
     text.extend(
         upstreams
             .iter()
-            .filter(|server| !server.is_loopback())
+            .filter(|server| server.can_be_asked() && !server.is_loopback())
             .flat_map(Server::line),
     );
     text

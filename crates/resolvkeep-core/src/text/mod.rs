@@ -8,6 +8,7 @@ mod mark;
 mod memory;
 mod origin;
 mod pin;
+mod search;
 mod server;
 
 pub use late::merge_late_write;

@@ -1,12 +1,13 @@
 //! Putting the pins first.
 
-use std::{collections::HashSet, net::IpAddr};
+use std::net::IpAddr;
 
 use super::{
     Memory, Server,
     document::{Document, Entry},
     line::{self, Keyword},
     mark::{self, Addition},
+    search,
 };
 
 /// What a right text looks like.
@@ -86,7 +87,7 @@ pub fn pin(text: &[u8], rules: &Rules, memory: &Memory) -> Vec<u8> {
         push_addition(
             &mut pinned,
             Addition::Added,
-            &search_line(&rules.search, b""),
+            &search::lines(&rules.search, b""),
         );
     }
     for (entry, edit) in edited {
@@ -156,40 +157,13 @@ fn lead_search(current: &[u8], first: &[String]) -> Edit {
     let leads = first.iter().all(|ours| {
         domains
             .next()
-            .is_some_and(|theirs| same_domain(theirs, ours))
+            .is_some_and(|theirs| search::key(theirs) == search::key(ours.as_bytes()))
     });
     let works_for_all = !line::is_indented(current) && !current.contains(&b'\r');
     if first.is_empty() || (leads && works_for_all) {
         return Edit::Keep;
     }
-    Edit::Replace(search_line(first, current))
-}
-
-fn search_line(first: &[String], current: &[u8]) -> Vec<u8> {
-    let ours: HashSet<_> = first.iter().map(|domain| our_domain_key(domain)).collect();
-    let others =
-        line::domains(current).filter(|domain| !ours.contains(&written_domain_key(domain)));
-    let words = [&b"search"[..]]
-        .into_iter()
-        .chain(first.iter().map(String::as_bytes));
-    let mut line = words.chain(others).collect::<Vec<_>>().join(&b' ');
-    line.push(b'\n');
-    line
-}
-
-fn same_domain(written: &[u8], ours: &str) -> bool {
-    written_domain_key(written) == our_domain_key(ours)
-}
-
-fn written_domain_key(domain: &[u8]) -> Vec<u8> {
-    domain
-        .strip_suffix(b".")
-        .unwrap_or(domain)
-        .to_ascii_lowercase()
-}
-
-fn our_domain_key(domain: &str) -> Vec<u8> {
-    domain.trim_end_matches('.').as_bytes().to_ascii_lowercase()
+    Edit::Replace(search::lines(first, current))
 }
 
 /// Below the pins, switches off their duplicates and the servers past the limit.
@@ -234,7 +208,9 @@ fn push_entry(text: &mut Vec<u8>, entry: &Entry, edit: &Edit) {
     }
 }
 
-fn push_addition(text: &mut Vec<u8>, addition: Addition, line: &[u8]) {
-    text.extend(addition.mark(line));
-    text.extend(line);
+fn push_addition(text: &mut Vec<u8>, addition: Addition, lines: &[u8]) {
+    for line in line::split(lines) {
+        text.extend(addition.mark(line));
+        text.extend(line);
+    }
 }

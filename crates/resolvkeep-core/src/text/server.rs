@@ -42,6 +42,14 @@ impl Server {
         address.is_loopback() || address.is_unspecified()
     }
 
+    /// Returns false for a multicast or broadcast address, or a link-local one with no interface.
+    pub fn can_be_asked(&self) -> bool {
+        match self.address {
+            IpAddr::V6(address) if address.is_unicast_link_local() => !self.zone.is_empty(),
+            address => !address.is_multicast() && address != Ipv4Addr::BROADCAST,
+        }
+    }
+
     pub(super) fn word(&self) -> Vec<u8> {
         let separator: &[u8] = if self.zone.is_empty() { b"" } else { b"%" };
         [self.address.to_string().as_bytes(), separator, &self.zone].concat()

@@ -308,7 +308,12 @@ impl Machine {
             actions.extend(self.report.confirm_reload());
         }
         actions.extend(self.report.warn(&snapshot.warnings));
-        if self.file.is_at_rest() && !self.traffic.is_fight() {
+        // resolved writes `search .` in its own file, where nobody can mend it.
+        let is_resolveds = observation
+            .link
+            .as_ref()
+            .is_some_and(|link| link.is_resolveds);
+        if self.file.is_at_rest() && !self.traffic.is_fight() && !is_resolveds {
             actions.extend(self.report.warn_about_text(
                 observation.resolvers_text(),
                 &self.rules(),

@@ -88,7 +88,7 @@ impl Lookups<'_> {
 
     fn remote_servers(self, text: &[u8]) -> Vec<Server> {
         let mut servers = text::upstreams(text, self.rules);
-        servers.retain(|server| !server.is_loopback());
+        servers.retain(|server| server.can_be_asked() && !server.is_loopback());
         servers
     }
 }
