@@ -48,7 +48,10 @@ fn an_error_names_the_file_the_line_and_the_key() {
             "search = [\"a\\nnameserver ::2\"]",
             r#""a\nnameserver ::2" is not a domain"#,
         ),
-        ("max_nameservers = 1", "no room for an upstream"),
+        (
+            "max_nameservers = 1\nnameservers = ['::1', '::2']",
+            "no room for both `nameservers`",
+        ),
         ("dispatch.timeout = 0", "above 0"),
     ] {
         let error = load(format!("# note\n{line}\n")).unwrap_err().to_string();

@@ -157,7 +157,7 @@ impl Settings {
                 .map_err(|why| error(format!("{}: {why}", key.name)))?;
             settings.places.insert(key.name, place);
         }
-        settings.leave_room_for_an_upstream()?;
+        settings.leave_room_for_the_pins()?;
         Ok(settings)
     }
 
@@ -172,19 +172,19 @@ impl Settings {
                 settings.places.insert(key.name, place);
             }
         }
-        if settings.leave_room_for_an_upstream().is_err() {
+        if settings.leave_room_for_the_pins().is_err() {
             settings.max_nameservers = None;
         }
         settings
     }
 
-    fn leave_room_for_an_upstream(&self) -> Result<(), ConfigError> {
-        let least = self.nameservers.len() + 1;
+    fn leave_room_for_the_pins(&self) -> Result<(), ConfigError> {
+        let least = self.nameservers.len();
         match (self.max_nameservers, self.places.get("max_nameservers")) {
             (Some(most), Some(place)) if most < least => Err(ConfigError {
                 place: place.clone(),
                 problem: format!(
-                    "max_nameservers: {most} leaves no room for an upstream; use {least} or more"
+                    "max_nameservers: {most} leaves no room for both `nameservers`; use {least} or more"
                 ),
             }),
             _ => Ok(()),
@@ -204,6 +204,11 @@ impl Settings {
     /// Returns true if one of the pins is the node's address.
     pub fn pins_node_ip(&self) -> bool {
         self.nameservers.contains(&Pin::NodeIp)
+    }
+
+    /// Returns true if `max_nameservers` leaves no place for an upstream.
+    pub fn has_pins_alone(&self) -> bool {
+        self.max_nameservers == Some(self.nameservers.len())
     }
 
     /// The findings, but for those in `ignore_warnings`.

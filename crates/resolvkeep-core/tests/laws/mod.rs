@@ -23,7 +23,11 @@ pub fn rules(choice: u8) -> Rules {
             .collect(),
         search: bit(2).then(|| search.to_owned()).into_iter().collect(),
         keep_rotate: bit(4),
-        max_nameservers: bit(5).then_some(3),
+        max_nameservers: bit(5).then_some(if bit(6) {
+            3
+        } else {
+            1 + usize::from(second.is_some())
+        }),
     }
 }
 

@@ -74,7 +74,7 @@ impl Lookups<'_> {
             &settings.route_domains,
             cluster_domain,
         );
-        if !self.file_is_resolveds() {
+        if !self.file_is_resolveds() && !settings.has_pins_alone() {
             let words = self
                 .remote_servers(self.text)
                 .into_iter()
