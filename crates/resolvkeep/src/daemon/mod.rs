@@ -43,6 +43,7 @@ pub async fn run(sources: &Sources, settings: Settings, on_stop: Goal) -> anyhow
     let mut shell = Shell::new(sources, settings, Goal::Keep, other_writers);
     shell.performer.hold_lock(lock);
     mounts::watch(shell.alarm.clone());
+    shell.observer.watch_own_addresses();
     let ending = shell.drive(Some((signals, on_stop))).await?;
     if shell.goal == Goal::Release {
         log::released(&escape_path(&shell.machine.settings().resolv_conf), ending);

@@ -7,7 +7,9 @@ use resolvkeep_core::{nm_config::NmBuild, settings::Settings};
 use super::perform::Performer;
 use crate::{
     host::{
-        bus, file, nm, node_ip, resolved,
+        bus, file,
+        netlink::OwnAddressWatch,
+        nm, node_ip, resolved,
         state::State,
         wake::Alarm,
         watcher::{Interest, Watcher},
@@ -17,12 +19,18 @@ use crate::{
 };
 
 /// A repair is the one thing in a hurry, and the other files announce their own changes.
-const LEAVE_SURROUNDINGS_AS_THEY_WERE: [Cause; 3] = [Cause::File, Cause::OwnWrite, Cause::State];
+const LEAVE_SURROUNDINGS_AS_THEY_WERE: [Cause; 4] = [
+    Cause::File,
+    Cause::OwnWrite,
+    Cause::State,
+    Cause::OwnAddresses,
+];
 
 pub struct Observer {
     state: Option<State>,
     alarm: Alarm,
     watcher: Watcher,
+    own_addresses: OwnAddressWatch,
     surroundings: Option<Arc<Surroundings>>,
     /// Of the NetworkManager that last answered. Its config depends on it.
     nm_build: NmBuild,
@@ -34,10 +42,22 @@ impl Observer {
         Self {
             state,
             watcher: Watcher::new(alarm.clone()),
+            own_addresses: OwnAddressWatch::default(),
             alarm,
             surroundings: None,
             nm_build: NmBuild::default(),
             nm_owner: String::new(),
+        }
+    }
+
+    /// Only the files in the state directory need them.
+    pub fn watch_own_addresses(&self) {
+        if self.state.is_some()
+            && let Err(error) = self.own_addresses.start(self.alarm.clone())
+        {
+            tracing::warn!(
+                "cannot list the host's addresses, to keep them out of the upstreams: {error}"
+            );
         }
     }
 
@@ -75,6 +95,7 @@ impl Observer {
         let is_only_a_repair = is_watching && causes == Cause::File.into();
         let observation = Observation {
             causes,
+            own_addresses: self.own_addresses.latest(),
             state_is_whole: is_only_a_repair || performer.is_state_whole(),
             is_watching,
             shortcomings: performer

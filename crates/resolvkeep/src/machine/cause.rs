@@ -19,9 +19,10 @@ pub enum Cause {
     Stop,
     Timer,
     OwnWrite,
+    OwnAddresses,
 }
 
-const NAMES: [(Cause, &str); 15] = [
+const NAMES: [(Cause, &str); 16] = [
     (Cause::Start, "the start"),
     (Cause::Apply, "`apply`"),
     (Cause::File, "a change to the file"),
@@ -37,6 +38,7 @@ const NAMES: [(Cause, &str); 15] = [
     (Cause::Stop, "a stop"),
     (Cause::Timer, "a timer"),
     (Cause::OwnWrite, "an action of our own"),
+    (Cause::OwnAddresses, "a change in the host's addresses"),
 ];
 
 impl Cause {

@@ -507,6 +507,7 @@ mod tests {
         let file = Path::new("/etc/NetworkManager/conf.d/admin.conf");
         surroundings.nm.config.read(file, text);
         Observation {
+            own_addresses: Arc::default(),
             causes: Causes::default(),
             file: Ok(AtPath::Missing),
             link: None,

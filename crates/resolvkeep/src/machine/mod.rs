@@ -155,7 +155,7 @@ impl Machine {
             claim,
             nudges: Nudges::default(),
             resolved: Resolved::default(),
-            forwarders: Forwarders::new(saved.upstream_conf),
+            forwarders: Forwarders::new(&saved.upstream_conf),
             store: if saves {
                 Store::Unsaved { warning: None }
             } else {

@@ -5,7 +5,7 @@ use std::{path::PathBuf, sync::Arc};
 use resolvkeep_core::{finding::Finding, nm_config::NmConfig};
 use serde::{Deserialize, Serialize};
 
-use super::{Causes, late::without_link_marks};
+use super::{Causes, late::without_link_marks, upstreams::OwnAddresses};
 
 /// Since 1970, by the file system's clock.
 pub type Nanoseconds = i64;
@@ -20,6 +20,8 @@ pub struct Observation {
     /// The target of the copy of the link that we keep beside the file.
     pub saved_link: Option<PathBuf>,
     pub surroundings: Arc<Surroundings>,
+    /// Empty for a command, and for a daemon with no state directory.
+    pub own_addresses: Arc<OwnAddresses>,
     /// False if someone has removed the state directory, or a file in it.
     pub state_is_whole: bool,
     /// False without inotify.

@@ -9,7 +9,7 @@ use resolvkeep_core::{
     finding::Finding,
     role::{LinkPolicy, RcManager, Role},
     status::Snapshot,
-    text,
+    text::{self, Server},
 };
 
 use super::{
@@ -244,8 +244,10 @@ impl Machine {
         } else {
             Holding::UntilThereAreOthers
         };
-        self.forwarders
-            .update(now, servers, &self.address.recent, holding);
+        let is_this_host = |server: &Server| {
+            observation.own_addresses.has(server) || server.is_one_of(&self.address.recent)
+        };
+        self.forwarders.update(now, servers, is_this_host, holding);
     }
 
     fn to_save(&self) -> Saved {

@@ -65,9 +65,12 @@ impl Report {
     }
 
     pub fn observed(&mut self, causes: Causes) {
-        self.causes =
-            self.causes
-                .with(causes.without(&[Cause::Timer, Cause::OwnWrite, Cause::State]));
+        self.causes = self.causes.with(causes.without(&[
+            Cause::Timer,
+            Cause::OwnWrite,
+            Cause::State,
+            Cause::OwnAddresses,
+        ]));
         if causes.has(Cause::LostEvents) {
             self.note_lost_events();
         }

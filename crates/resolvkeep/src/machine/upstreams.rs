@@ -102,26 +102,58 @@ pub enum Holding {
     UntilThereAreOthers,
 }
 
+/// This host's addresses. A query to one would come back to the local resolver.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct OwnAddresses {
+    /// In order, for a binary search.
+    addresses: Vec<IpAddr>,
+    /// Another host may have the same address on another link.
+    link_local: Vec<Server>,
+}
+
+impl OwnAddresses {
+    /// Each has the name of its interface as its zone.
+    pub fn new(all: Vec<Server>) -> Self {
+        let mut own = Self::default();
+        for server in all {
+            match server.address {
+                IpAddr::V6(address) if address.is_unicast_link_local() => {
+                    own.link_local.push(server)
+                }
+                address => own.addresses.push(address),
+            }
+        }
+        own.addresses.sort_unstable();
+        own
+    }
+
+    pub fn has(&self, server: &Server) -> bool {
+        self.addresses
+            .binary_search(&server.address.to_canonical())
+            .is_ok()
+            || (!server.zone.is_empty() && self.link_local.contains(server))
+    }
+}
+
 /// What the local resolver is told to forward to.
 #[derive(Debug)]
 pub struct Forwarders {
+    /// The latest that the host was given. An address of its own may be among them.
+    given: Vec<Server>,
+    /// Those in `upstream_conf`. Most looks find the same ones.
+    published: Vec<Server>,
     upstream_conf: Vec<u8>,
-    /// Those in `upstream_conf`, if we made it. Most looks find the same ones.
-    servers: Option<Vec<Server>>,
     lack: Lack,
 }
 
 impl Forwarders {
     /// Takes the file as an earlier daemon left it, which may be empty.
-    pub fn new(upstream_conf: Vec<u8>) -> Self {
-        let upstream_conf = if upstream_conf.is_empty() {
-            text::upstream_conf(&[])
-        } else {
-            upstream_conf
-        };
+    pub fn new(upstream_conf: &[u8]) -> Self {
+        let servers = text::servers(upstream_conf);
         Self {
-            upstream_conf,
-            servers: None,
+            upstream_conf: text::upstream_conf(&servers),
+            given: servers.clone(),
+            published: servers,
             lack: Lack::None,
         }
     }
@@ -130,18 +162,19 @@ impl Forwarders {
     pub fn update(
         &mut self,
         now: Instant,
-        mut servers: Vec<Server>,
-        own_addresses: &[IpAddr],
+        servers: Vec<Server>,
+        is_this_host: impl Fn(&Server) -> bool,
         holding: Holding,
     ) {
-        let is_lacking = holding == Holding::ForAWhile && text::has_own_server(&self.upstream_conf);
+        let is_lacking = holding == Holding::ForAWhile && !self.given.is_empty();
         self.lack = self.lack.after(now, is_lacking);
         if !servers.is_empty() || holding == Holding::Never || self.lack == Lack::Lasting {
-            servers.retain(|server| !server.is_one_of(own_addresses));
-            if self.servers.as_ref() != Some(&servers) {
-                self.upstream_conf = text::upstream_conf(&servers);
-                self.servers = Some(servers);
-            }
+            self.given = servers;
+        }
+        let remote = || self.given.iter().filter(|server| !is_this_host(server));
+        if !remote().eq(&self.published) {
+            self.published = remote().cloned().collect();
+            self.upstream_conf = text::upstream_conf(&self.published);
         }
     }
 

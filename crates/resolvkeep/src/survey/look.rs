@@ -85,6 +85,7 @@ pub fn look(
         link: link.as_ref().map(|link| observed_link(link, &surroundings)),
         saved_link,
         surroundings,
+        own_addresses: Arc::default(),
         state_is_whole: true,
         is_watching: true,
         shortcomings: Vec::new(),

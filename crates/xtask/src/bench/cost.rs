@@ -41,6 +41,8 @@ pub fn quiet(host: &mut Host) -> anyhow::Result<()> {
     );
     for peer in [Peer::Claimed, Peer::Floor] {
         let (idle, busy) = peer.with(host, |_, process| {
+            // A link that has just come up is still getting its link-local address.
+            sleep(Duration::from_secs(5));
             let start = Usage::of(process)?;
             sleep(Duration::from_secs(20));
             let rested = Usage::of(process)?;

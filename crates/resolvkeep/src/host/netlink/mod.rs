@@ -2,6 +2,7 @@
 
 mod links;
 mod notices;
+mod own_addresses;
 
 use std::{
     io,
@@ -20,6 +21,7 @@ use netlink_packet_route::{
 };
 use netlink_sys::{Socket, SocketAddr, protocols::NETLINK_ROUTE};
 pub use notices::watch;
+pub use own_addresses::OwnAddressWatch;
 use resolvkeep_openshift::node_ip::{Address, Condition, Details, Listing, Route};
 
 const DUMP_ATTEMPTS: usize = 5;

@@ -132,6 +132,7 @@ impl Shell {
             link,
             saved_link: host.saved_link.clone(),
             surroundings: Arc::new(self.surroundings(host)),
+            own_addresses: Arc::default(),
             state_is_whole: host.state.is_some(),
             is_watching: true,
             shortcomings: Vec::new(),
