@@ -13,6 +13,7 @@ mod fallback;
 mod faults;
 mod fifos;
 mod forged_signals;
+mod forwarding;
 mod hand_kept;
 mod held_servers;
 mod installing;

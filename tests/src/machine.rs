@@ -157,6 +157,7 @@ impl Machine {
         fs::copy(crate::binary(), inside(DOWNLOAD)).unwrap();
         sh(&format!(
             "cd {ROOT}; rm -f etc/resolv.conf; chroot . systemctl -q disable systemd-resolved
+             rm -f etc/systemd/system/*.wants/unbound*
              chroot . systemctl -q add-wants multi-user.target network-online.target
              mkdir -p .{0}; mount --bind {0} .{0}",
             scratch.display()
@@ -220,6 +221,16 @@ impl Machine {
         sh("ip address flush dev eth0");
     }
 
+    /// Runs `act` among the lab's own files, as the router needs, while the machine is up.
+    pub fn outside(&self, act: impl FnOnce() + Send) {
+        let leave_and_act = || {
+            unshare(CloneFlags::CLONE_FS).unwrap();
+            setns(&self.outside, CloneFlags::CLONE_NEWNS).unwrap();
+            act();
+        };
+        std::thread::scope(|scope| scope.spawn(leave_and_act).join().unwrap());
+    }
+
     pub fn run(&self, script: &str) -> Ran {
         let mut command = Command::new("/usr/bin/nsenter");
         // From util-linux 2.41, `--target=1` would mean the lab's first process, not the machine's.
@@ -237,6 +248,16 @@ impl Machine {
     #[track_caller]
     pub fn sh(&self, script: &str) -> String {
         self.run(script).output()
+    }
+
+    /// From now on, this is NetworkManager's only DNS server.
+    pub fn give_networkmanager(&self, server: &str) {
+        let config = format!("[global-dns]\n[global-dns-domain-*]\nservers={server}\n");
+        put("/run/NetworkManager/conf.d/50-global-dns.conf", config);
+        self.sh("nmcli general reload");
+        eventually("NetworkManager has the server", || {
+            file::servers_in(&file::read(file::NM_RUNTIME)) == [server]
+        });
     }
 
     pub fn property(&self, unit: &str, name: &str) -> String {

@@ -1,5 +1,7 @@
 //! The other end of a cable: a network namespace with dnsmasq for DHCP and DNS.
 
+use std::net::UdpSocket;
+
 use crate::{Process, UPSTREAM_NAME, process::Signal, sh};
 
 pub const DNSMASQ: &str = "dnsmasq --no-daemon --conf-file=/dev/null --no-hosts --bind-dynamic";
@@ -50,7 +52,7 @@ impl Router {
         // Reverse lookups go to port 5300, where a scenario may put a slow server.
         let command_line = format!(
             "nsenter --net=/run/netns/{namespace} {DNSMASQ} --leasefile-ro --no-resolv \
-             --local=/#/ --server=/in-addr.arpa/127.0.0.1#5300 --cache-size=0 \
+             --local=/#/ --server=/in-addr.arpa/127.0.0.1#5300 --cache-size=0 --except-interface=lan:dns \
              --host-record={UPSTREAM_NAME},203.0.113.9 {options}"
         );
         let dnsmasq = Process::start(&command_line);
@@ -70,6 +72,15 @@ impl Router {
             self.command_line
         ));
         self.dnsmasq.logs("started");
+    }
+
+    /// Port 53 of a second address on the router's side. dnsmasq keeps off the label `lan:dns`.
+    pub fn another_server(&self, address: &str) -> UdpSocket {
+        sh(&format!(
+            "ip -n {} address add {address}/32 dev lan label lan:dns",
+            self.namespace
+        ));
+        self.on_its_side(|| UdpSocket::bind((address, 53))).unwrap()
     }
 
     /// DHCP and DNS get their answers only once `act` is over.

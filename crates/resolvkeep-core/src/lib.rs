@@ -9,6 +9,7 @@ pub mod compose;
 pub mod dispatch;
 pub mod escape;
 pub mod finding;
+pub mod forwarding;
 pub mod lookup;
 pub mod nm_config;
 pub mod nsswitch;

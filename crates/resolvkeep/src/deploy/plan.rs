@@ -6,7 +6,10 @@ use resolvkeep_openshift::OLD_SCRIPT;
 
 use super::{
     LOCAL_BINARY, MAN_PAGES, fragment,
-    unit::{self, DAEMON, DISPATCH, FALLBACK, LOCAL_DIRECTORY, PACKAGED_DIRECTORY, Unit, WAIT},
+    unit::{
+        self, DAEMON, DISPATCH, FALLBACK, LOCAL_DIRECTORY, PACKAGED_DIRECTORY, UNBOUND_PATH, Unit,
+        WAIT,
+    },
 };
 
 /// Outside NetworkManager's directories, where nothing runs it.
@@ -232,7 +235,7 @@ pub fn uninstall(
     };
 
     // The daemon's end may start the fallback, so that is stopped last.
-    let to_stop = [DISPATCH, WAIT, DAEMON, FALLBACK].into_iter();
+    let to_stop = [UNBOUND_PATH, DISPATCH, WAIT, DAEMON, FALLBACK].into_iter();
     let to_stop = to_stop
         .filter(|unit| active.contains(unit) || (*unit == FALLBACK && active.contains(&DAEMON)));
     steps.extend(to_stop.map(|unit| Step::Systemctl(vec!["stop", unit.name])));

@@ -28,7 +28,9 @@ pub const FALLBACK: Unit = unit!("resolvkeep-fallback.service");
 pub const DISPATCH: Unit = unit!("resolvkeep-dispatch.service");
 /// Only for a boot image that has the binary.
 pub const COPY: Unit = unit!("resolvkeep-copy.service");
-pub const INSTALLED: [Unit; 4] = [DAEMON, WAIT, FALLBACK, DISPATCH];
+pub const UNBOUND_PATH: Unit = unit!("resolvkeep-unbound.path");
+const UNBOUND: Unit = unit!("resolvkeep-unbound.service");
+pub const INSTALLED: [Unit; 6] = [DAEMON, WAIT, FALLBACK, DISPATCH, UNBOUND_PATH, UNBOUND];
 
 pub fn preset(with_dispatch: bool) -> String {
     let text = include_str!("../../systemd/resolvkeep.preset");
@@ -37,6 +39,13 @@ pub fn preset(with_dispatch: bool) -> String {
     } else {
         text.into()
     }
+}
+
+/// Returns true for a unit that runs our copy of the binary, or that we ship and that runs none.
+pub fn is_of_a_hand_install(unit: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(unit);
+    text.contains(LOCAL_BINARY)
+        || (text.starts_with("# Shipped with resolvkeep.") && !text.contains(PACKAGED_BINARY))
 }
 
 impl Unit {

@@ -15,9 +15,10 @@ use nix::{
     libc,
 };
 use resolvkeep_core::{
+    forwarding,
     role::RcManager,
     status::Snapshot,
-    text::{Memory, Rules, Server},
+    text::{self, Memory, Rules, Server},
 };
 use serde::{Deserialize, Serialize};
 
@@ -39,6 +40,11 @@ pub const STATUS: &str = "status.json";
 pub const NODE_IP: &str = "node-ip.json";
 pub const KUBELET_HAS_WAITED: &str = "kubelet-has-waited";
 const UPSTREAMS: &str = "upstream.conf";
+const FOR_COREDNS: &str = "upstream.coredns";
+const FOR_UNBOUND: &str = "upstream.unbound";
+/// `resolvkeep-unbound.path` waits for this file, and its service removes it.
+const UNBOUND_IS_BEHIND: &str = "reload-unbound";
+const FOR_RESOLVERS: [&str; 3] = [UPSTREAMS, FOR_COREDNS, FOR_UNBOUND];
 const LOCK: &str = "lock";
 const NM_COPY: &str = "networkmanager.copy";
 const LINK_COPY: &str = "link.copy";
@@ -153,16 +159,21 @@ impl State {
     }
 
     pub fn is_whole(&self, lock: &Lock) -> bool {
-        self.still_has(lock) && self.path(UPSTREAMS).exists() && self.path(STATUS).exists()
+        let mut names = FOR_RESOLVERS.iter().chain([&STATUS]);
+        self.still_has(lock) && names.all(|name| self.path(name).exists())
     }
 
-    pub fn interests(&self) -> [Interest; 3] {
-        [LOCK, UPSTREAMS, STATUS].map(|name| Interest::at(self.path(name), Cause::State))
+    pub fn interests(&self) -> [Interest; 5] {
+        [LOCK, UPSTREAMS, FOR_COREDNS, FOR_UNBOUND, STATUS]
+            .map(|name| Interest::at(self.path(name), Cause::State))
     }
 
     fn remove_leftovers(&self) {
         for name in [
             UPSTREAMS,
+            FOR_COREDNS,
+            FOR_UNBOUND,
+            UNBOUND_IS_BEHIND,
             STATUS,
             NM_COPY,
             LINK_COPY,
@@ -294,12 +305,26 @@ impl State {
         writer::publish_or_remove(&self.path(name), bytes, writer::Lifetime::ThisBoot).map(drop)
     }
 
+    /// `upstream.conf` goes last, so that after a crash the next daemon sees the change again.
+    fn save_upstreams(&self, upstream_conf: &[u8]) -> io::Result<()> {
+        self.make_directory()?;
+        let servers = text::servers(upstream_conf);
+        let for_unbound = forwarding::for_unbound(&servers);
+        let is_news = self.read(UPSTREAMS).as_deref() != Some(upstream_conf)
+            || self.read(FOR_UNBOUND).as_deref() != Some(for_unbound.as_bytes());
+        self.save_for_a_resolver(FOR_COREDNS, forwarding::for_coredns(&servers).as_bytes())?;
+        self.save_for_a_resolver(FOR_UNBOUND, for_unbound.as_bytes())?;
+        if is_news {
+            self.save(UNBOUND_IS_BEHIND, Some(b""))?;
+        }
+        self.save_for_a_resolver(UPSTREAMS, upstream_conf)
+    }
+
     /// A resolver that is not confined needs the file even without its label.
     /// [`Self::mend_labels`] reports that failure.
-    fn save_upstreams(&self, bytes: &[u8]) -> io::Result<()> {
-        self.make_directory()?;
-        writer::publish_labelled(&self.path(UPSTREAMS), bytes, label::Type::ResolverConfig)
-            .or_else(|_| self.save(UPSTREAMS, Some(bytes)))
+    fn save_for_a_resolver(&self, name: &str, bytes: &[u8]) -> io::Result<()> {
+        writer::publish_labelled(&self.path(name), bytes, label::Type::ResolverConfig)
+            .or_else(|_| self.save(name, Some(bytes)))
     }
 
     /// dnsmasq does not start unless it may both read `upstream.conf` and watch its directory.
@@ -308,7 +333,10 @@ impl State {
         if self.directory == Path::new(STATE_DIRECTORY) {
             label::replace_generic(&self.directory, label::Type::NetworkManagerRuntime)?;
         }
-        label::set(&self.path(UPSTREAMS), label::Type::ResolverConfig)
+        for name in FOR_RESOLVERS {
+            label::set(&self.path(name), label::Type::ResolverConfig)?;
+        }
+        Ok(())
     }
 
     fn make_directory(&self) -> io::Result<()> {

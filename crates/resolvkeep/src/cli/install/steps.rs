@@ -8,7 +8,7 @@ use super::verify::verify;
 use crate::{
     cli::give_back,
     daemon,
-    deploy::{LOCAL_BINARY, PACKAGED_BINARY, plan::Step, unit},
+    deploy::{PACKAGED_BINARY, plan::Step, unit},
     host::{
         bus::block_on, config::Sources, file, root::Root, state::STATE_DIRECTORY, systemd, writer,
     },
@@ -24,10 +24,11 @@ fn would_change(root: &Root, step: &Step) -> io::Result<bool> {
     let is_unit =
         |path: &str| std::path::Path::new(path).parent() == Some(unit::LOCAL_DIRECTORY.as_ref());
     Ok(match step {
-        // A mask is the admin's, and so is a unit that does not run our copy of the binary.
+        // A mask is the admin's, and so is a unit that we did not write.
         Step::Write { path, .. } if is_unit(path) && root.locate(path)?.is_symlink() => false,
-        Step::Remove(path) if is_unit(path) => file::read(&root.follow(path)?)
-            .is_ok_and(|bytes| String::from_utf8_lossy(&bytes).contains(LOCAL_BINARY)),
+        Step::Remove(path) if is_unit(path) => {
+            file::read(&root.follow(path)?).is_ok_and(|bytes| unit::is_of_a_hand_install(&bytes))
+        }
         Step::Write { path, bytes, mode } => {
             !writer::is_published(&root.locate(path)?, bytes, *mode)
         }
