@@ -1,10 +1,14 @@
 //! Editing an Ignition config. Whatever we do not touch stays, unknown fields included.
 
 mod contents;
+mod inventory;
 mod shape;
+mod spec;
 
 pub use contents::Contents;
+pub use inventory::{Changes, Inventory};
 use serde_json::{Value, json};
+pub use spec::{Spec, check_url};
 
 use crate::{Problem, check_size, decode_text};
 
@@ -20,13 +24,18 @@ pub struct Config {
 
 impl Default for Config {
     fn default() -> Self {
-        Self {
-            root: json!({ "ignition": { "version": "3.2.0" } }),
-        }
+        Self::empty(Spec::default())
     }
 }
 
 impl Config {
+    /// A config with nothing in it.
+    pub fn empty(spec: Spec) -> Self {
+        Self {
+            root: json!({ "ignition": { "version": spec.to_string() } }),
+        }
+    }
+
     /// Reads a config of spec 3, unless it only points to another.
     pub fn parse(bytes: &[u8]) -> Result<Self, Problem> {
         check_size(bytes, LARGEST)?;
@@ -84,6 +93,46 @@ impl Config {
             ));
         }
         Ok(Self { root })
+    }
+
+    /// Its version, without any suffix such as `-experimental`.
+    pub fn spec(&self) -> Spec {
+        let version = self.root["ignition"]["version"]
+            .as_str()
+            .unwrap_or_default();
+        let minor = version
+            .split('.')
+            .nth(1)
+            .and_then(|minor| minor.parse().ok());
+        Spec {
+            minor: minor.unwrap_or_default(),
+        }
+    }
+
+    /// Returns true for a master's or a worker's config, which points to the cluster's own server.
+    pub fn points_to_a_machine_config_server(&self) -> bool {
+        let merged = entries(&self.root["ignition"]["config"]["merge"]);
+        let mut sources = merged.filter_map(|config| config["source"].as_str());
+        sources.any(|source| {
+            [
+                ":22623/config/",
+                ":22624/config/",
+                "/config/master",
+                "/config/worker",
+            ]
+            .iter()
+            .any(|sign| source.contains(sign))
+        })
+    }
+
+    /// The text of a unit, if the config gives one.
+    pub fn unit(&self, name: &str) -> Option<&str> {
+        let unit = entries(&self.root["systemd"]["units"]).find(|unit| unit["name"] == name)?;
+        unit["contents"].as_str()
+    }
+
+    pub(crate) fn into_json(self) -> Value {
+        self.root
     }
 
     /// The config as one line of JSON.
