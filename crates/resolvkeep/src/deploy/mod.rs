@@ -2,6 +2,7 @@
 
 pub mod fragment;
 pub mod plan;
+pub mod rescue;
 pub mod unit;
 
 /// Where the RPM has the binary, and where the units in `systemd/` look for it.

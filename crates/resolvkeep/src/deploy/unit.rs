@@ -28,8 +28,11 @@ pub const FALLBACK: Unit = unit!("resolvkeep-fallback.service");
 pub const DISPATCH: Unit = unit!("resolvkeep-dispatch.service");
 /// Only for a boot image that has the binary.
 pub const COPY: Unit = unit!("resolvkeep-copy.service");
+/// Only for a bootstrap node.
+pub const RESCUE: Unit = unit!("resolvkeep-rescue.service");
 pub const UNBOUND_PATH: Unit = unit!("resolvkeep-unbound.path");
 const UNBOUND: Unit = unit!("resolvkeep-unbound.service");
+pub const ON_A_BOOTSTRAP_NODE: [Unit; 4] = [DAEMON, WAIT, FALLBACK, DISPATCH];
 pub const INSTALLED: [Unit; 6] = [DAEMON, WAIT, FALLBACK, DISPATCH, UNBOUND_PATH, UNBOUND];
 
 pub fn preset(with_dispatch: bool) -> String {

@@ -1,0 +1,93 @@
+#!/bin/sh
+# Added by `resolvkeep ignition`, which drops the dispatcher script. If the binary turns out not to
+# run on this node, this does that script's job.
+#
+#   keep    put the pin first, once a second, for as long as the daemon cannot run
+#   wait    return once that is done, or after a minute
+
+pin='@PIN@'
+mode='@MODE@'
+domains='@DOMAINS@'
+
+file=/etc/resolv.conf
+networkmanagers=/run/NetworkManager/resolv.conf
+header='# Copied from NetworkManager by resolvkeep-rescue'
+drop_in=/run/systemd/resolved.conf.d/89-resolvkeep-rescue.conf
+
+# A unit is inactive for a moment in each restart, and then has a job.
+daemon_cannot_run() {
+    case $(systemctl show -p ActiveState -p Job resolvkeep.service | sort | tr '\n' ' ') in
+    *=active* | *=reloading* | *'=inactive Job= ' | *'=inactive Job=0 ') return 1 ;;
+    esac
+    systemctl -q is-enabled resolvkeep.service
+}
+
+belongs_to_resolved() {
+    readlink "$file" | grep -q '/systemd/resolve/' && systemctl -q is-enabled systemd-resolved.service
+}
+
+has_upstream() {
+    grep -s '^nameserver' "$1" | grep -qvxF "nameserver $pin"
+}
+
+is_pinned() {
+    if belongs_to_resolved; then
+        test -e "$drop_in"
+    else
+        has_upstream "$file" && test "$(grep -m1 '^nameserver' "$file")" = "nameserver $pin"
+    fi
+}
+
+follows_networkmanager() {
+    has_upstream "$networkmanagers" || return 1
+    test "$mode" = follow || ! has_upstream "$file" || grep -qxF "$header" "$file" ||
+        test "$(readlink -f "$file")" = "$networkmanagers"
+}
+
+configure_resolved() {
+    mkdir -p "${drop_in%/*}"
+    printf '[Resolve]\nDNS=%s\nDomains=%s\n' "$pin" "$domains" >"$drop_in"
+    systemctl try-restart systemd-resolved.service
+}
+
+# Reads the text to pin from standard input.
+pin_file() {
+    text=$(echo "nameserver $pin" && grep -vxF "nameserver $pin")
+    test "$text" = "$(cat "$file" 2>/dev/null)" && return
+    echo "resolvkeep cannot run, so this script puts $pin first in $file"
+    printf '%s\n' "$text" >"$file.rescue" && chmod 644 "$file.rescue" && mv -Zf "$file.rescue" "$file"
+}
+
+keep() {
+    # A daemon has run here, so this may be a mere crash, with the next one a moment away.
+    if test -e /run/resolvkeep/status.json; then
+        sleep 5
+    fi
+    while daemon_cannot_run; do
+        if belongs_to_resolved; then
+            is_pinned || configure_resolved
+        elif follows_networkmanager; then
+            { echo "$header" && cat "$networkmanagers"; } | pin_file
+        elif has_upstream "$file" && ! is_pinned; then
+            pin_file <"$file"
+        fi
+        sleep 1
+    done
+    if rm "$drop_in" 2>/dev/null; then
+        systemctl try-restart systemd-resolved.service
+    fi
+}
+
+wait_for_the_pin() {
+    for _ in $(seq 60); do
+        if ! daemon_cannot_run || is_pinned; then
+            return
+        fi
+        sleep 1
+    done
+}
+
+case $1 in
+keep) keep ;;
+wait) wait_for_the_pin ;;
+esac
