@@ -1,5 +1,7 @@
 //! `ignition`, from the installer's config to a booted bootstrap node.
 
+use std::time::Duration;
+
 use resolvkeep_lab::{machine::ROOT, router::Router, *};
 use serde_json::{Value, json};
 
@@ -13,13 +15,13 @@ const KUBELET_SH: &str =
 const CLUSTER_CONFIG: &str = "kind: ConfigMap\ndata:\n  install-config: |\n    baseDomain: test\n    \
     metadata: {name: cluster}\n    networking:\n      machineNetwork: [{cidr: 198.51.100.0/24}]\n";
 
-fn entry(path: &str, text: &str) -> Value {
+pub fn entry(path: &str, text: &str) -> Value {
     let encoded: String = text.bytes().map(|byte| format!("%{byte:02X}")).collect();
     json!({ "path": path, "mode": 0o755, "overwrite": true, "contents": { "source": format!("data:,{encoded}") } })
 }
 
 /// Shaped like the installer's. `bootkube` gets one try, and `kubelet` records its flags.
-fn installers_config() -> Value {
+pub fn installers_config() -> Value {
     let unit = |name, command| {
         let contents = format!(
             "[Service]\nType=oneshot\nRemainAfterExit=yes\nExecStart={command}\n[Install]\nWantedBy=multi-user.target\n"
@@ -42,7 +44,7 @@ fn installers_config() -> Value {
     })
 }
 
-fn save(name: &str, config: &Value) {
+pub fn save(name: &str, config: &Value) {
     file::put(sandbox::scratch().join(name), config.to_string());
 }
 
@@ -55,12 +57,36 @@ fn paths(config: &Value) -> Vec<&str> {
         .collect()
 }
 
-/// Has the real Ignition validate and apply the config, for a first boot.
+/// As OpenShift 4.6 has it, with kubelet's flags in a unit that systemd waits for.
+fn config_of_4_6() -> Value {
+    let mut config = installers_config();
+    config["ignition"]["version"] = "3.1.0".into();
+    config["storage"]["files"][3] = entry(
+        "/usr/bin/hyperkube",
+        "#!/bin/sh\nshift; echo \"$@\" > /run/kubelet-flags; systemd-notify --ready; exec sleep 600\n",
+    );
+    config["systemd"]["units"][1]["contents"] =
+        "[Service]\nType=notify\nNotifyAccess=all\nEnvironment=LEVEL=2\n\n\
+        ExecStart=/usr/bin/hyperkube \\\n  kubelet \\\n    --node-ip=:: \\\n    --v=${LEVEL}\n\n\
+        Restart=always\n[Install]\nWantedBy=multi-user.target\n"
+            .into();
+    config
+}
+
 fn ignite(flags: &str) {
-    save("bootstrap.ign", &installers_config());
+    ignite_from(&installers_config(), flags);
+}
+
+fn ignite_from(config: &Value, flags: &str) {
+    save("bootstrap.ign", config);
     sh(&format!(
         "resolvkeep ignition bootstrap.ign -o {ROOT}/root/out.ign {flags}"
     ));
+    run_ignition();
+}
+
+/// Has the real Ignition validate and apply the machine's `/root/out.ign`, for a first boot.
+fn run_ignition() {
     // Ignition insists on relabelling, and CoreOS enables only what it is told to.
     file::put(
         format!("{ROOT}/etc/selinux/config"),
@@ -109,6 +135,13 @@ fn bootkube_resolves_api_int_at_its_first_try() {
         }
         machine.run("resolvkeep status").exits(0, "following");
         assert_eq!(file::servers(), [PIN, ROUTER]);
+
+        comes_back_after(&machine, "systemctl kill -s KILL resolvkeep");
+        assert!(
+            !machine
+                .sh("journalctl -b -u resolvkeep-rescue")
+                .contains("cannot run, so")
+        );
     });
 }
 
@@ -133,14 +166,18 @@ fn with_no_binary_the_daemon_still_restarts_under_a_new_usr() {
     });
 }
 
+fn plug_into_the_machine_network() -> Router {
+    let no_default = host::DHCP.replace("auto\n", "auto\nnever-default=true\n");
+    let profile = format!("{ROOT}/etc/NetworkManager/system-connections/eth1");
+    file::put_with_mode(profile, host::profile("eth1", &no_default), 0o600);
+    Router::ipv4("eth1", "198.51.100")
+}
+
 #[test]
 fn kubelet_gets_the_machine_networks_address_although_the_default_route_is_elsewhere() {
     systemd_scenario(|host| {
         let mut machine = Machine::prepare(host);
-        let _machine_network = Router::ipv4("eth1", "198.51.100");
-        let no_default = host::DHCP.replace("auto\n", "auto\nnever-default=true\n");
-        let profile = format!("{ROOT}/etc/NetworkManager/system-connections/eth1");
-        file::put_with_mode(profile, host::profile("eth1", &no_default), 0o600);
+        let _machine_network = plug_into_the_machine_network();
         ignite("--node-ip --no-pin");
         machine.boot();
         let flags =
@@ -149,6 +186,131 @@ fn kubelet_gets_the_machine_networks_address_although_the_default_route_is_elsew
         assert!(
             file::exists(SCRIPT_PATH) && !file::exists("/etc/systemd/system/resolvkeep.service")
         );
+    });
+}
+
+#[test]
+fn on_4_6_kubelet_gets_the_address_through_its_unit() {
+    systemd_scenario(|host| {
+        let mut machine = Machine::prepare(host);
+        let _machine_network = plug_into_the_machine_network();
+        ignite_from(&config_of_4_6(), "--node-ip --no-compress");
+        machine.boot();
+        let flags = "--node-ip=198.51.100.50 --address=198.51.100.50 --v=2\n";
+        assert_eq!(file::read("/run/kubelet-flags"), flags);
+        assert_eq!(machine.property("bootkube", "ActiveState"), "active");
+
+        machine.sh("rm /usr/local/bin/resolvkeep; systemctl restart kubelet");
+        assert_eq!(file::read("/run/kubelet-flags"), "--node-ip=:: --v=2\n");
+    });
+}
+
+/// `shorten` is a file of the machine, in which the wait of two minutes becomes a second.
+fn starts_kubelet_without_an_address(host: &mut Host, config: &Value, shorten: &str, flags: &str) {
+    let mut machine = Machine::prepare(host);
+    ignite_from(config, "--node-ip --no-pin");
+    sh(&format!(
+        "grep -q -- '--wait 120' {ROOT}{shorten}; sed -i 's/--wait 120/--wait 1/' {ROOT}{shorten}"
+    ));
+    machine.boot();
+    assert_eq!(file::read("/run/kubelet-flags"), flags);
+    assert_eq!(machine.property("kubelet", "NRestarts"), "0");
+    assert_eq!(machine.property("kubelet", "TimeoutStartUSec"), "4min");
+    machine.journal_says("-u kubelet", "127.0.0.1/8 on lo is a loopback address");
+    machine.journal_says("-u kubelet", "so kubelet chooses its own");
+    // A second start does not wait, or this would outlast the scenario.
+    machine
+        .run("resolvkeep node-ip --for-kubelet --wait 1h")
+        .exits(1, "is outside the machine network");
+}
+
+#[test]
+fn off_the_machine_network_the_script_starts_kubelet_as_it_would_have() {
+    systemd_scenario(|host| {
+        let (script, flags) = (
+            "/usr/local/bin/kubelet.sh",
+            "--anonymous-auth=false --v=2\n",
+        );
+        starts_kubelet_without_an_address(host, &installers_config(), script, flags);
+    });
+}
+
+#[test]
+fn off_the_machine_network_the_unit_starts_kubelet_as_it_would_have() {
+    systemd_scenario(|host| {
+        let (unit, flags) = (
+            "/etc/systemd/system/kubelet.service",
+            "--node-ip=:: --v=2\n",
+        );
+        starts_kubelet_without_an_address(host, &config_of_4_6(), unit, flags);
+    });
+}
+
+/// Boots a bootstrap node after `spoil` has run in its `/usr/local/bin`.
+fn boot_with_a_spoilt_binary(host: &mut Host, prepare: &str, spoil: &str) -> Machine {
+    let mut machine = Machine::prepare(host);
+    ignite("--no-compress");
+    sh(&format!("cd {ROOT}; {prepare}; cd usr/local/bin; {spoil}"));
+    machine.boot();
+    assert_eq!(machine.property("bootkube", "ActiveState"), "active");
+    machine
+}
+
+#[test]
+fn with_a_binary_that_is_still_gzipped_the_host_has_dns_and_the_pin() {
+    systemd_scenario(|host| {
+        let spoil = "head -c 99999 resolvkeep | gzip > packed; cat packed > resolvkeep";
+        let machine = boot_with_a_spoilt_binary(host, KEEP_NM_OFF, spoil);
+        file::becomes(&[PIN, ROUTER]);
+        assert!(dns::resolves(UPSTREAM_NAME));
+        machine.give_networkmanager("192.0.2.2");
+        file::becomes(&[PIN, "192.0.2.2"]);
+
+        machine.sh("cp resolvkeep /usr/local/bin; systemctl start resolvkeep");
+        machine.unit_becomes("resolvkeep-rescue", "inactive");
+        machine.sh("resolvkeep wait --timeout 30");
+    });
+}
+
+#[test]
+fn with_a_binary_that_crashes_the_pin_outlasts_networkmanagers_rewrites_until_we_are_off() {
+    systemd_scenario(|host| {
+        let spoil = r"printf '#!/bin/sh\nkill -KILL $$\n' > resolvkeep";
+        let machine = boot_with_a_spoilt_binary(host, "true", spoil);
+        machine.sh("nmcli general reload dns-rc");
+        file::becomes(&[PIN, ROUTER]);
+
+        machine.sh("systemctl disable --now resolvkeep");
+        machine.unit_becomes("resolvkeep-rescue", "inactive");
+        machine.sh("nmcli general reload dns-rc");
+        throughout_for(Duration::from_millis(1500), "nothing pins", || {
+            file::servers() == [ROUTER]
+        });
+    });
+}
+
+#[test]
+fn with_no_binary_on_a_resolved_host_the_pin_goes_to_resolved() {
+    systemd_scenario(|host| {
+        let prepare = "ln -sf /run/systemd/resolve/stub-resolv.conf etc/resolv.conf
+            echo enable systemd-resolved.service > usr/lib/systemd/system-preset/00-a.preset
+            chroot . systemctl -q enable systemd-resolved";
+        let machine = boot_with_a_spoilt_binary(host, prepare, "rm resolvkeep");
+        machine.run("resolvectl domain").exits(0, "~cluster.test");
+        assert!(file::link_target(file::PATH).is_some());
+    });
+}
+
+#[test]
+fn the_rescue_script_passes_shellcheck() {
+    systemd_scenario(|_| {
+        let script = workspace().join("systemd/resolvkeep-rescue.sh");
+        let root = machine::base_root().unwrap();
+        sh(&format!(
+            "chroot {} shellcheck - < {}",
+            root.display(),
+            script.display()
+        ));
     });
 }
 
@@ -185,11 +347,11 @@ fn everything_else_stays_and_a_second_run_changes_nothing() {
 #[test]
 fn the_binary_may_come_by_url_and_must_suit_the_node() {
     scenario(|_| {
-        let ran = run("resolvkeep ignition --binary-url https://example.org/resolvkeep");
+        let ran = run("resolvkeep -q ignition --binary-url https://example.org/resolvkeep");
         let hash = sh("sha512sum < bin/resolvkeep | cut -d' ' -f1");
         let contents = json!({ "source": "https://example.org/resolvkeep", "verification": { "hash": format!("sha512-{hash}") } });
         assert_eq!(
-            (&ran.json()["storage"]["files"][0]["contents"], &*ran.stderr),
+            (&ran.json()["storage"]["files"][1]["contents"], &*ran.stderr),
             (&contents, "")
         );
 

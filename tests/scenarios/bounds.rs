@@ -230,7 +230,8 @@ fn a_large_ignition_file_with_a_binary_inside_is_read_back() {
             ignition_with(&format!(r#""storage": {}"#, json!({ "files": files }))),
         );
         let output = limited("ignition in.ign --no-binary").exits(0, "").json();
-        assert_eq!(output["storage"]["files"].as_array().unwrap().len(), 5000);
+        // The binary has gone, and the rescue script has come.
+        assert_eq!(output["storage"]["files"].as_array().unwrap().len(), 5001);
     });
 }
 

@@ -16,6 +16,7 @@ mod forged_signals;
 mod forwarding;
 mod hand_kept;
 mod held_servers;
+mod ignition_input;
 mod installing;
 mod kubelets_address;
 mod labels;

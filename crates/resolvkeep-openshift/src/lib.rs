@@ -15,11 +15,27 @@ use std::borrow::Cow;
 /// The dispatcher script that resolvkeep replaces on a bootstrap node.
 pub const OLD_SCRIPT: &str = "/etc/NetworkManager/dispatcher.d/30-local-dns-prepender";
 
-/// Whether that script builds the file from NetworkManager's, as `mode = "follow"` does.
+/// The script that puts a cluster node's own address first. It has other jobs, and must stay.
+pub const NODE_SCRIPT: &str = "/etc/NetworkManager/dispatcher.d/30-resolv-prepender";
+/// The unit through which that script writes the file, from OpenShift 4.12.
+pub const NODE_PREPENDER: &str = "on-prem-resolv-prepender.service";
+/// The assisted installer's script for a single-node cluster.
+pub const SINGLE_NODE_SCRIPT: &str = "/etc/NetworkManager/dispatcher.d/forcedns";
+
+/// Whether the [`OLD_SCRIPT`] builds the file from NetworkManager's, as `mode = "follow"` does.
 pub fn script_follows_networkmanager(script: &[u8]) -> bool {
-    String::from_utf8_lossy(script).lines().any(|line| {
-        !line.trim_start().starts_with('#') && line.contains("/run/NetworkManager/resolv.conf")
-    })
+    script_mentions(script, "/run/NetworkManager/resolv.conf")
+}
+
+/// False for the empty shell that the installer leaves of it where no local resolver runs.
+pub fn script_pins_a_resolver(script: &[u8]) -> bool {
+    script_mentions(script, "resolv.conf") || script_mentions(script, "resolved.conf")
+}
+
+fn script_mentions(script: &[u8], words: &str) -> bool {
+    String::from_utf8_lossy(script)
+        .lines()
+        .any(|line| !line.trim_start().starts_with('#') && line.contains(words))
 }
 
 /// These inputs hold the cluster's keys, so a problem names a field or a place and quotes nothing.

@@ -17,11 +17,7 @@ pub struct Key {
     pub get: fn(&Settings) -> Option<Value>,
 }
 
-const MODES: [(&str, Mode); 3] = [
-    ("auto", Mode::Auto),
-    ("follow", Mode::Follow),
-    ("repair", Mode::Repair),
-];
+const MODES: [Mode; 3] = [Mode::Auto, Mode::Follow, Mode::Repair];
 
 pub const KEYS: &[Key] = &[
     Key {
@@ -51,12 +47,7 @@ pub const KEYS: &[Key] = &[
             to.mode = mode(value)?;
             Ok(())
         },
-        get: |from| {
-            MODES
-                .iter()
-                .find(|(_, mode)| *mode == from.mode)
-                .map(|&(name, _)| Value::Text(name.into()))
-        },
+        get: |from| Some(Value::Text(from.mode.name().into())),
     },
     Key {
         name: "search",
@@ -198,10 +189,7 @@ fn pins(value: &Value) -> Result<Vec<Pin>, String> {
 
 fn mode(value: &Value) -> Result<Mode, String> {
     let word = value.text()?;
-    let found = MODES
-        .iter()
-        .find(|(name, _)| *name == word)
-        .map(|&(_, mode)| mode);
+    let found = MODES.into_iter().find(|mode| mode.name() == word);
     found.ok_or_else(|| format!("{} is not \"auto\", \"follow\" or \"repair\"", quote(word)))
 }
 

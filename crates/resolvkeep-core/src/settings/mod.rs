@@ -39,6 +39,17 @@ pub enum Mode {
     Repair,
 }
 
+impl Mode {
+    /// As a config spells it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Auto => "auto",
+            Self::Follow => "follow",
+            Self::Repair => "repair",
+        }
+    }
+}
+
 /// A server to put first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Pin {

@@ -1,9 +1,14 @@
 //! The values of flags that several commands share, and how a flag becomes a setting.
 
-use std::{io, path::PathBuf};
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
 
 use clap::ValueEnum;
 use resolvkeep_core::settings::{Assignment, Place, Value, parse_domain};
+
+use crate::host::{file, input};
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Format {
@@ -34,4 +39,13 @@ pub fn path_flag(flag: &str, key: &str, path: &Option<PathBuf>) -> io::Result<Op
 /// A final dot stays, since it turns the search list off.
 pub fn host_name(text: &str) -> Result<String, String> {
     Ok(parse_domain(text)? + if text.ends_with('.') { "." } else { "" })
+}
+
+/// Reads the file that a flag names. `-` is standard input.
+pub fn read_input(path: &Path, largest: u64) -> io::Result<Vec<u8>> {
+    if path == "-" {
+        file::read_input(io::stdin(), largest)
+    } else {
+        input::read(path, largest)
+    }
 }
