@@ -118,6 +118,16 @@ fn run_ignition() {
 }
 
 #[test]
+fn a_first_boot_starts_no_rival_of_the_labs_resolver() {
+    systemd_scenario(|host| {
+        let mut machine = Machine::prepare(host);
+        ignite("");
+        machine.boot();
+        assert_eq!(machine.sh("journalctl -b -q -u unbound"), "");
+    });
+}
+
+#[test]
 fn bootkube_resolves_api_int_at_its_first_try() {
     systemd_scenario(|host| {
         let mut machine = Machine::prepare(host);

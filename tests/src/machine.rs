@@ -152,6 +152,12 @@ impl Machine {
         );
         // Otherwise a missing file becomes a link to systemd-resolved at boot.
         put(inside("/etc/tmpfiles.d/systemd-resolve.conf"), "");
+        // The matrix's roots have unbound, which a first boot would enable. It binds the lab
+        // resolver's UDP port, and the queries that arrive before it gives up are lost.
+        put(
+            inside("/usr/lib/systemd/system-preset/00-unbound.preset"),
+            "disable unbound*\n",
+        );
         put(inside("/etc/hostname"), "lab-machine\n");
         put(inside("/etc/machine-id"), file::read("/etc/machine-id"));
         fs::copy(crate::binary(), inside(DOWNLOAD)).unwrap();
