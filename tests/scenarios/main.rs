@@ -5,6 +5,7 @@ mod booting;
 mod bootstrap;
 mod bounds;
 mod claiming;
+mod cluster_node;
 mod commands;
 mod dispatch;
 mod dispatch_changes;

@@ -7,6 +7,7 @@ pub mod cluster;
 mod family;
 pub mod ignition;
 pub mod kubelet;
+pub mod machine_config;
 pub mod node_ip;
 mod yaml;
 

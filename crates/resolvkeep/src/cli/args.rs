@@ -81,7 +81,10 @@ pub enum Command {
     Uninstall(super::install::Args),
     /// Add resolvkeep to a bootstrap node's Ignition config
     Ignition(super::ignition::Args),
-    /// Print the host's address on the machine network
+    /// Print a MachineConfig that puts resolvkeep on an on-premise cluster's nodes
+    #[command(name = "machineconfig")]
+    MachineConfig(super::machine_config::Args),
+    /// Print the host's address on the cluster's machine network
     NodeIp(super::node_ip::Args),
     /// Run the scripts in /etc/resolvkeep/dispatcher.d on network and DNS events
     Dispatch,
@@ -91,6 +94,9 @@ pub enum Command {
     /// For resolvkeep-fallback.service: release unless a new daemon comes up
     #[command(hide = true)]
     Fallback,
+    /// For a cluster node's prepender: print `yes` once the daemon has the file in order
+    #[command(hide = true)]
+    IsKeeping,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

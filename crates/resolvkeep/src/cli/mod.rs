@@ -8,6 +8,8 @@ mod flags;
 mod give_back;
 mod ignition;
 mod install;
+mod is_keeping;
+mod machine_config;
 mod node_ip;
 mod reload;
 mod status;
@@ -110,11 +112,13 @@ fn run(Args { common, command }: Args) -> anyhow::Result<Verdict> {
         Command::Install(args) => install::install(&sources, &args)?,
         Command::Uninstall(options) => install::uninstall(&sources, &options)?,
         Command::Ignition(args) => ignition::ignition(&sources, &args)?,
+        Command::MachineConfig(args) => machine_config::machine_config(&sources, &args)?,
         Command::NodeIp(args) => node_ip::node_ip(sources, &args)?,
         Command::Doctor(args) => return doctor::doctor(&sources, args),
         Command::Trace => trace::trace(&sources.load()?.resolv_conf)?,
         Command::Dispatch => block_on(dispatch::run(&sources, &writable_settings(&sources)?))??,
         Command::AfterStop => return give_back::after_stop(&sources),
+        Command::IsKeeping => return is_keeping::is_keeping(&sources),
         Command::Fallback => give_back::fallback(&sources)?,
     }
     Ok(Verdict::Fine)

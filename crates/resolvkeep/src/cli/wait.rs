@@ -156,7 +156,7 @@ fn obstacle(
 }
 
 /// The daemon saves its copy of NetworkManager's text only once that is in the file.
-fn untaken_text(sources: &Sources, survey: &Survey, daemon: &Snapshot) -> Option<String> {
+pub fn untaken_text(sources: &Sources, survey: &Survey, daemon: &Snapshot) -> Option<String> {
     let runtime = survey.observation.nm().runtime.as_ref()?;
     if !daemon.role.follows_networkmanager() || survey.observation.nm().run_is_full {
         return None;

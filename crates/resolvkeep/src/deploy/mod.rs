@@ -1,5 +1,6 @@
-//! What goes onto a host, whether by `install` or through Ignition.
+//! What goes onto a host, by `install`, through Ignition or in a MachineConfig.
 
+pub mod cluster_node;
 pub mod fragment;
 pub mod plan;
 pub mod rescue;

@@ -128,3 +128,18 @@ pub fn is_active(unit: &str) -> anyhow::Result<bool> {
     let state = property(unit, "ActiveState")?;
     Ok(state != "inactive" && state != "failed")
 }
+
+/// A unit is inactive for a moment in each restart, and then has a job.
+pub fn is_active_or_about_to_be(unit: &str) -> anyhow::Result<bool> {
+    let answer = systemctl(&["show", "--property=ActiveState,Job", unit])?;
+    let is_at_rest = |line| {
+        [
+            "ActiveState=inactive",
+            "ActiveState=failed",
+            "Job=",
+            "Job=0",
+        ]
+        .contains(&line)
+    };
+    Ok(!answer.lines().all(is_at_rest))
+}

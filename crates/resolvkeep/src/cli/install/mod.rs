@@ -7,13 +7,15 @@ use std::{fs, path::PathBuf};
 
 use anyhow::{Context, ensure};
 use resolvkeep_core::finding::Finding;
-use resolvkeep_openshift::{OLD_SCRIPT, script_follows_networkmanager};
+use resolvkeep_openshift::{
+    NODE_SCRIPT, OLD_SCRIPT, SINGLE_NODE_SCRIPT, script_follows_networkmanager,
+};
 use steps::{is_needed, take};
 
 use super::{flags::Format, print, print_json};
 use crate::{
     deploy::{
-        LOCAL_BINARY, PACKAGED_BINARY, fragment,
+        LOCAL_BINARY, PACKAGED_BINARY, cluster_node, fragment,
         plan::{self, Dispatch, Host, Step, Wanted},
         unit,
     },
@@ -65,6 +67,14 @@ pub fn install(sources: &Sources, install_args: &InstallArgs) -> anyhow::Result<
         state_dir: None,
     }
     .load()?;
+    // Our preset and links would outlast the MachineConfig, and start a daemon with no config.
+    ensure!(
+        !root.has(cluster_node::prependers_drop_in())?,
+        "this node has resolvkeep from a MachineConfig, so change that instead"
+    );
+    if settings.is_default("nameservers") && settings.is_system_file() {
+        refuse_a_cluster_node(&root)?;
+    }
     let existing = file::read(&root.follow(fragment::PATH)?).ok();
     let is_edited = existing
         .as_deref()
@@ -91,7 +101,31 @@ pub fn install(sources: &Sources, install_args: &InstallArgs) -> anyhow::Result<
         dispatch,
     };
     let steps = plan::install(&host, wanted, |step| is_needed(&root, step));
-    carry_out(&steps, Vec::new(), &root, sources, args)
+    carry_out(&steps, Vec::new(), &root, sources, args)?;
+    if steps.contains(&Step::Verify) && !args.dry_run && args.format == Format::Text {
+        tracing::info!(
+            "the daemon runs, and has put the local resolver first; to try a name, run \
+             `resolvkeep doctor NAME`"
+        );
+    }
+    Ok(())
+}
+
+/// Pods inherit a node's file, and the default pin would lead each of them to itself.
+fn refuse_a_cluster_node(root: &Root) -> anyhow::Result<()> {
+    let give_a_pin = "give `--nameserver node-ip`, or the node's address";
+    let prepender = cluster_node::prependers_unit();
+    for (sign, other_way) in [
+        (SINGLE_NODE_SCRIPT, ""),
+        (NODE_SCRIPT, "roll out `resolvkeep machineconfig`, or "),
+        (&prepender, "roll out `resolvkeep machineconfig`, or "),
+    ] {
+        ensure!(
+            !root.has(sign)?,
+            "this is a cluster node, since it has {sign}, and its pods could not use the default nameserver 127.0.0.1: {other_way}{give_a_pin}"
+        );
+    }
+    Ok(())
 }
 
 pub fn uninstall(sources: &Sources, args: &Args) -> anyhow::Result<()> {
