@@ -195,6 +195,10 @@ fn a_later_drop_in_that_beats_ours_is_reported_and_not_fought() {
                      rm etc/systemd/system/network-online.target.wants/resolvkeep-wait.service";
         let machine = boot_with_resolved(host, beat);
         machine.journal_says("-u resolvkeep", "look for a later drop-in");
+        let journal = machine.sh("journalctl -u resolvkeep");
+        assert!(!journal.contains("search-faulty"), "{journal}");
+        let status = machine.run("resolvkeep status").stdout;
+        assert_eq!(status.matches("resolved-not-configured").count(), 1);
         let before = starts_of_resolved(&machine);
         machine.sh("nmcli connection up eth0");
         // The daemon waits 5 s for resolved to come round, and looks again 2.5 s later.

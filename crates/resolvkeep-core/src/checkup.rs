@@ -6,7 +6,8 @@ use crate::{
     text::{self, Rules, Server},
 };
 
-const REPAIR: &str = "start the daemon, or run `resolvkeep apply`";
+/// The cure for whatever a daemon would mend. A caller that knows the host can put a better one in.
+pub const REPAIR: &str = "start the daemon, or run `resolvkeep apply`";
 
 /// The findings about a text. One of them is a failure exactly when the text is not right.
 pub fn of_text(text: &[u8], rules: &Rules) -> Vec<Finding> {

@@ -135,7 +135,7 @@ fn only_so_many_search_domains_are_tried() {
 #[test]
 fn only_so_many_of_resolveds_servers_are_kept() {
     let file = format!(
-        "DNS={} ::1\n{}",
+        "[Resolve]\nDNS={} ::1\n{}",
         "a".repeat(401),
         "DNS=::2 ::3\n".repeat(1000)
     );

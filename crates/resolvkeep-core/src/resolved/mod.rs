@@ -1,17 +1,23 @@
 //! What systemd-resolved should be told, and whether it has listened.
 
+mod config;
+mod policy;
+
 use std::{collections::HashSet, net::IpAddr};
 
+pub use config::{configured_servers, fatal_flaw, sets};
+pub use policy::Policy;
+
 use crate::{
+    checkup,
     escape::excerpt,
     finding::{Code, Finding},
     text::Server,
 };
 
-/// With `LONGEST_SERVER`, this keeps our drop-in small enough for us to read it back.
-const MOST_SERVERS: usize = 1024;
-/// Room for an address with its port, interface and server name.
-const LONGEST_SERVER: usize = 400;
+/// The cure for a resolved that lacks our settings, although a daemon has given them to it.
+pub const FIND_THE_DROP_IN: &str = "look for a later drop-in in /etc/systemd/resolved.conf.d that clears \
+    DNS= or Domains=, remove that line, and run `systemctl restart systemd-resolved`";
 
 /// resolved's global servers and domains. A domain that only routes begins with `~`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -109,7 +115,7 @@ impl Global {
             }) if !self.servers.contains(server) => add(
                 Code::ResolvedNotConfigured,
                 &format!(
-                    "systemd-resolved moved on to {server} while the pin was down, and stays there"
+                    "systemd-resolved moved on to {server} while the local resolver was down, and stays there"
                 ),
                 "run `systemctl restart systemd-resolved`, as a running daemon soon does",
             ),
@@ -118,15 +124,14 @@ impl Global {
                 &format!(
                     "lookups go to systemd-resolved, which has {actual} and should have {self}"
                 ),
-                "start the daemon; if it runs, look for a later drop-in in \
-                 /etc/systemd/resolved.conf.d",
+                checkup::REPAIR,
             ),
             Some(_) => {}
         }
         if self.domains.is_empty() {
             add(
                 Code::ResolvedNoDomain,
-                "no domain is routed to the pin, so systemd-resolved also asks the network \
+                "no domain is routed to the local resolver, so systemd-resolved also asks the network \
                  about its names",
                 "set `route_domains = [\"CLUSTER.BASE-DOMAIN\"]`",
             );
@@ -144,33 +149,6 @@ impl std::fmt::Display for Global {
     }
 }
 
-/// The words of `DNS=` after each of resolved's config files in turn. An empty value clears them.
-pub fn configured_servers(files: impl Iterator<Item = Vec<u8>>) -> Vec<String> {
-    let mut servers = Vec::new();
-    for file in files {
-        for line in String::from_utf8_lossy(&file).lines() {
-            match line
-                .split_once('=')
-                .map(|(key, value)| (key.trim(), value.trim()))
-            {
-                Some(("DNS", "")) => servers.clear(),
-                Some(("DNS", value)) => {
-                    let words = value.split_whitespace().filter(|word| may_be_server(word));
-                    let room = MOST_SERVERS - servers.len();
-                    servers.extend(words.take(room).map(String::from));
-                }
-                _ => {}
-            }
-        }
-    }
-    servers
-}
-
-fn may_be_server(word: &str) -> bool {
-    // A backslash would join our next line to this one.
-    word.len() <= LONGEST_SERVER && !word.contains('\\')
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -178,8 +156,8 @@ mod tests {
     #[test]
     fn the_pin_goes_before_the_admins_own_servers() {
         let files = [
-            "DNS=::2\n",
-            "#DNS=::3\r\nDNS=\r\nDNS = 127.0.0.1 ::4#name\r\n",
+            "[Resolve]\nDNS=::2\n",
+            "[Resolve]\r\n#DNS=::3\r\nDNS=\r\nDNS = 127.0.0.1 ::4#name\r\n",
         ];
         let theirs = configured_servers(files.into_iter().map(Vec::from));
         let wanted = Global::wanted(

@@ -16,7 +16,7 @@ use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use resolvkeep_core::{finding::Finding, status::Snapshot};
 
 use crate::{
-    host::{bus::block_on, resolved, skipped::Skipped},
+    host::{bus::block_on, nss, resolved, skipped::Skipped},
     survey::Survey,
 };
 
@@ -83,7 +83,7 @@ pub fn examine(
     add("the local resolver", resolver);
     if is_system_file {
         let mut skipped = Skipped::default();
-        let order = resolved::hosts_order(&mut skipped);
+        let order = nss::hosts_order(&mut skipped, survey.asks_resolved());
         add(
             "the name service",
             skipped

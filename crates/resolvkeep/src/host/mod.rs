@@ -13,6 +13,7 @@ pub mod mounts;
 pub mod netlink;
 pub mod nm;
 pub mod node_ip;
+pub mod nss;
 pub mod output;
 pub mod own_unit;
 pub mod process;

@@ -140,6 +140,8 @@ pub struct ResolvedFiles {
     pub is_withdrawn: bool,
     /// The words of `DNS=` in the config that comes before our drop-in.
     pub admins_servers: Vec<String>,
+    /// What keeps it from reading as far as our drop-in.
+    pub config_obstacle: Option<Finding>,
     /// From the install-config. Looked up only if the settings name no domain.
     pub cluster_domain: Option<String>,
 }

@@ -3,8 +3,9 @@
 use std::{net::IpAddr, time::Instant};
 
 use resolvkeep_core::{
+    checkup,
     finding::{Code, Finding},
-    resolved::Global,
+    resolved::{FIND_THE_DROP_IN, Global},
 };
 
 use super::{
@@ -257,6 +258,12 @@ impl Resolved {
         }
         self.absent_until = None;
         self.warnings = wanted.findings(actual);
+        for warning in &mut self.warnings {
+            // We are the daemon, so starting one cures nothing.
+            if warning.cure == checkup::REPAIR {
+                warning.cure = FIND_THE_DROP_IN.into();
+            }
+        }
         self.warnings.extend(self.straying_warning(actual));
         // It can get stuck only on a server behind the pins.
         let can_stray = actual.is_some_and(|actual| actual.servers.len() > wanted.servers.len());

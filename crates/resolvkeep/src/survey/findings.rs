@@ -11,7 +11,7 @@ use resolvkeep_core::{
 
 use super::{Survey, look::shown};
 use crate::{
-    host::writer,
+    host::{resolved, writer},
     machine::{DropIn, LinkEnd, claim, link, nudge},
 };
 
@@ -36,8 +36,13 @@ impl Survey<'_> {
     fn all_daemon_findings(&self, daemon: Option<&Snapshot>) -> Vec<Finding> {
         if let Some(daemon) = daemon {
             // resolved's state has just been read afresh, and the daemon's may be a moment older.
+            let afresh = self.findings();
+            let is_news = |warning: &Finding| {
+                let is_told = afresh.iter().any(|told| told.message == warning.message);
+                !is_told && !self.is_in_order()
+            };
             let is_current = |warning: &&Finding| {
-                warning.code != Code::ResolvedNotConfigured || !self.is_in_order()
+                warning.code != Code::ResolvedNotConfigured || is_news(warning)
             };
             return daemon.warnings.iter().filter(is_current).cloned().collect();
         }
@@ -76,7 +81,14 @@ impl Survey<'_> {
         }
         findings.extend(self.node_address.lack(self.settings));
         if let Some(resolved) = &self.resolved {
+            let files = &self.observation.surroundings.resolved;
+            findings.extend(files.config_obstacle.clone());
             findings.extend(resolved.wanted.findings(resolved.actual.as_ref()));
+            findings.extend(
+                resolved
+                    .policy
+                    .findings(&resolved.wanted, place_in_resolveds_config),
+            );
         }
         self.settings.without_ignored(findings)
     }
@@ -132,10 +144,11 @@ impl Survey<'_> {
                     "restore the target, or remove the link",
                 )
             }
-            (_, None) => {
-                let cure = "start the daemon, or run `resolvkeep apply`";
-                Finding::new(Code::FileMissing, format!("{name} is missing"), cure)
-            }
+            (_, None) => Finding::new(
+                Code::FileMissing,
+                format!("{name} is missing"),
+                checkup::REPAIR,
+            ),
         }
     }
 
@@ -144,4 +157,9 @@ impl Survey<'_> {
         let link = self.link().filter(|_| self.observation.is_symlink())?;
         Some(link::left_alone(self.settings, &link.target))
     }
+}
+
+pub(super) fn place_in_resolveds_config(key: &str) -> String {
+    let file = resolved::file_that_sets(key);
+    file.map_or("/etc/systemd/resolved.conf".into(), |path| shown(&path))
 }

@@ -9,8 +9,9 @@ use std::sync::Arc;
 pub use basis::{Basis, last_daemons_settings, settings_and_daemon};
 pub use look::{Handles, look, surroundings};
 use resolvkeep_core::{
+    finding::Finding,
     nm_config::NmBuild,
-    resolved::Global,
+    resolved::{Global, Policy},
     settings::Settings,
     text::{self, Rules, Server},
 };
@@ -37,6 +38,7 @@ struct ResolvedState {
     wanted: Global,
     /// `None` if it does not answer.
     actual: Option<Global>,
+    policy: Policy,
 }
 
 impl<'a> Survey<'a> {
@@ -68,8 +70,23 @@ impl<'a> Survey<'a> {
             resolved: None,
         };
         if let Some(wanted) = survey.lookups().wanted_of_resolved(settings) {
-            let actual = bus::ask_once(resolved::ask).flatten();
-            survey.resolved = Some(ResolvedState { wanted, actual });
+            let ask = async |bus: &bus::Bus| {
+                let (actual, policy) = tokio::join!(
+                    resolved::ask(bus),
+                    resolved::ask_policy(bus, &wanted.servers)
+                );
+                let policy = policy.inspect_err(|error| {
+                    tracing::debug!("systemd-resolved does not tell its policy: {error}")
+                });
+                (actual, policy.unwrap_or_default())
+            };
+            let (actual, mut policy) = bus::ask_once(ask).unwrap_or_default();
+            policy.stub_is_deaf &= survey.depends_on_resolveds_stub();
+            survey.resolved = Some(ResolvedState {
+                wanted,
+                actual,
+                policy,
+            });
         }
         survey
     }
@@ -96,6 +113,33 @@ impl<'a> Survey<'a> {
         self.lookups().go_to_resolved()
     }
 
+    /// Returns false if resolved may ask other servers about `name`, in place of the pin.
+    pub fn routes_to_the_pin(&self, name: &str) -> bool {
+        self.resolved
+            .as_ref()
+            .is_none_or(|state| state.wanted.routes(name))
+    }
+
+    /// nss-resolve has its own way to resolved.
+    fn depends_on_resolveds_stub(&self) -> bool {
+        let servers = text::glibc_servers(self.text());
+        servers == [Server::from(resolved::STUB)]
+            && !self.observation.surroundings.resolved.is_in_nsswitch
+    }
+
+    /// The settings of resolved's that may keep the pin's answer for `name` from programs.
+    pub fn obstacles_in_resolved(&self, name: &str) -> Vec<Finding> {
+        let Some(ResolvedState { wanted, policy, .. }) = &self.resolved else {
+            return Vec::new();
+        };
+        let mut findings = Vec::from_iter(policy.diversion(wanted, name));
+        // For a domain of ours, `findings` has said so.
+        if !wanted.routes(name) {
+            findings.extend(policy.validation(name, findings::place_in_resolveds_config));
+        }
+        findings
+    }
+
     /// The text that a resolver would read.
     pub fn text(&self) -> &[u8] {
         self.observation.resolvers_text()
@@ -108,10 +152,8 @@ impl<'a> Survey<'a> {
         let in_the_file =
             text::is_in_order(self.text(), &self.rules) && (self.rules.keep_rotate || !rotates);
         let in_resolved = self.resolved.as_ref().is_none_or(|state| {
-            state
-                .actual
-                .as_ref()
-                .is_some_and(|actual| state.wanted.is_met_by(actual))
+            let is_met = |actual| state.wanted.is_met_by(actual);
+            state.actual.as_ref().is_some_and(is_met) && !state.policy.cuts_off_the_pin()
         });
         self.node_address.lack(self.settings).is_none()
             && (in_the_file || self.belongs_to_resolved())

@@ -2,10 +2,10 @@
 
 use std::{convert::Infallible, future::pending, net::IpAddr};
 
-use resolvkeep_core::resolved::Global;
+use resolvkeep_core::resolved::{Global, Policy};
 use tokio::sync::mpsc;
 
-use super::UNIT;
+use super::{UNIT, listeners};
 use crate::{
     host::{bus::Bus, nm::pass_on, systemd},
     machine::Input,
@@ -65,6 +65,18 @@ trait Manager {
 
     #[zbus(property)]
     fn domains(&self) -> zbus::Result<Vec<Domain>>;
+
+    #[zbus(property, name = "DNSOverTLS")]
+    fn dns_over_tls(&self) -> zbus::Result<String>;
+
+    #[zbus(property, name = "DNSStubListener")]
+    fn dns_stub_listener(&self) -> zbus::Result<String>;
+
+    #[zbus(property, name = "DNSSEC")]
+    fn dnssec(&self) -> zbus::Result<String>;
+
+    #[zbus(property, name = "DNSSECNegativeTrustAnchors")]
+    fn negative_trust_anchors(&self) -> zbus::Result<Vec<String>>;
 }
 
 /// The interface index of an entry that belongs to no interface.
@@ -141,7 +153,7 @@ async fn try_to_ask(bus: &Bus) -> zbus::Result<Option<Global>> {
     // While nothing listens on the first server, resolved is right to use a later one.
     let is_stuck = |current: &IpAddr| {
         let first = servers.first();
-        first.is_some_and(|first| first != current && has_dns_listener(*first))
+        first.is_some_and(|first| first != current && listeners::serves_dns(*first))
     };
     Ok(Some(Global {
         files_upstreams: Vec::new(),
@@ -152,33 +164,33 @@ async fn try_to_ask(bus: &Bus) -> zbus::Result<Option<Global>> {
     }))
 }
 
-/// Read from the kernel's tables, since the daemon's sandbox has no network.
-fn has_dns_listener(address: IpAddr) -> bool {
-    const PORT_53: &str = ":0035";
-    let octets = match address {
-        IpAddr::V4(address) => address.octets().to_vec(),
-        IpAddr::V6(address) => address.octets().to_vec(),
+/// For a report. The daemon changes none of these, so it does not ask.
+pub async fn ask_policy(bus: &Bus, pins: &[IpAddr]) -> zbus::Result<Policy> {
+    let mut policy = Policy::default();
+    let Some(owner) = bus.owner(SERVICE).await? else {
+        return Ok(policy);
     };
-    // The kernel prints an address as 32-bit words in the host's byte order.
-    let (words, _) = octets.as_chunks();
-    let wanted: String = words
-        .iter()
-        .map(|&word| format!("{:08X}", u32::from_ne_bytes(word)))
-        .collect();
-    for path in ["/proc/net/udp", "/proc/net/udp6"] {
-        let table = match std::fs::read_to_string(path) {
-            Ok(table) => table,
-            Err(error) => {
-                tracing::debug!("cannot read {path}: {error}");
-                continue;
-            }
-        };
-        let mut bound = table
-            .lines()
-            .filter_map(|row| row.split_whitespace().nth(1)?.strip_suffix(PORT_53));
-        if bound.any(|local| local == wanted || local.bytes().all(|digit| digit == b'0')) {
-            return true;
+    let manager: ManagerProxy = bus.proxy(&owner).await?;
+    let servers = manager.dns().await?;
+    for domain in manager.domains().await? {
+        let has_servers = servers
+            .iter()
+            .any(|server| !server.is_global() && server.ifindex == domain.ifindex);
+        if has_servers
+            && let Ok(link) = nix::net::if_::if_indextoname(domain.ifindex.unsigned_abs())
+        {
+            policy
+                .link_domains
+                .push((domain.name, link.to_string_lossy().into_owned()));
         }
     }
-    false
+    policy.stub_is_deaf = matches!(&*manager.dns_stub_listener().await?, "no" | "tcp");
+    policy.insists_on_dnssec = manager.dnssec().await? == "yes";
+    policy.negative_trust_anchors = manager.negative_trust_anchors().await?;
+    // Of a pin on another host we cannot tell, and `doctor` tries a name.
+    let lacks_tls = |&pin: &IpAddr| {
+        (pin.is_loopback() || listeners::serves_dns(pin)) && !listeners::serves_dns_over_tls(pin)
+    };
+    policy.insists_on_tls = manager.dns_over_tls().await? == "yes" && pins.iter().all(lacks_tls);
+    Ok(policy)
 }

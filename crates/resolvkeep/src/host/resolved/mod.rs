@@ -1,32 +1,29 @@
 //! systemd-resolved's files: whether lookups go to it, its config, and our drop-in.
 
 mod client;
+mod config;
+mod listeners;
 
 use std::{
-    collections::BTreeMap,
     io,
+    net::{IpAddr, Ipv4Addr},
     path::{Path, PathBuf},
 };
 
-pub use client::{Client, Request, ask};
-use resolvkeep_core::{nsswitch::HostsOrder, resolved::configured_servers, settings::Settings};
+pub use client::{Client, Request, ask, ask_policy};
+pub use config::{any_file_for_root_alone, file_that_sets, files as config_files};
+use resolvkeep_core::settings::Settings;
 
-use super::{file, node_ip, skipped::Skipped, watcher::Interest, writer};
+use super::{file, node_ip, nss, skipped::Skipped, watcher::Interest, writer};
 use crate::machine::{Cause, ResolvedChange, ResolvedFiles};
 
 pub const UNIT: &str = "systemd-resolved.service";
+pub const STUB: IpAddr = IpAddr::V4(Ipv4Addr::new(127, 0, 0, 53));
 pub const DROP_IN: &str = "/run/systemd/resolved.conf.d/90-resolvkeep.conf";
 /// resolved ignores this name. It says that a release has begun, in case we die during it.
 const WITHDRAWN: &str = "/run/systemd/resolved.conf.d/90-resolvkeep.withdrawn";
 /// The servers that resolved forwards to.
 pub const UPLINKS: &str = "/run/systemd/resolve/resolv.conf";
-pub const NSSWITCH_CONF: &str = "/etc/nsswitch.conf";
-const MAIN_CONFIG: &str = "/etc/systemd/resolved.conf";
-const CONFIG_DIRECTORIES: [&str; 3] = [
-    "/usr/lib/systemd/resolved.conf.d",
-    "/run/systemd/resolved.conf.d",
-    "/etc/systemd/resolved.conf.d",
-];
 const FILES: [&str; 3] = [
     "run/systemd/resolve/stub-resolv.conf",
     "run/systemd/resolve/resolv.conf",
@@ -53,13 +50,15 @@ pub fn read_files(settings: &Settings, skipped: &mut Skipped) -> ResolvedFiles {
         };
     }
     let names_a_domain = !settings.search.is_empty() || !settings.route_domains.is_empty();
+    let (admins_servers, config_obstacle) = config::admins_servers(skipped);
     ResolvedFiles {
         is_enabled: true,
-        is_in_nsswitch: hosts_order(skipped).asks_resolved_first(),
+        is_in_nsswitch: nss::hosts_order(skipped, is_enabled()).asks_resolved_first(),
         uplinks: skipped.read(Path::new(UPLINKS)).unwrap_or_default(),
         drop_in,
         is_withdrawn,
-        admins_servers: admins_servers(skipped),
+        admins_servers,
+        config_obstacle,
         cluster_domain: if names_a_domain {
             None
         } else {
@@ -84,39 +83,11 @@ pub fn is_own_file_among(paths: &[PathBuf]) -> bool {
         .any(|path| FILES.iter().any(|file| path.ends_with(file)))
 }
 
-pub fn hosts_order(skipped: &mut Skipped) -> HostsOrder {
-    HostsOrder::parse(&skipped.read(Path::new(NSSWITCH_CONF)).unwrap_or_default())
-}
-
 pub fn interests() -> impl Iterator<Item = Interest> {
-    let files = SIGNS
-        .into_iter()
-        .chain([UPLINKS, NSSWITCH_CONF, MAIN_CONFIG]);
-    let directories = CONFIG_DIRECTORIES[1..]
-        .iter()
-        .map(|path| Interest::inside(path, Cause::Resolved));
+    let files = SIGNS.into_iter().chain([UPLINKS, nss::NSSWITCH_CONF]);
     files
         .map(|path| Interest::at(path, Cause::Resolved))
-        .chain(directories)
-}
-
-fn admins_servers(skipped: &mut Skipped) -> Vec<String> {
-    // A drop-in hides any of the same name in an earlier directory.
-    let mut by_name = BTreeMap::new();
-    for directory in CONFIG_DIRECTORIES {
-        for path in skipped.list(Path::new(directory)) {
-            by_name.insert(path.file_name().map(ToOwned::to_owned), path);
-        }
-    }
-    let before_ours = by_name.values().filter(|path| {
-        path.extension()
-            .is_some_and(|extension| extension == "conf")
-            && path.file_name() < Path::new(DROP_IN).file_name()
-    });
-    let paths = [Path::new(MAIN_CONFIG)]
-        .into_iter()
-        .chain(before_ours.map(AsRef::as_ref));
-    configured_servers(paths.filter_map(|path| skipped.read(path)))
+        .chain(config::interests())
 }
 
 pub fn change_drop_in(change: &ResolvedChange) -> io::Result<()> {

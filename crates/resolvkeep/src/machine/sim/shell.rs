@@ -154,6 +154,7 @@ impl Shell {
             run_is_full: host.run_is_full,
         };
         let resolved = ResolvedFiles {
+            config_obstacle: None,
             is_enabled: self.has_resolved,
             is_in_nsswitch: self.has_resolved,
             uplinks: Vec::new(),
