@@ -111,11 +111,7 @@ fn faults_in_the_file() {
                 "server-ignored",
                 "never ask ::3",
             ),
-            (
-                "echo nameserver 127.0.0.1 >> $F",
-                "edits-pending",
-                "duplicate",
-            ),
+            ("echo nameserver 127.0.0.1 >> $F", "edits-pending", "twice"),
             ("echo options rotate >> $F", "rotate", "in turn"),
             (
                 "echo options no-reload >> $F",
@@ -203,6 +199,13 @@ fn what_answers_ahead_of_dns() {
         sh(&format!("echo 203.0.113.1 old {API_INT} >> /etc/hosts"));
         assert!(finds("hosts-entry", API_INT).contains("line 3 of /etc/hosts answers 203.0.113.1"));
         file::put("/etc/nsswitch.conf", "hosts: files nis dns\n");
+        assert!(
+            !report("").to_string().contains("nsswitch-ahead"),
+            "the module is missing"
+        );
+        let layer = sandbox::scratch().join("usr");
+        file::put(layer.join("lib64/libnss_nis.so.2"), "");
+        sandbox::lay_over_usr(&layer);
         assert!(finds("nsswitch-ahead", "").contains("`nis`"));
         file::put("/etc/nsswitch.conf", "hosts: files\n");
         finds("nsswitch-no-dns", "");

@@ -127,9 +127,9 @@ fn only_so_many_search_domains_are_tried() {
     let file = |count| format!("search{}\n", numbered(count, |index| format!(" d{index}")));
     let names = lookup::candidates("a", file(1000).as_bytes());
     assert_eq!(names[255..], ["a.d255", "a"]);
-    assert!(lookup::is_search_cut("a", file(257).as_bytes()));
-    assert!(!lookup::is_search_cut("a", file(256).as_bytes()));
-    assert!(!lookup::is_search_cut("a.", file(257).as_bytes()));
+    let list = |count| lookup::SearchList::read(file(count).as_bytes(), &Default::default());
+    assert!(list(257).is_cut_for("a"));
+    assert!(!list(256).is_cut_for("a") && !list(257).is_cut_for("a."));
 }
 
 #[test]

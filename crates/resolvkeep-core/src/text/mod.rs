@@ -110,7 +110,12 @@ pub fn options(text: &[u8]) -> Vec<String> {
         .collect()
 }
 
-pub(crate) fn each_option(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+pub(crate) fn glibc_options(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let lines = line::split(text).filter(|line| !line::is_indented(line));
+    lines.flat_map(each_option)
+}
+
+fn each_option(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     line::split(text)
         .filter(|line| line::keyword(line) == Some(Keyword::Options))
         .flat_map(|line| line::words(line).skip(1))

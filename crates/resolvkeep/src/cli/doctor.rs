@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anstyle::AnsiColor;
-use resolvkeep_core::{escape::escape, finding::Finding, lookup::Answer};
+use resolvkeep_core::{escape::escape, finding::Finding, lookup::Answer, text};
 use serde_json::{Value, json};
 
 use super::{
@@ -12,9 +12,9 @@ use super::{
     print, print_json,
 };
 use crate::{
-    doctor::{self, Check, Examination, Lookup},
+    doctor::{self, Check, Examination, Lookup, Part},
     host::{config::Sources, node_ip, terminal::paint},
-    survey::{Basis, Survey},
+    survey::{Basis, Cures, Survey},
 };
 
 #[derive(clap::Args)]
@@ -42,15 +42,12 @@ pub fn doctor(sources: &Sources, args: Args) -> anyhow::Result<Verdict> {
             .map(|host| format!("{host}.{domain}"))
             .into();
     }
+    let (survey, daemon) = (Survey::inspect(sources, settings), basis.daemon.as_ref());
+    let cures = Cures::choose(sources, &survey, daemon);
     let Examination {
         mut checks,
         lookups,
-    } = doctor::examine(
-        &Survey::inspect(sources, settings),
-        basis.daemon.as_ref(),
-        &names,
-        deadline,
-    )?;
+    } = doctor::examine(&survey, daemon, &cures, &names, deadline)?;
     if let Some(finding) = basis.config_finding() {
         checks.insert(
             0,
@@ -69,7 +66,7 @@ pub fn doctor(sources: &Sources, args: Args) -> anyhow::Result<Verdict> {
             checks
                 .iter()
                 .map(check_text)
-                .chain(lookups.iter().map(lookup_text))
+                .chain(lookups.iter().map(|lookup| lookup_text(lookup, &survey)))
                 .collect::<String>(),
         )?,
         Format::Json => print_json(&json!({
@@ -112,13 +109,19 @@ struct Line {
     time: Duration,
 }
 
-fn lookup_text(lookup: &Lookup) -> String {
+fn lookup_text(lookup: &Lookup, survey: &Survey) -> String {
     let mut lines = Vec::new();
     for row in &lookup.rows {
         let turn = match row.reply.turn {
             Some(0) => "first",
             Some(1) => "second",
             Some(2) => "third",
+            _ if survey.asks_resolved() => "through systemd-resolved",
+            _ if row.part == Part::Upstream
+                && !text::servers(survey.text()).contains(&row.reply.server) =>
+            {
+                "behind the local resolver"
+            }
             _ => "never asked",
         };
         let mut answer = row.reply.answer.to_string();

@@ -9,12 +9,19 @@ use resolvkeep_core::{
 use super::{Verdict, args::StatusFormat, print, print_json};
 use crate::{
     host::config::Sources,
-    survey::{Basis, Survey},
+    survey::{Basis, Cures, Survey},
 };
 
 pub fn check(sources: &Sources, quiet: bool) -> anyhow::Result<Verdict> {
     let settings = sources.load()?;
-    let findings = Survey::inspect(sources, &settings).findings();
+    let survey = Survey::inspect(sources, &settings);
+    let mut findings = survey.findings();
+    let daemon = sources
+        .state_of_any_daemon()
+        .running_daemon()
+        .map(|daemon| daemon.snapshot);
+    let daemon = daemon.filter(|daemon| daemon.resolv_conf == settings.resolv_conf);
+    Cures::choose(sources, &survey, daemon.as_ref()).improve(&mut findings);
     let is_right = !findings.iter().any(Finding::is_failure);
     if !(quiet && is_right) {
         let verdict = if is_right { "right" } else { "not right" };
@@ -32,10 +39,12 @@ pub fn check(sources: &Sources, quiet: bool) -> anyhow::Result<Verdict> {
 
 pub fn status(sources: &Sources, format: StatusFormat) -> anyhow::Result<Verdict> {
     let basis = Basis::find(sources);
-    let mut report = report(
-        &Survey::inspect(sources, &basis.settings),
+    let (survey, daemon) = (
+        Survey::inspect(sources, &basis.settings),
         basis.daemon.as_ref(),
     );
+    let mut report = report(&survey, daemon);
+    Cures::choose(sources, &survey, daemon).improve(&mut report.warnings);
     report.warnings.splice(..0, basis.config_finding());
     match format {
         StatusFormat::Text => print(report.text())?,

@@ -5,7 +5,6 @@ use std::time::{Duration, Instant};
 use anyhow::bail;
 use resolvkeep_core::{
     finding::{Code, Finding},
-    lookup,
     nm_config::NmBuild,
     role::{self, RcManager, Role},
     settings::parse_duration,
@@ -15,25 +14,28 @@ use resolvkeep_core::{
 
 use super::{Verdict, flags::host_name};
 use crate::{
-    host::{bus, config::Sources, dns, nm, own_unit, systemd},
+    doctor,
+    host::{bus, config::Sources, dns, glibc, nm, own_unit, systemd},
     machine::{
         DropIn,
         nm::Presence,
         role::{Knowledge, facts},
         unit::Standing,
     },
-    survey::{Survey, settings_and_daemon},
+    survey::{Cures, Survey, settings_and_daemon},
 };
 
 const INTERVAL: Duration = Duration::from_millis(100);
 const DNS_TIMEOUT: Duration = Duration::from_millis(500);
+/// glibc gives up sooner, with three silent servers and its usual settings.
+const LONGEST_LOOKUP: Duration = Duration::from_secs(30);
 
 #[derive(clap::Args)]
 pub struct Args {
     /// Give up after this long, such as 30, 30s or 2m. Without it, wait for ever
     #[arg(long, value_name = "SECONDS", value_parser = parse_duration)]
     timeout: Option<Duration>,
-    /// Also wait until the pinned server has an address for this name
+    /// Also wait until the local resolver has an address for this name, and programs get it
     #[arg(long, value_name = "NAME", value_parser = host_name)]
     resolves: Option<String>,
     /// Do not wait for resolvkeep.service if it is off, or for a network that nobody is setting up
@@ -60,9 +62,13 @@ pub fn wait(sources: &Sources, args: &Args) -> anyhow::Result<Verdict> {
             NmBuild::default()
         };
         let survey = Survey::inspect_with(sources, &settings, &build);
-        let obstacle = obstacle(&survey, daemon.as_ref(), &nm, args.boot)
+        let time_left = args.timeout.map_or(Duration::MAX, |limit| {
+            limit.saturating_sub(started.elapsed())
+        });
+        let for_programs = time_left.clamp(DNS_TIMEOUT, LONGEST_LOOKUP);
+        let obstacle = obstacle(sources, &survey, daemon.as_ref(), &nm, args.boot)
             .or_else(|| untaken_text(sources, &survey, daemon.as_ref()?))
-            .or_else(|| unresolved(&survey, args.resolves.as_deref()?));
+            .or_else(|| unresolved(&survey, args.resolves.as_deref()?, for_programs));
         match (obstacle, args.timeout) {
             (None, _) => return Ok(Verdict::Fine),
             (Some(why), Some(limit)) if started.elapsed() >= limit => {
@@ -112,13 +118,16 @@ fn expected_role(survey: &Survey, daemon: Option<&Snapshot>, nm: &Presence) -> R
 }
 
 fn obstacle(
+    sources: &Sources,
     survey: &Survey,
     daemon: Option<&Snapshot>,
     nm: &Presence,
     is_boot: bool,
 ) -> Option<String> {
     if let Some(failure) = survey.findings().into_iter().find(Finding::is_failure) {
-        return Some(failure.to_string());
+        let mut failures = [failure];
+        Cures::choose(sources, survey, daemon).improve(&mut failures);
+        return failures.first().map(Finding::to_string);
     }
     let (is_connecting, nm_writes) = match nm {
         Presence::Present(view) => (view.is_connecting, view.rc_manager.writes()),
@@ -168,13 +177,39 @@ pub fn untaken_text(sources: &Sources, survey: &Survey, daemon: &Snapshot) -> Op
     Some("the daemon has yet to take NetworkManager's latest text".into())
 }
 
-fn unresolved(survey: &Survey, name: &str) -> Option<String> {
+/// `timeout` is how long programs may take.
+fn unresolved(survey: &Survey, name: &str, timeout: Duration) -> Option<String> {
     let pin = (*survey.rules.pins.first()?).into();
-    let deadline = Instant::now() + DNS_TIMEOUT;
-    let names = lookup::candidates(name, survey.text());
-    let answer = match bus::block_on(dns::search(&pin, &names, deadline)) {
-        Ok(search) => search.answer,
-        Err(error) => return Some(format!("cannot ask {pin}: {error}")),
+    let candidates = glibc::search_list(survey.text()).candidates(name);
+    let names: Vec<_> = candidates
+        .into_iter()
+        .map(|candidate| candidate.name)
+        .collect();
+    let ask = async {
+        let found = dns::search(&pin, &names, Instant::now() + DNS_TIMEOUT).await;
+        let pins = found.answer;
+        if !pins.is_found() {
+            return Some(format!("{pin} has no address for {name} ({pins})"));
+        }
+        let see_doctor = format!("see `resolvkeep doctor {name}`");
+        // A search domain may have answered in the name's place.
+        let mut is_in_doubt = found.name != name.trim_end_matches('.');
+        // Only now, or a cache on the way would keep the denial.
+        if survey.settings.is_system_file()
+            && let Some(programs) = glibc::ask(name, Instant::now() + timeout).await
+        {
+            if !programs.is_found() {
+                return Some(format!(
+                    "{pin} knows {name}, but programs get no address; {see_doctor}"
+                ));
+            }
+            is_in_doubt |= !programs.agrees_with(&pins);
+        }
+        if !is_in_doubt {
+            return None;
+        }
+        let finding = doctor::misdirection(survey, name).await?;
+        Some(format!("{}; {see_doctor}", finding.message))
     };
-    (!answer.is_found()).then(|| format!("{pin} has no address for {name} ({answer})"))
+    bus::block_on(ask).unwrap_or_else(|error| Some(format!("cannot ask {pin}: {error}")))
 }

@@ -77,7 +77,7 @@ fn examine(pid: u32, copy: &File, rules: &Rules) -> Option<Finding> {
     let process = process::describe(pid)?;
     let evidence =
         format!("{process} shares the host's network, and its resolv.conf has {first} first");
-    let cure = "restart that container once the host's file is right";
+    let cure = "restart that container once the host's file has the local resolver first";
     Some(Finding::new(Code::StaleContainer, evidence, cure))
 }
 

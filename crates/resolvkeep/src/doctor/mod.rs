@@ -1,23 +1,35 @@
 //! `doctor`'s checks. They only look, and all run at once against one deadline.
 
 mod containers;
-mod host_checks;
 mod names;
+mod resolver;
+mod root_only;
+mod scripts;
+mod search;
+mod servers;
+mod verdict;
 
 use std::{
+    net::IpAddr,
     sync::mpsc,
     time::{Duration, Instant},
 };
 
 use futures_util::future::join_all;
-pub use host_checks::local_resolver;
 pub use names::Lookup;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
-use resolvkeep_core::{finding::Finding, status::Snapshot};
+pub use resolver::dead_pins;
+use resolvkeep_core::{
+    finding::{Code, Finding},
+    status::Snapshot,
+};
+pub use servers::Part;
+use servers::Servers;
+use verdict::Refusal;
 
 use crate::{
-    host::{bus::block_on, nss, resolved, skipped::Skipped},
-    survey::Survey,
+    host::{bus::block_on, glibc, nss, skipped::Skipped},
+    survey::{Cures, Survey},
 };
 
 /// Leaves room, within 5 s, for a bus that hangs before the checks begin.
@@ -33,17 +45,164 @@ pub struct Examination {
     pub lookups: Vec<Lookup>,
 }
 
+/// What the servers have shown.
+struct Probes {
+    resolver: Vec<Finding>,
+    search: Vec<Finding>,
+    lookups: Vec<Lookup>,
+}
+
 pub fn examine(
     survey: &Survey,
     daemon: Option<&Snapshot>,
+    cures: &Cures,
     names: &[String],
     deadline: Instant,
 ) -> std::io::Result<Examination> {
-    let is_system_file = survey.settings.is_system_file();
-    // Another process's root may be on a hung file system, so this thread is never joined.
-    let (sender, containers) = mpsc::channel();
+    let containers = begin_on_containers(survey);
+    // Each question has a socket of its own, and many names and servers need over a thousand.
+    let (_, most_files) = getrlimit(Resource::RLIMIT_NOFILE)?;
+    if let Err(error) = setrlimit(Resource::RLIMIT_NOFILE, most_files, most_files) {
+        tracing::debug!("cannot raise the limit on open files: {error}");
+    }
+    let Probes {
+        resolver,
+        search,
+        mut lookups,
+    } = block_on(probe(survey, names, deadline))?;
+
+    let mut about_the_daemon = survey.daemon_findings(daemon);
+    about_the_daemon.extend(cures.reload_needed());
+    let mut subjects = vec![
+        ("the file", survey.findings()),
+        ("the daemon", about_the_daemon),
+        ("the local resolver", resolver),
+        ("the search list", search),
+    ];
+    if survey.settings.is_system_file() {
+        let mut skipped = Skipped::default();
+        let order = nss::hosts_order(
+            &mut skipped,
+            survey.observation.surroundings.resolved.is_enabled,
+        );
+        let mut findings = skipped.findings;
+        findings.extend(order.finding());
+        findings.extend(root_only::examine(survey, &order));
+        names::check_hosts_file(&mut lookups, &order);
+        subjects.push(("the name service", findings));
+        subjects.push((
+            "dispatcher scripts",
+            scripts::examine(survey.settings, daemon),
+        ));
+        subjects.extend(
+            finish_containers(&containers, deadline).map(|findings| ("containers", findings)),
+        );
+    }
+
+    let mut checks: Vec<Check> = Vec::new();
+    let of_names = lookups
+        .iter()
+        .map(|lookup| (lookup.name.as_str(), lookup.findings.clone()));
+    for (subject, mut findings) in subjects.into_iter().chain(of_names) {
+        cures.improve(&mut findings);
+        let earlier = || checks.iter().flat_map(|check| &check.findings);
+        verdict::point_to_causes(&mut findings, earlier(), nix::unistd::geteuid());
+        findings.retain(|finding| !earlier().any(|told| told == finding));
+        checks.push(Check {
+            subject: subject.into(),
+            findings: survey.settings.without_ignored(findings),
+        });
+    }
+    Ok(Examination { checks, lookups })
+}
+
+/// The finding if programs get an address for `name`, and it is not the one that is meant.
+pub async fn misdirection(survey: &Survey<'_>, name: &str) -> Option<Finding> {
+    let deadline = Instant::now() + TIMEOUT;
+    let (servers, list) = (Servers::of(survey), glibc::search_list(survey.text()));
+    let (lookup, wildcards) = tokio::join!(
+        names::look_up(survey, &servers, &list, name, deadline),
+        search::wildcards(&servers, &list, deadline),
+    );
+    let mut findings = verdict::findings(&lookup, &setting(survey, &servers, &lookup, &[]));
+    findings.extend(search::about_name(&lookup, &list, &wildcards));
+    let is_misdirection =
+        |finding: &Finding| [Code::WrongAddress, Code::NameHijacked].contains(&finding.code);
+    findings.into_iter().find(is_misdirection)
+}
+
+fn setting<'a>(
+    survey: &'a Survey,
+    servers: &Servers,
+    lookup: &Lookup,
+    dead_pins: &'a [IpAddr],
+) -> verdict::Setting<'a> {
+    verdict::Setting {
+        pins: &survey.rules.pins,
+        dead_pins,
+        asks_resolved: survey.asks_resolved(),
+        is_the_pins_name: survey.routes_to_the_pin(lookup.full_name()),
+        refusal: refusal(survey, servers),
+    }
+}
+
+fn refusal(survey: &Survey, servers: &Servers) -> Refusal {
+    if servers.has_only_pins_in_turn() && !survey.asks_resolved() {
+        Refusal::FailsTheLookup
+    } else {
+        Refusal::LeadsToAnotherServer
+    }
+}
+
+async fn probe(survey: &Survey<'_>, names: &[String], deadline: Instant) -> Probes {
+    let (servers, list) = (Servers::of(survey), glibc::search_list(survey.text()));
+    let look_up = |name| names::look_up(survey, &servers, &list, name, deadline);
+    let (down, forwarding, options, wildcards, mut lookups) = tokio::join!(
+        resolver::dead_pins(survey, deadline),
+        resolver::forwarding(&servers, refusal(survey, &servers), deadline),
+        resolver::harmful_options(survey, deadline),
+        search::wildcards(&servers, &list, deadline),
+        join_all(names.iter().map(String::as_str).map(look_up)),
+    );
+
+    let (dead_pins, mut resolver): (Vec<IpAddr>, Vec<_>) = down.into_iter().unzip();
+    resolver.extend(resolver::only_resolver_down(survey, &dead_pins));
+    resolver.extend(options);
+    for lookup in &mut lookups {
+        let setting = setting(survey, &servers, lookup, &dead_pins);
+        let mut findings = verdict::findings(lookup, &setting);
+        let has_missed_the_pin = |finding: &Finding| {
+            [Code::SystemLookupFailed, Code::WrongAddress].contains(&finding.code)
+        };
+        if findings.iter().any(has_missed_the_pin) {
+            findings.splice(..0, survey.obstacles_in_resolved(lookup.full_name()));
+        }
+        findings.extend(search::about_name(lookup, &list, &wildcards));
+        findings.extend(search::blocker(lookup, &list));
+        lookup.findings = findings;
+    }
+    let about_names = || lookups.iter().flat_map(|lookup| &lookup.findings);
+    if !about_names().any(|finding| finding.code == Code::PinCannotForward) {
+        let of_live_pins = forwarding
+            .into_iter()
+            .filter(|(pin, _)| !pin.is_one_of(&dead_pins));
+        resolver.extend(of_live_pins.map(|(_, finding)| finding));
+    }
+    if about_names().any(Finding::is_failure) {
+        resolver.extend(resolver::networkmanagers_dnsmasq(survey));
+    }
+    Probes {
+        resolver,
+        search: wildcards.iter().map(search::about_wildcard).collect(),
+        lookups,
+    }
+}
+
+/// Another process's root may be on a hung file system, so this thread is never joined.
+fn begin_on_containers(survey: &Survey) -> mpsc::Receiver<Vec<Finding>> {
+    let (sender, receiver) = mpsc::channel();
     let rules = survey.rules.clone();
-    let has_copies = is_system_file && !survey.belongs_to_resolved();
+    let has_copies = survey.settings.is_system_file() && !survey.belongs_to_resolved();
     std::thread::spawn(move || {
         sender.send(if has_copies {
             containers::stale(&rules)
@@ -51,62 +210,22 @@ pub fn examine(
             Vec::new()
         })
     });
+    receiver
+}
 
-    // Each question has a socket of its own, and many names and servers need over a thousand.
-    let (_, most_files) = getrlimit(Resource::RLIMIT_NOFILE)?;
-    if let Err(error) = setrlimit(Resource::RLIMIT_NOFILE, most_files, most_files) {
-        tracing::debug!("cannot raise the limit on open files: {error}");
-    }
-    let lookups = join_all(
-        names
-            .iter()
-            .map(|name| names::look_up(survey, name, deadline)),
-    );
-    let resolver = host_checks::local_resolver(survey, deadline);
-    let (mut resolver, mut lookups) = block_on(async { tokio::join!(resolver, lookups) })?;
-    let mut about_names = lookups.iter().flat_map(|lookup| &lookup.findings);
-    if about_names.any(Finding::is_failure) {
-        resolver.extend(host_checks::networkmanagers_dnsmasq(survey));
-    }
-
-    let mut checks: Vec<Check> = Vec::new();
-    let mut add = |subject: &str, findings: Vec<Finding>| {
-        let mut findings = survey.settings.without_ignored(findings);
-        findings.retain(|finding| !checks.iter().any(|check| check.findings.contains(finding)));
-        checks.push(Check {
-            subject: subject.into(),
-            findings,
-        });
-    };
-    add("the file", survey.findings());
-    add("the daemon", survey.daemon_findings(daemon));
-    add("the local resolver", resolver);
-    if is_system_file {
-        let mut skipped = Skipped::default();
-        let order = nss::hosts_order(&mut skipped, survey.asks_resolved());
-        add(
-            "the name service",
-            skipped
-                .findings
-                .into_iter()
-                .chain(order.finding())
-                .collect(),
-        );
-        names::check_hosts_file(&mut lookups, &order);
-        add("dispatcher scripts", host_checks::old_scripts());
-        let time_left = deadline
-            .saturating_duration_since(Instant::now())
-            .max(Duration::from_millis(300));
-        match containers.recv_timeout(time_left) {
-            Ok(findings) if nix::unistd::geteuid().is_root() => add("containers", findings),
-            Ok(_) => tracing::info!("containers were not checked, since that takes root"),
-            Err(_) => tracing::warn!(
-                "containers were not checked, since reading their files took too long"
-            ),
+fn finish_containers(
+    containers: &mpsc::Receiver<Vec<Finding>>,
+    deadline: Instant,
+) -> Option<Vec<Finding>> {
+    let time_left = deadline
+        .saturating_duration_since(Instant::now())
+        .max(Duration::from_millis(300));
+    match containers.recv_timeout(time_left) {
+        Ok(findings) if nix::unistd::geteuid().is_root() => return Some(findings),
+        Ok(_) => tracing::info!("containers were not checked, since that takes root"),
+        Err(_) => {
+            tracing::warn!("containers were not checked, since reading their files took too long")
         }
     }
-    for lookup in &lookups {
-        add(&lookup.name, lookup.findings.clone());
-    }
-    Ok(Examination { checks, lookups })
+    None
 }

@@ -1,27 +1,29 @@
-//! Asking every server, and then glibc, about one name.
+//! Asking every server, and glibc, about one name.
 
 use std::{
     io,
-    net::{IpAddr, Ipv4Addr},
     path::Path,
-    process::Stdio,
     time::{Duration, Instant},
 };
 
 use futures_util::future::join_all;
 use resolvkeep_core::{
     finding::Finding,
-    lookup::{self, Answer, Reply},
+    lookup::{self, Answer, Reply, SearchList, Tried},
     nsswitch::HostsOrder,
-    text::{self, Server},
+    text::Server,
 };
 
+use super::{
+    search,
+    servers::{MOST_SERVERS, Part, Servers},
+    verdict::SLOW,
+};
 use crate::{
-    host::{dns, file},
+    host::{dns, file, glibc},
     survey::Survey,
 };
 
-const MOST_SERVERS: usize = 32;
 /// Lists that block advertising reach several megabytes.
 const LARGEST_HOSTS_FILE: u64 = 16 << 20;
 
@@ -30,6 +32,10 @@ pub struct Lookup {
     pub rows: Vec<Row>,
     /// `None` for a file that the system does not read.
     pub system: Option<(Answer, Duration)>,
+    /// The system's lookup was slow, or its address was no server's, and a second try was the same.
+    pub is_confirmed: bool,
+    /// The name under each search domain, and by itself.
+    pub tried: Vec<Tried>,
     pub findings: Vec<Finding>,
     /// What a limit kept us from trying.
     pub untried: Vec<String>,
@@ -37,80 +43,120 @@ pub struct Lookup {
 
 pub struct Row {
     pub reply: Reply,
+    pub part: Part,
     /// The name that was answered, after the search list.
     pub asked: String,
     pub time: Duration,
+    /// What the server said of the other family, if it had addresses in only one.
+    pub other_half: Option<Answer>,
     ran_out_of_time: bool,
 }
 
-pub async fn look_up(survey: &Survey<'_>, name: &str, deadline: Instant) -> Lookup {
-    let mut in_turn = text::glibc_servers(survey.text());
-    if in_turn.is_empty() {
-        in_turn.push(IpAddr::from(Ipv4Addr::LOCALHOST).into());
+impl Lookup {
+    /// The row at which glibc stops asking.
+    pub fn accepted(&self) -> Option<&Row> {
+        let in_turn = self.rows.iter().filter(|row| row.reply.turn.is_some());
+        in_turn
+            .filter(|row| row.reply.answer.is_final())
+            .min_by_key(|row| row.reply.turn)
     }
-    // A pin that is missing from the file is the very server to hear from.
-    let pins = survey.rules.pins.iter().map(|&pin| Server::from(pin));
-    let mut servers = Vec::new();
+
+    /// The name with the search domain under which it was found, if any.
+    pub fn full_name(&self) -> &str {
+        self.authority().map_or(&self.name, |row| &row.asked)
+    }
+
+    /// The row that says what the name's address should be: the pin's, if it has one.
+    pub fn authority(&self) -> Option<&Row> {
+        let found = || self.rows.iter().filter(|row| row.reply.answer.is_found());
+        found().find(|row| row.part == Part::Pin).or(found().next())
+    }
+}
+
+pub async fn look_up(
+    survey: &Survey<'_>,
+    servers: &Servers,
+    list: &SearchList,
+    name: &str,
+    deadline: Instant,
+) -> Lookup {
+    let candidates: Vec<_> = list
+        .candidates(name)
+        .into_iter()
+        .map(|candidate| candidate.name)
+        .collect();
+    let ask = async |(server, part): &(Server, Part)| {
+        let (search, time) = timed(dns::search(server, &candidates, deadline)).await;
+        let reply = Reply {
+            server: server.clone(),
+            turn: servers.turn_of(server),
+            answer: search.answer,
+        };
+        Row {
+            reply,
+            part: *part,
+            asked: search.name,
+            time,
+            other_half: search.other_half,
+            ran_out_of_time: search.ran_out_of_time,
+        }
+    };
+    let ask_the_system = async || {
+        if !survey.settings.is_system_file() {
+            return None;
+        }
+        let (answer, time) = timed(glibc::ask(name, deadline)).await;
+        Some((answer?, time))
+    };
+    let (rows, system, tried) = tokio::join!(
+        join_all(servers.all.iter().map(ask)),
+        ask_the_system(),
+        search::try_each(servers, list, name, deadline),
+    );
+
     let mut untried = Vec::new();
-    for server in in_turn
-        .iter()
-        .cloned()
-        .chain(pins)
-        .chain(text::each_server(survey.text()))
-    {
-        if servers.contains(&server) {
-            continue;
-        }
-        if servers.len() == MOST_SERVERS {
-            untried.push(format!("the servers past the first {MOST_SERVERS}"));
-            break;
-        }
-        servers.push(server);
+    if servers.is_cut {
+        untried.push(format!("the servers past the first {MOST_SERVERS}"));
     }
-    if lookup::is_search_cut(name, survey.text()) {
+    if list.is_cut_for(name) {
         untried.push(format!(
             "the search domains past the first {}",
             lookup::MOST_SEARCHED
         ));
     }
-    let candidates = lookup::candidates(name, survey.text());
-    let ask = async |server: &Server| {
-        let (search, time) = timed(dns::search(server, &candidates, deadline)).await;
-        let turn = in_turn.iter().position(|listed| listed == server);
-        let reply = Reply {
-            server: server.clone(),
-            turn,
-            answer: search.answer,
-        };
-        Row {
-            reply,
-            asked: search.name,
-            time,
-            ran_out_of_time: search.ran_out_of_time,
-        }
-    };
-    let ask_the_system = async {
-        if !survey.settings.is_system_file() {
-            return None;
-        }
-        let (answer, time) = timed(ask_glibc(name, deadline)).await;
-        Some((answer?, time))
-    };
-    let (rows, system) = tokio::join!(join_all(servers.iter().map(ask)), ask_the_system);
-
     if rows.iter().any(|row| row.ran_out_of_time) {
         untried.push("the later search domains, since time ran out".into());
     }
-
-    let replies: Vec<_> = rows.iter().map(|row| row.reply.clone()).collect();
-    let findings = lookup::diagnose(name, &replies, system.as_ref().map(|(answer, _)| answer));
-    Lookup {
+    let mut lookup = Lookup {
         name: name.into(),
         rows,
         system,
-        findings,
+        is_confirmed: false,
+        tried,
+        findings: Vec::new(),
         untried,
+    };
+    lookup.is_confirmed = is_the_same_again(&lookup, deadline).await;
+    lookup
+}
+
+/// A busy host can make one lookup slow, and a server may hand out its addresses in turn.
+async fn is_the_same_again(lookup: &Lookup, deadline: Instant) -> bool {
+    let (Some((answer, time)), Some(authority)) = (&lookup.system, lookup.authority()) else {
+        return false;
+    };
+    if !answer.is_found() || (*time < SLOW && answer.agrees_with(&authority.reply.answer)) {
+        return false;
     }
+    let ((system, time_again), server) = tokio::join!(
+        timed(glibc::ask(&lookup.name, deadline)),
+        dns::ask(&authority.reply.server, &authority.asked, deadline),
+    );
+    let is_as_before = |again: &Answer, before| *again == Answer::Silent || again.overlaps(before);
+    let has_run_out = Instant::now() >= deadline;
+    system.is_some_and(|system| is_as_before(&system, answer))
+        && is_as_before(&server, &authority.reply.answer)
+        && (*time < SLOW || time_again >= SLOW || has_run_out)
 }
 
 /// Adds to each lookup what `/etc/hosts` says about its name.
@@ -125,35 +171,6 @@ pub fn check_hosts_file(lookups: &mut [Lookup], order: &HostsOrder) {
             Err(error) => lookup.untried.push(format!("/etc/hosts: {error}")),
         }
     }
-}
-
-/// Through `getent`, because a static binary crashes in NSS. `None` if there is no `getent`.
-async fn ask_glibc(name: &str, deadline: Instant) -> Option<Answer> {
-    let mut getent = tokio::process::Command::new("getent");
-    getent
-        .args(["ahosts", "--", name])
-        .stdin(Stdio::null())
-        .kill_on_drop(true);
-    let Ok(output) = tokio::time::timeout_at(deadline.into(), getent.output()).await else {
-        return Some(Answer::Silent);
-    };
-    let listing = match &output {
-        Ok(output) => String::from_utf8_lossy(&output.stdout),
-        Err(error) => {
-            tracing::debug!("cannot run getent: {error}");
-            return None;
-        }
-    };
-    let mut addresses: Vec<IpAddr> = listing
-        .lines()
-        .filter_map(|line| line.split([' ', '%']).next()?.parse().ok())
-        .collect();
-    addresses.dedup();
-    Some(if addresses.is_empty() {
-        Answer::NoSuchName
-    } else {
-        Answer::Addresses(addresses)
-    })
 }
 
 async fn timed<T>(work: impl Future<Output = T>) -> (T, Duration) {

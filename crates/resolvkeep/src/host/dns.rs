@@ -21,6 +21,8 @@ pub struct Search {
     /// The name that was found, or else the first.
     pub name: String,
     pub answer: Answer,
+    /// What the server said of the other family, if it had addresses in only one.
+    pub other_half: Option<Answer>,
     /// The deadline came while the server was still answering for one name after another.
     pub ran_out_of_time: bool,
 }
@@ -35,10 +37,16 @@ pub async fn search(server: &Server, names: &[String], deadline: Instant) -> Sea
             first.ran_out_of_time = first.answer != Answer::Silent;
             break;
         }
-        let answer = ask(server, name, deadline).await;
+        let (ipv4, ipv6) = ask_for_both(server, name, deadline).await;
+        let other_half = match (ipv4.is_found(), ipv6.is_found()) {
+            (true, false) => Some(ipv6.clone()),
+            (false, true) => Some(ipv4.clone()),
+            _ => None,
+        };
         let search = Search {
             name: name.clone(),
-            answer,
+            answer: ipv4.and(ipv6),
+            other_half,
             ran_out_of_time: false,
         };
         if search.answer.is_found() {
@@ -49,22 +57,42 @@ pub async fn search(server: &Server, names: &[String], deadline: Instant) -> Sea
     first.unwrap_or(Search {
         name: String::new(),
         answer: Answer::NoSuchName,
+        other_half: None,
         ran_out_of_time: false,
     })
 }
 
 /// Asks for A and AAAA at the same time, as glibc does.
 pub async fn ask(server: &Server, name: &str, deadline: Instant) -> Answer {
-    let address = socket_address(server);
-    let ask_for =
-        async |kind| match timeout_at(deadline.into(), exchange(address, name, kind)).await {
-            Ok(Ok(answer)) => answer,
-            Ok(Err(error)) if error.kind() == io::ErrorKind::ConnectionRefused => Answer::Closed,
-            Ok(Err(error)) => Answer::Failed(error.to_string()),
-            Err(_) => Answer::Silent,
-        };
-    let (ipv4, ipv6) = tokio::join!(ask_for(TYPE::A), ask_for(TYPE::AAAA));
+    let (ipv4, ipv6) = ask_for_both(server, name, deadline).await;
     ipv4.and(ipv6)
+}
+
+async fn ask_for_both(server: &Server, name: &str, deadline: Instant) -> (Answer, Answer) {
+    let ask_for = |kind| ask_one(server, (name, CLASS::IN, kind), deadline);
+    tokio::join!(ask_for(TYPE::A), ask_for(TYPE::AAAA))
+}
+
+pub async fn accepts_tcp(server: &Server, deadline: Instant) -> bool {
+    let connection = TcpStream::connect(socket_address(server));
+    matches!(timeout_at(deadline.into(), connection).await, Ok(Ok(_)))
+}
+
+/// The first answer to two questions, since a server may forward either, but hardly both.
+pub async fn probe(server: &Server, deadline: Instant) -> Answer {
+    tokio::select! {
+        answer = ask_one(server, ("localhost", CLASS::IN, TYPE::A), deadline) => answer,
+        answer = ask_one(server, ("version.bind", CLASS::CH, TYPE::TXT), deadline) => answer,
+    }
+}
+
+async fn ask_one(server: &Server, question: (&str, CLASS, TYPE), deadline: Instant) -> Answer {
+    match timeout_at(deadline.into(), exchange(socket_address(server), question)).await {
+        Ok(Ok(answer)) => answer,
+        Ok(Err(error)) if error.kind() == io::ErrorKind::ConnectionRefused => Answer::Closed,
+        Ok(Err(error)) => Answer::Failed(error.to_string()),
+        Err(_) => Answer::Silent,
+    }
 }
 
 fn socket_address(server: &Server) -> SocketAddr {
@@ -78,13 +106,16 @@ fn socket_address(server: &Server) -> SocketAddr {
     SocketAddrV6::new(address, PORT, 0, scope.unwrap_or(0)).into()
 }
 
-async fn exchange(server: SocketAddr, name: &str, kind: TYPE) -> io::Result<Answer> {
+async fn exchange(
+    server: SocketAddr,
+    (name, class, kind): (&str, CLASS, TYPE),
+) -> io::Result<Answer> {
     let mut query = Packet::new_query(RandomState::new().hash_one(name) as u16);
     query.set_flags(PacketFlag::RECURSION_DESIRED);
     let name = Name::new_unchecked(name);
     query
         .questions
-        .push(Question::new(name, kind.into(), CLASS::IN.into(), false));
+        .push(Question::new(name, kind.into(), class.into(), false));
     let bytes = query.build_bytes_vec().map_err(io::Error::other)?;
 
     let any = if server.is_ipv4() {

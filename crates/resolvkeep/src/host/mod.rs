@@ -6,6 +6,7 @@ pub mod dependants;
 pub mod dns;
 pub mod fanotify;
 pub mod file;
+pub mod glibc;
 pub mod input;
 pub mod label;
 pub mod link;

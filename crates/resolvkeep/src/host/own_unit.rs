@@ -25,13 +25,20 @@ pub fn holds_us() -> bool {
     nix::unistd::geteuid().is_root() && cgroups.lines().any(is_the_unit)
 }
 
-pub fn standing() -> Standing {
+/// A mask is an empty file, or a link to `/dev/null`.
+pub fn is_masked() -> bool {
+    size_of_unit_file() == Some(0)
+}
+
+fn size_of_unit_file() -> Option<u64> {
     let mut files = DIRECTORIES
         .iter()
         .map(|directory| Path::new(directory).join(NAME));
-    // A mask is an empty file, or a link to /dev/null.
-    let size = files.find_map(|path| Some(path.metadata().ok()?.len()));
-    if size.is_none_or(|size| size == 0) {
+    files.find_map(|path| Some(path.metadata().ok()?.len()))
+}
+
+pub fn standing() -> Standing {
+    if size_of_unit_file().is_none_or(|size| size == 0) {
         Standing::MaskedOrGone
     } else if is_wanted_by_another_unit() {
         Standing::Enabled

@@ -36,7 +36,7 @@ impl Basis {
             place: Place(place),
             problem,
         } = self.config_error.as_ref()?;
-        let cure = "mend it, then reload or start the daemon";
+        let cure = "mend that line, then run `systemctl reload-or-restart resolvkeep`";
         Some(Finding::new(
             Code::ConfigInvalid,
             format!("{place}: {problem}"),

@@ -1,12 +1,14 @@
 //! One look at the host, for a command that has no standing knowledge to draw on.
 
 mod basis;
+mod cures;
 mod findings;
 mod look;
 
 use std::sync::Arc;
 
 pub use basis::{Basis, last_daemons_settings, settings_and_daemon};
+pub use cures::Cures;
 pub use look::{Handles, look, surroundings};
 use resolvkeep_core::{
     finding::Finding,

@@ -9,7 +9,7 @@ use crate::{
     cli::units_sources,
     doctor,
     host::bus::block_on,
-    survey::{Survey, settings_and_daemon},
+    survey::{Cures, Survey, settings_and_daemon},
 };
 
 /// Longer than systemd-resolved may take to come back with our settings.
@@ -41,11 +41,13 @@ pub fn verify(findings: &mut Vec<Finding>) -> anyhow::Result<()> {
         let survey = Survey::inspect(&sources, &settings);
         let mut found = survey.findings_with(daemon.as_ref());
         if !found.iter().any(Finding::is_failure) || Instant::now() >= deadline {
-            let silent_pins = block_on(doctor::local_resolver(
-                &survey,
-                Instant::now() + DNS_TIMEOUT,
-            ))?;
+            let silent_pins = block_on(doctor::dead_pins(&survey, Instant::now() + DNS_TIMEOUT))?;
+            let silent_pins = silent_pins
+                .into_iter()
+                .map(|(_, finding)| finding)
+                .collect();
             found.extend(settings.without_ignored(silent_pins));
+            Cures::choose(&sources, &survey, daemon.as_ref()).improve(&mut found);
             break found;
         }
         std::thread::sleep(INTERVAL);
