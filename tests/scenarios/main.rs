@@ -1,5 +1,6 @@
 //! Every test of the real binary. Each runs on a throwaway host of its own.
 
+mod agreement;
 mod ansible;
 mod booting;
 mod bootstrap;
