@@ -29,7 +29,9 @@ struct Stat {
 
 impl Stat {
     fn read(pid: u32) -> Option<Self> {
-        let stat = read(pid, "stat")?;
+        // The main thread's has the same fields. qemu-user makes up a process's own `stat`, with a
+        // start time that no other process would see.
+        let stat = read(pid, &format!("task/{pid}/stat"))?;
         // A process chooses its name, which may hold spaces and brackets.
         let (_, after_name) = stat.rsplit_once(") ")?;
         // Numbered as in proc(5), where the name is the second.
