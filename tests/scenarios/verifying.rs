@@ -24,9 +24,10 @@ fn install_fails_on_a_file_that_cannot_be_written_and_leaves_the_old_script() {
         file::put(SCRIPT_PATH, SCRIPT.replace("NetworkManager/", ""));
         set_immutable(file::PATH, true);
         for _ in ["with work to do", "with none"] {
-            machine
-                .run("./resolvkeep install")
-                .exits(1, "error: cannot make the file right: immutable");
+            machine.run("./resolvkeep install").exits(
+                1,
+                "error: cannot get the local resolver first in the file: immutable",
+            );
         }
         assert!(file::exists(SCRIPT_PATH));
         set_immutable(file::PATH, false);

@@ -24,7 +24,8 @@ pub fn of_text(text: &[u8], rules: &Rules) -> Vec<Finding> {
     if has_option("rotate") && !rules.keep_rotate {
         add(Code::Rotate, rotate, REPAIR);
     } else if in_order && !text::is_right(text, rules) {
-        let evidence = "a duplicate pin, a stale mark, `search` or `max_nameservers` needs an edit";
+        let evidence = "the file lists the local resolver twice, has an outdated `# resolvkeep:` comment, \
+                        or does not match the setting `search` or `max_nameservers`";
         add(Code::EditsPending, evidence, REPAIR);
     }
     if has_option("rotate") && rules.keep_rotate && !rules.pins.is_empty() {
@@ -66,7 +67,7 @@ fn of_upstreams(text: &[u8], rules: &Rules) -> Option<Finding> {
     }
     if !text::has_own_server(text) {
         let evidence = format!(
-            "the writer named no server, so we hold {}",
+            "the program that wrote the file named no server, so we keep the earlier {}",
             list(&upstreams)
         );
         return Some(Finding::new(Code::UpstreamsHeld, evidence, get_servers));

@@ -182,7 +182,7 @@ pub fn decide(facts: &Facts) -> (Role, &'static str) {
     }
     let reason = match facts.rc_manager {
         _ if kept_off => "NetworkManager is told to keep off, and someone else keeps the file",
-        _ if facts.claim_was_refused => "NetworkManager did not accept our claim",
+        _ if facts.claim_was_refused => "NetworkManager would not stop writing the file",
         None => "NetworkManager is not on the bus",
         Some(_) if facts.opted_out => "NetworkManager has yet to read that it must keep off",
         Some(_) if nm_writes => "NetworkManager has no upstream server",

@@ -53,7 +53,7 @@ pub struct Report {
     pub reason: Option<String>,
     /// The file's path.
     pub resolv_conf: String,
-    /// Whether the pins come first.
+    /// Whether the local resolver comes first.
     pub in_order: bool,
     /// The servers that should come first.
     pub pins: Vec<String>,
@@ -152,14 +152,14 @@ impl Report {
             ),
             metric(
                 "in_order",
-                "Whether the pins come first.",
+                "Whether the local resolver comes first.",
                 plain(self.in_order.into()),
             ),
-            metric("role", "The daemon's role.", roles),
+            metric("role", "How the daemon keeps the file.", roles),
             metric("nameserver", "The servers in use, by place.", servers),
             metric(
                 "upstreams",
-                "Servers that are not pins.",
+                "Servers other than the local resolver.",
                 plain(self.upstreams.len() as u64),
             ),
             metric(

@@ -174,7 +174,7 @@ fn pins(value: &Value) -> Result<Vec<Pin>, String> {
         "node-ip" => Ok(Pin::NodeIp),
         _ => match parse_address(word)? {
             std::net::IpAddr::V6(address) if address.is_unicast_link_local() => Err(format!(
-                "{} is link-local, which cannot be pinned",
+                "{} is link-local, and such a server is not supported",
                 quote(word)
             )),
             address => Ok(Pin::Address(address)),

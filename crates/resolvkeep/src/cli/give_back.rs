@@ -37,7 +37,7 @@ pub fn release(sources: &Sources, settings: &Settings) -> anyhow::Result<()> {
 pub fn release_in_silence(sources: &Sources, settings: &Settings) -> anyhow::Result<Ending> {
     let lock = sources.state(settings).map(|state| state.lock());
     if let Some(Err(held @ LockError::HeldBy(_))) = lock {
-        bail!("{held}; stop it, and it releases the file");
+        bail!("{held}; stop it, which takes our edits out too");
     }
     Ok(block_on(daemon::run_once(
         sources,
@@ -60,7 +60,9 @@ pub fn release_any_earlier_file(sources: &Sources, settings: &Settings) {
         && let Err(error) = release(sources, &earlier)
     {
         let path = escape_path(&earlier.resolv_conf);
-        tracing::warn!("cannot release {path}, which the last daemon kept: {error:#}");
+        tracing::warn!(
+            "cannot take our edits out of {path}, which the last daemon kept: {error:#}"
+        );
     }
 }
 

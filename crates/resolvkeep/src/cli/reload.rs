@@ -16,7 +16,8 @@ pub fn reload(sources: &Sources) -> anyhow::Result<()> {
     let state = sources.state_of_any_daemon();
     let Some(daemon) = state.running_daemon() else {
         bail!(
-            "no daemon is running with its state in {}; one with no state takes SIGHUP",
+            "no daemon is running with its state in {}: start one. A daemon on a scratch file \
+             keeps no state, so send that SIGHUP",
             state.directory.display()
         );
     };

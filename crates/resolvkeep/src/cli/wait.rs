@@ -138,7 +138,7 @@ fn obstacle(
     let has_drop_in = survey.observation.nm().drop_in.is_in_place();
     let claim_is_coming = daemon.is_some() && role == Role::Claimed && !has_drop_in;
     if claim_is_coming || (has_drop_in && nm_writes) {
-        return Some("the claim on NetworkManager's file is not settled".into());
+        return Some("NetworkManager has yet to hand the file over".into());
     }
     let (_, upstreams) = survey.servers_and_upstreams();
     let has_forwarders = !survey.lookups().forwarders().is_empty();
@@ -149,7 +149,7 @@ fn obstacle(
     // After a reboot, what we hold is from the network before.
     if is_connecting && !upstreams.is_empty() && !text::has_own_server(survey.text()) {
         return Some(
-            "the file has only held servers, and NetworkManager is still connecting".into(),
+            "the file has only servers from earlier, and NetworkManager is still connecting".into(),
         );
     }
     // The file may be the last boot's, and NetworkManager's first write will take the pin out.

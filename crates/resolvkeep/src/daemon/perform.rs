@@ -222,7 +222,7 @@ impl Performer {
             DropInChange::Forget => {
                 if let Some(Err(error)) = self.state.as_ref().map(State::forget_claim) {
                     tracing::warn!(
-                        "cannot remove the state directory's note of our claim: {error}"
+                        "cannot remove the file `claimed` from the state directory: {error}"
                     );
                 }
                 drop_in::forget()

@@ -60,11 +60,11 @@ impl fmt::Display for Step {
             Self::Remove(path) => write!(formatter, "remove {path}"),
             Self::Move { from, to } => write!(formatter, "move {from} to {to}"),
             Self::Systemctl(words) => write!(formatter, "systemctl {}", words.join(" ")),
-            Self::Verify => write!(formatter, "make the file right"),
+            Self::Verify => write!(formatter, "get the local resolver first in the file"),
             Self::Disown { .. } => {
                 write!(
                     formatter,
-                    "take our marks out of resolv.conf, and remove our state"
+                    "take our edits out of resolv.conf, and remove our state"
                 )
             }
         }

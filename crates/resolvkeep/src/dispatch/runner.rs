@@ -140,7 +140,7 @@ impl Jobs {
                 }
             };
             if timeout(FILE_TIMEOUT, wait_for_file).await.is_err() {
-                tracing::debug!("running the scripts although the file is not right yet");
+                tracing::debug!("running the scripts although the local resolver is not first yet");
             }
             for script in &job.sequential {
                 run(script, &job.event, job.script_timeout).await;

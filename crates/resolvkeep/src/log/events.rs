@@ -106,7 +106,7 @@ fn describe_change(before: &[u8], after: &[u8]) -> Vec<String> {
     let removed = lines_missing_from(after, before).map(|lines| format!("removed {lines}"));
     let changes: Vec<_> = added.into_iter().chain(removed).collect();
     if changes.is_empty() {
-        vec!["changed only our marks, or the order of lines".into()]
+        vec!["changed only our comments, or the order of lines".into()]
     } else {
         changes
     }
@@ -153,7 +153,7 @@ mod tests {
         );
         assert_eq!(
             told("nameserver 127.0.0.1\n", pin),
-            "changed only our marks, or the order of lines"
+            "changed only our comments, or the order of lines"
         );
         assert!(told(pin, pin).contains("mode"));
     }

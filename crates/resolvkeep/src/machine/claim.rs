@@ -477,7 +477,9 @@ pub fn claim_beaten(config: &NmConfig) -> Finding {
     match config.beats_drop_in(Path::new(DropIn::PATH)) {
         Some(setting) => {
             let (file, value) = (setting.file.display(), &setting.value);
-            let evidence = format!("rc-manager={value} in {file} beats our claim: {effect}");
+            let evidence = format!(
+                "rc-manager={value} in {file} overrides our request to stop writing the file: {effect}"
+            );
             Finding::new(
                 Code::ClaimFailed,
                 evidence,
@@ -488,7 +490,7 @@ pub fn claim_beaten(config: &NmConfig) -> Finding {
             let cure = "look for a config error in NetworkManager's log, then reload resolvkeep";
             Finding::new(
                 Code::ClaimFailed,
-                format!("our claim did not take: {effect}"),
+                format!("NetworkManager ignored our request to stop writing the file: {effect}"),
                 cure,
             )
         }

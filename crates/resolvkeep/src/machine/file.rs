@@ -18,7 +18,8 @@ use super::{
     },
 };
 
-pub const FIND_THE_WRITER: &str = "find it with `resolvkeep trace`, and stop or reconfigure it";
+pub const FIND_THE_WRITER: &str =
+    "find the program that writes the file with `resolvkeep trace`, and stop or reconfigure it";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum File {

@@ -136,7 +136,9 @@ pub fn left_alone(settings: &Settings, target: &Path) -> Finding {
     let evidence = format!("{path} is a link to {target}, and we never write through a link");
     let cure = match settings.mode {
         Mode::Repair => "set `mode = \"auto\"`, or point `resolv_conf` at the target",
-        _ => "let the daemon stand in for it, or point `resolv_conf` at the target",
+        _ => {
+            "let the daemon replace it with a regular file while it runs, or point `resolv_conf` at the target"
+        }
     };
     Finding::new(Code::LinkLeftAlone, evidence, cure)
 }

@@ -283,9 +283,9 @@ impl Resolved {
         self.restarts?;
         let server = self.strayed_to(actual?)?;
         let evidence = format!(
-            "systemd-resolved has left the pin for {server} again, so we restart it ever more rarely"
+            "systemd-resolved has left the local resolver for {server} again, so we restart it ever more rarely"
         );
-        let cure = "something has the pin's port and does not answer: mend the local resolver, then reload resolvkeep";
+        let cure = "something has the local resolver's port and does not answer: mend that, then reload resolvkeep";
         Some(Finding::new(Code::ResolvedStrays, evidence, cure))
     }
 

@@ -61,7 +61,7 @@ impl Machine {
         if wants_claim && self.claim.is_unwritable() {
             facts.claim_was_refused = true;
             role = Role::Repairing;
-            reason = "our claim cannot be written";
+            reason = "we cannot write the drop-in that keeps NetworkManager off the file";
         }
         // NetworkManager has not been writing the file, so none of its text is there yet.
         let was_following = self.assessment.is_none() || self.role().follows_networkmanager();

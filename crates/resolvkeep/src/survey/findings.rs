@@ -52,7 +52,7 @@ impl Survey<'_> {
         let nm = self.observation.nm();
         if nm.drop_in != DropIn::Missing {
             let evidence =
-                "our claim keeps NetworkManager off the file, and nobody else updates it";
+                "we told NetworkManager to stop writing the file, and now nobody updates it";
             let cure = "start the daemon, or run `resolvkeep release`";
             findings.push(Finding::new(Code::ClaimOrphaned, evidence, cure));
         }

@@ -30,7 +30,7 @@ pub struct Args {
     /// Say what would be done, and do nothing
     #[arg(long)]
     dry_run: bool,
-    /// How to say it. JSON has `changed`, for Ansible
+    /// How to print it. JSON has `changed`, for Ansible
     #[arg(long, value_enum, default_value_t = Format::Text)]
     format: Format,
     /// Work on the image in this folder, and start or stop nothing
@@ -42,10 +42,10 @@ pub struct Args {
 pub struct InstallArgs {
     #[command(flatten)]
     options: Args,
-    /// Also enable resolvkeep-dispatch.service
+    /// Also run the scripts in /etc/resolvkeep/dispatcher.d on network events
     #[arg(long)]
     with_dispatch: bool,
-    /// Stop and disable resolvkeep-dispatch.service
+    /// Stop running those scripts
     #[arg(long, conflicts_with = "with_dispatch")]
     without_dispatch: bool,
 }
