@@ -189,7 +189,7 @@ fn help_lists_every_command_and_each_has_its_own() {
     scenario(|_| {
         let help = sh("resolvkeep --help");
         let commands = "run apply check release config status wait doctor trace install uninstall \
-                        ignition node-ip dispatch";
+                        ignition node-ip dispatch reload machineconfig";
         for command in commands.split(' ') {
             let row = help
                 .lines()
@@ -199,7 +199,8 @@ fn help_lists_every_command_and_each_has_its_own() {
                 "{command}: {help}"
             );
             run(&format!("resolvkeep {command} --help"))
-                .exits(0, &format!("Usage: resolvkeep {command} "));
+                .exits(0, &format!("Usage: resolvkeep {command} "))
+                .exits(0, &format!("Example:\n  resolvkeep {command}"));
         }
         assert!(
             !help.contains("after-stop"),

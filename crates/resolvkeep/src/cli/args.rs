@@ -24,16 +24,16 @@ pub struct Common {
     /// Read this config file, in place of those in /etc/resolvkeep
     #[arg(long, global = true, value_name = "FILE")]
     config: Option<PathBuf>,
-    /// Keep this file. With any but /etc/resolv.conf, NetworkManager plays no part
+    /// Work on this file, in place of /etc/resolv.conf, and leave NetworkManager alone
     #[arg(long, global = true, value_name = "FILE")]
     resolv_conf: Option<PathBuf>,
-    /// Put this server first: an address, or node-ip. May be given twice
+    /// The local resolver's address, in place of 127.0.0.1, or node-ip for the host's own. May be given twice
     #[arg(long, global = true, value_name = "ADDRESS")]
     nameserver: Vec<String>,
     /// Keep state here, in place of /run/resolvkeep
     #[arg(long, global = true, value_name = "DIR")]
     state_dir: Option<PathBuf>,
-    /// Log every pass
+    /// Also log each decision, with its evidence
     #[arg(short, long, global = true, action = clap::ArgAction::Count, conflicts_with = "quiet")]
     verbose: u8,
     /// Log only warnings and errors
@@ -41,44 +41,31 @@ pub struct Common {
     pub quiet: bool,
 }
 
+/// In the order of `help::GROUPS`, which the man page then has too.
 #[derive(Subcommand)]
 pub enum Command {
-    /// Run the daemon in the foreground. SIGHUP reloads the config; SIGTERM and SIGINT release
-    Run {
-        /// Leave the pin and the claim in place on exit, for the next daemon
-        #[arg(long)]
-        keep_on_exit: bool,
-    },
-    /// Pin the file once, without claiming it
-    Apply {
-        /// Print a diff, and write nothing
-        #[arg(long)]
-        dry_run: bool,
-    },
-    /// Say whether the file is right, and if not, why
-    Check,
-    /// Take our edits out and give the file back to NetworkManager, also after a crash
-    Release,
-    /// Have the daemon read its config again, and wait until it has taken or rejected it
-    Reload,
-    /// Validate and print the merged settings, each with where it came from
-    Config,
-    /// Show the daemon's state beside the file as it is now
+    /// Install and start the daemon, or upgrade it, and retire the old dispatcher script
+    Install(super::install::InstallArgs),
+    /// Undo `install`, and put the old dispatcher script back
+    Uninstall(super::install::Args),
+    /// Show whether the daemon runs and the local resolver is first. Exit 1 if not
     Status {
         /// How to print it
         #[arg(long, value_enum, default_value_t = StatusFormat::Text)]
         format: StatusFormat,
     },
-    /// Wait until the file is right and has its upstreams
-    Wait(super::wait::Args),
-    /// Find out why a name does not resolve
+    /// Check the config, and print each setting with where it came from
+    Config,
+    /// Have the daemon read its config again. Fail if it rejects it
+    Reload,
+    /// Find out why a name does not resolve, and say how to mend that
     Doctor(super::doctor::Args),
-    /// Follow the file until interrupted, and show each change and who made it
+    /// Show each change to the file and which program made it, until interrupted
     Trace,
-    /// Install and start the daemon, or upgrade it, and retire the old dispatcher script
-    Install(super::install::InstallArgs),
-    /// Undo `install`, and put the old dispatcher script back
-    Uninstall(super::install::Args),
+    /// Say whether the file needs a repair, and why. Needs no daemon
+    Check,
+    /// With no daemon running, undo our edits and let NetworkManager write the file again
+    Release,
     /// Add resolvkeep to a bootstrap node's Ignition config
     Ignition(super::ignition::Args),
     /// Print a MachineConfig that puts resolvkeep on an on-premise cluster's nodes
@@ -86,6 +73,20 @@ pub enum Command {
     MachineConfig(super::machine_config::Args),
     /// Print the host's address on the cluster's machine network
     NodeIp(super::node_ip::Args),
+    /// Run the daemon in the foreground. When it is stopped, it undoes its edits
+    Run {
+        /// On exit, leave our edits in and NetworkManager off the file, for the next daemon
+        #[arg(long)]
+        keep_on_exit: bool,
+    },
+    /// Put the local resolver first once, and exit. The file's next writer may undo that
+    Apply {
+        /// Print a diff, and write nothing
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Wait until the file has the local resolver first, and the network's servers after it
+    Wait(super::wait::Args),
     /// Run the scripts in /etc/resolvkeep/dispatcher.d on network and DNS events
     Dispatch,
     /// For the unit's ExecStopPost: release on a real stop, and exit 1 after any other end

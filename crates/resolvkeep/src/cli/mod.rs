@@ -6,6 +6,7 @@ mod diff;
 mod doctor;
 mod flags;
 mod give_back;
+mod help;
 mod ignition;
 mod install;
 mod is_keeping;
@@ -20,7 +21,7 @@ use std::process::ExitCode;
 
 use anyhow::ensure;
 use args::{Args, Command};
-use clap::{CommandFactory, Parser};
+use clap::{CommandFactory, FromArgMatches, Parser};
 use resolvkeep_core::{
     escape::escape,
     settings::{ConfigError, Settings},
@@ -55,12 +56,13 @@ impl Verdict {
 
 /// The command line's definition, for generating man pages and completions.
 pub fn command() -> clap::Command {
-    Args::command()
+    help::with_groups_and_examples(Args::command())
 }
 
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
-    let args = Args::parse();
+    let args =
+        Args::from_arg_matches(&command().get_matches()).unwrap_or_else(|error| error.exit());
     let with_fields = matches!(
         args.command,
         Command::Run { .. } | Command::Dispatch | Command::AfterStop | Command::Fallback
