@@ -46,6 +46,12 @@ _resolvkeep() {
             resolvkeep,install)
                 cmd="resolvkeep__subcmd__install"
                 ;;
+            resolvkeep,is-keeping)
+                cmd="resolvkeep__subcmd__is__subcmd__keeping"
+                ;;
+            resolvkeep,machineconfig)
+                cmd="resolvkeep__subcmd__machineconfig"
+                ;;
             resolvkeep,node-ip)
                 cmd="resolvkeep__subcmd__node__subcmd__ip"
                 ;;
@@ -100,6 +106,12 @@ _resolvkeep() {
             resolvkeep__subcmd__help,install)
                 cmd="resolvkeep__subcmd__help__subcmd__install"
                 ;;
+            resolvkeep__subcmd__help,is-keeping)
+                cmd="resolvkeep__subcmd__help__subcmd__is__subcmd__keeping"
+                ;;
+            resolvkeep__subcmd__help,machineconfig)
+                cmd="resolvkeep__subcmd__help__subcmd__machineconfig"
+                ;;
             resolvkeep__subcmd__help,node-ip)
                 cmd="resolvkeep__subcmd__help__subcmd__node__subcmd__ip"
                 ;;
@@ -131,7 +143,7 @@ _resolvkeep() {
 
     case "${cmd}" in
         resolvkeep)
-            opts="-v -q -h -V --config --resolv-conf --nameserver --state-dir --verbose --quiet --help --version run apply check release reload config status wait doctor trace install uninstall ignition node-ip dispatch after-stop fallback help"
+            opts="-v -q -h -V --config --resolv-conf --nameserver --state-dir --verbose --quiet --help --version after-stop fallback is-keeping install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -375,7 +387,7 @@ _resolvkeep() {
             return 0
             ;;
         resolvkeep__subcmd__help)
-            opts="run apply check release reload config status wait doctor trace install uninstall ignition node-ip dispatch after-stop fallback help"
+            opts="after-stop fallback is-keeping install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -528,6 +540,34 @@ _resolvkeep() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        resolvkeep__subcmd__help__subcmd__is__subcmd__keeping)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        resolvkeep__subcmd__help__subcmd__machineconfig)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         resolvkeep__subcmd__help__subcmd__node__subcmd__ip)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
@@ -641,7 +681,7 @@ _resolvkeep() {
             return 0
             ;;
         resolvkeep__subcmd__ignition)
-            opts="-o -v -q -h --output --binary --binary-url --no-binary --arch --node-ip --no-pin --with-dispatch --config --resolv-conf --nameserver --state-dir --verbose --quiet --help"
+            opts="-o -v -q -h --output --spec-version --binary --binary-url --no-binary --no-compress --arch --node-ip --no-pin --with-dispatch --config --resolv-conf --nameserver --state-dir --verbose --quiet --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -652,6 +692,10 @@ _resolvkeep() {
                     return 0
                     ;;
                 -o)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --spec-version)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -728,8 +772,80 @@ _resolvkeep() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        resolvkeep__subcmd__is__subcmd__keeping)
+            opts="-v -q -h --config --resolv-conf --nameserver --state-dir --verbose --quiet --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --resolv-conf)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --nameserver)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --state-dir)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        resolvkeep__subcmd__machineconfig)
+            opts="-v -q -h --role --install-config --format --config --resolv-conf --nameserver --state-dir --verbose --quiet --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --role)
+                    COMPREPLY=($(compgen -W "worker master" -- "${cur}"))
+                    return 0
+                    ;;
+                --install-config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --format)
+                    COMPREPLY=($(compgen -W "yaml json" -- "${cur}"))
+                    return 0
+                    ;;
+                --config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --resolv-conf)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --nameserver)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --state-dir)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         resolvkeep__subcmd__node__subcmd__ip)
-            opts="-v -q -h --all --explain --write --wait --machine-network --vip --hint --install-config --network-config --config --resolv-conf --nameserver --state-dir --verbose --quiet --help"
+            opts="-v -q -h --all --explain --write --for-kubelet --wait --machine-network --vip --hint --install-config --network-config --platform --user-managed-lb --config --resolv-conf --nameserver --state-dir --verbose --quiet --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -757,6 +873,10 @@ _resolvkeep() {
                     ;;
                 --network-config)
                     COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --platform)
+                    COMPREPLY=($(compgen -W "alibabacloud aws azure baremetal external gcp ibmcloud kubevirt libvirt none nutanix openstack ovirt powervs vsphere" -- "${cur}"))
                     return 0
                     ;;
                 --config)

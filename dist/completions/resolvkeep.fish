@@ -25,137 +25,135 @@ function __fish_resolvkeep_using_subcommand
 end
 
 complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -l config -d 'Read this config file, in place of those in /etc/resolvkeep' -r -F
-complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -l resolv-conf -d 'Keep this file. With any but /etc/resolv.conf, NetworkManager plays no part' -r -F
-complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -l nameserver -d 'Put this server first: an address, or node-ip. May be given twice' -r
+complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -l resolv-conf -d 'Work on this file, in place of /etc/resolv.conf, and leave NetworkManager alone' -r -F
+complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -l nameserver -d 'The local resolver\'s address, in place of 127.0.0.1, or node-ip for the host\'s own. May be given twice' -r
 complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -l state-dir -d 'Keep state here, in place of /run/resolvkeep' -r -F
-complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -s v -l verbose -d 'Log every pass'
+complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -s v -l verbose -d 'Also log each decision, with its evidence'
 complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -s q -l quiet -d 'Log only warnings and errors'
 complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -s h -l help -d 'Print help'
 complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -s V -l version -d 'Print version'
-complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -f -a "run" -d 'Run the daemon in the foreground. SIGHUP reloads the config; SIGTERM and SIGINT release'
-complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -f -a "apply" -d 'Pin the file once, without claiming it'
-complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -f -a "check" -d 'Say whether the file is right, and if not, why'
-complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -f -a "release" -d 'Take our edits out and give the file back to NetworkManager, also after a crash'
-complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -f -a "reload" -d 'Have the daemon read its config again, and wait until it has taken or rejected it'
-complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -f -a "config" -d 'Validate and print the merged settings, each with where it came from'
-complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -f -a "status" -d 'Show the daemon\'s state beside the file as it is now'
-complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -f -a "wait" -d 'Wait until the file is right and has its upstreams'
-complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -f -a "doctor" -d 'Find out why a name does not resolve'
-complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -f -a "trace" -d 'Follow the file until interrupted, and show each change and who made it'
-complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -f -a "install" -d 'Install and start the daemon, or upgrade it, and retire the old dispatcher script'
-complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -f -a "uninstall" -d 'Undo `install`, and put the old dispatcher script back'
-complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -f -a "ignition" -d 'Add resolvkeep to a bootstrap node\'s Ignition config'
-complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -f -a "node-ip" -d 'Print the host\'s address on the machine network'
-complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -f -a "dispatch" -d 'Run the scripts in /etc/resolvkeep/dispatcher.d on network and DNS events'
 complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -f -a "after-stop" -d 'For the unit\'s ExecStopPost: release on a real stop, and exit 1 after any other end'
 complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -f -a "fallback" -d 'For resolvkeep-fallback.service: release unless a new daemon comes up'
+complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -f -a "is-keeping" -d 'For a cluster node\'s prepender: print `yes` once the daemon has the file in order'
+complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -f -a "install" -d 'Install and start the daemon, or upgrade it, and retire the old dispatcher script'
+complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -f -a "uninstall" -d 'Undo `install`, and put the old dispatcher script back'
+complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -f -a "status" -d 'Show whether the daemon runs and the local resolver is first. Exit 1 if not'
+complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -f -a "config" -d 'Check the config, and print each setting with where it came from'
+complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -f -a "reload" -d 'Have the daemon read its config again. Fail if it rejects it'
+complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -f -a "doctor" -d 'Find out why a name does not resolve, and say how to mend that'
+complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -f -a "trace" -d 'Show each change to the file and which program made it, until interrupted'
+complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -f -a "check" -d 'Say whether the file needs a repair, and why. Needs no daemon'
+complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -f -a "release" -d 'With no daemon running, undo our edits and let NetworkManager write the file again'
+complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -f -a "ignition" -d 'Add resolvkeep to a bootstrap node\'s Ignition config'
+complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -f -a "machineconfig" -d 'Print a MachineConfig that puts resolvkeep on an on-premise cluster\'s nodes'
+complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -f -a "node-ip" -d 'Print the host\'s address on the cluster\'s machine network'
+complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -f -a "run" -d 'Run the daemon in the foreground. When it is stopped, it undoes its edits'
+complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -f -a "apply" -d 'Put the local resolver first once, and exit. The file\'s next writer may undo that'
+complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -f -a "wait" -d 'Wait until the file has the local resolver first, and the network\'s servers after it'
+complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -f -a "dispatch" -d 'Run the scripts in /etc/resolvkeep/dispatcher.d on network and DNS events'
 complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand run" -l config -d 'Read this config file, in place of those in /etc/resolvkeep' -r -F
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand run" -l resolv-conf -d 'Keep this file. With any but /etc/resolv.conf, NetworkManager plays no part' -r -F
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand run" -l nameserver -d 'Put this server first: an address, or node-ip. May be given twice' -r
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand run" -l state-dir -d 'Keep state here, in place of /run/resolvkeep' -r -F
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand run" -l keep-on-exit -d 'Leave the pin and the claim in place on exit, for the next daemon'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand run" -s v -l verbose -d 'Log every pass'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand run" -s q -l quiet -d 'Log only warnings and errors'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand run" -s h -l help -d 'Print help'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand apply" -l config -d 'Read this config file, in place of those in /etc/resolvkeep' -r -F
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand apply" -l resolv-conf -d 'Keep this file. With any but /etc/resolv.conf, NetworkManager plays no part' -r -F
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand apply" -l nameserver -d 'Put this server first: an address, or node-ip. May be given twice' -r
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand apply" -l state-dir -d 'Keep state here, in place of /run/resolvkeep' -r -F
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand apply" -l dry-run -d 'Print a diff, and write nothing'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand apply" -s v -l verbose -d 'Log every pass'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand apply" -s q -l quiet -d 'Log only warnings and errors'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand apply" -s h -l help -d 'Print help'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand check" -l config -d 'Read this config file, in place of those in /etc/resolvkeep' -r -F
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand check" -l resolv-conf -d 'Keep this file. With any but /etc/resolv.conf, NetworkManager plays no part' -r -F
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand check" -l nameserver -d 'Put this server first: an address, or node-ip. May be given twice' -r
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand check" -l state-dir -d 'Keep state here, in place of /run/resolvkeep' -r -F
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand check" -s v -l verbose -d 'Log every pass'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand check" -s q -l quiet -d 'Log only warnings and errors'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand check" -s h -l help -d 'Print help'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand release" -l config -d 'Read this config file, in place of those in /etc/resolvkeep' -r -F
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand release" -l resolv-conf -d 'Keep this file. With any but /etc/resolv.conf, NetworkManager plays no part' -r -F
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand release" -l nameserver -d 'Put this server first: an address, or node-ip. May be given twice' -r
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand release" -l state-dir -d 'Keep state here, in place of /run/resolvkeep' -r -F
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand release" -s v -l verbose -d 'Log every pass'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand release" -s q -l quiet -d 'Log only warnings and errors'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand release" -s h -l help -d 'Print help'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand reload" -l config -d 'Read this config file, in place of those in /etc/resolvkeep' -r -F
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand reload" -l resolv-conf -d 'Keep this file. With any but /etc/resolv.conf, NetworkManager plays no part' -r -F
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand reload" -l nameserver -d 'Put this server first: an address, or node-ip. May be given twice' -r
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand reload" -l state-dir -d 'Keep state here, in place of /run/resolvkeep' -r -F
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand reload" -s v -l verbose -d 'Log every pass'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand reload" -s q -l quiet -d 'Log only warnings and errors'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand reload" -s h -l help -d 'Print help'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand config" -l config -d 'Read this config file, in place of those in /etc/resolvkeep' -r -F
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand config" -l resolv-conf -d 'Keep this file. With any but /etc/resolv.conf, NetworkManager plays no part' -r -F
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand config" -l nameserver -d 'Put this server first: an address, or node-ip. May be given twice' -r
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand config" -l state-dir -d 'Keep state here, in place of /run/resolvkeep' -r -F
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand config" -s v -l verbose -d 'Log every pass'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand config" -s q -l quiet -d 'Log only warnings and errors'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand config" -s h -l help -d 'Print help'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand after-stop" -l config -d 'Read this config file, in place of those in /etc/resolvkeep' -r -F
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand after-stop" -l resolv-conf -d 'Work on this file, in place of /etc/resolv.conf, and leave NetworkManager alone' -r -F
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand after-stop" -l nameserver -d 'The local resolver\'s address, in place of 127.0.0.1, or node-ip for the host\'s own. May be given twice' -r
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand after-stop" -l state-dir -d 'Keep state here, in place of /run/resolvkeep' -r -F
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand after-stop" -s v -l verbose -d 'Also log each decision, with its evidence'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand after-stop" -s q -l quiet -d 'Log only warnings and errors'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand after-stop" -s h -l help -d 'Print help'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand fallback" -l config -d 'Read this config file, in place of those in /etc/resolvkeep' -r -F
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand fallback" -l resolv-conf -d 'Work on this file, in place of /etc/resolv.conf, and leave NetworkManager alone' -r -F
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand fallback" -l nameserver -d 'The local resolver\'s address, in place of 127.0.0.1, or node-ip for the host\'s own. May be given twice' -r
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand fallback" -l state-dir -d 'Keep state here, in place of /run/resolvkeep' -r -F
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand fallback" -s v -l verbose -d 'Also log each decision, with its evidence'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand fallback" -s q -l quiet -d 'Log only warnings and errors'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand fallback" -s h -l help -d 'Print help'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand is-keeping" -l config -d 'Read this config file, in place of those in /etc/resolvkeep' -r -F
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand is-keeping" -l resolv-conf -d 'Work on this file, in place of /etc/resolv.conf, and leave NetworkManager alone' -r -F
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand is-keeping" -l nameserver -d 'The local resolver\'s address, in place of 127.0.0.1, or node-ip for the host\'s own. May be given twice' -r
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand is-keeping" -l state-dir -d 'Keep state here, in place of /run/resolvkeep' -r -F
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand is-keeping" -s v -l verbose -d 'Also log each decision, with its evidence'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand is-keeping" -s q -l quiet -d 'Log only warnings and errors'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand is-keeping" -s h -l help -d 'Print help'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand install" -l format -d 'How to print it. JSON has `changed`, for Ansible' -r -f -a "text\t''
+json\t''"
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand install" -l root -d 'Work on the image in this folder, and start or stop nothing' -r -F
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand install" -l config -d 'Read this config file, in place of those in /etc/resolvkeep' -r -F
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand install" -l resolv-conf -d 'Work on this file, in place of /etc/resolv.conf, and leave NetworkManager alone' -r -F
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand install" -l nameserver -d 'The local resolver\'s address, in place of 127.0.0.1, or node-ip for the host\'s own. May be given twice' -r
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand install" -l state-dir -d 'Keep state here, in place of /run/resolvkeep' -r -F
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand install" -l dry-run -d 'Say what would be done, and do nothing'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand install" -l with-dispatch -d 'Also run the scripts in /etc/resolvkeep/dispatcher.d on network events'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand install" -l without-dispatch -d 'Stop running those scripts'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand install" -s v -l verbose -d 'Also log each decision, with its evidence'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand install" -s q -l quiet -d 'Log only warnings and errors'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand install" -s h -l help -d 'Print help'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand uninstall" -l format -d 'How to print it. JSON has `changed`, for Ansible' -r -f -a "text\t''
+json\t''"
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand uninstall" -l root -d 'Work on the image in this folder, and start or stop nothing' -r -F
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand uninstall" -l config -d 'Read this config file, in place of those in /etc/resolvkeep' -r -F
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand uninstall" -l resolv-conf -d 'Work on this file, in place of /etc/resolv.conf, and leave NetworkManager alone' -r -F
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand uninstall" -l nameserver -d 'The local resolver\'s address, in place of 127.0.0.1, or node-ip for the host\'s own. May be given twice' -r
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand uninstall" -l state-dir -d 'Keep state here, in place of /run/resolvkeep' -r -F
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand uninstall" -l dry-run -d 'Say what would be done, and do nothing'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand uninstall" -s v -l verbose -d 'Also log each decision, with its evidence'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand uninstall" -s q -l quiet -d 'Log only warnings and errors'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand uninstall" -s h -l help -d 'Print help'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand status" -l format -d 'How to print it' -r -f -a "text\t''
 json\t''
 prometheus\t''"
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand status" -l config -d 'Read this config file, in place of those in /etc/resolvkeep' -r -F
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand status" -l resolv-conf -d 'Keep this file. With any but /etc/resolv.conf, NetworkManager plays no part' -r -F
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand status" -l nameserver -d 'Put this server first: an address, or node-ip. May be given twice' -r
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand status" -l resolv-conf -d 'Work on this file, in place of /etc/resolv.conf, and leave NetworkManager alone' -r -F
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand status" -l nameserver -d 'The local resolver\'s address, in place of 127.0.0.1, or node-ip for the host\'s own. May be given twice' -r
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand status" -l state-dir -d 'Keep state here, in place of /run/resolvkeep' -r -F
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand status" -s v -l verbose -d 'Log every pass'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand status" -s v -l verbose -d 'Also log each decision, with its evidence'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand status" -s q -l quiet -d 'Log only warnings and errors'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand status" -s h -l help -d 'Print help'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand wait" -l timeout -d 'Give up after this long, such as 30, 30s or 2m. Without it, wait for ever' -r
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand wait" -l resolves -d 'Also wait until the pinned server has an address for this name' -r
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand wait" -l config -d 'Read this config file, in place of those in /etc/resolvkeep' -r -F
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand wait" -l resolv-conf -d 'Keep this file. With any but /etc/resolv.conf, NetworkManager plays no part' -r -F
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand wait" -l nameserver -d 'Put this server first: an address, or node-ip. May be given twice' -r
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand wait" -l state-dir -d 'Keep state here, in place of /run/resolvkeep' -r -F
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand wait" -l boot -d 'Do not wait for resolvkeep.service if it is off, or for a network that nobody is setting up'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand wait" -s v -l verbose -d 'Log every pass'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand wait" -s q -l quiet -d 'Log only warnings and errors'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand wait" -s h -l help -d 'Print help'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand config" -l config -d 'Read this config file, in place of those in /etc/resolvkeep' -r -F
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand config" -l resolv-conf -d 'Work on this file, in place of /etc/resolv.conf, and leave NetworkManager alone' -r -F
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand config" -l nameserver -d 'The local resolver\'s address, in place of 127.0.0.1, or node-ip for the host\'s own. May be given twice' -r
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand config" -l state-dir -d 'Keep state here, in place of /run/resolvkeep' -r -F
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand config" -s v -l verbose -d 'Also log each decision, with its evidence'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand config" -s q -l quiet -d 'Log only warnings and errors'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand config" -s h -l help -d 'Print help'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand reload" -l config -d 'Read this config file, in place of those in /etc/resolvkeep' -r -F
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand reload" -l resolv-conf -d 'Work on this file, in place of /etc/resolv.conf, and leave NetworkManager alone' -r -F
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand reload" -l nameserver -d 'The local resolver\'s address, in place of 127.0.0.1, or node-ip for the host\'s own. May be given twice' -r
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand reload" -l state-dir -d 'Keep state here, in place of /run/resolvkeep' -r -F
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand reload" -s v -l verbose -d 'Also log each decision, with its evidence'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand reload" -s q -l quiet -d 'Log only warnings and errors'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand reload" -s h -l help -d 'Print help'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand doctor" -l format -d 'How to print it' -r -f -a "text\t''
 json\t''"
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand doctor" -l config -d 'Read this config file, in place of those in /etc/resolvkeep' -r -F
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand doctor" -l resolv-conf -d 'Keep this file. With any but /etc/resolv.conf, NetworkManager plays no part' -r -F
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand doctor" -l nameserver -d 'Put this server first: an address, or node-ip. May be given twice' -r
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand doctor" -l resolv-conf -d 'Work on this file, in place of /etc/resolv.conf, and leave NetworkManager alone' -r -F
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand doctor" -l nameserver -d 'The local resolver\'s address, in place of 127.0.0.1, or node-ip for the host\'s own. May be given twice' -r
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand doctor" -l state-dir -d 'Keep state here, in place of /run/resolvkeep' -r -F
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand doctor" -l strict -d 'Exit 1 on a warning too'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand doctor" -s v -l verbose -d 'Log every pass'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand doctor" -s v -l verbose -d 'Also log each decision, with its evidence'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand doctor" -s q -l quiet -d 'Log only warnings and errors'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand doctor" -s h -l help -d 'Print help'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand trace" -l config -d 'Read this config file, in place of those in /etc/resolvkeep' -r -F
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand trace" -l resolv-conf -d 'Keep this file. With any but /etc/resolv.conf, NetworkManager plays no part' -r -F
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand trace" -l nameserver -d 'Put this server first: an address, or node-ip. May be given twice' -r
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand trace" -l resolv-conf -d 'Work on this file, in place of /etc/resolv.conf, and leave NetworkManager alone' -r -F
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand trace" -l nameserver -d 'The local resolver\'s address, in place of 127.0.0.1, or node-ip for the host\'s own. May be given twice' -r
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand trace" -l state-dir -d 'Keep state here, in place of /run/resolvkeep' -r -F
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand trace" -s v -l verbose -d 'Log every pass'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand trace" -s v -l verbose -d 'Also log each decision, with its evidence'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand trace" -s q -l quiet -d 'Log only warnings and errors'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand trace" -s h -l help -d 'Print help'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand install" -l format -d 'How to say it. JSON has `changed`, for Ansible' -r -f -a "text\t''
-json\t''"
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand install" -l root -d 'Work on the image in this folder, and start or stop nothing' -r -F
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand install" -l config -d 'Read this config file, in place of those in /etc/resolvkeep' -r -F
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand install" -l resolv-conf -d 'Keep this file. With any but /etc/resolv.conf, NetworkManager plays no part' -r -F
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand install" -l nameserver -d 'Put this server first: an address, or node-ip. May be given twice' -r
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand install" -l state-dir -d 'Keep state here, in place of /run/resolvkeep' -r -F
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand install" -l dry-run -d 'Say what would be done, and do nothing'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand install" -l with-dispatch -d 'Also enable resolvkeep-dispatch.service'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand install" -l without-dispatch -d 'Stop and disable resolvkeep-dispatch.service'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand install" -s v -l verbose -d 'Log every pass'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand install" -s q -l quiet -d 'Log only warnings and errors'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand install" -s h -l help -d 'Print help'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand uninstall" -l format -d 'How to say it. JSON has `changed`, for Ansible' -r -f -a "text\t''
-json\t''"
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand uninstall" -l root -d 'Work on the image in this folder, and start or stop nothing' -r -F
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand uninstall" -l config -d 'Read this config file, in place of those in /etc/resolvkeep' -r -F
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand uninstall" -l resolv-conf -d 'Keep this file. With any but /etc/resolv.conf, NetworkManager plays no part' -r -F
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand uninstall" -l nameserver -d 'Put this server first: an address, or node-ip. May be given twice' -r
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand uninstall" -l state-dir -d 'Keep state here, in place of /run/resolvkeep' -r -F
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand uninstall" -l dry-run -d 'Say what would be done, and do nothing'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand uninstall" -s v -l verbose -d 'Log every pass'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand uninstall" -s q -l quiet -d 'Log only warnings and errors'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand uninstall" -s h -l help -d 'Print help'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand check" -l config -d 'Read this config file, in place of those in /etc/resolvkeep' -r -F
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand check" -l resolv-conf -d 'Work on this file, in place of /etc/resolv.conf, and leave NetworkManager alone' -r -F
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand check" -l nameserver -d 'The local resolver\'s address, in place of 127.0.0.1, or node-ip for the host\'s own. May be given twice' -r
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand check" -l state-dir -d 'Keep state here, in place of /run/resolvkeep' -r -F
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand check" -s v -l verbose -d 'Also log each decision, with its evidence'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand check" -s q -l quiet -d 'Log only warnings and errors'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand check" -s h -l help -d 'Print help'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand release" -l config -d 'Read this config file, in place of those in /etc/resolvkeep' -r -F
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand release" -l resolv-conf -d 'Work on this file, in place of /etc/resolv.conf, and leave NetworkManager alone' -r -F
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand release" -l nameserver -d 'The local resolver\'s address, in place of 127.0.0.1, or node-ip for the host\'s own. May be given twice' -r
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand release" -l state-dir -d 'Keep state here, in place of /run/resolvkeep' -r -F
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand release" -s v -l verbose -d 'Also log each decision, with its evidence'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand release" -s q -l quiet -d 'Log only warnings and errors'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand release" -s h -l help -d 'Print help'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand ignition" -s o -l output -d 'Write here, atomically and with mode 0600, in place of standard output' -r -F
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand ignition" -l spec-version -d 'The Ignition spec of a stand-alone config. The default is 3.2.0, and OpenShift 4.6 needs 3.1.0' -r
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand ignition" -l binary -d 'The static binary for the node, in place of this one' -r -F
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand ignition" -l binary-url -d 'Have the node fetch the binary from here, and check its SHA-512' -r
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand ignition" -l arch -d 'The node\'s architecture. The default is this binary\'s' -r -f -a "x86_64\t''
@@ -163,68 +161,112 @@ aarch64\t''
 ppc64le\t''
 s390x\t''"
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand ignition" -l config -d 'Read this config file, in place of those in /etc/resolvkeep' -r -F
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand ignition" -l resolv-conf -d 'Keep this file. With any but /etc/resolv.conf, NetworkManager plays no part' -r -F
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand ignition" -l nameserver -d 'Put this server first: an address, or node-ip. May be given twice' -r
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand ignition" -l resolv-conf -d 'Work on this file, in place of /etc/resolv.conf, and leave NetworkManager alone' -r -F
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand ignition" -l nameserver -d 'The local resolver\'s address, in place of 127.0.0.1, or node-ip for the host\'s own. May be given twice' -r
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand ignition" -l state-dir -d 'Keep state here, in place of /run/resolvkeep' -r -F
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand ignition" -l no-binary -d 'The boot image has the binary'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand ignition" -l no-compress -d 'Do not gzip the binary, for the assisted installer of OpenShift 4.6 to 4.9'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand ignition" -l node-ip -d 'Start kubelet with the address from `resolvkeep node-ip`'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand ignition" -l no-pin -d 'Add only what --node-ip needs, for installs that run no local resolver'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand ignition" -l with-dispatch -d 'Also enable resolvkeep-dispatch.service'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand ignition" -s v -l verbose -d 'Log every pass'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand ignition" -l with-dispatch -d 'Also run the scripts in /etc/resolvkeep/dispatcher.d on network events'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand ignition" -s v -l verbose -d 'Also log each decision, with its evidence'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand ignition" -s q -l quiet -d 'Log only warnings and errors'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand ignition" -s h -l help -d 'Print help'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand machineconfig" -l role -d 'The nodes that get it' -r -f -a "worker\t''
+master\t''"
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand machineconfig" -l install-config -d 'The cluster\'s install-config, plain or inside its ConfigMap, or - for standard input' -r -F
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand machineconfig" -l format -d 'How to print it' -r -f -a "yaml\t''
+json\t''"
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand machineconfig" -l config -d 'Read this config file, in place of those in /etc/resolvkeep' -r -F
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand machineconfig" -l resolv-conf -d 'Work on this file, in place of /etc/resolv.conf, and leave NetworkManager alone' -r -F
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand machineconfig" -l nameserver -d 'The local resolver\'s address, in place of 127.0.0.1, or node-ip for the host\'s own. May be given twice' -r
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand machineconfig" -l state-dir -d 'Keep state here, in place of /run/resolvkeep' -r -F
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand machineconfig" -s v -l verbose -d 'Also log each decision, with its evidence'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand machineconfig" -s q -l quiet -d 'Log only warnings and errors'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand machineconfig" -s h -l help -d 'Print help'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand node-ip" -l wait -d 'Wait this long for an address, such as 30, 30s or 2m' -r
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand node-ip" -l machine-network -d 'The address must be in this network. May be repeated' -r
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand node-ip" -l vip -d 'Never choose this address, and prefer its subnet. May be repeated' -r
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand node-ip" -l hint -d 'Prefer this address, or its subnet. May be repeated' -r
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand node-ip" -l install-config -d 'Take machine networks and VIPs from this install-config, plain or inside its ConfigMap' -r -F
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand node-ip" -l network-config -d 'Take the primary address family from this Network resource' -r -F
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand node-ip" -l platform -d 'For --write, in place of the install-config\'s. Only bare metal has remote workers' -r -f -a "alibabacloud\t''
+aws\t''
+azure\t''
+baremetal\t''
+external\t''
+gcp\t''
+ibmcloud\t''
+kubevirt\t''
+libvirt\t''
+none\t''
+nutanix\t''
+openstack\t''
+ovirt\t''
+powervs\t''
+vsphere\t''"
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand node-ip" -l config -d 'Read this config file, in place of those in /etc/resolvkeep' -r -F
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand node-ip" -l resolv-conf -d 'Keep this file. With any but /etc/resolv.conf, NetworkManager plays no part' -r -F
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand node-ip" -l nameserver -d 'Put this server first: an address, or node-ip. May be given twice' -r
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand node-ip" -l resolv-conf -d 'Work on this file, in place of /etc/resolv.conf, and leave NetworkManager alone' -r -F
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand node-ip" -l nameserver -d 'The local resolver\'s address, in place of 127.0.0.1, or node-ip for the host\'s own. May be given twice' -r
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand node-ip" -l state-dir -d 'Keep state here, in place of /run/resolvkeep' -r -F
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand node-ip" -l all -d 'Print one address for each family, the primary first'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand node-ip" -l explain -d 'List every candidate, and why it won or lost'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand node-ip" -l write -d 'Write the files that `runtimecfg node-ip set` writes, for kubelet and CRI-O'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand node-ip" -s v -l verbose -d 'Log every pass'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand node-ip" -l for-kubelet -d 'Record the address as kubelet\'s, so that it stays the answer until the next boot'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand node-ip" -l user-managed-lb -d 'For --write: no node holds a VIP, so none is a remote worker'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand node-ip" -s v -l verbose -d 'Also log each decision, with its evidence'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand node-ip" -s q -l quiet -d 'Log only warnings and errors'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand node-ip" -s h -l help -d 'Print help'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand run" -l config -d 'Read this config file, in place of those in /etc/resolvkeep' -r -F
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand run" -l resolv-conf -d 'Work on this file, in place of /etc/resolv.conf, and leave NetworkManager alone' -r -F
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand run" -l nameserver -d 'The local resolver\'s address, in place of 127.0.0.1, or node-ip for the host\'s own. May be given twice' -r
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand run" -l state-dir -d 'Keep state here, in place of /run/resolvkeep' -r -F
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand run" -l keep-on-exit -d 'On exit, leave our edits in and NetworkManager off the file, for the next daemon'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand run" -s v -l verbose -d 'Also log each decision, with its evidence'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand run" -s q -l quiet -d 'Log only warnings and errors'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand run" -s h -l help -d 'Print help'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand apply" -l config -d 'Read this config file, in place of those in /etc/resolvkeep' -r -F
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand apply" -l resolv-conf -d 'Work on this file, in place of /etc/resolv.conf, and leave NetworkManager alone' -r -F
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand apply" -l nameserver -d 'The local resolver\'s address, in place of 127.0.0.1, or node-ip for the host\'s own. May be given twice' -r
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand apply" -l state-dir -d 'Keep state here, in place of /run/resolvkeep' -r -F
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand apply" -l dry-run -d 'Print a diff, and write nothing'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand apply" -s v -l verbose -d 'Also log each decision, with its evidence'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand apply" -s q -l quiet -d 'Log only warnings and errors'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand apply" -s h -l help -d 'Print help'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand wait" -l timeout -d 'Give up after this long, such as 30, 30s or 2m. Without it, wait for ever' -r
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand wait" -l resolves -d 'Also wait until the local resolver has an address for this name, and programs get it' -r
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand wait" -l config -d 'Read this config file, in place of those in /etc/resolvkeep' -r -F
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand wait" -l resolv-conf -d 'Work on this file, in place of /etc/resolv.conf, and leave NetworkManager alone' -r -F
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand wait" -l nameserver -d 'The local resolver\'s address, in place of 127.0.0.1, or node-ip for the host\'s own. May be given twice' -r
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand wait" -l state-dir -d 'Keep state here, in place of /run/resolvkeep' -r -F
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand wait" -l boot -d 'Do not wait for resolvkeep.service if it is off, or for a network that nobody is setting up'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand wait" -s v -l verbose -d 'Also log each decision, with its evidence'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand wait" -s q -l quiet -d 'Log only warnings and errors'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand wait" -s h -l help -d 'Print help'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand dispatch" -l config -d 'Read this config file, in place of those in /etc/resolvkeep' -r -F
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand dispatch" -l resolv-conf -d 'Keep this file. With any but /etc/resolv.conf, NetworkManager plays no part' -r -F
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand dispatch" -l nameserver -d 'Put this server first: an address, or node-ip. May be given twice' -r
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand dispatch" -l resolv-conf -d 'Work on this file, in place of /etc/resolv.conf, and leave NetworkManager alone' -r -F
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand dispatch" -l nameserver -d 'The local resolver\'s address, in place of 127.0.0.1, or node-ip for the host\'s own. May be given twice' -r
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand dispatch" -l state-dir -d 'Keep state here, in place of /run/resolvkeep' -r -F
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand dispatch" -s v -l verbose -d 'Log every pass'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand dispatch" -s v -l verbose -d 'Also log each decision, with its evidence'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand dispatch" -s q -l quiet -d 'Log only warnings and errors'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand dispatch" -s h -l help -d 'Print help'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand after-stop" -l config -d 'Read this config file, in place of those in /etc/resolvkeep' -r -F
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand after-stop" -l resolv-conf -d 'Keep this file. With any but /etc/resolv.conf, NetworkManager plays no part' -r -F
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand after-stop" -l nameserver -d 'Put this server first: an address, or node-ip. May be given twice' -r
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand after-stop" -l state-dir -d 'Keep state here, in place of /run/resolvkeep' -r -F
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand after-stop" -s v -l verbose -d 'Log every pass'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand after-stop" -s q -l quiet -d 'Log only warnings and errors'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand after-stop" -s h -l help -d 'Print help'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand fallback" -l config -d 'Read this config file, in place of those in /etc/resolvkeep' -r -F
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand fallback" -l resolv-conf -d 'Keep this file. With any but /etc/resolv.conf, NetworkManager plays no part' -r -F
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand fallback" -l nameserver -d 'Put this server first: an address, or node-ip. May be given twice' -r
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand fallback" -l state-dir -d 'Keep state here, in place of /run/resolvkeep' -r -F
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand fallback" -s v -l verbose -d 'Log every pass'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand fallback" -s q -l quiet -d 'Log only warnings and errors'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand fallback" -s h -l help -d 'Print help'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from run apply check release reload config status wait doctor trace install uninstall ignition node-ip dispatch after-stop fallback help" -f -a "run" -d 'Run the daemon in the foreground. SIGHUP reloads the config; SIGTERM and SIGINT release'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from run apply check release reload config status wait doctor trace install uninstall ignition node-ip dispatch after-stop fallback help" -f -a "apply" -d 'Pin the file once, without claiming it'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from run apply check release reload config status wait doctor trace install uninstall ignition node-ip dispatch after-stop fallback help" -f -a "check" -d 'Say whether the file is right, and if not, why'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from run apply check release reload config status wait doctor trace install uninstall ignition node-ip dispatch after-stop fallback help" -f -a "release" -d 'Take our edits out and give the file back to NetworkManager, also after a crash'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from run apply check release reload config status wait doctor trace install uninstall ignition node-ip dispatch after-stop fallback help" -f -a "reload" -d 'Have the daemon read its config again, and wait until it has taken or rejected it'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from run apply check release reload config status wait doctor trace install uninstall ignition node-ip dispatch after-stop fallback help" -f -a "config" -d 'Validate and print the merged settings, each with where it came from'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from run apply check release reload config status wait doctor trace install uninstall ignition node-ip dispatch after-stop fallback help" -f -a "status" -d 'Show the daemon\'s state beside the file as it is now'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from run apply check release reload config status wait doctor trace install uninstall ignition node-ip dispatch after-stop fallback help" -f -a "wait" -d 'Wait until the file is right and has its upstreams'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from run apply check release reload config status wait doctor trace install uninstall ignition node-ip dispatch after-stop fallback help" -f -a "doctor" -d 'Find out why a name does not resolve'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from run apply check release reload config status wait doctor trace install uninstall ignition node-ip dispatch after-stop fallback help" -f -a "trace" -d 'Follow the file until interrupted, and show each change and who made it'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from run apply check release reload config status wait doctor trace install uninstall ignition node-ip dispatch after-stop fallback help" -f -a "install" -d 'Install and start the daemon, or upgrade it, and retire the old dispatcher script'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from run apply check release reload config status wait doctor trace install uninstall ignition node-ip dispatch after-stop fallback help" -f -a "uninstall" -d 'Undo `install`, and put the old dispatcher script back'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from run apply check release reload config status wait doctor trace install uninstall ignition node-ip dispatch after-stop fallback help" -f -a "ignition" -d 'Add resolvkeep to a bootstrap node\'s Ignition config'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from run apply check release reload config status wait doctor trace install uninstall ignition node-ip dispatch after-stop fallback help" -f -a "node-ip" -d 'Print the host\'s address on the machine network'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from run apply check release reload config status wait doctor trace install uninstall ignition node-ip dispatch after-stop fallback help" -f -a "dispatch" -d 'Run the scripts in /etc/resolvkeep/dispatcher.d on network and DNS events'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from run apply check release reload config status wait doctor trace install uninstall ignition node-ip dispatch after-stop fallback help" -f -a "after-stop" -d 'For the unit\'s ExecStopPost: release on a real stop, and exit 1 after any other end'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from run apply check release reload config status wait doctor trace install uninstall ignition node-ip dispatch after-stop fallback help" -f -a "fallback" -d 'For resolvkeep-fallback.service: release unless a new daemon comes up'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from run apply check release reload config status wait doctor trace install uninstall ignition node-ip dispatch after-stop fallback help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from after-stop fallback is-keeping install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help" -f -a "after-stop" -d 'For the unit\'s ExecStopPost: release on a real stop, and exit 1 after any other end'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from after-stop fallback is-keeping install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help" -f -a "fallback" -d 'For resolvkeep-fallback.service: release unless a new daemon comes up'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from after-stop fallback is-keeping install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help" -f -a "is-keeping" -d 'For a cluster node\'s prepender: print `yes` once the daemon has the file in order'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from after-stop fallback is-keeping install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help" -f -a "install" -d 'Install and start the daemon, or upgrade it, and retire the old dispatcher script'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from after-stop fallback is-keeping install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help" -f -a "uninstall" -d 'Undo `install`, and put the old dispatcher script back'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from after-stop fallback is-keeping install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help" -f -a "status" -d 'Show whether the daemon runs and the local resolver is first. Exit 1 if not'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from after-stop fallback is-keeping install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help" -f -a "config" -d 'Check the config, and print each setting with where it came from'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from after-stop fallback is-keeping install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help" -f -a "reload" -d 'Have the daemon read its config again. Fail if it rejects it'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from after-stop fallback is-keeping install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help" -f -a "doctor" -d 'Find out why a name does not resolve, and say how to mend that'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from after-stop fallback is-keeping install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help" -f -a "trace" -d 'Show each change to the file and which program made it, until interrupted'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from after-stop fallback is-keeping install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help" -f -a "check" -d 'Say whether the file needs a repair, and why. Needs no daemon'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from after-stop fallback is-keeping install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help" -f -a "release" -d 'With no daemon running, undo our edits and let NetworkManager write the file again'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from after-stop fallback is-keeping install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help" -f -a "ignition" -d 'Add resolvkeep to a bootstrap node\'s Ignition config'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from after-stop fallback is-keeping install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help" -f -a "machineconfig" -d 'Print a MachineConfig that puts resolvkeep on an on-premise cluster\'s nodes'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from after-stop fallback is-keeping install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help" -f -a "node-ip" -d 'Print the host\'s address on the cluster\'s machine network'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from after-stop fallback is-keeping install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help" -f -a "run" -d 'Run the daemon in the foreground. When it is stopped, it undoes its edits'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from after-stop fallback is-keeping install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help" -f -a "apply" -d 'Put the local resolver first once, and exit. The file\'s next writer may undo that'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from after-stop fallback is-keeping install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help" -f -a "wait" -d 'Wait until the file has the local resolver first, and the network\'s servers after it'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from after-stop fallback is-keeping install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help" -f -a "dispatch" -d 'Run the scripts in /etc/resolvkeep/dispatcher.d on network and DNS events'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from after-stop fallback is-keeping install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'

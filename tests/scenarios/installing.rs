@@ -266,8 +266,12 @@ fn a_hand_install_has_its_man_pages_and_can_turn_dispatch_off_again() {
         let mut machine = Machine::prepare(host);
         machine.boot();
         machine.sh("./resolvkeep install --with-dispatch");
-        for page in ["man8/resolvkeep.8", "man5/resolvkeep.toml.5"] {
+        for page in ["man8/resolvkeep.8", "man5/resolvkeep.5"] {
             assert!(file::read(format!("/usr/local/share/man/{page}")).contains(".TH "));
+        }
+        for alias in ["resolvkeep.conf.5", "resolvkeep.toml.5"] {
+            let text = file::read(format!("/usr/local/share/man/man5/{alias}"));
+            assert_eq!(text, ".so man5/resolvkeep.5\n");
         }
         let pid = machine.property("resolvkeep", "MainPID");
         assert!(changes(&machine, "resolvkeep install --without-dispatch"));

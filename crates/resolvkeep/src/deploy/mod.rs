@@ -12,10 +12,18 @@ pub const PACKAGED_BINARY: &str = "/usr/bin/resolvkeep";
 pub const LOCAL_BINARY: &str = "/usr/local/bin/resolvkeep";
 
 /// Where a hand install puts each man page, and its text. The units cite them.
-pub const MAN_PAGES: [(&str, &str); 2] = [
+pub const MAN_PAGES: [(&str, &str); 4] = [
     (
         "/usr/local/share/man/man8/resolvkeep.8",
         include_str!("../../man/resolvkeep.8"),
+    ),
+    (
+        "/usr/local/share/man/man5/resolvkeep.5",
+        include_str!("../../man/resolvkeep.5"),
+    ),
+    (
+        "/usr/local/share/man/man5/resolvkeep.conf.5",
+        include_str!("../../man/resolvkeep.conf.5"),
     ),
     (
         "/usr/local/share/man/man5/resolvkeep.toml.5",
