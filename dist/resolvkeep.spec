@@ -1,36 +1,91 @@
-# Packages the tarball of `cargo xtask dist`, which passes the version. The binary is static, so
-# one RPM serves every release. There are no systemd macros, since Debian's rpmbuild lacks them.
+# By default this builds from the vendored source tarball, offline, with the packager's own flags:
+#
+#   rpmbuild -ta resolvkeep-VERSION-vendored.tar.gz
+#
+# `cargo xtask dist` gives `--with static`, which packages its static binary instead. That RPM
+# serves every release. There are no systemd macros, since Debian's rpmbuild lacks them.
+%bcond_with static
+%bcond_without check
 
+# Our own licence, and those of Rust's library and the crates. A test holds it to Cargo.lock.
+%global rust_licenses Apache-2.0 AND (0BSD OR Apache-2.0 OR MIT) AND (Apache-2.0 OR Apache-2.0 WITH LLVM-exception OR MIT) AND (Apache-2.0 OR BSD-2-Clause OR MIT) AND (Apache-2.0 OR MIT) AND (Apache-2.0 OR MIT OR Zlib) AND MIT AND (MIT OR Unlicense) AND Unicode-3.0 AND Zlib
+# glibc with the parts of it that have licences of their own, and GCC's runtime.
+%global static_licenses LGPL-2.1-or-later AND BSD-3-Clause AND HPND AND Inner-Net-2.0 AND ISC AND SunPro AND GPL-3.0-or-later WITH GCC-exception-3.1
+
+%if %{with static}
 # CentOS 7 reads no newer compression.
 %global _binary_payload w9.gzdio
+# The binary is finished, and its debug symbols have a tarball of their own.
 %global debug_package %{nil}
 %global _build_id_links none
 %global __os_install_post %{nil}
+# The same input gives the same RPM.
+%global _buildhost localhost
+%global use_source_date_epoch_as_buildtime 1
+%global clamp_mtime_to_source_date_epoch 1
+%define tarball %{name}-%{version}-%{_target_cpu}
+%else
+%define tarball %{name}-%{version}-vendored
+%endif
 
 Name:           resolvkeep
-Version:        %{resolvkeep_version}
-Release:        1
+Version:        0.2.0
 Summary:        Keeps the local resolver first in /etc/resolv.conf
-License:        Apache-2.0
-Source0:        %{name}-%{version}-%{_target_cpu}.tar.gz
+%if %{with static}
+Release:        1
+License:        %{rust_licenses} AND %{static_licenses}
+%else
+Release:        1%{?dist}
+License:        %{rust_licenses}
+BuildRequires:  cargo
+BuildRequires:  gcc
+BuildRequires:  rust >= 1.91
+%if 0%{?rhel}
+# It has the macro with the build flags.
+BuildRequires:  rust-toolset
+%endif
+Requires(post): grep
+%endif
+Source0:        %{tarball}.tar.gz
 
 %description
 resolvkeep keeps the local resolver first in /etc/resolv.conf, whoever else
 writes that file. The package starts nothing: run "resolvkeep install".
 
 %prep
-%setup -q -n %{name}-%{version}-%{_target_cpu}
+%setup -q -n %{tarball}
+
+%build
+%if %{without static}
+export RUSTFLAGS="${RUSTFLAGS-%{?build_rustflags}}"
+# rpmbuild does the stripping, and fails if it finds nothing for the debug packages.
+export CARGO_PROFILE_RELEASE_DEBUG=true CARGO_PROFILE_RELEASE_STRIP=none
+cargo build --frozen --release --package resolvkeep --target-dir target %{?_smp_mflags}
+%endif
 
 %install
 mkdir -p %{buildroot}/usr/lib/resolvkeep/dispatcher.d
 mkdir -p %{buildroot}/etc/resolvkeep/config.d %{buildroot}/etc/resolvkeep/dispatcher.d
+%if %{with static}
 cp -R bin lib share %{buildroot}/usr/
-cp share/doc/resolvkeep/config.toml %{buildroot}/etc/resolvkeep/
+%else
+sh dist/lay-out.sh %{buildroot}/usr target/release/resolvkeep notices/*
+%endif
+cp %{buildroot}/usr/share/doc/resolvkeep/dist/config.toml %{buildroot}/etc/resolvkeep/
+
+%check
+%if %{without static} && %{with check}
+# The tests that need neither root nor a network.
+cargo test --frozen --target-dir target %{?_smp_mflags}
+%endif
 
 %post
 # A hand install's binary and units would stay in front of the package's.
 if grep -qs '^ExecStart=/usr/local/bin/resolvkeep' /etc/systemd/system/resolvkeep.service; then
-    enabled=$(find /etc/systemd/system -mindepth 2 -type l -name resolvkeep.service)
+    enabled=
+    for link in /etc/systemd/system/*/resolvkeep.service; do
+        if [ -L "$link" ]; then enabled=yes; fi
+    done
     /usr/bin/resolvkeep install --root / || :
     if [ -z "$enabled" ]; then
         systemctl --root=/ disable resolvkeep.service || :
@@ -61,13 +116,14 @@ fi
 %defattr(-,root,root,-)
 /usr/bin/resolvkeep
 /usr/lib/resolvkeep
-/usr/lib/systemd/system/resolvkeep*.service
+/usr/lib/systemd/system/resolvkeep*
 /usr/share/bash-completion/completions/resolvkeep
 /usr/share/fish/vendor_completions.d/resolvkeep.fish
 /usr/share/zsh/site-functions/_resolvkeep
 %doc /usr/share/doc/resolvkeep
-%doc /usr/share/man/man5/resolvkeep.toml.5
-%doc /usr/share/man/man8/resolvkeep.8
+%doc /usr/share/man/man5/resolvkeep*
+%doc /usr/share/man/man8/resolvkeep*
+%license /usr/share/licenses/resolvkeep
 %dir /etc/resolvkeep
 %dir /etc/resolvkeep/config.d
 %dir /etc/resolvkeep/dispatcher.d

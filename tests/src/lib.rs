@@ -125,30 +125,19 @@ pub fn target_folder() -> PathBuf {
 pub fn binary() -> &'static Path {
     BINARY.get_or_init(|| match std::env::var_os(BINARY_VARIABLE) {
         Some(path) => path.into(),
-        None => build_static("dev").unwrap(),
+        None => build_debug_binary().unwrap(),
     })
 }
 
-pub fn build_static(profile: &str) -> anyhow::Result<PathBuf> {
-    let target = format!("{}-unknown-linux-gnu", std::env::consts::ARCH);
-    let mut cargo = Command::new("cargo");
-    cargo.args([
-        "build",
-        "--locked",
-        "-p",
-        "resolvkeep",
-        "--profile",
-        profile,
-        "--target",
-        &target,
-    ]);
-    cargo
-        .env(
-            "RUSTFLAGS",
-            "-C target-feature=+crt-static -C force-unwind-tables=no",
-        )
-        .current_dir(workspace());
-    process::check(&mut cargo)?;
-    let folder = if profile == "dev" { "debug" } else { profile };
-    Ok(target_folder().join(target).join(folder).join("resolvkeep"))
+fn build_debug_binary() -> anyhow::Result<PathBuf> {
+    let triple = process::output(Command::new("rustc").args(["--print", "host-tuple"]))?;
+    process::check(
+        Command::new("cargo")
+            .args(["build", "--locked", "--package", "resolvkeep"])
+            .args(["--config", "dist/static.toml", "--target", &triple])
+            // It would replace the flags of that config.
+            .env_remove("RUSTFLAGS")
+            .current_dir(workspace()),
+    )?;
+    Ok(target_folder().join(triple).join("debug/resolvkeep"))
 }

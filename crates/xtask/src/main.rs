@@ -28,8 +28,8 @@ enum Task {
     },
     /// Run the scenarios on Debian 11 and Debian 13
     Matrix(matrix::Options),
-    /// Build the static binary, the tarballs, the RPM and their checksums
-    Dist,
+    /// Build the static binary, its notices and debug symbols, the tarballs and the RPM
+    Dist(dist::Options),
     /// Write the man pages and shell completions
     Generate,
     /// Record a release's flags and the files that it stores, for the tests to hold
@@ -56,7 +56,7 @@ fn main() -> anyhow::Result<()> {
         }
         (Task::Test { vm: true }, true) => vm::check(),
         (Task::Matrix(options), _) => matrix::run(&options),
-        (Task::Dist, _) => dist::run().map(drop),
+        (Task::Dist(options), _) => dist::run_with(&options).map(drop),
         (Task::Generate, _) => generate::run(),
         (Task::Record, false) => record::prepare().and_then(|()| again_in_the_lab()),
         (Task::Record, true) => record::run(),
@@ -81,7 +81,7 @@ fn again_with_release_binary() -> anyhow::Result<()> {
 
 fn choose_release_binary() -> anyhow::Result<()> {
     if std::env::var_os(resolvkeep_lab::BINARY_VARIABLE).is_none() {
-        let _ = resolvkeep_lab::BINARY.set(resolvkeep_lab::build_static("release")?);
+        let _ = resolvkeep_lab::BINARY.set(dist::run()?);
     }
     Ok(())
 }

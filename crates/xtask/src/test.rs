@@ -27,10 +27,7 @@ pub fn run() -> anyhow::Result<()> {
         });
         run_cargo("clippy --locked --workspace --all-targets -- -D warnings")?;
         run_cargo("test --locked --workspace --no-run --quiet")?;
-        let folder = shipped
-            .join()
-            .unwrap_or_else(|panic| resume_unwind(panic))?;
-        anyhow::Ok(folder.join("resolvkeep"))
+        shipped.join().unwrap_or_else(|panic| resume_unwind(panic))
     })?;
     let threads = threads()?;
     let mut tests = cargo(&format!(

@@ -1,100 +1,180 @@
 //! `cargo xtask dist`: everything that a release ships, in `target/dist`.
 
+pub mod binary;
+mod glibc;
+mod notices;
+mod target;
+
 use std::{
-    fs,
+    env, fs,
     path::{Path, PathBuf},
 };
 
 use anyhow::ensure;
+use glibc::Glibc;
 use resolvkeep_lab::{
-    build_static, packages,
-    process::{check, shell},
+    packages,
+    process::{check, output, shell},
     target_folder, workspace,
 };
+pub use target::Target;
 
 const LARGEST_BINARY: u64 = 7_000_000;
 const VERSION: &str = env!("CARGO_PKG_VERSION");
+pub const SOURCE_NAME: &str = concat!("resolvkeep-", env!("CARGO_PKG_VERSION"), "-vendored");
 
-/// Each file of the tarball, which is laid out like `/usr`.
-const LAYOUT: [(&str, &str); 9] = [
-    (
-        "systemd/resolvkeep.service systemd/resolvkeep-wait.service",
-        "lib/systemd/system/",
-    ),
-    (
-        "systemd/resolvkeep-fallback.service systemd/resolvkeep-dispatch.service",
-        "lib/systemd/system/",
-    ),
-    (
-        "README.md ARCHITECTURE.md SECURITY.md LICENSE docs dist/config.toml dist/ansible dist/cluster-node",
-        "share/doc/resolvkeep/",
-    ),
-    ("dist/man/resolvkeep.8", "share/man/man8/"),
-    ("dist/man/resolvkeep.toml.5", "share/man/man5/"),
-    (
-        "dist/completions/resolvkeep.bash",
-        "share/bash-completion/completions/resolvkeep",
-    ),
-    (
-        "dist/completions/resolvkeep.fish",
-        "share/fish/vendor_completions.d/",
-    ),
-    ("dist/completions/_resolvkeep", "share/zsh/site-functions/"),
-    ("\"$BINARY\"", "bin/"),
-];
+#[derive(Default, clap::Args)]
+pub struct Options {
+    /// Cross-build for this triple, such as aarch64-unknown-linux-gnu, into target/dist-ARCH
+    #[arg(long, value_name = "TRIPLE")]
+    target: Option<Target>,
+    /// Also fetch the source of the glibc in the binary, which must be published beside it
+    #[arg(long)]
+    with_glibc_source: bool,
+}
 
 pub fn folder() -> PathBuf {
     target_folder().join("dist")
 }
 
-/// Gives the folder that it filled.
+/// For this machine's architecture. Gives the path of the binary.
 pub fn run() -> anyhow::Result<PathBuf> {
-    let binary = build_static("release")?;
-    let size = fs::metadata(&binary)?.len();
-    ensure!(
-        size <= LARGEST_BINARY,
-        "the binary has {size} bytes, and may have {LARGEST_BINARY}"
-    );
-    packages::install_tool("rpm", "rpm-build", "rpmbuild")?;
-
-    let (out, work) = (folder(), tempfile::tempdir()?);
-    let sh = |script: &str| {
-        let mut command = shell(&format!("umask 022\n{script}"));
-        let variables: [(_, &Path); 3] =
-            [("BINARY", &binary), ("OUT", &out), ("WORK", work.path())];
-        check(command.envs(variables).current_dir(workspace()))
-    };
-    sh(r#"rm -rf "$OUT"; mkdir -p "$OUT"; cp "$BINARY" "$OUT""#)?;
-
-    let name = format!("resolvkeep-{VERSION}-{}", std::env::consts::ARCH);
-    for (sources, place) in LAYOUT {
-        sh(&format!(
-            r#"to="$WORK/{name}/{place}"; mkdir -p "${{to%/*}}"; cp -R {sources} "$to""#
-        ))?;
-    }
-    sh(&pack(&name))?;
-    sh(&format!(
-        r#"rpmbuild --quiet -bb dist/resolvkeep.spec -D "_topdir $WORK/rpm" -D "_sourcedir $OUT" \
-             -D "resolvkeep_version {VERSION}" -D "_buildhost localhost"
-           cp "$WORK"/rpm/RPMS/*/*.rpm "$OUT""#
-    ))?;
-
-    let name = format!("resolvkeep-{VERSION}-vendored");
-    sh(&format!(
-        r#"mkdir "$WORK/{name}"
-           cp -R Cargo.lock .cargo ./*.toml ./*.md LICENSE crates dist docs systemd tests "$WORK/{name}"
-           cd "$WORK/{name}"
-           cargo vendor --locked 2>vendor.log >>.cargo/config.toml || {{ cat vendor.log; exit 1; }}
-           rm vendor.log"#
-    ))?;
-    sh(&pack(&name))?;
-    sh(r#"cd "$OUT"; sha256sum resolvkeep* >SHA256SUMS; ls -l"#)?;
-    Ok(out)
+    run_with(&Options::default())
 }
 
-fn pack(name: &str) -> String {
-    format!(
-        r#"chmod -R a+rX,go-w "$WORK/{name}"
-           tar -czf "$OUT/{name}.tar.gz" -C "$WORK" --sort=name --owner=0 --group=0 {name}"#
-    )
+pub fn run_with(options: &Options) -> anyhow::Result<PathBuf> {
+    let own = Target::own()?;
+    let target = options.target.unwrap_or(own);
+    let architecture = target.architecture;
+    let linked = binary::build(workspace(), &target_folder(), target)?;
+    let glibc = Glibc::of(target)?;
+    packages::install_tool("rpm", "rpm-build", "rpmbuild")?;
+
+    let out = if target == own {
+        folder()
+    } else {
+        target_folder().join(format!("dist-{architecture}"))
+    };
+    let packer = Packer::new(&out)?;
+    let binary = out.join("resolvkeep");
+    linked.write_stripped(&binary)?;
+    let size = fs::metadata(&binary)?.len();
+    // Code for the others is less dense.
+    ensure!(
+        size <= LARGEST_BINARY || architecture != "x86_64",
+        "the binary has {size} bytes, and may have {LARGEST_BINARY}"
+    );
+
+    let crates_notices = packer.pack_source()?;
+    fs::write(
+        out.join(notices::FILE_NAME),
+        glibc.notices()? + &crates_notices,
+    )?;
+    fs::copy(notices::of_rust()?, out.join(notices::RUSTS_FILE_NAME))?;
+    packer.pack_binary(architecture)?;
+
+    let name = format!("resolvkeep-{VERSION}-{architecture}-debug");
+    linked.write_symbols(&packer.folder(&name))?;
+    packer.pack(&name)?;
+
+    if options.with_glibc_source {
+        let name = glibc.source_name();
+        packer.copy(&glibc.fetch_source()?, &name)?;
+        packer.pack(&name)?;
+    }
+    packer.sh(
+        r#"cp LICENSE "$OUT"; cd "$OUT"; sums=$(sha256sum -- *); echo "$sums" >SHA256SUMS; ls -l"#,
+    )?;
+    Ok(binary)
+}
+
+/// Fills folders in a temporary place, and packs each into the output.
+struct Packer {
+    out: PathBuf,
+    work: tempfile::TempDir,
+    /// The time that every packed file gets, in seconds since 1970.
+    epoch: String,
+}
+
+impl Packer {
+    fn new(out: &Path) -> anyhow::Result<Self> {
+        if out.exists() {
+            fs::remove_dir_all(out)?;
+        }
+        fs::create_dir_all(out)?;
+        // The source tarball has no history, but its files have the commit's time.
+        let last_commit =
+            "if [ -e .git ]; then git log -1 --format=%ct; else stat -c %Y Cargo.lock; fi";
+        let epoch = match env::var("SOURCE_DATE_EPOCH") {
+            Ok(epoch) => epoch,
+            Err(_) => output(shell(last_commit).current_dir(workspace()))?,
+        };
+        Ok(Self {
+            out: out.to_owned(),
+            work: tempfile::tempdir()?,
+            epoch,
+        })
+    }
+
+    /// Gives the notices of the crates, which it takes from their vendored copies.
+    fn pack_source(&self) -> anyhow::Result<String> {
+        self.sh(&format!(
+            r#"source="$WORK/{SOURCE_NAME}"
+               mkdir "$source"
+               cp -R Cargo.lock ./*.toml ./*.md LICENSE .cargo crates dist docs systemd tests "$source"
+               cargo vendor --quiet --locked --versioned-dirs --respect-source-config "$source/vendor"
+               grep -q vendored-sources .cargo/config.toml || cat dist/vendored.toml >>"$source/.cargo/config.toml""#
+        ))?;
+        let source = self.folder(SOURCE_NAME);
+        let crates = notices::linked_crates()?;
+        let notices = notices::of_crates(&crates, &source.join("vendor"))?;
+        let folder = source.join("notices");
+        fs::create_dir(&folder)?;
+        fs::write(folder.join(notices::FILE_NAME), &notices)?;
+        fs::copy(notices::of_rust()?, folder.join(notices::RUSTS_FILE_NAME))?;
+        fs::write(folder.join("cargo-vendor.txt"), notices::manifest(&crates))?;
+        self.pack(SOURCE_NAME)?;
+        Ok(notices)
+    }
+
+    /// The tarball, and the RPM that is made from it.
+    fn pack_binary(&self, architecture: &str) -> anyhow::Result<()> {
+        let name = format!("resolvkeep-{VERSION}-{architecture}");
+        let notices = notices::FILE_NAME;
+        self.sh(&format!(
+            r#"sh dist/lay-out.sh "$WORK/{name}" "$OUT/resolvkeep" "$OUT/{notices}" "$OUT"/*.html"#
+        ))?;
+        self.pack(&name)?;
+        self.sh(&format!(
+            r#"rpmbuild --quiet -bb dist/resolvkeep.spec --with static --target {architecture}-linux \
+                 -D "_topdir $WORK/rpm" -D "_sourcedir $OUT"
+               cp "$WORK"/rpm/RPMS/*/*.rpm "$OUT""#
+        ))
+    }
+
+    fn folder(&self, name: &str) -> PathBuf {
+        self.work.path().join(name)
+    }
+
+    fn copy(&self, from: &Path, name: &str) -> anyhow::Result<()> {
+        let mut cp = std::process::Command::new("cp");
+        check(cp.arg("-R").arg(from).arg(self.folder(name)))
+    }
+
+    fn pack(&self, name: &str) -> anyhow::Result<()> {
+        self.sh(&format!(
+            r#"tar -czf "$OUT/{name}.tar.gz" -C "$WORK" --sort=name --owner=0 --group=0 \
+                 --mode=a+rX,go-w --mtime="@$SOURCE_DATE_EPOCH" "{name}""#
+        ))
+    }
+
+    fn sh(&self, script: &str) -> anyhow::Result<()> {
+        check(
+            shell(&format!("umask 022\n{script}"))
+                .env("OUT", &self.out)
+                .env("WORK", self.work.path())
+                .env("SOURCE_DATE_EPOCH", &self.epoch)
+                .current_dir(workspace()),
+        )
+    }
 }

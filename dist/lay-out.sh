@@ -1,0 +1,31 @@
+#!/bin/sh
+# Lays out what a package installs. Run it from the top of the source.
+#
+#   sh dist/lay-out.sh USR BINARY [NOTICE...]
+#
+# USR is the folder that stands for /usr. Each NOTICE goes beside our own licence.
+set -eu
+usr=$1
+binary=$2
+shift 2
+umask 022
+
+put_in() {
+    folder=$usr/$1
+    shift
+    mkdir -p "$folder"
+    cp -R --no-preserve=mode "$@" "$folder"
+}
+
+install -D -m 755 "$binary" "$usr/bin/resolvkeep"
+put_in lib/systemd/system systemd/resolvkeep.service systemd/resolvkeep-wait.service \
+    systemd/resolvkeep-fallback.service systemd/resolvkeep-dispatch.service \
+    systemd/resolvkeep-unbound.path systemd/resolvkeep-unbound.service
+put_in share/man/man5 dist/man/*.5
+put_in share/man/man8 dist/man/*.8
+install -D -m 644 dist/completions/resolvkeep.bash "$usr/share/bash-completion/completions/resolvkeep"
+put_in share/fish/vendor_completions.d dist/completions/resolvkeep.fish
+put_in share/zsh/site-functions dist/completions/_resolvkeep
+put_in share/doc/resolvkeep ./*.md LICENSE docs
+put_in share/doc/resolvkeep/dist dist/config.toml dist/ansible dist/cluster-node dist/Containerfile
+put_in share/licenses/resolvkeep LICENSE "$@"
