@@ -25,7 +25,7 @@ pub fn changes(machine: &Machine, command: &str) -> bool {
 }
 
 /// What `cargo xtask` has built.
-fn built(path: &str) -> String {
+pub fn built(path: &str) -> String {
     let path = target_folder().join(path).display().to_string();
     run(&format!(
         "ls -d {path} || echo 'run this through `cargo xtask test`' >&2"

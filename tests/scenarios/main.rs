@@ -40,5 +40,6 @@ mod straying;
 mod switching_off;
 mod trace;
 mod units;
+mod upgrading;
 mod verifying;
 mod writable_by_others;

@@ -5,6 +5,7 @@
 
 pub mod daemon;
 pub mod dns;
+pub mod earlier;
 pub mod fault;
 pub mod file;
 pub mod host;

@@ -1,0 +1,145 @@
+//! A running 0.1.0 becomes this release, and no lookup fails.
+
+use resolvkeep_lab::{
+    earlier::V0_1_0,
+    machine::{DOWNLOAD, ROOT},
+    *,
+};
+
+use crate::{
+    installing::{RPM, SCRIPT, SCRIPT_PATH, built},
+    units::{KEEP_NM_OFF, comes_back_after, networkmanager_has_the_file},
+};
+
+const NEXT_UPSTREAM: &str = "192.0.2.53";
+const INSTALL_BY_HAND: &str = "old/resolvkeep install --with-dispatch";
+
+/// What the host was like before 0.1.0, and so the role that the daemon has.
+#[derive(Clone, Copy, PartialEq)]
+enum Start {
+    Plain,
+    Symlink,
+    OldScript,
+}
+
+impl Start {
+    fn role(self) -> &'static str {
+        match self {
+            Self::Plain | Self::Symlink => "claimed",
+            Self::OldScript => "following",
+        }
+    }
+}
+
+fn install_by_rpm() -> String {
+    format!("{RPM} -i old/*.rpm; resolvkeep install --with-dispatch")
+}
+
+fn upgrade_by_rpm() -> String {
+    format!("{RPM} -U new.rpm")
+}
+
+fn upgrade_by_hand() -> String {
+    format!("{DOWNLOAD} install")
+}
+
+fn boot(host: &mut Host, start: Start) -> Machine {
+    let mut machine = Machine::prepare(host);
+    sh(&format!(
+        "cp -R {} {ROOT}/root/old; cp {} {ROOT}/root/new.rpm",
+        V0_1_0.dist().unwrap().display(),
+        built("dist/*.rpm")
+    ));
+    if start == Start::OldScript {
+        file::put_with_mode(format!("{ROOT}{SCRIPT_PATH}"), SCRIPT, 0o755);
+        sh(&format!("cd {ROOT}; {KEEP_NM_OFF}"));
+    }
+    if start == Start::Symlink {
+        sh(&format!("ln -s {} {ROOT}{}", file::NM_RUNTIME, file::PATH));
+    }
+    machine.boot();
+    machine
+}
+
+#[track_caller]
+fn runs(machine: &Machine, version: &str, start: Start) {
+    eventually(&format!("{version} is {}", start.role()), || {
+        let status = machine.run("resolvkeep status --format json");
+        status.code == 0
+            && status.json()["version"] == version
+            && status.json()["role"] == start.role()
+    });
+}
+
+fn upgrades(start: Start, install: &str, upgrade: &str) {
+    V0_1_0.dist().unwrap();
+    systemd_scenario(|host| {
+        let mut machine = boot(host, start);
+        file::put(
+            "/etc/resolvkeep/config.d/mine.toml",
+            "search = ['mine.test']\n",
+        );
+        machine.sh(install);
+        runs(&machine, V0_1_0.version, start);
+        file::becomes(&[PIN, ROUTER]);
+        let text = file::text();
+        assert!(text.contains("search mine.test"), "{text}");
+
+        let reader = Reader::start();
+        comes_back_after(&machine, upgrade);
+        runs(&machine, env!("CARGO_PKG_VERSION"), start);
+        assert_eq!(file::text(), text);
+        machine.give_networkmanager(NEXT_UPSTREAM);
+        file::becomes(&[PIN, NEXT_UPSTREAM]);
+        reader.never_failed();
+
+        machine.unit_becomes("resolvkeep-dispatch", "active");
+        machine.sh("cmp $(command -v resolvkeep) \
+               /proc/$(systemctl show --value -p MainPID resolvkeep-dispatch)/exe");
+        let left_to_do = machine.sh("resolvkeep install --dry-run");
+        assert!(!left_to_do.contains("start"), "{left_to_do}");
+
+        machine.power_off();
+        machine.boot();
+        runs(&machine, env!("CARGO_PKG_VERSION"), start);
+        file::becomes(&[PIN, ROUTER]);
+
+        machine.sh("resolvkeep uninstall");
+        match start {
+            Start::Plain => networkmanager_has_the_file(),
+            Start::Symlink => assert_eq!(sh("readlink /etc/resolv.conf"), file::NM_RUNTIME),
+            Start::OldScript => assert_eq!(file::read(SCRIPT_PATH), SCRIPT),
+        }
+        assert_eq!(machine.sh("find /etc/systemd -name '*resolvkeep*'"), "");
+    });
+}
+
+#[test]
+#[ignore = "it builds 0.1.0, so `cargo xtask matrix` runs it"]
+fn by_hand() {
+    upgrades(Start::Plain, INSTALL_BY_HAND, &upgrade_by_hand());
+}
+
+#[test]
+#[ignore = "it builds 0.1.0, so `cargo xtask matrix` runs it"]
+fn by_hand_where_the_old_script_was() {
+    upgrades(Start::OldScript, INSTALL_BY_HAND, &upgrade_by_hand());
+}
+
+#[test]
+#[ignore = "it builds 0.1.0, so `cargo xtask matrix` runs it"]
+fn by_rpm() {
+    upgrades(Start::Plain, &install_by_rpm(), &upgrade_by_rpm());
+}
+
+#[test]
+#[ignore = "it builds 0.1.0, so `cargo xtask matrix` runs it"]
+fn by_rpm_where_a_symlink_was() {
+    upgrades(Start::Symlink, &install_by_rpm(), &upgrade_by_rpm());
+}
+
+#[test]
+#[ignore = "it builds 0.1.0, so `cargo xtask matrix` runs it"]
+fn from_a_hand_install_to_the_rpm() {
+    upgrades(Start::Plain, INSTALL_BY_HAND, &upgrade_by_rpm());
+}
