@@ -28,7 +28,7 @@ pub fn changes(machine: &Machine, command: &str) -> bool {
 pub fn built(path: &str) -> String {
     let path = target_folder().join(path).display().to_string();
     run(&format!(
-        "ls -d {path} || echo 'run this through `cargo xtask test`' >&2"
+        "ls -d {path} || echo 'run this through `cargo xtask`' >&2"
     ))
     .output()
 }
@@ -50,7 +50,8 @@ fn install_replaces_the_script_with_no_wrong_moment_and_uninstall_restores_it() 
         assert_eq!(machine.sh(LISTING), listing);
         machine
             .run("./resolvkeep install")
-            .exits(0, "done: move /etc/NetworkManager");
+            .exits(0, "done: move /etc/NetworkManager")
+            .exits(0, "the daemon runs");
         assert!(!file::exists(SCRIPT_PATH));
         machine
             .run("resolvkeep config")
@@ -202,28 +203,22 @@ fn the_rpm_leaves_a_disabled_hand_install_off() {
 }
 
 #[test]
-#[ignore = "`cargo xtask matrix` makes these builds, and runs this"]
-fn each_way_of_building_gives_a_binary_that_works_away_from_the_checkout() {
+fn the_rpm_names_its_licences_and_has_their_notices() {
     systemd_scenario(|host| {
-        let mut machine = Machine::prepare(host);
-        let ways = ["git", "package", "vendored"];
-        for way in ways {
-            sh(&format!(
-                "cp {} {ROOT}/root/{way}",
-                built(&format!("installs/{way}/bin/resolvkeep"))
-            ));
+        let machine = boot_with_the_rpm_at_hand(host);
+        machine.sh(&format!("{RPM} -i --excludedocs resolvkeep.rpm"));
+        let licence = machine.sh("rpm -q --queryformat '%{LICENSE}' resolvkeep");
+        for part in ["Apache-2.0 AND ", " AND MIT AND ", " AND LGPL-2.1-or-later"] {
+            assert!(licence.contains(part), "{licence}");
         }
-        sh(&format!(
-            "cd {}; sha256sum -c SHA256SUMS; tar -xzf resolvkeep-*-$(uname -m).tar.gz -C {ROOT}/root",
-            built("dist")
-        ));
-        machine.boot();
-        for binary in ways.into_iter().chain(["resolvkeep-*/bin/resolvkeep"]) {
-            machine.sh(&format!("./{binary} install"));
-            holds_the_claim(&machine);
-            assert!(dns::resolves(API_INT));
-            machine.sh("resolvkeep uninstall");
-            networkmanager_has_the_file();
+        let notices = file::read("/usr/share/licenses/resolvkeep/THIRD-PARTY-NOTICES.txt");
+        for words in [
+            "GNU LESSER GENERAL PUBLIC LICENSE",
+            "-source.tar.gz",
+            "\ntokio v1.",
+            "Tokio Contributors",
+        ] {
+            assert!(notices.contains(words), "{words}");
         }
     });
 }

@@ -26,6 +26,7 @@ mod links;
 mod networkmanager;
 mod node_ip;
 mod open_writers;
+mod other_builds;
 mod other_writers;
 mod power_cuts;
 mod private_files;

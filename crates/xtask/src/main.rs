@@ -7,6 +7,7 @@ mod dist;
 mod generate;
 mod installs;
 mod matrix;
+mod packaging;
 mod record;
 #[cfg(test)]
 mod released;
@@ -30,6 +31,8 @@ enum Task {
     Matrix(matrix::Options),
     /// Build the static binary, its notices and debug symbols, the tarballs and the RPM
     Dist(dist::Options),
+    /// Check the licences, the source RPM, the oldest Rust, and that the binary is reproducible
+    Packaging(packaging::Options),
     /// Write the man pages and shell completions
     Generate,
     /// Record a release's flags and the files that it stores, for the tests to hold
@@ -57,6 +60,7 @@ fn main() -> anyhow::Result<()> {
         (Task::Test { vm: true }, true) => vm::check(),
         (Task::Matrix(options), _) => matrix::run(&options),
         (Task::Dist(options), _) => dist::run_with(&options).map(drop),
+        (Task::Packaging(options), _) => packaging::run(&options),
         (Task::Generate, _) => generate::run(),
         (Task::Record, false) => record::prepare().and_then(|()| again_in_the_lab()),
         (Task::Record, true) => record::run(),

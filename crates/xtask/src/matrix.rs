@@ -5,15 +5,12 @@ use std::time::Instant;
 use anyhow::ensure;
 use clap::builder::PossibleValuesParser;
 use resolvkeep_lab::{
-    BINARY_VARIABLE, machine, packages,
+    earlier, machine, packages,
     release::{self, MATRIX},
     sandbox,
 };
 
-use crate::{cargo, dist, installs, test};
-
-/// Its binaries are linked to this machine's glibc, so it runs on this machine's release alone.
-const OF_CARGO_INSTALL: &str = "each_way_of_building";
+use crate::{dist, packaging, test};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -37,26 +34,10 @@ pub fn run(options: &Options) -> anyhow::Result<()> {
     if !options.no_build {
         dist::run()?;
     }
-    let binary = dist::folder().join("resolvkeep");
-    ensure!(binary.exists(), "{} is missing", binary.display());
-
-    // With the whole workspace's features, as in `cargo xtask test`, nothing is built twice.
-    let threads = test::threads()?;
-    let scenarios = || {
-        let mut command = cargo(&format!(
-            "test --locked --workspace --test scenarios -- --include-ignored --test-threads={threads}"
-        ));
-        command.env(BINARY_VARIABLE, &binary);
-        command
-    };
+    // Here it has the machine to itself, which it would not have in a scenario.
+    earlier::V0_1_0.dist()?;
 
     let mut failed = Vec::new();
-    if options.release.is_none() && options.names.is_empty() {
-        installs::build(&dist::folder())?;
-        if !scenarios().arg(OF_CARGO_INSTALL).status()?.success() {
-            failed.push("this machine's release");
-        }
-    }
     for release in MATRIX {
         if options
             .release
@@ -68,9 +49,9 @@ pub fn run(options: &Options) -> anyhow::Result<()> {
         let started = Instant::now();
         release.root()?;
         eprintln!("On {}:", release.name);
-        let mut scenarios = scenarios();
+        let mut scenarios = test::all_scenarios()?;
         scenarios
-            .args(["--skip", OF_CARGO_INSTALL])
+            .args(["--skip", packaging::SCENARIOS])
             .args(&options.names);
         if !scenarios
             .env(release::VARIABLE, release.name)

@@ -49,6 +49,19 @@ pub fn run() -> anyhow::Result<()> {
 }
 
 /// Scenarios mostly wait, so more of them than there are cores can run at once.
-pub fn threads() -> std::io::Result<usize> {
+fn threads() -> std::io::Result<usize> {
     Ok(2 * std::thread::available_parallelism()?.get().min(4))
+}
+
+/// The ignored ones too, against the binary in `target/dist`.
+pub fn all_scenarios() -> anyhow::Result<Command> {
+    let binary = dist::folder().join("resolvkeep");
+    anyhow::ensure!(binary.exists(), "{} is missing", binary.display());
+    // With the whole workspace's features, as above, nothing is built twice.
+    let mut command = cargo(&format!(
+        "test --locked --workspace --test scenarios -- --include-ignored --test-threads={}",
+        threads()?
+    ));
+    command.env(BINARY_VARIABLE, binary);
+    Ok(command)
 }
