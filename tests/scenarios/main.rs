@@ -23,6 +23,7 @@ mod installing;
 mod kubelets_address;
 mod labels;
 mod links;
+mod manual;
 mod networkmanager;
 mod node_ip;
 mod open_writers;

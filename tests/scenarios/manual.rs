@@ -1,0 +1,73 @@
+//! The outputs that the manual shows are the real ones.
+
+use resolvkeep_lab::*;
+
+/// The page's fenced blocks that have this language.
+fn blocks(page: &str, language: &str) -> Vec<String> {
+    let page = std::fs::read_to_string(workspace().join(page)).unwrap();
+    let opening = format!("{language}\n");
+    let fenced = page.split("```").skip(1).step_by(2);
+    fenced
+        .filter_map(|block| block.strip_prefix(&opening))
+        .map(str::to_owned)
+        .collect()
+}
+
+/// Types each `$ ` line of the transcript into one shell, and gives what a terminal would show.
+fn replay(transcript: &str, shell: &str) -> String {
+    let mut script = String::new();
+    for command in transcript
+        .lines()
+        .filter_map(|line| line.strip_prefix("$ "))
+    {
+        script += &format!("cat <<'END'\n$ {command}\nEND\n{command}\n");
+    }
+    file::put(sandbox::scratch().join("typed"), script);
+    run(&format!(
+        "mkdir -m 777 home; cd home; {shell} ../typed 2>&1"
+    ))
+    .stdout
+}
+
+#[test]
+fn the_scratch_file_example_works_without_root() {
+    scenario(|_| {
+        // An ordinary user may be unable to reach the checkout.
+        sh("cp --remove-destination $(realpath bin/resolvkeep) bin/resolvkeep");
+        let shown = &blocks("README.md", "console")[0];
+        assert_eq!(replay(shown, &format!("{AS_NOBODY} sh")), *shown);
+    });
+}
+
+#[test]
+fn the_file_before_and_after_is_as_shown() {
+    scenario(|host| {
+        host.boot();
+        let before = file::text();
+        assert!(!dns::resolves(API_INT));
+        let _daemon = Daemon::claiming();
+        assert!(dns::resolves(API_INT));
+        assert_eq!(blocks("README.md", "text"), [before, file::text()]);
+    });
+}
+
+#[test]
+fn doctor_on_the_original_bug_is_as_shown() {
+    let without_times = |text: &str| {
+        let without_time = |line: &str| match line.split_once(" ms  ") {
+            Some((start, answer)) => {
+                let who = start.trim_end_matches(|letter| " .0123456789".contains(letter));
+                format!("{who} {answer}\n")
+            }
+            None => format!("{line}\n"),
+        };
+        text.lines().map(without_time).collect::<String>()
+    };
+    scenario(|host| {
+        host.add_sed_script("up");
+        host.boot();
+        let shown = &blocks("docs/troubleshooting.md", "console")[0];
+        let real = replay(shown, "sh");
+        assert!(without_times(&real) == without_times(shown), "{real}");
+    });
+}
