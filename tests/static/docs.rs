@@ -1,6 +1,9 @@
-//! The manual lists everything that it promises to list.
+//! The manual lists everything that it promises to list, and its links work.
 
-use std::fs;
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
 use resolvkeep_core::{finding::Code, settings::Settings};
 use resolvkeep_static_checks::workspace;
@@ -41,5 +44,48 @@ fn every_key_is_in_the_manual_and_in_a_valid_example() {
             page.contains(&format!("| `{key}` |")) && !settings.is_default(key),
             "{key}"
         );
+    }
+}
+
+fn pages() -> Vec<PathBuf> {
+    let mut pages = Vec::new();
+    for folder in [workspace().to_owned(), workspace().join("docs")] {
+        for entry in fs::read_dir(folder).unwrap() {
+            let path = entry.unwrap().path();
+            if path.extension().is_some_and(|extension| extension == "md") {
+                pages.push(path);
+            }
+        }
+    }
+    pages
+}
+
+/// The anchor of each heading, as GitHub makes it.
+fn anchors(page: &Path) -> Vec<String> {
+    let text = fs::read_to_string(page).unwrap();
+    let anchor = |heading: &str| {
+        let words = heading.trim_start_matches(['#', ' ']).to_lowercase();
+        let is_kept = |letter: &char| letter.is_alphanumeric() || *letter == '-';
+        words.replace(' ', "-").chars().filter(is_kept).collect()
+    };
+    let headings = text.lines().filter(|line| line.starts_with('#'));
+    headings.map(anchor).collect()
+}
+
+#[test]
+fn every_link_leads_to_a_file_and_a_heading() {
+    for page in pages() {
+        let text = fs::read_to_string(&page).unwrap();
+        for rest in text.split("](").skip(1) {
+            let (link, _) = rest.split_once(')').unwrap();
+            let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
+            let target = match file {
+                "" => page.clone(),
+                _ => page.with_file_name(file),
+            };
+            let is_whole = target.exists()
+                && (anchor.is_empty() || anchors(&target).contains(&anchor.to_owned()));
+            assert!(is_whole, "{}: {link}", page.display());
+        }
     }
 }
