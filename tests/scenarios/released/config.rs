@@ -16,6 +16,8 @@ const DEFAULTS: &[&str] = &[
     "# node_ip.install_config is not set",
     "# node_ip.network_config is not set",
     "dispatch.timeout = 600",
+    "hold_upstreams = true",
+    "ignore_warnings = []",
 ];
 
 /// `config` shows these just as they are written.
@@ -44,6 +46,9 @@ const PLAIN_FORMS: &[&str] = &[
     r#"node_ip.network_config = "/run/network.yaml""#,
     "dispatch.timeout = 1",
     "dispatch.timeout = 4294967295",
+    "max_nameservers = 1",
+    "hold_upstreams = false",
+    r#"ignore_warnings = ["no-reload", "server-ignored"]"#,
 ];
 
 /// What is written, and what it means.
@@ -57,6 +62,7 @@ const OTHER_FORMS: &[(&str, &str)] = &[
         "nameservers = [' ::ffff:192.0.2.53 ']",
         r#"nameservers = ["192.0.2.53"]"#,
     ),
+    ("dispatch.timeout = '2m'", "dispatch.timeout = 120"),
     ("search = 'A.Test.'", r#"search = ["a.test"]"#),
     ("route_domains = '~a.test'", r#"route_domains = ["a.test"]"#),
     ("route_domains = ['~.']", r#"route_domains = ["."]"#),

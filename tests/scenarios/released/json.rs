@@ -44,6 +44,7 @@ const DOCTOR: Fields = &[
     (".findings[].cure", "string"),
     (".lookups", "array"),
     (".lookups[].name", "string"),
+    (".lookups[].untried", "array"),
     (".lookups[].servers[].server", "string"),
     (".lookups[].servers[].place", "integer or null"),
     (".lookups[].servers[].asked", "string"),
@@ -62,6 +63,7 @@ const INSTALL: Fields = &[
     (".dry_run", "boolean"),
     (".steps", "array"),
     (".steps[]", "string"),
+    (".warnings", "array"),
 ];
 
 fn note_types(types: &mut BTreeMap<String, BTreeSet<&str>>, path: String, value: &Value) {

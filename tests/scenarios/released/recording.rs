@@ -2,8 +2,9 @@
 
 use std::{
     fs,
-    os::unix::fs::PermissionsExt,
+    os::unix::fs::{MetadataExt, PermissionsExt},
     path::{Path, PathBuf},
+    time::{SystemTime, UNIX_EPOCH},
 };
 
 use resolvkeep_lab::{file, sh, workspace};
@@ -38,6 +39,23 @@ pub fn recordings(story: &str) -> Vec<Recording> {
         "no release has recorded the story {story}"
     );
     recordings
+}
+
+/// From 0.2.0, the state knows a source by its inode and times, which a restored file cannot have.
+/// This puts in those of `path`, so that it counts as the file that was recorded.
+pub fn restamp(source: &str, path: &str) {
+    const SOURCES: &str = "/run/resolvkeep/sources.json";
+    if !file::exists(SOURCES) {
+        return;
+    }
+    let nanoseconds = |time: SystemTime| time.duration_since(UNIX_EPOCH).unwrap().as_nanos() as u64;
+    let metadata = fs::metadata(path).unwrap();
+    let mut sources: serde_json::Value = serde_json::from_str(&file::read(SOURCES)).unwrap();
+    let stamp = &mut sources[source];
+    stamp["inode"] = metadata.ino().into();
+    stamp["born_at"] = metadata.created().ok().map(nanoseconds).into();
+    stamp["modified_at"] = nanoseconds(metadata.modified().unwrap()).into();
+    file::put(SOURCES, sources.to_string());
 }
 
 impl Recording {

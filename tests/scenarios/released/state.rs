@@ -6,7 +6,7 @@ use resolvkeep_lab::{host::KEEP_OFF, *};
 use rustix::fs::{FlockOperation, fcntl_lock};
 use serde_json::{Value, json};
 
-use super::recording::for_each_release;
+use super::recording::{for_each_release, restamp};
 
 const STATUS: &str = "/run/resolvkeep/status.json";
 const ANNOUNCED: &str = "/run/resolvkeep/dispatch.json";
@@ -44,6 +44,7 @@ fn networkmanager_copy_lets_a_later_text_stand_until_there_is_news() {
     scenario(|_| {
         for_each_release("claimed", |recording| {
             recording.restore_all();
+            restamp("networkmanager", file::NM_RUNTIME);
             let daemon = Daemon::start();
             daemon.takes_role("claimed");
             throughout("the later text stands", || {
@@ -63,6 +64,7 @@ fn link_copy_lets_an_edit_to_the_stand_in_last() {
     scenario(|_| {
         for_each_release("link", |recording| {
             recording.restore_all();
+            restamp("link", "/run/vpn 100%/nameserver.conf");
             let _daemon = Daemon::start();
             throughout("the edit lasts", || {
                 file::servers() == [PIN, "192.0.2.21", "192.0.2.22"]

@@ -57,7 +57,7 @@ fn link(_: &mut Host) -> &'static str {
     sh("ln -s '../run/vpn 100%/nameserver.conf' /etc/resolv.conf");
     let daemon = Daemon::start();
     file::becomes(&[PIN, "192.0.2.21"]);
-    file::rename_in(file::text() + "nameserver 192.0.2.22\n");
+    sh("echo nameserver 192.0.2.22 >> /etc/resolv.conf");
     eventually("it has seen the edit", || {
         file::read(file::UPSTREAM_CONF).contains("192.0.2.22")
     });
@@ -68,6 +68,8 @@ fn link(_: &mut Host) -> &'static str {
 /// Another writer gets in just before the exchange, and we die just after it.
 fn crashed(_: &mut Host) -> &'static str {
     file::put(file::PATH, "nameserver 192.0.2.31\n");
+    // Otherwise the first rename, which strace holds up, would be that of the state folder.
+    sh("mkdir -p /run/resolvkeep");
     // The name holds our process id, which no process of a later test should have.
     file::put("/proc/sys/kernel/ns_last_pid", "30000");
     let strace = Process::start(
@@ -147,7 +149,7 @@ fn dispatch(host: &mut Host) -> &'static str {
     "etc/resolv.conf run/resolvkeep"
 }
 
-/// Two choices with different inputs. The first is made while its address is the only one.
+/// Two choices with different inputs. Each is made while its address is the only one.
 fn node_ip(_: &mut Host) -> &'static str {
     file::put(
         "/etc/network.yaml",
@@ -162,6 +164,7 @@ fn node_ip(_: &mut Host) -> &'static str {
         "ip link add nic type veth peer name nic-peer; ip link set nic-peer up; ip link set nic up
         ip address add dev nic 192.0.2.60/24
         resolvkeep node-ip
+        ip address del dev nic 192.0.2.60/24
         ip address add dev nic 192.0.2.50/24
         resolvkeep node-ip --config /dev/null --hint 192.0.2.50
         ip link delete nic",

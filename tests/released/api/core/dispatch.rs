@@ -34,6 +34,11 @@ const _: fn(BTreeMap<String, serde_json::Value>, &BTreeSet<String>) -> (Mirror, 
     Mirror::new;
 const _: fn(&Mirror) -> BTreeSet<String> = Mirror::announced;
 const _: fn(&mut Mirror, Signal) -> Vec<Event> = Mirror::apply;
+const _: fn(&str, &str) -> bool = Mirror::uses;
+const _: fn(&Mirror) -> usize = Mirror::connections_up;
+const _: fn(&Mirror) -> Option<Event> = Mirror::first_connectivity;
+const _: fn(&Mirror, &Event) -> bool = Mirror::may_have_more_on;
+const _: fn(&mut Mirror, &Event) -> Option<Event> = Mirror::remake;
 
 implements!(Event: Clone, Debug, Eq, PartialEq);
 
@@ -50,6 +55,7 @@ fn event_fields(value: Event) {
 
 const _: fn() -> Event = Event::hostname;
 const _: fn() -> Event = Event::dns_change;
+const _: fn(&Event, &Event) -> bool = Event::is_about_same_connection_as;
 
 implements!(ScriptFile: Clone, Copy, Debug);
 

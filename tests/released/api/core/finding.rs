@@ -3,6 +3,7 @@
 use std::{
     error::Error,
     fmt::{Debug, Display},
+    hash::Hash,
 };
 
 use resolvkeep_core::finding::{Code, Finding, Severity};
@@ -18,6 +19,7 @@ fn severity_variants(value: Severity) {
 }
 
 implements!(Code: Clone, Copy, Debug, DeserializeOwned, Eq, PartialEq, Serialize);
+implements!(Code: Hash);
 
 fn code_variants(value: Code) {
     match value {
@@ -68,6 +70,33 @@ fn code_variants(value: Code) {
         Code::NameUnresolved => {}
         Code::ServerSilent => {}
         Code::SystemLookupFailed => {}
+        Code::PrivateTarget => {}
+        Code::LabelFailed => {}
+        Code::NodeScriptEmpty => {}
+        Code::FileSkipped => {}
+        Code::RunFull => {}
+        Code::ResolvedStrays => {}
+        Code::ConfigInvalid => {}
+        Code::StillInUse => {}
+        Code::SyncFailed => {}
+        Code::NodeScriptCompetes => {}
+        Code::SearchFaulty => {}
+        Code::ServerUnusable => {}
+        Code::ResolvedBypassesPin => {}
+        Code::ResolvedValidates => {}
+        Code::PinCannotForward => {}
+        Code::OnlyResolverDown => {}
+        Code::ServerFailing => {}
+        Code::LookupSlow => {}
+        Code::WrongAddress => {}
+        Code::NameHijacked => {}
+        Code::SearchWildcard => {}
+        Code::OptionHarmful => {}
+        Code::HalfAnswered => {}
+        Code::SearchBlocked => {}
+        Code::ResolvedConfigBroken => {}
+        Code::RootOnlyFile => {}
+        Code::ReloadNeeded => {}
         _ => {}
     }
 }

@@ -7,6 +7,7 @@ mod compose;
 mod dispatch;
 mod escape;
 mod finding;
+mod forwarding;
 mod lookup;
 mod nm_config;
 mod nsswitch;

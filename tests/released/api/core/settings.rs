@@ -3,6 +3,7 @@
 use std::{
     error::Error,
     fmt::{Debug, Display},
+    hash::Hash,
     net::IpAddr,
     path::{Path, PathBuf},
     time::Duration,
@@ -10,6 +11,7 @@ use std::{
 
 use ipnet::IpNet;
 use resolvkeep_core::{
+    finding::{Code, Finding},
     settings::{self, Assignment, ConfigError, Mode, NodeIpSettings, Pin, Place, Settings, Value},
     text::Rules,
 };
@@ -19,6 +21,9 @@ const _: &str = settings::SYSTEM_RESOLV_CONF;
 const _: fn(&str) -> Result<IpAddr, String> = settings::parse_address;
 const _: fn(&str) -> Result<IpNet, String> = settings::parse_network;
 const _: fn(&str) -> Result<String, String> = settings::parse_domain;
+const _: fn(&Path, &[u8]) -> Vec<Assignment> = settings::salvage_fragment;
+const _: usize = settings::LONGEST_LIST;
+const _: fn(&str) -> Result<Duration, String> = settings::parse_duration;
 
 implements!(Mode: Clone, Copy, Debug, Default, Eq, PartialEq);
 
@@ -30,7 +35,10 @@ fn mode_variants(value: Mode) {
     }
 }
 
+const _: fn(Mode) -> &'static str = Mode::name;
+
 implements!(Pin: Clone, Copy, Debug, Eq, PartialEq);
+implements!(Pin: Hash);
 
 fn pin_variants(value: Pin) {
     match value {
@@ -71,6 +79,8 @@ fn settings_fields(value: Settings) {
         max_nameservers,
         node_ip,
         script_timeout,
+        hold_upstreams,
+        ignore_warnings,
         ..
     } = value;
     let _: PathBuf = resolv_conf;
@@ -82,6 +92,8 @@ fn settings_fields(value: Settings) {
     let _: Option<usize> = max_nameservers;
     let _: NodeIpSettings = node_ip;
     let _: Duration = script_timeout;
+    let _: bool = hold_upstreams;
+    let _: Vec<Code> = ignore_warnings;
 }
 
 fn settings_merge(
@@ -100,6 +112,13 @@ const _: fn(&Settings) -> String = Settings::to_toml;
 fn settings_key_names() -> impl Iterator<Item = &'static str> + Send + Sync {
     Settings::key_names()
 }
+
+fn settings_salvage(assignments: impl IntoIterator<Item = Assignment>) -> Settings {
+    Settings::salvage(assignments)
+}
+
+const _: fn(&Settings) -> bool = Settings::has_pins_alone;
+const _: fn(&Settings, Vec<Finding>) -> Vec<Finding> = Settings::without_ignored;
 
 implements!(Place: Clone, Debug, Eq, PartialEq);
 

@@ -35,6 +35,12 @@ const _: fn(&[u8]) -> bool = text::has_networkmanager_header;
 const _: fn(&[u8], &Rules) -> bool = text::is_right;
 const _: fn(&[u8], &Rules, &Memory) -> Vec<u8> = text::pin;
 
+fn without_held(text: &[u8], is_dropped: impl Fn(&Server) -> bool) -> Vec<u8> {
+    text::without_held(text, is_dropped)
+}
+
+const _: fn(&[u8]) -> Vec<Server> = text::glibc_servers;
+
 implements!(Memory: Clone, Debug, Default, Eq, PartialEq);
 
 const _: fn(&[u8], &Rules) -> Option<Memory> = Memory::learn;
@@ -77,3 +83,4 @@ fn server_fields(value: Server) {
 const _: fn(&[u8]) -> Option<Server> = Server::parse;
 const _: fn(&Server, &[IpAddr]) -> bool = Server::is_one_of;
 const _: fn(&Server) -> bool = Server::is_loopback;
+const _: fn(&Server) -> bool = Server::can_be_asked;

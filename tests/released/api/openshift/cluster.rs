@@ -5,7 +5,7 @@ use std::{fmt::Debug, net::IpAddr};
 use ipnet::IpNet;
 use resolvkeep_openshift::{
     Problem,
-    cluster::{self, InstallConfig},
+    cluster::{self, Cluster, InstallConfig},
     node_ip::Family,
 };
 
@@ -14,6 +14,8 @@ const _: &str = cluster::INSTALL_CONFIG;
 const _: &str = cluster::NETWORK_CONFIG;
 const _: fn(&[u8]) -> Result<Family, Problem> = cluster::service_family;
 const _: fn(&[u8]) -> Result<Vec<IpAddr>, Problem> = cluster::hints;
+const _: IpNet = cluster::DEFAULT_MACHINE_NETWORK;
+const _: &[&str] = cluster::PLATFORMS;
 
 implements!(InstallConfig: Clone, Debug, Default, Eq, PartialEq);
 
@@ -31,3 +33,21 @@ fn install_config_fields(value: InstallConfig) {
 }
 
 const _: fn(&[u8]) -> Result<InstallConfig, Problem> = InstallConfig::parse;
+const _: fn(&InstallConfig) -> bool = InstallConfig::has_default_machine_network;
+
+implements!(Cluster: Clone, Debug, Default, Eq, PartialEq);
+
+fn cluster_fields(value: Cluster) {
+    let Cluster {
+        config,
+        platform,
+        has_user_managed_load_balancer,
+        ..
+    } = value;
+    let _: InstallConfig = config;
+    let _: Option<&'static str> = platform;
+    let _: bool = has_user_managed_load_balancer;
+}
+
+const _: fn(&[u8]) -> Result<Cluster, Problem> = Cluster::parse;
+const _: fn(&Cluster) -> bool = Cluster::runs_a_resolver_on_each_node;

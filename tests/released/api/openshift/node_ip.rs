@@ -2,6 +2,7 @@
 
 use std::{
     fmt::{Debug, Display},
+    hash::Hash,
     net::IpAddr,
 };
 
@@ -9,13 +10,22 @@ use ipnet::IpNet;
 use resolvkeep_core::settings::NodeIpSettings;
 use resolvkeep_openshift::{
     cluster::InstallConfig,
-    node_ip::{self, Address, Choice, Condition, Family, Inputs, Network, Remembered, Route},
+    node_ip::{
+        self, Address, Choice, Condition, Decision, Details, Family, Inputs, Listing, Location,
+        Network, Question, Remembered, Route,
+    },
 };
 use serde::{Serialize, de::DeserializeOwned};
 
 const _: fn(&Network, &Inputs, &Remembered) -> Choice = node_ip::choose;
 const _: &str = node_ip::OUTPUT_FOLDER;
 const _: fn(IpAddr, Option<IpAddr>) -> [(String, Option<String>); 5] = node_ip::output_files;
+const _: fn(&Listing, &Question<'_>) -> Decision = node_ip::decide;
+const _: fn(&Listing, &Question<'_>) -> Decision = node_ip::decide_unexplained;
+const _: &str = node_ip::PRIMARY_IP;
+const _: &str = node_ip::REMOTE_WORKER;
+const _: fn(Location, IpAddr, Option<IpAddr>) -> [(String, Option<String>); 6] =
+    node_ip::output_files_at;
 
 implements!(Choice: Clone, Debug, Default, Eq, PartialEq);
 
@@ -39,6 +49,7 @@ fn choice_addresses(value: &Choice) -> impl Iterator<Item = IpAddr> + Send + Syn
 }
 
 implements!(Family: Clone, Copy, Debug, Display, Eq, Ord, PartialEq, PartialOrd);
+implements!(Family: Hash);
 
 fn family_variants(value: Family) {
     match value {
@@ -76,6 +87,8 @@ fn address_fields(value: Address) {
     let _: Condition = condition;
 }
 
+const _: fn(&Address) -> bool = Address::can_affect_the_choice;
+
 implements!(Route: Clone, Debug, Eq, PartialEq);
 
 fn route_fields(value: Route) {
@@ -90,6 +103,8 @@ fn route_fields(value: Route) {
     let _: u32 = link;
     let _: u32 = metric;
 }
+
+const _: fn(&Route) -> bool = Route::can_affect_the_choice;
 
 implements!(Network: Clone, Debug, Default, Eq, PartialEq);
 
@@ -119,3 +134,73 @@ const _: fn(&NodeIpSettings, InstallConfig, Option<Family>) -> Inputs = Inputs::
 implements!(Remembered: Clone, Debug, Default, DeserializeOwned, Eq, PartialEq, Serialize);
 
 const _: fn(&mut Remembered, &Inputs, Vec<IpAddr>) = Remembered::record;
+
+implements!(Decision: Clone, Debug, Default, Eq, PartialEq);
+
+fn decision_fields(value: Decision) {
+    let Decision {
+        choice,
+        is_final,
+        lacks_kubelets_address,
+        is_far_from_kubelets,
+        is_outside_the_vips_subnets,
+        to_remember,
+        ..
+    } = value;
+    let _: Choice = choice;
+    let _: bool = is_final;
+    let _: bool = lacks_kubelets_address;
+    let _: bool = is_far_from_kubelets;
+    let _: bool = is_outside_the_vips_subnets;
+    let _: Vec<IpAddr> = to_remember;
+}
+
+implements!(Question<'static>: Clone, Copy);
+
+fn question_fields<'a>(value: Question<'a>) {
+    let Question {
+        inputs,
+        kubelets,
+        goes_to_kubelet,
+        remembered,
+    } = value;
+    let _: &'a Inputs = inputs;
+    let _: &'a [IpAddr] = kubelets;
+    let _: bool = goes_to_kubelet;
+    let _: &'a Remembered = remembered;
+}
+
+implements!(Details: Clone, Copy, Debug, Default, Eq, PartialEq);
+
+fn details_fields(value: Details) {
+    let Details {
+        cannot_carry_traffic,
+        is_secondary,
+        is_managed,
+        added_at,
+        ..
+    } = value;
+    let _: bool = cannot_carry_traffic;
+    let _: bool = is_secondary;
+    let _: bool = is_managed;
+    let _: u32 = added_at;
+}
+
+implements!(Listing: Clone, Debug, Default);
+
+const _: fn(Vec<(Address, Details)>, Vec<Route>) -> Listing = Listing::new;
+const _: fn(&Listing) -> &[Route] = Listing::routes;
+
+/// `From<&Network>` for every lifetime, which `implements!` cannot spell.
+fn listing_from(network: &Network) -> Listing {
+    Listing::from(network)
+}
+
+implements!(Location: Clone, Copy, Debug, Eq, PartialEq);
+
+fn location_variants(value: Location) {
+    match value {
+        Location::Ordinary => {}
+        Location::RemoteWorker => {}
+    }
+}
