@@ -11,6 +11,7 @@ domains='@DOMAINS@'
 
 file=/etc/resolv.conf
 networkmanagers=/run/NetworkManager/resolv.conf
+resolveds_servers=/run/systemd/resolve/resolv.conf
 header='# Copied from NetworkManager by resolvkeep-rescue'
 drop_in=/run/systemd/resolved.conf.d/89-resolvkeep-rescue.conf
 
@@ -30,9 +31,15 @@ has_upstream() {
     grep -s '^nameserver' "$1" | grep -qvxF "nameserver $pin"
 }
 
+# The drop-in alone proves nothing, since resolved reads it only when it starts.
+resolved_has_the_pin() {
+    test -e "$drop_in" && grep -qsxF "nameserver $pin" "$resolveds_servers" &&
+        systemctl -q is-active systemd-resolved.service
+}
+
 is_pinned() {
     if belongs_to_resolved; then
-        test -e "$drop_in"
+        resolved_has_the_pin
     else
         has_upstream "$file" && test "$(grep -m1 '^nameserver' "$file")" = "nameserver $pin"
     fi
@@ -65,7 +72,7 @@ keep() {
     fi
     while daemon_cannot_run; do
         if belongs_to_resolved; then
-            is_pinned || configure_resolved
+            test -e "$drop_in" || configure_resolved
         elif follows_networkmanager; then
             { echo "$header" && cat "$networkmanagers"; } | pin_file
         elif has_upstream "$file" && ! is_pinned; then

@@ -299,16 +299,28 @@ fn with_a_binary_that_crashes_the_pin_outlasts_networkmanagers_rewrites_until_we
     });
 }
 
+/// `setting` is one more for resolved's unit.
+fn the_rescue_gives_resolved_the_pin(host: &mut Host, setting: &str) {
+    let prepare = format!(
+        "ln -sf /run/systemd/resolve/stub-resolv.conf etc/resolv.conf
+         echo enable systemd-resolved.service > usr/lib/systemd/system-preset/00-a.preset
+         chroot . systemctl -q enable systemd-resolved
+         mkdir -p etc/systemd/system/systemd-resolved.service.d
+         printf '[Service]\\n{setting}\\n' > etc/systemd/system/systemd-resolved.service.d/lab.conf"
+    );
+    let machine = boot_with_a_spoilt_binary(host, &prepare, "rm resolvkeep");
+    machine.run("resolvectl domain").exits(0, "~cluster.test");
+    assert!(file::link_target(file::PATH).is_some());
+}
+
 #[test]
 fn with_no_binary_on_a_resolved_host_the_pin_goes_to_resolved() {
-    systemd_scenario(|host| {
-        let prepare = "ln -sf /run/systemd/resolve/stub-resolv.conf etc/resolv.conf
-            echo enable systemd-resolved.service > usr/lib/systemd/system-preset/00-a.preset
-            chroot . systemctl -q enable systemd-resolved";
-        let machine = boot_with_a_spoilt_binary(host, prepare, "rm resolvkeep");
-        machine.run("resolvectl domain").exits(0, "~cluster.test");
-        assert!(file::link_target(file::PATH).is_some());
-    });
+    systemd_scenario(|host| the_rescue_gives_resolved_the_pin(host, ""));
+}
+
+#[test]
+fn with_no_binary_bootkube_waits_for_a_resolved_that_is_slow_to_stop() {
+    systemd_scenario(|host| the_rescue_gives_resolved_the_pin(host, "ExecStop=/bin/sleep 3"));
 }
 
 #[test]
