@@ -51,10 +51,17 @@ follows_networkmanager() {
         test "$(readlink -f "$file")" = "$networkmanagers"
 }
 
+# On systemd 247, `try-restart` would pass over one that is starting and has read its config.
+restart_resolved() {
+    case $(systemctl is-active systemd-resolved.service) in
+    active | activating | reloading) systemctl restart systemd-resolved.service ;;
+    esac
+}
+
 configure_resolved() {
     mkdir -p "${drop_in%/*}"
     printf '[Resolve]\nDNS=%s\nDomains=%s\n' "$pin" "$domains" >"$drop_in"
-    systemctl try-restart systemd-resolved.service
+    restart_resolved
 }
 
 # Reads the text to pin from standard input.
@@ -81,7 +88,7 @@ keep() {
         sleep 1
     done
     if rm "$drop_in" 2>/dev/null; then
-        systemctl try-restart systemd-resolved.service
+        restart_resolved
     fi
 }
 

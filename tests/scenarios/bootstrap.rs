@@ -324,6 +324,11 @@ fn with_no_binary_bootkube_waits_for_a_resolved_that_is_slow_to_stop() {
 }
 
 #[test]
+fn with_no_binary_the_pin_reaches_a_resolved_that_is_slow_to_start() {
+    systemd_scenario(|host| the_rescue_gives_resolved_the_pin(host, "ExecStartPost=/bin/sleep 3"));
+}
+
+#[test]
 fn the_rescue_script_passes_shellcheck() {
     systemd_scenario(|_| {
         let script = workspace().join("systemd/resolvkeep-rescue.sh");
