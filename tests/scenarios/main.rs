@@ -37,6 +37,7 @@ mod reloading;
 mod reporting;
 mod resolved;
 mod rewrites;
+mod starting_resolved;
 mod stopping;
 mod straying;
 mod switching_off;

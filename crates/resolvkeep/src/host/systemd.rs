@@ -21,6 +21,8 @@ const SERVICE: &str = "org.freedesktop.systemd1";
 trait Manager {
     fn list_jobs(&self) -> zbus::Result<Vec<Job>>;
 
+    fn restart_unit(&self, unit: &str, mode: &str) -> zbus::Result<OwnedObjectPath>;
+
     fn try_restart_unit(&self, unit: &str, mode: &str) -> zbus::Result<OwnedObjectPath>;
 
     #[zbus(property)]
@@ -32,7 +34,7 @@ struct Job {
     _id: u32,
     unit: String,
     kind: String,
-    _state: String,
+    state: String,
     _path: OwnedObjectPath,
     _unit_path: OwnedObjectPath,
 }
@@ -72,10 +74,19 @@ pub async fn has_stop_job(bus: &Bus, unit: &str) -> zbus::Result<bool> {
         .any(|job| job.unit == unit && job.kind == "stop"))
 }
 
-/// A unit that is not running stays so.
+/// A unit that is neither running nor starting stays so.
 pub async fn try_restart(bus: &Bus, unit: &str) -> zbus::Result<()> {
     let manager = manager(bus).await?;
-    manager.try_restart_unit(unit, "replace").await?;
+    let jobs = manager.list_jobs().await?;
+    let is_starting = jobs
+        .iter()
+        .any(|job| job.unit == unit && job.kind == "start" && job.state == "running");
+    if is_starting {
+        // It may have read its config, yet systemd 247 would pass over it as not running.
+        manager.restart_unit(unit, "replace").await?;
+    } else {
+        manager.try_restart_unit(unit, "replace").await?;
+    }
     Ok(())
 }
 
