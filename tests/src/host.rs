@@ -5,7 +5,7 @@ use std::{fs, net::UdpSocket, time::Duration};
 use simple_dns::{Name, rdata::RData};
 
 use crate::{
-    API_INT, PIN, Process, ROUTER, dns, eventually,
+    API_INT, PIN, Process, ROUTER, dns, eventually, eventually_after,
     file::{self, put, put_with_mode},
     process::Signal,
     router::{DNSMASQ, Router},
@@ -205,7 +205,9 @@ impl Host {
 
     #[track_caller]
     pub fn gets_its_name(&self) {
-        eventually("the host has its name", || {
+        // NetworkManager 1.52, while it keeps off the file, repeats a failed lookup only by this timer.
+        const RETRY: Duration = Duration::from_secs(30);
+        eventually_after(RETRY, "the host has its name", || {
             nix::unistd::gethostname().unwrap() == HOST_NAME
         });
         eventually("NetworkManager has written its domain", || {
