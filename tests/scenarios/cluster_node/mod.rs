@@ -208,6 +208,10 @@ fn with_no_address_that_we_accept_the_node_is_a_stock_one() {
             file::text().starts_with(stock::HEADER)
         });
         with_the_pin_always_first(|| {
+            // Each run of the prepender first gives the daemon 5 s, and a boot has about five runs.
+            eventually_after(Duration::from_secs(25), "kubelet has started", || {
+                file::exists("/run/kubelets-resolv.conf")
+            });
             kubelet_starts_with_the_pin(&machine);
             the_prepender_keeps_the_file(&machine);
             assert_eq!(machine.property("resolvkeep", "NRestarts"), "0");
