@@ -135,6 +135,12 @@ impl SearchList {
         }
         candidates
     }
+
+    /// The name of each of [`Self::candidates`].
+    pub fn names(&self, name: &str) -> Vec<String> {
+        let candidates = self.candidates(name).into_iter();
+        candidates.map(|candidate| candidate.name).collect()
+    }
 }
 
 fn cannot_be_asked(name: &str) -> bool {
@@ -147,11 +153,7 @@ fn cannot_be_asked(name: &str) -> bool {
 
 /// The names that glibc tries for `name`, going by the file alone.
 pub fn candidates(name: &str, resolv_conf: &[u8]) -> Vec<String> {
-    let candidates = SearchList::read(resolv_conf, &Environment::default()).candidates(name);
-    candidates
-        .into_iter()
-        .map(|candidate| candidate.name)
-        .collect()
+    SearchList::read(resolv_conf, &Environment::default()).names(name)
 }
 
 #[cfg(test)]

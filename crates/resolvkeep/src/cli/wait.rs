@@ -180,11 +180,7 @@ pub fn untaken_text(sources: &Sources, survey: &Survey, daemon: &Snapshot) -> Op
 /// `timeout` is how long programs may take.
 fn unresolved(survey: &Survey, name: &str, timeout: Duration) -> Option<String> {
     let pin = (*survey.rules.pins.first()?).into();
-    let candidates = glibc::search_list(survey.text()).candidates(name);
-    let names: Vec<_> = candidates
-        .into_iter()
-        .map(|candidate| candidate.name)
-        .collect();
+    let names = glibc::search_list(survey.text()).names(name);
     let ask = async {
         let found = dns::search(&pin, &names, Instant::now() + DNS_TIMEOUT).await;
         let pins = found.answer;

@@ -80,11 +80,7 @@ pub async fn look_up(
     name: &str,
     deadline: Instant,
 ) -> Lookup {
-    let candidates: Vec<_> = list
-        .candidates(name)
-        .into_iter()
-        .map(|candidate| candidate.name)
-        .collect();
+    let candidates = list.names(name);
     let ask = async |(server, part): &(Server, Part)| {
         let (search, time) = timed(dns::search(server, &candidates, deadline)).await;
         let reply = Reply {

@@ -105,3 +105,4 @@ fn search_list_domains(value: &SearchList) -> impl Iterator<Item = String> + Sen
 
 const _: fn(&SearchList, &str) -> bool = SearchList::is_cut_for;
 const _: fn(&SearchList, &str) -> Vec<Candidate> = SearchList::candidates;
+const _: fn(&SearchList, &str) -> Vec<String> = SearchList::names;
