@@ -36,8 +36,8 @@ impl Survey<'_> {
     fn all_daemon_findings(&self, daemon: Option<&Snapshot>) -> Vec<Finding> {
         if let Some(daemon) = daemon {
             // resolved's state has just been read afresh, and the daemon's may be a moment older.
-            let afresh = self.findings();
             let is_news = |warning: &Finding| {
+                let afresh = self.findings();
                 let is_told = afresh.iter().any(|told| told.message == warning.message);
                 !is_told && !self.is_in_order()
             };

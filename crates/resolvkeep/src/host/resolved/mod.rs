@@ -42,7 +42,8 @@ pub fn read_files(settings: &Settings, skipped: &mut Skipped) -> ResolvedFiles {
         .read(Path::new(DROP_IN))
         .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
     let is_withdrawn = Path::new(WITHDRAWN).exists();
-    if !is_enabled() {
+    let is_enabled = is_enabled();
+    if !is_enabled {
         return ResolvedFiles {
             drop_in,
             is_withdrawn,
@@ -52,8 +53,8 @@ pub fn read_files(settings: &Settings, skipped: &mut Skipped) -> ResolvedFiles {
     let names_a_domain = !settings.search.is_empty() || !settings.route_domains.is_empty();
     let (admins_servers, config_obstacle) = config::admins_servers(skipped);
     ResolvedFiles {
-        is_enabled: true,
-        is_in_nsswitch: nss::hosts_order(skipped, is_enabled()).asks_resolved_first(),
+        is_enabled,
+        is_in_nsswitch: nss::hosts_order(skipped, is_enabled).asks_resolved_first(),
         uplinks: skipped.read(Path::new(UPLINKS)).unwrap_or_default(),
         drop_in,
         is_withdrawn,
