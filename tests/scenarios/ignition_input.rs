@@ -23,6 +23,26 @@ fn with_install_config(text: &str) -> Value {
     config
 }
 
+/// What Ignition's schema for spec 3.`minor`, and then `ignition-validate`, have against a config.
+fn remarks_on(text: &str, minor: u32) -> String {
+    let mut config: Value = serde_json::from_str(text).unwrap();
+    assert_eq!(config["ignition"]["version"], format!("3.{minor}.0"));
+    let (_, warnings) = ignition_config::Config::parse_str(text).unwrap();
+    if !warnings.is_empty() {
+        return format!("{warnings:?}");
+    }
+    // The later specs only add to this one, which is the last that the lab's validator knows.
+    if minor > 3 {
+        config["ignition"]["version"] = "3.3.0".into();
+    }
+    save("checked.ign", &config);
+    let root = machine::own_root().unwrap();
+    sh(&format!(
+        "chroot {} ignition-validate - < checked.ign 2>&1",
+        root.display()
+    ))
+}
+
 #[test]
 fn the_summary_names_the_platform_the_mode_the_changes_and_the_size() {
     scenario(|_| {
@@ -122,12 +142,7 @@ fn every_flag_gives_a_valid_config_in_every_version() {
             "--no-binary --node-ip".into(),
             "--no-binary --node-ip --no-pin".into(),
         ];
-        let validate = format!(
-            "chroot {} ignition-validate - < out.ign 2>&1",
-            machine::own_root().unwrap().display()
-        );
-        // The lab's Ignition knows no later one.
-        for minor in 0..=3 {
+        for minor in 0..=5 {
             let version = format!("3.{minor}.0");
             let mut config = installers_config();
             config["ignition"]["version"] = version.clone().into();
@@ -149,8 +164,9 @@ fn every_flag_gives_a_valid_config_in_every_version() {
                     continue;
                 }
                 ran.exits(0, &format!("in Ignition spec {version}"));
-                assert_eq!(sh(&validate), "", "{version} {flags}");
-                let is_gzipped = sh("cat out.ign").contains("\"compression\"");
+                let output = sh("cat out.ign");
+                assert_eq!(remarks_on(&output, minor), "", "{version} {flags}");
+                let is_gzipped = output.contains("\"compression\"");
                 assert_eq!(is_gzipped, flags.ends_with("/run/tiny"), "{flags}");
             }
         }
