@@ -142,7 +142,7 @@ fn every_flag_gives_a_valid_config_in_every_version() {
             "--no-binary --node-ip".into(),
             "--no-binary --node-ip --no-pin".into(),
         ];
-        for minor in 0..=5 {
+        for minor in 0..=6 {
             let version = format!("3.{minor}.0");
             let mut config = installers_config();
             config["ignition"]["version"] = version.clone().into();

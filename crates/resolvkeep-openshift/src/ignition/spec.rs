@@ -6,7 +6,7 @@ use crate::Problem;
 
 /// Each scheme, and the first minor version that has it.
 const SCHEMES: [(&str, u32); 5] = [("http", 0), ("https", 0), ("tftp", 0), ("s3", 0), ("gs", 2)];
-const NEWEST_MINOR: u32 = 5;
+const NEWEST_MINOR: u32 = 6;
 
 /// A version of spec 3.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
