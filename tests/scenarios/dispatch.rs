@@ -41,7 +41,7 @@ pub fn recorded(by: &str, action: &str) -> Vec<String> {
 }
 
 /// Before 1.36, nm-dispatcher also lists the kernel's local route to each of the host's addresses,
-/// and puts a link-local address first.
+/// and puts a link-local address first. It may also run `up` just before the device gets that one.
 fn without_known_differences(event: &str) -> String {
     static IS_OLD: LazyLock<bool> = LazyLock::new(|| release::nm_minor_version() < 36);
     if !*IS_OLD {
@@ -51,9 +51,14 @@ fn without_known_differences(event: &str) -> String {
     for variable in event.split('|') {
         let is_local_route = variable.ends_with("/32 0.0.0.0 0") || variable.ends_with("/128 :: 0");
         let counts_routes = variable.starts_with("IP") && variable.contains("_NUM_ROUTES=");
+        let is_link_local = variable.starts_with("IP6_ADDRESS_") && variable.contains("=fe80:")
+            || variable.starts_with("IP6_ROUTE=fe80::/64 ");
+        let counts_link_local = variable.starts_with("IP6_NUM_ADDRESSES=");
+        if is_local_route || counts_routes || is_link_local || counts_link_local {
+            continue;
+        }
         match variable.strip_prefix("IP6_ADDRESS_") {
             Some(numbered) => variables.push(format!("IP6_ADDRESS{}", &numbered[1..])),
-            None if is_local_route || counts_routes => {}
             None => variables.push(variable.into()),
         }
     }
@@ -170,6 +175,28 @@ fn scripts_get_the_same_arguments_and_environment_as_under_nm_dispatcher() {
                 .contains("DHCP6_IP6_ADDRESS=")
             )
         });
+    });
+}
+
+#[test]
+fn a_profile_with_no_lease_to_wait_for_gives_the_same_events() {
+    scenario(|host| {
+        add_recorder();
+        host.start_bus();
+        host.start_dispatcher();
+        let _dispatch = start_dispatch();
+        if release::nm_minor_version() >= 42 {
+            agree_on("up", || host.start_nm());
+        } else {
+            host.start_nm();
+        }
+        host.plug_in();
+        add_profile(
+            "eth0",
+            "[ipv4]\nmethod=disabled\n[ipv6]\nmethod=manual\naddress1=2001:db8::50/64,2001:db8::1\n",
+        );
+        let up = agree_on("up", || drop(sh("nmcli connection reload")));
+        assert!(up.contains("=2001:db8::50/64 2001:db8::1|"), "{up}");
     });
 }
 
