@@ -31,6 +31,14 @@ pub fn add_recorder() {
     }
 }
 
+/// Starts the bus and both dispatchers, and returns ours.
+pub fn start_both_with_recorders(host: &mut Host) -> Process {
+    add_recorder();
+    host.start_bus();
+    host.start_dispatcher();
+    start_dispatch()
+}
+
 pub fn recorded(by: &str, action: &str) -> Vec<String> {
     let events = file::read(format!("/run/{by}.events"));
     events
@@ -97,6 +105,17 @@ pub fn agree_on(action: &str, cause: impl FnOnce()) -> String {
     news(1).concat()
 }
 
+/// Returns once both have run any `up` that the start itself causes.
+#[track_caller]
+fn start_nm_with_no_cable(host: &mut Host) {
+    if release::nm_minor_version() >= 42 {
+        // These take note of the loopback device, which they have not set up themselves.
+        assert!(agree_on("up", || host.start_nm()).contains("CONNECTION_EXTERNAL=1"));
+    } else {
+        host.start_nm();
+    }
+}
+
 /// Before 1.36, NetworkManager tells of it only with the device's `up`.
 #[track_caller]
 fn agree_on_the_first_ipv4_lease(cause: impl FnOnce()) {
@@ -111,16 +130,8 @@ fn agree_on_the_first_ipv4_lease(cause: impl FnOnce()) {
 #[test]
 fn scripts_get_the_same_arguments_and_environment_as_under_nm_dispatcher() {
     scenario(|host| {
-        add_recorder();
-        host.start_bus();
-        host.start_dispatcher();
-        let _dispatch = start_dispatch();
-        if release::nm_minor_version() >= 42 {
-            // These take note of the loopback device, which they have not set up themselves.
-            assert!(agree_on("up", || host.start_nm()).contains("CONNECTION_EXTERNAL=1"));
-        } else {
-            host.start_nm();
-        }
+        let _dispatch = start_both_with_recorders(host);
+        start_nm_with_no_cable(host);
 
         let lease = || {
             host.plug_in();
@@ -181,15 +192,8 @@ fn scripts_get_the_same_arguments_and_environment_as_under_nm_dispatcher() {
 #[test]
 fn a_profile_with_no_lease_to_wait_for_gives_the_same_events() {
     scenario(|host| {
-        add_recorder();
-        host.start_bus();
-        host.start_dispatcher();
-        let _dispatch = start_dispatch();
-        if release::nm_minor_version() >= 42 {
-            agree_on("up", || host.start_nm());
-        } else {
-            host.start_nm();
-        }
+        let _dispatch = start_both_with_recorders(host);
+        start_nm_with_no_cable(host);
         host.plug_in();
         add_profile(
             "eth0",

@@ -2,14 +2,13 @@
 
 use resolvkeep_lab::*;
 
-use crate::dispatch::{BOTH, add_recorder, agree_on, recorded, start_dispatch};
+use crate::dispatch::{
+    BOTH, add_recorder, agree_on, recorded, start_both_with_recorders, start_dispatch,
+};
 
 /// Returns once both have run `up` for eth0.
 fn boot_with_both(host: &mut Host) -> Process {
-    add_recorder();
-    host.start_bus();
-    host.start_dispatcher();
-    let dispatch = start_dispatch();
+    let dispatch = start_both_with_recorders(host);
     host.plug_in();
     host.start_nm();
     both_have_had_ups(1);
