@@ -23,24 +23,30 @@ fn with_install_config(text: &str) -> Value {
     config
 }
 
+/// What `ignition-validate` has against a config.
+pub fn validators_remarks(text: &str) -> String {
+    file::put("/run/config.ign", text);
+    let root = machine::own_root().unwrap();
+    sh(&format!(
+        "chroot {} ignition-validate - < /run/config.ign 2>&1",
+        root.display()
+    ))
+}
+
 /// What Ignition's schema for spec 3.`minor`, and then `ignition-validate`, have against a config.
 fn remarks_on(text: &str, minor: u32) -> String {
-    let mut config: Value = serde_json::from_str(text).unwrap();
-    assert_eq!(config["ignition"]["version"], format!("3.{minor}.0"));
+    let version = format!("3.{minor}.0");
+    let config: Value = serde_json::from_str(text).unwrap();
+    assert_eq!(config["ignition"]["version"], version);
     let (_, warnings) = ignition_config::Config::parse_str(text).unwrap();
     if !warnings.is_empty() {
         return format!("{warnings:?}");
     }
-    // The later specs only add to this one, which is the last that the lab's validator knows.
-    if minor > 3 {
-        config["ignition"]["version"] = "3.3.0".into();
+    if minor <= 3 {
+        return validators_remarks(text);
     }
-    save("checked.ign", &config);
-    let root = machine::own_root().unwrap();
-    sh(&format!(
-        "chroot {} ignition-validate - < checked.ign 2>&1",
-        root.display()
-    ))
+    // The later specs only add to this one, which is the last that the lab's validator knows.
+    validators_remarks(&text.replace(&format!("\"{version}\""), "\"3.3.0\""))
 }
 
 #[test]

@@ -4,6 +4,7 @@ use resolvkeep_lab::*;
 use resolvkeep_openshift::{NODE_SCRIPT, SINGLE_NODE_SCRIPT};
 
 use super::{machine_config, operator};
+use crate::ignition_input::validators_remarks;
 
 #[test]
 fn the_example_is_the_commands_output_and_ignition_accepts_it() {
@@ -15,15 +16,8 @@ fn the_example_is_the_commands_output_and_ignition_accepts_it() {
             workspace().display()
         ));
         let resource = machine_config();
-        file::put("/run/config.ign", resource["spec"]["config"].to_string());
-        let root = machine::own_root().unwrap();
-        assert_eq!(
-            sh(&format!(
-                "chroot {} ignition-validate - < /run/config.ign 2>&1",
-                root.display()
-            )),
-            ""
-        );
+        let config = resource["spec"]["config"].to_string();
+        assert_eq!(validators_remarks(&config), "");
         // RHEL 8.6 would not load it.
         for (path, text) in operator::files(&resource) {
             let may_be_oneshot = !path.ends_with("/resolvkeep.service");
