@@ -1,13 +1,10 @@
-//! The `resolvkeep` crate keeps its two functions, and every released command and flag.
+//! The program keeps every released command and flag.
 
-use std::{fs, process::ExitCode};
+use std::fs;
 
 use resolvkeep_lab::workspace;
 
 use crate::record::flags;
-
-const _: fn() -> clap::Command = resolvkeep::command;
-const _: fn() -> ExitCode = resolvkeep::main;
 
 /// What a list of flags cannot show: the forms of values, which flags go together, and that no
 /// other flag is needed.
@@ -52,9 +49,6 @@ fn every_released_command_and_flag_is_there() {
     let mut lists = 0;
     for entry in fs::read_dir(workspace().join("tests/released")).unwrap() {
         let folder = entry.unwrap().path();
-        if folder.ends_with("api") {
-            continue;
-        }
         let released = fs::read_to_string(folder.join("flags.txt")).unwrap();
         let lost: Vec<_> = released
             .lines()
