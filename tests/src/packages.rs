@@ -12,15 +12,14 @@ use anyhow::{Context, ensure};
 use crate::process::check;
 
 /// Each package that the throwaway host needs, and a program that it brings.
-const HOST: [(&str, &str); 8] = [
+const HOST: [(&str, &str); 7] = [
     ("network-manager", "NetworkManager"),
     ("dbus", "dbus-daemon"),
     ("dnsmasq-base", "dnsmasq"),
     ("iproute2", "ip"),
     ("procps", "pgrep"),
     ("strace", "strace"),
-    ("e2fsprogs", "mkfs.ext4"),
-    ("xfsprogs", "xfs_io"),
+    ("e2fsprogs", "chattr"),
 ];
 
 pub fn has_program(name: &str) -> bool {
@@ -57,7 +56,7 @@ pub fn for_host() -> anyhow::Result<Option<PathBuf>> {
     ensure!(
         missing.is_empty(),
         "the lab needs {missing:?}: dnf install NetworkManager dbus-daemon dnsmasq iproute procps-ng \
-         strace e2fsprogs xfsprogs"
+         strace e2fsprogs"
     );
     Ok(None)
 }
