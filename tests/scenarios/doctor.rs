@@ -220,7 +220,7 @@ fn a_container_on_the_hosts_network_with_an_old_copy() {
         file::put(file::PATH, RIGHT);
         let container = |flags: &str, text: &str| {
             let script = format!(
-                "mount -t tmpfs tmpfs /etc; printf \"%b\\n\" \"{text}\" > /etc/copy; ln -s /etc/copy /etc/resolv.conf; echo up; exec sleep 600"
+                "mount -t tmpfs -o size=1m tmpfs /etc; printf \"%b\\n\" \"{text}\" > /etc/copy; ln -s /etc/copy /etc/resolv.conf; echo up; exec sleep 600"
             );
             let container = Process::start(&format!("unshare --mount {flags} sh -ec '{script}'"));
             container.logs("up");

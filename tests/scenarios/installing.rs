@@ -293,7 +293,7 @@ fn a_host_with_no_room_for_man_pages_is_installed_all_the_same() {
     systemd_scenario(|host| {
         let mut machine = Machine::prepare(host);
         machine.boot();
-        machine.sh("mount -t tmpfs -o ro tmpfs /usr/local/share");
+        machine.sh("mount -t tmpfs -o ro,size=1m tmpfs /usr/local/share");
         machine
             .run("./resolvkeep install")
             .exits(0, "warning: cannot write /usr/local/share/man");

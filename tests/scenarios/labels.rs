@@ -110,7 +110,7 @@ fn a_claim_that_cannot_be_written_is_made_once_it_can() {
     scenario(|host| {
         host.boot();
         sh(
-            "mkdir -p /run/NetworkManager/conf.d; mount -t tmpfs -o ro none /run/NetworkManager/conf.d",
+            "mkdir -p /run/NetworkManager/conf.d; mount -t tmpfs -o ro,size=1m none /run/NetworkManager/conf.d",
         );
         let daemon = Daemon::start();
         daemon.warns("claim-failed");

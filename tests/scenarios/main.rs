@@ -21,6 +21,7 @@ mod held_servers;
 mod ignition_input;
 mod installing;
 mod kubelets_address;
+mod lab_limits;
 mod labels;
 mod links;
 mod manual;

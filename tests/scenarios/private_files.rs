@@ -214,7 +214,8 @@ fn without_proc_a_link_is_followed_and_an_acl_still_counts() {
             format!("nameserver {PIN}\nnameserver {VPN}\n"),
         );
         sh("ln -sfn /run/target /etc/resolv.conf");
-        let check = "unshare --mount sh -c 'mount -t tmpfs none /proc; resolvkeep check'";
+        let check =
+            "unshare --mount sh -c 'mount -t tmpfs -o size=1m none /proc; resolvkeep check'";
         run(check).exits(0, "is right");
         shut_out_by_acl("/run/target");
         run(check).exits(1, "private-target");

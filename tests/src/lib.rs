@@ -9,6 +9,7 @@ pub mod earlier;
 pub mod fault;
 pub mod file;
 pub mod host;
+pub mod limits;
 pub mod machine;
 pub mod packages;
 pub mod process;

@@ -39,16 +39,20 @@ const BOOT: &str = "
     mount --bind -o ro proc/sys proc/sys
     mount -t sysfs -o ro sysfs sys
     mount -t cgroup2 cgroup2 sys/fs/cgroup
-    mount -t tmpfs -o mode=755 tmpfs dev
+    mount -t tmpfs -o mode=755,size=4m tmpfs dev
     for node in null zero full random urandom tty; do cp -a /dev/$node dev; done
     mkdir dev/pts dev/shm dev/net
+    # Left to systemd, each of these could take up to half of the memory.
+    mount -t tmpfs -o mode=755,size=256m,nosuid,nodev tmpfs run
+    mount -t tmpfs -o size=64m,nosuid,nodev tmpfs dev/shm
+    mount -t tmpfs -o size=256m,nosuid,nodev tmpfs tmp
     mknod dev/net/tun c 10 200
     mount -t devpts -o newinstance,ptmxmode=666 devpts dev/pts
     ln -s pts/ptmx dev/ptmx
     pivot_root . mnt
     umount -l /mnt
     mount --make-rshared /
-    exec setpriv --bounding-set -sys_time,-sys_module,-sys_rawio env -i container=other /lib/systemd/systemd";
+    exec env -i container=other /lib/systemd/systemd";
 
 /// The root that a [`Machine`] boots.
 pub fn base_root() -> anyhow::Result<PathBuf> {

@@ -1,4 +1,4 @@
-//! Private mount, network, pid and host-name namespaces. Ending their first process ends them.
+//! Private mount, network, pid, cgroup and host-name namespaces. Ending their first process ends them.
 
 use std::{
     env, fs, io,
@@ -12,7 +12,7 @@ use nix::mount::{MsFlags, mount};
 
 use crate::{
     file::put,
-    packages,
+    limits, packages,
     process::check,
     release::{self, Release},
 };
@@ -62,12 +62,8 @@ pub fn launch<T>(
         .prefix("resolvkeep-lab-")
         .tempdir_in("/var/tmp")?;
     fs::set_permissions(&scratch, fs::Permissions::from_mode(0o755))?;
-    let mut command = as_root("env").unwrap_or_else(|_| {
-        // Enough for the demo, though not for every test.
-        let mut unshare = Command::new("unshare");
-        unshare.args(["--user", "--map-root-user", "env"]);
-        unshare
-    });
+    let name = scratch.path().file_name().unwrap_or_default();
+    let mut command = limited_and_as_root(&name.to_string_lossy());
     let path = format!(
         "{}/bin:/usr/sbin:/usr/bin:/sbin:/bin",
         scratch.path().display()
@@ -85,23 +81,17 @@ pub fn launch<T>(
         ("CI", env::var_os("CI").map(PathBuf::from)),
         ("PATH", Some(path.into())),
     ];
-    command.arg("-i").stdin(Stdio::null());
+    command.args(["env", "-i"]).stdin(Stdio::null());
     command.args(
         variables
             .iter()
             .filter_map(|(name, value)| Some(format!("{name}={}", value.as_ref()?.display()))),
     );
+    command.args(["timeout", "--foreground", "-sKILL", "1200"]);
+    command.args(["setpriv", "--bounding-set", limits::DROPPED_CAPABILITIES]);
+    command.args(["--inh-caps", limits::DROPPED_CAPABILITIES]);
     command.args([
-        "timeout",
-        "--foreground",
-        "-sKILL",
-        "1200",
-        "unshare",
-        "--mount",
-        "--net",
-        "--pid",
-        "--uts",
-        "--ipc",
+        "unshare", "--mount", "--net", "--pid", "--uts", "--ipc", "--cgroup",
     ]);
     command
         .args(["--fork", "--kill-child", "--mount-proc"])
@@ -112,6 +102,22 @@ pub fn launch<T>(
         check(rm.args(["-rf", "--one-file-system"]).arg(scratch.path()))?;
     }
     Ok(result)
+}
+
+/// Runs its further arguments as a command, in a capped cgroup of this name.
+fn limited_and_as_root(cgroup_name: &str) -> Command {
+    let (mut shell, become_root) = match as_root("sh") {
+        Ok(shell) => (shell, &[][..]),
+        // Enough for the demo, though not for every test.
+        Err(_) => (
+            Command::new("sh"),
+            &["unshare", "--user", "--map-root-user"][..],
+        ),
+    };
+    shell
+        .args(limits::shell_arguments(cgroup_name))
+        .args(become_root);
+    shell
 }
 
 /// Replaces `/etc`, `/run` and `/var/lib` with empty ones.
@@ -152,9 +158,12 @@ pub(crate) fn furnish() {
         lay_over_usr(overlay.as_ref());
     }
     bind(&etc, "/etc");
-    for folder in ["/run", "/var/lib", "/var/log"] {
+    let run_options = format!("mode=755,{}", limits::RUN_SIZE);
+    mount_new("tmpfs", "/run", MsFlags::empty(), &run_options);
+    for folder in ["/var/lib", "/var/log"] {
         mount_new("tmpfs", folder, MsFlags::empty(), "mode=755");
     }
+    mount_new("tmpfs", "/dev/shm", MsFlags::empty(), "");
     // With a read-only /sys, NetworkManager manages links without udev.
     mount_new("sysfs", "/sys", MsFlags::MS_RDONLY, "");
     nix::unistd::sethostname("lab-host").unwrap();
@@ -189,9 +198,22 @@ pub fn bind(from: impl AsRef<Path>, onto: impl AsRef<Path>) {
     .unwrap();
 }
 
+/// A tmpfs is small, unless `options` give it a size.
 #[track_caller]
 pub fn mount_new(kind: &str, onto: impl AsRef<Path>, flags: MsFlags, options: &str) {
-    mount(Some(kind), onto.as_ref(), Some(kind), flags, Some(options)).unwrap();
+    // Of two sizes, the later one counts.
+    let options = match kind {
+        "tmpfs" => format!("{},{options}", limits::TMPFS_SIZE),
+        _ => options.into(),
+    };
+    mount(
+        Some(kind),
+        onto.as_ref(),
+        Some(kind),
+        flags,
+        Some(&*options),
+    )
+    .unwrap();
 }
 
 fn namespaces() -> [String; 3] {
