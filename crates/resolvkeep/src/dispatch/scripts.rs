@@ -13,7 +13,7 @@ use resolvkeep_core::{
 };
 
 use crate::{
-    host::{file, skipped::Skipped, trust},
+    host::{file, reader::Reader, trust},
     log,
 };
 
@@ -32,16 +32,16 @@ pub struct Script {
 
 /// In byte order of their names.
 pub fn find() -> Vec<Script> {
-    let mut skipped = Skipped::default();
+    let mut reader = Reader::default();
     let mut by_name = BTreeMap::new();
     for directory in DIRECTORIES {
-        for path in skipped.list(Path::new(directory)) {
+        for path in reader.list(Path::new(directory)) {
             if let Some(name) = path.file_name() {
                 by_name.insert(name.to_owned(), path);
             }
         }
     }
-    for finding in &skipped.findings {
+    for finding in &reader.findings {
         log::warning(finding);
     }
     let mut scripts = Vec::new();

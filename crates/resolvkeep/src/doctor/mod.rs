@@ -28,7 +28,7 @@ use servers::Servers;
 use verdict::Refusal;
 
 use crate::{
-    host::{bus::block_on, glibc, nss, skipped::Skipped},
+    host::{bus::block_on, glibc, nss, reader::Reader},
     survey::{Cures, Survey},
 };
 
@@ -80,12 +80,12 @@ pub fn examine(
         ("the search list", search),
     ];
     if survey.settings.is_system_file() {
-        let mut skipped = Skipped::default();
+        let mut reader = Reader::default();
         let order = nss::hosts_order(
-            &mut skipped,
+            &mut reader,
             survey.observation.surroundings.resolved.is_enabled,
         );
-        let mut findings = skipped.findings;
+        let mut findings = reader.findings;
         findings.extend(order.finding());
         findings.extend(root_only::examine(survey, &order));
         names::check_hosts_file(&mut lookups, &order);

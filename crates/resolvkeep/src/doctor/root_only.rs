@@ -11,7 +11,7 @@ use resolvkeep_core::{
 use rustix::fs::OFlags;
 
 use crate::{
-    host::{nss, resolved, skipped::Skipped, trail::Trail, trust},
+    host::{nss, reader::Reader, resolved, trail::Trail, trust},
     survey::Survey,
 };
 
@@ -27,7 +27,7 @@ pub fn examine(survey: &Survey, order: &HostsOrder) -> Vec<Finding> {
         .map(|path| (path, others))
         .collect();
     if survey.asks_resolved() {
-        let files = resolved::config_files(&mut Skipped::default());
+        let files = resolved::config_files(&mut Reader::default());
         needed.extend(
             files
                 .into_iter()

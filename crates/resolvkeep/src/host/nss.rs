@@ -4,15 +4,15 @@ use std::path::{Path, PathBuf};
 
 use resolvkeep_core::nsswitch::{Dialect, HostsOrder};
 
-use super::{file, skipped::Skipped};
+use super::{file, reader::Reader};
 
 pub const NSSWITCH_CONF: &str = "/etc/nsswitch.conf";
 const LOADER_CACHE: &str = "/etc/ld.so.cache";
 const NEW_READER_SINCE: u32 = 33;
 
 /// Without a running systemd-resolved, its module declines every name.
-pub fn hosts_order(skipped: &mut Skipped, has_resolved: bool) -> HostsOrder {
-    let text = skipped.read(Path::new(NSSWITCH_CONF)).unwrap_or_default();
+pub fn hosts_order(reader: &mut Reader, has_resolved: bool) -> HostsOrder {
+    let text = reader.read(Path::new(NSSWITCH_CONF)).unwrap_or_default();
     let old_minor = version_before_2_34();
     let dialect = match old_minor {
         Some(minor) if minor < NEW_READER_SINCE => Dialect::Old,

@@ -17,8 +17,9 @@ use crate::{
     host::{
         file::{self, Found, Regular},
         link::{End, Link},
-        nm, resolved,
-        skipped::Skipped,
+        nm,
+        reader::Reader,
+        resolved,
         state::State,
         trust,
         watcher::Interest,
@@ -40,11 +41,11 @@ pub fn surroundings(settings: &Settings, nm_build: &NmBuild) -> Surroundings {
     if !settings.is_system_file() {
         return Surroundings::default();
     }
-    let mut skipped = Skipped::default();
+    let mut reader = Reader::default();
     Surroundings {
-        nm: nm::files::read(nm_build, &mut skipped),
-        resolved: resolved::read_files(settings, &mut skipped),
-        skipped: skipped.findings,
+        nm: nm::files::read(nm_build, &mut reader),
+        resolved: resolved::read_files(settings, &mut reader),
+        skipped: reader.findings,
     }
 }
 

@@ -9,7 +9,7 @@ use resolvkeep_core::nm_config::{NmBuild, NmConfig};
 
 use super::drop_in;
 use crate::{
-    host::{skipped::Skipped, watcher::Interest},
+    host::{reader::Reader, watcher::Interest},
     machine::{Cause, DropIn, NmFiles},
 };
 
@@ -26,12 +26,12 @@ const ADMIN_DIRECTORY: &str = "/etc/NetworkManager/conf.d";
 /// NetworkManager writes two files anew before it lets go of the old ones.
 const BLOCKS_NEEDED: u64 = 2;
 
-pub fn read(build: &NmBuild, skipped: &mut Skipped) -> NmFiles {
+pub fn read(build: &NmBuild, reader: &mut Reader) -> NmFiles {
     NmFiles {
         is_installed: Path::new(PROGRAM).exists(),
-        runtime: skipped.read_content(Path::new(RUNTIME)),
-        no_stub: skipped.read(Path::new(NO_STUB)).unwrap_or_default(),
-        config: read_config(build, skipped),
+        runtime: reader.read_content(Path::new(RUNTIME)),
+        no_stub: reader.read(Path::new(NO_STUB)).unwrap_or_default(),
+        config: read_config(build, reader),
         drop_in: drop_in::read(),
         run_is_full: is_run_full(),
     }
@@ -53,12 +53,12 @@ fn is_run_full() -> bool {
         || (space.f_files > 0 && space.f_ffree == 0)
 }
 
-fn read_config(build: &NmBuild, skipped: &mut Skipped) -> NmConfig {
+fn read_config(build: &NmBuild, reader: &mut Reader) -> NmConfig {
     // A snippet hides any of the same name in a directory that is read earlier.
     let mut names = HashSet::new();
     let mut snippets_in = |directory: &str| {
         let mut snippets = Vec::new();
-        for path in skipped.list(Path::new(directory)) {
+        for path in reader.list(Path::new(directory)) {
             let is_snippet = path
                 .extension()
                 .is_some_and(|extension| extension == "conf");
@@ -77,7 +77,7 @@ fn read_config(build: &NmBuild, skipped: &mut Skipped) -> NmConfig {
 
     let mut config = NmConfig::default();
     for path in [vendors, runtime, vec![PathBuf::from(MAIN_FILE)], admins].concat() {
-        let Some(bytes) = skipped.read(&path) else {
+        let Some(bytes) = reader.read(&path) else {
             continue;
         };
         let text = String::from_utf8_lossy(&bytes);

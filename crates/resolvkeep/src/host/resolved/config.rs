@@ -14,7 +14,7 @@ use resolvkeep_core::{
 
 use super::DROP_IN;
 use crate::{
-    host::{file, skipped::Skipped, watcher::Interest},
+    host::{file, reader::Reader, watcher::Interest},
     machine::Cause,
 };
 
@@ -27,7 +27,7 @@ const DIRECTORIES: [&str; 4] = [
     "/etc/systemd",
 ];
 
-pub fn files(skipped: &mut Skipped) -> Vec<PathBuf> {
+pub fn files(reader: &mut Reader) -> Vec<PathBuf> {
     let mut main_file = None;
     let mut drop_ins = BTreeMap::new();
     for directory in DIRECTORIES.map(Path::new) {
@@ -36,7 +36,7 @@ pub fn files(skipped: &mut Skipped) -> Vec<PathBuf> {
         if path.exists() {
             main_file = Some(path);
         }
-        for path in skipped.list(&directory.join("resolved.conf.d")) {
+        for path in reader.list(&directory.join("resolved.conf.d")) {
             let name = path
                 .file_name()
                 .unwrap_or_default()
@@ -55,19 +55,19 @@ pub fn files(skipped: &mut Skipped) -> Vec<PathBuf> {
 
 /// The words of `DNS=` in the config that comes before our drop-in, as far as resolved reads it.
 /// With them comes a finding if it gives up there, and so never gets to ours.
-pub fn admins_servers(skipped: &mut Skipped) -> (Vec<String>, Option<Finding>) {
+pub fn admins_servers(reader: &mut Reader) -> (Vec<String>, Option<Finding>) {
     let is_before_ours = |path: &PathBuf| {
         let is_main_file = path.ends_with("systemd/resolved.conf");
         is_main_file || path.file_name() < Path::new(DROP_IN).file_name()
     };
     let mut readable = Vec::new();
     let mut obstacle = None;
-    for path in files(skipped).into_iter().filter(is_before_ours) {
+    for path in files(reader).into_iter().filter(is_before_ours) {
         if is_for_root_alone(&path) {
             obstacle = Some(cannot_open(&path));
             break;
         }
-        obstacle = skipped
+        obstacle = reader
             .read(&path)
             .and_then(|text| cannot_parse(&path, &text));
         readable.push(path);
@@ -82,7 +82,7 @@ pub fn admins_servers(skipped: &mut Skipped) -> (Vec<String>, Option<Finding>) {
 
 /// Newer versions open every file before they read any, so even one after ours can stop them.
 pub fn any_file_for_root_alone() -> Option<Finding> {
-    let mut files = files(&mut Skipped::default()).into_iter();
+    let mut files = files(&mut Reader::default()).into_iter();
     files
         .find(|path| is_for_root_alone(path))
         .map(|path| cannot_open(&path))
@@ -133,11 +133,11 @@ fn gives_up(name: &str, why: &str, cure: &str) -> Finding {
 
 /// The last file that sets `key`, and so the one that counts.
 pub fn file_that_sets(key: &str) -> Option<PathBuf> {
-    let mut skipped = Skipped::default();
-    let files = files(&mut skipped);
+    let mut reader = Reader::default();
+    let files = files(&mut reader);
     files
         .into_iter()
-        .rfind(|path| skipped.read(path).is_some_and(|text| sets(&text, key)))
+        .rfind(|path| reader.read(path).is_some_and(|text| sets(&text, key)))
 }
 
 pub fn interests() -> impl Iterator<Item = Interest> {

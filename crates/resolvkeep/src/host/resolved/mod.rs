@@ -14,7 +14,7 @@ pub use client::{Client, Request, ask, ask_policy};
 pub use config::{any_file_for_root_alone, file_that_sets, files as config_files};
 use resolvkeep_core::settings::Settings;
 
-use super::{file, node_ip, nss, skipped::Skipped, watcher::Interest, writer};
+use super::{file, node_ip, nss, reader::Reader, watcher::Interest, writer};
 use crate::machine::{Cause, ResolvedChange, ResolvedFiles};
 
 pub const UNIT: &str = "systemd-resolved.service";
@@ -37,8 +37,8 @@ const SIGNS: [&str; 4] = [
     "/run/systemd/units/invocation:systemd-resolved.service",
 ];
 
-pub fn read_files(settings: &Settings, skipped: &mut Skipped) -> ResolvedFiles {
-    let drop_in = skipped
+pub fn read_files(settings: &Settings, reader: &mut Reader) -> ResolvedFiles {
+    let drop_in = reader
         .read(Path::new(DROP_IN))
         .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
     let is_withdrawn = Path::new(WITHDRAWN).exists();
@@ -51,11 +51,11 @@ pub fn read_files(settings: &Settings, skipped: &mut Skipped) -> ResolvedFiles {
         };
     }
     let names_a_domain = !settings.search.is_empty() || !settings.route_domains.is_empty();
-    let (admins_servers, config_obstacle) = config::admins_servers(skipped);
+    let (admins_servers, config_obstacle) = config::admins_servers(reader);
     ResolvedFiles {
         is_enabled,
-        is_in_nsswitch: nss::hosts_order(skipped, is_enabled).asks_resolved_first(),
-        uplinks: skipped.read(Path::new(UPLINKS)).unwrap_or_default(),
+        is_in_nsswitch: nss::hosts_order(reader, is_enabled).asks_resolved_first(),
+        uplinks: reader.read(Path::new(UPLINKS)).unwrap_or_default(),
         drop_in,
         is_withdrawn,
         admins_servers,

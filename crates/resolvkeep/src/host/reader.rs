@@ -13,11 +13,11 @@ use crate::machine::Content;
 const MOST_NAMED: usize = 20;
 
 #[derive(Clone, Debug, Default)]
-pub struct Skipped {
+pub struct Reader {
     pub findings: Vec<Finding>,
 }
 
-impl Skipped {
+impl Reader {
     /// `None` also for a file that is missing, or masked by a link to `/dev/null`.
     pub fn read(&mut self, path: &Path) -> Option<Vec<u8>> {
         file::read(path)
