@@ -100,6 +100,7 @@ codes! {
     LabelFailed "label-failed" Warning,
     NodeScriptEmpty "node-script-empty" Warning,
     FileSkipped "file-skipped" Warning,
+    ReadFailed "read-failed" Failure,
     RunFull "run-full" Warning,
     ResolvedStrays "resolved-strays" Warning,
     ConfigInvalid "config-invalid" Failure,

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     doctor::{self, Check, Examination, Lookup, Part},
-    host::{config::Sources, node_ip, terminal::paint},
+    host::{config::Sources, node_ip, reader::Reader, terminal::paint},
     survey::{Basis, Cures, Survey},
 };
 
@@ -36,7 +36,7 @@ pub fn doctor(sources: &Sources, args: Args) -> anyhow::Result<Verdict> {
     let settings = &basis.settings;
     let mut names = args.names;
     if names.is_empty()
-        && let Some(domain) = node_ip::cluster_domain(&settings.node_ip)
+        && let Some(domain) = node_ip::cluster_domain(&settings.node_ip, &mut Reader::default())
     {
         names = ["api", "api-int"]
             .map(|host| format!("{host}.{domain}"))

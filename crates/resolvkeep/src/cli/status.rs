@@ -53,7 +53,9 @@ pub fn status(sources: &Sources, format: StatusFormat) -> anyhow::Result<Verdict
     }
     match basis.config_error {
         Some(error) => Err(error.into()),
-        None => Ok(Verdict::fine_if(report.running && report.in_order)),
+        None => Ok(Verdict::fine_if(
+            report.running && report.in_order && !survey.observation.has_failed_read(),
+        )),
     }
 }
 

@@ -9,7 +9,9 @@ use crate::{
     host::{
         bus, file,
         netlink::OwnAddressWatch,
-        nm, node_ip, resolved,
+        nm, node_ip,
+        reader::Reader,
+        resolved,
         state::State,
         wake::Alarm,
         watcher::{Interest, Watcher},
@@ -32,6 +34,9 @@ pub struct Observer {
     watcher: Watcher,
     own_addresses: OwnAddressWatch,
     surroundings: Option<Arc<Surroundings>>,
+    /// The link's target is read at each look, and the surroundings only at some.
+    surroundings_reader: Reader,
+    target_reader: Reader,
     /// Of the NetworkManager that last answered. Its config depends on it.
     nm_build: NmBuild,
     nm_owner: String,
@@ -45,6 +50,8 @@ impl Observer {
             own_addresses: OwnAddressWatch::default(),
             alarm,
             surroundings: None,
+            surroundings_reader: Reader::default(),
+            target_reader: Reader::default(),
             nm_build: NmBuild::default(),
             nm_owner: String::new(),
         }
@@ -84,13 +91,15 @@ impl Observer {
         if !is_watching || !causes.without(&LEAVE_SURROUNDINGS_AS_THEY_WERE).is_empty() {
             self.surroundings = None;
         }
-        let read = || Arc::new(survey::surroundings(settings, &self.nm_build));
+        let reader = &mut self.surroundings_reader;
+        let read = || Arc::new(survey::surroundings(settings, &self.nm_build, reader));
         let surroundings = Arc::clone(self.surroundings.get_or_insert_with(read));
         let (look, handles) = survey::look(
             settings,
             surroundings,
             &mut performer.writer,
             self.state.as_ref(),
+            &mut self.target_reader,
         );
         let is_only_a_repair = is_watching && causes == Cause::File.into();
         let observation = Observation {

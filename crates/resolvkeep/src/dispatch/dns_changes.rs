@@ -2,7 +2,11 @@
 
 use std::{convert::Infallible, path::Path, time::Duration};
 
-use resolvkeep_core::{dispatch::Event, finding::Finding, settings::Settings};
+use resolvkeep_core::{
+    dispatch::Event,
+    finding::{Code, Finding},
+    settings::Settings,
+};
 use tokio::time::{sleep, timeout};
 
 use super::{Record, runner::Queue};
@@ -54,15 +58,19 @@ pub async fn follow(
             continue;
         }
 
-        let checksum = Some(checksum(&survey));
-        if is_right(&survey) && record.get().dns != checksum {
+        let checksum = checksum(&survey);
+        if is_right(&survey) && checksum.is_some() && record.get().dns != checksum {
             record.update(|announced| announced.dns = checksum);
             queue.push(Event::dns_change());
         }
+        // No event tells us when a file can be read again.
+        let must_poll = watcher.warning().is_some()
+            || checksum.is_none()
+            || survey.observation.has_failed_read();
 
         // While we hold the file open, a mount on it cannot be undone.
         drop(survey);
-        if watcher.warning().is_some() {
+        if must_poll {
             sleep(POLL_INTERVAL).await;
             continue;
         }
@@ -80,16 +88,18 @@ pub async fn follow(
 }
 
 /// Changes with the file's text and, where lookups go to systemd-resolved, with its servers.
-fn checksum(survey: &Survey) -> u32 {
+/// `None` if those could not be read.
+fn checksum(survey: &Survey) -> Option<u32> {
     let mut hasher = crc32fast::Hasher::new();
     hasher.update(survey.text());
     if survey.asks_resolved() {
         match file::read(Path::new(resolved::UPLINKS)) {
             Ok(uplinks) => hasher.update(&uplinks),
+            Err(error) if file::is_failure(&error) => return None,
             Err(error) => tracing::debug!("cannot read {}: {error}", resolved::UPLINKS),
         }
     }
-    hasher.finalize()
+    Some(hasher.finalize())
 }
 
 /// With no daemon, nobody will make the file right, so scripts must not wait for that.
@@ -100,6 +110,8 @@ pub fn is_right_or_has_no_daemon(sources: &Sources) -> bool {
     }
 }
 
+/// Another program's file may stay unreadable, and must not keep scripts from their events.
 fn is_right(survey: &Survey) -> bool {
-    !survey.findings().iter().any(Finding::is_failure)
+    let is_obstacle = |finding: &Finding| finding.is_failure() && finding.code != Code::ReadFailed;
+    survey.observation.file.is_ok() && !survey.findings().iter().any(is_obstacle)
 }

@@ -41,7 +41,7 @@ pub fn find() -> Vec<Script> {
             }
         }
     }
-    for finding in &reader.findings {
+    for finding in &reader.finish_look() {
         log::warning(finding);
     }
     let mut scripts = Vec::new();

@@ -85,7 +85,7 @@ pub fn examine(
             &mut reader,
             survey.observation.surroundings.resolved.is_enabled,
         );
-        let mut findings = reader.findings;
+        let mut findings = reader.finish_look();
         findings.extend(order.finding());
         findings.extend(root_only::examine(survey, &order));
         names::check_hosts_file(&mut lookups, &order);

@@ -52,7 +52,9 @@ pub fn examine(survey: &Survey, order: &HostsOrder) -> Vec<Finding> {
 /// The file itself, or a directory on the way to it.
 fn private_part(path: &Path) -> Option<PathBuf> {
     let trail = Trail::follow(path);
-    trust::private_part(&trail, Path::new("/")).or_else(|| {
+    // What cannot be examined is not blamed.
+    let by_mode = trust::private_part(&trail, Path::new("/")).ok()?;
+    by_mode.or_else(|| {
         let end = trail.end.ok().filter(|end| end.metadata.is_file())?;
         let has_shutting_acl = end
             .open(OFlags::RDONLY)

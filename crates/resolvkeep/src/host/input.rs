@@ -68,7 +68,7 @@ pub fn is_public(path: &Path) -> bool {
 
 /// `None` if some user could not do the same.
 fn open_public(trail: Trail, pipes: Pipes) -> io::Result<Option<File>> {
-    if trust::private_part(&trail, Path::new("/")).is_some() {
+    if trust::private_part(&trail, Path::new("/"))?.is_some() {
         return Ok(None);
     }
     Ok(Some(open_end(trail, pipes)?).filter(trust::is_readable_by_all))

@@ -111,7 +111,7 @@ fn read_end(trail: Trail, own: &Found, above_copies: &Path) -> io::Result<End> {
     let is_root = nix::unistd::geteuid().is_root();
     // Without root we lend nothing, so whatever we can read will do.
     let must_be_public = is_root || !can_read_end(&trail);
-    if must_be_public && let Some(part) = trust::private_part(&trail, above_copies) {
+    if must_be_public && let Some(part) = trust::private_part(&trail, above_copies)? {
         return Ok(End::Private(part));
     }
     let entry = trail.end?;

@@ -17,6 +17,7 @@ use super::{
     file,
     input::{self, Pipes},
     netlink::{self, WatchedLinks},
+    reader::Reader,
     state::{self, State},
     watcher::Interest,
 };
@@ -94,7 +95,7 @@ impl Chooser {
         let listing = netlink::read(watched).context("cannot list the host's addresses")?;
         let question = Question {
             inputs: &self.inputs,
-            kubelets: &kubelets_addresses(),
+            kubelets: &kubelets_addresses()?,
             goes_to_kubelet: self.goes_to_kubelet,
             remembered: &self.remembered,
         };
@@ -114,17 +115,18 @@ impl Chooser {
 }
 
 /// What kubelet was given, the primary address first.
-fn kubelets_addresses() -> Vec<IpAddr> {
-    let address_in = |path: &str| {
-        let bytes = file::read(Path::new(path)).ok()?;
-        parse_address(String::from_utf8_lossy(&bytes).trim()).ok()
+fn kubelets_addresses() -> anyhow::Result<Vec<IpAddr>> {
+    let address_in = |path: &str| match file::read(Path::new(path)) {
+        Ok(bytes) => Ok(parse_address(String::from_utf8_lossy(&bytes).trim()).ok()),
+        Err(error) if file::is_failure(&error) => Err(error).context(path.to_owned()),
+        Err(_) => Ok(None),
     };
-    let Some(primary) = address_in(PRIMARY_IP) else {
-        return Vec::new();
+    let Some(primary) = address_in(PRIMARY_IP)? else {
+        return Ok(Vec::new());
     };
     let other_family = if primary.is_ipv4() { "ipv6" } else { "ipv4" };
-    let secondary = address_in(&format!("{OUTPUT_FOLDER}/{other_family}"));
-    [primary].into_iter().chain(secondary).collect()
+    let secondary = address_in(&format!("{OUTPUT_FOLDER}/{other_family}"))?;
+    Ok([primary].into_iter().chain(secondary).collect())
 }
 
 /// Without root the choice cannot be stored, and is an answer all the same.
@@ -154,14 +156,17 @@ pub fn interests(settings: &NodeIpSettings) -> impl Iterator<Item = Interest> {
 }
 
 /// The cluster's domain, once the install-config can be read.
-pub fn cluster_domain(settings: &NodeIpSettings) -> Option<String> {
+pub fn cluster_domain(settings: &NodeIpSettings, reader: &mut Reader) -> Option<String> {
     let path = settings
         .install_config
         .as_deref()
         .unwrap_or(Path::new(cluster::INSTALL_CONFIG));
-    read(path, Pipes::Refused, InstallConfig::parse)
-        .ok()?
-        .domain
+    let domain = match input::read_config(path, cluster::LARGEST, Pipes::Refused) {
+        Ok(bytes) => Ok(InstallConfig::parse(&bytes).ok()?.domain?),
+        Err(error) if file::is_failure(&error) => Err(error),
+        Err(_) => return None,
+    };
+    reader.or_last(path, domain)
 }
 
 fn inputs(settings: &NodeIpSettings, pipes: PipesFor) -> anyhow::Result<(Inputs, Cluster)> {
@@ -186,7 +191,7 @@ fn inputs(settings: &NodeIpSettings, pipes: PipesFor) -> anyhow::Result<(Inputs,
     if inputs.hints.is_empty() {
         match read_if_there(HINT_FILE, cluster::hints) {
             Ok(hints) => inputs.hints = hints.unwrap_or_default(),
-            Err(error) if kubelets_addresses().is_empty() => return Err(error),
+            Err(error) if kubelets_addresses()?.is_empty() => return Err(error),
             Err(error) => tracing::warn!("{error:#}; kubelet has its address all the same"),
         }
     }

@@ -2,6 +2,7 @@
 
 use std::{
     fs::{File, Metadata},
+    io,
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
@@ -104,22 +105,20 @@ pub fn could_be_led_astray(trail: &Trail) -> bool {
 ///
 /// The text is to be copied to below `above_copies`. Whoever can read a copy can pass through that
 /// directory and those above it, so they hide nothing.
-pub fn private_part(trail: &Trail, above_copies: &Path) -> Option<PathBuf> {
+pub fn private_part(trail: &Trail, above_copies: &Path) -> io::Result<Option<PathBuf>> {
     let end = trail.end.as_deref().ok();
     for directory in &trail.directories {
-        let hides = !above_copies.starts_with(&directory.path) && !lets_everyone_through(directory);
+        let hides =
+            !above_copies.starts_with(&directory.path) && !lets_everyone_through(directory)?;
         let may_show_root_more = is_made_by_the_kernel(directory) && !end.is_some_and(is_boot_dns);
         // After a jump we have not seen the directories above.
         if hides || may_show_root_more || directory.is_jump {
-            return Some(directory.path.clone());
+            return Ok(Some(directory.path.clone()));
         }
     }
-    let file = end.filter(|end| end.metadata.is_file())?;
-    if mode_grants_to_all(&file.metadata, READ) {
-        None
-    } else {
-        Some(file.path.clone())
-    }
+    let private_file =
+        end.filter(|end| end.metadata.is_file() && !mode_grants_to_all(&end.metadata, READ));
+    Ok(private_file.map(|file| file.path.clone()))
 }
 
 /// Files such as `/proc/kallsyms` have mode 0444, and what they hold depends on who asks.
@@ -132,10 +131,11 @@ fn is_boot_dns(entry: &Entry) -> bool {
     is_made_by_the_kernel(entry) && entry.path.ends_with("net/pnp")
 }
 
-fn lets_everyone_through(directory: &Entry) -> bool {
-    directory
-        .open(OFlags::RDONLY)
-        .is_ok_and(|directory| grants_to_all(&directory, SEARCH))
+fn lets_everyone_through(directory: &Entry) -> io::Result<bool> {
+    match directory.open(OFlags::RDONLY) {
+        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => Ok(false),
+        opened => Ok(grants_to_all(&opened?, SEARCH)),
+    }
 }
 
 fn grants_to_all(file: &File, permission: u32) -> bool {

@@ -2,7 +2,10 @@
 
 use std::{path::PathBuf, sync::Arc};
 
-use resolvkeep_core::{finding::Finding, nm_config::NmConfig};
+use resolvkeep_core::{
+    finding::{Code, Finding},
+    nm_config::NmConfig,
+};
 use serde::{Deserialize, Serialize};
 
 use super::{Causes, late::without_link_marks, upstreams::OwnAddresses};
@@ -88,7 +91,7 @@ pub struct ObservedLink {
 pub enum LinkEnd {
     Readable(Content),
     Missing,
-    /// It is private or too large, so we have not read it.
+    /// It is private or too large, or we have yet to succeed in reading it.
     Unread(Finding),
 }
 
@@ -97,7 +100,7 @@ pub enum LinkEnd {
 pub struct Surroundings {
     pub nm: NmFiles,
     pub resolved: ResolvedFiles,
-    /// One for each of their files that could not be read.
+    /// One for each file that we went on without, or took as it last was.
     pub skipped: Vec<Finding>,
 }
 
@@ -147,6 +150,19 @@ pub struct ResolvedFiles {
 }
 
 impl Observation {
+    /// The file could not be read. That says nothing of what it holds, or of who keeps it.
+    pub fn is_blind(&self) -> bool {
+        self.file.as_ref().is_err_and(is_failed_read)
+    }
+
+    /// No event tells us when a file can be read again.
+    pub fn has_failed_read(&self) -> bool {
+        let end = self.link.as_ref().map(|link| &link.end);
+        self.is_blind()
+            || matches!(end, Some(LinkEnd::Unread(why)) if is_failed_read(why))
+            || self.surroundings.skipped.iter().any(is_failed_read)
+    }
+
     pub fn regular_file(&self) -> Option<&RegularFile> {
         match &self.file {
             Ok(AtPath::Regular(file)) => Some(file),
@@ -192,6 +208,10 @@ impl Observation {
     pub fn nm(&self) -> &NmFiles {
         &self.surroundings.nm
     }
+}
+
+fn is_failed_read(finding: &Finding) -> bool {
+    finding.code == Code::ReadFailed
 }
 
 impl Stamp {

@@ -1,6 +1,7 @@
 //! Reading the host's files into an [`Observation`].
 
 use std::{
+    io,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -18,7 +19,7 @@ use crate::{
         file::{self, Found, Regular},
         link::{End, Link},
         nm,
-        reader::Reader,
+        reader::{Reader, read_failed},
         resolved,
         state::State,
         trust,
@@ -37,28 +38,28 @@ pub struct Handles {
     pub link: Option<Link>,
 }
 
-pub fn surroundings(settings: &Settings, nm_build: &NmBuild) -> Surroundings {
+pub fn surroundings(settings: &Settings, nm_build: &NmBuild, reader: &mut Reader) -> Surroundings {
     if !settings.is_system_file() {
         return Surroundings::default();
     }
-    let mut reader = Reader::default();
     Surroundings {
-        nm: nm::files::read(nm_build, &mut reader),
-        resolved: resolved::read_files(settings, &mut reader),
-        skipped: reader.findings,
+        nm: nm::files::read(nm_build, reader),
+        resolved: resolved::read_files(settings, reader),
+        skipped: reader.finish_look(),
     }
 }
 
 /// The fields that only a daemon can know are left as for a host in good order.
 pub fn look(
     settings: &Settings,
-    surroundings: Arc<Surroundings>,
+    mut surroundings: Arc<Surroundings>,
     writer: &mut Writer,
     state: Option<&State>,
+    target_reader: &mut Reader,
 ) -> (Observation, Handles) {
     let path = &settings.resolv_conf;
     let saved_link = writer.saved_link();
-    let mut found = Found::kept_at(path).map_err(|error| unusable(path, &error));
+    let mut found = Found::kept_at(path).map_err(|error| cannot_use(path, &error));
     let link = found.as_ref().ok().and_then(|found| {
         Some(Link::follow(
             path,
@@ -75,15 +76,26 @@ pub fn look(
         }),
     ) = (&found, &link)
     {
-        found = Err(unusable(path, error));
+        found = Err(cannot_use(path, error));
     }
+    let observed_link = link.as_ref().map(|link| {
+        let observed = observed_link(link, &surroundings, target_reader);
+        let failed_reads = target_reader.finish_look();
+        // Otherwise the file or the link has its own finding, which says the same.
+        if !failed_reads.is_empty() && found.is_ok() && observed.content().is_some() {
+            Arc::make_mut(&mut surroundings)
+                .skipped
+                .extend(failed_reads);
+        }
+        observed
+    });
     let observation = Observation {
         causes: Causes::default(),
         file: found
             .as_ref()
             .map(|found| at_path(found, writer))
             .map_err(Finding::clone),
-        link: link.as_ref().map(|link| observed_link(link, &surroundings)),
+        link: observed_link,
         saved_link,
         surroundings,
         own_addresses: Arc::default(),
@@ -92,6 +104,14 @@ pub fn look(
         shortcomings: Vec::new(),
     };
     (observation, Handles { found, link })
+}
+
+fn cannot_use(path: &Path, error: &io::Error) -> Finding {
+    if file::is_failure(error) {
+        read_failed(path, error)
+    } else {
+        unusable(path, error)
+    }
 }
 
 fn link_target(found: &Found, saved_link: Option<&Path>) -> Option<PathBuf> {
@@ -121,11 +141,18 @@ fn at_path(found: &Found, writer: &mut Writer) -> AtPath {
     }
 }
 
-fn observed_link(link: &Link, surroundings: &Surroundings) -> ObservedLink {
+fn observed_link(link: &Link, surroundings: &Surroundings, reader: &mut Reader) -> ObservedLink {
     let target = shown(&link.target);
+    let name = Path::new(&target);
     let end = match &link.end {
-        End::File(file) => LinkEnd::Readable(file.content()),
+        End::File(file) => LinkEnd::Readable(reader.remember(name, file.content())),
         End::Missing => LinkEnd::Missing,
+        End::Unusable(error) if file::is_failure(error) => {
+            match reader.after_failure(name, error) {
+                Some(last) => LinkEnd::Readable(last),
+                None => LinkEnd::Unread(read_failed(name, error)),
+            }
+        }
         End::Unusable(error) => {
             tracing::debug!("cannot read {target}, so it counts as missing: {error}");
             LinkEnd::Missing

@@ -20,8 +20,8 @@ use resolvkeep_core::{
 
 use crate::{
     host::{
-        bus, config::Sources, netlink::WatchedLinks, node_ip::Chooser, resolved, state::State,
-        watcher::Interest, writer::Writer,
+        bus, config::Sources, netlink::WatchedLinks, node_ip::Chooser, reader::Reader, resolved,
+        state::State, watcher::Interest, writer::Writer,
     },
     machine::{Observation, ObservedLink, address::NodeAddress, link, upstreams::Lookups},
 };
@@ -56,12 +56,13 @@ impl<'a> Survey<'a> {
         } else {
             NodeAddress::Unknown
         };
-        let surroundings = Arc::new(surroundings(settings, nm_build));
+        let surroundings = Arc::new(surroundings(settings, nm_build, &mut Reader::default()));
         let (observation, handles) = look(
             settings,
             surroundings,
             &mut Writer::new(settings),
             sources.state(settings).as_ref(),
+            &mut Reader::default(),
         );
         let mut survey = Self {
             settings,

@@ -95,6 +95,11 @@ pub fn is_timeout(error: &zbus::Error) -> bool {
     matches!(error, zbus::Error::InputOutput(error) if error.kind() == io::ErrorKind::TimedOut)
 }
 
+/// We lack the descriptors or the memory to ask, which says nothing of who is on the bus.
+pub fn is_shortage(error: &zbus::Error) -> bool {
+    matches!(error, zbus::Error::InputOutput(error) if super::file::is_shortage(error))
+}
+
 pub fn block_on<T>(future: impl Future<Output = T>) -> io::Result<T> {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()

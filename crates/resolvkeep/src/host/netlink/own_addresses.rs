@@ -3,7 +3,7 @@
 use std::{
     io,
     sync::{Arc, Mutex, PoisonError},
-    time::Instant,
+    time::{Duration, Instant},
 };
 
 use netlink_packet_route::{RouteNetlinkMessage, address::AddressMessage};
@@ -20,7 +20,7 @@ use crate::{
     machine::{
         Cause,
         throttle::Throttle,
-        timing::{ADDRESS_REST_FACTOR, LONGEST_ADDRESS_REST},
+        timing::{ADDRESS_REST_FACTOR, FAILURE_RETRY, LONGEST_ADDRESS_REST},
         upstreams::OwnAddresses,
     },
 };
@@ -54,9 +54,8 @@ impl OwnAddressWatch {
         loop {
             // Each notice is about an address, and even a link-local one can be a server.
             if wait_for_notices(notices, |_| true)? == Batch::HasNews {
-                let started = Instant::now();
-                let addresses = list()?;
-                let rest = started.elapsed().saturating_mul(ADDRESS_REST_FACTOR);
+                let (addresses, took) = list_despite_failures();
+                let rest = took.saturating_mul(ADDRESS_REST_FACTOR);
                 throttle.charge(Instant::now(), rest.min(LONGEST_ADDRESS_REST));
                 if addresses != *self.latest() {
                     self.replace(addresses);
@@ -69,6 +68,18 @@ impl OwnAddressWatch {
 
     fn replace(&self, addresses: OwnAddresses) {
         *self.latest.lock().unwrap_or_else(PoisonError::into_inner) = Arc::new(addresses);
+    }
+}
+
+/// Also gives how long the listing took. No further notice need come, so a failure is tried again.
+fn list_despite_failures() -> (OwnAddresses, Duration) {
+    loop {
+        let started = Instant::now();
+        match list() {
+            Ok(addresses) => return (addresses, started.elapsed()),
+            Err(error) => tracing::debug!("cannot list the host's addresses: {error}"),
+        }
+        std::thread::sleep(FAILURE_RETRY);
     }
 }
 

@@ -6,7 +6,7 @@ use tokio::sync::{Notify, mpsc};
 
 use super::{DNS_PATH, ROOT_PATH, SERVICE};
 use crate::{
-    host::bus::{Bus, Notice, PROPERTIES, Subscription, is_timeout},
+    host::bus::{Bus, Notice, PROPERTIES, Subscription, is_shortage, is_timeout},
     machine::{
         Input,
         nm::{BusError, Reload, View},
@@ -35,6 +35,9 @@ impl Client {
                     tracing::debug!("no bus: {error}");
                     let error = if is_timeout(&error) {
                         BusError::BusHangs
+                    } else if is_shortage(&error) {
+                        // As after a question that got no answer, nothing is known, and we ask again.
+                        BusError::TimedOut
                     } else {
                         BusError::NoBus
                     };

@@ -3,7 +3,7 @@
 use std::{fs, io, path::Path};
 
 use crate::{
-    host::{file, label, writer},
+    host::{file, label, reader::Reader, writer},
     machine::DropIn,
 };
 
@@ -15,19 +15,15 @@ const TEXT: &str = "# resolvkeep writes resolv.conf. `resolvkeep release` gives 
                     [main]\nrc-manager=unmanaged\n";
 const WROTE_THROUGH_LINKS: &str = "# Before: rc-manager=file\n";
 
-pub fn read() -> DropIn {
-    match file::read(Path::new(PATH)) {
-        Ok(text) => DropIn::InPlace {
+pub fn read(reader: &mut Reader) -> DropIn {
+    let path = Path::new(PATH);
+    // One that we cannot read is a claim all the same.
+    match reader.read(path).or_else(|| path.is_file().then(Vec::new)) {
+        Some(text) => DropIn::InPlace {
             nm_wrote_through_links: text.ends_with(WROTE_THROUGH_LINKS.as_bytes()),
         },
-        Err(_) if Path::new(WITHDRAWN).exists() => DropIn::Withdrawn,
-        // What cannot be read is replaced by the next claim.
-        Err(error) => {
-            if error.kind() != io::ErrorKind::NotFound {
-                tracing::debug!("cannot read {PATH}: {error}");
-            }
-            DropIn::Missing
-        }
+        None if reader.exists(Path::new(WITHDRAWN)) => DropIn::Withdrawn,
+        None => DropIn::Missing,
     }
 }
 

@@ -28,11 +28,11 @@ const BLOCKS_NEEDED: u64 = 2;
 
 pub fn read(build: &NmBuild, reader: &mut Reader) -> NmFiles {
     NmFiles {
-        is_installed: Path::new(PROGRAM).exists(),
+        is_installed: reader.exists(Path::new(PROGRAM)),
         runtime: reader.read_content(Path::new(RUNTIME)),
         no_stub: reader.read(Path::new(NO_STUB)).unwrap_or_default(),
+        drop_in: drop_in::read(reader),
         config: read_config(build, reader),
-        drop_in: drop_in::read(),
         run_is_full: is_run_full(),
     }
 }

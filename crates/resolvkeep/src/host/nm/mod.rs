@@ -123,7 +123,7 @@ pub fn presence() -> std::io::Result<Presence> {
         match Bus::connect().await {
             Ok(bus) => ask(&bus).await,
             // A busy boot can keep the bus from answering, with NetworkManager behind it.
-            Err(error) if bus::is_timeout(&error) => Err(error),
+            Err(error) if bus::is_timeout(&error) || bus::is_shortage(&error) => Err(error),
             Err(error) => {
                 tracing::debug!("no bus: {error}");
                 Ok(None)

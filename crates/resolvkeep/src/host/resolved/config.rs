@@ -14,7 +14,7 @@ use resolvkeep_core::{
 
 use super::DROP_IN;
 use crate::{
-    host::{file, reader::Reader, watcher::Interest},
+    host::{reader::Reader, watcher::Interest},
     machine::Cause,
 };
 
@@ -33,7 +33,7 @@ pub fn files(reader: &mut Reader) -> Vec<PathBuf> {
     for directory in DIRECTORIES.map(Path::new) {
         // Only from systemd 255 is there one outside /etc.
         let path = directory.join("resolved.conf");
-        if path.exists() {
+        if reader.exists(&path) {
             main_file = Some(path);
         }
         for path in reader.list(&directory.join("resolved.conf.d")) {
@@ -76,7 +76,7 @@ pub fn admins_servers(reader: &mut Reader) -> (Vec<String>, Option<Finding>) {
         }
     }
     // They are read again one at a time, since there may be thousands.
-    let texts = readable.iter().filter_map(|path| file::read(path).ok());
+    let texts = readable.iter().filter_map(|path| reader.read(path));
     (configured_servers(texts), obstacle)
 }
 

@@ -38,11 +38,13 @@ const SIGNS: [&str; 4] = [
 ];
 
 pub fn read_files(settings: &Settings, reader: &mut Reader) -> ResolvedFiles {
+    // One that we cannot read is there all the same, for a release to take out.
     let drop_in = reader
         .read(Path::new(DROP_IN))
+        .or_else(|| Path::new(DROP_IN).is_file().then(Vec::new))
         .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-    let is_withdrawn = Path::new(WITHDRAWN).exists();
-    let is_enabled = is_enabled();
+    let is_withdrawn = reader.exists(Path::new(WITHDRAWN));
+    let is_enabled = is_enabled(reader);
     if !is_enabled {
         return ResolvedFiles {
             drop_in,
@@ -52,9 +54,16 @@ pub fn read_files(settings: &Settings, reader: &mut Reader) -> ResolvedFiles {
     }
     let names_a_domain = !settings.search.is_empty() || !settings.route_domains.is_empty();
     let (admins_servers, config_obstacle) = config::admins_servers(reader);
+    let hosts_order = nss::hosts_order(reader, is_enabled);
+    let is_in_nsswitch = if reader.is_unknown(Path::new(nss::NSSWITCH_CONF)) {
+        // The last daemon's drop-in shows what that one found.
+        drop_in.is_some()
+    } else {
+        hosts_order.asks_resolved_first()
+    };
     ResolvedFiles {
         is_enabled,
-        is_in_nsswitch: nss::hosts_order(reader, is_enabled).asks_resolved_first(),
+        is_in_nsswitch,
         uplinks: reader.read(Path::new(UPLINKS)).unwrap_or_default(),
         drop_in,
         is_withdrawn,
@@ -63,18 +72,15 @@ pub fn read_files(settings: &Settings, reader: &mut Reader) -> ResolvedFiles {
         cluster_domain: if names_a_domain {
             None
         } else {
-            node_ip::cluster_domain(&settings.node_ip)
+            node_ip::cluster_domain(&settings.node_ip, reader)
         },
     }
 }
 
-fn is_enabled() -> bool {
+fn is_enabled(reader: &mut Reader) -> bool {
     let mask = Path::new("/etc/systemd/system").join(UNIT).read_link();
     let is_masked = mask.is_ok_and(|target| target == Path::new("/dev/null"));
-    !is_masked
-        && SIGNS
-            .iter()
-            .any(|sign| Path::new(sign).symlink_metadata().is_ok())
+    !is_masked && SIGNS.iter().any(|sign| reader.exists(Path::new(sign)))
 }
 
 /// Goes by the paths' ends, since resolved may not have made its directory yet.
@@ -93,13 +99,19 @@ pub fn interests() -> impl Iterator<Item = Interest> {
 
 pub fn change_drop_in(change: &ResolvedChange) -> io::Result<()> {
     match change {
-        ResolvedChange::Write(text) => writer::publish_or_remove(
-            Path::new(DROP_IN),
-            Some(text.as_bytes()),
-            writer::Lifetime::ThisBoot,
-        )
-        .map(drop),
+        ResolvedChange::Write(text) => write_drop_in(text),
         ResolvedChange::Withdraw => std::fs::rename(DROP_IN, WITHDRAWN),
         ResolvedChange::Forget => file::remove(Path::new(WITHDRAWN)).map(drop),
     }
+}
+
+fn write_drop_in(text: &str) -> io::Result<()> {
+    let path = Path::new(DROP_IN);
+    // It may be right already, and each write costs a restart of resolved.
+    if let Err(error) = file::read(path)
+        && file::is_failure(&error)
+    {
+        return Err(error);
+    }
+    writer::publish_or_remove(path, Some(text.as_bytes()), writer::Lifetime::ThisBoot).map(drop)
 }

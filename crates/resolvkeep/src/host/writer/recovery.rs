@@ -1,6 +1,6 @@
 //! Bringing back the file that we displaced, if a power cut came before ours was on disk.
 
-use std::os::unix::fs::MetadataExt;
+use std::{os::unix::fs::MetadataExt, path::Path};
 
 use resolvkeep_core::{escape::escape_path, finding::Finding};
 
@@ -8,6 +8,7 @@ use super::{Leftover, Writer, staged::TemporaryName};
 use crate::{
     host::{
         file::{self, Found, Regular},
+        reader::read_failed,
         trust,
     },
     machine::{Force, NewFile, Outcome},
@@ -21,7 +22,10 @@ const PAGE: usize = 4096;
 impl Writer {
     /// `leftovers` are oldest first. After an error they must be kept, for another try.
     pub fn restore_if_torn(&mut self, leftovers: &[Leftover]) -> Result<(), Finding> {
-        let Ok(found) = Found::kept_at(&self.path) else {
+        if leftovers.is_empty() {
+            return Ok(());
+        }
+        let Some(found) = look_at(&self.path)? else {
             return Ok(());
         };
         let Found::Regular(current) = &found else {
@@ -31,8 +35,7 @@ impl Writer {
         if !is_torn_write(&current.bytes, names) {
             return Ok(());
         }
-        let mut newest_first = leftovers.iter().rev();
-        let Some(whole) = newest_first.find_map(|leftover| whole_content(leftover, current)) else {
+        let Some(whole) = newest_whole_content(leftovers, current)? else {
             return Ok(());
         };
         // Any other outcome means that a writer is at work, and its text is newer.
@@ -46,14 +49,34 @@ impl Writer {
     }
 }
 
-fn whole_content(leftover: &Leftover, current: &Regular) -> Option<NewFile> {
-    // `kept_at` refuses a private file that another user could have put there.
-    let found = Found::kept_at(&leftover.path).ok()?;
+/// `None` for what we may not use, such as a private file that another user could have put there.
+fn look_at(path: &Path) -> Result<Option<Found>, Finding> {
+    match Found::kept_at(path) {
+        // Any other error may be the very damage that we are here to get past.
+        Err(error) if file::is_shortage(&error) => Err(read_failed(path, &error)),
+        found => Ok(found.ok()),
+    }
+}
+
+fn newest_whole_content(
+    leftovers: &[Leftover],
+    current: &Regular,
+) -> Result<Option<NewFile>, Finding> {
+    for leftover in leftovers.iter().rev() {
+        let found = look_at(&leftover.path)?;
+        if let Some(whole) = found.and_then(|found| whole_content(leftover, &found, current)) {
+            return Ok(Some(whole));
+        }
+    }
+    Ok(None)
+}
+
+fn whole_content(leftover: &Leftover, found: &Found, current: &Regular) -> Option<NewFile> {
     let owner = found.metadata()?.uid();
     let directory = file::directory_of(&leftover.path).metadata().ok()?;
     // In a shared directory, anyone could have made a file of this name.
     let is_trusted = !trust::others_can_write(&directory) || trust::is_root_or_us(owner);
-    match &found {
+    match found {
         Found::Link { target, .. } if is_trusted => Some(NewFile::Symlink(target.clone())),
         Found::Regular(old) if is_trusted || owner == current.metadata.uid() => {
             let is_unchanged = crc32fast::hash(&old.bytes) == leftover.name.old_sum;
