@@ -52,9 +52,13 @@ follows_networkmanager() {
 }
 
 # On systemd 247, `try-restart` would pass over one that is starting and has read its config.
+# `reset-failed` keeps our restart from running into its start limit.
 restart_resolved() {
     case $(systemctl is-active systemd-resolved.service) in
-    active | activating | reloading) systemctl restart systemd-resolved.service ;;
+    active | activating | reloading)
+        systemctl reset-failed systemd-resolved.service
+        systemctl restart systemd-resolved.service
+        ;;
     esac
 }
 

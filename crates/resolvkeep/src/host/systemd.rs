@@ -1,6 +1,7 @@
 //! Asking things of systemd.
 
 use std::{
+    collections::BTreeSet,
     os::unix::fs::MetadataExt,
     path::Path,
     process::{Command, Stdio},
@@ -8,7 +9,7 @@ use std::{
 
 use anyhow::{Context, ensure};
 use serde::Deserialize;
-use zbus::{OwnedObjectPath, Type};
+use zbus::{OwnedObjectPath, Type, proxy::CacheProperties};
 
 use super::bus::Bus;
 
@@ -19,7 +20,11 @@ const SERVICE: &str = "org.freedesktop.systemd1";
     default_path = "/org/freedesktop/systemd1"
 )]
 trait Manager {
+    fn get_unit(&self, unit: &str) -> zbus::Result<OwnedObjectPath>;
+
     fn list_jobs(&self) -> zbus::Result<Vec<Job>>;
+
+    fn reset_failed_unit(&self, unit: &str) -> zbus::Result<()>;
 
     fn restart_unit(&self, unit: &str, mode: &str) -> zbus::Result<OwnedObjectPath>;
 
@@ -27,6 +32,21 @@ trait Manager {
 
     #[zbus(property)]
     fn system_state(&self) -> zbus::Result<String>;
+}
+
+#[zbus::proxy(interface = "org.freedesktop.systemd1.Unit")]
+trait Unit {
+    #[zbus(property)]
+    fn active_state(&self) -> zbus::Result<String>;
+
+    #[zbus(property)]
+    fn bound_by(&self) -> zbus::Result<Vec<String>>;
+
+    #[zbus(property)]
+    fn consists_of(&self) -> zbus::Result<Vec<String>>;
+
+    #[zbus(property)]
+    fn required_by(&self) -> zbus::Result<Vec<String>>;
 }
 
 #[derive(Deserialize, Type)]
@@ -77,6 +97,9 @@ pub async fn has_stop_job(bus: &Bus, unit: &str) -> zbus::Result<bool> {
 /// A unit that is neither running nor starting stays so.
 pub async fn try_restart(bus: &Bus, unit: &str) -> zbus::Result<()> {
     let manager = manager(bus).await?;
+    if let Err(error) = reset_start_limits(&manager, unit).await {
+        tracing::debug!("cannot reset the start limit of {unit}: {error}");
+    }
     let jobs = manager.list_jobs().await?;
     let is_starting = jobs
         .iter()
@@ -86,6 +109,33 @@ pub async fn try_restart(bus: &Bus, unit: &str) -> zbus::Result<()> {
         manager.restart_unit(unit, "replace").await?;
     } else {
         manager.try_restart_unit(unit, "replace").await?;
+    }
+    Ok(())
+}
+
+/// A unit that is started too often stays failed, and our restarts must not bring that about.
+/// A restart spreads to the units that require this one, so theirs are reset too.
+async fn reset_start_limits(manager: &ManagerProxy<'_>, unit: &str) -> zbus::Result<()> {
+    let mut seen = BTreeSet::new();
+    let mut unvisited = vec![unit.to_owned()];
+    while let Some(name) = unvisited.pop() {
+        if !seen.insert(name.clone()) {
+            continue;
+        }
+        let unit = UnitProxy::builder(manager.inner().connection())
+            .destination(manager.inner().destination().to_owned())
+            .path(manager.get_unit(&name).await?)
+            .cache_properties(CacheProperties::No)
+            .build()
+            .await?;
+        // Such a unit is not restarted, and its failure is for the admin to see.
+        if matches!(&*unit.active_state().await?, "inactive" | "failed") {
+            continue;
+        }
+        manager.reset_failed_unit(&name).await?;
+        unvisited.extend(unit.required_by().await?);
+        unvisited.extend(unit.bound_by().await?);
+        unvisited.extend(unit.consists_of().await?);
     }
     Ok(())
 }
