@@ -1,4 +1,4 @@
-//! What `status` and `doctor` report of a broken config, and of what an admin has accepted.
+//! What the log, `status` and `doctor` report: of a write, a broken config, an accepted warning.
 
 use resolvkeep_lab::*;
 
@@ -88,6 +88,51 @@ fn a_time_with_a_unit_is_taken_wherever_seconds_are() {
         for written in ["'0s'", "'-1'", "'soon'", "'999999y'"] {
             file::put(CONFIG, format!("dispatch.timeout = {written}"));
             run("resolvkeep config").exits(78, "dispatch.timeout: ");
+        }
+    });
+}
+
+/// The lines that name the cause of a write, since the first `old_lines` of the log.
+fn causes_logged(daemon: &Daemon, old_lines: usize) -> Vec<String> {
+    daemon.logs_after(old_lines, " after a change");
+    let log = daemon.log();
+    let lines = log.lines().skip(old_lines);
+    lines
+        .filter(|line| line.contains(" after a change"))
+        .map(String::from)
+        .collect()
+}
+
+#[test]
+fn the_log_blames_whoever_wrote_although_the_events_come_together() {
+    scenario(|host| {
+        host.boot();
+        host.add_static_link();
+        let daemon = Daemon::claiming();
+        throughout("the file rests", || file::servers() == [PIN, ROUTER]);
+
+        let old_lines = daemon.lines_logged();
+        daemon.paused_during(|| {
+            sh("nmcli general reload dns-rc; sleep 0.05");
+            file::put(file::PATH, "nameserver 192.0.2.11\n");
+        });
+        host.is_pinned_before(&["192.0.2.11"]);
+        for line in causes_logged(&daemon, old_lines) {
+            assert!(line.contains("a change to the file"), "{line}");
+            assert!(!line.contains("NetworkManager"), "{line}");
+        }
+
+        // Opening the file for writing raises an event, and changes nothing.
+        let old_lines = daemon.lines_logged();
+        daemon.paused_during(|| {
+            sh(": >> /etc/resolv.conf");
+            host.set_static_dns("dns", "203.0.113.53");
+            host.gets_servers(&[ROUTER, "203.0.113.53"]);
+        });
+        host.is_pinned_before(&[ROUTER, "203.0.113.53"]);
+        for line in causes_logged(&daemon, old_lines) {
+            assert!(line.contains("a change in NetworkManager"), "{line}");
+            assert!(!line.contains("a change to the file"), "{line}");
         }
     });
 }

@@ -25,6 +25,15 @@ pub struct Decision {
     pub file: &'static str,
 }
 
+/// What the files show of why we had to write, since the file was last right.
+#[derive(Clone, Copy, Debug)]
+pub struct WriteEvidence {
+    /// Someone else has written, replaced or removed it, or changed who may use it.
+    pub file_was_changed: bool,
+    /// We took the new text from NetworkManager's runtime file.
+    pub text_is_networkmanagers: bool,
+}
+
 #[derive(Debug)]
 enum Readiness {
     Starting,
@@ -94,11 +103,25 @@ impl Report {
         &self.until_reload
     }
 
-    pub fn causes_of_write(&self) -> Causes {
-        if self.causes.is_empty() {
-            Cause::Timer.into()
+    /// Events arrive late and in bunches, and our own writes raise them too. So wherever the files
+    /// themselves show who has written, they overrule the events.
+    pub fn causes_of_write(&self, evidence: Option<WriteEvidence>) -> Causes {
+        let mut causes = self.causes;
+        if let Some(evidence) = evidence {
+            causes = causes.without(&[Cause::File, Cause::NetworkManager]);
+            if evidence.file_was_changed {
+                causes = causes.with(Cause::File.into());
+            }
+            if evidence.text_is_networkmanagers {
+                causes = causes.with(Cause::NetworkManager.into());
+            }
+        }
+        if !causes.is_empty() {
+            causes
+        } else if self.causes.has(Cause::NetworkManager) {
+            Cause::NetworkManager.into()
         } else {
-            self.causes
+            Cause::Timer.into()
         }
     }
 

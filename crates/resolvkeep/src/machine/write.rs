@@ -15,6 +15,7 @@ use super::{
     compose::Composed,
     file::{Attempt, File},
     link::{self, Link},
+    report::WriteEvidence,
     source::Latest,
     timing::FAILURE_RETRY,
 };
@@ -251,10 +252,28 @@ impl Machine {
         }
         let before = observation.resolvers_text().to_vec();
         Some(Action::Log(Event::Wrote {
-            causes: self.report.causes_of_write(),
+            causes: self
+                .report
+                .causes_of_write(self.evidence(observation, wanted)),
             before,
             after: after.clone(),
         }))
+    }
+
+    /// `None` until the file has been right once, since there is nothing to compare it with.
+    fn evidence(&self, observation: &Observation, wanted: &Wanted) -> Option<WriteEvidence> {
+        let Wanted::Pinned(composed) = wanted else {
+            return None;
+        };
+        let has_wrong_access = observation
+            .regular_file()
+            .is_some_and(|file| !file.has_right_access);
+        Some(WriteEvidence {
+            file_was_changed: self.texts.last_settled? != observation.stamp()
+                || has_wrong_access
+                || self.late.has_writes(),
+            text_is_networkmanagers: composed.latest == Latest::NetworkManager,
+        })
     }
 
     /// For when the path holds what we want, under this stamp.
