@@ -106,7 +106,7 @@ fn the_pin_can_stand_alone_and_the_upstreams_come_back_on_release() {
             file::text().contains("# resolvkeep: held")
         });
         assert_eq!(file::servers(), [PIN]);
-        each_file_lists(&["192.0.2.2", "192.0.2.3"]);
+        each_file_lists(&[ROUTER]);
         daemon.stop();
         file::becomes(&[ROUTER]);
     });

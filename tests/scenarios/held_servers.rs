@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use resolvkeep_lab::*;
 
 const HOLD: Duration = Duration::from_secs(60);
+const VPN: &str = "192.0.2.11";
 const EXCLUDE_THE_ROUTER: &str =
     "nmcli connection modify eth0 ipv4.ignore-auto-dns yes; nmcli connection up eth0";
 
@@ -17,25 +18,32 @@ fn claim_and_exclude_the_router(host: &mut Host) -> Daemon {
     daemon
 }
 
-#[track_caller]
-fn nothing_is_forwarded_to() {
-    eventually("upstream.conf has no server", || {
-        file::exists(file::UPSTREAM_CONF)
-            && file::servers_in(&file::read(file::UPSTREAM_CONF)).is_empty()
-    });
-}
-
+/// One scenario for both kinds of writer, since it has to wait for the minute.
 #[test]
-fn an_excluded_server_goes_after_a_minute() {
+fn held_servers_go_after_a_minute_however_often_the_file_is_emptied() {
     scenario(|host| {
         let started = Instant::now();
         let daemon = claim_and_exclude_the_router(host);
-        eventually_after(HOLD, "the excluded server is gone", || {
+        let (scratch, state) = ("/etc/other.conf", "/run/other");
+        file::put(scratch, format!("nameserver {VPN}\n"));
+        let _other = Daemon::start_as(&format!(
+            "resolvkeep run --resolv-conf {scratch} --state-dir {state}"
+        ));
+        let mut emptied_at = started;
+        file::put(scratch, "search a.test\n");
+        eventually_after(HOLD, "the held servers are gone", || {
+            if emptied_at.elapsed() > HOLD / 6 {
+                file::put(scratch, "search a.test\n");
+                emptied_at = Instant::now();
+            }
+            let forwarders = file::read(format!("{state}/upstream.conf"));
             file::servers() == [PIN]
+                && file::servers_in(&file::read(scratch)) == [PIN]
+                && file::servers_in(&forwarders).is_empty()
         });
         // A loaded machine can only make this longer.
-        assert!(started.elapsed() >= HOLD, "it went early");
-        nothing_is_forwarded_to();
+        assert!(started.elapsed() >= HOLD, "they went early");
+        is_forwarded_to(&[]);
         daemon.stops_warning("upstreams-held");
     });
 }
@@ -62,16 +70,64 @@ fn an_excluded_server_does_not_outlive_uninstall() {
     });
 }
 
+/// It writes its server, and on its exit leaves a file with none.
+fn a_vpn_comes_and_goes(host: &Host) {
+    file::rename_in(format!("nameserver {VPN}\n"));
+    host.is_pinned_before(&[VPN]);
+    file::rename_in("search a.test\n");
+}
+
+#[track_caller]
+fn is_forwarded_to(servers: &[&str]) {
+    eventually(&format!("upstream.conf has {servers:?}"), || {
+        file::exists(file::UPSTREAM_CONF)
+            && file::servers_in(&file::read(file::UPSTREAM_CONF)) == servers
+    });
+}
+
 #[test]
-fn a_server_held_from_another_writer_stays_at_a_stop() {
+fn networkmanagers_present_servers_take_the_place_of_a_vpns() {
+    scenario(|host| {
+        host.boot();
+        host.add_static_link();
+        for mode in ["auto", "repair"] {
+            file::put("/etc/resolvkeep/config.toml", format!("mode = '{mode}'"));
+            let daemon = Daemon::start();
+            sh("resolvkeep wait --timeout 30");
+            a_vpn_comes_and_goes(host);
+            host.is_pinned_before(&[ROUTER]);
+            is_forwarded_to(&[ROUTER]);
+            assert!(file::text().ends_with("search a.test\n"));
+            daemon.stop();
+            assert_eq!(file::servers(), [ROUTER], "{mode}");
+        }
+    });
+}
+
+#[test]
+fn a_vpn_that_leaves_the_pin_alone_is_not_forwarded_to() {
+    scenario(|host| {
+        host.boot();
+        let _daemon = Daemon::claiming();
+        file::rename_in(format!("nameserver {VPN}\n"));
+        is_forwarded_to(&[VPN]);
+        file::rename_in(format!("nameserver {PIN}\n"));
+        is_forwarded_to(&[ROUTER]);
+        assert_eq!(file::servers(), [PIN]);
+    });
+}
+
+#[test]
+fn a_vpns_server_does_not_outlive_a_crash_and_a_release() {
     scenario(|host| {
         let daemon = claim_and_exclude_the_router(host);
-        file::rename_in("nameserver 192.0.2.11\n");
-        host.is_pinned_before(&["192.0.2.11"]);
-        file::rename_in("search a.test\n");
-        host.is_pinned_before(&["192.0.2.11"]);
-        daemon.stop();
-        throughout("its server stays", || file::servers() == ["192.0.2.11"]);
+        a_vpn_comes_and_goes(host);
+        eventually("its server is held", || {
+            file::text().contains("a.test") && file::servers() == [PIN, VPN]
+        });
+        daemon.crash();
+        sh("resolvkeep release");
+        assert_eq!(file::servers(), [""; 0]);
     });
 }
 
@@ -85,7 +141,7 @@ fn nothing_is_held_with_hold_upstreams_off() {
         host.is_pinned_before(&[ROUTER]);
         sh("nmcli connection down eth0");
         file::becomes(&[PIN]);
-        nothing_is_forwarded_to();
+        is_forwarded_to(&[]);
         sh("nmcli connection up eth0");
         host.is_pinned_before(&[ROUTER]);
     });

@@ -67,7 +67,7 @@ fn of_upstreams(text: &[u8], rules: &Rules) -> Option<Finding> {
     }
     if !text::has_own_server(text) {
         let evidence = format!(
-            "the program that wrote the file named no server, so we keep the earlier {}",
+            "the program that wrote the file named no server, so we have added {}",
             list(&upstreams)
         );
         return Some(Finding::new(Code::UpstreamsHeld, evidence, get_servers));

@@ -26,19 +26,14 @@ pub fn unpin(text: &[u8]) -> Vec<u8> {
     Document::parse(text).render()
 }
 
-/// Takes out the held servers that `is_dropped` picks, and with the last of them every held line.
-/// If any goes, our other edits go too, as in [`unpin`].
-pub fn without_held(text: &[u8], is_dropped: impl Fn(&Server) -> bool) -> Vec<u8> {
+/// Takes out the held lines. If there are any, our other edits go too, as in [`unpin`].
+pub fn without_held(text: &[u8]) -> Vec<u8> {
     let mut document = Document::parse(text);
-    let count = document.entries.len();
-    document.entries.retain(|entry| {
-        !entry.held || !line::server(entry.line).is_some_and(|server| is_dropped(&server))
-    });
-    if document.entries.len() == count {
-        text.to_vec()
-    } else {
-        unpin(&document.render())
+    if !document.holds_a_server() {
+        return text.to_vec();
     }
+    document.entries.retain(|entry| !entry.held);
+    document.render()
 }
 
 /// Takes every mark out. The pins of `keep_pins` stay, as lines of the writer's own.

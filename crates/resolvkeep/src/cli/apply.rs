@@ -3,10 +3,7 @@
 use std::time::{Duration, Instant};
 
 use resolvkeep_core::{
-    escape::escape_path,
-    finding::Finding,
-    settings::Settings,
-    text::{self, Memory},
+    escape::escape_path, finding::Finding, role::Role, settings::Settings, text,
 };
 
 use super::{Verdict, diff::diff, print, writable_settings};
@@ -14,7 +11,10 @@ use crate::{
     daemon,
     host::{bus::block_on, config::Sources, state::LockError},
     log,
-    machine::Goal,
+    machine::{
+        Goal,
+        hold::{Hold, UpstreamSources, networkmanagers_offer},
+    },
     survey::Survey,
 };
 
@@ -72,11 +72,18 @@ pub fn dry_run(sources: &Sources) -> anyhow::Result<Verdict> {
         log::warning(&link);
         return Ok(Verdict::fine_if(survey.is_in_order()));
     }
-    let memory = match sources.state(&settings) {
-        Some(state) if settings.hold_upstreams => state.load(&survey.rules).last_seen.memory,
-        _ => Memory::default(),
+    let mut hold = Hold::default();
+    if let Some(state) = sources.state(&settings) {
+        hold.last_seen = state.load(&survey.rules).last_seen;
+    }
+    let believed = survey.observation.believed_bytes();
+    let from = UpstreamSources {
+        latest: &believed,
+        networkmanager: networkmanagers_offer(survey.observation.nm(), Role::Repairing),
+        file: &believed,
     };
-    let pinned = text::pin(&survey.observation.believed_bytes(), &survey.rules, &memory);
+    let (text, hold) = hold.update(Instant::now(), &from, &settings, &survey.rules);
+    let pinned = text::pin(&text, &survey.rules, &hold.last_seen);
     if pinned != survey.text() {
         let path = escape_path(&settings.resolv_conf);
         print(format!(

@@ -18,7 +18,7 @@ use resolvkeep_core::{
     forwarding,
     role::RcManager,
     status::Snapshot,
-    text::{self, Memory, Rules, Server},
+    text::{self, Memory, Rules},
 };
 use serde::{Deserialize, Serialize};
 
@@ -30,7 +30,6 @@ use super::{
 };
 use crate::machine::{
     Cause, Stamp,
-    hold::LastSeen,
     source::{Sources, Taken},
     store::Saved,
 };
@@ -65,8 +64,6 @@ const LOCK_INTERVAL: Duration = Duration::from_millis(25);
 struct SourcesFile {
     networkmanager: Option<Stamp>,
     link: Option<Stamp>,
-    /// Those in `last-seen.conf` that NetworkManager gave.
-    networkmanager_servers: Option<Vec<String>>,
 }
 
 #[derive(Clone, Debug)]
@@ -196,21 +193,12 @@ impl State {
         let memory = self
             .read(LAST_SEEN)
             .and_then(|text| Memory::learn(&text, rules));
-        let parse = |words: Vec<String>| {
-            words
-                .iter()
-                .filter_map(|word| Server::parse(word.as_bytes()))
-                .collect()
-        };
         Saved {
             sources: Sources {
                 nm: Taken::from_parts(self.read(NM_COPY), sources.networkmanager),
                 target: Taken::from_parts(self.read(LINK_COPY), sources.link),
             },
-            last_seen: LastSeen {
-                memory: memory.unwrap_or_default(),
-                nms_servers: sources.networkmanager_servers.map(parse),
-            },
+            last_seen: memory.unwrap_or_default(),
             upstream_conf: self.read(UPSTREAMS).unwrap_or_default(),
             claim: self.read(CLAIMED).map(|way| {
                 if way == WAY_FILE {
@@ -234,16 +222,14 @@ impl State {
             last_seen,
             ..
         } = saved;
-        let words = |servers: &Vec<Server>| servers.iter().map(Server::to_string).collect();
         let sources = SourcesFile {
             networkmanager: nm.stamp(),
             link: target.stamp(),
-            networkmanager_servers: last_seen.nms_servers.as_ref().map(words),
         };
         self.save_upstreams(&saved.upstream_conf)?;
         self.save(NM_COPY, nm.text())?;
         self.save(LINK_COPY, target.text())?;
-        self.save(LAST_SEEN, Some(last_seen.memory.as_bytes()))?;
+        self.save(LAST_SEEN, Some(last_seen.as_bytes()))?;
         self.save(SOURCES, Some(&serde_json::to_vec(&sources)?))?;
         let way = |way| {
             if way == RcManager::File {

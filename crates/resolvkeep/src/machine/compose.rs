@@ -4,12 +4,12 @@ use std::time::Instant;
 
 use resolvkeep_core::{
     role::{RcManager, Role},
-    text::{self, Origin},
+    text::{self, Memory, Origin},
 };
 
 use super::{
     AtPath, Content, LinkEnd, Machine, Observation, ObservedLink, Stamp,
-    hold::{Lack, LastSeen},
+    hold::{Hold, UpstreamSources, networkmanagers_offer},
     nm::{Nm, Presence},
     source::{Candidates, Latest, Sources, Taken},
 };
@@ -18,12 +18,11 @@ use super::{
 #[derive(Debug)]
 pub struct Texts {
     pub sources: Sources,
-    pub last_seen: LastSeen,
+    pub hold: Hold,
     /// The file when it was last as we want it.
     pub last_settled: Option<Stamp>,
     /// Our stand-in as it last was, for when NetworkManager overwrites it.
     stand_in: Option<Vec<u8>>,
-    lack: Lack,
 }
 
 pub struct Composed {
@@ -32,17 +31,19 @@ pub struct Composed {
     stands_in: bool,
     /// What to carry on, once `text` is in the file.
     sources: Sources,
-    last_seen: LastSeen,
+    hold: Hold,
 }
 
 impl Texts {
-    pub fn new(sources: Sources, last_seen: LastSeen) -> Self {
+    pub fn new(sources: Sources, last_seen: Memory) -> Self {
         Self {
             sources,
-            last_seen,
+            hold: Hold {
+                last_seen,
+                ..Hold::default()
+            },
             last_settled: None,
             stand_in: None,
-            lack: Lack::None,
         }
     }
 
@@ -51,7 +52,7 @@ impl Texts {
         if nm.is_reloading() {
             self.sources.forget_versions();
         }
-        self.last_seen = composed.last_seen;
+        self.hold = composed.hold;
         self.last_settled = Some(stamp);
         self.stand_in = if composed.stands_in {
             Some(composed.text)
@@ -60,13 +61,8 @@ impl Texts {
         };
     }
 
-    /// For when we hold no servers, because we make no text.
-    pub fn stop_waiting(&mut self) {
-        self.lack = Lack::None;
-    }
-
     pub fn deadline(&self) -> Option<Instant> {
-        self.lack.deadline()
+        self.hold.timer.deadline()
     }
 }
 
@@ -134,12 +130,12 @@ impl Machine {
         }
         match self.link.current(observation).map(|link| &link.end) {
             None | Some(LinkEnd::Missing) => true,
-            Some(LinkEnd::Unread(_)) => self.texts.last_seen.memory.as_bytes().is_empty(),
+            Some(LinkEnd::Unread(_)) => self.texts.hold.last_seen.as_bytes().is_empty(),
             Some(LinkEnd::Readable(_)) => self.nms_way() == Some(RcManager::File),
         }
     }
 
-    pub(super) fn compose(&mut self, now: Instant, observation: &Observation) -> Composed {
+    pub(super) fn compose(&self, now: Instant, observation: &Observation) -> Composed {
         let link = self.link.current(observation);
         let own_text = self.own_text(observation);
         let candidates = self.candidates(observation, &own_text);
@@ -162,33 +158,34 @@ impl Machine {
             sources.nm = Taken::all_of(candidates.nm);
         }
 
-        let rules = self.rules();
-        let mut text = origin.mark(latest_text);
-        let mut last_seen =
-            self.texts
-                .last_seen
-                .learn([latest_text, &own_text], observation.nm(), &rules);
-        let given_up = last_seen.given_up_by(observation.nm());
-        let is_lacking =
-            self.nm.is_connected() && !given_up.is_empty() && !text::has_own_server(&text);
-        self.texts.lack = self
-            .texts
-            .lack
-            .after(now, is_lacking && self.settings.hold_upstreams);
-        if !self.settings.hold_upstreams {
-            text = text::without_held(&text, |_| true);
-            last_seen = LastSeen::default();
-        } else if self.texts.lack == Lack::Lasting {
-            text = text::without_held(&text, |server| given_up.contains(server));
-            last_seen = last_seen.without(&given_up, &rules);
-        }
+        let (text, hold) =
+            self.pin_and_hold(now, observation, &origin.mark(latest_text), &own_text);
         Composed {
-            text: text::pin(&text, &rules, &last_seen.memory),
+            text,
             latest,
             stands_in: origin.link.is_some(),
             sources,
-            last_seen,
+            hold,
         }
+    }
+
+    /// Gives the `latest` text its pins, and held servers if it has none. `file` is the text that
+    /// it takes the place of.
+    pub(super) fn pin_and_hold(
+        &self,
+        now: Instant,
+        observation: &Observation,
+        latest: &[u8],
+        file: &[u8],
+    ) -> (Vec<u8>, Hold) {
+        let rules = self.rules();
+        let from = UpstreamSources {
+            latest,
+            networkmanager: networkmanagers_offer(observation.nm(), self.role()),
+            file,
+        };
+        let (text, hold) = self.texts.hold.update(now, &from, &self.settings, &rules);
+        (text::pin(&text, &rules, &hold.last_seen), hold)
     }
 
     /// The text of the file itself, as its writers would have left it without us.

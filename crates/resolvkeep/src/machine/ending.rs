@@ -12,6 +12,7 @@ use super::{
     Action, Cause, Ending, Goal, Machine, NewFile, Observation,
     claim::Stage,
     file::{FIND_THE_WRITER, File},
+    hold::networkmanagers_offer,
     late::without_link_marks,
     link::{Link, SavedLink},
     nm::Reload,
@@ -69,16 +70,9 @@ impl Machine {
             (Goal::ShutDown, Some(link)) => Wanted::Symlink(link.target.clone()),
             (Goal::Release, _) => self.wanted_on_release(observation),
             (Goal::Apply, _) => {
-                let memory = if self.settings.hold_upstreams {
-                    &self.texts.last_seen.memory
-                } else {
-                    &Memory::default()
-                };
-                Wanted::Text(text::pin(
-                    &self.text_to_apply(observation),
-                    &self.rules(),
-                    memory,
-                ))
+                let text = self.text_to_apply(observation);
+                let (pinned, _) = self.pin_and_hold(now, observation, &text, &text);
+                Wanted::Text(pinned)
             }
             (Goal::Disown { keep_pins }, _) if observation.regular_file().is_some() => {
                 let rules = self.rules();
@@ -155,21 +149,27 @@ impl Machine {
         // With no connection, NetworkManager's first act is to write a file with no server.
         let is_emptied = text::has_networkmanager_header(observation.bytes())
             && text::servers(observation.bytes()).is_empty();
-        let mut text = match &self.progress.handed_over {
+        let text = match &self.progress.handed_over {
             Some(earlier) if is_emptied && !text::servers(earlier).is_empty() => earlier.clone(),
             _ if self.is_edit_over() => return as_it_is(),
             _ => text::unpin(&without_link_marks(&self.believed_text(observation))),
         };
-        // Nobody would take them out later.
-        if self.nm.is_connected() {
-            let last_seen =
-                self.texts
-                    .last_seen
-                    .learn([&text, &[]], observation.nm(), &self.rules());
-            let given_up = last_seen.given_up_by(observation.nm());
-            text = text::without_held(&text, |server| given_up.contains(server));
+        text_if_changed(observation, self.without_stale_held(observation, text))
+    }
+
+    /// No daemon remains to let held servers go. So they give way to NetworkManager's present ones,
+    /// and stay only on a host that is not known to be connected and has no others.
+    fn without_stale_held(&self, observation: &Observation, text: Vec<u8>) -> Vec<u8> {
+        let rules = self.rules();
+        let files = observation.nm();
+        let bare = text::without_held(&text);
+        let has_others = text::has_own_server(files.text());
+        if bare == text || !(has_others || self.nm.is_connected()) {
+            return text;
         }
-        text_if_changed(observation, text)
+        let offer = networkmanagers_offer(files, self.role());
+        let present = Memory::learn(offer, &rules).unwrap_or_default();
+        text::unpin(&text::pin(&bare, &rules, &present))
     }
 
     /// NetworkManager writes as soon as our claim ends. Under `rc-manager=file` that would go through

@@ -1,116 +1,123 @@
-//! Holding the last upstreams while the text has none, and letting go of NetworkManager's.
+//! What a text gets while it names no server, and for how long.
+//!
+//! It gets NetworkManager's present servers. If there are none, it gets the last ones that the file
+//! had, but only for a minute: they may be a VPN's, which nobody should ask once it is gone.
 
 use std::time::Instant;
 
-use resolvkeep_core::text::{self, Memory, Rules, Server};
+use resolvkeep_core::{
+    role::Role,
+    settings::Settings,
+    text::{self, Memory, Rules},
+};
 
 use super::{NmFiles, timing::HELD_SERVERS_TIMEOUT};
 
-/// The last text that had upstreams.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct LastSeen {
-    pub memory: Memory,
-    /// Those of its servers that NetworkManager gave. `None` if we do not know, as after a reboot.
-    pub nms_servers: Option<Vec<Server>>,
-}
-
-/// For how long NetworkManager has been connected without servers that we still hand out.
+/// Runs while we hand out servers that their source has dropped.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Lack {
+pub enum HoldTimer {
     #[default]
-    None,
-    Waiting {
+    Idle,
+    Running {
         until: Instant,
     },
-    Lasting,
+    Expired,
 }
 
-impl Lack {
-    pub fn after(self, now: Instant, is_lacking: bool) -> Self {
+impl HoldTimer {
+    /// Only new servers end a hold. A writer that repeats its empty text does not prolong it.
+    pub fn after(self, now: Instant, is_holding: bool) -> Self {
         match self {
-            _ if !is_lacking => Self::None,
-            Self::None => Self::Waiting {
+            _ if !is_holding => Self::Idle,
+            Self::Idle => Self::Running {
                 until: now + HELD_SERVERS_TIMEOUT,
             },
-            Self::Waiting { until } if now < until => self,
-            Self::Waiting { .. } | Self::Lasting => Self::Lasting,
+            Self::Running { .. } | Self::Expired => self.at(now),
+        }
+    }
+
+    /// For when only time has passed.
+    pub fn at(self, now: Instant) -> Self {
+        match self {
+            Self::Running { until } if until <= now => Self::Expired,
+            Self::Idle | Self::Running { .. } | Self::Expired => self,
         }
     }
 
     pub fn deadline(self) -> Option<Instant> {
         match self {
-            Self::Waiting { until } => Some(until),
-            Self::None | Self::Lasting => None,
+            Self::Running { until } => Some(until),
+            Self::Idle | Self::Expired => None,
         }
     }
 }
 
-impl LastSeen {
-    /// Learns from the first of the texts that has upstreams. With none, all stays as it is.
-    pub fn learn(&self, texts: [&[u8]; 2], nm: &NmFiles, rules: &Rules) -> Self {
-        let teaches = |&text| Some((text, Memory::learn(text, rules)?));
-        let Some((text, memory)) = texts.iter().find_map(teaches) else {
-            // The pins may have changed since.
-            let memory = Memory::learn(self.memory.as_bytes(), rules).unwrap_or_default();
-            return Self {
-                memory,
-                nms_servers: self.nms_servers.clone(),
-            };
+/// The upstreams that a text with no server would get.
+#[derive(Clone, Debug, Default)]
+pub struct Hold {
+    pub last_seen: Memory,
+    pub timer: HoldTimer,
+}
+
+/// The texts that upstreams can come from, the best first.
+pub struct UpstreamSources<'a> {
+    /// The text that is to go into the file.
+    pub latest: &'a [u8],
+    /// See [`networkmanagers_offer`].
+    pub networkmanager: &'a [u8],
+    /// The text that is in the file now, with any lines that it holds already.
+    pub file: &'a [u8],
+}
+
+/// Empty where the admin has turned NetworkManager's servers down, by keeping it off the file.
+pub fn networkmanagers_offer(files: &NmFiles, role: Role) -> &[u8] {
+    if files.config.opt_out().is_some() && !role.follows_networkmanager() {
+        &[]
+    } else {
+        files.text()
+    }
+}
+
+impl Hold {
+    /// Returns the latest text without the held lines that are out of date, and the hold whose
+    /// `last_seen` is to take their place.
+    pub fn update(
+        &self,
+        now: Instant,
+        from: &UpstreamSources,
+        settings: &Settings,
+        rules: &Rules,
+    ) -> (Vec<u8>, Self) {
+        if !settings.hold_upstreams {
+            return (text::without_held(from.latest), Self::default());
+        }
+        let current = |last_seen| Self {
+            last_seen,
+            timer: HoldTimer::Idle,
         };
-        let mut nms_servers = text::servers(memory.as_bytes());
-        // After a crash, the file may hold servers from a text that we never got to record.
-        let remembered = text::servers(self.memory.as_bytes());
-        let holds_unrecorded = !text::has_own_server(text)
-            && !nms_servers.iter().any(|server| remembered.contains(server));
-        match self.nms_servers.as_ref().filter(|_| !holds_unrecorded) {
-            Some(known) if !text::has_own_server(text) => {
-                nms_servers.retain(|server| known.contains(server))
-            }
-            _ if !text::has_networkmanager_header(text) => nms_servers.clear(),
-            // Another writer may have added a line to NetworkManager's text.
-            Some(known) if nm.runtime.is_some() => {
-                let mut unknown = nms_servers.clone();
-                unknown.retain(|server| !known.contains(server));
-                let others = not_listed_by(nm, unknown);
-                nms_servers.retain(|server| !others.contains(server));
-            }
-            _ => {}
+        if text::has_own_server(from.latest)
+            && let Some(own) = Memory::learn(from.latest, rules)
+        {
+            return (from.latest.to_vec(), current(own));
         }
-        Self {
-            memory,
-            nms_servers: Some(nms_servers),
+        if text::has_own_server(from.networkmanager) {
+            // Its cache may be the pin itself, and then there is nothing to add.
+            let networkmanagers = Memory::learn(from.networkmanager, rules).unwrap_or_default();
+            return (text::without_held(from.latest), current(networkmanagers));
         }
-    }
 
-    /// The servers that NetworkManager gave, and has no more.
-    pub fn given_up_by(&self, nm: &NmFiles) -> Vec<Server> {
-        not_listed_by(nm, self.nms_servers.clone().unwrap_or_default())
-    }
-
-    pub fn without(&self, servers: &[Server], rules: &Rules) -> Self {
-        let is_kept =
-            |line: &&[u8]| !text::each_server(line).any(|server| servers.contains(&server));
-        let lines = self
-            .memory
-            .as_bytes()
-            .split_inclusive(|&byte| byte == b'\n');
-        let kept: Vec<u8> = lines.filter(is_kept).flatten().copied().collect();
-        let mut nms_servers = self.nms_servers.clone().unwrap_or_default();
-        nms_servers.retain(|server| !servers.contains(server));
-        Self {
-            memory: Memory::learn(&kept, rules).unwrap_or_default(),
-            nms_servers: Some(nms_servers),
+        let earlier = [from.latest, from.file, self.last_seen.as_bytes()]
+            .into_iter()
+            .find_map(|text| Memory::learn(text, rules));
+        let timer = match earlier {
+            Some(_) => self.timer.after(now, true),
+            None => self.timer,
+        };
+        if timer == HoldTimer::Expired {
+            let last_seen = Memory::default();
+            return (text::without_held(from.latest), Self { last_seen, timer });
         }
+        let last_seen = earlier.unwrap_or_default();
+        (from.latest.to_vec(), Self { last_seen, timer })
     }
-}
-
-/// It reads NetworkManager's text once, and no further than it must.
-fn not_listed_by(nm: &NmFiles, mut servers: Vec<Server>) -> Vec<Server> {
-    for listed in text::each_server(nm.text()) {
-        if servers.is_empty() {
-            break;
-        }
-        servers.retain(|server| *server != listed);
-    }
-    servers
 }

@@ -28,6 +28,8 @@ impl Machine {
     pub(super) fn begin_pass(&mut self, now: Instant, observation: Observation) -> Vec<Action> {
         let causes = observation.causes;
         self.poll(now, &observation);
+        self.texts.hold.timer = self.texts.hold.timer.at(now);
+        self.forwarders.note_time(now);
         self.report.observed(causes);
         self.store.observed(now, &observation);
         self.nm.observed(&observation);
@@ -217,7 +219,6 @@ impl Machine {
 
     fn update_upstreams(&mut self, now: Instant, observation: &Observation) {
         if !self.file.is_at_rest() {
-            self.forwarders.keep_as_they_are();
             return;
         }
         let rules = self.rules();
@@ -231,7 +232,6 @@ impl Machine {
             .want(lookups.wanted_of_resolved(&self.settings));
         // What is at the path says nothing of the host's servers.
         if matches!(self.file, File::Unusable { .. } | File::Paused { .. }) {
-            self.forwarders.keep_as_they_are();
             return;
         }
         let servers = lookups.forwarders();
@@ -239,10 +239,10 @@ impl Machine {
         let has_only_held = servers.is_empty() || !text::has_own_server(lookups.text);
         let holding = if !self.settings.hold_upstreams {
             Holding::Never
-        } else if has_only_held && self.nm.is_connected() && !lookups.nm_has_upstream() {
+        } else if has_only_held {
             Holding::ForAWhile
         } else {
-            Holding::UntilThereAreOthers
+            Holding::NotNeeded
         };
         let is_this_host = |server: &Server| {
             observation.own_addresses.has(server) || server.is_one_of(&self.address.recent)
@@ -261,7 +261,7 @@ impl Machine {
         let upstream_conf = self.forwarders.text().to_vec();
         Saved {
             sources,
-            last_seen: self.texts.last_seen.clone(),
+            last_seen: self.texts.hold.last_seen.clone(),
             upstream_conf,
             claim,
             node_address: self.address.current.pin(),

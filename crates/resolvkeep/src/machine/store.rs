@@ -2,11 +2,10 @@
 
 use std::{net::IpAddr, time::Instant};
 
-use resolvkeep_core::{finding::Finding, role::RcManager, status::Snapshot};
+use resolvkeep_core::{finding::Finding, role::RcManager, status::Snapshot, text::Memory};
 
 use super::{
     Action, Cause, Observation,
-    hold::LastSeen,
     source::Sources,
     timing::{FAILURE_RETRY, RESTORE_WAIT},
 };
@@ -15,7 +14,8 @@ use super::{
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Saved {
     pub sources: Sources,
-    pub last_seen: LastSeen,
+    /// The last upstreams that the file had.
+    pub last_seen: Memory,
     /// The text of `upstream.conf`.
     pub upstream_conf: Vec<u8>,
     /// A second sign of our claim, for when someone removes the drop-in while we are down.

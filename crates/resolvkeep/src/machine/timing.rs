@@ -43,8 +43,8 @@ pub const NM_START_INTERVAL: Duration = Duration::from_millis(50);
 pub const ADMINS_RELOAD_WAIT: Duration = Duration::from_secs(1);
 /// NetworkManager looks whether the file is a link, and only then writes and renames its own.
 pub const RESTORED_LINK_WAIT: Duration = Duration::from_secs(2);
-/// A connected NetworkManager lacks its servers for a moment whenever it renews a lease.
-/// After this long, it is meant.
+/// NetworkManager lacks its servers for a moment whenever it renews a lease. After this long, a
+/// text with no server is meant.
 pub const HELD_SERVERS_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// How long systemd-resolved may take to come back with a new config.

@@ -8,7 +8,7 @@ use resolvkeep_core::{
     text::{self, Rules, Server},
 };
 
-use super::{ObservedLink, Surroundings, hold::Lack};
+use super::{ObservedLink, Surroundings, hold::HoldTimer};
 
 /// More than any reader of the file uses.
 const MOST_FOR_RESOLVED: usize = 8;
@@ -31,7 +31,8 @@ impl Lookups<'_> {
         self.file_is_resolveds() || self.surroundings.resolved.is_in_nsswitch
     }
 
-    /// The servers for the local resolver to forward to. Behind a cache, they are the cache's.
+    /// The servers for the local resolver to forward to. Behind a cache, they are the cache's. A
+    /// file that names no other host leaves them to NetworkManager, unless that must keep off.
     pub fn forwarders(self) -> Vec<Server> {
         let Surroundings { nm, resolved, .. } = self.surroundings;
         let mut nms_servers = text::each_server(nm.text()).peekable();
@@ -39,7 +40,7 @@ impl Lookups<'_> {
             nms_servers.peek().is_some() && nms_servers.all(|server| server.is_loopback());
         let hidden_in: &[&[u8]] = if self.go_to_resolved() {
             &[&resolved.uplinks, &nm.no_stub]
-        } else if nm_has_a_cache {
+        } else if nm_has_a_cache || nm.config.opt_out().is_none() {
             &[&nm.no_stub]
         } else {
             &[]
@@ -97,9 +98,9 @@ impl Lookups<'_> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Holding {
     Never,
-    /// NetworkManager is connected and has no server, which may be meant.
+    /// The host has no server of its own, or only held ones.
     ForAWhile,
-    UntilThereAreOthers,
+    NotNeeded,
 }
 
 /// This host's addresses. A query to one would come back to the local resolver.
@@ -143,7 +144,7 @@ pub struct Forwarders {
     /// Those in `upstream_conf`. Most looks find the same ones.
     published: Vec<Server>,
     upstream_conf: Vec<u8>,
-    lack: Lack,
+    timer: HoldTimer,
 }
 
 impl Forwarders {
@@ -154,7 +155,7 @@ impl Forwarders {
             upstream_conf: text::upstream_conf(&servers),
             given: servers.clone(),
             published: servers,
-            lack: Lack::None,
+            timer: HoldTimer::Idle,
         }
     }
 
@@ -166,9 +167,9 @@ impl Forwarders {
         is_this_host: impl Fn(&Server) -> bool,
         holding: Holding,
     ) {
-        let is_lacking = holding == Holding::ForAWhile && !self.given.is_empty();
-        self.lack = self.lack.after(now, is_lacking);
-        if !servers.is_empty() || holding == Holding::Never || self.lack == Lack::Lasting {
+        let is_holding = holding == Holding::ForAWhile && !self.given.is_empty();
+        self.timer = self.timer.after(now, is_holding);
+        if !servers.is_empty() || holding == Holding::Never || self.timer == HoldTimer::Expired {
             self.given = servers;
         }
         let remote = || self.given.iter().filter(|server| !is_this_host(server));
@@ -178,9 +179,8 @@ impl Forwarders {
         }
     }
 
-    /// For while a writer is halfway through the file.
-    pub fn keep_as_they_are(&mut self) {
-        self.lack = Lack::None;
+    pub fn note_time(&mut self, now: Instant) {
+        self.timer = self.timer.at(now);
     }
 
     pub fn text(&self) -> &[u8] {
@@ -188,6 +188,6 @@ impl Forwarders {
     }
 
     pub fn deadline(&self) -> Option<Instant> {
-        self.lack.deadline()
+        self.timer.deadline()
     }
 }

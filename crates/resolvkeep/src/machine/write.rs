@@ -121,9 +121,6 @@ impl Machine {
             Disturbance::Touched
         };
         self.traffic.looked(now, observation.stamp(), disturbance);
-        if !matches!(wanted, Wanted::Pinned(_)) {
-            self.texts.stop_waiting();
-        }
         let Some(new) = new else {
             return self.settle(observation.stamp(), wanted);
         };

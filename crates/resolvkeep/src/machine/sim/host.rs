@@ -223,6 +223,12 @@ impl Host {
         )
     }
 
+    /// Empty while there is no such file.
+    pub fn nms_runtime_text(&self) -> String {
+        let bytes = self.nm.runtime.as_ref().map_or(&[][..], |file| &file.bytes);
+        String::from_utf8_lossy(bytes).into_owned()
+    }
+
     pub fn nm_writes_dns(&mut self) {
         if self.nm.owner.is_none() {
             return;

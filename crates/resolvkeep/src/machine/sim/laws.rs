@@ -24,7 +24,6 @@ pub struct Record {
     events: Vec<Event>,
     has_crashed: bool,
     has_had_admins_way: bool,
-    has_had_unseen_edit: bool,
     pub is_releasing: bool,
     /// The last of them was another writer's, and the twin had a link.
     wrote_over_link: bool,
@@ -35,8 +34,8 @@ pub struct Record {
     /// The codes of the warnings that this daemon has logged.
     warned_of: Vec<Code>,
     slow_write_began: Option<Instant>,
-    /// Since when NetworkManager has been connected with no server, under this daemon's eyes.
-    serverless_since: Option<Instant>,
+    /// The lines that this daemon holds, and since when.
+    holding_since: Option<(Vec<String>, Instant)>,
     resolved_restarts: Vec<Instant>,
     /// Someone has removed it, and it has not been seen in order since.
     resolved_lost_drop_in: bool,
@@ -48,7 +47,7 @@ impl Record {
     pub fn note_start(&mut self) {
         self.is_releasing = false;
         self.warned_of.clear();
-        self.serverless_since = None;
+        self.holding_since = None;
         self.resolved_restarts.clear();
     }
 }
@@ -127,24 +126,13 @@ impl History {
             }
             _ => {}
         }
-        if event.involves_nm()
-            || writes_the_file
-            || matches!(
-                event,
-                Event::Link(_) | Event::EditTarget(_) | Event::Stall(_)
-            )
-        {
-            self.record.serverless_since = None;
+        // The same server may come back, and be held anew, before the next check.
+        if !matches!(event, Event::WaitAMinute | Event::Empty | Event::Remove) {
+            self.record.holding_since = None;
         }
         // The edit starts from a text that we have supplied.
         if matches!(event, Event::SedInPlace(_) | Event::Append(_)) && self.twin.text().is_empty() {
             self.record.text_is_excused = true;
-        }
-        // Servers that we first meet in an edited text count as the editor's.
-        if matches!(event, Event::SedInPlace(_) | Event::Append(_))
-            && !self.record.events.is_empty()
-        {
-            self.record.has_had_unseen_edit = true;
         }
         // Unless a daemon sees that write by itself, the mark alone says whether the link has ended.
         let follows_such_a_write = std::mem::replace(
@@ -410,23 +398,25 @@ impl History {
             held.is_empty() || self.settings.hold_upstreams,
             "with holding off, nothing is held",
         )?;
-        let nm = &self.ours.nm;
-        if self.role() != Some(Role::Claimed)
-            || nm.owner.is_none()
-            || !nm.is_connected
-            || nm.server.is_some()
-        {
-            self.record.serverless_since = None;
+        let nms_text = self.ours.nms_runtime_text();
+        let is_nms = |server: &String| nms_text.contains(&format!("nameserver {server}\n"));
+        let is_server = |value: &&String| !value.contains(' ');
+        if held.iter().filter(is_server).all(is_nms) {
+            self.record.holding_since = None;
             return Ok(());
         }
-        let since = *self.record.serverless_since.get_or_insert(self.now);
-        let is_from_a_lease =
-            |server: &String| ["192.0.2.1", "192.0.2.2", "192.0.2.3"].contains(&server.as_str());
-        let is_overdue =
-            self.now - since > Duration::from_secs(61) && held.iter().any(is_from_a_lease);
         require(
-            !is_overdue || self.record.has_had_unseen_edit,
-            "NetworkManager's servers are held for only a minute",
+            !nms_text.contains("nameserver") || self.ours.admin_config == AdminConfig::OptOut,
+            "NetworkManager's present servers come back at once",
+        )?;
+        let (old, since) = self.record.holding_since.take().unzip();
+        let since = since
+            .filter(|_| old == Some(held.clone()))
+            .unwrap_or(self.now);
+        self.record.holding_since = Some((held, since));
+        require(
+            self.now - since <= Duration::from_secs(60),
+            "servers are held for only a minute",
         )
     }
 
@@ -464,7 +454,13 @@ impl History {
             && self
                 .upstream_conf()
                 .is_some_and(|conf| conf.contains("nameserver"));
-        let is_holding = !without_us(&self.ours).held.is_empty() || forwards_to_old_servers;
+        // A hold runs on while a link hides the text that it began with.
+        let is_holding = forwards_to_old_servers
+            || !without_us(&self.ours).held.is_empty()
+            || self
+                .daemon
+                .as_ref()
+                .is_some_and(|daemon| daemon.machine.texts.deadline().is_some());
         // resolved is polled where it can stray, and a file that is still open is read again.
         let has_reason_to_wait = self.has_resolved || self.ours.open_inode.is_some() || is_holding;
         let Some(daemon) = self.daemon.as_mut().filter(|_| !has_reason_to_wait) else {
