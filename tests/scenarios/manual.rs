@@ -1,6 +1,11 @@
-//! The outputs that the manual shows are the real ones.
+//! The outputs that the manual shows are the real ones, and its recipes work.
 
 use resolvkeep_lab::*;
+
+use crate::{
+    installing::{RPM, boot_with_the_rpm_at_hand},
+    units::holds_the_claim,
+};
 
 /// The page's fenced blocks that have this language.
 fn blocks(page: &str, language: &str) -> Vec<String> {
@@ -69,5 +74,60 @@ fn doctor_on_the_original_bug_is_as_shown() {
         let shown = &blocks("docs/troubleshooting.md", "console")[0];
         let real = replay(shown, "sh");
         assert!(without_times(&real) == without_times(shown), "{real}");
+    });
+}
+
+const CONFIG: &str = "/etc/resolvkeep/config.toml";
+
+/// Each block of commands in the manual that writes to the config.
+fn config_recipes() -> Vec<String> {
+    let pages = sh(&format!("cd {}; ls *.md docs/*.md", workspace().display()));
+    let recipes = pages.lines().flat_map(|page| blocks(page, "sh"));
+    let recipes: Vec<_> = recipes
+        .filter(|block| block.contains("> /etc/resolvkeep/"))
+        .collect();
+    assert!(!recipes.is_empty());
+    recipes
+}
+
+/// What a recipe's `echo 'KEY = VALUE'` lines set.
+fn settings_in(recipe: &str) -> Vec<&str> {
+    let echoed = recipe
+        .lines()
+        .filter_map(|line| line.strip_prefix("echo '"));
+    let settings: Vec<_> = echoed.filter_map(|rest| rest.split('\'').next()).collect();
+    assert!(!settings.is_empty(), "{recipe}");
+    settings
+}
+
+#[test]
+fn each_config_recipe_works_on_whatever_config_the_host_has() {
+    systemd_scenario(|host| {
+        let recipes = config_recipes();
+        let of_0_2_0 = file::read(workspace().join("tests/released/0.2.0/config.toml"));
+        let machine = boot_with_the_rpm_at_hand(host);
+        file::put("/root/0.2.0.toml", of_0_2_0);
+        file::put("/root/given.toml", "search = ['given.test']\n");
+        machine.sh(&format!(
+            "{RPM} -i resolvkeep.rpm; cp {CONFIG} packaged.toml; resolvkeep install"
+        ));
+        holds_the_claim(&machine);
+        for start in [
+            format!("cp packaged.toml {CONFIG}"),
+            // An upgrade keeps a config that was edited.
+            format!("sed 's/^#timeout/timeout/; s/^#search/search/' 0.2.0.toml > {CONFIG}"),
+            "rm -r /etc/resolvkeep".into(),
+            "rm -r /etc/resolvkeep; resolvkeep install --config given.toml".into(),
+        ] {
+            for recipe in &recipes {
+                machine.sh(&start);
+                machine.sh(&recipe.repeat(2));
+                let status = machine.sh("cat /run/resolvkeep/status.json");
+                for setting in settings_in(recipe) {
+                    let as_in_json = setting.replace('"', "\\\"");
+                    assert!(status.contains(&as_in_json), "after {start}: {status}");
+                }
+            }
+        }
     });
 }

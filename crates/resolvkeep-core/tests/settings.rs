@@ -87,3 +87,38 @@ fn the_printed_settings_load_again() {
     );
     assert_eq!(settings.route_domains, ["c.test"]);
 }
+
+#[test]
+fn an_appended_line_counts_whatever_stands_above_it() {
+    for above in [
+        "mode = 'follow'\nnode_ip.vip = '::2'\n",
+        "[node_ip]\nvip = [\n  '::2', # ]\n]\n[dispatch]\ntimeout = 1\n",
+        "['node_ip'] # note\r\n",
+        "node_ip = { vip = '::2' }\n",
+    ] {
+        let appended = "mode = 'repair'\nnode_ip.vip = '::3'\ndispatch.timeout = 5\n";
+        let settings = load(format!("{above}{appended}")).unwrap();
+        assert_eq!(settings.to_toml(), load(appended).unwrap().to_toml());
+    }
+}
+
+#[test]
+fn a_table_that_is_not_ours_is_refused() {
+    for (text, error) in [
+        ("[other]\n# note\n", "a.toml:1: unknown key `other`"),
+        (
+            "[other]\n[node_ip]\nvip = []",
+            "a.toml:1: unknown key `other`",
+        ),
+        (
+            "[other]\nmode = 'auto'",
+            "a.toml:2: unknown key `other.mode`",
+        ),
+        ("[[node_ip]]\nvip = []", "a.toml:1: unknown key `node_ip`"),
+        ("[dispatch]\nvip = []", "did you mean `node_ip.vip`?"),
+        ("[node_ip]\nvip = [\n'::1'\n", "unclosed array"),
+    ] {
+        let said = load(text).unwrap_err().to_string();
+        assert!(said.contains(error), "{said}");
+    }
+}

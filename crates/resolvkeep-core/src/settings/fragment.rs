@@ -5,10 +5,13 @@ use std::{ops::Range, path::Path};
 use toml::de::{DeTable, DeValue};
 
 use super::{
-    Assignment, ConfigError, Place, Value,
+    Assignment, ConfigError, Place, Settings, Value,
     limits::{self, LARGEST_FILE, LONGEST_KEY},
+    statement::{Statement, statements},
 };
 use crate::escape::{escape_path, excerpt};
+
+const OUR_TABLES: [&str; 2] = ["node_ip", "dispatch"];
 
 /// A key with its tables' names, and the offset at which it stands.
 struct Entry {
@@ -22,8 +25,10 @@ struct Fault {
     problem: String,
 }
 
-/// Reads one TOML file. `file` is only for messages. [`Settings::merge`](super::Settings::merge)
-/// checks the keys and values.
+/// Reads one TOML file. `file` is only for messages. [`Settings::merge`] checks the keys and values.
+///
+/// A line that is appended to a file must work whatever stands above it. So, unlike in TOML, a key
+/// may come twice, and a key's full name also counts under one of our tables.
 pub fn parse_fragment(file: &Path, bytes: &[u8]) -> Result<Vec<Assignment>, ConfigError> {
     let file = escape_path(file);
     if bytes.len() > LARGEST_FILE {
@@ -54,8 +59,8 @@ pub fn parse_fragment(file: &Path, bytes: &[u8]) -> Result<Vec<Assignment>, Conf
     Ok(assignments)
 }
 
-/// [`parse_fragment`] for a file that may not be valid TOML. Of such a file it takes the lines before
-/// the first table that are valid by themselves.
+/// [`parse_fragment`] for a file that may not be valid TOML. Of such a file it takes the lines
+/// that are valid by themselves.
 pub fn salvage_fragment(file: &Path, bytes: &[u8]) -> Vec<Assignment> {
     const MOST_LINES: usize = 1000;
     parse_fragment(file, bytes).unwrap_or_else(|_| {
@@ -63,7 +68,6 @@ pub fn salvage_fragment(file: &Path, bytes: &[u8]) -> Vec<Assignment> {
             .split_inclusive(|&byte| byte == b'\n')
             .take(MOST_LINES);
         lines
-            .take_while(|line| !line.trim_ascii_start().starts_with(b"["))
             .filter_map(|line| parse_fragment(file, line).ok())
             .flatten()
             .collect()
@@ -83,11 +87,64 @@ fn read_entries(bytes: &[u8]) -> Result<Vec<Entry>, Fault> {
     if let Some((offset, problem)) = limits::first_excess(text) {
         return Err(Fault { offset, problem });
     }
-    let table = DeTable::parse(text).map_err(|error| syntax_fault(text, &error))?;
     let mut entries = Vec::new();
-    flatten("", table.get_ref(), &mut entries)?;
+    let mut table = None;
+    // An unknown table is reported by its first key, if it has one, which makes for a better hint.
+    let mut empty_table = Vec::new();
+    for statement in statements(text) {
+        let (mut found, header) = read_statement(text, &statement)?;
+        if header.is_some() {
+            table = header;
+            entries.append(&mut empty_table);
+            let is_array = |entry: &Entry| matches!(entry.value, Value::List(_));
+            if found.iter().any(is_array) {
+                entries.append(&mut found);
+            }
+            empty_table = found;
+            continue;
+        }
+        if let Some(table) = table.as_deref().filter(|_| !found.is_empty()) {
+            empty_table.clear();
+            for entry in &mut found {
+                entry.key = full_name(table, &entry.key);
+            }
+        }
+        entries.append(&mut found);
+    }
+    entries.append(&mut empty_table);
     entries.sort_by_key(|entry| entry.offset);
     Ok(entries)
+}
+
+/// Its keys, without the name of the table above. For a header, also the name of its table.
+fn read_statement(
+    text: &str,
+    statement: &Statement,
+) -> Result<(Vec<Entry>, Option<String>), Fault> {
+    let in_the_file = |fault: Fault| Fault {
+        offset: statement.span.start + fault.offset,
+        ..fault
+    };
+    let text = text.get(statement.span.clone()).unwrap_or_default();
+    let parsed = DeTable::parse(text).map_err(|error| in_the_file(syntax_fault(text, &error)))?;
+    let mut entries = Vec::new();
+    flatten("", parsed.get_ref(), &mut entries).map_err(in_the_file)?;
+    for entry in &mut entries {
+        entry.offset += statement.span.start;
+    }
+    let header = statement.is_header.then(|| match entries.first() {
+        Some(not_our_table) => not_our_table.key.clone(),
+        None => parsed.get_ref().keys().map(ToString::to_string).collect(),
+    });
+    Ok((entries, header))
+}
+
+fn full_name(table: &str, key: &str) -> String {
+    if OUR_TABLES.contains(&table) && Settings::key_names().any(|name| name == key) {
+        key.into()
+    } else {
+        format!("{table}.{key}")
+    }
 }
 
 /// Only a key is quoted. A file given by mistake may hold the cluster's secrets.
@@ -136,7 +193,7 @@ fn flatten(prefix: &str, table: &DeTable, entries: &mut Vec<Entry>) -> Result<()
             let problem = format!("the key `{start}` is over {LONGEST_KEY} bytes long");
             return Err(Fault { offset, problem });
         }
-        let is_our_table = matches!(name.as_str(), "node_ip" | "dispatch");
+        let is_our_table = OUR_TABLES.contains(&name.as_str());
         match value.get_ref() {
             DeValue::Table(inner) if is_our_table || !inner.is_empty() => {
                 flatten(&format!("{name}."), inner, entries)?;

@@ -3,6 +3,7 @@
 mod fragment;
 mod keys;
 mod limits;
+mod statement;
 mod value;
 
 use std::{

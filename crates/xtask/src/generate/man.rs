@@ -61,8 +61,6 @@ pub fn config_page() -> anyhow::Result<String> {
         } else if let Some(key) = line.strip_prefix('#') {
             keys += &format!(".TP\n\\fB{key}\\fR\n{comment}");
             comment.clear();
-        } else if !line.is_empty() {
-            keys += &format!(".SS {line}\n");
         }
     }
     Ok(include_str!("resolvkeep.5.in")
