@@ -151,3 +151,54 @@ fn uninstall_names_the_configs_that_still_use_our_files() {
             .exits(0, "warning: still-in-use: /etc/dnsmasq.d/forward.conf:2");
     });
 }
+
+#[test]
+fn what_the_admin_said_last_counts() {
+    systemd_scenario(|host| {
+        let machine = boot_with_a_hand_kept_file(host, "nameserver 192.0.2.7\n");
+        let pin_after = |commands: &str| {
+            machine.sh(commands);
+            file::servers().remove(0)
+        };
+        let by_hand =
+            |pin| format!("echo \"nameservers = '{pin}'\" >> {CONFIG}; resolvkeep reload");
+        assert_eq!(pin_after("./resolvkeep install --nameserver ::1"), "::1");
+        assert_eq!(pin_after(&by_hand("127.0.0.2")), "127.0.0.2");
+        assert!(!changes(&machine, "resolvkeep install"));
+        assert_eq!(pin_after("resolvkeep install --nameserver ::1"), "::1");
+        assert!(!changes(&machine, "resolvkeep install --nameserver ::1"));
+        assert!(file::read(CONFIG).contains("nameservers = '127.0.0.2'"));
+        assert_eq!(pin_after(&by_hand("127.0.0.2")), "127.0.0.2");
+
+        // Such a file is some other tool's, which would only write it again.
+        file::put("/etc/resolvkeep/config.d/60.toml", "nameservers = '::1'");
+        machine
+            .run("resolvkeep install --nameserver 127.0.0.3")
+            .exits(78, "60.toml:1: nameservers: this would override");
+    });
+}
+
+#[test]
+fn a_key_that_is_dropped_from_the_given_config_goes() {
+    scenario(|_| {
+        file::put(format!("/run/image{SCRIPT_PATH}"), SCRIPT);
+        let saved_after = |config: &str, flags: &str| {
+            file::put("/run/given.toml", config);
+            sh(&format!(
+                "resolvkeep install --root /run/image --config /run/given.toml {flags}"
+            ));
+            sh("sed '1d; s/ #.*//' /run/image/etc/resolvkeep/config.d/50-install.toml")
+        };
+        saved_after(
+            "nameservers = '::1'\nmode = 'repair'\nsearch = 'a.test'",
+            "",
+        );
+        // The retired script's mode is due again.
+        assert_eq!(saved_after("", ""), "mode = \"follow\"");
+        saved_after("search = 'a.test'", "--nameserver ::1");
+        assert_eq!(
+            saved_after("", ""),
+            "nameservers = [\"::1\"]\nmode = \"follow\""
+        );
+    });
+}

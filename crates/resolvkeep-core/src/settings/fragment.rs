@@ -11,6 +11,7 @@ use super::{
 };
 use crate::escape::{escape_path, excerpt};
 
+const BOM: &[u8] = b"\xef\xbb\xbf";
 const OUR_TABLES: [&str; 2] = ["node_ip", "dispatch"];
 
 /// A key with its tables' names, and the offset at which it stands.
@@ -38,7 +39,7 @@ pub fn parse_fragment(file: &Path, bytes: &[u8]) -> Result<Vec<Assignment>, Conf
             problem,
         });
     }
-    let bytes = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes);
+    let bytes = bytes.strip_prefix(BOM).unwrap_or(bytes);
     let place = |line: usize| Place(format!("{file}:{line}"));
     let entries = read_entries(bytes).map_err(|Fault { offset, problem }| ConfigError {
         place: place(1 + line_feeds(bytes, 0..offset)),
@@ -72,6 +73,32 @@ pub fn salvage_fragment(file: &Path, bytes: &[u8]) -> Vec<Assignment> {
             .flatten()
             .collect()
     })
+}
+
+/// The file with `# ` and `note` before each line that sets one of these keys. `None` if it is not
+/// valid, if there is no such line, or if one sets another key too.
+pub fn comment_out(bytes: &[u8], keys: &[&str], note: &str) -> Option<Vec<u8>> {
+    let body = bytes.strip_prefix(BOM).unwrap_or(bytes);
+    let entries = read_entries(body).ok()?;
+    let text = str::from_utf8(body).ok()?;
+    let mut edited = bytes.strip_suffix(body)?.to_vec();
+    for Statement { span, .. } in statements(text) {
+        let (going, staying): (Vec<_>, Vec<_>) = entries
+            .iter()
+            .filter(|entry| span.contains(&entry.offset))
+            .partition(|entry| keys.contains(&entry.key.as_str()));
+        if !going.is_empty() && !staying.is_empty() {
+            return None;
+        }
+        for line in text.get(span)?.split_inclusive('\n') {
+            let has_a_setting = !line.trim().is_empty() && !line.trim_start().starts_with('#');
+            if !going.is_empty() && has_a_setting {
+                edited.extend(format!("# {note}").bytes());
+            }
+            edited.extend(line.bytes());
+        }
+    }
+    (edited != bytes).then_some(edited)
 }
 
 /// In the order of the file.

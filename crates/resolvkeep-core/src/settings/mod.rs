@@ -14,7 +14,7 @@ use std::{
     time::Duration,
 };
 
-pub use fragment::{parse_fragment, salvage_fragment};
+pub use fragment::{comment_out, parse_fragment, salvage_fragment};
 use ipnet::IpNet;
 pub use limits::LONGEST_LIST;
 pub use value::{Value, parse_address, parse_domain, parse_duration, parse_network};
@@ -206,6 +206,14 @@ impl Settings {
     /// Returns true if no file and no flag has set this key.
     pub fn is_default(&self, key: &str) -> bool {
         !self.places.contains_key(key)
+    }
+
+    /// The keys that both set, to different values, each with where `self` has it from.
+    pub fn conflicts_with(&self, other: &Self) -> impl Iterator<Item = (&'static str, &Place)> {
+        keys::KEYS.iter().filter_map(|key| {
+            let differs = !other.is_default(key.name) && (key.get)(self) != (key.get)(other);
+            Some((key.name, self.places.get(key.name).filter(|_| differs)?))
+        })
     }
 
     /// Returns true if the file to keep is [`SYSTEM_RESOLV_CONF`].

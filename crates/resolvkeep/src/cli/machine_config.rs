@@ -40,7 +40,7 @@ pub fn machine_config(sources: &Sources, args: &Args) -> anyhow::Result<()> {
     };
     let of_the_cluster = read().with_context(|| path.display().to_string())?;
     // Only what was given counts: this machine's own config is not the nodes'.
-    let settings = Settings::merge(of_the_cluster.into_iter().chain(sources.given()?))?;
+    let settings = Settings::merge(of_the_cluster.into_iter().chain(sources.given()?.all()))?;
     ensure!(
         !settings.rules(None).pins.iter().any(IpAddr::is_loopback),
         "nameservers: pods inherit a node's file, and could not use a loopback address"

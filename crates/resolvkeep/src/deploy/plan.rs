@@ -90,7 +90,8 @@ pub struct Host {
 
 pub struct Wanted {
     pub binary: Vec<u8>,
-    pub fragment: Option<String>,
+    /// The steps on config files.
+    pub config: Vec<Step>,
     pub dispatch: Dispatch,
 }
 
@@ -120,10 +121,7 @@ pub fn install(host: &Host, wanted: Wanted, is_needed: impl Fn(&Step) -> bool) -
             .chain(with_dispatch.then_some(DISPATCH))
     };
 
-    let mut steps = Vec::new();
-    if let Some(text) = wanted.fragment {
-        steps.push(write(fragment::PATH, text.into(), 0o644));
-    }
+    let mut steps = wanted.config;
     if host.is_packaged {
         steps.extend(local_copies().map(Step::Remove));
     } else {
@@ -285,7 +283,7 @@ mod tests {
     fn wanted() -> Wanted {
         Wanted {
             binary: b"binary".to_vec(),
-            fragment: None,
+            config: Vec::new(),
             dispatch: Dispatch::AsItIs,
         }
     }

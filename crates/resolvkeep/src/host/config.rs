@@ -17,6 +17,7 @@ use super::{
     state::{STATE_DIRECTORY, State},
     trust,
 };
+use crate::deploy::fragment::{self, Given};
 
 pub const MAIN_FILE: &str = "/etc/resolvkeep/config.toml";
 pub const FRAGMENTS: &str = "/etc/resolvkeep/config.d";
@@ -45,9 +46,9 @@ impl Sources {
     pub fn load(&self) -> Result<Settings, ConfigError> {
         let assignments = match self.file {
             Some(_) => Vec::new(),
-            None => read_usual_files(&self.root)?,
+            None => read_files(&self.root, usual_files(&self.root)?)?,
         };
-        let mut settings = Settings::merge(assignments.into_iter().chain(self.given()?))?;
+        let mut settings = Settings::merge(assignments.into_iter().chain(self.given()?.all()))?;
         settle_on_one_name(&mut settings);
         Ok(settings)
     }
@@ -77,13 +78,15 @@ impl Sources {
     }
 
     /// What the command line sets, by `--config` and by flags.
-    pub fn given(&self) -> Result<Vec<Assignment>, ConfigError> {
-        let Some(path) = &self.file else {
-            return Ok(self.flags.clone());
+    pub fn given(&self) -> Result<Given, ConfigError> {
+        let read = |path: &Path| {
+            let bytes = input::read_config(path, file::LARGEST, Pipes::Allowed);
+            parse_fragment(path, &bytes.map_err(|error| unreadable(path, &error))?)
         };
-        let bytes = input::read_config(path, file::LARGEST, Pipes::Allowed);
-        let from_file = parse_fragment(path, &bytes.map_err(|error| unreadable(path, &error))?)?;
-        Ok([from_file, self.flags.clone()].concat())
+        Ok(Given {
+            from_file: self.file.as_deref().map(read).transpose()?,
+            flags: self.flags.clone(),
+        })
     }
 
     /// Where to look for a daemon's status. The unit's daemon has one there, whatever it keeps.
@@ -98,10 +101,17 @@ impl Sources {
     }
 }
 
-fn read_usual_files(root: &Root) -> Result<Vec<Assignment>, ConfigError> {
+/// What is read after the main file.
+pub fn read_admins_fragments(root: &Root) -> Result<Vec<Assignment>, ConfigError> {
+    let mut paths = usual_files(root)?;
+    paths.retain(|path| path != MAIN_FILE && !is_as_install_wrote_it(root, path));
+    read_files(root, paths)
+}
+
+fn read_files(root: &Root, paths: Vec<PathBuf>) -> Result<Vec<Assignment>, ConfigError> {
     let mut assignments = Vec::new();
     let mut total = 0;
-    for path in usual_files(root)? {
+    for path in paths {
         let bytes = read_usual_file(root, &path).map_err(|error| unreadable(&path, &error))?;
         total += bytes.len();
         if total > LARGEST_TOTAL {
@@ -193,10 +203,16 @@ fn usual_files(root: &Root) -> Result<Vec<PathBuf>, ConfigError> {
         .has(MAIN_FILE)
         .map_err(|error| unreadable(Path::new(MAIN_FILE), &error))?;
     let main = has_main.then(|| MAIN_FILE.into());
-    let fragments = fragments
+    let (installs, admins): (Vec<_>, Vec<_>) = fragments
         .iter()
-        .filter_map(|path| Some(directory.join(path.file_name()?)));
-    Ok(main.into_iter().chain(fragments).collect())
+        .filter_map(|path| Some(directory.join(path.file_name()?)))
+        .partition(|path| is_as_install_wrote_it(root, path));
+    Ok(installs.into_iter().chain(main).chain(admins).collect())
+}
+
+fn is_as_install_wrote_it(root: &Root, path: &Path) -> bool {
+    path == fragment::PATH
+        && read_usual_file(root, path).is_ok_and(|bytes| fragment::is_unedited(&bytes))
 }
 
 fn salvage_usual_files(root: &Root) -> Vec<Assignment> {

@@ -6,7 +6,7 @@ mod review;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
-use resolvkeep_core::settings::{Assignment, Settings, parse_fragment};
+use resolvkeep_core::settings::{Settings, parse_fragment};
 use resolvkeep_openshift::{
     OLD_SCRIPT,
     ignition::{self, Config, Contents, Inventory, Spec},
@@ -16,7 +16,11 @@ use review::Input;
 
 use super::{flags::read_input, print};
 use crate::{
-    deploy::{LOCAL_BINARY, fragment, rescue, unit},
+    deploy::{
+        LOCAL_BINARY,
+        fragment::{self, Given},
+        rescue, unit,
+    },
     host::{
         config::{self, Sources},
         output,
@@ -63,14 +67,15 @@ pub fn ignition(sources: &Sources, args: &Args) -> anyhow::Result<()> {
     }
     // Only what was given counts: this machine's own config is not the node's.
     let mut given = sources.given()?;
+    let mut settings = save_settings(&mut config, &given)?;
     if !args.no_pin {
-        given.splice(..0, replace_script(&mut config, &input)?);
-    }
-    if let Some(text) = fragment::text(config.file(fragment::PATH)?.as_deref(), given)? {
-        config.put_file(fragment::PATH, 0o644, &Contents::Plain(text.as_bytes()));
-    }
-    let settings = nodes_settings(&config)?;
-    if !args.no_pin {
+        config.remove_file(OLD_SCRIPT);
+        let follows =
+            matches!(&input.script, Ok(Some(script)) if script_follows_networkmanager(script));
+        if follows && settings.is_default("mode") {
+            given.flags.push(fragment::follow_mode());
+            settings = save_settings(&mut config, &given)?;
+        }
         add_units(&mut config, args);
         if settings.is_system_file() {
             rescue::add(&mut config, &settings, input.domain());
@@ -101,21 +106,24 @@ fn read_config(path: &Path) -> anyhow::Result<Config> {
     Ok(Config::parse(&read_input(path, ignition::LARGEST)?)?)
 }
 
-/// Drops the old script, and gives the setting that stands in for it.
-fn replace_script(config: &mut Config, input: &Input) -> anyhow::Result<Option<Assignment>> {
-    config.remove_file(OLD_SCRIPT);
-    let follows =
-        matches!(&input.script, Ok(Some(script)) if script_follows_networkmanager(script));
-    Ok((follows && nodes_settings(config)?.is_default("mode")).then(fragment::follow_mode))
-}
-
-fn nodes_settings(config: &Config) -> anyhow::Result<Settings> {
+/// Returns the settings that the node then has.
+fn save_settings(config: &mut Config, given: &Given) -> anyhow::Result<Settings> {
+    match fragment::text(config.file(fragment::PATH)?.as_deref(), given)? {
+        Some(text) => config.put_file(fragment::PATH, 0o644, &Contents::Plain(text.as_bytes())),
+        None => config.remove_file(fragment::PATH),
+    }
+    let main_file = config.file(config::MAIN_FILE)?.unwrap_or_default();
+    if let Some(edited) = fragment::make_way_in(&main_file, given) {
+        config.change_file(config::MAIN_FILE, &edited);
+    }
     let mut assignments = Vec::new();
-    for path in [config::MAIN_FILE, fragment::PATH] {
+    for path in [fragment::PATH, config::MAIN_FILE] {
         let text = config.file(path)?.unwrap_or_default();
         assignments.extend(parse_fragment(Path::new(path), &text)?);
     }
-    Ok(Settings::merge(assignments)?)
+    let settings = Settings::merge(assignments)?;
+    fragment::ensure_given_counts(given, &settings)?;
+    Ok(settings)
 }
 
 fn add_units(config: &mut Config, args: &Args) {

@@ -1,5 +1,6 @@
 //! `install` and `uninstall`: look at the host, make a plan, and carry it out.
 
+mod settings;
 mod steps;
 mod verify;
 
@@ -7,9 +8,7 @@ use std::{fs, path::PathBuf};
 
 use anyhow::{Context, ensure};
 use resolvkeep_core::finding::Finding;
-use resolvkeep_openshift::{
-    NODE_SCRIPT, OLD_SCRIPT, SINGLE_NODE_SCRIPT, script_follows_networkmanager,
-};
+use resolvkeep_openshift::{NODE_SCRIPT, OLD_SCRIPT, SINGLE_NODE_SCRIPT};
 use steps::{is_needed, take};
 
 use super::{flags::Format, print, print_json};
@@ -58,15 +57,11 @@ pub fn install(sources: &Sources, install_args: &InstallArgs) -> anyhow::Result<
         _ => Dispatch::AsItIs,
     };
     let (root, host) = look(args)?;
-    let mut given = sources.given()?;
-    // A config that would stop the daemon is found before anything has changed.
-    let settings = Sources {
-        file: None,
-        flags: given.clone(),
-        root: root.clone(),
-        state_dir: None,
+    let given = sources.given()?;
+    if host.active.is_some() {
+        settings::check_the_units_flags(&given)?;
     }
-    .load()?;
+    let (config, settings) = settings::save(&root, given)?;
     // Our preset and links would outlast the MachineConfig, and start a daemon with no config.
     ensure!(
         !root.has(cluster_node::prependers_drop_in())?,
@@ -75,29 +70,10 @@ pub fn install(sources: &Sources, install_args: &InstallArgs) -> anyhow::Result<
     if settings.is_default("nameservers") && settings.is_system_file() {
         refuse_a_cluster_node(&root)?;
     }
-    let existing = file::read(&root.follow(fragment::PATH)?).ok();
-    let is_edited = existing
-        .as_deref()
-        .is_some_and(|bytes| !fragment::is_unedited(bytes));
-    let script = file::read(&root.follow(OLD_SCRIPT)?).unwrap_or_default();
-    if script_follows_networkmanager(&script) && settings.is_default("mode") {
-        given.push(fragment::follow_mode());
-    }
-    let keys: Vec<_> = given
-        .iter()
-        .map(|assignment| assignment.key.as_str())
-        .collect();
-    let keys = keys.join(" and ");
-    let fragment = fragment::text(existing.as_deref(), given)?;
-    ensure!(
-        !is_edited || fragment == fragment::text(existing.as_deref(), Vec::new())?,
-        "{} has been edited, so we leave it alone: set {keys} there yourself",
-        fragment::PATH
-    );
     let binary = fs::read(process::OWN_BINARY).context("cannot read our own binary")?;
     let wanted = Wanted {
         binary,
-        fragment: fragment.filter(|_| !is_edited),
+        config,
         dispatch,
     };
     let steps = plan::install(&host, wanted, |step| is_needed(&root, step));
