@@ -81,7 +81,8 @@ cargo test --frozen --target-dir target %{?_smp_mflags}
 
 %post
 # A hand install's binary and units would stay in front of the package's.
-if grep -qs '^ExecStart=/usr/local/bin/resolvkeep' /etc/systemd/system/resolvkeep.service; then
+if grep -qs '^ExecStart=/usr/local/bin/resolvkeep' \
+    /etc/systemd/system/resolvkeep.service /usr/local/lib/systemd/system/resolvkeep.service; then
     enabled=
     for link in /etc/systemd/system/*/resolvkeep.service; do
         if [ -L "$link" ]; then enabled=yes; fi

@@ -163,7 +163,7 @@ fn a_file_that_networkmanager_will_write_is_not_linked() {
 fn the_shell_in_the_units_passes_shellcheck() {
     systemd_scenario(|host| {
         let machine = boot_with_resolvkeep(host, "");
-        let units = machine.sh("cat /etc/systemd/system/resolvkeep*.service");
+        let units = machine.sh("cat /usr/local/lib/systemd/system/resolvkeep*.service");
         let units = units.replace("\\\n", " ");
         let scripts: Vec<_> = units
             .lines()

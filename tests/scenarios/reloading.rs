@@ -70,7 +70,7 @@ fn systemctl_reload_fails_on_a_typo_and_the_daemon_goes_on() {
 #[test]
 fn the_unit_reloads_a_daemon_that_an_admin_gave_flags() {
     systemd_scenario(|host| {
-        let flags = "sed -i 's,keep-on-exit,& --state-dir /run/mine,' etc/systemd/system/resolvkeep.service";
+        let flags = "sed -i 's,keep-on-exit,& --state-dir /run/mine,' usr/local/lib/systemd/system/resolvkeep.service";
         let machine = boot_with_resolvkeep(host, flags);
         file::put(CONFIG, "typo");
         machine.run("systemctl reload resolvkeep").exits(1, "");

@@ -3,13 +3,10 @@
 use resolvkeep_lab::{machine::ROOT, *};
 
 use crate::units::{
-    KEEP_NM_OFF, boot_with_resolvkeep, holds_the_claim, networkmanager_has_the_file,
+    KEEP_NM_OFF, boot_with_resolvkeep, comes_back_after, holds_the_claim,
+    networkmanager_has_the_file,
 };
 
-/// systemd cannot mask a unit whose file is in /etc, so they go where a package has them.
-const AS_PACKAGED: &str = "mv etc/systemd/system/resolvkeep*.service lib/systemd/system
-     rm etc/systemd/system/*.wants/resolvkeep*
-     chroot . systemctl -q enable resolvkeep resolvkeep-wait";
 /// Depends on us as the manual says.
 const NEEDS_THE_PIN: &str = r"
      printf '[Unit]\nWants=resolvkeep-wait.service\nAfter=resolvkeep-wait.service\n[Service]\nType=oneshot\nRemainAfterExit=yes\nExecStart=/bin/true\n' > etc/systemd/system/user.service
@@ -32,7 +29,7 @@ fn stays_off_at_the_next_boot(machine: &mut Machine) {
 #[test]
 fn a_mask_gives_the_file_back_and_holds_up_no_boot() {
     systemd_scenario(|host| {
-        let mut machine = boot_with_resolvkeep(host, &format!("{AS_PACKAGED}{NEEDS_THE_PIN}"));
+        let mut machine = boot_with_resolvkeep(host, &format!("true{NEEDS_THE_PIN}"));
         holds_the_claim(&machine);
         machine.sh("systemctl mask --now resolvkeep");
         machine.journal_says("", "released /etc/resolv.conf");
@@ -46,11 +43,64 @@ fn a_mask_gives_the_file_back_and_holds_up_no_boot() {
 }
 
 #[test]
+fn units_that_an_earlier_release_put_in_etc_move_out_of_a_masks_way() {
+    systemd_scenario(|host| {
+        let as_0_2_0_left_them = "mv usr/local/lib/systemd/system/resolvkeep* etc/systemd/system
+            rm -r usr/local/lib/systemd etc/systemd/system/*.wants/resolvkeep*
+            chroot . systemctl -q enable resolvkeep resolvkeep-unbound.path";
+        let machine = boot_with_resolvkeep(host, as_0_2_0_left_them);
+        holds_the_claim(&machine);
+        let reader = Reader::start();
+        comes_back_after(&machine, "./resolvkeep install");
+        reader.never_failed();
+        let files_and_dead_links =
+            "find /etc/systemd/system -name 'resolvkeep*' \\( -type f -o -xtype l \\)";
+        assert_eq!(machine.sh(files_and_dead_links), "");
+
+        machine.sh("systemctl mask --now resolvkeep");
+        networkmanager_has_the_file();
+        machine.sh("resolvkeep uninstall");
+        assert_eq!(
+            machine.sh("find /etc /usr -name '*resolvkeep*' -printf '%p %l'"),
+            "/etc/systemd/system/resolvkeep.service /dev/null"
+        );
+    });
+}
+
+#[test]
+fn units_go_to_etc_only_where_usr_local_is_mounted_too_late() {
+    scenario(|_| {
+        let (etc, usr_local) = ("etc/systemd/system", "usr/local/lib/systemd/system");
+        let fstab = |line| format!("echo '{line} ext4 defaults' > etc/fstab");
+        let layouts = [
+            ("ln -s ../var/usrlocal usr/local".into(), etc),
+            (
+                "mkdir usr/local; mount -t tmpfs tmpfs usr/local".into(),
+                etc,
+            ),
+            (fstab("/dev/b /usr/local/"), etc),
+            (fstab("/dev/b /opt") + "; ln -s /opt usr/local", etc),
+            (fstab("#/dev/b /usr/local"), usr_local),
+            (fstab("/dev/b /usr"), usr_local),
+            ("ln -s ../opt usr/local".into(), usr_local),
+        ];
+        for (number, (layout, directory)) in layouts.iter().enumerate() {
+            sh(&format!(
+                "mkdir {number}; cd {number}; mkdir etc usr opt; {layout}
+                 resolvkeep install --root .; test -f {directory}/resolvkeep.service
+                 resolvkeep uninstall --root ."
+            ));
+            assert_eq!(sh(&format!("find {number} -name '*resolvkeep*'")), "");
+        }
+    });
+}
+
+#[test]
 fn a_stop_after_the_unit_is_deleted_gives_the_file_back() {
     systemd_scenario(|host| {
         let machine = boot_with_resolvkeep(host, "");
         holds_the_claim(&machine);
-        machine.sh("rm /etc/systemd/system/resolvkeep*.service; systemctl daemon-reload; systemctl stop resolvkeep");
+        machine.sh("rm /usr/local/lib/systemd/system/resolvkeep*.service; systemctl daemon-reload; systemctl stop resolvkeep");
         networkmanager_has_the_file();
     });
 }

@@ -21,7 +21,7 @@ const MOST_NAMESERVERS: i64 = 3;
 
 /// Where a node of OpenShift 4.12 or later has the stock prepender.
 pub fn prependers_unit() -> String {
-    format!("{}/{NODE_PREPENDER}", unit::LOCAL_DIRECTORY)
+    format!("{}/{NODE_PREPENDER}", unit::ETC_DIRECTORY)
 }
 
 /// The drop-in that has the stock prepender stand down.

@@ -6,10 +6,7 @@ use resolvkeep_openshift::OLD_SCRIPT;
 
 use super::{
     LOCAL_BINARY, MAN_PAGES, fragment,
-    unit::{
-        self, DAEMON, DISPATCH, FALLBACK, LOCAL_DIRECTORY, PACKAGED_DIRECTORY, UNBOUND_PATH, Unit,
-        WAIT,
-    },
+    unit::{self, DAEMON, DISPATCH, FALLBACK, HAND_INSTALL_DIRECTORIES, UNBOUND_PATH, Unit, WAIT},
 };
 
 /// Outside NetworkManager's directories, where nothing runs it.
@@ -80,7 +77,9 @@ pub struct Host {
     pub outdated: Vec<Unit>,
     /// The running daemon has other settings than the config now gives.
     pub config_has_changed: bool,
-    pub dispatch_is_enabled: bool,
+    /// Where the units belong: the RPM's place, or one for a hand install.
+    pub unit_directory: &'static str,
+    pub enabled: Vec<Unit>,
     /// The admin has masked the old script with an empty file or a link to `/dev/null`.
     pub script_is_masked: bool,
     pub has_script: bool,
@@ -111,7 +110,7 @@ pub fn install(host: &Host, wanted: Wanted, is_needed: impl Fn(&Step) -> bool) -
         mode,
     };
     let with_dispatch = match wanted.dispatch {
-        Dispatch::AsItIs => host.dispatch_is_enabled,
+        Dispatch::AsItIs => host.enabled.contains(&DISPATCH),
         Dispatch::On => true,
         Dispatch::Off => false,
     };
@@ -123,33 +122,37 @@ pub fn install(host: &Host, wanted: Wanted, is_needed: impl Fn(&Step) -> bool) -
 
     let mut steps = wanted.config;
     if host.is_packaged {
-        steps.extend(local_copies().map(Step::Remove));
+        steps.push(Step::Remove(LOCAL_BINARY.into()));
     } else {
         steps.push(write(LOCAL_BINARY, wanted.binary, 0o755));
         let write_unit = |unit: Unit| {
             write(
-                &unit.path_in(LOCAL_DIRECTORY),
+                &unit.path_in(host.unit_directory),
                 unit.for_local_binary().into(),
                 0o644,
             )
         };
         steps.extend(unit::INSTALLED.map(write_unit));
     }
+    for directory in HAND_INSTALL_DIRECTORIES {
+        if directory != host.unit_directory {
+            steps.extend(units_in(directory).map(Step::Remove));
+        }
+    }
     steps.retain(&is_needed);
     let needs_restart = !steps.is_empty() || host.config_has_changed;
-    let directory = if host.is_packaged {
-        PACKAGED_DIRECTORY
-    } else {
-        LOCAL_DIRECTORY
-    };
     let links = |unit: Unit| {
         unit.links().map(move |path| Step::Link {
             path,
-            target: unit.path_in(directory),
+            target: unit.path_in(host.unit_directory),
         })
     };
     // None of these calls for a restart.
     let mut others: Vec<_> = enabled().flat_map(links).collect();
+    // The admin's own links must follow a unit that has moved.
+    if host.enabled.contains(&UNBOUND_PATH) {
+        others.extend(links(UNBOUND_PATH));
+    }
     if wanted.dispatch == Dispatch::Off {
         others.extend(DISPATCH.links().map(Step::Remove));
     }
@@ -226,7 +229,8 @@ pub fn uninstall(
         .chain(fragment_is_ours.then(|| fragment::PATH.into()))
         .chain([unit::PRESET.into()])
         .chain(MAN_PAGES.map(|(path, _)| path.into()))
-        .chain(local_copies());
+        .chain(HAND_INSTALL_DIRECTORIES.into_iter().flat_map(units_in))
+        .chain([LOCAL_BINARY.into()]);
     let removals: Vec<_> = files.map(Step::Remove).filter(is_needed).collect();
     let Some(active) = &host.active else {
         return [steps, removals].concat();
@@ -250,16 +254,16 @@ pub fn uninstall(
     steps
 }
 
-fn local_copies() -> impl Iterator<Item = String> {
+fn units_in(directory: &str) -> impl Iterator<Item = String> {
     unit::INSTALLED
         .into_iter()
-        .map(|unit| unit.path_in(LOCAL_DIRECTORY))
-        .chain([LOCAL_BINARY.into()])
+        .map(|unit| unit.path_in(directory))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::deploy::unit::{PACKAGED_DIRECTORY, USR_LOCAL_DIRECTORY};
 
     const RETIRE: Step = Step::Move {
         from: OLD_SCRIPT,
@@ -272,7 +276,8 @@ mod tests {
             active: Some(active.to_vec()),
             outdated: Vec::new(),
             config_has_changed: false,
-            dispatch_is_enabled: false,
+            unit_directory: USR_LOCAL_DIRECTORY,
+            enabled: Vec::new(),
             script_is_masked: false,
             has_script: false,
             has_retired_script: false,
@@ -335,7 +340,7 @@ mod tests {
     #[test]
     fn an_enabled_dispatcher_stays_enabled() {
         let host = Host {
-            dispatch_is_enabled: true,
+            enabled: vec![DISPATCH],
             ..host(&[DAEMON, WAIT])
         };
         let expected = ["daemon-reload", "start resolvkeep-dispatch.service"];
@@ -346,6 +351,7 @@ mod tests {
     fn a_package_replaces_the_local_copies_and_an_image_starts_nothing() {
         let image = Host {
             is_packaged: true,
+            unit_directory: PACKAGED_DIRECTORY,
             active: None,
             ..host(&[])
         };

@@ -2,7 +2,11 @@
 
 use super::{LOCAL_BINARY, PACKAGED_BINARY};
 
-pub const LOCAL_DIRECTORY: &str = "/etc/systemd/system";
+/// Links that enable a unit go here, and so do masks.
+pub const ETC_DIRECTORY: &str = "/etc/systemd/system";
+pub const USR_LOCAL_DIRECTORY: &str = "/usr/local/lib/systemd/system";
+/// A hand install has its units in one of these. Up to release 0.2.0, that was always the first.
+pub const HAND_INSTALL_DIRECTORIES: [&str; 2] = [ETC_DIRECTORY, USR_LOCAL_DIRECTORY];
 pub const PACKAGED_DIRECTORY: &str = "/usr/lib/systemd/system";
 /// The first preset that names a unit wins, and distributions number theirs from 90.
 pub const PRESET: &str = "/etc/systemd/system-preset/50-resolvkeep.preset";
@@ -62,7 +66,7 @@ impl Unit {
             .text
             .lines()
             .filter_map(|line| line.strip_prefix("WantedBy="));
-        let link = move |target| format!("{LOCAL_DIRECTORY}/{target}.wants/{}", self.name);
+        let link = move |target| format!("{ETC_DIRECTORY}/{target}.wants/{}", self.name);
         wanted_by.flat_map(str::split_whitespace).map(link)
     }
 

@@ -48,6 +48,13 @@ impl Root {
         Ok(self.path().join(inside))
     }
 
+    /// Where `path` leads, seen from inside. It need not exist.
+    pub fn resolve(&self, path: &Path) -> io::Result<PathBuf> {
+        let mut inside = PathBuf::new();
+        self.walk(&mut inside, path, &mut 0)?;
+        Ok(Path::new("/").join(inside))
+    }
+
     pub fn has(&self, path: impl AsRef<Path>) -> io::Result<bool> {
         Ok(self.locate(path)?.symlink_metadata().is_ok())
     }

@@ -1,5 +1,6 @@
 //! `install` and `uninstall`: look at the host, make a plan, and carry it out.
 
+mod place;
 mod settings;
 mod steps;
 mod verify;
@@ -156,10 +157,19 @@ fn look(args: &Args) -> anyhow::Result<(Root, Host)> {
     };
     let is_outdated =
         |unit: &unit::Unit| active.is_some() && systemd::runs_other_than(unit.name, binary);
-    let mut dispatch_is_enabled = false;
-    for link in unit::DISPATCH.links() {
-        dispatch_is_enabled |= root.has(link)?;
+    let mut enabled = Vec::new();
+    for unit in unit::INSTALLED {
+        for link in unit.links() {
+            if root.has(link)? && !enabled.contains(&unit) {
+                enabled.push(unit);
+            }
+        }
     }
+    let unit_directory = if is_packaged {
+        unit::PACKAGED_DIRECTORY
+    } else {
+        place::for_units(&root)?
+    };
     let host = Host {
         is_packaged,
         outdated: [unit::DAEMON, unit::DISPATCH]
@@ -171,7 +181,8 @@ fn look(args: &Args) -> anyhow::Result<(Root, Host)> {
             .is_empty(),
         config_has_changed: active.is_some() && verify::config_has_changed(),
         active,
-        dispatch_is_enabled,
+        unit_directory,
+        enabled,
         has_script: root.has(OLD_SCRIPT)?,
         has_retired_script: root.has(plan::RETIRED_SCRIPT)?,
         has_state: root.has(STATE_DIRECTORY)?,

@@ -21,8 +21,10 @@ pub fn is_needed(root: &Root, step: &Step) -> bool {
 }
 
 fn would_change(root: &Root, step: &Step) -> io::Result<bool> {
-    let is_unit =
-        |path: &str| std::path::Path::new(path).parent() == Some(unit::LOCAL_DIRECTORY.as_ref());
+    let is_unit = |path: &str| {
+        let directory = path.rsplit_once('/').map_or("", |(directory, _)| directory);
+        unit::HAND_INSTALL_DIRECTORIES.contains(&directory)
+    };
     Ok(match step {
         // A mask is the admin's, and so is a unit that we did not write.
         Step::Write { path, .. } if is_unit(path) && root.locate(path)?.is_symlink() => false,
@@ -78,6 +80,7 @@ fn remove_our_empty_directories(path: &str, root: &Root) -> io::Result<()> {
     for directory in std::path::Path::new(path).ancestors().skip(1) {
         let is_ours = directory.starts_with("/etc/resolvkeep") && !root.has(PACKAGED_BINARY)?;
         if is_ours
+            || directory.starts_with("/usr/local/lib/systemd")
             || directory.ends_with("retired")
             || directory.ends_with("system-preset")
             || directory
