@@ -4,6 +4,8 @@ use std::{fs::File, os::unix::fs::OpenOptionsExt};
 
 use resolvkeep_lab::{process::Signal, *};
 
+const THEIRS: &str = "nameserver 192.0.2.11";
+
 #[track_caller]
 fn networkmanager_writes_again(host: &Host) {
     eventually("the file is NetworkManager's", file::is_networkmanagers);
@@ -26,11 +28,82 @@ fn a_stop_gives_the_file_back_with_todays_servers() {
         let daemon = Daemon::claiming();
         host.add_static_link();
         host.set_static_dns("dns", "203.0.113.53");
-        file::rename_in("nameserver 192.0.2.11\n");
         run("resolvkeep release").exits(1, &format!("already running, with pid {}", daemon.pid()));
         daemon.stop();
         assert_eq!(file::servers(), [ROUTER, "203.0.113.53"]);
         networkmanager_writes_again(host);
+    });
+}
+
+#[test]
+fn another_programs_text_outlasts_the_claim_until_networkmanager_has_a_change() {
+    scenario(|host| {
+        host.boot();
+        host.add_static_link();
+        let endings: [fn(Daemon); 3] = [
+            Daemon::stop,
+            |daemon| {
+                daemon.crash();
+                sh("resolvkeep release");
+            },
+            |daemon| {
+                daemon.reload_with("mode = 'repair'");
+                daemon.takes_role("repairing");
+                daemon.stop();
+                sh("rm /etc/resolvkeep/config.toml");
+            },
+        ];
+        for (round, end_the_claim) in endings.into_iter().enumerate() {
+            for write in [
+                format!("echo '{THEIRS}' > /etc/resolv.conf"),
+                format!("echo '{THEIRS}' >> /etc/resolv.conf"),
+            ] {
+                sh("nmcli general reload dns-rc");
+                let before = file::text();
+                sh(&write);
+                let without_us = file::text();
+                file::put(file::PATH, before);
+
+                let daemon = Daemon::claiming();
+                sh(&write);
+                eventually("it is pinned", || file::text().contains(PIN));
+                end_the_claim(daemon);
+                throughout(&format!("`{write}` stands"), || file::text() == without_us);
+            }
+            host.set_static_dns("dns", &format!("203.0.113.{}", round + 1));
+            eventually("the file is NetworkManager's", file::is_networkmanagers);
+        }
+    });
+}
+
+#[test]
+fn another_programs_text_outlasts_a_stop_of_the_unit() {
+    systemd_scenario(|host| {
+        let machine = crate::units::boot_with_resolvkeep(host, "");
+        for ending in ["systemctl stop resolvkeep", "resolvkeep uninstall"] {
+            machine.sh("systemctl start resolvkeep");
+            crate::units::holds_the_claim(&machine);
+            file::rename_in(format!("{THEIRS}\n"));
+            file::becomes(&[PIN, "192.0.2.11"]);
+            machine.sh(ending);
+            throughout(ending, || file::text() == format!("{THEIRS}\n"));
+        }
+    });
+}
+
+#[test]
+fn a_change_that_no_daemon_saw_wins_over_an_earlier_text_at_a_release() {
+    scenario(|host| {
+        host.boot();
+        host.add_static_link();
+        let daemon = Daemon::claiming();
+        file::rename_in(format!("{THEIRS}\n"));
+        file::becomes(&[PIN, "192.0.2.11"]);
+        daemon.crash();
+        host.set_static_dns("dns", "203.0.113.53");
+        host.gets_servers(&[ROUTER, "203.0.113.53"]);
+        sh("resolvkeep release");
+        assert!(file::is_networkmanagers());
     });
 }
 
@@ -125,7 +198,8 @@ fn a_networkmanager_that_lost_its_bus_gets_the_file_back() {
         file::rename_in("nameserver 192.0.2.11\n");
         host.is_pinned_before(&["192.0.2.11"]);
         daemon.stop();
-        networkmanager_writes_again(host);
+        throughout("the text stands", || file::servers() == ["192.0.2.11"]);
+        networkmanager_is_free_to_write(host);
     });
 }
 

@@ -147,6 +147,18 @@ impl Claim {
         )
     }
 
+    /// Returns true until NetworkManager is told that the claim is over.
+    pub fn keeps_nm_off(&self) -> bool {
+        self.is_ours()
+            && !matches!(
+                self.stage,
+                Stage::Withdrawn
+                    | Stage::Unreachable { .. }
+                    | Stage::Signalled { .. }
+                    | Stage::Forgetting { .. }
+            )
+    }
+
     /// How NetworkManager wrote the file until our claim. `None` without a claim.
     pub fn nms_way_before(&self) -> Option<RcManager> {
         let way = if self.nm_wrote_through_links {

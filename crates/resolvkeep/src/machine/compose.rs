@@ -8,7 +8,8 @@ use resolvkeep_core::{
 };
 
 use super::{
-    AtPath, Content, LinkEnd, Machine, Observation, ObservedLink, Stamp,
+    Action, AtPath, Content, DropInChange, LinkEnd, Machine, Observation, ObservedLink, Stamp,
+    carry::Carry,
     hold::{Hold, UpstreamSources, networkmanagers_offer},
     nm::{Nm, Presence},
     source::{Candidates, Latest, Sources, Taken},
@@ -23,6 +24,7 @@ pub struct Texts {
     pub last_settled: Option<Stamp>,
     /// Our stand-in as it last was, for when NetworkManager overwrites it.
     stand_in: Option<Vec<u8>>,
+    pub carry: Option<Carry>,
 }
 
 pub struct Composed {
@@ -44,6 +46,7 @@ impl Texts {
             },
             last_settled: None,
             stand_in: None,
+            carry: None,
         }
     }
 
@@ -125,7 +128,9 @@ impl Machine {
     }
 
     fn nms_text_counts(&self, observation: &Observation) -> bool {
-        if !self.role().follows_networkmanager() {
+        // A claim that is about to end still owes the file NetworkManager's changes.
+        let is_owed = self.claim.keeps_nm_off() && observation.nm().config.opt_out().is_none();
+        if !self.role().follows_networkmanager() && !is_owed {
             return false;
         }
         match self.link.current(observation).map(|link| &link.end) {
@@ -199,7 +204,34 @@ impl Machine {
         if self.link.is_overwritten() && has_target && self.nms_way() != Some(RcManager::File) {
             return self.texts.stand_in.clone().unwrap_or_default();
         }
-        self.late.merged_into(observation.bytes())
+        let carried = self.carried_text(observation);
+        self.late
+            .merged_into(carried.unwrap_or(observation.bytes()))
+    }
+
+    pub(super) fn carried_text(&self, observation: &Observation) -> Option<&[u8]> {
+        self.texts.carry.as_ref()?.due_text(observation)
+    }
+
+    /// The claim's next step. Before the one that makes NetworkManager write, the file's text is
+    /// picked up, unless NetworkManager has a change for it.
+    pub(super) fn next_action_of_claim(
+        &mut self,
+        now: Instant,
+        observation: &Observation,
+    ) -> Option<Action> {
+        let action = self.claim.next_action(now)?;
+        if matches!(action, Action::ChangeDropIn(DropInChange::Withdraw))
+            && self.link.current(observation).is_none()
+            && observation.nm().config.opt_out().is_none()
+            && let Some(taken) = self.texts.sources.nm.text()
+        {
+            let text = self
+                .carried_text(observation)
+                .unwrap_or(observation.bytes());
+            self.texts.carry = Some(Carry::new(text, taken));
+        }
+        Some(action)
     }
 
     fn candidates<'a>(&self, observation: &'a Observation, own_text: &[u8]) -> Candidates<'a> {

@@ -24,8 +24,6 @@ use super::{
 pub struct Progress {
     ending: Ending,
     has_edited_text: bool,
-    /// The file as we handed it to NetworkManager.
-    handed_over: Option<Vec<u8>>,
 }
 
 impl Progress {
@@ -68,7 +66,7 @@ impl Machine {
         match (self.goal, self.link.current(observation)) {
             (Goal::Apply | Goal::Disown { .. }, _) if self.is_edit_over() => as_it_is(),
             (Goal::ShutDown, Some(link)) => Wanted::Symlink(link.target.clone()),
-            (Goal::Release, _) => self.wanted_on_release(observation),
+            (Goal::Release, _) => self.wanted_on_release(now, observation),
             (Goal::Apply, _) => {
                 let text = self.text_to_apply(observation);
                 let (pinned, _) = self.pin_and_hold(now, observation, &text, &text);
@@ -83,7 +81,7 @@ impl Machine {
                 )
             }
             _ if is_daemons_exit && self.late.has_writes() => {
-                Wanted::Pinned(Box::new(self.compose(now, observation)))
+                Wanted::Composed(Box::new(self.compose(now, observation)))
             }
             _ => as_it_is(),
         }
@@ -135,7 +133,7 @@ impl Machine {
         self.late.merged_into(&observation.believed_bytes())
     }
 
-    fn wanted_on_release(&mut self, observation: &Observation) -> Wanted {
+    fn wanted_on_release(&mut self, now: Instant, observation: &Observation) -> Wanted {
         if self.nm.awaits_fresh_answer() {
             return Wanted::AsItIs(File::AwaitingNm);
         }
@@ -146,15 +144,31 @@ impl Machine {
             }
             return Wanted::Symlink(link.target.clone());
         }
-        // With no connection, NetworkManager's first act is to write a file with no server.
-        let is_emptied = text::has_networkmanager_header(observation.bytes())
-            && text::servers(observation.bytes()).is_empty();
-        let text = match &self.progress.handed_over {
-            Some(earlier) if is_emptied && !text::servers(earlier).is_empty() => earlier.clone(),
-            _ if self.is_edit_over() => return as_it_is(),
-            _ => text::unpin(&without_link_marks(&self.believed_text(observation))),
-        };
-        text_if_changed(observation, self.without_stale_held(observation, text))
+        if self.claim.keeps_nm_off() {
+            self.note_sources(now, observation);
+        }
+        let carried = self.carried_text(observation);
+        if carried.is_none() && self.is_edit_over() {
+            return as_it_is();
+        }
+        if carried.is_some() || !self.claim.keeps_nm_off() {
+            let text = carried.map_or_else(|| self.believed_text(observation), <[u8]>::to_vec);
+            return text_if_changed(observation, self.released(observation, &text));
+        }
+
+        // While no daemon ran, NetworkManager may have had a change, which the claim kept out.
+        let mut composed = self.compose(now, observation);
+        composed.text = self.released(observation, &composed.text);
+        if composed.text == observation.bytes() {
+            self.texts.accept(composed, observation.stamp(), &self.nm);
+            return as_it_is();
+        }
+        Wanted::Composed(Box::new(composed))
+    }
+
+    /// The text as we leave it.
+    fn released(&self, observation: &Observation, text: &[u8]) -> Vec<u8> {
+        self.without_stale_held(observation, text::unpin(&without_link_marks(text)))
     }
 
     /// No daemon remains to let held servers go. So they give way to NetworkManager's present ones,
@@ -250,21 +264,13 @@ impl Machine {
     fn give_back(&mut self, now: Instant, observation: &Observation) -> Vec<Action> {
         // Also if the file could not be edited: a claim with nobody behind it would freeze it.
         if self.file.is_at_rest() {
-            if self.claim.is_ours() && self.progress.ending != Ending::EndedClaim {
+            if self.claim.is_ours() {
                 self.progress.reach(Ending::EndedClaim);
-                if self.link.current(observation).is_none() {
-                    self.progress.handed_over =
-                        Some(text::unpin(&without_link_marks(observation.bytes())));
-                }
             }
             self.claim.abandon(now);
-        }
-        if let Some(action) = self
-            .claim
-            .next_action(now)
-            .filter(|_| self.file.is_at_rest())
-        {
-            return vec![action];
+            if let Some(action) = self.next_action_of_claim(now, observation) {
+                return vec![action];
+            }
         }
         let files = &observation.surroundings.resolved;
         if self.resolved.has_our_settings(files) {

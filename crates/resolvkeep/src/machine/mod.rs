@@ -9,6 +9,7 @@
 )]
 
 pub mod address;
+mod carry;
 mod cause;
 pub mod claim;
 mod compose;

@@ -34,6 +34,9 @@ impl Machine {
         self.store.observed(now, &observation);
         self.nm.observed(&observation);
         self.late.drop_overtaken(observation.bytes());
+        if let Some(carry) = &mut self.texts.carry {
+            carry.observed(&observation);
+        }
         self.follow_link(&observation);
         self.claim.observed(now, &observation, &mut self.nm);
 
@@ -129,6 +132,11 @@ impl Machine {
         if let Some(action) = self.save_link(now, observation) {
             return vec![action];
         }
+        // A NetworkManager that hangs writes the file once it wakes.
+        let nm_hangs = matches!(self.nm.presence(), Presence::Unresponsive { .. });
+        if !self.claim.is_ours() && self.file.is_at_rest() && !nm_hangs {
+            self.texts.carry = None;
+        }
         self.steer_claim(now, observation);
         // Otherwise a crash would leave a claim, and no record of which text we had already taken.
         if *self.claim.stage() == Stage::Wanted
@@ -136,7 +144,7 @@ impl Machine {
         {
             return vec![action];
         }
-        if let Some(action) = self.claim.next_action(now) {
+        if let Some(action) = self.next_action_of_claim(now, observation) {
             return vec![action];
         }
         self.nudge_nm(observation);

@@ -27,7 +27,7 @@ pub enum Wanted {
     Symlink(PathBuf),
     /// A text that leaves nothing to remember.
     Text(Vec<u8>),
-    Pinned(Box<Composed>),
+    Composed(Box<Composed>),
 }
 
 pub struct PendingWrite {
@@ -41,7 +41,7 @@ impl Machine {
             Goal::Keep => self.wanted_while_keeping(now, observation),
             _ => self.wanted_at_the_end(now, observation),
         };
-        let latest = if let Wanted::Pinned(composed) = &wanted {
+        let latest = if let Wanted::Composed(composed) = &wanted {
             Some(composed.latest)
         } else {
             None
@@ -73,7 +73,7 @@ impl Machine {
         }
         match self.wanted_of_link(observation) {
             Some(wanted) => wanted,
-            None => Wanted::Pinned(Box::new(self.compose(now, observation))),
+            None => Wanted::Composed(Box::new(self.compose(now, observation))),
         }
     }
 
@@ -125,7 +125,7 @@ impl Machine {
             return self.settle(observation.stamp(), wanted);
         };
 
-        if let Wanted::Pinned(composed) = &wanted {
+        if let Wanted::Composed(composed) = &wanted {
             // Whatever woke us, only news from a source may cut a fight's pause short.
             if let Some(until) = self
                 .traffic
@@ -227,7 +227,10 @@ impl Machine {
         let NewFile::Text(after) = new else {
             return None;
         };
-        if let Wanted::Pinned(composed) = wanted {
+        if self.goal == Goal::Release {
+            return None;
+        }
+        if let Wanted::Composed(composed) = wanted {
             let was_disturbed = self.texts.last_settled != Some(observation.stamp());
             // At our start, a source's text is news, and repairs nothing.
             let is_repair = was_disturbed
@@ -259,7 +262,7 @@ impl Machine {
 
     /// `None` until the file has been right once, since there is nothing to compare it with.
     fn evidence(&self, observation: &Observation, wanted: &Wanted) -> Option<WriteEvidence> {
-        let Wanted::Pinned(composed) = wanted else {
+        let Wanted::Composed(composed) = wanted else {
             return None;
         };
         let has_wrong_access = observation
@@ -278,7 +281,7 @@ impl Machine {
         self.file = match wanted {
             Wanted::AsItIs(state) => state,
             Wanted::Symlink(_) | Wanted::Text(_) => File::Settled,
-            Wanted::Pinned(composed) => {
+            Wanted::Composed(composed) => {
                 self.texts.accept(*composed, stamp, &self.nm);
                 File::Settled
             }
@@ -297,7 +300,7 @@ impl Wanted {
             Self::AsItIs(_) => None,
             Self::Symlink(target) => Some(NewFile::Symlink(target.clone())),
             Self::Text(text) => Some(NewFile::Text(text.clone())),
-            Self::Pinned(composed) => Some(NewFile::Text(composed.text.clone())),
+            Self::Composed(composed) => Some(NewFile::Text(composed.text.clone())),
         }
     }
 }

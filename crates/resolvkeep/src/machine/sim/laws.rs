@@ -546,17 +546,10 @@ impl History {
                     | Event::Stall(_)
             )
         };
-        // The end of a claim makes NetworkManager write, as any change of its rc-manager does.
-        let may_end_a_claim = |event: &Event| {
-            matches!(
-                event,
-                Event::ReloadSettings {
-                    repair_only: true,
-                    ..
-                }
-            )
-        };
-        events.iter().any(may_end_a_claim)
+        (has_crashed
+            && events
+                .iter()
+                .any(|event| matches!(event, Event::ReloadSettings { .. })))
             || (has_crashed && events.len() > 1)
             || (count > 1 && events.iter().any(hides_the_order))
     }
@@ -603,11 +596,7 @@ impl History {
             "the link is back",
         )?;
 
-        // The end of a claim makes NetworkManager write.
-        self.bring_targets_into_step();
-        self.bring_into_step(&without_us(&self.ours));
-        self.record.events.clear();
-        Ok(())
+        self.compare_with_the_twin()
     }
 }
 

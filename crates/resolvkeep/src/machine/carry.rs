@@ -1,0 +1,44 @@
+//! Carrying the file's text across a step of ours that puts another in its place.
+//!
+//! NetworkManager rewrites the file when our claim ends, as at any change of its `rc-manager`.
+//! Without us there would have been no such write, so we undo it.
+
+use super::Observation;
+
+#[derive(Debug)]
+pub struct Carry {
+    /// What the file would hold without that step.
+    text: Vec<u8>,
+    /// What the step will put there. Any other text is a real change, and stands.
+    displaced_by: Vec<u8>,
+}
+
+impl Carry {
+    pub fn new(text: &[u8], displaced_by: &[u8]) -> Self {
+        Self {
+            text: text.to_vec(),
+            displaced_by: displaced_by.to_vec(),
+        }
+    }
+
+    /// A write that comes before the step is carried in its turn.
+    pub fn observed(&mut self, observation: &Observation) {
+        if observation.regular_file().is_some() && !self.is_due(observation) {
+            self.text = observation.believed_bytes();
+        }
+    }
+
+    /// The text to put back, if the step has displaced it.
+    pub fn due_text(&self, observation: &Observation) -> Option<&[u8]> {
+        if self.is_due(observation) {
+            Some(&self.text)
+        } else {
+            None
+        }
+    }
+
+    fn is_due(&self, observation: &Observation) -> bool {
+        let file = observation.regular_file();
+        file.is_some_and(|file| file.content.bytes == self.displaced_by)
+    }
+}
