@@ -120,7 +120,7 @@ fn faults_in_the_file() {
             ),
             ("echo ' search a' >> $F", "line-skipped", "line 3"),
             ("chmod 600 $F", "wrong-mode", "0600"),
-            ("chown 7 $F", "wrong-owner", "user 7"),
+            ("chown 1000 $F", "wrong-owner", "user 1000"),
         ] {
             file::rename_in(RIGHT);
             sh(&format!("F=/etc/resolv.conf; {fault}"));

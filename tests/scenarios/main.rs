@@ -38,6 +38,7 @@ mod reloading;
 mod reporting;
 mod resolved;
 mod rewrites;
+mod service_owned;
 mod start_limits;
 mod starting_resolved;
 mod stopping;

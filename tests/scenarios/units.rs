@@ -192,7 +192,7 @@ fn the_sandbox_is_tight_and_everything_works_inside_it() {
             machine.run("systemd-analyze verify --man=no /etc/systemd/system/resolvkeep*.service");
         assert_eq!(verified.exits(0, "").stderr, "");
 
-        machine.sh("cd /etc; echo nameserver 192.0.2.2 > new; chown 7:7 new; chmod 600 new; mv new resolv.conf");
+        machine.sh("cd /etc; echo nameserver 192.0.2.2 > new; chown 1000:1000 new; chmod 600 new; mv new resolv.conf");
         file::becomes(&[PIN, "192.0.2.2"]);
         assert_eq!(machine.sh("stat -c '%a %u' /etc/resolv.conf"), "644 0");
         machine.sh("echo nameserver 192.0.2.3 > /srv/mine; ln -sf /srv/mine /etc/resolv.conf");

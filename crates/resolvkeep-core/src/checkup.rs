@@ -1,7 +1,7 @@
 //! What is wrong with a file, judged from its text and access alone.
 
 use crate::{
-    access::{Access, SELINUX_TYPE, WRITABLE_BY_OTHERS},
+    access::{Access, SELINUX_TYPE},
     finding::{Code, Finding},
     text::{self, Rules, Server},
 };
@@ -82,10 +82,9 @@ fn of_upstreams(text: &[u8], rules: &Rules) -> Option<Finding> {
     Some(Finding::new(Code::ServerIgnored, evidence, cure))
 }
 
-/// A finding for each way in which `found` differs from [`Access::corrected`].
-pub fn of_access(found: &Access, is_system_file: bool) -> Vec<Finding> {
-    let wanted = found.corrected(is_system_file);
-    let consequence = if is_system_file && found.mode & WRITABLE_BY_OTHERS != 0 {
+/// A finding for each way in which `found` differs from `wanted`.
+pub fn of_access(found: &Access, wanted: &Access) -> Vec<Finding> {
+    let consequence = if found.mode & !wanted.mode != 0 {
         "users other than root can change it"
     } else {
         "not everyone can resolve names"
@@ -94,10 +93,13 @@ pub fn of_access(found: &Access, is_system_file: bool) -> Vec<Finding> {
     if found.mode != wanted.mode {
         let evidence = format!("its mode is {:04o}, so {consequence}", found.mode);
         findings.push(Finding::new(Code::WrongMode, evidence, REPAIR));
+    } else if found.acl != wanted.acl {
+        let evidence = "its ACL lets an ordinary user change it, or keeps one from reading it";
+        findings.push(Finding::new(Code::WrongMode, evidence, REPAIR));
     }
     if found.owner != wanted.owner {
         let (user, _) = found.owner.unwrap_or_default();
-        let evidence = format!("user {user} owns it, not root");
+        let evidence = format!("user {user} owns it, and is neither root nor a system user");
         findings.push(Finding::new(Code::WrongOwner, evidence, REPAIR));
     }
     if found.label != wanted.label {

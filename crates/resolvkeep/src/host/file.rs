@@ -13,7 +13,10 @@ use std::{
 };
 
 use nix::libc;
-use resolvkeep_core::{access::Access, escape::escape_path};
+use resolvkeep_core::{
+    access::{Access, Acl, GROUP_WRITE},
+    escape::escape_path,
+};
 use rustix::fs::{AtFlags, IFlags, StatxAttributes, StatxFlags};
 
 use super::trust;
@@ -144,6 +147,11 @@ impl Regular {
         let access = Access {
             mode: metadata.mode() & 0o777,
             owner: Some((metadata.uid(), metadata.gid())),
+            acl: if metadata.mode() & GROUP_WRITE == 0 {
+                None
+            } else {
+                acl(&file)?
+            },
             label: label(&file),
         };
         Ok(Self {
@@ -338,6 +346,13 @@ pub fn label(file: &File) -> Option<String> {
             .trim_end_matches('\0')
             .to_owned(),
     )
+}
+
+pub fn acl(file: &File) -> io::Result<Option<Acl>> {
+    match xattr::FileExt::get_xattr(file, Acl::ATTRIBUTE) {
+        Err(error) if error.raw_os_error() == Some(libc::EOPNOTSUPP) => Ok(None),
+        value => Ok(value?.as_deref().and_then(Acl::parse)),
+    }
 }
 
 pub fn open_directory_of(path: &Path) -> io::Result<File> {

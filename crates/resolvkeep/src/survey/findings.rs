@@ -104,10 +104,9 @@ impl Survey<'_> {
         if !self.lookups().forwarders().is_empty() {
             findings.retain(|finding| finding.code != Code::NoUpstream);
         }
-        findings.extend(checkup::of_access(
-            &file.access,
-            self.settings.is_system_file() && !is_symlink,
-        ));
+        let is_system_file = self.settings.is_system_file() && !is_symlink;
+        let wanted = writer::wanted_access(&file.access, is_system_file);
+        findings.extend(checkup::of_access(&file.access, &wanted));
         if file.is_immutable() {
             findings.push(writer::immutable(path));
         }

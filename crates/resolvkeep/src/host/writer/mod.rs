@@ -1,5 +1,6 @@
 //! Replacing a file without losing what another writer puts there. `docs/reliability.md` says how.
 
+mod access;
 mod flusher;
 mod in_place;
 mod lease;
@@ -11,11 +12,11 @@ mod staged;
 mod swap;
 
 use std::{
-    fs::File,
     io,
     path::{Path, PathBuf},
 };
 
+pub use access::wanted_access;
 use flusher::Flusher;
 pub use leftover::{Leftover, OtherWriters, find_leftovers, remove_leftovers};
 use nix::libc;
@@ -30,7 +31,7 @@ use staged::{Staged, TemporaryName};
 pub use swap::{SwappedOut, read_retired};
 
 use super::{
-    file::{self, Found, Regular},
+    file::{self, Found},
     label,
     wake::Alarm,
 };
@@ -76,15 +77,6 @@ impl Writer {
             self.flusher
                 .request(leftovers.into_iter().map(|leftover| leftover.path));
         }
-    }
-
-    /// Returns true if a replacement would have the same mode, owner and label.
-    pub fn has_right_access(&self, file: &Regular) -> bool {
-        let mut wanted = file.access.corrected(self.is_system_file);
-        if self.cannot_label {
-            wanted.label.clone_from(&file.access.label);
-        }
-        file.access == wanted
     }
 
     /// Puts `new` in place of `found`, and of nothing newer. It does not wait for the disk.
@@ -194,24 +186,6 @@ impl Writer {
             self.set_access(file, found.regular())?;
             staged::set_later_mtime(file, behind_link.as_ref().or(found.metadata()))
         })
-    }
-
-    fn set_access(&mut self, file: &File, old: Option<&Regular>) -> io::Result<()> {
-        let access = old
-            .map_or(&Access::PUBLIC, |old| &old.access)
-            .corrected(self.is_system_file);
-        staged::set_owner_and_mode(file, &access)?;
-        let labelled = if self.is_system_file {
-            staged::set_system_label(file, access.label)
-        } else {
-            staged::set_label(file, access.label)
-        };
-        // The text matters more. `check` and `status` report the label.
-        if let Err(error) = &labelled {
-            tracing::debug!("cannot label {}: {error}", escape_path(&self.path));
-        }
-        self.cannot_label = labelled.is_err();
-        Ok(())
     }
 }
 

@@ -92,9 +92,9 @@ fn whole_content(leftover: &Leftover, found: &Found, current: &Regular) -> Optio
     }
 }
 
-/// Returns true if users can write `old` and not `current`. Mending must have ended their say.
+/// Returns true if users can write `old`, and not the same ones `current`. Mending must have ended their say.
 pub(super) fn has_lost_writers(old: &Regular, current: &Regular) -> bool {
-    trust::others_can_write(&old.metadata) && !trust::others_can_write(&current.metadata)
+    trust::others_can_write(&old.metadata) && !old.access.has_same_writers(&current.access)
 }
 
 /// Returns true if `text` is what a power cut makes of one of these writes.

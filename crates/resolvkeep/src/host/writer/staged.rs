@@ -9,7 +9,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use resolvkeep_core::access::Access;
+use resolvkeep_core::access::{Access, Acl, GROUP_WRITE, with_right_type};
 use xattr::FileExt;
 
 use crate::{
@@ -177,6 +177,10 @@ pub fn set_owner_and_mode(file: &File, access: &Access) -> io::Result<()> {
             _ => {}
         }
     }
+    // First, since the mode would also bring to life an ACL that the file has from its directory.
+    if access.mode & GROUP_WRITE != 0 {
+        set_acl(file, access.acl.as_ref())?;
+    }
     // Each change to the temporary file wakes the watcher, which costs a repair time.
     if now.mode() & 0o7777 == access.mode {
         return Ok(());
@@ -184,14 +188,18 @@ pub fn set_owner_and_mode(file: &File, access: &Access) -> io::Result<()> {
     file.set_permissions(Permissions::from_mode(access.mode))
 }
 
+fn set_acl(file: &File, wanted: Option<&Acl>) -> io::Result<()> {
+    match wanted {
+        _ if file::acl(file)?.as_ref() == wanted => Ok(()),
+        Some(acl) => file.set_xattr(Acl::ATTRIBUTE, &acl.to_bytes()),
+        None => file.remove_xattr(Acl::ATTRIBUTE),
+    }
+}
+
 /// Keeps the label that the policy gave the new file, or else the old file's, with the right type.
 pub fn set_system_label(file: &File, old_label: Option<String>) -> io::Result<()> {
-    let access = Access {
-        label: file::label(file).or(old_label),
-        ..Access::PUBLIC
-    };
-    let is_system_file = true;
-    set_label(file, access.corrected(is_system_file).label)
+    let label = file::label(file).or(old_label);
+    set_label(file, label.as_deref().map(with_right_type))
 }
 
 /// A rename keeps the label that a file was created with, so it is set beforehand.

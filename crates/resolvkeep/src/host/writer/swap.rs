@@ -173,8 +173,7 @@ impl Writer {
         had: &[u8],
         successor: &[u8],
     ) -> io::Result<Option<SwappedOut>> {
-        // Mending the system's file must end a user's access, and they may still have it open.
-        if self.is_system_file && trust::others_can_write(&old.metadata) {
+        if self.shuts_out_a_writer(old) {
             return Ok(None);
         }
         Ok(Some(SwappedOut {
