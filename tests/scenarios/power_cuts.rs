@@ -1,33 +1,54 @@
-//! What power cuts and slow disks leave behind.
+//! What power cuts and slow disks leave behind. `cargo xtask test --vm` makes real cuts.
 
 use std::os::unix::net::UnixDatagram;
 
 use resolvkeep_lab::{
     fault::{Lack, without},
+    modelled_disk::{ModelledDisk, Tear},
+    power_cut::{OLD, ON_A_STALLED_DISK, PATH, after_the_next_start, kill_the_traced},
     *,
 };
 
-const PATH: &str = "/run/disk/resolv.conf";
-const OLD: &str = "search old.test\nnameserver 192.0.2.7\n";
-const FLAGS: &str = "--resolv-conf /run/disk/resolv.conf --state-dir /run/state";
-/// Runs a command whose every fsync outlasts the scenario.
-const ON_A_STALLED_DISK: &str =
-    "strace -f -qq -o /dev/null -e trace=fsync -e inject=fsync:delay_enter=600000000";
-
-/// The file as the next daemon has it once it is ready, without our marks.
-fn after_the_next_start() -> String {
-    let daemon = Daemon::start_as(&format!("resolvkeep run {FLAGS}"));
-    let text = file::read_existing(PATH);
-    daemon.stop();
-    assert_eq!(sh("find /run/disk -name '.*'"), "");
-    let lines = text.split_inclusive('\n');
-    lines.filter(|line| !line.starts_with('#')).collect()
+#[test]
+fn no_cut_that_empties_a_file_loses_the_text() {
+    scenario(|_| power_cut::no_cut_loses_the_text(&ModelledDisk::mount(Tear::Empty)));
 }
 
-/// The daemon itself, since the end of strace would only let it go on.
-fn kill_the_traced(strace: Daemon) {
-    sh(&format!("kill -9 $(pgrep -P {})", strace.pid()));
-    strace.crash();
+#[test]
+fn no_cut_that_leaves_zeros_loses_the_text() {
+    scenario(|_| power_cut::no_cut_loses_the_text(&ModelledDisk::mount(Tear::Zeros)));
+}
+
+#[test]
+fn with_neither_exchange_nor_hard_links_the_new_file_is_synced_first() {
+    scenario(|_| {
+        let disk = ModelledDisk::mount(Tear::Empty);
+        power_cut::with_neither_exchange_nor_hard_links_the_new_file_is_synced_first(&disk);
+    });
+}
+
+#[test]
+fn a_cut_after_many_unsynced_writes_brings_back_the_last_whole_text() {
+    scenario(|_| {
+        let disk = ModelledDisk::mount(Tear::Empty);
+        power_cut::a_cut_after_many_unsynced_writes_brings_back_the_last_whole_text(&disk);
+    });
+}
+
+#[test]
+fn a_link_comes_back_and_a_later_writers_text_stays() {
+    scenario(|_| {
+        let disk = ModelledDisk::mount(Tear::Empty);
+        power_cut::a_link_comes_back_and_a_later_writers_text_stays(&disk);
+    });
+}
+
+#[test]
+fn the_old_text_waits_for_a_disk_that_is_still_read_only() {
+    scenario(|_| {
+        let disk = ModelledDisk::mount(Tear::Empty);
+        power_cut::the_old_text_waits_for_a_disk_that_is_still_read_only(&disk);
+    });
 }
 
 #[test]
