@@ -11,7 +11,7 @@ const TOOLS: [&str; 2] = ["qemu-system-x86", "e2fsprogs"];
 
 const CHECK_UNIT: &str = "[Unit]\nAfter=multi-user.target\n[Service]\nExecStart=/bin/sh /root/check\n\
                           ExecStopPost=/bin/systemctl poweroff -ff\nStandardOutput=tty\nTTYPath=/dev/ttyS0\n";
-const CHECK: &str = include_str!("vm-check.sh");
+const CHECK: &str = include_str!("labels.sh");
 const AFTER_THE_DAEMON: &str = "[Unit]\nWants=resolvkeep.service\nAfter=resolvkeep.service\n";
 /// As `docs/host.md` says.
 const FORWARDING: &str =
