@@ -10,11 +10,13 @@ pub const RUN_SIZE: &str = "size=1g";
 /// The capabilities that act on the kernel and the hardware, past every namespace.
 pub const DROPPED_CAPABILITIES: &str = "-sys_boot,-sys_time,-sys_module,-sys_rawio";
 
+pub const SCRIPT: &str = include_str!("limited.sh");
+
 /// Put between `sh` and a command, they run that command under the caps on memory and tasks.
 pub(crate) fn shell_arguments(cgroup_name: &str) -> [String; 6] {
     [
         "-c".into(),
-        include_str!("limited.sh").into(),
+        SCRIPT.into(),
         "limited.sh".into(),
         cgroup_name.into(),
         MEMORY_BYTES.to_string(),

@@ -23,7 +23,7 @@ use resolvkeep_lab::{process::check, sandbox, workspace};
 enum Task {
     /// Run rustfmt, clippy and every test
     Test {
-        /// Instead, boot a virtual machine with SELinux enforcing, and check our labels
+        /// Instead, boot virtual machines, and check power cuts, and our labels with SELinux enforcing
         #[arg(long)]
         vm: bool,
     },
@@ -46,6 +46,9 @@ enum Task {
     /// One of the two hosts of `chaos`, which takes its orders from a socket
     #[command(hide = true)]
     ChaosHost { socket: PathBuf },
+    /// One part of `test --vm`
+    #[command(hide = true, subcommand)]
+    Vm(vm::Part),
     /// The benchmark's floor: the smallest loop that repairs the file
     #[command(hide = true)]
     Floor,
@@ -54,10 +57,9 @@ enum Task {
 fn main() -> anyhow::Result<()> {
     match (Task::parse(), sandbox::is_inside()) {
         (Task::Test { vm: false }, _) => test::run(),
-        (Task::Test { vm: true }, false) => {
-            vm::prepare().and_then(|()| again_with_release_binary())
-        }
-        (Task::Test { vm: true }, true) => vm::check(),
+        (Task::Test { vm: true }, _) => choose_release_binary().and_then(|()| vm::run()),
+        (Task::Vm(part), true) => vm::run_inside(part),
+        (Task::Vm(_), false) => anyhow::bail!("this part runs only inside the lab"),
         (Task::Matrix(options), _) => matrix::run(&options),
         (Task::Dist(options), _) => dist::run_with(&options).map(drop),
         (Task::Packaging(options), _) => packaging::run(&options),
@@ -76,11 +78,6 @@ fn main() -> anyhow::Result<()> {
         (Task::Floor, true) => bench::floor::run(),
         (Task::Floor, false) => anyhow::bail!("the floor runs only inside the lab"),
     }
-}
-
-fn again_with_release_binary() -> anyhow::Result<()> {
-    choose_release_binary()?;
-    again_in_the_lab()
 }
 
 fn choose_release_binary() -> anyhow::Result<()> {

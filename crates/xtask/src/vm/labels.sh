@@ -1,4 +1,4 @@
-# Runs in the virtual machine once it has booted. Each `check:` line is compared in vm.rs.
+# Runs in the virtual machine once it has booted. Each `check:` line is compared in labels.rs.
 
 check() { echo "check: $*"; }
 # Debian's policy has another name for one of Red Hat's types.
@@ -45,4 +45,8 @@ check "stopped $(grep -c nameserver /etc/resolv.conf) $(type_of /etc/resolv.conf
 journalctl -b | grep 'avc: *denied' | grep -v permissive=1 |
     grep -E 'resolvkeep|resolv.conf|upstream.conf|:var_run_t:' | tee /root/denials
 check "denials $(wc -l </root/denials)"
+
+# The guest has version 2 of cgroups, which the machine that runs the lab may lack.
+check "capped $(sh /root/limited.sh lab 100663296 50 \
+    sh -c 'cd "/sys/fs/cgroup$(cut -d: -f3 /proc/self/cgroup)"; cat memory.max pids.max' | xargs)"
 journalctl -b -o cat -u resolvkeep -u dnsmasq
