@@ -6,6 +6,7 @@ mod demo;
 mod dist;
 mod generate;
 mod installs;
+mod lab;
 mod matrix;
 mod packaging;
 mod record;
@@ -14,9 +15,13 @@ mod released;
 mod test;
 mod vm;
 
-use std::{path::PathBuf, process::Command};
+use std::{
+    path::PathBuf,
+    process::{Command, ExitCode},
+};
 
 use clap::Parser;
+use lab::{again_in_the_lab, in_the_lab};
 use resolvkeep_lab::{process::check, sandbox, workspace};
 
 #[derive(Parser)]
@@ -54,8 +59,19 @@ enum Task {
     Floor,
 }
 
-fn main() -> anyhow::Result<()> {
-    match (Task::parse(), sandbox::is_inside()) {
+fn main() -> ExitCode {
+    lab::word_panics_as_errors();
+    match run(Task::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("{}{error:#}", lab::ERROR);
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(task: Task) -> anyhow::Result<()> {
+    match (task, sandbox::is_inside()) {
         (Task::Test { vm: false }, _) => test::run(),
         (Task::Test { vm: true }, _) => choose_release_binary().and_then(|()| vm::run()),
         (Task::Vm(part), true) => vm::run_inside(part),
@@ -84,21 +100,6 @@ fn choose_release_binary() -> anyhow::Result<()> {
     if std::env::var_os(resolvkeep_lab::BINARY_VARIABLE).is_none() {
         let _ = resolvkeep_lab::BINARY.set(dist::run()?);
     }
-    Ok(())
-}
-
-fn again_in_the_lab() -> anyhow::Result<()> {
-    let arguments: Vec<_> = std::env::args().skip(1).collect();
-    let arguments: Vec<_> = arguments.iter().map(String::as_str).collect();
-    in_the_lab(&arguments)
-}
-
-fn in_the_lab(arguments: &[&str]) -> anyhow::Result<()> {
-    let status = sandbox::launch(arguments, Command::status)?;
-    anyhow::ensure!(
-        status.success(),
-        "the throwaway host failed ({status}). It needs root, sudo or user namespaces"
-    );
     Ok(())
 }
 

@@ -9,7 +9,7 @@ use anyhow::ensure;
 use power_cuts::FileSystem;
 use resolvkeep_lab::{machine, packages, sandbox, sh};
 
-use crate::in_the_lab;
+use crate::lab::in_the_lab;
 
 const GUEST: &str = "systemd,systemd-sysv,dbus,network-manager,udev,iproute2,procps,kmod,dnsmasq,\
                      linux-image-cloud-amd64,selinux-basics,selinux-policy-default,policycoreutils,\
