@@ -11,6 +11,7 @@ mod commands;
 mod dispatch;
 mod dispatch_changes;
 mod doctor;
+mod failed_reads;
 mod fallback;
 mod faults;
 mod fifos;

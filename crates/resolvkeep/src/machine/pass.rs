@@ -20,7 +20,7 @@ use super::{
     nm::Presence,
     source::Taken,
     store::Saved,
-    timing::POLL_INTERVAL,
+    timing::{FAILURE_RETRY, POLL_INTERVAL},
     upstreams::{Holding, Lookups},
 };
 
@@ -33,9 +33,11 @@ impl Machine {
         self.report.observed(causes);
         self.store.observed(now, &observation);
         self.nm.observed(&observation);
-        self.late.drop_overtaken(observation.bytes());
-        if let Some(carry) = &mut self.texts.carry {
-            carry.observed(&observation);
+        if !observation.is_blind() {
+            self.late.drop_overtaken(observation.bytes());
+            if let Some(carry) = &mut self.texts.carry {
+                carry.observed(&observation);
+            }
         }
         self.follow_link(&observation);
         self.claim.observed(now, &observation, &mut self.nm);
@@ -93,7 +95,8 @@ impl Machine {
         actions
     }
 
-    /// Without inotify, no event tells us of a change, nor of a restart of resolved.
+    /// Without inotify, no event tells us of a change, nor of a restart of resolved. Nor does one
+    /// ever tell us that a file can be read again.
     fn poll(&mut self, now: Instant, observation: &Observation) {
         if self.poll_at.is_some_and(|moment| now < moment) {
             return;
@@ -103,6 +106,8 @@ impl Machine {
         }
         if !observation.is_watching {
             self.poll_at = Some(now + POLL_INTERVAL);
+        } else if observation.has_failed_read() {
+            self.poll_at = Some(now + FAILURE_RETRY);
         }
     }
 
@@ -226,7 +231,7 @@ impl Machine {
     }
 
     fn update_upstreams(&mut self, now: Instant, observation: &Observation) {
-        if !self.file.is_at_rest() {
+        if !self.file.is_at_rest() || observation.is_blind() {
             return;
         }
         let rules = self.rules();

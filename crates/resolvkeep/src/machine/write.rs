@@ -57,10 +57,13 @@ impl Machine {
     fn wanted_while_keeping(&mut self, now: Instant, observation: &Observation) -> Wanted {
         // Half a file says nothing about who keeps it.
         let is_awaiting_text = self.is_text_unfinished(observation) && self.file.wait_for_text(now);
-        if !is_awaiting_text || self.assessment.is_none() {
-            self.assess(observation);
+        // Nor does a look that has failed, which would also miss a link and its target.
+        if !observation.is_blind() {
+            if !is_awaiting_text || self.assessment.is_none() {
+                self.assess(observation);
+            }
+            self.note_sources(now, observation);
         }
-        self.note_sources(now, observation);
 
         if let Err(finding) = &observation.file {
             return Wanted::AsItIs(File::Unusable {
