@@ -8,11 +8,11 @@ use resolvkeep_lab::{
     *,
 };
 
-const OURS: &str = "/etc/resolvkeep/dispatcher.d";
+pub const OURS: &str = "/etc/resolvkeep/dispatcher.d";
 pub const BOTH: [&str; 2] = ["NetworkManager", "resolvkeep"];
 const THEIRS: &str = "/etc/NetworkManager/dispatcher.d";
 
-fn add_script(path: &str, body: &str) {
+pub fn add_script(path: &str, body: &str) {
     file::put_with_mode(path, format!("#!/bin/sh\n{body}\n"), 0o755);
 }
 

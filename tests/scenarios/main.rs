@@ -40,6 +40,7 @@ mod reporting;
 mod resolved;
 mod rewrites;
 mod service_owned;
+mod stalled_log;
 mod start_limits;
 mod starting_resolved;
 mod stopping;

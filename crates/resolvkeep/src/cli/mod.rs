@@ -29,7 +29,9 @@ use resolvkeep_core::{
 
 use crate::{
     daemon, dispatch,
-    host::{bus::block_on, config::Sources, own_unit, process, state::STATE_DIRECTORY, systemd},
+    host::{
+        bus::block_on, config::Sources, notify, own_unit, process, state::STATE_DIRECTORY, systemd,
+    },
     log,
     machine::Goal,
 };
@@ -63,12 +65,24 @@ pub fn command() -> clap::Command {
 pub fn main() -> ExitCode {
     let args =
         Args::from_arg_matches(&command().get_matches()).unwrap_or_else(|error| error.exit());
-    let with_fields = matches!(
-        args.command,
-        Command::Run { .. } | Command::Dispatch | Command::AfterStop | Command::Fallback
-    );
-    log::init(args.common.log_level(), with_fields);
-    match run(args) {
+    log::init(args.common.log_level(), log_style(&args.command));
+    let exit_code = exit_code(run(args));
+    notify::finish();
+    log::finish();
+    exit_code
+}
+
+fn log_style(command: &Command) -> log::Style {
+    match command {
+        Command::Run { .. } | Command::Dispatch | Command::AfterStop | Command::Fallback => {
+            log::Style::Service
+        }
+        _ => log::Style::Command,
+    }
+}
+
+fn exit_code(outcome: anyhow::Result<Verdict>) -> ExitCode {
+    match outcome {
         Ok(Verdict::Fine) => ExitCode::SUCCESS,
         Ok(Verdict::NotRight) => ExitCode::FAILURE,
         Err(error) => {

@@ -19,7 +19,7 @@ use tokio::sync::mpsc;
 use crate::{
     host::{
         config::Sources,
-        mounts, nm, own_unit, process,
+        mounts, nm, notify, own_unit, process,
         receipt::Receipt,
         resolved, systemd,
         wake::{Alarm, sleep_until},
@@ -184,7 +184,7 @@ impl<'a> Shell<'a> {
                     let standing = own_unit::holds_us().then(own_unit::standing);
                     self.goal = unit::goal_on_stop(standing, systemd::is_in_final_shutdown());
                 }
-                systemd::notify(sd_notify::NotifyState::Stopping);
+                notify::send(sd_notify::NotifyState::Stopping);
                 self.feed(Input::Stop(self.goal))
             }
         }

@@ -9,7 +9,7 @@ use tokio::{
     time::{Interval, MissedTickBehavior, interval},
 };
 
-use crate::host::systemd;
+use crate::host::notify;
 
 pub enum Request {
     Reload,
@@ -47,7 +47,7 @@ impl Signals {
                 _ = self.terminate.recv() => return Request::Stop,
                 _ = self.interrupt.recv() => return Request::Stop,
                 _ = self.hangup.recv() => return Request::Reload,
-                () = tick(&mut self.watchdog) => systemd::notify(NotifyState::Watchdog),
+                () = tick(&mut self.watchdog) => notify::send(NotifyState::Watchdog),
             }
         }
     }

@@ -25,7 +25,7 @@ use tokio::{
     sync::mpsc,
 };
 
-use crate::host::{config::Sources, file, state::State};
+use crate::host::{config::Sources, file, notify, state::State};
 
 const ANNOUNCED: &str = "dispatch.json";
 
@@ -107,9 +107,7 @@ pub async fn run(sources: &Sources, settings: &Settings) -> anyhow::Result<()> {
         std::future::pending().await
     };
     let is_ready = || dns_changes::is_right_or_has_no_daemon(sources);
-    if let Err(error) = sd_notify::notify(&[sd_notify::NotifyState::Ready]) {
-        tracing::warn!("cannot tell systemd that we are ready: {error}");
-    }
+    notify::send(sd_notify::NotifyState::Ready);
     tracing::info!(
         "dispatching the scripts in {}",
         scripts::DIRECTORIES.join(" and ")

@@ -235,6 +235,7 @@ impl Drop for ProcessTree {
 async fn log_lines(output: impl AsyncRead + Unpin, name: String) {
     let (mut output, mut line) = (BufReader::new(output), Vec::new());
     loop {
+        crate::log::catch_up().await;
         let mut limited = (&mut output).take(LONGEST_LINE);
         match limited.read_until(b'\n', &mut line).await {
             Ok(0) => return,

@@ -66,13 +66,6 @@ async fn manager(bus: &Bus) -> zbus::Result<ManagerProxy<'static>> {
     }
 }
 
-/// Does nothing unless systemd has started us.
-pub fn notify(state: sd_notify::NotifyState) {
-    if let Err(error) = sd_notify::notify(&[state]) {
-        tracing::warn!("cannot notify systemd: {error}");
-    }
-}
-
 pub fn is_booted() -> bool {
     Path::new("/run/systemd/system").is_dir()
 }

@@ -3,18 +3,18 @@
 //! An install's log bundle keeps only the text, so every message makes sense without its fields.
 
 mod events;
+mod line;
+mod sink;
 
-use std::{
-    fmt,
-    io::Write,
-    os::unix::fs::{FileTypeExt, MetadataExt},
-};
+use std::time::Duration;
 
 pub use events::{event, released};
-use resolvkeep_core::{escape::escape, finding::Finding};
-use tracing::{Event, Level, Subscriber, field::Field, level_filters::LevelFilter};
-use tracing_journald::{Priority, PriorityMappings};
+use line::Line;
+use resolvkeep_core::finding::Finding;
+use tracing::{Event, Subscriber, level_filters::LevelFilter};
 use tracing_subscriber::{Layer, layer::Context, prelude::*};
+
+use crate::host::spool::Spool;
 
 /// The values of `MESSAGE_ID`. People filter on them, so they never change.
 pub mod id {
@@ -29,28 +29,35 @@ pub mod id {
     pub const RELEASED: &str = "e92f47b58a0d41c6873b1d6fa4c5e028";
 }
 
-/// The journal may not find the unit of a short-lived process's own records, though it always
-/// knows whose standard error it reads. So fields are only for those that ask.
-pub fn init(most_detail: LevelFilter, with_fields: bool) {
-    let priorities = PriorityMappings {
-        info: Priority::Informational,
-        debug: Priority::Debug,
-        ..PriorityMappings::new()
-    };
-    let journal = (with_fields && stderr_is_the_journal())
-        .then(tracing_journald::layer)
-        .and_then(Result::ok);
-    let journal = journal.map(|layer| {
-        layer
-            .with_field_prefix(None)
-            .with_priority_mappings(priorities)
-    });
-    let stderr = journal.is_none().then_some(Stderr);
-    let subscriber = tracing_subscriber::registry()
-        .with(most_detail)
-        .with(journal)
-        .with(stderr);
+const CATCH_UP_INTERVAL: Duration = Duration::from_millis(1);
+
+static SPOOL: Spool<Line> = Spool::new("log", sink::to_journal, report_loss);
+
+#[derive(Clone, Copy)]
+pub enum Style {
+    /// Text on standard error. The journal may not find the unit of a short-lived process's own
+    /// records, though it always knows whose standard error it reads.
+    Command,
+    /// Records with fields, and no call waits for the journal or for standard error.
+    /// Call [`finish`] before the process ends.
+    Service,
+}
+
+pub fn init(most_detail: LevelFilter, style: Style) {
+    let subscriber = tracing_subscriber::registry().with(most_detail).with(style);
     let _ = tracing::subscriber::set_global_default(subscriber);
+}
+
+/// Waits for the last lines to go out, unless the log has stalled.
+pub fn finish() {
+    SPOOL.finish();
+}
+
+/// For a source of many lines that can wait. A log that is only slow then loses none.
+pub async fn catch_up() {
+    while SPOOL.is_catching_up() {
+        tokio::time::sleep(CATCH_UP_INTERVAL).await;
+    }
 }
 
 pub fn warning(finding: &Finding) {
@@ -61,32 +68,18 @@ pub fn warning(finding: &Finding) {
     );
 }
 
-fn stderr_is_the_journal() -> bool {
-    let Ok(stderr) = std::fs::metadata("/proc/self/fd/2") else {
-        return false;
-    };
-    match std::env::var("JOURNAL_STREAM") {
-        Ok(stream) => stream == format!("{}:{}", stderr.dev(), stderr.ino()),
-        // systemd 219 does not set the variable.
-        Err(_) => stderr.file_type().is_socket() && std::os::unix::process::parent_id() == 1,
-    }
+fn report_loss(lines: u64) {
+    tracing::warn!(
+        lost_lines = lines,
+        "{lines} log lines were lost, since the log was not being read"
+    );
 }
 
-struct Stderr;
-
-impl<S: Subscriber> Layer<S> for Stderr {
+impl<S: Subscriber> Layer<S> for Style {
     fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
-        let mut message = String::new();
-        event.record(&mut |field: &Field, value: &dyn fmt::Debug| {
-            if field.name() == "message" {
-                message = escape(format!("{value:?}"));
-            }
-        });
-        let level = match *event.metadata().level() {
-            Level::ERROR => "error: ",
-            Level::WARN => "warning: ",
-            _ => "",
-        };
-        let _ = std::io::stderr().write_all(format!("resolvkeep: {level}{message}\n").as_bytes());
+        match self {
+            Self::Command => sink::to_stderr(Line::of(event)),
+            Self::Service => SPOOL.send(Line::of(event)),
+        }
     }
 }
