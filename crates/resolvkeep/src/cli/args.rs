@@ -98,6 +98,9 @@ pub enum Command {
     /// For a cluster node's prepender: print `yes` once the daemon has the file in order
     #[command(hide = true)]
     IsKeeping,
+    /// For `dispatch`: log what a script's helper prints, for as long as that runs
+    #[command(hide = true)]
+    RelayOutput { script: String },
 }
 
 #[derive(Clone, Copy, ValueEnum)]

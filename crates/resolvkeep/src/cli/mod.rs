@@ -74,9 +74,11 @@ pub fn main() -> ExitCode {
 
 fn log_style(command: &Command) -> log::Style {
     match command {
-        Command::Run { .. } | Command::Dispatch | Command::AfterStop | Command::Fallback => {
-            log::Style::Service
-        }
+        Command::Run { .. }
+        | Command::Dispatch
+        | Command::RelayOutput { .. }
+        | Command::AfterStop
+        | Command::Fallback => log::Style::Service,
         _ => log::Style::Command,
     }
 }
@@ -133,6 +135,7 @@ fn run(Args { common, command }: Args) -> anyhow::Result<Verdict> {
         Command::Doctor(args) => return doctor::doctor(&sources, args),
         Command::Trace => trace::trace(&sources.load()?.resolv_conf)?,
         Command::Dispatch => block_on(dispatch::run(&sources, &writable_settings(&sources)?))??,
+        Command::RelayOutput { script } => block_on(dispatch::relay(&script))??,
         Command::AfterStop => return give_back::after_stop(&sources),
         Command::IsKeeping => return is_keeping::is_keeping(&sources),
         Command::Fallback => give_back::fallback(&sources)?,

@@ -3,6 +3,7 @@
 mod dns_changes;
 mod network_events;
 mod objects;
+mod output;
 mod runner;
 mod scripts;
 
@@ -18,6 +19,7 @@ use nix::{
     errno::Errno,
     poll::{PollFd, PollFlags, PollTimeout, poll},
 };
+pub use output::relay;
 use resolvkeep_core::{dispatch::Event, settings::Settings};
 use serde::{Deserialize, Serialize};
 use tokio::{

@@ -1,6 +1,6 @@
 //! Running scripts: one at a time in one queue, but for those in `no-wait.d`.
 
-use std::{cell::Cell, process::Stdio, sync::Arc, time::Duration};
+use std::{cell::Cell, io, process::Stdio, sync::Arc, time::Duration};
 
 use nix::{
     errno::Errno,
@@ -9,22 +9,24 @@ use nix::{
 };
 use resolvkeep_core::{dispatch::Event, escape::escape};
 use tokio::{
-    io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader},
-    process::Command,
+    process::{Child, Command},
     sync::{Semaphore, mpsc},
     task::JoinHandle,
     time::{sleep, timeout},
 };
 
-use super::scripts::{self, Script};
+use super::{
+    output::Output,
+    scripts::{self, Script},
+};
 use crate::{
-    host::{config::Sources, process},
+    host::{config::Sources, file, process},
     log::id,
+    machine::timing::FAILURE_RETRY,
 };
 
 const MOST_QUEUED: usize = 1024;
 const MOST_PARALLEL: usize = 64;
-const LONGEST_LINE: u64 = 4096;
 /// How long an event waits for the daemon to make the file right.
 const FILE_TIMEOUT: Duration = Duration::from_secs(1);
 const FILE_POLL_INTERVAL: Duration = Duration::from_millis(20);
@@ -166,46 +168,67 @@ async fn run(script: &Script, event: &Event, script_timeout: Duration) {
     }
 }
 
-/// The script is started directly, so nothing from the network ever meets a shell of ours.
 async fn try_to_run(
     script: &Script,
     event: &Event,
     script_timeout: Duration,
 ) -> anyhow::Result<()> {
-    let mut command = Command::new(&script.path);
-    command
-        .args([&event.interface, event.action])
-        .current_dir("/")
-        .process_group(0);
-    command.env_clear().envs(&event.environment).env(
-        "PATH",
-        std::env::var_os("PATH").unwrap_or(DEFAULT_PATH.into()),
-    );
-    let mut child = command
-        .stdin(Stdio::null())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()?;
+    let (mut child, mut output) = start_once_there_is_room(script, event).await?;
     let mut tree = ProcessTree { root: child.id() };
-    // These outlive the script if it leaves something running that holds its output.
-    if let Some(stdout) = child.stdout.take() {
-        tokio::spawn(log_lines(stdout, script.name.clone()));
+    let until_it_ends = async {
+        tokio::select! {
+            status = child.wait() => status,
+            () = output.log_to_the_end() => child.wait().await,
+        }
+    };
+    let status = timeout(script_timeout, until_it_ends).await;
+    if status.is_ok() {
+        tree.root = None;
     }
-    if let Some(stderr) = child.stderr.take() {
-        tokio::spawn(log_lines(stderr, script.name.clone()));
-    }
-
-    let Ok(status) = timeout(script_timeout, child.wait()).await else {
-        drop(tree);
+    drop(tree);
+    output.log_the_rest().await;
+    let Ok(status) = status else {
         anyhow::bail!(
             "it ran for over {} s, and was killed with its children",
             script_timeout.as_secs()
         );
     };
-    tree.root = None;
     let status = status?;
     anyhow::ensure!(status.success(), "{status}");
     Ok(())
+}
+
+/// A lack of descriptors, memory or processes passes, and the script must not miss its event.
+async fn start_once_there_is_room(script: &Script, event: &Event) -> io::Result<(Child, Output)> {
+    loop {
+        match start(script, event) {
+            Err(error)
+                if file::is_shortage(&error) || error.kind() == io::ErrorKind::WouldBlock =>
+            {
+                tracing::warn!("cannot start {} yet: {error}", script.name);
+                sleep(FAILURE_RETRY).await;
+            }
+            started => return started,
+        }
+    }
+}
+
+/// The script is started directly, so nothing from the network ever meets a shell of ours.
+fn start(script: &Script, event: &Event) -> io::Result<(Child, Output)> {
+    let (output, pipe) = Output::open(&script.name)?;
+    let path = std::env::var_os("PATH").unwrap_or(DEFAULT_PATH.into());
+    let child = Command::new(&script.path)
+        .args([&event.interface, event.action])
+        .current_dir("/")
+        .process_group(0)
+        .env_clear()
+        .envs(&event.environment)
+        .env("PATH", path)
+        .stdin(Stdio::null())
+        .stdout(pipe.try_clone()?)
+        .stderr(pipe)
+        .spawn()?;
+    Ok((child, output))
 }
 
 /// A script that has not ended. Dropping this kills it with its children, also when we stop.
@@ -229,29 +252,5 @@ impl Drop for ProcessTree {
                 tracing::warn!("cannot kill the script with pid {pid}, or a child of it: {error}");
             }
         }
-    }
-}
-
-async fn log_lines(output: impl AsyncRead + Unpin, name: String) {
-    let (mut output, mut line) = (BufReader::new(output), Vec::new());
-    loop {
-        crate::log::catch_up().await;
-        let mut limited = (&mut output).take(LONGEST_LINE);
-        match limited.read_until(b'\n', &mut line).await {
-            Ok(0) => return,
-            Ok(_) => {}
-            Err(error) => {
-                tracing::warn!("cannot read the output of {name}: {error}");
-                return;
-            }
-        }
-        let text = escape(line.trim_ascii_end());
-        tracing::info!(
-            message_id = id::SCRIPT_OUTPUT,
-            syslog_identifier = name,
-            script = name,
-            "{name}: {text}"
-        );
-        line.clear();
     }
 }
