@@ -10,6 +10,7 @@ mod cluster_node;
 mod commands;
 mod dispatch;
 mod dispatch_changes;
+mod dispatch_restarts;
 mod doctor;
 mod failed_reads;
 mod fallback;

@@ -153,6 +153,12 @@ impl Mirror {
             .collect()
     }
 
+    /// The `up` or `vpn-up` of each device and VPN that is up, as it would be made now.
+    pub fn ups(&self) -> Vec<Event> {
+        let paths = self.pending_downs.keys();
+        paths.filter_map(|path| self.up_event(path)).collect()
+    }
+
     /// How many devices and VPNs are up.
     pub fn connections_up(&self) -> usize {
         self.pending_downs.len()
@@ -294,6 +300,10 @@ impl Mirror {
 
     fn comes_up(&mut self, path: &str) -> Option<Event> {
         self.prepare_down(path);
+        self.up_event(path)
+    }
+
+    fn up_event(&self, path: &str) -> Option<Event> {
         let action = if self.is_vpn(path) { "vpn-up" } else { "up" };
         self.event(path, action, Status::Up)
     }

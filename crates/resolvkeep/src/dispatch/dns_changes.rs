@@ -9,7 +9,7 @@ use resolvkeep_core::{
 };
 use tokio::time::{sleep, timeout};
 
-use super::{Record, runner::Queue};
+use super::{Queue, Record};
 use crate::{
     host::{
         config::Sources,
@@ -30,7 +30,7 @@ const POLL_INTERVAL: Duration = Duration::from_secs(1);
 pub async fn follow(
     sources: &Sources,
     settings: &Settings,
-    queue: &Queue,
+    queue: &Queue<'_>,
     record: &Record,
 ) -> Infallible {
     let alarm = Alarm::default();
@@ -59,8 +59,9 @@ pub async fn follow(
         }
 
         let checksum = checksum(&survey);
-        if is_right(&survey) && checksum.is_some() && record.get().dns != checksum {
-            record.update(|announced| announced.dns = checksum);
+        let is_news = checksum.is_some() && checksum != record.with(|announced| announced.dns);
+        if is_news && is_right(&survey) {
+            record.with(|announced| announced.dns = checksum);
             queue.push(Event::dns_change());
         }
         // No event tells us when a file can be read again.

@@ -4,15 +4,14 @@ mod dns_changes;
 mod network_events;
 mod objects;
 mod output;
+mod overflow;
+mod queue;
+mod record;
 mod runner;
 mod scripts;
+mod standing;
 
-use std::{
-    cell::{Cell, RefCell},
-    collections::BTreeSet,
-    fs::File,
-    os::fd::AsFd,
-};
+use std::{fs::File, os::fd::AsFd};
 
 use anyhow::Context;
 use nix::{
@@ -20,73 +19,15 @@ use nix::{
     poll::{PollFd, PollFlags, PollTimeout, poll},
 };
 pub use output::relay;
+use queue::Queue;
+use record::Record;
 use resolvkeep_core::{dispatch::Event, settings::Settings};
-use serde::{Deserialize, Serialize};
 use tokio::{
     signal::unix::{SignalKind, signal},
     sync::mpsc,
 };
 
-use crate::host::{config::Sources, file, notify, state::State};
-
-const ANNOUNCED: &str = "dispatch.json";
-
-/// What scripts have already been told in this boot, so that a restart repeats nothing.
-/// A stored format.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-struct Announced {
-    networkmanager: String,
-    connections: BTreeSet<String>,
-    dns: Option<u32>,
-}
-
-struct Record {
-    state: Option<State>,
-    announced: RefCell<Announced>,
-    save_failed: Cell<bool>,
-}
-
-impl Record {
-    fn load(state: Option<State>) -> Self {
-        let stored = state.as_ref().and_then(|state| state.read(ANNOUNCED));
-        let announced = match stored.map(|bytes| serde_json::from_slice(&bytes)) {
-            Some(Ok(announced)) => announced,
-            Some(Err(error)) => {
-                tracing::debug!("ignoring {ANNOUNCED}: {error}");
-                Announced::default()
-            }
-            None => Announced::default(),
-        };
-        Self {
-            state,
-            announced: RefCell::new(announced),
-            save_failed: Cell::new(false),
-        }
-    }
-
-    fn get(&self) -> Announced {
-        self.announced.borrow().clone()
-    }
-
-    fn update(&self, change: impl FnOnce(&mut Announced)) {
-        change(&mut self.announced.borrow_mut());
-    }
-
-    /// Call this only once every script has run. If we are restarted before that, the scripts get
-    /// their events again, which is better than losing one.
-    fn save(&self) {
-        let Some(state) = &self.state else { return };
-        let bytes = serde_json::to_vec(&self.get()).map_err(std::io::Error::from);
-        let saved = bytes.and_then(|bytes| state.save(ANNOUNCED, Some(&bytes)));
-        if let Err(error) = &saved
-            && !self.save_failed.get()
-        {
-            tracing::warn!("cannot save {ANNOUNCED}, so a restart may repeat events: {error}");
-        }
-        self.save_failed.set(saved.is_err());
-    }
-}
+use crate::host::{config::Sources, file, notify};
 
 pub async fn run(sources: &Sources, settings: &Settings) -> anyhow::Result<()> {
     let listen = |kind| signal(kind).context("cannot handle signals");
@@ -97,14 +38,15 @@ pub async fn run(sources: &Sources, settings: &Settings) -> anyhow::Result<()> {
         Some(state) => Some(state.lock_as("dispatch.lock")?),
         None => None,
     };
-    let record = Record::load(state);
+    let record = Record::load(state).context("cannot read what scripts have been told")?;
+    let queue = Queue::new(sources, &record, settings.script_timeout);
 
-    let (queue, jobs) = runner::Queue::new(sources, settings.script_timeout);
     let (renamed, mut renames) = mpsc::channel(1);
-    watch_hostname(renamed)?;
+    let first_name = watch_hostname(renamed)?;
+    announce_hostname(&first_name, &queue, &record);
     let hostnames = async {
-        while renames.recv().await.is_some() {
-            queue.push(Event::hostname());
+        while let Some(name) = renames.recv().await {
+            announce_hostname(&name, &queue, &record);
         }
         std::future::pending().await
     };
@@ -116,18 +58,32 @@ pub async fn run(sources: &Sources, settings: &Settings) -> anyhow::Result<()> {
     );
     let network_events = network_events::follow(&queue, &record);
     tokio::select! {
-        _ = terminate.recv() => Ok(()),
-        _ = interrupt.recv() => Ok(()),
-        () = hostnames => Ok(()),
-        () = jobs.work(is_ready, || record.save()) => Ok(()),
+        _ = terminate.recv() => {}
+        _ = interrupt.recv() => {}
+        () = hostnames => {}
+        never = queue.work(is_ready) => match never {},
+        never = queue.keep_saving() => match never {},
         never = network_events, if settings.is_system_file() => match never {},
         never = dns_changes::follow(sources, settings, &queue, &record) => match never {},
     }
+    queue.save();
+    Ok(())
 }
 
-fn watch_hostname(renamed: mpsc::Sender<()>) -> std::io::Result<()> {
+/// The first name of a boot is no change.
+fn announce_hostname(name: &[u8], queue: &Queue, record: &Record) {
+    let name = String::from_utf8_lossy(name).trim_end().to_owned();
+    let earlier = record.with(|announced| announced.hostname.replace(name.clone()));
+    if earlier.is_some_and(|earlier| earlier != name) {
+        queue.push(Event::hostname());
+    }
+}
+
+/// Returns the present name, and sends each later one.
+fn watch_hostname(renamed: mpsc::Sender<Vec<u8>>) -> std::io::Result<Vec<u8>> {
     let source = File::open("/proc/sys/kernel/hostname")?;
     let name = file::read_open(&source)?;
+    let first_name = name.clone();
     let watch = move || {
         if let Err(error) = report_renames(&source, name, &renamed) {
             tracing::warn!("no longer watching the hostname: {error}");
@@ -136,14 +92,14 @@ fn watch_hostname(renamed: mpsc::Sender<()>) -> std::io::Result<()> {
     std::thread::Builder::new()
         .name("hostname".into())
         .spawn(watch)?;
-    Ok(())
+    Ok(first_name)
 }
 
 /// Runs until the receiver is gone. The kernel wakes whoever polls `source` when the name is set.
 fn report_renames(
     source: &File,
     mut name: Vec<u8>,
-    renamed: &mpsc::Sender<()>,
+    renamed: &mpsc::Sender<Vec<u8>>,
 ) -> std::io::Result<()> {
     loop {
         let mut waits = [PollFd::new(source.as_fd(), PollFlags::POLLPRI)];
@@ -156,7 +112,7 @@ fn report_renames(
             continue;
         }
         name = new_name;
-        if renamed.blocking_send(()).is_err() {
+        if renamed.blocking_send(name.clone()).is_err() {
             return Ok(());
         }
     }

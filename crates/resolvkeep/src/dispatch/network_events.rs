@@ -14,9 +14,8 @@ use tokio::{
 use zbus::message::Sequence;
 
 use super::{
-    Record,
+    Queue, Record,
     objects::{self, Listing},
-    runner::Queue,
 };
 use crate::{
     host::{
@@ -36,7 +35,7 @@ const DELIVERY_TIME: Duration = Duration::from_millis(10);
 
 type Inbox = mpsc::UnboundedReceiver<Notice>;
 
-pub async fn follow(queue: &Queue, record: &Record) -> Infallible {
+pub async fn follow(queue: &Queue<'_>, record: &Record) -> Infallible {
     loop {
         if let Err(error) = follow_on_one_bus(queue, record).await {
             tracing::debug!("no bus: {error}");
@@ -45,7 +44,7 @@ pub async fn follow(queue: &Queue, record: &Record) -> Infallible {
     }
 }
 
-async fn follow_on_one_bus(queue: &Queue, record: &Record) -> zbus::Result<()> {
+async fn follow_on_one_bus(queue: &Queue<'_>, record: &Record) -> zbus::Result<()> {
     let bus = Bus::with_call_timeout(LISTING_TIMEOUT).await?;
     let everything = "path_namespace='/org/freedesktop'".to_owned();
     let mut subscription = Subscription::start(&bus, SERVICE, &[everything]).await?;
@@ -66,7 +65,7 @@ async fn follow_on_one_bus(queue: &Queue, record: &Record) -> zbus::Result<()> {
     Ok(())
 }
 
-async fn follow_each_owner(bus: &Bus, mut inbox: Inbox, queue: &Queue, record: &Record) {
+async fn follow_each_owner(bus: &Bus, mut inbox: Inbox, queue: &Queue<'_>, record: &Record) {
     let mut owner: Option<String> = None;
     loop {
         let Some(name) = &owner else {
@@ -126,7 +125,7 @@ async fn list_until_it_answers(bus: &Bus, owner: &str) -> Listing {
 struct Follower<'a> {
     bus: &'a Bus,
     owner: &'a str,
-    queue: &'a Queue,
+    queue: &'a Queue<'a>,
     record: &'a Record,
     mirror: Mirror,
     /// The mirror began with the effect of every signal before this.
@@ -141,16 +140,25 @@ impl<'a> Follower<'a> {
         bus: &'a Bus,
         owner: &'a str,
         listing: Listing,
-        queue: &'a Queue,
+        queue: &'a Queue<'a>,
         record: &'a Record,
     ) -> Self {
-        let earlier = Some(record.get()).filter(|announced| announced.networkmanager == owner);
-        let is_new = earlier.is_none();
-        let announced = earlier.unwrap_or_default().connections;
-        let (mirror, mut new_events) = Mirror::new(listing.objects, &announced);
-        if is_new {
-            new_events.splice(..0, mirror.first_connectivity());
-        }
+        let (mirror, new_events) = record.with(|announced| {
+            let is_new = announced.networkmanager != owner;
+            if is_new {
+                announced.networkmanager = owner.into();
+                announced.connections.clear();
+            }
+            let (mirror, ups) = Mirror::new(listing.objects, &announced.connections);
+            let connectivity = mirror.first_connectivity();
+            // A NetworkManager that has just started has yet to take its devices back.
+            let missed = if is_new {
+                Vec::from_iter(connectivity)
+            } else {
+                announced.standing.catch_up(&mirror.ups(), connectivity)
+            };
+            (mirror, [missed, ups].concat())
+        });
         Self {
             bus,
             owner,
@@ -234,10 +242,8 @@ impl<'a> Follower<'a> {
     fn hand_on(&self, events: Vec<Event>) {
         // An `up` that is still held must not count as announced.
         if !events.is_empty() && self.outbox.is_empty() {
-            self.record.update(|announced| {
-                announced.networkmanager = self.owner.into();
-                announced.connections = self.mirror.announced();
-            });
+            self.record
+                .with(|announced| announced.connections = self.mirror.announced());
         }
         self.queue.make_room_for(self.mirror.connections_up());
         for event in events {

@@ -3,6 +3,7 @@
 use std::{
     collections::BTreeMap,
     ffi::OsStr,
+    io,
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
@@ -13,7 +14,7 @@ use resolvkeep_core::{
 };
 
 use crate::{
-    host::{file, reader::Reader, trust},
+    host::{file, reader::Reader, trail::Trail, trust},
     log,
 };
 
@@ -30,12 +31,17 @@ pub struct Script {
     pub is_no_wait: bool,
 }
 
-/// In byte order of their names.
-pub fn find() -> Vec<Script> {
+/// In byte order of their names. It fails for want of descriptors or memory, which hides them all.
+pub fn find() -> io::Result<Vec<Script>> {
     let mut reader = Reader::default();
     let mut by_name = BTreeMap::new();
     for directory in DIRECTORIES {
-        for path in reader.list(Path::new(directory)) {
+        let directory = Path::new(directory);
+        let paths = match file::list(directory) {
+            Err(error) if file::is_shortage(&error) => return Err(error),
+            listed => reader.or_last(directory, listed).unwrap_or_default(),
+        };
+        for path in paths {
             if let Some(name) = path.file_name() {
                 by_name.insert(name.to_owned(), path);
             }
@@ -48,10 +54,13 @@ pub fn find() -> Vec<Script> {
     for (name, path) in by_name {
         match examine(&name, &path) {
             Ok(script) => scripts.extend(script),
-            Err(why) => tracing::warn!("not running {}: {why}", escape_path(&path)),
+            Err(why) => match Trail::follow(&path).end {
+                Err(error) if file::is_shortage(&error) => return Err(error),
+                _ => tracing::warn!("not running {}: {why}", escape_path(&path)),
+            },
         }
     }
-    scripts
+    Ok(scripts)
 }
 
 /// `Ok(None)` for a file that is not meant to run. An error says why one that is meant to must not.
