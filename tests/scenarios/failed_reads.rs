@@ -18,9 +18,11 @@ fn hide_from(daemon: &Daemon, path: &str, error: &str) -> Process {
     strace
 }
 
-/// A script that leaves the process this many descriptors beyond those that it has open.
+/// A script after which the process can open only `spare` more files. The limit is on their numbers.
 fn leave_descriptors(pid: impl std::fmt::Display, spare: usize) -> String {
-    format!("prlimit --pid {pid} --nofile=$(($(ls /proc/{pid}/fd | wc -l) + {spare})):")
+    let is_free = |number: &u32| !file::exists(format!("/proc/{pid}/fd/{number}"));
+    let limit = (0..).filter(is_free).nth(spare).unwrap();
+    format!("prlimit --pid {pid} --nofile={limit}:")
 }
 
 #[test]
