@@ -12,6 +12,7 @@ use crate::{
     checkup,
     escape::excerpt,
     finding::{Code, Finding},
+    forwarding::ResolvedTransports,
     text::Server,
 };
 
@@ -32,6 +33,8 @@ pub struct Global {
     pub links_have_servers: bool,
     /// resolved stays with a later server once the first has failed, also when that is back.
     pub stuck_on: Option<IpAddr>,
+    /// Which of its servers it reaches only over TLS, those of the interfaces included.
+    pub transports: ResolvedTransports,
 }
 
 impl Global {

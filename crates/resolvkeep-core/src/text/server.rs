@@ -5,10 +5,13 @@ use std::{
     net::{IpAddr, Ipv4Addr},
 };
 
+use serde::{Deserialize, Serialize};
+
 use crate::escape::excerpt;
 
 /// A DNS server, as resolv.conf can name one.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
 pub struct Server {
     /// Its address. The port is always 53.
     pub address: IpAddr,
@@ -66,6 +69,20 @@ impl From<IpAddr> for Server {
             address,
             zone: Vec::new(),
         }
+    }
+}
+
+impl TryFrom<String> for Server {
+    type Error = &'static str;
+
+    fn try_from(word: String) -> Result<Self, Self::Error> {
+        Self::parse(word.as_bytes()).ok_or("not the address of a server")
+    }
+}
+
+impl From<Server> for String {
+    fn from(server: Server) -> Self {
+        Self::from_utf8_lossy(&server.word()).into_owned()
     }
 }
 

@@ -40,7 +40,9 @@ impl Servers {
         }
         // A pin that is missing from the file is the very server to hear from.
         let pins = survey.rules.pins.iter().map(|&pin| Server::from(pin));
-        let others = text::each_server(survey.text()).chain(survey.lookups().forwarders());
+        let mut forwarders = survey.lookups().forwarders();
+        forwarders.retain(|server| !survey.is_tls_only(server));
+        let others = text::each_server(survey.text()).chain(forwarders);
         let mut servers = Self {
             in_turn: in_turn.clone(),
             all: Vec::new(),

@@ -6,6 +6,7 @@ use std::{
     net::IpAddr,
     os::unix::fs::{MetadataExt, OpenOptionsExt},
     path::{Path, PathBuf},
+    rc::Rc,
     time::{Duration, Instant},
 };
 
@@ -15,7 +16,7 @@ use nix::{
     libc,
 };
 use resolvkeep_core::{
-    forwarding,
+    forwarding::{self, Interface, Upstreams},
     role::RcManager,
     status::Snapshot,
     text::{self, Memory, Rules},
@@ -64,6 +65,8 @@ const LOCK_INTERVAL: Duration = Duration::from_millis(25);
 struct SourcesFile {
     networkmanager: Option<Stamp>,
     link: Option<Stamp>,
+    /// Where the servers of `upstream.conf` came from.
+    interfaces: Vec<Interface>,
 }
 
 #[derive(Clone, Debug)]
@@ -193,13 +196,14 @@ impl State {
         let memory = self
             .read(LAST_SEEN)
             .and_then(|text| Memory::learn(&text, rules));
+        let published = text::servers(&self.read(UPSTREAMS).unwrap_or_default());
         Saved {
             sources: Sources {
                 nm: Taken::from_parts(self.read(NM_COPY), sources.networkmanager),
                 target: Taken::from_parts(self.read(LINK_COPY), sources.link),
             },
             last_seen: memory.unwrap_or_default(),
-            upstream_conf: self.read(UPSTREAMS).unwrap_or_default(),
+            upstreams: Rc::new(Upstreams::published(published, sources.interfaces)),
             claim: self.read(CLAIMED).map(|way| {
                 if way == WAY_FILE {
                     RcManager::File
@@ -225,8 +229,9 @@ impl State {
         let sources = SourcesFile {
             networkmanager: nm.stamp(),
             link: target.stamp(),
+            interfaces: saved.upstreams.interfaces.clone(),
         };
-        self.save_upstreams(&saved.upstream_conf)?;
+        self.save_upstreams(&saved.upstreams)?;
         self.save(NM_COPY, nm.text())?;
         self.save(LINK_COPY, target.text())?;
         self.save(LAST_SEEN, Some(last_seen.as_bytes()))?;
@@ -292,18 +297,18 @@ impl State {
     }
 
     /// `upstream.conf` goes last, so that after a crash the next daemon sees the change again.
-    fn save_upstreams(&self, upstream_conf: &[u8]) -> io::Result<()> {
+    fn save_upstreams(&self, upstreams: &Upstreams) -> io::Result<()> {
         self.make_directory()?;
-        let servers = text::servers(upstream_conf);
-        let for_unbound = forwarding::for_unbound(&servers);
-        let is_news = self.read(UPSTREAMS).as_deref() != Some(upstream_conf)
+        let upstream_conf = forwarding::for_dnsmasq(upstreams);
+        let for_unbound = forwarding::for_unbound(upstreams);
+        let is_news = self.read(UPSTREAMS).as_deref() != Some(&upstream_conf)
             || self.read(FOR_UNBOUND).as_deref() != Some(for_unbound.as_bytes());
-        self.save_for_a_resolver(FOR_COREDNS, forwarding::for_coredns(&servers).as_bytes())?;
+        self.save_for_a_resolver(FOR_COREDNS, forwarding::for_coredns(upstreams).as_bytes())?;
         self.save_for_a_resolver(FOR_UNBOUND, for_unbound.as_bytes())?;
         if is_news {
             self.save(UNBOUND_IS_BEHIND, Some(b""))?;
         }
-        self.save_for_a_resolver(UPSTREAMS, upstream_conf)
+        self.save_for_a_resolver(UPSTREAMS, &upstream_conf)
     }
 
     /// A resolver that is not confined needs the file even without its label.

@@ -3,14 +3,15 @@
 use std::time::Instant;
 
 use resolvkeep_core::{
+    forwarding::Transport,
     role::{RcManager, Role},
-    text::{self, Memory, Origin},
+    text::{self, Memory, Origin, Server},
 };
 
 use super::{
     Action, AtPath, Content, DropInChange, LinkEnd, Machine, Observation, ObservedLink, Stamp,
     carry::Carry,
-    hold::{Hold, UpstreamSources, networkmanagers_offer},
+    hold::{Hold, HoldTimer, UpstreamSources, networkmanagers_offer},
     nm::{Nm, Presence},
     source::{Candidates, Latest, Sources, Taken},
 };
@@ -189,8 +190,19 @@ impl Machine {
             networkmanager: networkmanagers_offer(observation.nm(), self.role()),
             file,
         };
-        let (text, hold) = self.texts.hold.update(now, &from, &self.settings, &rules);
+        let (mut text, mut hold) = self.texts.hold.update(now, &from, &self.settings, &rules);
+        // Programs would ask a held server in plain text.
+        let held = text::servers(hold.last_seen.as_bytes());
+        if hold.timer.deadline().is_some() && held.iter().any(|server| self.is_tls_only(server)) {
+            hold.timer = HoldTimer::Expired;
+            (text, hold) = hold.update(now, &from, &self.settings, &rules);
+        }
         (text::pin(&text, &rules, &hold.last_seen), hold)
+    }
+
+    fn is_tls_only(&self, server: &Server) -> bool {
+        let nm_says = self.nm.dns().and_then(|dns| dns.transport_of(server));
+        nm_says == Some(Transport::TlsOnly) || self.forwarders.published().is_tls_only(server)
     }
 
     /// The text of the file itself, as its writers would have left it without us.

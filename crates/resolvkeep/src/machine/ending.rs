@@ -277,6 +277,7 @@ impl Machine {
             self.progress.reach(Ending::LeftResolved);
         }
         self.resolved.want(None);
+        self.resolved.ask_about(&[]);
         match self.resolved.next_action(now, files) {
             Some(action) if action.is_blocking() => vec![action],
             action => action

@@ -156,7 +156,7 @@ impl Machine {
             claim,
             nudges: Nudges::default(),
             resolved: Resolved::default(),
-            forwarders: Forwarders::new(&saved.upstream_conf),
+            forwarders: Forwarders::new(saved.upstreams),
             store: if saves {
                 Store::Unsaved { warning: None }
             } else {

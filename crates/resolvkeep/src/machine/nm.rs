@@ -4,6 +4,7 @@ use std::time::Instant;
 
 use resolvkeep_core::{
     finding::{Code, Finding},
+    forwarding::NmDns,
     role::RcManager,
 };
 
@@ -18,6 +19,7 @@ pub struct View {
     pub owner: String,
     pub version: String,
     pub rc_manager: RcManager,
+    pub dns: NmDns,
     pub is_connecting: bool,
     /// It has a connection with a default route.
     pub is_connected: bool,
@@ -116,6 +118,10 @@ impl Nm {
             Presence::Present(view) => Some(view),
             _ => None,
         }
+    }
+
+    pub fn dns(&self) -> Option<&NmDns> {
+        self.view().map(|view| &view.dns)
     }
 
     pub fn rc_manager(&self) -> Option<RcManager> {

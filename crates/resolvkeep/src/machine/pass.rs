@@ -260,7 +260,14 @@ impl Machine {
         let is_this_host = |server: &Server| {
             observation.own_addresses.has(server) || server.is_one_of(&self.address.recent)
         };
-        self.forwarders.update(now, servers, is_this_host, holding);
+        self.forwarders.update(now, servers, holding);
+        self.resolved.ask_about(if lookups.go_to_resolved() {
+            self.forwarders.given()
+        } else {
+            &[]
+        });
+        let evidence = lookups.evidence(self.nm.dns(), self.resolved.transports());
+        self.forwarders.publish(is_this_host, &evidence);
     }
 
     fn to_save(&self) -> Saved {
@@ -271,11 +278,10 @@ impl Machine {
         {
             sources.nm = Taken::Nothing;
         }
-        let upstream_conf = self.forwarders.text().to_vec();
         Saved {
             sources,
             last_seen: self.texts.hold.last_seen.clone(),
-            upstream_conf,
+            upstreams: Rc::clone(self.forwarders.published()),
             claim,
             node_address: self.address.current.pin(),
         }

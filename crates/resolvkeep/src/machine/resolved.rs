@@ -5,7 +5,9 @@ use std::{net::IpAddr, time::Instant};
 use resolvkeep_core::{
     checkup,
     finding::{Code, Finding},
+    forwarding::{self, ResolvedTransports},
     resolved::{FIND_THE_DROP_IN, Global},
+    text::Server,
 };
 
 use super::{
@@ -59,6 +61,15 @@ struct Restarts {
     last: Instant,
 }
 
+/// An answer counts only for the servers that the host had when we asked.
+#[derive(Debug)]
+enum TransportQuery {
+    Due,
+    Asked,
+    /// `None` if resolved is not running.
+    Answered(Option<ResolvedTransports>),
+}
+
 #[derive(Debug)]
 pub struct Resolved {
     wanted: Option<Global>,
@@ -73,6 +84,9 @@ pub struct Resolved {
     /// it can have read its config, and have yet to join the bus.
     may_have_missed_refresh: bool,
     restarts: Option<Restarts>,
+    /// The servers of which we need to know whether resolved reaches them only over TLS.
+    upstreams: Vec<Server>,
+    transports: TransportQuery,
     warnings: Vec<Finding>,
 }
 
@@ -87,6 +101,8 @@ impl Default for Resolved {
             absent_until: None,
             may_have_missed_refresh: false,
             restarts: None,
+            upstreams: Vec::new(),
+            transports: TransportQuery::Due,
             warnings: Vec::new(),
         }
     }
@@ -101,6 +117,24 @@ impl Resolved {
         if wanted != self.wanted {
             self.wanted = wanted;
             self.is_outdated = true;
+        }
+    }
+
+    /// It has to be asked about these servers, even if we have no settings for it.
+    pub fn ask_about(&mut self, upstreams: &[Server]) {
+        if upstreams != self.upstreams {
+            self.upstreams = upstreams.to_vec();
+            self.transports = TransportQuery::Due;
+            self.is_outdated = true;
+        }
+    }
+
+    pub fn transports(&self) -> forwarding::Resolved<'_> {
+        match &self.transports {
+            _ if self.upstreams.is_empty() => forwarding::Resolved::NotInUse,
+            TransportQuery::Due | TransportQuery::Asked => forwarding::Resolved::Awaited,
+            TransportQuery::Answered(None) => forwarding::Resolved::Silent,
+            TransportQuery::Answered(Some(answer)) => forwarding::Resolved::Says(answer),
         }
     }
 
@@ -145,9 +179,12 @@ impl Resolved {
             return None;
         }
         self.is_outdated = false;
-        if self.wanted.is_none() {
+        if self.wanted.is_none() && self.upstreams.is_empty() {
             // Taking our settings out needs no answer.
             return self.bring_into_line(now, files, None);
+        }
+        if let TransportQuery::Due = self.transports {
+            self.transports = TransportQuery::Asked;
         }
         self.step = Step::Asking;
         Some(Action::AskResolved)
@@ -293,6 +330,10 @@ impl Resolved {
     pub fn answered(&mut self, actual: Option<Global>) {
         if let Some(actual) = &actual {
             self.interfaces_have_servers = actual.links_have_servers;
+        }
+        if !matches!(self.transports, TransportQuery::Due) {
+            let transports = actual.as_ref().map(|actual| actual.transports.clone());
+            self.transports = TransportQuery::Answered(transports);
         }
         self.step = Step::Answered(actual);
     }

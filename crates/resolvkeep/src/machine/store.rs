@@ -1,8 +1,10 @@
 //! Keeping the state directory whole, also when someone removes it.
 
-use std::{net::IpAddr, time::Instant};
+use std::{net::IpAddr, rc::Rc, time::Instant};
 
-use resolvkeep_core::{finding::Finding, role::RcManager, status::Snapshot, text::Memory};
+use resolvkeep_core::{
+    finding::Finding, forwarding::Upstreams, role::RcManager, status::Snapshot, text::Memory,
+};
 
 use super::{
     Action, Cause, Observation,
@@ -16,8 +18,8 @@ pub struct Saved {
     pub sources: Sources,
     /// The last upstreams that the file had.
     pub last_seen: Memory,
-    /// The text of `upstream.conf`.
-    pub upstream_conf: Vec<u8>,
+    /// What the local resolver's files are made from.
+    pub upstreams: Rc<Upstreams>,
     /// A second sign of our claim, for when someone removes the drop-in while we are down.
     /// It says how NetworkManager wrote the file until then.
     pub claim: Option<RcManager>,

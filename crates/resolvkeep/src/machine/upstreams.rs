@@ -1,8 +1,9 @@
 //! The servers that go to others: to the local resolver, and to systemd-resolved.
 
-use std::{net::IpAddr, time::Instant};
+use std::{collections::HashSet, net::IpAddr, rc::Rc, time::Instant};
 
 use resolvkeep_core::{
+    forwarding::{Evidence, NmDns, Resolved, Upstreams},
     resolved::Global,
     settings::{Mode, Settings},
     text::{self, Rules, Server},
@@ -50,6 +51,20 @@ impl Lookups<'_> {
             .map(|text| self.remote_servers(text))
             .find(|servers| !servers.is_empty())
             .unwrap_or_default()
+    }
+
+    /// Adds what the files show to what NetworkManager and resolved have said.
+    pub fn evidence<'a>(self, nm: Option<&'a NmDns>, resolved: Resolved<'a>) -> Evidence<'a> {
+        let mut in_the_file = HashSet::new();
+        if text::has_own_server(self.text) && !self.file_is_resolveds() {
+            in_the_file.extend(text::each_server(self.text));
+        }
+        Evidence {
+            in_the_file,
+            in_nms_files: text::each_server(&self.surroundings.nm.no_stub).collect(),
+            nm,
+            resolved,
+        }
     }
 
     /// Returns true if NetworkManager's files name a server on another host.
@@ -141,41 +156,42 @@ impl OwnAddresses {
 pub struct Forwarders {
     /// The latest that the host was given. An address of its own may be among them.
     given: Vec<Server>,
-    /// Those in `upstream_conf`. Most looks find the same ones.
-    published: Vec<Server>,
-    upstream_conf: Vec<u8>,
+    published: Rc<Upstreams>,
     timer: HoldTimer,
 }
 
 impl Forwarders {
-    /// Takes the file as an earlier daemon left it, which may be empty.
-    pub fn new(upstream_conf: &[u8]) -> Self {
-        let servers = text::servers(upstream_conf);
+    /// Takes what an earlier daemon published, which may be nothing.
+    pub fn new(published: Rc<Upstreams>) -> Self {
+        let servers = published.servers.iter();
         Self {
-            upstream_conf: text::upstream_conf(&servers),
-            given: servers.clone(),
-            published: servers,
+            given: servers.map(|upstream| upstream.server.clone()).collect(),
+            published,
             timer: HoldTimer::Idle,
         }
     }
 
     /// With no `servers` the last ones stay, for as long as `holding` allows.
-    pub fn update(
-        &mut self,
-        now: Instant,
-        servers: Vec<Server>,
-        is_this_host: impl Fn(&Server) -> bool,
-        holding: Holding,
-    ) {
+    pub fn update(&mut self, now: Instant, servers: Vec<Server>, holding: Holding) {
         let is_holding = holding == Holding::ForAWhile && !self.given.is_empty();
         self.timer = self.timer.after(now, is_holding);
         if !servers.is_empty() || holding == Holding::Never || self.timer == HoldTimer::Expired {
             self.given = servers;
         }
-        let remote = || self.given.iter().filter(|server| !is_this_host(server));
-        if !remote().eq(&self.published) {
-            self.published = remote().cloned().collect();
-            self.upstream_conf = text::upstream_conf(&self.published);
+    }
+
+    pub fn given(&self) -> &[Server] {
+        &self.given
+    }
+
+    pub fn publish(&mut self, is_this_host: impl Fn(&Server) -> bool, evidence: &Evidence) {
+        let remote = self.given.iter().filter(|server| !is_this_host(server));
+        let next = self
+            .published
+            .followed_by(remote.cloned().collect(), evidence);
+        // Most looks find the same ones, and then the saved state shares this copy.
+        if next != *self.published {
+            self.published = Rc::new(next);
         }
     }
 
@@ -183,8 +199,8 @@ impl Forwarders {
         self.timer = self.timer.at(now);
     }
 
-    pub fn text(&self) -> &[u8] {
-        &self.upstream_conf
+    pub fn published(&self) -> &Rc<Upstreams> {
+        &self.published
     }
 
     pub fn deadline(&self) -> Option<Instant> {

@@ -12,6 +12,7 @@ pub use cures::Cures;
 pub use look::{Handles, look, surroundings};
 use resolvkeep_core::{
     finding::Finding,
+    forwarding::Transport,
     nm_config::NmBuild,
     resolved::{Global, Policy},
     settings::Settings,
@@ -97,6 +98,17 @@ impl<'a> Survey<'a> {
     /// The link that the file is, or stands in for by its mark.
     pub fn link(&self) -> Option<&ObservedLink> {
         link::by_appearance(&self.observation)
+    }
+
+    /// Returns true if systemd-resolved sends this server nothing in plain text.
+    pub fn is_tls_only(&self, server: &Server) -> bool {
+        let actual = self
+            .resolved
+            .as_ref()
+            .and_then(|state| state.actual.as_ref());
+        actual.is_some_and(|actual| {
+            actual.transports.transport_of(server) == Some(Transport::TlsOnly)
+        })
     }
 
     pub fn lookups(&self) -> Lookups<'_> {

@@ -4,9 +4,16 @@ mod client;
 pub mod drop_in;
 pub mod files;
 
+use std::collections::HashMap;
+
 pub use client::{Client, pass_on};
 use nix::sys::signal::Signal;
-use resolvkeep_core::{nm_config::NmBuild, role::RcManager};
+use resolvkeep_core::{
+    forwarding::{NmDns, NmEntry},
+    nm_config::NmBuild,
+    role::RcManager,
+};
+use zbus::OwnedVariant;
 
 use super::{
     bus::{self, Bus},
@@ -44,6 +51,9 @@ trait Manager {
 )]
 trait DnsManager {
     #[zbus(property)]
+    fn configuration(&self) -> zbus::Result<Vec<HashMap<String, OwnedVariant>>>;
+
+    #[zbus(property)]
     fn rc_manager(&self) -> zbus::Result<String>;
 }
 
@@ -55,15 +65,32 @@ pub async fn ask(bus: &Bus) -> zbus::Result<Option<View>> {
     let dns: DnsManagerProxy = bus.proxy(&owner).await?;
     let manager: ManagerProxy = bus.proxy(&owner).await?;
     let rc_manager = RcManager::parse(&dns.rc_manager().await?);
+    let entries = dns.configuration().await?.into_iter().map(dns_entry);
     let state = manager.state().await?;
     let is_connecting = state == STATE_CONNECTING || manager.startup().await?;
     Ok(Some(View {
         owner,
         rc_manager,
+        dns: NmDns::new(entries.collect()),
         is_connecting,
         is_connected: state >= STATE_CONNECTED_SITE,
         version: manager.version().await?,
     }))
+}
+
+/// NetworkManager leaves out a key that has no value.
+fn dns_entry(mut values: HashMap<String, OwnedVariant>) -> NmEntry {
+    fn take<T: TryFrom<OwnedVariant> + Default>(value: Option<OwnedVariant>) -> T {
+        value
+            .and_then(|value| value.try_into().ok())
+            .unwrap_or_default()
+    }
+    NmEntry {
+        interface: take(values.remove("interface")),
+        is_vpn: take(values.remove("vpn")),
+        nameservers: take(values.remove("nameservers")),
+        domains: take(values.remove("domains")),
+    }
 }
 
 /// Does nothing if it is not on the bus.

@@ -2,8 +2,12 @@
 
 use std::{convert::Infallible, future::pending, net::IpAddr};
 
-use resolvkeep_core::resolved::{Global, Policy};
+use resolvkeep_core::{
+    forwarding::ResolvedTransports,
+    resolved::{Global, Policy},
+};
 use tokio::sync::mpsc;
+use zbus::{OwnedObjectPath, fdo, proxy::CacheProperties};
 
 use super::{UNIT, listeners};
 use crate::{
@@ -57,6 +61,8 @@ impl Client {
     default_path = "/org/freedesktop/resolve1"
 )]
 trait Manager {
+    fn get_link(&self, ifindex: i32) -> zbus::Result<OwnedObjectPath>;
+
     #[zbus(property, name = "CurrentDNSServer")]
     fn current_dns_server(&self) -> zbus::Result<DnsServer>;
 
@@ -77,6 +83,13 @@ trait Manager {
 
     #[zbus(property, name = "DNSSECNegativeTrustAnchors")]
     fn negative_trust_anchors(&self) -> zbus::Result<Vec<String>>;
+}
+
+#[zbus::proxy(interface = "org.freedesktop.resolve1.Link")]
+trait Link {
+    /// The global setting, unless the interface has its own.
+    #[zbus(property, name = "DNSOverTLS")]
+    fn dns_over_tls(&self) -> zbus::Result<String>;
 }
 
 /// The interface index of an entry that belongs to no interface.
@@ -160,8 +173,50 @@ async fn try_to_ask(bus: &Bus) -> zbus::Result<Option<Global>> {
         links_have_servers: !all_servers.iter().all(DnsServer::is_global),
         stuck_on: current.filter(is_stuck),
         domains: domains.map(Domain::spelling).collect(),
+        transports: ask_transports(&manager, &all_servers).await?,
         servers,
     }))
+}
+
+async fn ask_transports(
+    manager: &ManagerProxy<'_>,
+    servers: &[DnsServer],
+) -> zbus::Result<ResolvedTransports> {
+    let mut transports = ResolvedTransports {
+        is_strict_by_default: is_strict(manager.dns_over_tls().await)?,
+        ..ResolvedTransports::default()
+    };
+    for of_one_interface in servers.chunk_by(|a, b| a.ifindex == b.ifindex) {
+        let first = &of_one_interface[0];
+        let needs_tls = if first.is_global() {
+            transports.is_strict_by_default
+        } else {
+            let link = LinkProxy::builder(manager.inner().connection())
+                .destination(manager.inner().destination().to_owned())
+                .path(manager.get_link(first.ifindex).await?)
+                .cache_properties(CacheProperties::No)
+                .build()
+                .await?;
+            is_strict(link.dns_over_tls().await)?
+        };
+        let addresses = of_one_interface.iter().filter_map(DnsServer::address);
+        if needs_tls {
+            transports.strict.extend(addresses);
+        } else {
+            transports.others.extend(addresses);
+        }
+    }
+    Ok(transports)
+}
+
+fn is_strict(dns_over_tls: zbus::Result<String>) -> zbus::Result<bool> {
+    match dns_over_tls {
+        // Before version 239, resolved has no TLS.
+        Err(zbus::Error::FDO(error)) if matches!(*error, fdo::Error::UnknownProperty(_)) => {
+            Ok(false)
+        }
+        mode => Ok(mode? == "yes"),
+    }
 }
 
 /// For a report. The daemon changes none of these, so it does not ask.

@@ -24,6 +24,12 @@ pub const DROP_IN: &str = "/run/systemd/resolved.conf.d/90-resolvkeep.conf";
 const WITHDRAWN: &str = "/run/systemd/resolved.conf.d/90-resolvkeep.withdrawn";
 /// The servers that resolved forwards to.
 pub const UPLINKS: &str = "/run/systemd/resolve/resolv.conf";
+/// A change of `DNSOverTLS=` raises no signal, but resolved or networkd writes in one of these.
+const RUNTIME_DIRECTORIES: [&str; 3] = [
+    "/run/systemd/resolve",
+    "/run/systemd/resolve/netif",
+    "/run/systemd/netif/links",
+];
 const FILES: [&str; 3] = [
     "run/systemd/resolve/stub-resolv.conf",
     "run/systemd/resolve/resolv.conf",
@@ -91,9 +97,10 @@ pub fn is_own_file_among(paths: &[PathBuf]) -> bool {
 }
 
 pub fn interests() -> impl Iterator<Item = Interest> {
-    let files = SIGNS.into_iter().chain([UPLINKS, nss::NSSWITCH_CONF]);
+    let files = SIGNS.into_iter().chain([nss::NSSWITCH_CONF]);
     files
         .map(|path| Interest::at(path, Cause::Resolved))
+        .chain(RUNTIME_DIRECTORIES.map(|path| Interest::inside(path, Cause::Resolved)))
         .chain(config::interests())
 }
 

@@ -284,6 +284,7 @@ impl Host {
             owner: format!(":1.{}", self.nm.owner?),
             version: NM_VERSION.into(),
             rc_manager: self.nm.rc_manager,
+            dns: Default::default(),
             is_connecting: false,
             is_connected: self.nm.is_connected,
         })

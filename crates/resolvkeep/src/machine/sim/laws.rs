@@ -422,7 +422,10 @@ impl History {
 
     fn upstream_conf(&self) -> Option<String> {
         let state = self.ours.state.as_ref()?;
-        Some(String::from_utf8_lossy(&state.upstream_conf).into_owned())
+        Some(
+            String::from_utf8_lossy(&resolvkeep_core::forwarding::for_dnsmasq(&state.upstreams))
+                .into_owned(),
+        )
     }
 
     fn check_others_settings(&mut self) -> Result<(), String> {

@@ -411,6 +411,7 @@ fn resolveds_state(host: &Host, faults: &Faults) -> Global {
         servers: words("DNS=").map(|word| word.parse().unwrap()).collect(),
         domains: words("Domains=").map(String::from).collect(),
         files_upstreams: Vec::new(),
+        transports: Default::default(),
         links_have_servers: true,
         stuck_on: if faults.pin_is_silent {
             Some(admins_server)
