@@ -23,10 +23,10 @@ use crate::{
 
 const DEBIAN: &str = "systemd,systemd-sysv,dbus,network-manager,udev,iproute2,procps,\
                       systemd-resolved,libnss-resolve,rpm,ignition,policycoreutils,\
-                      network-manager-openvpn,shellcheck";
+                      network-manager-openvpn,shellcheck,dnsmasq-base";
 const FEDORA: &str = "systemd systemd-resolved dbus NetworkManager iproute procps-ng util-linux \
                       rpm ignition ignition-validate policycoreutils diffutils findutils NetworkManager-openvpn \
-                      ShellCheck";
+                      ShellCheck dnsmasq";
 
 /// Where the machine's files are, seen from outside it.
 pub const ROOT: &str = "/run/machine/root";

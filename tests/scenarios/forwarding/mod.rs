@@ -1,5 +1,9 @@
 //! The local resolver always has today's upstreams, and never this host.
 
+mod order;
+mod recipe;
+mod tls;
+
 use std::{net::Ipv4Addr, time::Duration};
 
 use resolvkeep_lab::{router::Router, *};

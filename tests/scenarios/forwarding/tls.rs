@@ -1,0 +1,121 @@
+//! A server that the host reaches only over TLS gets no query in plain text.
+
+use std::time::Duration;
+
+use resolvkeep_lab::*;
+
+use super::{
+    FILES, each_file_lists,
+    recipe::{Upstream, give_the_cable},
+};
+use crate::{
+    resolved::boot_without_local_resolver,
+    units::{boot_with_resolvkeep, holds_the_claim},
+};
+
+const STRICT: &str = "192.0.2.2";
+
+/// Runs `act`, and fails if any file names the strict server meanwhile, however briefly.
+#[track_caller]
+fn is_never_published_during(act: impl FnOnce()) {
+    let is_published = || FILES.iter().any(|path| file::read(path).contains(STRICT));
+    std::thread::scope(|scope| {
+        let (acting, done) = std::sync::mpsc::channel::<()>();
+        scope.spawn(move || {
+            let pause = Duration::from_micros(200);
+            while done.recv_timeout(pause) == Err(std::sync::mpsc::RecvTimeoutError::Timeout) {
+                assert!(!is_published(), "the strict server was published");
+            }
+        });
+        act();
+        throughout("it is not published", || !is_published());
+        drop(acting);
+    });
+}
+
+#[track_caller]
+fn resolved_lists_the_strict_server(expected: bool) {
+    eventually(&format!("resolved listing it is {expected}"), || {
+        file::read("/run/systemd/resolve/resolv.conf").contains(STRICT) == expected
+    });
+}
+
+#[test]
+fn a_strict_interfaces_server_is_neither_published_nor_held() {
+    systemd_scenario(|host| {
+        host.plug_in();
+        let strict = Upstream::start(host, STRICT, "example.org", Duration::ZERO);
+        let machine = boot_without_local_resolver(host, "");
+        machine.sh(&format!(
+            "systemd-run dnsmasq -k --bind-interfaces --listen-address={PIN} --resolv-file={}",
+            file::UPSTREAM_CONF
+        ));
+        each_file_lists(&[ROUTER]);
+
+        // NetworkManager 1.30 has no such setting, so this interface is left to `resolvectl`.
+        is_never_published_during(|| {
+            machine.sh(&format!(
+                "ip link add tls0 type veth peer name tls0-peer; ip link set tls0-peer up
+                 ip link set tls0 up; ip address add 198.51.100.50/24 dev tls0
+                 resolvectl dnsovertls tls0 yes; resolvectl dns tls0 {STRICT}"
+            ));
+            resolved_lists_the_strict_server(true);
+            each_file_lists(&[ROUTER]);
+            machine.sh("nmcli connection down eth0; systemctl restart resolvkeep");
+            each_file_lists(&[]);
+            machine.sh("ip link delete tls0");
+            resolved_lists_the_strict_server(false);
+        });
+
+        // The server stays the same, and only the setting changes.
+        give_the_cable(&machine, STRICT);
+        strict.answers_through_the_pin("example.org");
+        machine.sh("resolvectl dnsovertls eth0 yes");
+        each_file_lists(&[]);
+        machine.run("resolvkeep doctor secret.example.org");
+        machine.run("timeout 2 getent hosts secret.example.org");
+        assert_eq!(strict.has_seen("secret"), 0);
+        machine.sh("resolvectl dnsovertls eth0 opportunistic");
+        each_file_lists(&[STRICT]);
+    });
+}
+
+#[test]
+fn resolveds_global_setting_counts_too() {
+    systemd_scenario(|host| {
+        let machine = boot_without_local_resolver(host, "");
+        each_file_lists(&[ROUTER]);
+        is_never_published_during(|| {
+            file::put(
+                "/etc/systemd/resolved.conf.d/10-tls.conf",
+                "[Resolve]\nDNSOverTLS=yes\n",
+            );
+            machine.sh("systemctl reload-or-restart systemd-resolved");
+            // The cable has no setting of its own.
+            each_file_lists(&[]);
+            machine.sh(&format!(
+                "echo DNS={STRICT} >> /etc/systemd/resolved.conf.d/10-tls.conf"
+            ));
+            resolved_lists_the_strict_server(true);
+        });
+    });
+}
+
+#[test]
+#[ignore = "it takes NetworkManager 1.52: `cargo xtask matrix` runs it"]
+fn a_server_that_becomes_a_tls_uri_is_held_nowhere() {
+    systemd_scenario(|host| {
+        // Older versions refuse the URI.
+        if release::nm_minor_version() < 52 {
+            return;
+        }
+        let machine = boot_with_resolvkeep(host, "");
+        holds_the_claim(&machine);
+        give_the_cable(&machine, STRICT);
+        each_file_lists(&[STRICT]);
+        give_the_cable(&machine, &format!("dns+tls://{STRICT}#dns.test"));
+        each_file_lists(&[]);
+        file::becomes(&[PIN]);
+        is_never_published_during(|| drop(machine.sh("systemctl restart resolvkeep")));
+    });
+}
