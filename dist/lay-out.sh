@@ -19,7 +19,7 @@ put_in() {
 
 install -D -m 755 "$binary" "$usr/bin/resolvkeep"
 put_in lib/systemd/system systemd/resolvkeep.service systemd/resolvkeep-wait.service \
-    systemd/resolvkeep-fallback.service systemd/resolvkeep-dispatch.service \
+    systemd/resolvkeep-fallback.service systemd/resolvkeep-guard.service systemd/resolvkeep-dispatch.service \
     systemd/resolvkeep-unbound.path systemd/resolvkeep-unbound.service
 put_in share/man/man5 dist/man/*.5
 put_in share/man/man8 dist/man/*.8

@@ -29,6 +29,7 @@ spec:
             DefaultDependencies=no
             # NetworkManager is not named: we never start it or delay it, and it may come and go.
             After=sysinit.target
+            Wants=resolvkeep-guard.service
             IgnoreOnIsolate=yes
 
             [Service]
@@ -38,7 +39,7 @@ spec:
             ExecReload=/usr/bin/resolvkeep reload
             # `after-stop` gives the file back on a real stop. After any other end, and when the binary is
             # gone or empty, the fallback gives it back unless a new daemon comes up. A mask makes systemd
-            # forget this line, so a masked daemon gives the file back by itself.
+            # forget this line, so a masked daemon gives the file back by itself, or else by the guard.
             ExecStopPost=-/bin/sh -c '{ test -s /usr/bin/resolvkeep && /usr/bin/resolvkeep after-stop; } || systemctl --no-block start resolvkeep-fallback.service'
             WatchdogSec=30
             TimeoutStopSec=10

@@ -43,6 +43,28 @@ fn a_mask_gives_the_file_back_and_holds_up_no_boot() {
 }
 
 #[test]
+fn a_masked_daemon_that_crashes_leaves_the_file_to_networkmanager() {
+    systemd_scenario(|host| {
+        let machine = boot_with_resolvkeep(host, "");
+        let crash = "kill -KILL $(systemctl show --value -p MainPID resolvkeep)";
+        for earlier in ["systemctl restart resolvkeep", crash] {
+            holds_the_claim(&machine);
+            comes_back_after(&machine, earlier);
+            machine.unit_becomes("resolvkeep-fallback", "inactive");
+            machine.sh(&format!("systemctl mask resolvkeep; {crash}"));
+            networkmanager_has_the_file();
+            machine.unit_becomes("resolvkeep-fallback", "inactive");
+            machine.sh("systemctl unmask resolvkeep; systemctl start resolvkeep");
+        }
+        holds_the_claim(&machine);
+        machine.sh(&format!("systemctl mask --runtime resolvkeep; {crash}"));
+        networkmanager_has_the_file();
+        machine.give_networkmanager("192.0.2.53");
+        file::becomes(&["192.0.2.53"]);
+    });
+}
+
+#[test]
 fn units_that_an_earlier_release_put_in_etc_move_out_of_a_masks_way() {
     systemd_scenario(|host| {
         let as_0_2_0_left_them = "mv usr/local/lib/systemd/system/resolvkeep* etc/systemd/system

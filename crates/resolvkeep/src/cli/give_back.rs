@@ -84,6 +84,10 @@ pub fn fallback(sources: &Sources) -> anyhow::Result<()> {
     let state = sources.state_of_any_daemon();
     let what_happened = loop {
         let what_happened = match await_comeback(&state)? {
+            // The admin wants the host as it was without us, and so no link either.
+            Comeback::Failed | Comeback::Overdue if own_unit::is_masked() => {
+                return finish_a_stop(sources);
+            }
             Comeback::Failed => "has failed",
             Comeback::Overdue => "has not come back",
             Comeback::Stopped => return finish_a_stop(sources),

@@ -29,6 +29,7 @@ macro_rules! unit {
 pub const DAEMON: Unit = unit!("resolvkeep.service");
 pub const WAIT: Unit = unit!("resolvkeep-wait.service");
 pub const FALLBACK: Unit = unit!("resolvkeep-fallback.service");
+const GUARD: Unit = unit!("resolvkeep-guard.service");
 pub const DISPATCH: Unit = unit!("resolvkeep-dispatch.service");
 /// Only for a boot image that has the binary.
 pub const COPY: Unit = unit!("resolvkeep-copy.service");
@@ -36,8 +37,16 @@ pub const COPY: Unit = unit!("resolvkeep-copy.service");
 pub const RESCUE: Unit = unit!("resolvkeep-rescue.service");
 pub const UNBOUND_PATH: Unit = unit!("resolvkeep-unbound.path");
 const UNBOUND: Unit = unit!("resolvkeep-unbound.service");
-pub const ON_A_BOOTSTRAP_NODE: [Unit; 4] = [DAEMON, WAIT, FALLBACK, DISPATCH];
-pub const INSTALLED: [Unit; 6] = [DAEMON, WAIT, FALLBACK, DISPATCH, UNBOUND_PATH, UNBOUND];
+pub const ON_A_BOOTSTRAP_NODE: [Unit; 5] = [DAEMON, WAIT, FALLBACK, GUARD, DISPATCH];
+pub const INSTALLED: [Unit; 7] = [
+    DAEMON,
+    WAIT,
+    FALLBACK,
+    GUARD,
+    DISPATCH,
+    UNBOUND_PATH,
+    UNBOUND,
+];
 
 pub fn preset(with_dispatch: bool) -> String {
     let text = include_str!("../../systemd/resolvkeep.preset");
