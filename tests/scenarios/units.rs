@@ -188,8 +188,9 @@ fn the_sandbox_is_tight_and_everything_works_inside_it() {
         let (_, verdict) = report.split_once("level for resolvkeep.service: ").unwrap();
         let exposure: f64 = verdict.split(' ').next().unwrap().parse().unwrap();
         assert!(exposure <= 2.0, "{report}");
-        let verified =
-            machine.run("systemd-analyze verify --man=no /etc/systemd/system/resolvkeep*.service");
+        let verified = machine.run(
+            "systemd-analyze verify --man=no /usr/local/lib/systemd/system/resolvkeep*.service",
+        );
         assert_eq!(verified.exits(0, "").stderr, "");
 
         machine.sh("cd /etc; echo nameserver 192.0.2.2 > new; chown 1000:1000 new; chmod 600 new; mv new resolv.conf");
@@ -258,8 +259,7 @@ fn the_journal_gets_fields_and_fixed_message_ids() {
 #[test]
 fn the_wait_unit_gives_up_and_leaves_the_doctors_findings() {
     systemd_scenario(|host| {
-        let shorter =
-            "sed -i 's/--timeout 60/--timeout 3/' etc/systemd/system/resolvkeep-wait.service";
+        let shorter = "sed -i 's/--timeout 60/--timeout 3/' usr/local/lib/systemd/system/resolvkeep-wait.service";
         let machine = boot_with_resolvkeep(host, shorter);
         assert!(
             machine
