@@ -6,16 +6,27 @@ use serde_json::Value;
 
 use crate::{Process, eventually, file, process::Signal, run};
 
+const STARTED: &str = " started on ";
+
 pub struct Daemon(Process);
 
 impl Daemon {
     pub fn start() -> Self {
-        Self::start_as("resolvkeep run")
+        let mut process = Process::start("resolvkeep run");
+        eventually("the daemon has started", || {
+            let (ended, log) = (process.exit_status(), process.log());
+            let has_started = log.contains(STARTED);
+            if let Some(status) = ended.filter(|_| !has_started) {
+                panic!("the daemon ended as it started, with {status}. {log}");
+            }
+            has_started
+        });
+        Self(process)
     }
 
     pub fn start_as(command_line: &str) -> Self {
         let daemon = Self(Process::start(command_line));
-        daemon.logs(" started on ");
+        daemon.logs(STARTED);
         daemon
     }
 
