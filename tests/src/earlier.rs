@@ -1,4 +1,4 @@
-//! Earlier releases, built from this repository's history by their own `cargo xtask dist`.
+//! Earlier releases, built from this repository's history and packed by their own RPM spec.
 
 use std::path::PathBuf;
 
@@ -13,28 +13,54 @@ use crate::{
 pub struct Earlier {
     pub version: &'static str,
     commit: &'static str,
+    /// A script that copies the release's files from its source into `$USR`, as its tarball had them.
+    lay_out: &'static str,
 }
 
 pub const V0_1_0: Earlier = Earlier {
     version: "0.1.0",
     commit: "95599636eb3f2bc25049e4d1c678dd5b9310f6d9",
+    lay_out: r#"
+        put() { folder=$USR/$1; shift; mkdir -p "$folder"; cp -R "$@" "$folder"; }
+        put lib/systemd/system systemd/*.service
+        put share/doc/resolvkeep README.md LICENSE docs dist/config.toml dist/cluster-node
+        put share/man/man8 dist/man/resolvkeep.8
+        put share/man/man5 dist/man/resolvkeep.toml.5
+        put share/fish/vendor_completions.d dist/completions/resolvkeep.fish
+        put share/zsh/site-functions dist/completions/_resolvkeep
+        install -Dm644 dist/completions/resolvkeep.bash "$USR/share/bash-completion/completions/resolvkeep"
+    "#,
 };
 
 impl Earlier {
-    /// The folder with its static binary and its RPM. It is built on the first call.
+    /// The folder with its static binary and its RPM. It is built on the first call, and not
+    /// optimised, which would take minutes.
     pub fn dist(&self) -> anyhow::Result<PathBuf> {
         let name = format!("resolvkeep-{}", self.version);
-        packages::cached(&name, self.commit, |folder| {
+        packages::cached(&name, (self.commit, self.lay_out), |folder| {
+            packages::install_tool("rpm", "rpm-build", "rpmbuild")?;
             let work = tempfile::tempdir()?;
             let script = r#"
                 git archive --output="$WORK/source.tar" "$COMMIT"
                 cd "$WORK"
                 tar -xf source.tar
-                cargo xtask dist
-                cp target/dist/resolvkeep target/dist/*.rpm "$FOLDER""#;
+                triple=$(rustc --print host-tuple)
+                RUSTFLAGS=-Ctarget-feature=+crt-static CARGO_INCREMENTAL=0 \
+                    cargo build --quiet --locked --package resolvkeep --target "$triple"
+
+                umask 022
+                export USR=resolvkeep-$VERSION-$(uname -m)
+                install -D --strip "target/$triple/debug/resolvkeep" "$USR/bin/resolvkeep"
+                sh -ec "$LAY_OUT"
+                tar -czf "$USR.tar.gz" --mode=a+rX,go-w "$USR"
+                rpmbuild --quiet -bb dist/resolvkeep.spec -D "resolvkeep_version $VERSION" \
+                    -D "_topdir $WORK/rpm" -D "_sourcedir $WORK"
+                cp "$USR/bin/resolvkeep" rpm/RPMS/*/*.rpm "$FOLDER""#;
             check(
                 shell(script)
                     .env("COMMIT", self.commit)
+                    .env("VERSION", self.version)
+                    .env("LAY_OUT", self.lay_out)
                     .env("WORK", work.path())
                     .env("FOLDER", folder)
                     .env_remove("CARGO_TARGET_DIR")
