@@ -24,6 +24,7 @@ mod ignition_input;
 mod installing;
 mod kubelets_address;
 mod lab_limits;
+mod lab_matrix;
 mod labels;
 mod links;
 mod manual;

@@ -1,4 +1,4 @@
-//! The binaries from `cargo install` and from the source RPM, which `cargo xtask packaging` builds.
+//! The tarball's binary, and those of `cargo install` and the source RPM.
 
 use resolvkeep_lab::{machine::ROOT, *};
 
@@ -7,8 +7,29 @@ use crate::{
     units::{holds_the_claim, networkmanager_has_the_file},
 };
 
+fn installs_and_uninstalls(machine: &Machine, binary: &str) {
+    machine.sh(&format!("./{binary} install"));
+    holds_the_claim(machine);
+    assert!(dns::resolves(API_INT));
+    machine.sh("resolvkeep uninstall");
+    networkmanager_has_the_file();
+}
+
 #[test]
-#[ignore = "`cargo xtask packaging` makes these builds, and runs this"]
+fn the_tarball_has_its_checksum_and_a_binary_that_works() {
+    systemd_scenario(|host| {
+        let mut machine = Machine::prepare(host);
+        sh(&format!(
+            "cd {}; sha256sum -c SHA256SUMS; tar -xzf resolvkeep-*-$(uname -m).tar.gz -C {ROOT}/root",
+            built("dist")
+        ));
+        machine.boot();
+        installs_and_uninstalls(&machine, "resolvkeep-*/bin/resolvkeep");
+    });
+}
+
+#[test]
+#[ignore = "`cargo xtask release-check` makes these builds, and runs this"]
 fn each_way_of_building_gives_a_binary_that_works_away_from_the_checkout() {
     systemd_scenario(|host| {
         let mut machine = Machine::prepare(host);
@@ -19,23 +40,15 @@ fn each_way_of_building_gives_a_binary_that_works_away_from_the_checkout() {
                 built(&format!("installs/{way}/bin/resolvkeep"))
             ));
         }
-        sh(&format!(
-            "cd {}; sha256sum -c SHA256SUMS; tar -xzf resolvkeep-*-$(uname -m).tar.gz -C {ROOT}/root",
-            built("dist")
-        ));
         machine.boot();
-        for binary in ways.into_iter().chain(["resolvkeep-*/bin/resolvkeep"]) {
-            machine.sh(&format!("./{binary} install"));
-            holds_the_claim(&machine);
-            assert!(dns::resolves(API_INT));
-            machine.sh("resolvkeep uninstall");
-            networkmanager_has_the_file();
+        for way in ways {
+            installs_and_uninstalls(&machine, way);
         }
     });
 }
 
 #[test]
-#[ignore = "`cargo xtask packaging` makes this build, and runs this"]
+#[ignore = "`cargo xtask release-check` makes this build, and runs this"]
 fn the_rpm_from_source_has_the_packagers_flags_and_works() {
     systemd_scenario(|host| {
         let mut machine = Machine::prepare(host);

@@ -15,6 +15,7 @@ pub mod modelled_disk;
 pub mod packages;
 pub mod power_cut;
 pub mod process;
+pub mod programs_run;
 pub mod reader;
 pub mod release;
 pub mod router;
@@ -55,8 +56,15 @@ pub static BINARY: OnceLock<PathBuf> = OnceLock::new();
 pub fn scenario(story: impl FnOnce(&mut Host)) {
     // A name that matches no test also exits with 0, so success takes these words as well.
     const FINISHED: &str = "the scenario ran to its end";
+    const INDEPENDENT: &str = "the scenario ran only common tools";
     if sandbox::is_inside() {
-        story(&mut Host::new());
+        let mut host = Host::new();
+        let programs = programs_run::Watch::start();
+        story(&mut host);
+        drop(host);
+        if programs.saw_only_common_tools() {
+            println!("{INDEPENDENT}");
+        }
         println!("{FINISHED}");
         return;
     }
@@ -66,6 +74,9 @@ pub fn scenario(story: impl FnOnce(&mut Host)) {
     let output = sandbox::launch(&arguments, Command::output).unwrap();
     let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
     assert!(output.status.success() && said.contains(FINISHED), "{said}");
+    if said.contains(INDEPENDENT) {
+        programs_run::record_as_independent(test);
+    }
 }
 
 /// A [`scenario`] that needs a [`Machine`], whose packages must be fetched from outside.

@@ -10,8 +10,10 @@ mod lab;
 mod matrix;
 mod packaging;
 mod record;
+mod release_check;
 #[cfg(test)]
 mod released;
+mod scenarios;
 mod test;
 mod vm;
 
@@ -36,8 +38,10 @@ enum Task {
     Matrix(matrix::Options),
     /// Build the static binary, its notices and debug symbols, the tarballs and the RPM
     Dist(dist::Options),
-    /// Check the licences, the source RPM, the oldest Rust, and that the binary is reproducible
+    /// Check the licences, the workflow and the debug symbols
     Packaging(packaging::Options),
+    /// Check the source RPM, the oldest Rust, `cargo install`, and that the binary is reproducible
+    ReleaseCheck,
     /// Write the man pages and shell completions
     Generate,
     /// Record a release's flags and the files that it stores, for the tests to hold
@@ -79,6 +83,7 @@ fn run(task: Task) -> anyhow::Result<()> {
         (Task::Matrix(options), _) => matrix::run(&options),
         (Task::Dist(options), _) => dist::run_with(&options).map(drop),
         (Task::Packaging(options), _) => packaging::run(&options),
+        (Task::ReleaseCheck, _) => release_check::run(),
         (Task::Generate, _) => generate::run(),
         (Task::Record, false) => record::prepare().and_then(|()| again_in_the_lab()),
         (Task::Record, true) => record::run(),

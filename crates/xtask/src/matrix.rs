@@ -1,16 +1,16 @@
 //! `cargo xtask matrix`: the scenarios on an older and a newer Debian.
 
-use std::time::Instant;
+use std::{panic::resume_unwind, thread, time::Instant};
 
 use anyhow::ensure;
 use clap::builder::PossibleValuesParser;
 use resolvkeep_lab::{
     earlier, machine, packages,
-    release::{self, MATRIX},
+    release::{self, MATRIX, Release},
     sandbox,
 };
 
-use crate::{dist, packaging, test};
+use crate::{dist, release_check, scenarios};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -20,6 +20,9 @@ pub struct Options {
     /// Try what the last `cargo xtask test` built, and do not build it again
     #[arg(long)]
     no_build: bool,
+    /// Leave out the scenarios in which the last `cargo xtask test` ran only common tools
+    #[arg(long)]
+    only_dependent: bool,
     /// Run only the scenarios whose names hold one of these
     names: Vec<String>,
 }
@@ -34,38 +37,77 @@ pub fn run(options: &Options) -> anyhow::Result<()> {
     if !options.no_build {
         dist::run()?;
     }
-    // Here it has the machine to itself, which it would not have in a scenario.
-    earlier::V0_1_0.dist()?;
+    let names = chosen_scenarios(options)?;
+    let is_chosen = |release: &Release| {
+        let only = options.release.as_deref();
+        only.is_none_or(|only| only == release.name)
+    };
+    let releases: Vec<_> = MATRIX.into_iter().filter(is_chosen).collect();
 
-    let mut failed = Vec::new();
-    for release in MATRIX {
-        if options
-            .release
-            .as_ref()
-            .is_some_and(|only| only != release.name)
-        {
-            continue;
+    // Fetching leaves a core idle. In a scenario, this build would slow down all the others.
+    thread::scope(|scope| {
+        let old_release = scope.spawn(|| earlier::V0_1_0.dist());
+        for release in &releases {
+            release.root()?;
         }
-        let started = Instant::now();
-        release.root()?;
-        eprintln!("On {}:", release.name);
-        let mut scenarios = test::all_scenarios()?;
-        scenarios
-            .args(["--skip", packaging::SCENARIOS])
-            .args(&options.names);
-        if !scenarios
-            .env(release::VARIABLE, release.name)
-            .status()?
-            .success()
-        {
-            failed.push(release.name);
+        old_release
+            .join()
+            .unwrap_or_else(|panic| resume_unwind(panic))
+    })?;
+
+    // Side by side, one's last long waits are filled with the other's work.
+    let threads = scenarios::threads()? / releases.len();
+    let failed = thread::scope(|scope| {
+        let names = &names;
+        let start = |&release| {
+            (
+                release,
+                scope.spawn(move || passes(release, names, threads)),
+            )
+        };
+        let runs: Vec<(Release, _)> = releases.iter().map(start).collect();
+        let mut failed = Vec::new();
+        for (release, run) in runs {
+            if !run.join().unwrap_or_else(|panic| resume_unwind(panic))? {
+                failed.push(release.name);
+            }
         }
-        eprintln!("{} took {} s", release.name, started.elapsed().as_secs());
-    }
+        anyhow::Ok(failed)
+    })?;
     ensure!(
         failed.is_empty(),
         "scenarios failed on {}",
         failed.join(" and ")
     );
     Ok(())
+}
+
+fn chosen_scenarios(options: &Options) -> anyhow::Result<Vec<String>> {
+    let mut names = scenarios::names(&options.names)?;
+    names.retain(|name| !name.starts_with(release_check::SCENARIOS));
+    let count = names.len();
+    if options.only_dependent {
+        names = scenarios::that_depend_on_the_release(names)?;
+    }
+    ensure!(!names.is_empty(), "no scenario is left to run");
+    eprintln!("Each release gets {} of {count} scenarios", names.len());
+    Ok(names)
+}
+
+/// Prints the run's output in one piece, once it is over.
+fn passes(release: Release, names: &[String], threads: usize) -> anyhow::Result<bool> {
+    let started = Instant::now();
+    let ran = scenarios::command()?
+        .args(["--exact", &format!("--test-threads={threads}")])
+        .args(names)
+        .env(release::VARIABLE, release.name)
+        .output()?;
+    eprintln!(
+        "On {name}:\n{}{}{name} took {} s",
+        String::from_utf8_lossy(&ran.stdout),
+        String::from_utf8_lossy(&ran.stderr),
+        started.elapsed().as_secs(),
+        name = release.name,
+    );
+    Ok(ran.status.success())
 }

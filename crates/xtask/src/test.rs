@@ -7,7 +7,7 @@ use std::{
 
 use resolvkeep_lab::{BINARY, BINARY_VARIABLE, machine, packages, process::check, sandbox};
 
-use crate::{cargo, chaos, dist, run_cargo};
+use crate::{cargo, chaos, dist, run_cargo, scenarios};
 
 pub fn run() -> anyhow::Result<()> {
     for (command, component) in [("fmt", "rustfmt"), ("clippy", "clippy")] {
@@ -29,10 +29,11 @@ pub fn run() -> anyhow::Result<()> {
         run_cargo("test --locked --workspace --no-run --quiet")?;
         shipped.join().unwrap_or_else(|panic| resume_unwind(panic))
     })?;
-    let threads = threads()?;
+    let threads = scenarios::threads()?;
     let mut tests = cargo(&format!(
         "test --locked --workspace --no-fail-fast -- --test-threads={threads}"
     ));
+    scenarios::record_the_independent(&mut tests)?;
     check(tests.env(BINARY_VARIABLE, &binary))?;
 
     BINARY.get_or_init(|| binary);
@@ -46,22 +47,4 @@ pub fn run() -> anyhow::Result<()> {
         shrink: false,
         no_daemon: false,
     })
-}
-
-/// Scenarios mostly wait, so more of them than there are cores can run at once.
-fn threads() -> std::io::Result<usize> {
-    Ok(2 * std::thread::available_parallelism()?.get().min(4))
-}
-
-/// The ignored ones too, against the binary in `target/dist`.
-pub fn all_scenarios() -> anyhow::Result<Command> {
-    let binary = dist::folder().join("resolvkeep");
-    anyhow::ensure!(binary.exists(), "{} is missing", binary.display());
-    // With the whole workspace's features, as above, nothing is built twice.
-    let mut command = cargo(&format!(
-        "test --locked --workspace --test scenarios -- --include-ignored --test-threads={}",
-        threads()?
-    ));
-    command.env(BINARY_VARIABLE, binary);
-    Ok(command)
 }
