@@ -5,8 +5,6 @@
 pub mod access;
 pub mod accounts;
 pub mod checkup;
-pub mod claim;
-pub mod compose;
 pub mod dispatch;
 pub mod escape;
 pub mod finding;

@@ -10,6 +10,7 @@ mod origin;
 mod pin;
 mod search;
 mod server;
+mod unfinished;
 
 pub use late::merge_late_write;
 pub use lint::lint;
@@ -17,6 +18,7 @@ pub use memory::{Memory, upstream_conf};
 pub use origin::Origin;
 pub use pin::{Rules, is_right, pin};
 pub use server::Server;
+pub use unfinished::may_be_unfinished;
 
 use document::Document;
 use line::Keyword;

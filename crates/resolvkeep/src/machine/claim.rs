@@ -514,7 +514,7 @@ mod tests {
     use std::sync::Arc;
 
     use super::*;
-    use crate::machine::{AtPath, Causes, Surroundings};
+    use crate::machine::{AtPath, Causes, Surroundings, nm::View};
 
     fn with_admins_config(text: &str) -> Observation {
         let mut surroundings = Surroundings::default();
@@ -531,6 +531,90 @@ mod tests {
             is_watching: true,
             shortcomings: Vec::new(),
         }
+    }
+
+    fn with_our_drop_in() -> Observation {
+        let mut surroundings = Surroundings::default();
+        surroundings.nm.drop_in = DropIn::InPlace {
+            nm_wrote_through_links: false,
+        };
+        Observation {
+            surroundings: Arc::new(surroundings),
+            ..with_admins_config("")
+        }
+    }
+
+    /// Has NetworkManager answer our next question, and gives the reload that came with it.
+    fn answer(nm: &mut Nm, now: Instant, rc_manager: RcManager) -> Option<Reload> {
+        let question = nm.next_question(now);
+        let view = View {
+            owner: ":1.1".into(),
+            version: "1.42.4".into(),
+            rc_manager,
+            is_connecting: false,
+            is_connected: true,
+            dns: Default::default(),
+        };
+        nm.answered(now, Ok(Some(view)));
+        match question {
+            Some(Action::AskNm(reload)) => reload,
+            _ => None,
+        }
+    }
+
+    /// A claim whose drop-in is written, and that NetworkManager has answered in this way.
+    fn claim_answered_with(rc_manager: RcManager, now: Instant) -> (Claim, Nm) {
+        let (mut claim, mut nm) = (Claim::none(), Nm::unasked());
+        let observation = with_our_drop_in();
+        claim.pursue(now, &with_admins_config(""), &mut nm, None);
+        assert_eq!(*claim.stage(), Stage::Wanted);
+        claim.drop_in_changed(now, Ok(()), &mut nm);
+
+        // A NetworkManager that is not running reads the drop-in when it starts.
+        claim.pursue(now, &observation, &mut nm, None);
+        assert_eq!(*claim.stage(), Stage::Written);
+
+        assert_eq!(answer(&mut nm, now, RcManager::File), None);
+        for _ in 0..2 {
+            claim.observed(now, &observation, &mut nm);
+            claim.pursue(now, &observation, &mut nm, None);
+            assert!(!claim.was_refused());
+        }
+        assert_eq!(answer(&mut nm, now, rc_manager), Some(Reload::Config));
+        claim.observed(now, &observation, &mut nm);
+        claim.pursue(now, &observation, &mut nm, None);
+        assert!(!nm.is_reloading());
+        (claim, nm)
+    }
+
+    #[test]
+    fn a_claim_is_asked_for_once_and_read_back() {
+        #[expect(clippy::disallowed_methods, reason = "an Instant has no other source")]
+        let now = Instant::now();
+        let (refused, _) = claim_answered_with(RcManager::File, now);
+        assert!(refused.was_refused());
+
+        let (mut claim, mut nm) = claim_answered_with(RcManager::Unmanaged, now);
+        assert_eq!(*claim.stage(), Stage::Held);
+        claim.observed(now, &with_admins_config(""), &mut nm);
+        assert!(matches!(claim.stage(), Stage::Restoring { .. }));
+    }
+
+    #[test]
+    fn a_claim_is_forgotten_only_once_networkmanager_has_reloaded() {
+        #[expect(clippy::disallowed_methods, reason = "an Instant has no other source")]
+        let now = Instant::now();
+        let (mut claim, mut nm) = claim_answered_with(RcManager::Unmanaged, now);
+        claim.abandon(now);
+        assert_eq!(*claim.stage(), Stage::Withdrawing { at: now });
+        claim.drop_in_changed(now, Ok(()), &mut nm);
+
+        let without_the_drop_in = with_admins_config("");
+        claim.observed(now, &without_the_drop_in, &mut nm);
+        assert_eq!(*claim.stage(), Stage::Withdrawn);
+        assert_eq!(answer(&mut nm, now, RcManager::File), Some(Reload::Config));
+        claim.observed(now, &without_the_drop_in, &mut nm);
+        assert_eq!(*claim.stage(), Stage::Forgetting { at: now });
     }
 
     #[test]

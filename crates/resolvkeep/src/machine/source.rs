@@ -132,3 +132,75 @@ impl Sources {
             .map_or(Latest::File, |(_, writer)| writer)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn content(text: &str, changed_at: Nanoseconds) -> Content {
+        Content {
+            bytes: text.into(),
+            stamp: Stamp::default(),
+            changed_at,
+        }
+    }
+
+    /// The file is one that we wrote, so its own time plays no part.
+    fn beside_our_file(nm: Option<&Content>) -> Candidates<'_> {
+        Candidates {
+            file: &AtPath::Missing,
+            file_is_void: false,
+            file_is_anothers: false,
+            nm,
+            target: None,
+        }
+    }
+
+    #[test]
+    fn a_source_wins_only_when_it_has_changed_or_the_file_is_empty() {
+        let nm = content("nameserver 192.0.2.1\n", 1);
+        let mut candidates = beside_our_file(Some(&nm));
+        let mut sources = Sources::default();
+        assert_eq!(sources.latest(&candidates), Latest::NetworkManager);
+        sources.nm = Taken::all_of(Some(&nm));
+        assert_eq!(sources.latest(&candidates), Latest::File);
+        candidates.file_is_void = true;
+        assert_eq!(sources.latest(&candidates), Latest::NetworkManager);
+    }
+
+    #[test]
+    fn a_file_that_networkmanager_would_not_write_keeps_its_own_text() {
+        assert_eq!(
+            Sources::default().latest(&beside_our_file(None)),
+            Latest::File
+        );
+    }
+
+    #[test]
+    fn a_links_target_comes_first_unless_it_is_missing_or_networkmanager_has_news() {
+        let target = content("nameserver 192.0.2.3\n", 1);
+        let nm = content("nameserver 192.0.2.1\n", 3);
+        let link = AtPath::Symlink {
+            stamp: Stamp::default(),
+            changed_at: 2,
+        };
+        let taken = Taken::all_of(Some(&nm));
+        for (target, nm_taken, expected) in [
+            (Some(&target), taken.clone(), Latest::Target),
+            (None, taken, Latest::NetworkManager),
+            (Some(&target), Taken::Nothing, Latest::NetworkManager),
+        ] {
+            let sources = Sources {
+                nm: nm_taken,
+                target: Taken::Nothing,
+            };
+            let candidates = Candidates {
+                file: &link,
+                file_is_void: true,
+                target,
+                ..beside_our_file(Some(&nm))
+            };
+            assert_eq!(sources.latest(&candidates), expected);
+        }
+    }
+}

@@ -3,7 +3,6 @@
 use std::{path::PathBuf, rc::Rc, time::Instant};
 
 use resolvkeep_core::{
-    compose::may_be_unfinished,
     finding::Finding,
     pace::Disturbance,
     role::{LinkPolicy, RcManager, Role},
@@ -86,7 +85,7 @@ impl Machine {
         observation.file.is_ok()
             && !observation.is_symlink()
             && self.texts.last_settled != Some(observation.stamp())
-            && may_be_unfinished(observation.bytes(), nm_writes)
+            && text::may_be_unfinished(observation.bytes(), nm_writes)
     }
 
     /// `None` if the path is to hold a pinned text.
