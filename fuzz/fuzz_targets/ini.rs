@@ -7,23 +7,24 @@ use std::path::Path;
 
 use resolvkeep_core::{
     nm_config::{NmBuild, NmConfig},
-    nsswitch::HostsOrder,
+    nsswitch::{Dialect, HostsOrder},
     resolved::{Global, configured_servers},
 };
 
 fn check_networkmanager(text: &str) {
-    let mut config = NmConfig::default();
-    config.read(Path::new("a"), text);
+    let (mut config, unknown) = (NmConfig::default(), NmBuild::default());
+    config.read_snippet(Path::new("a"), text, &unknown);
     for setting in [&config.dns, &config.rc_manager].into_iter().flatten() {
         message::check(&setting.value);
     }
     let once = config.clone();
-    config.read(Path::new("a"), text);
+    config.read_snippet(Path::new("a"), text, &unknown);
     assert_eq!(config, once, "reading a file twice changes nothing");
 
-    config.read(
+    config.read_snippet(
         Path::new("b"),
         &format!("{text}\n[.config]\nenable=false\n"),
+        &unknown,
     );
     assert_eq!(config, once, "a disabled file counts for nothing");
 
@@ -54,12 +55,9 @@ fn check_resolved(input: &[u8]) {
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     check_networkmanager(&String::from_utf8_lossy(input));
     check_resolved(input);
-    let in_hosts = HostsOrder::parse(b"").hosts_finding(input, "a.test");
-    for finding in HostsOrder::parse(input)
-        .finding()
-        .into_iter()
-        .chain(in_hosts)
-    {
+    let order = |text: &[u8]| HostsOrder::on_host(&[text, b"\n"].concat(), Dialect::New, |_| true);
+    let in_hosts = order(b"").hosts_finding(input, "a.test");
+    for finding in order(input).finding().into_iter().chain(in_hosts) {
         message::check(finding.message);
     }
 });

@@ -6,7 +6,7 @@ use resolvkeep_core::{
     dispatch::{Mirror, Signal},
     lookup,
     nm_config::NmConfig,
-    nsswitch::HostsOrder,
+    nsswitch::{Dialect, HostsOrder},
     resolved::{Global, configured_servers},
     settings::{Assignment, ConfigError, Place, Settings, Value, parse_fragment},
     text::{self, Memory, Origin, Rules},
@@ -103,7 +103,10 @@ fn a_config_error_quotes_only_the_start_of_a_value() {
 #[test]
 fn a_finding_quotes_only_the_start_of_a_line() {
     let long = "a".repeat(4000);
-    let order = |services: String| HostsOrder::parse(format!("hosts: {services}").as_bytes());
+    let order = |services: String| {
+        let line = format!("hosts: {services}\n");
+        HostsOrder::on_host(line.as_bytes(), Dialect::New, |_| true)
+    };
     let wanted = Global {
         domains: vec![long.clone()],
         ..Global::default()
@@ -118,16 +121,15 @@ fn a_finding_quotes_only_the_start_of_a_line() {
         assert!(message.len() < A_LINE_OR_TWO, "{message:.200}");
     }
     let mut config = NmConfig::default();
-    config.read(Path::new("a"), &format!("[main]\nrc-manager={long}"));
+    config.read_main(Path::new("a"), &format!("[main]\nrc-manager={long}"));
     assert!(config.rc_manager.unwrap().value.len() < A_LINE_OR_TWO);
 }
 
 #[test]
 fn only_so_many_search_domains_are_tried() {
     let file = |count| format!("search{}\n", numbered(count, |index| format!(" d{index}")));
-    let names = lookup::candidates("a", file(1000).as_bytes());
-    assert_eq!(names[255..], ["a.d255", "a"]);
     let list = |count| lookup::SearchList::read(file(count).as_bytes(), &Default::default());
+    assert_eq!(list(1000).names("a")[255..], ["a.d255", "a"]);
     assert!(list(257).is_cut_for("a"));
     assert!(!list(256).is_cut_for("a") && !list(257).is_cut_for("a."));
 }

@@ -8,7 +8,7 @@ use resolvkeep_openshift::{
     Problem, binary,
     cluster::{InstallConfig, hints},
     ignition::{Config, Contents},
-    node_ip::{Address, Condition, Inputs, Network, Remembered, Route, choose},
+    node_ip::{Address, Condition, Details, Inputs, Listing, Question, Remembered, Route, decide},
 };
 use serde_json::{Value, json};
 
@@ -168,16 +168,24 @@ fn the_address_is_chosen_among_thousands_with_a_large_routing_table() {
         link: 2,
         metric: 100,
     };
-    let network = Network {
-        addresses: (0..2000).map(address).collect(),
-        routes: (0..60_000).map(route).collect(),
-    };
+    let listing = Listing::new(
+        (0..2000)
+            .map(|subnet| (address(subnet), Details::default()))
+            .collect(),
+        (0..60_000).map(route).collect(),
+    );
     let inputs = Inputs {
         vips: (2..1000).map(|host| ip(1234, host)).collect(),
         ..Inputs::default()
     };
+    let question = Question {
+        inputs: &inputs,
+        kubelets: &[],
+        goes_to_kubelet: false,
+        remembered: &Remembered::default(),
+    };
     assert_eq!(
-        choose(&network, &inputs, &Remembered::default()).primary,
+        decide(&listing, &question).choice.primary,
         Some(ip(1234, 1))
     );
 }

@@ -7,6 +7,34 @@
 use resolvkeep_core::settings::NodeIpSettings;
 use resolvkeep_openshift::{cluster::InstallConfig, node_ip::*};
 
+/// A host about whose addresses the kernel gives no details.
+#[derive(Default)]
+struct Network {
+    addresses: Vec<Address>,
+    routes: Vec<Route>,
+}
+
+impl Network {
+    fn listing(&self) -> Listing {
+        let plain = |address: &Address| (address.clone(), Details::default());
+        Listing::new(
+            self.addresses.iter().map(plain).collect(),
+            self.routes.clone(),
+        )
+    }
+}
+
+/// The choice on a node whose kubelet has no address yet.
+fn choose(network: &Network, inputs: &Inputs, remembered: &Remembered) -> Choice {
+    let question = Question {
+        inputs,
+        kubelets: &[],
+        goes_to_kubelet: false,
+        remembered,
+    };
+    decide(&network.listing(), &question).choice
+}
+
 /// Reads `eth0 192.0.2.5/24 tentative, eth0 route 0.0.0.0/0 100 192.0.2.1, ...`.
 /// Links are numbered in the order in which they appear, as the kernel would.
 fn network(description: &str) -> Network {
@@ -244,12 +272,12 @@ fn the_short_way_makes_the_same_choice_on_every_small_host() {
                 goes_to_kubelet: false,
                 remembered: &remembered,
             };
-            let mut expected = decide(&(&network).into(), &question);
+            let mut expected = decide(&network.listing(), &question);
             expected.choice.explanation.clear();
 
             network.addresses.retain(Address::can_affect_the_choice);
             network.routes.retain(Route::can_affect_the_choice);
-            let decision = decide_unexplained(&(&network).into(), &question);
+            let decision = decide_unexplained(&network.listing(), &question);
             assert_eq!(decision, expected, "{description}; {given}");
             remembered.record(&inputs, decision.to_remember);
         }

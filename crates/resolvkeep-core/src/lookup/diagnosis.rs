@@ -11,12 +11,8 @@ use crate::{
 const START_THE_RESOLVER: &str = "start the local resolver, since nothing listens on its address";
 
 /// Why `name` does not resolve, or does so slowly. `system` is what glibc itself returned.
-pub fn diagnose(name: &str, replies: &[Reply], system: Option<&Answer>) -> Vec<Finding> {
-    diagnose_with_pins(name, replies, system, &[])
-}
-
-/// [`diagnose`], with the cure that suits the part that each server plays.
-pub fn diagnose_with_pins(
+/// The cure suits the part that each server plays, which `pins` tell.
+pub fn diagnose(
     name: &str,
     replies: &[Reply],
     system: Option<&Answer>,
@@ -121,7 +117,7 @@ mod tests {
         };
         // Reversed, since only `turn` may decide the order.
         let replies: Vec<_> = answers.iter().enumerate().map(reply).rev().collect();
-        diagnose("a.test", &replies, system.as_ref())
+        diagnose("a.test", &replies, system.as_ref(), &[])
     }
 
     #[test]

@@ -6,9 +6,9 @@ mod search;
 
 use std::{fmt, net::IpAddr};
 
-pub use diagnosis::{diagnose, diagnose_with_pins};
+pub use diagnosis::diagnose;
 pub use hijack::{Tried, Wildcard, hijack};
-pub use search::{Candidate, Environment, MOST_SEARCHED, SearchList, candidates};
+pub use search::{Candidate, Environment, MOST_SEARCHED, SearchList};
 
 use crate::text::Server;
 

@@ -151,14 +151,13 @@ fn cannot_be_asked(name: &str) -> bool {
             .any(|label| !(1..=63).contains(&label.len()))
 }
 
-/// The names that glibc tries for `name`, going by the file alone.
-pub fn candidates(name: &str, resolv_conf: &[u8]) -> Vec<String> {
-    SearchList::read(resolv_conf, &Environment::default()).names(name)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn candidates(name: &str, resolv_conf: &[u8]) -> Vec<String> {
+        SearchList::read(resolv_conf, &Environment::default()).names(name)
+    }
 
     #[test]
     fn the_search_list_applies_as_in_glibc() {

@@ -36,11 +36,6 @@ pub struct NmConfig {
 }
 
 impl NmConfig {
-    /// [`Self::read_snippet`] for a NetworkManager of unknown version, with no tag.
-    pub fn read(&mut self, file: &Path, text: &str) {
-        self.read_snippet(file, text, &NmBuild::default());
-    }
-
     /// Takes in a file from a `conf.d` directory, unless its `[.config] enable=` rules `build` out.
     ///
     /// Pass the files in NetworkManager's order: the last one wins.
@@ -90,7 +85,7 @@ mod tests {
     fn opt_out(files: &[&str]) -> Option<PathBuf> {
         let mut config = NmConfig::default();
         for (index, text) in files.iter().enumerate() {
-            config.read(Path::new(&index.to_string()), text);
+            config.read_snippet(Path::new(&index.to_string()), text, &NmBuild::default());
         }
         config.opt_out().map(Path::to_owned)
     }
@@ -146,9 +141,9 @@ mod tests {
             ("/etc/NetworkManager/conf.d/00.conf", true),
         ] {
             let mut config = NmConfig::default();
-            config.read(Path::new(file), "[main]\ndns=default");
+            config.read_main(Path::new(file), "[main]\ndns=default");
             assert_eq!(config.beats_drop_in(drop_in), None, "{file}");
-            config.read(Path::new(file), "[main]\nrc-manager=file");
+            config.read_main(Path::new(file), "[main]\nrc-manager=file");
             assert_eq!(config.beats_drop_in(drop_in).is_some(), beats, "{file}");
         }
     }

@@ -56,11 +56,6 @@ enum End {
 }
 
 impl HostsOrder {
-    /// For today's glibc with every module installed, and a file whose last line is finished.
-    pub fn parse(nsswitch_conf: &[u8]) -> Self {
-        Self::on_host(&[nsswitch_conf, b"\n"].concat(), Dialect::New, |_| true)
-    }
-
     /// `is_available` says whether a service's module is installed and, for `resolve`, in use.
     pub fn on_host(
         nsswitch_conf: &[u8],
@@ -224,7 +219,7 @@ mod tests {
             ),
         ] {
             assert_eq!(
-                HostsOrder::parse(line.as_bytes())
+                HostsOrder::on_host(format!("{line}\n").as_bytes(), Dialect::New, |_| true)
                     .finding()
                     .map(|finding| finding.code),
                 code,

@@ -5,7 +5,7 @@ use std::{collections::HashMap, net::IpAddr};
 use resolvkeep_core::escape::escape;
 
 use super::{
-    Address, Family, Inputs, Listing, Network, Remembered,
+    Address, Family, Inputs, Listing, Remembered,
     candidate::{Candidate, Evidence},
     listing::Standing,
 };
@@ -64,17 +64,6 @@ pub struct Decision {
 }
 
 /// Chooses at most one address of each family. `docs/node-address.md` gives the rules.
-pub fn choose(network: &Network, inputs: &Inputs, remembered: &Remembered) -> Choice {
-    let question = Question {
-        inputs,
-        kubelets: &[],
-        goes_to_kubelet: false,
-        remembered,
-    };
-    decide(&network.into(), &question).choice
-}
-
-/// [`choose`], with all that the kernel and kubelet's files can tell.
 pub fn decide(listing: &Listing, question: &Question) -> Decision {
     let evidence = Evidence::gather(listing, question);
     let rank = |primary_interface| ranked(listing.addresses(), &evidence, primary_interface);

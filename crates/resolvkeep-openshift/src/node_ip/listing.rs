@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use ipnet::IpNet;
 
-use super::{Address, Network, Route};
+use super::{Address, Route};
 
 /// What the kernel says of an address, beyond an [`Address`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -29,7 +29,7 @@ pub(super) enum Standing {
     CannotCarryTraffic,
 }
 
-/// A [`Network`], and what tells an interface's own addresses from the others.
+/// The host's addresses and routes, and what tells an interface's own addresses from the others.
 #[derive(Clone, Debug, Default)]
 pub struct Listing {
     addresses: Vec<(Address, Details)>,
@@ -95,14 +95,6 @@ impl Listing {
         } else {
             Standing::Own
         }
-    }
-}
-
-impl From<&Network> for Listing {
-    fn from(network: &Network) -> Self {
-        let plain = |address: &Address| (address.clone(), Details::default());
-        let addresses = network.addresses.iter().map(plain).collect();
-        Self::new(addresses, network.routes.clone())
     }
 }
 

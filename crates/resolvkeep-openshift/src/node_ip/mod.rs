@@ -9,12 +9,10 @@ mod routes;
 
 use std::net::IpAddr;
 
-pub use choose::{Choice, Decision, Question, choose, decide, decide_unexplained};
+pub use choose::{Choice, Decision, Question, decide, decide_unexplained};
 use ipnet::IpNet;
 pub use listing::{Details, Listing};
-pub use output::{
-    Location, OUTPUT_FOLDER, PRIMARY_IP, REMOTE_WORKER, output_files, output_files_at,
-};
+pub use output::{Location, OUTPUT_FOLDER, PRIMARY_IP, REMOTE_WORKER, output_files};
 pub use remembered::Remembered;
 use resolvkeep_core::settings::NodeIpSettings;
 
@@ -91,15 +89,6 @@ fn is_local_only(ip: IpAddr) -> bool {
         IpAddr::V4(ip) => ip.is_loopback() || ip.is_link_local(),
         IpAddr::V6(ip) => ip.is_loopback() || ip.is_unicast_link_local(),
     }
-}
-
-/// The host's addresses and routes.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Network {
-    /// Of every interface, in any order.
-    pub addresses: Vec<Address>,
-    /// In any order.
-    pub routes: Vec<Route>,
 }
 
 /// What the settings and the cluster say about the node's address.

@@ -21,13 +21,7 @@ pub enum Location {
 }
 
 /// The files of `runtimecfg node-ip set`. `None` is a file that must not be there.
-pub fn output_files(primary: IpAddr, secondary: Option<IpAddr>) -> [(String, Option<String>); 5] {
-    let [_remote_worker, others @ ..] = output_files_at(Location::Ordinary, primary, secondary);
-    others
-}
-
-/// [`output_files`], with the file and the label that mark a remote worker.
-pub fn output_files_at(
+pub fn output_files(
     location: Location,
     primary: IpAddr,
     secondary: Option<IpAddr>,

@@ -9,7 +9,7 @@ use anyhow::{Context, bail};
 use resolvkeep_core::settings::parse_duration;
 use resolvkeep_openshift::{
     cluster::PLATFORMS,
-    node_ip::{Decision, Location, PRIMARY_IP, REMOTE_WORKER, output_files_at},
+    node_ip::{Decision, Location, PRIMARY_IP, REMOTE_WORKER, output_files},
 };
 
 use super::{
@@ -142,7 +142,7 @@ pub fn node_ip(mut sources: Sources, args: &Args) -> anyhow::Result<()> {
         );
     } else if args.write {
         let location = location(&decision, &chooser, args);
-        for (path, text) in output_files_at(location, primary, choice.secondary) {
+        for (path, text) in output_files(location, primary, choice.secondary) {
             publish(&path, text)?;
         }
     } else if args.for_kubelet

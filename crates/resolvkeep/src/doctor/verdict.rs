@@ -37,7 +37,7 @@ pub struct Setting<'a> {
 pub fn findings(lookup: &Lookup, setting: &Setting) -> Vec<Finding> {
     let replies: Vec<_> = lookup.rows.iter().map(|row| row.reply.clone()).collect();
     let system = lookup.system.as_ref().map(|(answer, _)| answer);
-    let mut findings = lookup::diagnose_with_pins(&lookup.name, &replies, system, setting.pins);
+    let mut findings = lookup::diagnose(&lookup.name, &replies, system, setting.pins);
     if let Some(finding) = failure_in_resolved(lookup, setting) {
         findings.retain(|earlier| !earlier.is_failure());
         findings.insert(0, finding);

@@ -519,7 +519,7 @@ mod tests {
     fn with_admins_config(text: &str) -> Observation {
         let mut surroundings = Surroundings::default();
         let file = Path::new("/etc/NetworkManager/conf.d/admin.conf");
-        surroundings.nm.config.read(file, text);
+        surroundings.nm.config.read_main(file, text);
         Observation {
             own_addresses: Arc::default(),
             causes: Causes::default(),
