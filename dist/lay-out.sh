@@ -20,7 +20,9 @@ put_in() {
 install -D -m 755 "$binary" "$usr/bin/resolvkeep"
 put_in lib/systemd/system systemd/resolvkeep.service systemd/resolvkeep-wait.service \
     systemd/resolvkeep-fallback.service systemd/resolvkeep-guard.service systemd/resolvkeep-dispatch.service \
-    systemd/resolvkeep-unbound.path systemd/resolvkeep-unbound.service
+    systemd/resolvkeep-unbound.path systemd/resolvkeep-unbound.service systemd/resolvkeep-soft-reboot.service
+mkdir -p "$usr/lib/systemd/system/soft-reboot.target.wants"
+ln -sf ../resolvkeep-soft-reboot.service "$usr/lib/systemd/system/soft-reboot.target.wants"
 put_in share/man/man5 dist/man/*.5
 put_in share/man/man8 dist/man/*.8
 install -D -m 644 dist/completions/resolvkeep.bash "$usr/share/bash-completion/completions/resolvkeep"

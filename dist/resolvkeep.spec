@@ -118,6 +118,7 @@ fi
 /usr/bin/resolvkeep
 /usr/lib/resolvkeep
 /usr/lib/systemd/system/resolvkeep*
+/usr/lib/systemd/system/*.wants
 /usr/share/bash-completion/completions/resolvkeep
 /usr/share/fish/vendor_completions.d/resolvkeep.fish
 /usr/share/zsh/site-functions/_resolvkeep

@@ -65,7 +65,7 @@ fn the_summary_names_the_platform_the_mode_the_changes_and_the_size() {
             "mode: follow\n",
             &format!("dropped: {SCRIPT_PATH}\n"),
             "added: /etc/resolvkeep/config.d/50-install.toml, ",
-            ", resolvkeep.service\n",
+            ", resolvkeep.service, ",
             "changed: /usr/local/bin/kubelet.sh\n",
             &format!("size: {size} kB, in Ignition spec 3.2.0\n"),
         ] {

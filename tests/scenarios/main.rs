@@ -44,6 +44,7 @@ mod rewrites;
 mod service_owned;
 mod stalled_log;
 mod start_limits;
+mod soft_reboot;
 mod starting_resolved;
 mod stopping;
 mod straying;

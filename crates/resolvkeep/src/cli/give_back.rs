@@ -68,6 +68,9 @@ pub fn release_any_earlier_file(sources: &Sources, settings: &Settings) {
 
 /// systemd 219 does not tell `ExecStopPost=` why the daemon ended, so we ask.
 pub fn after_stop(sources: &Sources) -> anyhow::Result<Verdict> {
+    if systemd::is_in_final_shutdown() {
+        return Ok(Verdict::Fine);
+    }
     let (is_shutting_down, is_real_stop) = block_on(async {
         let bus = Bus::connect().await?;
         let is_real_stop = systemd::has_stop_job(&bus, own_unit::NAME).await?;

@@ -6,7 +6,9 @@ use resolvkeep_openshift::OLD_SCRIPT;
 
 use super::{
     LOCAL_BINARY, MAN_PAGES, fragment,
-    unit::{self, DAEMON, DISPATCH, FALLBACK, HAND_INSTALL_DIRECTORIES, UNBOUND_PATH, Unit, WAIT},
+    unit::{
+        self, DAEMON, DISPATCH, FALLBACK, GUARD, HAND_INSTALL_DIRECTORIES, UNBOUND_PATH, Unit, WAIT,
+    },
 };
 
 /// Outside NetworkManager's directories, where nothing runs it.
@@ -133,6 +135,8 @@ pub fn install(host: &Host, wanted: Wanted, is_needed: impl Fn(&Step) -> bool) -
             )
         };
         steps.extend(unit::INSTALLED.map(write_unit));
+        let links = unit::static_links(host.unit_directory);
+        steps.extend(links.map(|(path, target)| Step::Link { path, target }));
     }
     for directory in HAND_INSTALL_DIRECTORIES {
         if directory != host.unit_directory {
@@ -237,7 +241,7 @@ pub fn uninstall(
     };
 
     // The daemon's end may start the fallback, so that is stopped last.
-    let to_stop = [UNBOUND_PATH, DISPATCH, WAIT, DAEMON, FALLBACK].into_iter();
+    let to_stop = [UNBOUND_PATH, DISPATCH, WAIT, DAEMON, GUARD, FALLBACK].into_iter();
     let to_stop = to_stop
         .filter(|unit| active.contains(unit) || (*unit == FALLBACK && active.contains(&DAEMON)));
     steps.extend(to_stop.map(|unit| Step::Systemctl(vec!["stop", unit.name])));
@@ -254,10 +258,10 @@ pub fn uninstall(
     steps
 }
 
+/// With the links beside them.
 fn units_in(directory: &str) -> impl Iterator<Item = String> {
-    unit::INSTALLED
-        .into_iter()
-        .map(|unit| unit.path_in(directory))
+    let links = unit::static_links(directory).map(|(path, _)| path);
+    links.chain(unit::INSTALLED.map(|unit| unit.path_in(directory)))
 }
 
 #[cfg(test)]

@@ -29,7 +29,8 @@ macro_rules! unit {
 pub const DAEMON: Unit = unit!("resolvkeep.service");
 pub const WAIT: Unit = unit!("resolvkeep-wait.service");
 pub const FALLBACK: Unit = unit!("resolvkeep-fallback.service");
-const GUARD: Unit = unit!("resolvkeep-guard.service");
+pub const GUARD: Unit = unit!("resolvkeep-guard.service");
+const SOFT_REBOOT: Unit = unit!("resolvkeep-soft-reboot.service");
 pub const DISPATCH: Unit = unit!("resolvkeep-dispatch.service");
 /// Only for a boot image that has the binary.
 pub const COPY: Unit = unit!("resolvkeep-copy.service");
@@ -37,16 +38,31 @@ pub const COPY: Unit = unit!("resolvkeep-copy.service");
 pub const RESCUE: Unit = unit!("resolvkeep-rescue.service");
 pub const UNBOUND_PATH: Unit = unit!("resolvkeep-unbound.path");
 const UNBOUND: Unit = unit!("resolvkeep-unbound.service");
-pub const ON_A_BOOTSTRAP_NODE: [Unit; 5] = [DAEMON, WAIT, FALLBACK, GUARD, DISPATCH];
-pub const INSTALLED: [Unit; 7] = [
+pub const ON_A_BOOTSTRAP_NODE: [Unit; 6] = [DAEMON, WAIT, FALLBACK, GUARD, SOFT_REBOOT, DISPATCH];
+pub const INSTALLED: [Unit; 8] = [
     DAEMON,
     WAIT,
     FALLBACK,
     GUARD,
+    SOFT_REBOOT,
     DISPATCH,
     UNBOUND_PATH,
     UNBOUND,
 ];
+/// Units that another pulls in even while we are disabled, each after that other's name.
+pub const ALWAYS_WANTED: [(&str, Unit); 1] = [("soft-reboot.target", SOFT_REBOOT)];
+
+/// The links for [`ALWAYS_WANTED`] beside the units in `directory`, each with its target.
+pub fn static_links(directory: &str) -> impl Iterator<Item = (String, String)> {
+    ALWAYS_WANTED
+        .into_iter()
+        .map(move |(other, Unit { name, .. })| {
+            (
+                format!("{directory}/{other}.wants/{name}"),
+                format!("../{name}"),
+            )
+        })
+}
 
 pub fn preset(with_dispatch: bool) -> String {
     let text = include_str!("../../systemd/resolvkeep.preset");

@@ -14,6 +14,8 @@ use zbus::{OwnedObjectPath, Type, proxy::CacheProperties};
 use super::bus::Bus;
 
 const SERVICE: &str = "org.freedesktop.systemd1";
+/// `resolvkeep-soft-reboot.service` has this folder while it stops the daemon.
+const SOFT_REBOOT_SIGN: &str = "/run/resolvkeep-soft-reboot";
 
 #[zbus::proxy(
     interface = "org.freedesktop.systemd1.Manager",
@@ -73,6 +75,7 @@ pub fn is_booted() -> bool {
 /// Every unit has stopped, the bus too, and the last processes are being ended.
 pub fn is_in_final_shutdown() -> bool {
     super::process::name(1).is_some_and(|name| name.starts_with("systemd-shutdow"))
+        || Path::new(SOFT_REBOOT_SIGN).is_dir()
 }
 
 pub async fn is_shutting_down(bus: &Bus) -> zbus::Result<bool> {

@@ -132,6 +132,10 @@ fn add_units(config: &mut Config, args: &Args) {
             || (unit == unit::DISPATCH && args.with_dispatch);
         config.put_unit(unit.name, &unit.for_local_binary(), enabled);
     }
+    for (other, wanted) in unit::ALWAYS_WANTED {
+        let text = format!("[Unit]\nWants={}\n", wanted.name);
+        config.put_drop_in(other, "10-resolvkeep.conf", &text);
+    }
     for dependant in ["bootkube.service", kubelet::UNIT] {
         config.put_drop_in(dependant, "10-resolvkeep.conf", WAIT_DROP_IN);
     }
