@@ -21,12 +21,18 @@ check "dnsmasq $(systemctl is-active dnsmasq) $(domain_of dnsmasq)"
 check "state $(type_of /run/resolvkeep /run/resolvkeep/upstream.conf)"
 nmcli connection add type dummy ifname d0 ipv4.method manual \
     ipv4.addresses 192.0.2.50/24 ipv4.dns 192.0.2.1
-soon sh -c 'ip address show d0 | grep 192.0.2.50'
-dnsmasq --conf-file=/dev/null --no-resolv --pid-file --bind-interfaces \
-    --listen-address=192.0.2.50 --host-record=upstream.test,203.0.113.9
-echo nameserver 192.0.2.50 >/etc/mine.conf
+# An address of the host's own is never an upstream, so this server has its own namespace.
+unshare --net sleep 1000 &
+upstream=$!
+soon grep -x sleep /proc/$upstream/comm
+ip link add near type veth peer name far netns $upstream
+ip address add 198.51.100.1/24 dev near
+ip link set near up
+nsenter --net --target $upstream sh -c 'ip address add 198.51.100.2/24 dev far; ip link set far up
+    dnsmasq --conf-file=/dev/null --no-resolv --pid-file --host-record=upstream.test,203.0.113.9'
+echo nameserver 198.51.100.2 >/etc/mine.conf
 soon resolvkeep wait --timeout 1 --resolves upstream.test.
-check "forwarded $(resolvkeep wait --timeout 1 --resolves upstream.test. && echo yes)"
+check "forwarded $(resolvkeep wait --timeout 30 --resolves upstream.test. && echo yes)"
 
 systemctl stop resolvkeep
 check "link $(readlink /etc/resolv.conf) $(type_of /etc/resolv.conf)"

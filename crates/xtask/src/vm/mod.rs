@@ -29,9 +29,9 @@ pub enum Part {
 pub fn run() -> anyhow::Result<()> {
     fetch()?;
     println!("Booting three virtual machines in turn. Each takes a few minutes.");
-    in_the_lab(&["vm", "labels"])?;
     in_the_lab(&["vm", "power-cuts", "ext4"])?;
-    in_the_lab(&["vm", "power-cuts", "xfs"])
+    in_the_lab(&["vm", "power-cuts", "xfs"])?;
+    in_the_lab(&["vm", "labels"])
 }
 
 pub fn run_inside(part: Part) -> anyhow::Result<()> {
