@@ -2,10 +2,13 @@
 
 use std::{
     panic::resume_unwind,
+    path::PathBuf,
     process::{Command, Stdio},
 };
 
-use resolvkeep_lab::{BINARY, BINARY_VARIABLE, machine, packages, process::check, sandbox};
+use resolvkeep_lab::{
+    BINARY, BINARY_VARIABLE, machine, packages, process::check, sandbox, workspace,
+};
 
 use crate::{cargo, chaos, dist, run_cargo, scenarios};
 
@@ -18,17 +21,7 @@ pub fn run() -> anyhow::Result<()> {
     }
     run_cargo("fmt --all --check")?;
     sandbox::as_root("true")?;
-    // Fetching and the release's link step each leave a core idle.
-    let binary = std::thread::scope(|scope| {
-        let shipped = scope.spawn(|| {
-            packages::for_host()?;
-            machine::own_root()?;
-            dist::run()
-        });
-        run_cargo("clippy --locked --workspace --all-targets -- -D warnings")?;
-        run_cargo("test --locked --workspace --no-run --quiet")?;
-        shipped.join().unwrap_or_else(|panic| resume_unwind(panic))
-    })?;
+    let binary = build_and_lint()?;
     let threads = scenarios::threads()?;
     let mut tests = cargo(&format!(
         "test --locked --workspace --no-fail-fast -- --test-threads={threads}"
@@ -47,4 +40,24 @@ pub fn run() -> anyhow::Result<()> {
         shrink: false,
         no_daemon: false,
     })
+}
+
+/// Gives the binary that ships. Its build ends in a long step on one core, so the rest gives way
+/// to it at first, and has the other cores during that step.
+fn build_and_lint() -> anyhow::Result<PathBuf> {
+    std::thread::scope(|scope| {
+        let shipped = scope.spawn(dist::run);
+        packages::for_host()?;
+        machine::own_root()?;
+        run_cargo_at_low_priority("clippy --locked --workspace --all-targets -- -D warnings")?;
+        run_cargo_at_low_priority("test --locked --workspace --no-run --quiet")?;
+        shipped.join().unwrap_or_else(|panic| resume_unwind(panic))
+    })
+}
+
+fn run_cargo_at_low_priority(arguments: &str) -> anyhow::Result<()> {
+    eprintln!("$ cargo {arguments}");
+    let mut nice = Command::new("nice");
+    nice.arg("cargo").args(arguments.split(' '));
+    check(nice.current_dir(workspace()))
 }
