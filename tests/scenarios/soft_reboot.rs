@@ -12,7 +12,8 @@ use crate::{
 fn soft_reboot(machine: &Machine) {
     let start_of_nm = || file::link_target("/run/systemd/units/invocation:NetworkManager.service");
     let before = start_of_nm();
-    machine.sh("mkfifo /run/go; systemd-run sh -c 'cat /run/go; rm /run/go; systemctl soft-reboot'");
+    machine
+        .sh("mkfifo /run/go; systemd-run sh -c 'cat /run/go; rm /run/go; systemctl soft-reboot'");
     std::fs::write("/run/go", "").unwrap();
     eventually("NetworkManager has started again", || {
         ![&before, &None].contains(&&start_of_nm())
@@ -41,7 +42,10 @@ fn it_ends_the_claim_as_a_reboot_does() {
             soft_reboot(&machine);
             networkmanager_has_the_file();
             assert_eq!(machine.property("resolvkeep", "ActiveState"), "inactive");
-            assert_eq!(machine.sh("systemctl --failed --no-legend list-units 'resolvkeep*'"), "");
+            assert_eq!(
+                machine.sh("systemctl --failed --no-legend list-units 'resolvkeep*'"),
+                ""
+            );
         }
     });
 }

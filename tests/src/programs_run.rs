@@ -62,7 +62,7 @@ fn is_start_of_a_common_tool(event: &FanotifyEvent) -> bool {
         return false;
     };
     // The kernel starts the dynamic loader with each program.
-    let is_the_loader = name.to_string_lossy().starts_with("ld-linux");
+    let is_the_loader = name.to_string_lossy().starts_with("ld-");
     is_the_loader || COMMON_TOOLS.split(' ').any(|tool| name == tool)
 }
 
