@@ -5,6 +5,7 @@ use std::{
     hash::{DefaultHasher, Hash, Hasher},
     path::{Path, PathBuf},
     process::Command,
+    sync::Mutex,
 };
 
 use anyhow::{Context, ensure};
@@ -30,6 +31,9 @@ pub fn has_program(name: &str) -> bool {
 
 /// Installs a build tool on this machine. Never for a package that brings a service.
 pub fn install_tool(debian: &str, fedora: &str, program: &str) -> anyhow::Result<()> {
+    // The package manager refuses to run twice at once.
+    static INSTALLING: Mutex<()> = Mutex::new(());
+    let _turn = INSTALLING.lock();
     if has_program(program) {
         return Ok(());
     }
