@@ -68,13 +68,38 @@ fn a_bad_config_exits_78_and_writes_nothing() {
         file::put(file::PATH, UPSTREAM);
         run("resolvkeep apply --nameserver 0.0.0.0").exits(78, "unspecified");
         file::put("/etc/resolvkeep/config.toml", "\nnamesevers = []\n");
-        for command in [
-            "run", "apply", "check", "release", "config", "status", "wait",
-        ] {
+        for command in ["run", "apply", "check", "config", "status", "wait"] {
             let said = "config.toml:2: unknown key `namesevers`; did you mean `nameservers`?";
             run(&format!("resolvkeep {command}")).exits(78, said);
         }
         assert!(file::text() == UPSTREAM && !file::exists("/run/resolvkeep"));
+    });
+}
+
+#[test]
+fn release_and_trace_work_with_a_typo_in_the_config() {
+    scenario(|host| {
+        host.boot();
+        let config = "/etc/resolvkeep/config.toml";
+        Daemon::claiming().crash();
+        file::put(config, "namesevers = []\n");
+        let trace = Process::start("resolvkeep trace");
+        trace.logs("until interrupted");
+        run("resolvkeep release --nameserver 0.0.0.0").exits(78, "unspecified");
+        run("resolvkeep release --config missing.toml").exits(78, "cannot read it");
+        run("resolvkeep release").exits(0, "config.toml:1: unknown key `namesevers`");
+        eventually("the file is NetworkManager's", file::is_networkmanagers);
+        assert!(!file::exists(file::DROP_IN));
+        trace.logs("-nameserver 127.0.0.1\n");
+
+        file::put("/etc/other.conf", UPSTREAM);
+        file::put(config, "resolv_conf = '/etc/other.conf'");
+        let daemon = Daemon::start_as("resolvkeep run --state-dir /run/resolvkeep");
+        sh("resolvkeep wait --timeout 30");
+        daemon.crash();
+        file::put(config, "resolv_conf = /etc/other.conf");
+        sh("resolvkeep release");
+        assert_eq!(file::read("/etc/other.conf"), UPSTREAM);
     });
 }
 

@@ -69,9 +69,7 @@ fn each_outcome_keeps_its_exit_code() {
         file::put("/etc/resolvkeep/config.toml", "no_such_key = 1");
         each_exits(
             78,
-            &[
-                "run", "dispatch", "apply", "check", "release", "config", "status",
-            ],
+            &["run", "dispatch", "apply", "check", "config", "status"],
         );
     });
 }

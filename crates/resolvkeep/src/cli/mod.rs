@@ -34,6 +34,7 @@ use crate::{
     },
     log,
     machine::Goal,
+    survey::last_daemons_settings,
 };
 
 /// `EX_CONFIG` in sysexits.h. The unit does not restart after it.
@@ -121,7 +122,10 @@ fn run(Args { common, command }: Args) -> anyhow::Result<Verdict> {
         Command::Apply { dry_run: true } => return apply::dry_run(&sources),
         Command::Apply { dry_run: false } => return apply::apply(&sources),
         Command::Check => return status::check(&sources, common.quiet),
-        Command::Release => give_back::release(&sources, &writable_settings(&sources)?)?,
+        Command::Release => {
+            let settings = ensure_writable(settings_despite_a_typo(&sources)?)?;
+            give_back::release(&sources, &settings)?;
+        }
         Command::Reload if is_in_the_unit => reload::reload(&units_sources().unwrap_or(sources))?,
         Command::Reload => reload::reload(&sources)?,
         Command::Config => print(sources.load()?.describe())?,
@@ -133,7 +137,7 @@ fn run(Args { common, command }: Args) -> anyhow::Result<Verdict> {
         Command::MachineConfig(args) => machine_config::machine_config(&sources, &args)?,
         Command::NodeIp(args) => node_ip::node_ip(sources, &args)?,
         Command::Doctor(args) => return doctor::doctor(&sources, args),
-        Command::Trace => trace::trace(&sources.load()?.resolv_conf)?,
+        Command::Trace => trace::trace(&settings_despite_a_typo(&sources)?.resolv_conf)?,
         Command::Dispatch => block_on(dispatch::run(&sources, &writable_settings(&sources)?))??,
         Command::RelayOutput { script } => block_on(dispatch::relay(&script))??,
         Command::AfterStop => return give_back::after_stop(&sources),
@@ -150,8 +154,29 @@ fn units_sources() -> Option<Sources> {
     args.common.sources().ok()
 }
 
+/// For the commands that one runs when things are broken. The command line must still be right.
+fn settings_despite_a_typo(sources: &Sources) -> Result<Settings, ConfigError> {
+    let typo = match sources.load() {
+        Err(error) if sources.file.as_ref().is_none_or(|file| file.is_file()) => error,
+        outcome => return outcome,
+    };
+    Settings::merge(sources.flags.clone())?;
+    tracing::warn!("{typo}; we go by the rest of the config");
+    let mut settings = sources.salvage();
+    // The typo may be in the very line that names the file.
+    if settings.is_default("resolv_conf")
+        && let Some(of_the_daemon) = last_daemons_settings(sources)
+    {
+        settings.resolv_conf = of_the_daemon.resolv_conf;
+    }
+    Ok(settings)
+}
+
 fn writable_settings(sources: &Sources) -> anyhow::Result<Settings> {
-    let settings = sources.load()?;
+    ensure_writable(sources.load()?)
+}
+
+fn ensure_writable(settings: Settings) -> anyhow::Result<Settings> {
     ensure!(
         !settings.is_system_file() || nix::unistd::geteuid().is_root(),
         "only root can change /etc/resolv.conf; to try a scratch file, give --resolv-conf FILE"
