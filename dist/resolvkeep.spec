@@ -12,6 +12,9 @@
 # glibc with the parts of it that have licences of their own, and GCC's runtime.
 %global static_licenses LGPL-2.1-or-later AND BSD-3-Clause AND HPND AND Inner-Net-2.0 AND ISC AND SunPro AND GPL-3.0-or-later WITH GCC-exception-3.1
 
+# While the units have this drop-in, systemd refuses to restart them.
+%global no_restart /run/systemd/system/$unit.d/no-restart.conf
+
 %if %{with static}
 # CentOS 7 reads no newer compression.
 %global _binary_payload w9.gzdio
@@ -80,6 +83,22 @@ cargo test --frozen --target-dir target %{?_smp_mflags}
 %endif
 
 %post
+# A restart on a bad config would leave the host with no daemon. That restart is in the script of the
+# package that goes, which may be an earlier release's, so only systemd can hold it off.
+if [ -d /run/systemd/system ]; then
+    verdict=0
+    error=$(/usr/bin/resolvkeep install --dry-run 2>&1 >/dev/null) || verdict=$?
+    if [ "$verdict" = 78 ]; then
+        echo "$error" >&2
+        echo "resolvkeep was not restarted. Mend the config, then run: /usr/bin/resolvkeep install" >&2
+        for unit in resolvkeep.service resolvkeep-dispatch.service; do
+            mkdir -p "$(dirname "%{no_restart}")"
+            printf '[Unit]\nRefuseManualStart=yes\n' >"%{no_restart}"
+        done
+        systemctl daemon-reload || :
+        exit 0
+    fi
+fi
 # A hand install's binary and units would stay in front of the package's.
 if grep -qs '^ExecStart=/usr/local/bin/resolvkeep' \
     /etc/systemd/system/resolvkeep.service /usr/local/lib/systemd/system/resolvkeep.service; then
@@ -108,10 +127,21 @@ fi
 %postun
 if [ -d /run/systemd/system ]; then
     systemctl daemon-reload || :
-    if [ "$1" != 0 ]; then
-        systemctl try-restart resolvkeep.service resolvkeep-dispatch.service || :
-    fi
+    for unit in resolvkeep.service resolvkeep-dispatch.service; do
+        if [ "$1" != 0 ] && [ ! -e "%{no_restart}" ]; then
+            systemctl try-restart "$unit" || :
+        fi
+    done
 fi
+
+%posttrans
+for unit in resolvkeep.service resolvkeep-dispatch.service; do
+    if [ -e "%{no_restart}" ]; then
+        rm "%{no_restart}"
+        rmdir --ignore-fail-on-non-empty "$(dirname "%{no_restart}")"
+        systemctl daemon-reload || :
+    fi
+done
 
 %files
 %defattr(-,root,root,-)

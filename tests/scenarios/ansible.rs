@@ -60,6 +60,12 @@ fn the_playbook_installs_configures_and_removes_and_a_second_run_changes_nothing
         play(&machine, "site.yml -e resolvkeep_config=typo").exits(2, "failed to validate");
         machine.sh("resolvkeep status");
 
+        // A typo elsewhere fails the play, and neither stops the daemon nor keeps it from going.
+        let pid = machine.property("resolvkeep", "MainPID");
+        file::put("/etc/resolvkeep/config.d/typo.toml", "typo");
+        play(&machine, "site.yml").exits(2, "typo.toml:1");
+        assert_eq!(machine.property("resolvkeep", "MainPID"), pid);
+
         changes_things_once(&machine, "site.yml -e resolvkeep_state=absent");
         networkmanager_has_the_file();
         assert_eq!(

@@ -164,6 +164,59 @@ fn the_rpm_starts_nothing_restarts_on_upgrade_and_releases_on_erase() {
     });
 }
 
+/// Runs `upgrade` with a typo in the config, and then the cure that it names.
+pub fn a_typo_stops_nothing(machine: &Machine, upgrade: &str, exit_code: i32, cure: &str) {
+    let pids =
+        || ["resolvkeep", "resolvkeep-dispatch"].map(|unit| machine.property(unit, "MainPID"));
+    let before = pids();
+    assert!(!before.contains(&"0".into()));
+    file::put("/etc/resolvkeep/config.d/typo.toml", "namesevers = []\n");
+    machine
+        .run(upgrade)
+        .exits(exit_code, "typo.toml:1: unknown key `namesevers`");
+    assert_eq!(pids(), before);
+    assert_eq!(file::servers(), [PIN, ROUTER]);
+
+    machine.sh(&format!("rm /etc/resolvkeep/config.d/typo.toml; {cure}"));
+    assert!(pids().iter().all(|pid| !before.contains(pid) && pid != "0"));
+}
+
+#[test]
+fn no_upgrade_restarts_a_working_daemon_into_a_typo() {
+    systemd_scenario(|host| {
+        let machine = boot_with_the_rpm_at_hand(host);
+        machine.sh("./resolvkeep install --with-dispatch; echo newer >> resolvkeep");
+        holds_the_claim(&machine);
+        let reader = Reader::start();
+        a_typo_stops_nothing(&machine, "./resolvkeep install", 78, "./resolvkeep install");
+        for verb in ["-i", "--reinstall"] {
+            let upgrade = format!("{RPM} {verb} resolvkeep.rpm");
+            a_typo_stops_nothing(&machine, &upgrade, 0, "/usr/bin/resolvkeep install");
+        }
+
+        // The daemon's own config counts, wherever its unit has it look.
+        file::put("/etc/mine.toml", "");
+        file::put(
+            "/etc/systemd/system/resolvkeep.service.d/mine.conf",
+            "[Service]\nExecStart=\nExecStart=/usr/bin/resolvkeep run --keep-on-exit --config /etc/mine.toml\n",
+        );
+        machine.sh("systemctl daemon-reload; systemctl restart resolvkeep");
+        machine
+            .run("resolvkeep install --nameserver ::1")
+            .exits(1, "the daemon's own flags would override");
+        file::put("/etc/mine.toml", "typo");
+        machine
+            .run(&format!("{RPM} --reinstall resolvkeep.rpm"))
+            .exits(0, "/etc/mine.toml:1");
+        assert_eq!(machine.property("resolvkeep", "ActiveState"), "active");
+        reader.never_failed();
+
+        file::put("/etc/resolvkeep/config.toml", "typo");
+        machine.sh(&format!("{RPM} -e resolvkeep"));
+        networkmanager_has_the_file();
+    });
+}
+
 #[test]
 fn the_rpm_takes_over_from_a_hand_install() {
     systemd_scenario(|host| {

@@ -7,7 +7,7 @@ use resolvkeep_lab::{
 };
 
 use crate::{
-    installing::{RPM, SCRIPT, SCRIPT_PATH, built},
+    installing::{RPM, SCRIPT, SCRIPT_PATH, a_typo_stops_nothing, built},
     units::{KEEP_NM_OFF, comes_back_after, networkmanager_has_the_file},
 };
 
@@ -142,4 +142,18 @@ fn by_rpm_where_a_symlink_was() {
 #[ignore = "it builds 0.1.0, so `cargo xtask matrix` runs it"]
 fn from_a_hand_install_to_the_rpm() {
     upgrades(Start::Plain, INSTALL_BY_HAND, &upgrade_by_rpm());
+}
+
+/// The restart is in the earlier package's script.
+#[test]
+#[ignore = "it builds 0.1.0, so `cargo xtask matrix` runs it"]
+fn by_rpm_with_a_typo_in_the_config() {
+    V0_1_0.dist().unwrap();
+    systemd_scenario(|host| {
+        let machine = boot(host, Start::Plain);
+        machine.sh(&install_by_rpm());
+        runs(&machine, V0_1_0.version, Start::Plain);
+        a_typo_stops_nothing(&machine, &upgrade_by_rpm(), 0, "resolvkeep install");
+        runs(&machine, env!("CARGO_PKG_VERSION"), Start::Plain);
+    });
 }
