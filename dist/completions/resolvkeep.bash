@@ -55,6 +55,9 @@ _resolvkeep() {
             resolvkeep,node-ip)
                 cmd="resolvkeep__subcmd__node__subcmd__ip"
                 ;;
+            resolvkeep,relay-output)
+                cmd="resolvkeep__subcmd__relay__subcmd__output"
+                ;;
             resolvkeep,release)
                 cmd="resolvkeep__subcmd__release"
                 ;;
@@ -115,6 +118,9 @@ _resolvkeep() {
             resolvkeep__subcmd__help,node-ip)
                 cmd="resolvkeep__subcmd__help__subcmd__node__subcmd__ip"
                 ;;
+            resolvkeep__subcmd__help,relay-output)
+                cmd="resolvkeep__subcmd__help__subcmd__relay__subcmd__output"
+                ;;
             resolvkeep__subcmd__help,release)
                 cmd="resolvkeep__subcmd__help__subcmd__release"
                 ;;
@@ -143,7 +149,7 @@ _resolvkeep() {
 
     case "${cmd}" in
         resolvkeep)
-            opts="-v -q -h -V --config --resolv-conf --nameserver --state-dir --verbose --quiet --help --version after-stop fallback is-keeping install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help"
+            opts="-v -q -h -V --verbose --quiet --config --resolv-conf --nameserver --state-dir --help --version after-stop fallback is-keeping relay-output install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -263,7 +269,7 @@ _resolvkeep() {
             return 0
             ;;
         resolvkeep__subcmd__config)
-            opts="-v -q -h --config --resolv-conf --nameserver --state-dir --verbose --quiet --help"
+            opts="-v -q -h --config --resolv-conf --nameserver --verbose --quiet --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -278,10 +284,6 @@ _resolvkeep() {
                     return 0
                     ;;
                 --nameserver)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
-                --state-dir)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -387,7 +389,7 @@ _resolvkeep() {
             return 0
             ;;
         resolvkeep__subcmd__help)
-            opts="after-stop fallback is-keeping install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help"
+            opts="after-stop fallback is-keeping relay-output install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -582,6 +584,20 @@ _resolvkeep() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        resolvkeep__subcmd__help__subcmd__relay__subcmd__output)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         resolvkeep__subcmd__help__subcmd__release)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
@@ -681,7 +697,7 @@ _resolvkeep() {
             return 0
             ;;
         resolvkeep__subcmd__ignition)
-            opts="-o -v -q -h --output --spec-version --binary --binary-url --no-binary --no-compress --arch --node-ip --no-pin --with-dispatch --config --resolv-conf --nameserver --state-dir --verbose --quiet --help"
+            opts="-o -v -q -h --output --spec-version --binary --binary-url --no-binary --no-compress --arch --node-ip --no-pin --with-dispatch --config --resolv-conf --nameserver --verbose --quiet --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -723,10 +739,6 @@ _resolvkeep() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
-                --state-dir)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
                 *)
                     COMPREPLY=()
                     ;;
@@ -735,7 +747,7 @@ _resolvkeep() {
             return 0
             ;;
         resolvkeep__subcmd__install)
-            opts="-v -q -h --dry-run --format --root --with-dispatch --without-dispatch --config --resolv-conf --nameserver --state-dir --verbose --quiet --help"
+            opts="-v -q -h --dry-run --format --root --with-dispatch --without-dispatch --config --resolv-conf --nameserver --verbose --quiet --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -761,10 +773,6 @@ _resolvkeep() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
-                --state-dir)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
                 *)
                     COMPREPLY=()
                     ;;
@@ -773,24 +781,12 @@ _resolvkeep() {
             return 0
             ;;
         resolvkeep__subcmd__is__subcmd__keeping)
-            opts="-v -q -h --config --resolv-conf --nameserver --state-dir --verbose --quiet --help"
+            opts="-v -q -h --state-dir --verbose --quiet --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
-                --config)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
-                --resolv-conf)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
-                --nameserver)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
                 --state-dir)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -803,7 +799,7 @@ _resolvkeep() {
             return 0
             ;;
         resolvkeep__subcmd__machineconfig)
-            opts="-v -q -h --role --install-config --format --config --resolv-conf --nameserver --state-dir --verbose --quiet --help"
+            opts="-v -q -h --role --install-config --format --config --resolv-conf --nameserver --verbose --quiet --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -833,10 +829,6 @@ _resolvkeep() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
-                --state-dir)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
                 *)
                     COMPREPLY=()
                     ;;
@@ -845,7 +837,7 @@ _resolvkeep() {
             return 0
             ;;
         resolvkeep__subcmd__node__subcmd__ip)
-            opts="-v -q -h --all --explain --write --for-kubelet --wait --machine-network --vip --hint --install-config --network-config --platform --user-managed-lb --config --resolv-conf --nameserver --state-dir --verbose --quiet --help"
+            opts="-v -q -h --all --explain --write --for-kubelet --wait --machine-network --vip --hint --install-config --network-config --platform --user-managed-lb --config --resolv-conf --state-dir --verbose --quiet --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -887,14 +879,24 @@ _resolvkeep() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
-                --nameserver)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
                 --state-dir)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        resolvkeep__subcmd__relay__subcmd__output)
+            opts="-v -q -h --verbose --quiet --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
                 *)
                     COMPREPLY=()
                     ;;
@@ -933,24 +935,12 @@ _resolvkeep() {
             return 0
             ;;
         resolvkeep__subcmd__reload)
-            opts="-v -q -h --config --resolv-conf --nameserver --state-dir --verbose --quiet --help"
+            opts="-v -q -h --state-dir --verbose --quiet --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
-                --config)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
-                --resolv-conf)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
-                --nameserver)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
                 --state-dir)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -1027,7 +1017,7 @@ _resolvkeep() {
             return 0
             ;;
         resolvkeep__subcmd__trace)
-            opts="-v -q -h --config --resolv-conf --nameserver --state-dir --verbose --quiet --help"
+            opts="-v -q -h --config --resolv-conf --verbose --quiet --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1038,14 +1028,6 @@ _resolvkeep() {
                     return 0
                     ;;
                 --resolv-conf)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
-                --nameserver)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
-                --state-dir)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -1057,7 +1039,7 @@ _resolvkeep() {
             return 0
             ;;
         resolvkeep__subcmd__uninstall)
-            opts="-v -q -h --dry-run --format --root --config --resolv-conf --nameserver --state-dir --verbose --quiet --help"
+            opts="-v -q -h --dry-run --format --root --state-dir --verbose --quiet --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1068,18 +1050,6 @@ _resolvkeep() {
                     return 0
                     ;;
                 --root)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
-                --config)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
-                --resolv-conf)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
-                --nameserver)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;

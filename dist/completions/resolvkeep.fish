@@ -1,6 +1,6 @@
 # Print an optspec for argparse to handle cmd's options that are independent of any subcommand.
 function __fish_resolvkeep_global_optspecs
-    string join \n config= resolv-conf= nameserver= state-dir= v/verbose q/quiet h/help V/version
+    string join \n v/verbose q/quiet config= resolv-conf= nameserver= state-dir= h/help V/version
 end
 
 function __fish_resolvkeep_needs_command
@@ -35,6 +35,7 @@ complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -s V -l version -d '
 complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -f -a "after-stop" -d 'For the unit\'s ExecStopPost: release on a real stop, and exit 1 after any other end'
 complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -f -a "fallback" -d 'For resolvkeep-fallback.service: release unless a new daemon comes up'
 complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -f -a "is-keeping" -d 'For a cluster node\'s prepender: print `yes` once the daemon has the file in order'
+complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -f -a "relay-output" -d 'For `dispatch`: log what a script\'s helper prints, for as long as that runs'
 complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -f -a "install" -d 'Install and start the daemon, or upgrade it, and retire the old dispatcher script'
 complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -f -a "uninstall" -d 'Undo `install`, and put the old dispatcher script back'
 complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -f -a "status" -d 'Show whether the daemon runs and the local resolver is first. Exit 1 if not'
@@ -66,20 +67,19 @@ complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand fallback" -l state
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand fallback" -s v -l verbose -d 'Also log each decision, with its evidence'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand fallback" -s q -l quiet -d 'Log only warnings and errors'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand fallback" -s h -l help -d 'Print help'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand is-keeping" -l config -d 'Read this config file, in place of those in /etc/resolvkeep' -r -F
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand is-keeping" -l resolv-conf -d 'Work on this file, in place of /etc/resolv.conf, and leave NetworkManager alone' -r -F
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand is-keeping" -l nameserver -d 'The local resolver\'s address, in place of 127.0.0.1, or node-ip for the host\'s own. May be given twice' -r
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand is-keeping" -l state-dir -d 'Keep state here, in place of /run/resolvkeep' -r -F
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand is-keeping" -s v -l verbose -d 'Also log each decision, with its evidence'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand is-keeping" -s q -l quiet -d 'Log only warnings and errors'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand is-keeping" -s h -l help -d 'Print help'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand relay-output" -s v -l verbose -d 'Also log each decision, with its evidence'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand relay-output" -s q -l quiet -d 'Log only warnings and errors'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand relay-output" -s h -l help -d 'Print help'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand install" -l format -d 'How to print it. JSON has `changed`, for Ansible' -r -f -a "text\t''
 json\t''"
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand install" -l root -d 'Work on the image in this folder, and start or stop nothing' -r -F
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand install" -l config -d 'Read this config file, in place of those in /etc/resolvkeep' -r -F
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand install" -l resolv-conf -d 'Work on this file, in place of /etc/resolv.conf, and leave NetworkManager alone' -r -F
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand install" -l nameserver -d 'The local resolver\'s address, in place of 127.0.0.1, or node-ip for the host\'s own. May be given twice' -r
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand install" -l state-dir -d 'Keep state here, in place of /run/resolvkeep' -r -F
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand install" -l dry-run -d 'Say what would be done, and do nothing'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand install" -l with-dispatch -d 'Also run the scripts in /etc/resolvkeep/dispatcher.d on network events'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand install" -l without-dispatch -d 'Stop running those scripts'
@@ -89,9 +89,6 @@ complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand install" -s h -l h
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand uninstall" -l format -d 'How to print it. JSON has `changed`, for Ansible' -r -f -a "text\t''
 json\t''"
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand uninstall" -l root -d 'Work on the image in this folder, and start or stop nothing' -r -F
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand uninstall" -l config -d 'Read this config file, in place of those in /etc/resolvkeep' -r -F
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand uninstall" -l resolv-conf -d 'Work on this file, in place of /etc/resolv.conf, and leave NetworkManager alone' -r -F
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand uninstall" -l nameserver -d 'The local resolver\'s address, in place of 127.0.0.1, or node-ip for the host\'s own. May be given twice' -r
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand uninstall" -l state-dir -d 'Keep state here, in place of /run/resolvkeep' -r -F
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand uninstall" -l dry-run -d 'Say what would be done, and do nothing'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand uninstall" -s v -l verbose -d 'Also log each decision, with its evidence'
@@ -110,13 +107,9 @@ complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand status" -s h -l he
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand config" -l config -d 'Read this config file, in place of those in /etc/resolvkeep' -r -F
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand config" -l resolv-conf -d 'Work on this file, in place of /etc/resolv.conf, and leave NetworkManager alone' -r -F
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand config" -l nameserver -d 'The local resolver\'s address, in place of 127.0.0.1, or node-ip for the host\'s own. May be given twice' -r
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand config" -l state-dir -d 'Keep state here, in place of /run/resolvkeep' -r -F
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand config" -s v -l verbose -d 'Also log each decision, with its evidence'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand config" -s q -l quiet -d 'Log only warnings and errors'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand config" -s h -l help -d 'Print help'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand reload" -l config -d 'Read this config file, in place of those in /etc/resolvkeep' -r -F
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand reload" -l resolv-conf -d 'Work on this file, in place of /etc/resolv.conf, and leave NetworkManager alone' -r -F
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand reload" -l nameserver -d 'The local resolver\'s address, in place of 127.0.0.1, or node-ip for the host\'s own. May be given twice' -r
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand reload" -l state-dir -d 'Keep state here, in place of /run/resolvkeep' -r -F
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand reload" -s v -l verbose -d 'Also log each decision, with its evidence'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand reload" -s q -l quiet -d 'Log only warnings and errors'
@@ -133,8 +126,6 @@ complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand doctor" -s q -l qu
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand doctor" -s h -l help -d 'Print help'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand trace" -l config -d 'Read this config file, in place of those in /etc/resolvkeep' -r -F
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand trace" -l resolv-conf -d 'Work on this file, in place of /etc/resolv.conf, and leave NetworkManager alone' -r -F
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand trace" -l nameserver -d 'The local resolver\'s address, in place of 127.0.0.1, or node-ip for the host\'s own. May be given twice' -r
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand trace" -l state-dir -d 'Keep state here, in place of /run/resolvkeep' -r -F
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand trace" -s v -l verbose -d 'Also log each decision, with its evidence'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand trace" -s q -l quiet -d 'Log only warnings and errors'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand trace" -s h -l help -d 'Print help'
@@ -163,7 +154,6 @@ s390x\t''"
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand ignition" -l config -d 'Read this config file, in place of those in /etc/resolvkeep' -r -F
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand ignition" -l resolv-conf -d 'Work on this file, in place of /etc/resolv.conf, and leave NetworkManager alone' -r -F
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand ignition" -l nameserver -d 'The local resolver\'s address, in place of 127.0.0.1, or node-ip for the host\'s own. May be given twice' -r
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand ignition" -l state-dir -d 'Keep state here, in place of /run/resolvkeep' -r -F
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand ignition" -l no-binary -d 'The boot image has the binary'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand ignition" -l no-compress -d 'Do not gzip the binary, for the assisted installer of OpenShift 4.6 to 4.9'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand ignition" -l node-ip -d 'Start kubelet with the address from `resolvkeep node-ip`'
@@ -180,7 +170,6 @@ json\t''"
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand machineconfig" -l config -d 'Read this config file, in place of those in /etc/resolvkeep' -r -F
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand machineconfig" -l resolv-conf -d 'Work on this file, in place of /etc/resolv.conf, and leave NetworkManager alone' -r -F
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand machineconfig" -l nameserver -d 'The local resolver\'s address, in place of 127.0.0.1, or node-ip for the host\'s own. May be given twice' -r
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand machineconfig" -l state-dir -d 'Keep state here, in place of /run/resolvkeep' -r -F
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand machineconfig" -s v -l verbose -d 'Also log each decision, with its evidence'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand machineconfig" -s q -l quiet -d 'Log only warnings and errors'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand machineconfig" -s h -l help -d 'Print help'
@@ -207,7 +196,6 @@ powervs\t''
 vsphere\t''"
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand node-ip" -l config -d 'Read this config file, in place of those in /etc/resolvkeep' -r -F
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand node-ip" -l resolv-conf -d 'Work on this file, in place of /etc/resolv.conf, and leave NetworkManager alone' -r -F
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand node-ip" -l nameserver -d 'The local resolver\'s address, in place of 127.0.0.1, or node-ip for the host\'s own. May be given twice' -r
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand node-ip" -l state-dir -d 'Keep state here, in place of /run/resolvkeep' -r -F
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand node-ip" -l all -d 'Print one address for each family, the primary first'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand node-ip" -l explain -d 'List every candidate, and why it won or lost'
@@ -250,23 +238,24 @@ complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand dispatch" -l state
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand dispatch" -s v -l verbose -d 'Also log each decision, with its evidence'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand dispatch" -s q -l quiet -d 'Log only warnings and errors'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand dispatch" -s h -l help -d 'Print help'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from after-stop fallback is-keeping install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help" -f -a "after-stop" -d 'For the unit\'s ExecStopPost: release on a real stop, and exit 1 after any other end'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from after-stop fallback is-keeping install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help" -f -a "fallback" -d 'For resolvkeep-fallback.service: release unless a new daemon comes up'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from after-stop fallback is-keeping install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help" -f -a "is-keeping" -d 'For a cluster node\'s prepender: print `yes` once the daemon has the file in order'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from after-stop fallback is-keeping install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help" -f -a "install" -d 'Install and start the daemon, or upgrade it, and retire the old dispatcher script'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from after-stop fallback is-keeping install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help" -f -a "uninstall" -d 'Undo `install`, and put the old dispatcher script back'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from after-stop fallback is-keeping install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help" -f -a "status" -d 'Show whether the daemon runs and the local resolver is first. Exit 1 if not'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from after-stop fallback is-keeping install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help" -f -a "config" -d 'Check the config, and print each setting with where it came from'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from after-stop fallback is-keeping install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help" -f -a "reload" -d 'Have the daemon read its config again. Fail if it rejects it'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from after-stop fallback is-keeping install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help" -f -a "doctor" -d 'Find out why a name does not resolve, and say how to mend that'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from after-stop fallback is-keeping install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help" -f -a "trace" -d 'Show each change to the file and which program made it, until interrupted'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from after-stop fallback is-keeping install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help" -f -a "check" -d 'Say whether the file needs a repair, and why. Needs no daemon'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from after-stop fallback is-keeping install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help" -f -a "release" -d 'With no daemon running, undo our edits and let NetworkManager write the file again'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from after-stop fallback is-keeping install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help" -f -a "ignition" -d 'Add resolvkeep to a bootstrap node\'s Ignition config'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from after-stop fallback is-keeping install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help" -f -a "machineconfig" -d 'Print a MachineConfig that puts resolvkeep on an on-premise cluster\'s nodes'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from after-stop fallback is-keeping install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help" -f -a "node-ip" -d 'Print the host\'s address on the cluster\'s machine network'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from after-stop fallback is-keeping install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help" -f -a "run" -d 'Run the daemon in the foreground. When it is stopped, it undoes its edits'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from after-stop fallback is-keeping install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help" -f -a "apply" -d 'Put the local resolver first once, and exit. The file\'s next writer may undo that'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from after-stop fallback is-keeping install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help" -f -a "wait" -d 'Wait until the file has the local resolver first, and the network\'s servers after it'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from after-stop fallback is-keeping install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help" -f -a "dispatch" -d 'Run the scripts in /etc/resolvkeep/dispatcher.d on network and DNS events'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from after-stop fallback is-keeping install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from after-stop fallback is-keeping relay-output install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help" -f -a "after-stop" -d 'For the unit\'s ExecStopPost: release on a real stop, and exit 1 after any other end'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from after-stop fallback is-keeping relay-output install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help" -f -a "fallback" -d 'For resolvkeep-fallback.service: release unless a new daemon comes up'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from after-stop fallback is-keeping relay-output install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help" -f -a "is-keeping" -d 'For a cluster node\'s prepender: print `yes` once the daemon has the file in order'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from after-stop fallback is-keeping relay-output install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help" -f -a "relay-output" -d 'For `dispatch`: log what a script\'s helper prints, for as long as that runs'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from after-stop fallback is-keeping relay-output install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help" -f -a "install" -d 'Install and start the daemon, or upgrade it, and retire the old dispatcher script'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from after-stop fallback is-keeping relay-output install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help" -f -a "uninstall" -d 'Undo `install`, and put the old dispatcher script back'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from after-stop fallback is-keeping relay-output install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help" -f -a "status" -d 'Show whether the daemon runs and the local resolver is first. Exit 1 if not'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from after-stop fallback is-keeping relay-output install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help" -f -a "config" -d 'Check the config, and print each setting with where it came from'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from after-stop fallback is-keeping relay-output install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help" -f -a "reload" -d 'Have the daemon read its config again. Fail if it rejects it'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from after-stop fallback is-keeping relay-output install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help" -f -a "doctor" -d 'Find out why a name does not resolve, and say how to mend that'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from after-stop fallback is-keeping relay-output install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help" -f -a "trace" -d 'Show each change to the file and which program made it, until interrupted'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from after-stop fallback is-keeping relay-output install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help" -f -a "check" -d 'Say whether the file needs a repair, and why. Needs no daemon'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from after-stop fallback is-keeping relay-output install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help" -f -a "release" -d 'With no daemon running, undo our edits and let NetworkManager write the file again'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from after-stop fallback is-keeping relay-output install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help" -f -a "ignition" -d 'Add resolvkeep to a bootstrap node\'s Ignition config'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from after-stop fallback is-keeping relay-output install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help" -f -a "machineconfig" -d 'Print a MachineConfig that puts resolvkeep on an on-premise cluster\'s nodes'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from after-stop fallback is-keeping relay-output install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help" -f -a "node-ip" -d 'Print the host\'s address on the cluster\'s machine network'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from after-stop fallback is-keeping relay-output install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help" -f -a "run" -d 'Run the daemon in the foreground. When it is stopped, it undoes its edits'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from after-stop fallback is-keeping relay-output install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help" -f -a "apply" -d 'Put the local resolver first once, and exit. The file\'s next writer may undo that'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from after-stop fallback is-keeping relay-output install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help" -f -a "wait" -d 'Wait until the file has the local resolver first, and the network\'s servers after it'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from after-stop fallback is-keeping relay-output install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help" -f -a "dispatch" -d 'Run the scripts in /etc/resolvkeep/dispatcher.d on network and DNS events'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from after-stop fallback is-keeping relay-output install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'

@@ -63,6 +63,34 @@ fn later_settings_win_and_config_says_where_each_came_from() {
 }
 
 #[test]
+fn a_flag_that_would_have_no_effect_is_refused_wherever_it_stands() {
+    scenario(|_| {
+        for words in [
+            "reload --config a",
+            "--config a reload",
+            "--config reload reload",
+            "reload --resolv-conf a",
+            "reload --nameserver ::1",
+            "config --state-dir a",
+            "install --root . --state-dir a",
+            "uninstall --root . --config a",
+            "uninstall --root . --state-dir a",
+            "node-ip --nameserver ::1",
+            "ignition --no-binary --arch s390x",
+            "ignition --no-binary --no-compress",
+            "ignition --binary-url http://192.0.2.1/a --no-compress",
+            "--nameserver ::1 ignition a --node-ip --no-pin",
+            "--config a config --config /dev/null",
+            "-q config -v",
+        ] {
+            run(&format!("resolvkeep {words}")).exits(2, "Usage: ");
+        }
+        run("resolvkeep --nameserver ::1 config --nameserver ::2").exits(0, r#"["::1", "::2"]"#);
+        assert!(!sh("resolvkeep reload --help").contains("--config"));
+    });
+}
+
+#[test]
 fn a_bad_config_exits_78_and_writes_nothing() {
     scenario(|_| {
         file::put(file::PATH, UPSTREAM);

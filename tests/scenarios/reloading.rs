@@ -44,9 +44,10 @@ fn a_users_status_file_does_not_choose_whom_root_signals() {
         sh("mkdir /run/user; chown 65534 /run/user");
         let flags = "--resolv-conf /run/user/resolv.conf --state-dir /run/user/state";
         let daemon = Daemon::start_as(&format!("{AS_NOBODY} resolvkeep run {flags}"));
-        run(&format!("resolvkeep reload {flags}")).exits(1, "as the user who runs it");
+        let reload = "resolvkeep reload --state-dir /run/user/state";
+        run(reload).exits(1, "as the user who runs it");
         assert!(!daemon.log().contains("reloaded"));
-        sh(&format!("{AS_NOBODY} resolvkeep reload {flags}"));
+        sh(&format!("{AS_NOBODY} {reload}"));
     });
 }
 

@@ -29,7 +29,7 @@ const COMMAND_LINES: &[&str] = &[
     "uninstall",
     "uninstall --dry-run --format json --root a",
     "ignition",
-    "ignition - -o - --no-binary --arch s390x --node-ip --with-dispatch",
+    "ignition - -o - --no-binary --node-ip --with-dispatch",
     "ignition a --node-ip --no-pin --no-binary",
     "ignition a -o b --binary c --binary-url http://d --arch arm64 --node-ip --with-dispatch",
     "ignition a -o b --binary c --binary-url https://d --arch arm64 --node-ip --no-pin",
@@ -43,6 +43,33 @@ const COMMAND_LINES: &[&str] = &[
     "after-stop",
 ];
 
+/// Flags that a command accepted up to 0.2.0 and ignored, or heeded only by chance. It now refuses
+/// them, and `CHANGELOG.md` says so.
+const WITHDRAWN: &[(&str, &[&str])] = &[
+    ("--config", &["reload", "uninstall", "is-keeping"]),
+    ("--resolv-conf", &["reload", "uninstall", "is-keeping"]),
+    (
+        "--nameserver",
+        &["reload", "uninstall", "is-keeping", "trace", "node-ip"],
+    ),
+    (
+        "--state-dir",
+        &["config", "install", "ignition", "machineconfig", "trace"],
+    ),
+];
+
+fn is_withdrawn(fact: &str) -> bool {
+    WITHDRAWN.iter().any(|(flag, commands)| {
+        let is_about = |command| fact.starts_with(&format!("resolvkeep {command} {flag}:"));
+        commands.iter().any(is_about)
+    })
+}
+
+#[test]
+fn what_is_excused_as_withdrawn_is_gone() {
+    assert!(!flags::facts().iter().any(|fact| is_withdrawn(fact)));
+}
+
 #[test]
 fn every_released_command_and_flag_is_there() {
     let today = flags::facts();
@@ -52,7 +79,7 @@ fn every_released_command_and_flag_is_there() {
         let released = fs::read_to_string(folder.join("flags.txt")).unwrap();
         let lost: Vec<_> = released
             .lines()
-            .filter(|fact| !today.iter().any(|kept| kept == fact))
+            .filter(|fact| !today.iter().any(|kept| kept == fact) && !is_withdrawn(fact))
             .collect();
         assert!(lost.is_empty(), "{} promises {lost:#?}", folder.display());
         lists += 1;

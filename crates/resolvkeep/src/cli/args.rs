@@ -1,12 +1,7 @@
 //! Commands and flags. Their doc comments are the help text and the man page.
 
-use std::{io, path::PathBuf};
-
 use clap::{Parser, Subcommand, ValueEnum};
 use tracing::level_filters::LevelFilter;
-
-use super::flags::{list_flag, path_flag};
-use crate::host::config::Sources;
 
 /// Keeps the local resolver first in /etc/resolv.conf, whoever else writes that file
 #[derive(Parser)]
@@ -21,18 +16,6 @@ pub struct Args {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Options for every command")]
 pub struct Common {
-    /// Read this config file, in place of those in /etc/resolvkeep
-    #[arg(long, global = true, value_name = "FILE")]
-    config: Option<PathBuf>,
-    /// Work on this file, in place of /etc/resolv.conf, and leave NetworkManager alone
-    #[arg(long, global = true, value_name = "FILE")]
-    resolv_conf: Option<PathBuf>,
-    /// The local resolver's address, in place of 127.0.0.1, or node-ip for the host's own. May be given twice
-    #[arg(long, global = true, value_name = "ADDRESS")]
-    nameserver: Vec<String>,
-    /// Keep state here, in place of /run/resolvkeep
-    #[arg(long, global = true, value_name = "DIR")]
-    state_dir: Option<PathBuf>,
     /// Also log each decision, with its evidence
     #[arg(short, long, global = true, action = clap::ArgAction::Count, conflicts_with = "quiet")]
     verbose: u8,
@@ -47,6 +30,7 @@ pub enum Command {
     /// Install and start the daemon, or upgrade it, and retire the old dispatcher script
     Install(super::install::InstallArgs),
     /// Undo `install`, and put the old dispatcher script back
+    #[command(mut_arg("root", |root| root.conflicts_with("state-dir")))]
     Uninstall(super::install::Args),
     /// Show whether the daemon runs and the local resolver is first. Exit 1 if not
     Status {
@@ -117,22 +101,5 @@ impl Common {
             (false, 0) => LevelFilter::INFO,
             (false, _) => LevelFilter::DEBUG,
         }
-    }
-
-    pub fn sources(&self) -> io::Result<Sources> {
-        let flags = [
-            path_flag("--resolv-conf", "resolv_conf", &self.resolv_conf)?,
-            list_flag("--nameserver", "nameservers", &self.nameserver),
-        ];
-        Ok(Sources {
-            file: self.config.clone(),
-            flags: flags.into_iter().flatten().collect(),
-            state_dir: self
-                .state_dir
-                .as_ref()
-                .map(std::path::absolute)
-                .transpose()?,
-            ..Sources::default()
-        })
     }
 }

@@ -13,15 +13,16 @@ mod is_keeping;
 mod machine_config;
 mod node_ip;
 mod reload;
+mod shared_flags;
 mod status;
 mod trace;
 mod wait;
 
-use std::process::ExitCode;
+use std::{ffi::OsString, process::ExitCode};
 
 use anyhow::ensure;
 use args::{Args, Command};
-use clap::{CommandFactory, FromArgMatches, Parser};
+use clap::{ArgMatches, CommandFactory, FromArgMatches};
 use resolvkeep_core::{
     escape::escape,
     settings::{ConfigError, Settings},
@@ -59,15 +60,24 @@ impl Verdict {
 
 /// The command line's definition, for generating man pages and completions.
 pub fn command() -> clap::Command {
-    help::with_groups_and_examples(Args::command())
+    help::with_groups_and_examples(shared_flags::add_to(Args::command()))
+}
+
+/// Returns the command, and its matches for [`shared_flags::sources`].
+fn parse(mut words: Vec<OsString>) -> Result<(Args, ArgMatches), clap::Error> {
+    let as_typed = command().try_get_matches_from(&words)?;
+    shared_flags::put_command_first(&mut words, as_typed.subcommand_name().unwrap_or_default());
+    let mut matches = command().try_get_matches_from(words)?;
+    let args = Args::from_arg_matches(&matches)?;
+    let (_, of_the_command) = matches.remove_subcommand().unwrap_or_default();
+    Ok((args, of_the_command))
 }
 
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
-    let args =
-        Args::from_arg_matches(&command().get_matches()).unwrap_or_else(|error| error.exit());
+    let (args, matches) = parse(std::env::args_os().collect()).unwrap_or_else(|error| error.exit());
     log::init(args.common.log_level(), log_style(&args.command));
-    let exit_code = exit_code(run(args));
+    let exit_code = exit_code(run(args, &matches));
     notify::finish();
     log::finish();
     exit_code
@@ -99,8 +109,8 @@ fn exit_code(outcome: anyhow::Result<Verdict>) -> ExitCode {
     }
 }
 
-fn run(Args { common, command }: Args) -> anyhow::Result<Verdict> {
-    let mut sources = common.sources()?;
+fn run(Args { common, command }: Args, matches: &ArgMatches) -> anyhow::Result<Verdict> {
+    let mut sources = shared_flags::sources(matches)?;
     let is_in_the_unit = own_unit::holds_us();
     if is_in_the_unit {
         // Its other commands need the daemon's status, whichever file that keeps.
@@ -150,8 +160,9 @@ fn run(Args { common, command }: Args) -> anyhow::Result<Verdict> {
 /// Where the unit's running daemon gets its settings, since an admin may have given it flags.
 fn units_sources() -> Option<Sources> {
     let command_line = process::read(systemd::main_pid(own_unit::NAME)?, "cmdline")?;
-    let args = Args::try_parse_from(command_line.split_terminator('\0')).ok()?;
-    args.common.sources().ok()
+    let words = command_line.split_terminator('\0').map(OsString::from);
+    let (_, matches) = parse(words.collect()).ok()?;
+    shared_flags::sources(&matches).ok()
 }
 
 /// For the commands that one runs when things are broken. The command line must still be right.

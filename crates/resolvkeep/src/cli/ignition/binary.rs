@@ -29,10 +29,10 @@ pub struct Args {
     #[arg(long, value_name = "URL", value_parser = url)]
     binary_url: Option<String>,
     /// The boot image has the binary
-    #[arg(long, conflicts_with_all = ["binary", "binary_url"])]
+    #[arg(long, conflicts_with_all = ["binary", "binary_url", "no_compress", "arch"])]
     no_binary: bool,
     /// Do not gzip the binary, for the assisted installer of OpenShift 4.6 to 4.9
-    #[arg(long)]
+    #[arg(long, conflicts_with = "binary_url")]
     no_compress: bool,
     /// The node's architecture. The default is this binary's
     #[arg(long, value_parser = architectures())]

@@ -45,7 +45,7 @@ pub struct Args {
     #[arg(long, requires = "input")]
     node_ip: bool,
     /// Add only what --node-ip needs, for installs that run no local resolver
-    #[arg(long, requires = "node_ip", conflicts_with = "with_dispatch")]
+    #[arg(long, requires = "node_ip", conflicts_with_all = ["with_dispatch", "nameserver", "resolv-conf"])]
     no_pin: bool,
     /// Also run the scripts in /etc/resolvkeep/dispatcher.d on network events
     #[arg(long)]
