@@ -9,9 +9,10 @@ use resolvkeep_lab::{
 
 use crate::{cargo, dist};
 
-/// Scenarios mostly wait, so more of them than there are cores can run at once.
+/// Scenarios mostly wait, so more of them than there are cores can run at once. Eight booted
+/// machines take most of the 128 inotify instances that a user has by default.
 pub fn threads() -> std::io::Result<usize> {
-    Ok(4 * std::thread::available_parallelism()?.get().min(4))
+    Ok(4 * std::thread::available_parallelism()?.get().min(2))
 }
 
 /// Runs the ignored ones too, against the binary in `target/dist`. It takes libtest's arguments.
