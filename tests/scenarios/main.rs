@@ -16,6 +16,7 @@ mod failed_reads;
 mod fallback;
 mod faults;
 mod fifos;
+mod finding_the_daemon;
 mod forged_signals;
 mod forwarding;
 mod hand_kept;

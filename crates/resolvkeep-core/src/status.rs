@@ -81,6 +81,7 @@ impl Report {
         };
         let daemon = match (self.pid, &self.version) {
             (Some(pid), Some(version)) => format!("running, pid {pid}, version {version}"),
+            (Some(pid), None) => format!("running, pid {pid}"),
             _ => "not running".into(),
         };
         let order = if self.in_order {

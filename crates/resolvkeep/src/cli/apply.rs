@@ -74,7 +74,7 @@ pub fn dry_run(sources: &Sources) -> anyhow::Result<Verdict> {
     }
     let mut hold = Hold::default();
     if let Some(state) = sources.state(&settings) {
-        hold.last_seen = state.load(&survey.rules).last_seen;
+        hold.last_seen = state.load(&survey.rules)?.last_seen;
     }
     let believed = survey.observation.believed_bytes();
     let from = UpstreamSources {

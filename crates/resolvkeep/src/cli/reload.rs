@@ -15,6 +15,9 @@ const INTERVAL: Duration = Duration::from_millis(20);
 pub fn reload(sources: &Sources) -> anyhow::Result<()> {
     let state = sources.state_of_any_daemon();
     let Some(daemon) = state.running_daemon() else {
+        if let Some(unheard) = state.unheard_daemon() {
+            return Err(unheard.why.into());
+        }
         bail!(
             "no daemon is running with its state in {}: start one. A daemon on a scratch file \
              keeps no state, so send that SIGHUP",

@@ -62,9 +62,12 @@ pub fn status(sources: &Sources, format: StatusFormat) -> anyhow::Result<Verdict
 fn report(survey: &Survey, daemon: Option<&Snapshot>) -> Report {
     let warnings = survey.findings_with(daemon);
     let (servers, upstreams) = survey.servers_and_upstreams();
+    let pid = daemon
+        .map(|daemon| daemon.process.pid)
+        .or_else(|| survey.unheard_daemon()?.pid);
     Report {
-        running: daemon.is_some(),
-        pid: daemon.map(|daemon| daemon.process.pid),
+        running: pid.is_some(),
+        pid,
         version: daemon.map(|daemon| daemon.version.clone()),
         role: daemon.map(|daemon| daemon.role),
         reason: daemon.map(|daemon| daemon.reason.clone()),

@@ -170,7 +170,10 @@ pub fn untaken_text(sources: &Sources, survey: &Survey, daemon: &Snapshot) -> Op
     if !daemon.role.follows_networkmanager() || survey.observation.nm().run_is_full {
         return None;
     }
-    let saved = sources.state_of_any_daemon().load(&survey.rules);
+    let saved = match sources.state_of_any_daemon().load(&survey.rules) {
+        Ok(saved) => saved,
+        Err(why) => return Some(why.to_string()),
+    };
     if saved.sources.nm.text() == Some(&runtime.bytes) {
         return None;
     }

@@ -32,15 +32,13 @@ use crate::{
 /// Runs the daemon until it is told to stop.
 pub async fn run(sources: &Sources, settings: Settings, on_stop: Goal) -> anyhow::Result<()> {
     let signals = Signals::listen()?;
-    let lock = match sources.state(&settings) {
-        Some(state) => state.lock_for_daemon()?,
-        None => None,
+    let state = sources.state(&settings);
+    let lock = state.map(|state| state.lock_for_daemon()).transpose()?;
+    let other_writers = match &lock {
+        Some(lock) if lock.is_held() => OtherWriters::LockedOut,
+        _ => OtherWriters::Possible,
     };
-    let other_writers = match lock {
-        Some(_) => OtherWriters::LockedOut,
-        None => OtherWriters::Possible,
-    };
-    let mut shell = Shell::new(sources, settings, Goal::Keep, other_writers);
+    let mut shell = Shell::new(sources, settings, Goal::Keep, other_writers)?;
     shell.performer.hold_lock(lock);
     mounts::watch(shell.alarm.clone());
     shell.observer.watch_own_addresses();
@@ -63,7 +61,7 @@ pub async fn run_once(
     settings: &Settings,
     goal: Goal,
 ) -> Result<Ending, Finding> {
-    let mut shell = Shell::new(sources, settings.clone(), goal, OtherWriters::Possible);
+    let mut shell = Shell::new(sources, settings.clone(), goal, OtherWriters::Possible)?;
     let ending = shell.drive(None).await?;
     match shell.performer.writer.wait_for_disk() {
         Err(finding) if goal == Goal::Apply => return Err(finding),
@@ -92,8 +90,12 @@ impl<'a> Shell<'a> {
         settings: Settings,
         goal: Goal,
         other_writers: OtherWriters,
-    ) -> Self {
+    ) -> Result<Self, Finding> {
         let state = sources.state(&settings);
+        let saved = state
+            .as_ref()
+            .map(|state| state.load(&settings.rules(None)))
+            .transpose()?;
         let alarm = Alarm::default();
         let (answer_sender, answers) = mpsc::unbounded_channel();
         let (nm_client, nm_questions) = nm::Client::new(answer_sender.clone());
@@ -114,11 +116,11 @@ impl<'a> Shell<'a> {
         let start = Start {
             goal,
             process: process::own(),
-            saved: state.map(|state| state.load(&settings.rules(None))),
+            saved,
             settings,
             rescued,
         };
-        Self {
+        Ok(Self {
             sources,
             goal,
             machine: Machine::new(Instant::now(), start),
@@ -127,7 +129,7 @@ impl<'a> Shell<'a> {
             performer,
             clients: Some((nm_client, resolved_client)),
             answers,
-        }
+        })
     }
 
     async fn drive(&mut self, signals: Option<(Signals, Goal)>) -> Result<Ending, Finding> {

@@ -8,17 +8,20 @@ use resolvkeep_core::{
     status::Snapshot,
 };
 use sd_notify::NotifyState;
+use serde::Serialize;
 use tokio::sync::mpsc::UnboundedSender;
 
 use super::{addresses::Addresses, leftovers::Leftovers};
 use crate::{
     host::{
         file::Found,
+        lock::Lock,
         nm::{self, drop_in},
         notify,
         receipt::Receipt,
         resolved,
-        state::{Lock, State},
+        state::{STATUS, State},
+        unsaved::Unsaved,
         wake::Alarm,
         worker::Worker,
         writer::{self, Writer},
@@ -51,6 +54,7 @@ pub struct Performer {
     leftovers: Leftovers,
     state: Option<State>,
     lock: Option<Lock>,
+    unsaved: Unsaved,
     addresses: Addresses,
     alarm: Alarm,
     nm_questions: UnboundedSender<Option<Reload>>,
@@ -78,6 +82,7 @@ impl Performer {
             leftovers,
             state,
             lock: None,
+            unsaved: Unsaved::default(),
             addresses,
             alarm,
             nm_questions,
@@ -163,14 +168,34 @@ impl Performer {
         }
     }
 
-    fn confirm_reload(&self, rejection: Option<Finding>) {
+    fn confirm_reload(&mut self, rejection: Option<Finding>) {
         let receipt = Receipt {
             read_at: self.reloaded_at,
             rejection,
         };
-        if let Some(Err(error)) = self.state.as_ref().map(|state| receipt.save(state)) {
+        let is_saved = self
+            .state
+            .as_ref()
+            .is_some_and(|state| receipt.save(state).is_ok());
+        if let Err(error) = self.keep_unless_saved(Receipt::FILE, &receipt, is_saved) {
             tracing::warn!("cannot confirm the reload to whoever asked for it: {error}");
         }
+    }
+
+    /// Commands must hear from us also while the state directory is full.
+    fn keep_unless_saved(
+        &mut self,
+        name: &'static str,
+        content: &impl Serialize,
+        is_saved: bool,
+    ) -> io::Result<()> {
+        let Some(lock) = &self.lock else {
+            return Ok(());
+        };
+        let bytes = (!is_saved)
+            .then(|| serde_json::to_vec(content))
+            .transpose()?;
+        self.unsaved.set(lock, name, bytes.as_deref())
     }
 
     fn replace(
@@ -235,7 +260,21 @@ impl Performer {
         saved: &Saved,
         snapshot: Option<&Snapshot>,
     ) -> Result<Option<Finding>, Finding> {
-        let Some(state) = &self.state else {
+        let outcome = self.save_in_the_directory(saved, snapshot);
+        if let Some(snapshot) = snapshot
+            && let Err(error) = self.keep_unless_saved(STATUS, snapshot, outcome.is_ok())
+        {
+            tracing::debug!("cannot keep our status in memory either: {error}");
+        }
+        outcome
+    }
+
+    fn save_in_the_directory(
+        &mut self,
+        saved: &Saved,
+        snapshot: Option<&Snapshot>,
+    ) -> Result<Option<Finding>, Finding> {
+        let (Some(state), Some(lock)) = (&self.state, &mut self.lock) else {
             return Ok(None);
         };
         let directory = state.directory.display();
@@ -247,13 +286,9 @@ impl Performer {
                 "make it writable, or use --state-dir",
             )
         };
-        if !self.lock.as_ref().is_some_and(|lock| state.still_has(lock)) {
-            self.lock = Some(
-                state
-                    .lock()
-                    .map_err(|error| unwritable(error.to_string()))?,
-            );
-        }
+        state
+            .take(lock)
+            .map_err(|error| unwritable(error.to_string()))?;
         state
             .store(saved, snapshot)
             .map_err(|error| unwritable(error.to_string()))?;

@@ -27,17 +27,14 @@ use tokio::{
     sync::mpsc,
 };
 
-use crate::host::{config::Sources, file, notify};
+use crate::host::{config::Sources, file, notify, state::State};
 
 pub async fn run(sources: &Sources, settings: &Settings) -> anyhow::Result<()> {
     let listen = |kind| signal(kind).context("cannot handle signals");
     let mut terminate = listen(SignalKind::terminate())?;
     let mut interrupt = listen(SignalKind::interrupt())?;
     let state = sources.state(settings);
-    let _lock = match &state {
-        Some(state) => Some(state.lock_as("dispatch.lock")?),
-        None => None,
-    };
+    let _lock = state.as_ref().map(State::lock_for_dispatch).transpose()?;
     let record = Record::load(state).context("cannot read what scripts have been told")?;
     let queue = Queue::new(sources, &record, settings.script_timeout);
 

@@ -51,6 +51,8 @@ pub fn own() -> Process {
 
 pub fn is_alive(process: Process) -> bool {
     match identify(process.pid) {
+        // It had failed to read when it started.
+        Some(_) if process.started == 0 => is_another_resolvkeep(process.pid),
         Some(now) => now == process,
         // With `hidepid`, a refused signal is the only sign of another user's process.
         None => {

@@ -8,8 +8,6 @@ use serde::{Deserialize, Serialize};
 
 use super::state::State;
 
-const FILE: &str = "reload.json";
-
 #[derive(Serialize, Deserialize)]
 pub struct Receipt {
     /// When the daemon began to read the config, by [`Self::clock`].
@@ -19,6 +17,8 @@ pub struct Receipt {
 }
 
 impl Receipt {
+    pub const FILE: &str = "reload.json";
+
     /// The same for every process, and never set back.
     pub fn clock() -> Duration {
         clock_gettime(ClockId::Monotonic)
@@ -28,11 +28,14 @@ impl Receipt {
 
     /// A receipt from the future is an earlier boot's, in a state directory that outlasts one.
     pub fn read(state: &State) -> Option<Self> {
-        let receipt: Self = serde_json::from_slice(&state.read(FILE)?).ok()?;
+        let bytes = state
+            .read_unsaved(Self::FILE)
+            .or_else(|| state.read(Self::FILE))?;
+        let receipt: Self = serde_json::from_slice(&bytes).ok()?;
         Some(receipt).filter(|receipt| receipt.read_at <= Self::clock())
     }
 
     pub fn save(&self, state: &State) -> io::Result<()> {
-        state.save(FILE, Some(&serde_json::to_vec(self)?))
+        state.save(Self::FILE, Some(&serde_json::to_vec(self)?))
     }
 }

@@ -1,21 +1,15 @@
 //! The state directory. Its files are a stored format: see `docs/how-it-works.md`.
 
 use std::{
-    fs::{self, File},
-    io,
+    fs, io,
     net::IpAddr,
-    os::unix::fs::{MetadataExt, OpenOptionsExt},
     path::{Path, PathBuf},
     rc::Rc,
     time::{Duration, Instant},
 };
 
-use nix::{
-    errno::Errno,
-    fcntl::{FcntlArg, fcntl},
-    libc,
-};
 use resolvkeep_core::{
+    finding::{Code, Finding},
     forwarding::{self, Interface, Upstreams},
     role::RcManager,
     status::Snapshot,
@@ -23,9 +17,14 @@ use resolvkeep_core::{
 };
 use serde::{Deserialize, Serialize};
 
+pub use super::lock::LockError;
 use super::{
     file::{self, Found, Regular},
-    label, process, trust,
+    label,
+    lock::{self, Lock},
+    process,
+    reader::read_failed,
+    trust, unsaved,
     watcher::Interest,
     writer,
 };
@@ -46,6 +45,7 @@ const FOR_UNBOUND: &str = "upstream.unbound";
 const UNBOUND_IS_BEHIND: &str = "reload-unbound";
 const FOR_RESOLVERS: [&str; 3] = [UPSTREAMS, FOR_COREDNS, FOR_UNBOUND];
 const LOCK: &str = "lock";
+const DISPATCH_LOCK: &str = "dispatch.lock";
 const NM_COPY: &str = "networkmanager.copy";
 const LINK_COPY: &str = "link.copy";
 const LAST_SEEN: &str = "last-seen.conf";
@@ -80,15 +80,11 @@ pub struct DaemonsStatus {
     pub could_be_forged: bool,
 }
 
-/// Held by whoever may write the file. The kernel lets go of it when we end, however we end.
-pub struct Lock(File);
-
-#[derive(Debug, thiserror::Error)]
-pub enum LockError {
-    #[error("resolvkeep is already running, with pid {0}")]
-    HeldBy(i32),
-    #[error("cannot lock {}: {}", .0.display(), .1)]
-    Failed(PathBuf, io::Error),
+/// There is a daemon, or may be, and we cannot have its status.
+pub struct UnheardDaemon {
+    /// `None` if we cannot tell whether there is one.
+    pub pid: Option<u32>,
+    pub why: Finding,
 }
 
 impl State {
@@ -100,72 +96,66 @@ impl State {
         self.directory.join(name)
     }
 
+    /// For whoever may write the file.
     pub fn lock(&self) -> Result<Lock, LockError> {
         self.lock_as(LOCK)
     }
 
+    pub fn lock_for_dispatch(&self) -> Result<Lock, LockError> {
+        self.lock_as(DISPATCH_LOCK)
+    }
+
+    fn lock_as(&self, name: &str) -> Result<Lock, LockError> {
+        let mut lock = Lock::new(&self.directory, name);
+        self.take(&mut lock).map(|()| lock)
+    }
+
     /// Only another daemon is an error. The file matters more than a directory that cannot be made.
-    pub fn lock_for_daemon(&self) -> Result<Option<Lock>, LockError> {
+    pub fn lock_for_daemon(&self) -> Result<Lock, LockError> {
         let deadline = Instant::now() + LOCK_TIMEOUT;
+        let mut lock = Lock::new(&self.directory, LOCK);
         loop {
-            match self.lock() {
-                Ok(lock) => {
+            match self.take(&mut lock) {
+                Ok(()) => {
                     self.remove_leftovers();
-                    return Ok(Some(lock));
+                    return Ok(lock);
                 }
                 Err(LockError::HeldBy(_)) if Instant::now() < deadline => {
                     std::thread::sleep(LOCK_INTERVAL)
                 }
                 Err(held @ LockError::HeldBy(_)) => return Err(held),
                 // The first save tries again, and warns.
-                Err(LockError::Failed(..)) => return Ok(None),
+                Err(LockError::Failed(..)) => return Ok(lock),
             }
         }
     }
 
-    pub fn lock_as(&self, name: &str) -> Result<Lock, LockError> {
-        let failed = |error| LockError::Failed(self.path(name), error);
-        self.make_directory().map_err(failed)?;
-        let file = open_lock_file(&self.path(name)).map_err(failed)?;
-        loop {
-            let mut whole_file = libc::flock {
-                l_type: libc::F_WRLCK as _,
-                l_whence: libc::SEEK_SET as _,
-                l_start: 0,
-                l_len: 0,
-                l_pid: 0,
-            };
-            match fcntl(&file, FcntlArg::F_SETLK(&whole_file)) {
-                Ok(_) => return Ok(Lock(file)),
-                Err(Errno::EAGAIN | Errno::EACCES) => {}
-                Err(error) => return Err(failed(error.into())),
-            }
-            fcntl(&file, FcntlArg::F_GETLK(&mut whole_file))
-                .map_err(|error| failed(error.into()))?;
-            if i32::from(whole_file.l_type) != libc::F_UNLCK {
-                return Err(LockError::HeldBy(whole_file.l_pid));
-            }
+    /// Also for taking it again, after someone has removed the directory.
+    pub fn take(&self, lock: &mut Lock) -> Result<(), LockError> {
+        let made = self.make_directory();
+        match (lock.take(), made) {
+            (Err(LockError::Failed(path, _)), Err(cause)) => Err(LockError::Failed(path, cause)),
+            (taken, _) => taken,
         }
     }
 
-    /// False once the directory has been removed, or removed and made again.
-    pub fn still_has(&self, lock: &Lock) -> bool {
-        let at_path = fs::symlink_metadata(self.path(LOCK));
-        at_path.is_ok_and(|there| {
-            lock.0
-                .metadata()
-                .is_ok_and(|ours| ours.ino() == there.ino())
-        })
+    /// The files that are ours, and yet not in the directory.
+    pub fn files_beside(&self) -> [PathBuf; 2] {
+        [LOCK, DISPATCH_LOCK].map(|name| lock::path_beside(&self.directory, name))
     }
 
     pub fn is_whole(&self, lock: &Lock) -> bool {
         let mut names = FOR_RESOLVERS.iter().chain([&STATUS]);
-        self.still_has(lock) && names.all(|name| self.path(name).exists())
+        lock.is_held() && names.all(|name| self.path(name).exists())
     }
 
-    pub fn interests(&self) -> [Interest; 5] {
-        [LOCK, UPSTREAMS, FOR_COREDNS, FOR_UNBOUND, STATUS]
-            .map(|name| Interest::at(self.path(name), Cause::State))
+    pub fn interests(&self) -> impl Iterator<Item = Interest> {
+        let inside =
+            [LOCK, UPSTREAMS, FOR_COREDNS, FOR_UNBOUND, STATUS].map(|name| self.path(name));
+        let paths = inside
+            .into_iter()
+            .chain([lock::path_beside(&self.directory, LOCK)]);
+        paths.map(|path| Interest::at(path, Cause::State))
     }
 
     fn remove_leftovers(&self) {
@@ -188,36 +178,32 @@ impl State {
     }
 
     /// What is missing or damaged counts as never seen.
-    pub fn load(&self, rules: &Rules) -> Saved {
-        let sources = self
-            .read(SOURCES)
-            .and_then(|bytes| serde_json::from_slice(&bytes).ok());
+    pub fn load(&self, rules: &Rules) -> Result<Saved, Finding> {
+        let read = |name| self.read_unless_short(name);
+        let sources = read(SOURCES)?.and_then(|bytes| serde_json::from_slice(&bytes).ok());
         let sources: SourcesFile = sources.unwrap_or_default();
-        let memory = self
-            .read(LAST_SEEN)
-            .and_then(|text| Memory::learn(&text, rules));
-        let published = text::servers(&self.read(UPSTREAMS).unwrap_or_default());
-        Saved {
+        let memory = read(LAST_SEEN)?.and_then(|text| Memory::learn(&text, rules));
+        let published = text::servers(&read(UPSTREAMS)?.unwrap_or_default());
+        Ok(Saved {
             sources: Sources {
-                nm: Taken::from_parts(self.read(NM_COPY), sources.networkmanager),
-                target: Taken::from_parts(self.read(LINK_COPY), sources.link),
+                nm: Taken::from_parts(read(NM_COPY)?, sources.networkmanager),
+                target: Taken::from_parts(read(LINK_COPY)?, sources.link),
             },
             last_seen: memory.unwrap_or_default(),
             upstreams: Rc::new(Upstreams::published(published, sources.interfaces)),
-            claim: self.read(CLAIMED).map(|way| {
+            claim: read(CLAIMED)?.map(|way| {
                 if way == WAY_FILE {
                     RcManager::File
                 } else {
                     RcManager::Symlink
                 }
             }),
-            node_address: self.pinned_node_address(),
-        }
+            node_address: read(PINNED_ADDRESS)?.and_then(parse_address),
+        })
     }
 
     pub fn pinned_node_address(&self) -> Option<IpAddr> {
-        let bytes = self.read(PINNED_ADDRESS)?;
-        str::from_utf8(&bytes).ok()?.parse().ok()
+        parse_address(self.read(PINNED_ADDRESS)?)
     }
 
     pub fn store(&self, saved: &Saved, snapshot: Option<&Snapshot>) -> io::Result<()> {
@@ -263,7 +249,13 @@ impl State {
 
     /// The last daemon of this boot, dead or alive.
     pub fn last_daemon(&self) -> Option<DaemonsStatus> {
-        let status = self.open(STATUS)?;
+        if let Some(bytes) = self.read_unsaved(STATUS) {
+            return Some(DaemonsStatus {
+                snapshot: serde_json::from_slice(&bytes).ok()?,
+                could_be_forged: false,
+            });
+        }
+        let status = self.open(STATUS).ok()??;
         let snapshot: Snapshot = serde_json::from_slice(&status.bytes).ok()?;
         // A file of root's can hold a user's text too, as link.copy does, and be renamed.
         let directory = fs::metadata(&self.directory).ok()?;
@@ -275,16 +267,55 @@ impl State {
         })
     }
 
+    /// For when there is no [running daemon](Self::running_daemon): is that only how it looks to us?
+    pub fn unheard_daemon(&self) -> Option<UnheardDaemon> {
+        if let Some(pid) = self.keeper_of_unsaved() {
+            let directory = self.directory.display();
+            let evidence =
+                format!("the daemon with pid {pid} cannot save its status in {directory}");
+            let why = Finding::new(
+                Code::StateUnwritable,
+                evidence,
+                "make room there, or ask as root",
+            );
+            return Some(UnheardDaemon {
+                pid: Some(pid),
+                why,
+            });
+        }
+        let error = self.open(STATUS).err()?;
+        let why = read_failed(&self.path(STATUS), &error);
+        Some(UnheardDaemon { pid: None, why })
+    }
+
+    /// A file that the running daemon has failed to save. It is newer than any in the directory.
+    pub fn read_unsaved(&self, name: &str) -> Option<Vec<u8>> {
+        unsaved::read(self.keeper_of_unsaved()?, name)
+    }
+
+    fn keeper_of_unsaved(&self) -> Option<u32> {
+        unsaved::keeper(&lock::path_beside(&self.directory, LOCK))
+    }
+
     pub fn read(&self, name: &str) -> Option<Vec<u8>> {
-        Some(self.open(name)?.bytes)
+        Some(self.open(name).ok()??.bytes)
+    }
+
+    /// Like [`Self::read`], but a lack of descriptors or memory is an error.
+    fn read_unless_short(&self, name: &str) -> Result<Option<Vec<u8>>, Finding> {
+        match self.open(name) {
+            Err(error) if file::is_shortage(&error) => Err(read_failed(&self.path(name), &error)),
+            opened => Ok(opened.ok().flatten().map(|file| file.bytes)),
+        }
     }
 
     /// We store only regular files that all may read. Anything else is not ours, and we might
     /// publish what is in it.
-    fn open(&self, name: &str) -> Option<Regular> {
+    fn open(&self, name: &str) -> io::Result<Option<Regular>> {
         match Found::at(&self.path(name)) {
-            Ok(Found::Regular(file)) if trust::is_readable_by_all(&file.file) => Some(file),
-            _ => None,
+            Ok(Found::Regular(file)) if trust::is_readable_by_all(&file.file) => Ok(Some(file)),
+            Err(error) if file::is_failure(&error) => Err(error),
+            _ => Ok(None),
         }
     }
 
@@ -336,16 +367,6 @@ impl State {
     }
 }
 
-fn open_lock_file(path: &Path) -> io::Result<File> {
-    if let Ok(metadata) = fs::symlink_metadata(path) {
-        file::require_regular(&metadata)?;
-    }
-    // Mode 0600, since anyone who can read the file can lock it and keep us from starting.
-    let flags = libc::O_NOFOLLOW | libc::O_NONBLOCK | libc::O_NOCTTY;
-    File::options()
-        .write(true)
-        .create(true)
-        .mode(0o600)
-        .custom_flags(flags)
-        .open(path)
+fn parse_address(bytes: Vec<u8>) -> Option<IpAddr> {
+    str::from_utf8(&bytes).ok()?.parse().ok()
 }

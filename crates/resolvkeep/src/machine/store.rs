@@ -32,21 +32,19 @@ pub enum Store {
     /// There is no state directory, or this goal leaves it alone.
     Off,
     /// What is on disk may differ from anything that we know.
-    Unsaved {
-        warning: Option<Finding>,
-    },
+    Unsaved { warning: Option<Finding> },
     Saved {
         saved: Box<Saved>,
         snapshot: Option<Box<Snapshot>>,
         warning: Option<Finding>,
     },
     /// Someone has removed it, and may still be at work.
-    Restoring {
-        at: Instant,
-    },
+    Restoring { at: Instant },
     Failed {
         finding: Finding,
         retry_at: Instant,
+        /// The shell shows it to commands all the same, so a newer one does not wait for the retry.
+        snapshot: Option<Box<Snapshot>>,
     },
 }
 
@@ -79,6 +77,8 @@ impl Store {
         saved: Saved,
         snapshot: Option<&Snapshot>,
     ) -> Option<Action> {
+        let is_newer_than =
+            |shown: &Option<Box<Snapshot>>| snapshot.is_some() && shown.as_deref() != snapshot;
         let is_due = match self {
             Self::Off => false,
             Self::Unsaved { .. } => true,
@@ -86,8 +86,13 @@ impl Store {
                 saved: on_disk,
                 snapshot: shown,
                 ..
-            } => **on_disk != saved || (snapshot.is_some() && shown.as_deref() != snapshot),
-            Self::Restoring { at } | Self::Failed { retry_at: at, .. } => *at <= now,
+            } => **on_disk != saved || is_newer_than(shown),
+            Self::Restoring { at } => *at <= now,
+            Self::Failed {
+                retry_at,
+                snapshot: shown,
+                ..
+            } => *retry_at <= now || is_newer_than(shown),
         };
         if !is_due {
             return None;
@@ -105,13 +110,15 @@ impl Store {
     pub fn saved(&mut self, now: Instant, outcome: Result<Option<Finding>, Finding>) {
         match (outcome, &mut *self) {
             (Ok(label_warning), Self::Saved { warning, .. }) => *warning = label_warning,
-            (Ok(_), _) => {}
-            (Err(finding), _) => {
+            (Err(finding), Self::Saved { snapshot, .. }) => {
                 *self = Self::Failed {
                     finding,
+                    snapshot: snapshot.take(),
                     retry_at: now + FAILURE_RETRY,
                 }
             }
+            // An outcome only ever follows `next_action`.
+            _ => {}
         }
     }
 

@@ -46,6 +46,9 @@ impl Survey<'_> {
             };
             return daemon.warnings.iter().filter(is_current).cloned().collect();
         }
+        if let Some(unheard) = self.unheard_daemon() {
+            return vec![unheard.why];
+        }
         let start = "run `systemctl start resolvkeep`, or `resolvkeep install`";
         let evidence = "no daemon keeps the file, so the next writer's order will stay";
         let mut findings = vec![Finding::new(Code::DaemonNotRunning, evidence, start)];

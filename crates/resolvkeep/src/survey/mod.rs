@@ -21,8 +21,15 @@ use resolvkeep_core::{
 
 use crate::{
     host::{
-        bus, config::Sources, netlink::WatchedLinks, node_ip::Chooser, reader::Reader, resolved,
-        state::State, watcher::Interest, writer::Writer,
+        bus,
+        config::Sources,
+        netlink::WatchedLinks,
+        node_ip::Chooser,
+        reader::Reader,
+        resolved,
+        state::{State, UnheardDaemon},
+        watcher::Interest,
+        writer::Writer,
     },
     machine::{Observation, ObservedLink, address::NodeAddress, link, upstreams::Lookups},
 };
@@ -33,6 +40,7 @@ pub struct Survey<'a> {
     pub node_address: NodeAddress,
     pub observation: Observation,
     handles: Handles,
+    daemons_state: State,
     /// `None` where lookups do not go to resolved.
     resolved: Option<ResolvedState>,
 }
@@ -71,6 +79,7 @@ impl<'a> Survey<'a> {
             node_address,
             observation,
             handles,
+            daemons_state: sources.state_of_any_daemon(),
             resolved: None,
         };
         if let Some(wanted) = survey.lookups().wanted_of_resolved(settings) {
@@ -93,6 +102,15 @@ impl<'a> Survey<'a> {
             });
         }
         survey
+    }
+
+    /// For a caller that has found no daemon.
+    pub fn unheard_daemon(&self) -> Option<UnheardDaemon> {
+        // A daemon whose status we do have keeps another file.
+        let state = &self.daemons_state;
+        state
+            .unheard_daemon()
+            .filter(|_| state.running_daemon().is_none())
     }
 
     /// The link that the file is, or stands in for by its mark.

@@ -10,7 +10,12 @@ use crate::{
     daemon,
     deploy::{PACKAGED_BINARY, plan::Step, unit},
     host::{
-        bus::block_on, config::Sources, file, root::Root, state::STATE_DIRECTORY, systemd, writer,
+        bus::block_on,
+        config::Sources,
+        file,
+        root::Root,
+        state::{STATE_DIRECTORY, State},
+        systemd, writer,
     },
     machine::Goal,
 };
@@ -102,6 +107,9 @@ fn disown(sources: &Sources, keep_pins: bool) -> anyhow::Result<()> {
         &settings,
         Goal::Disown { keep_pins },
     ))??;
+    for path in State::new(STATE_DIRECTORY.into()).files_beside() {
+        file::remove_or_warn(&path);
+    }
     match fs::remove_dir_all(STATE_DIRECTORY) {
         Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error.into()),
         _ => Ok(()),
