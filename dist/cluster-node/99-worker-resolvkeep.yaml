@@ -71,7 +71,7 @@ spec:
             ProtectKernelTunables=yes
             RestrictNamespaces=yes
             RestrictRealtime=yes
-            RestrictSUIDSGID=yes
+            # No RestrictSUIDSGID=: it forbids openat2(), which tells us of a mount in another namespace.
             LockPersonality=yes
             MemoryDenyWriteExecute=yes
             UMask=0077

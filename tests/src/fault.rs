@@ -15,6 +15,7 @@ pub enum Lack {
     /// The right to set an SELinux label.
     Labels,
     HardLinks,
+    Openat2,
     /// Every fsync fails.
     WorkingDisk,
 }
@@ -39,6 +40,7 @@ pub fn without<T: Send>(lack: Lack, start: impl FnOnce() -> T + Send) -> T {
         Lack::InotifyInstances => (libc::SYS_inotify_init1, Vec::new(), libc::EMFILE),
         Lack::Fanotify => (libc::SYS_fanotify_init, Vec::new(), libc::ENOSYS),
         Lack::HardLinks => (libc::SYS_linkat, Vec::new(), libc::EPERM),
+        Lack::Openat2 => (libc::SYS_openat2, Vec::new(), libc::ENOSYS),
         Lack::WorkingDisk => (libc::SYS_fsync, Vec::new(), libc::EIO),
         Lack::Labels => (libc::SYS_lsetxattr, Vec::new(), libc::EACCES),
     };

@@ -1,4 +1,5 @@
-//! Writing a file that is a mount point, and so cannot be renamed over.
+//! Writing a file that is a mount point. In our own mount namespace it cannot be renamed over, and
+//! in any other a rename would remove the mount.
 
 use std::{
     fs::File,
@@ -12,13 +13,27 @@ use rustix::{
     io::Errno,
 };
 
-use super::{Writer, staged};
+use super::{Writer, mounted_over::is_mounted_over, staged};
 use crate::{
-    host::file::{self, Regular},
+    host::{
+        file::{self, Regular},
+        trust,
+    },
     machine::{Force, Outcome},
 };
 
 impl Writer {
+    /// Any user can make a namespace with such a mount. That must not keep them a descriptor of
+    /// the file, nor have us write into another file that they have linked to this name.
+    pub(super) fn has_mount_to_keep(&self, old: &Regular) -> bool {
+        let directory = file::directory_of(&self.path);
+        is_mounted_over(&self.path, self.is_system_file)
+            && !self.shuts_out_a_writer(old)
+            && directory
+                .metadata()
+                .is_ok_and(|directory| !trust::could_be_planted(&old.metadata, &directory))
+    }
+
     pub(super) fn write_in_place(
         &mut self,
         old: &Regular,

@@ -5,6 +5,7 @@ mod flusher;
 mod in_place;
 mod lease;
 mod leftover;
+mod mounted_over;
 mod publish;
 mod recovery;
 mod saved_link;
@@ -104,15 +105,22 @@ impl Writer {
         {
             return Ok((Outcome::Busy, None));
         }
-        let swapped = self
-            .stage(found, new)
-            .and_then(|staged| self.swap(found, staged, text, force));
-        let result = match (swapped, old, new) {
+        let in_place = |writer: &mut Self, old| {
+            let outcome = writer.write_in_place(old, text, force)?;
+            Ok((outcome, None))
+        };
+        let attempt = match (old, new) {
+            (Some(old), NewFile::Text(_)) if self.has_mount_to_keep(old) => in_place(self, old),
+            _ => self
+                .stage(found, new)
+                .and_then(|staged| self.swap(found, staged, text, force)),
+        };
+        let result = match (attempt, old, new) {
             (Err(_), Some(old), _) if old.is_immutable() => return Err(immutable(&self.path)),
             // The directory of a bind-mounted file is often read-only too, so any error can mean this.
-            (Err(_), Some(old), NewFile::Text(text)) if old.is_mount_point(&self.path) => self
-                .write_in_place(old, text, force)
-                .map(|outcome| (outcome, None)),
+            (Err(_), Some(old), NewFile::Text(_)) if old.is_mount_point(&self.path) => {
+                in_place(self, old)
+            }
             (other, ..) => other,
         };
         result.map_err(|error| explain(&self.path, &error))

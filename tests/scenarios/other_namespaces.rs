@@ -1,0 +1,113 @@
+//! A process that has its own file mounted over `/etc/resolv.conf` keeps it.
+
+use std::{fs, os::unix::fs::MetadataExt};
+
+use resolvkeep_lab::{fault::Lack, process::Signal, *};
+
+use crate::units::{boot_with_resolvkeep, holds_the_claim};
+
+const VPNS_TEXT: &str = "nameserver 10.8.0.1\n";
+const IN_NETNS: &str = "ip netns exec vpn";
+const UNDER_ANY_MOUNT: &str =
+    "unshare --mount sh -c 'mount --bind /etc/vpn.conf /etc/resolv.conf; exec \"$@\"' -";
+
+fn start_in_netns() -> Process {
+    file::put("/etc/netns/vpn/resolv.conf", VPNS_TEXT);
+    sh("ip netns add vpn");
+    start_under(IN_NETNS)
+}
+
+fn start_under(wrapper: &str) -> Process {
+    file::put("/etc/vpn.conf", VPNS_TEXT);
+    let process = Process::start(&format!("{wrapper} sh -c 'echo up; exec sleep 600'"));
+    process.logs("up");
+    process
+}
+
+fn text_seen_by(pid: u32) -> String {
+    file::read(format!("/proc/{pid}/root/etc/resolv.conf"))
+}
+
+/// Writes the file in place, and returns true if the repair has kept the inode.
+fn is_repaired_in_place(server: &str) -> bool {
+    let before = fs::File::open(file::PATH).unwrap();
+    file::put(file::PATH, format!("nameserver {server}\n"));
+    file::becomes(&[PIN, server]);
+    before.metadata().unwrap().ino() == fs::metadata(file::PATH).unwrap().ino()
+}
+
+#[test]
+fn any_mount_outlasts_a_start_a_repair_and_a_stop_and_then_rename_is_the_rule_again() {
+    scenario(|_| {
+        file::put(file::PATH, "nameserver 192.0.2.10\n");
+        for start in [start_in_netns, || start_under(UNDER_ANY_MOUNT)] {
+            let mut guest = start();
+            let daemon = Daemon::start();
+            assert!(is_repaired_in_place("192.0.2.11"));
+            daemon.stop();
+            assert_eq!(file::text(), "nameserver 192.0.2.11\n");
+            assert_eq!(text_seen_by(guest.pid()), VPNS_TEXT);
+
+            let daemon = Daemon::start();
+            guest.end_with(Signal::SIGKILL);
+            assert!(!is_repaired_in_place("192.0.2.12"));
+            daemon.stop();
+        }
+    });
+}
+
+#[test]
+fn an_old_kernel_keeps_the_mount_of_ip_netns() {
+    scenario(|_| {
+        let daemon = fault::without(Lack::Openat2, Daemon::start);
+        assert!(!is_repaired_in_place("192.0.2.11"));
+        let guest = start_in_netns();
+        assert!(is_repaired_in_place("192.0.2.12"));
+        daemon.stop();
+        assert_eq!(text_seen_by(guest.pid()), VPNS_TEXT);
+    });
+}
+
+/// Any user can make a mount namespace.
+#[test]
+fn a_mount_keeps_nobody_a_way_to_write_the_file() {
+    scenario(|_| {
+        file::put_with_mode(file::PATH, "nameserver 192.0.2.11\n", 0o666);
+        let open_to_all = fs::File::open(file::PATH).unwrap();
+        let _guest = start_under(UNDER_ANY_MOUNT);
+        sh("resolvkeep apply");
+        assert_eq!(open_to_all.metadata().unwrap().nlink(), 0);
+    });
+}
+
+#[test]
+fn a_mount_does_not_make_us_write_a_file_that_a_user_has_linked_in() {
+    scenario(|_| {
+        file::put("/run/precious", "as it was\n");
+        sh("mkdir /run/user; chown 65534 /run/user; ln /run/precious /run/user/resolv.conf");
+        let _guest = start_under(&UNDER_ANY_MOUNT.replace("/etc/resolv", "/run/user/resolv"));
+        sh("resolvkeep apply --resolv-conf /run/user/resolv.conf");
+        assert_eq!(file::read("/run/precious"), "as it was\n");
+    });
+}
+
+#[test]
+fn the_mount_outlasts_the_unit() {
+    systemd_scenario(|host| {
+        let machine = boot_with_resolvkeep(host, "");
+        holds_the_claim(&machine);
+        assert!(!is_repaired_in_place("192.0.2.11"));
+        // With no file in /etc/netns, only the kernel can tell the daemon.
+        file::put("/etc/vpn.conf", VPNS_TEXT);
+        machine.sh(&format!(
+            "systemd-run --unit guest {UNDER_ANY_MOUNT} sleep 600"
+        ));
+        let guest = machine.property("guest", "MainPID").parse().unwrap();
+        eventually("the guest has its file", || text_seen_by(guest) == VPNS_TEXT);
+
+        assert!(is_repaired_in_place("192.0.2.12"));
+        machine.give_networkmanager("192.0.2.13");
+        file::becomes(&[PIN, "192.0.2.13"]);
+        assert_eq!(text_seen_by(guest), VPNS_TEXT);
+    });
+}
