@@ -1,10 +1,10 @@
 //! A process that has its own file mounted over `/etc/resolv.conf` keeps it.
 
-use std::{fs, os::unix::fs::MetadataExt};
+use std::{fs, os::unix::fs::MetadataExt, time::Duration};
 
 use resolvkeep_lab::{fault::Lack, process::Signal, *};
 
-use crate::units::{boot_with_resolvkeep, holds_the_claim};
+use crate::units::{boot_with_resolvkeep, holds_the_claim, networkmanager_has_the_file};
 
 const VPNS_TEXT: &str = "nameserver 10.8.0.1\n";
 const IN_NETNS: &str = "ip netns exec vpn";
@@ -53,6 +53,70 @@ fn any_mount_outlasts_a_start_a_repair_and_a_stop_and_then_rename_is_the_rule_ag
             assert!(!is_repaired_in_place("192.0.2.12"));
             daemon.stop();
         }
+    });
+}
+
+/// NetworkManager rewrites the file by a rename when a claim ends.
+fn is_never_without_its_mount_through_a_claim(host: &mut Host) {
+    host.boot();
+    host.add_static_link();
+    let guest = start_in_netns();
+    std::thread::scope(|scope| {
+        let claim = scope.spawn(|| Daemon::claiming().stop());
+        while !claim.is_finished() {
+            assert_eq!(text_seen_by(guest.pid()), VPNS_TEXT);
+            assert!(file::text().contains(ROUTER));
+            std::thread::sleep(Duration::from_micros(200));
+        }
+    });
+    assert_eq!(text_seen_by(guest.pid()), VPNS_TEXT);
+    assert_eq!(sh("ls -A /etc | grep resolv.conf"), "resolv.conf");
+
+    // A change that came while no daemon ran still arrives.
+    Daemon::claiming().crash();
+    host.set_static_dns("dns", "203.0.113.53");
+    eventually("NetworkManager has the change", || {
+        file::read(file::NM_RUNTIME).contains("203.0.113.53")
+    });
+    sh("resolvkeep release");
+    assert!(file::is_networkmanagers());
+    assert_eq!(text_seen_by(guest.pid()), VPNS_TEXT);
+
+    host.set_static_dns("dns", "203.0.113.54");
+    file::becomes(&[ROUTER, "203.0.113.54"]);
+}
+
+#[test]
+fn the_mount_outlasts_a_claim() {
+    scenario(is_never_without_its_mount_through_a_claim);
+}
+
+#[test]
+fn the_mount_outlasts_a_claim_where_networkmanager_writes_through_links() {
+    scenario(|host| {
+        host.default_rc_manager("file");
+        is_never_without_its_mount_through_a_claim(host);
+    });
+}
+
+#[test]
+fn a_release_that_is_killed_halfway_is_finished_by_the_next() {
+    scenario(|host| {
+        host.boot();
+        let _guest = start_in_netns();
+        Daemon::claiming().crash();
+        host.nm.as_ref().unwrap().paused_during(|| {
+            let mut release = Process::start("resolvkeep release");
+            eventually("the file is out of NetworkManager's way", || {
+                file::link_target(file::PATH).is_some()
+            });
+            release.end_with(Signal::SIGKILL);
+        });
+        assert_eq!(file::servers(), [ROUTER]);
+        sh("resolvkeep release");
+        assert_eq!(file::link_target(file::PATH), None);
+        assert_eq!(sh("ls -A /etc | grep resolv.conf"), "resolv.conf");
+        assert!(file::is_networkmanagers());
     });
 }
 
@@ -108,6 +172,8 @@ fn the_mount_outlasts_the_unit() {
         assert!(is_repaired_in_place("192.0.2.12"));
         machine.give_networkmanager("192.0.2.13");
         file::becomes(&[PIN, "192.0.2.13"]);
+        machine.sh("systemctl stop resolvkeep");
+        networkmanager_has_the_file();
         assert_eq!(text_seen_by(guest), VPNS_TEXT);
     });
 }

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use resolvkeep_lab::*;
 
-use crate::units::{boot_with_resolvkeep, holds_the_claim};
+use crate::units::{boot_with_resolvkeep, holds_the_claim, networkmanager_has_the_file};
 
 const AS_SERVICE: &str = "setpriv --reuid=990 --regid=990 --clear-groups";
 const ACL: &str = "system.posix_acl_access";
@@ -120,7 +120,7 @@ fn a_service_that_keeps_the_file_open_is_still_heard() {
 }
 
 #[test]
-fn a_services_access_outlasts_a_claim_under_the_unit() {
+fn a_services_access_outlasts_a_claim_and_its_end_under_the_unit() {
     systemd_scenario(|host| {
         let machine = boot_with_resolvkeep(host, "");
         holds_the_claim(&machine);
@@ -131,6 +131,9 @@ fn a_services_access_outlasts_a_claim_under_the_unit() {
         file::becomes(&[PIN, "192.0.2.11"]);
         machine.give_networkmanager("192.0.2.12");
         file::becomes(&[PIN, "192.0.2.12"]);
+        assert_eq!(access(), granted);
+        machine.sh("systemctl stop resolvkeep");
+        networkmanager_has_the_file();
         assert_eq!(access(), granted);
     });
 }

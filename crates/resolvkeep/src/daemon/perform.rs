@@ -137,7 +137,10 @@ impl Performer {
             Action::Save { saved, snapshot } => {
                 Input::Saved(self.save(&saved, snapshot.as_deref()))
             }
-            Action::Exit(exit) => return Performed::Exit(exit),
+            Action::Exit(exit) => {
+                self.writer.leave_shelter();
+                return Performed::Exit(exit);
+            }
             action => {
                 self.perform_without_waiting(action, settings);
                 return Performed::Done;
@@ -238,12 +241,13 @@ impl Performer {
         })
     }
 
-    fn change_drop_in(&self, change: DropInChange) -> io::Result<()> {
+    fn change_drop_in(&mut self, change: DropInChange) -> io::Result<()> {
+        self.writer.leave_shelter();
         match change {
             DropInChange::Write {
                 nm_wrote_through_links,
             } => drop_in::write(nm_wrote_through_links),
-            DropInChange::Withdraw => drop_in::withdraw(),
+            DropInChange::Withdraw => drop_in::withdraw().inspect(|()| self.writer.enter_shelter()),
             DropInChange::Forget => {
                 if let Some(Err(error)) = self.state.as_ref().map(State::forget_claim) {
                     tracing::warn!(

@@ -59,7 +59,7 @@ pub fn look(
 ) -> (Observation, Handles) {
     let path = &settings.resolv_conf;
     let saved_link = writer.saved_link();
-    let mut found = Found::kept_at(path).map_err(|error| cannot_use(path, &error));
+    let mut found = writer.find().map_err(|error| cannot_use(path, &error));
     let link = found.as_ref().ok().and_then(|found| {
         Some(Link::follow(
             path,

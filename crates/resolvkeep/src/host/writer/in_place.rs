@@ -25,9 +25,9 @@ use crate::{
 impl Writer {
     /// Any user can make a namespace with such a mount. That must not keep them a descriptor of
     /// the file, nor have us write into another file that they have linked to this name.
-    pub(super) fn has_mount_to_keep(&self, old: &Regular) -> bool {
+    pub(super) fn must_keep_inode(&self, old: &Regular) -> bool {
         let directory = file::directory_of(&self.path);
-        is_mounted_over(&self.path, self.is_system_file)
+        (is_mounted_over(&self.path, self.is_system_file) || self.is_sheltered())
             && !self.shuts_out_a_writer(old)
             && directory
                 .metadata()
@@ -43,12 +43,17 @@ impl Writer {
         if force.yields_to_open_writers() && self.stays_open_for_writing(old) {
             return Ok(Outcome::Busy);
         }
+        let path = if self.is_sheltered() {
+            self.shelter()
+        } else {
+            self.path.clone()
+        };
         let flags = libc::O_NOFOLLOW | libc::O_NONBLOCK;
         let file = File::options()
             .read(true)
             .write(true)
             .custom_flags(flags)
-            .open(&self.path)?;
+            .open(path)?;
         // Padding makes one write cover all of the old text, so no reader sees its tail.
         let mut padded = text.to_vec();
         padded.resize(text.len().max(old.bytes.len()), b'\n');

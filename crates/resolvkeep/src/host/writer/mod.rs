@@ -9,6 +9,7 @@ mod mounted_over;
 mod publish;
 mod recovery;
 mod saved_link;
+mod shelter;
 mod staged;
 mod swap;
 
@@ -110,10 +111,12 @@ impl Writer {
             Ok((outcome, None))
         };
         let attempt = match (old, new) {
-            (Some(old), NewFile::Text(_)) if self.has_mount_to_keep(old) => in_place(self, old),
-            _ => self
-                .stage(found, new)
-                .and_then(|staged| self.swap(found, staged, text, force)),
+            (Some(old), NewFile::Text(_)) if self.must_keep_inode(old) => in_place(self, old),
+            _ => {
+                self.leave_shelter();
+                self.stage(found, new)
+                    .and_then(|staged| self.swap(found, staged, text, force))
+            }
         };
         let result = match (attempt, old, new) {
             (Err(_), Some(old), _) if old.is_immutable() => return Err(immutable(&self.path)),

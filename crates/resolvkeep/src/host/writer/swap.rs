@@ -225,7 +225,7 @@ fn stamp(path: &Path) -> Stamp {
         .unwrap_or_default()
 }
 
-fn exchange(one: &Path, other: &Path) -> Result<(), Errno> {
+pub(super) fn exchange(one: &Path, other: &Path) -> Result<(), Errno> {
     renameat_with(CWD, one, CWD, other, RenameFlags::EXCHANGE)
 }
 
