@@ -33,6 +33,7 @@ mod networkmanager;
 mod node_ip;
 mod open_writers;
 mod other_builds;
+mod other_namespaces;
 mod other_writers;
 mod power_cuts;
 mod private_files;
