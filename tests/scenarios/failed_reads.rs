@@ -122,3 +122,35 @@ fn resolved_keeps_the_pin_while_descriptors_have_run_out() {
         assert_eq!(starts_of_resolved(&machine), starts);
     });
 }
+
+/// The daemon may give up, as long as systemd would start another.
+#[test]
+fn one_open_that_fails_anywhere_in_a_restart_changes_nothing() {
+    scenario(|host| {
+        file::put("/etc/resolvkeep/config.toml", "search = ['lab.test']");
+        host.boot();
+        let daemon = Daemon::claiming();
+        file::rename_in(format!("nameserver {OTHER}\n"));
+        host.is_pinned_before(&[OTHER]);
+        daemon.crash();
+        let text = file::text();
+        // That reaches past the config, the state and the first look.
+        for nth in 1..=50 {
+            // With `-D`, the daemon itself is our child.
+            let mut daemon = Process::start(&format!(
+                "strace -D -o /dev/null -e trace=openat -e inject=openat:error=ENFILE:when={nth} \
+                 resolvkeep run --keep-on-exit"
+            ));
+            eventually("it has started, or given up", || {
+                !daemon.is_running() || daemon.log().contains(" started on ")
+            });
+            if daemon.is_running() {
+                assert!(daemon.log().contains("role claimed"), "at open {nth}");
+            } else {
+                assert_eq!(daemon.ends(), Some(1), "at open {nth}");
+            }
+            assert!(file::exists(file::DROP_IN), "at open {nth}");
+            assert_eq!(file::text(), text, "at open {nth}");
+        }
+    });
+}

@@ -37,6 +37,7 @@ pub fn parse_fragment(file: &Path, bytes: &[u8]) -> Result<Vec<Assignment>, Conf
         return Err(ConfigError {
             place: Place(file),
             problem,
+            may_pass: false,
         });
     }
     let bytes = bytes.strip_prefix(BOM).unwrap_or(bytes);
@@ -44,6 +45,7 @@ pub fn parse_fragment(file: &Path, bytes: &[u8]) -> Result<Vec<Assignment>, Conf
     let entries = read_entries(bytes).map_err(|Fault { offset, problem }| ConfigError {
         place: place(1 + line_feeds(bytes, 0..offset)),
         problem,
+        may_pass: false,
     })?;
 
     let mut assignments = Vec::new();

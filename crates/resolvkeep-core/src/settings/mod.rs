@@ -146,6 +146,8 @@ pub struct ConfigError {
     pub place: Place,
     /// What is wrong. Only `Display` escapes it.
     pub problem: String,
+    /// The host has failed to read the config, which may well be right.
+    pub may_pass: bool,
 }
 
 impl fmt::Display for ConfigError {
@@ -163,6 +165,7 @@ impl Settings {
             let error = |problem| ConfigError {
                 place: place.clone(),
                 problem,
+                may_pass: false,
             };
             let key = keys::find(&key).map_err(error)?;
             (key.set)(&mut settings, &value)
@@ -198,6 +201,7 @@ impl Settings {
                 problem: format!(
                     "max_nameservers: {most} leaves no room for both `nameservers`; use {least} or more"
                 ),
+                may_pass: false,
             }),
             _ => Ok(()),
         }

@@ -100,7 +100,8 @@ fn exit_code(outcome: anyhow::Result<Verdict>) -> ExitCode {
         Ok(Verdict::NotRight) => ExitCode::FAILURE,
         Err(error) => {
             tracing::error!("{}", escape(format!("{error:#}")));
-            if error.is::<ConfigError>() {
+            let in_the_config = error.downcast_ref::<ConfigError>();
+            if in_the_config.is_some_and(|error| !error.may_pass) {
                 BAD_CONFIG.into()
             } else {
                 ExitCode::FAILURE

@@ -55,6 +55,7 @@ pub fn reload(sources: &Sources) -> anyhow::Result<()> {
         Some(rejection) => Err(ConfigError {
             place: Place(rejection.code.name().into()),
             problem: format!("{}. Cure: {}", rejection.message, rejection.cure),
+            may_pass: false,
         }
         .into()),
     }

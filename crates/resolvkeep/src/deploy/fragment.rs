@@ -92,6 +92,7 @@ pub fn ensure_given_counts(given: &Given, settings: &Settings) -> Result<(), Con
         Some((key, place)) => Err(ConfigError {
             place: place.clone(),
             problem: format!("{key}: this would override the value that you give; change it here"),
+            may_pass: false,
         }),
     }
 }

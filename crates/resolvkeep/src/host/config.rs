@@ -171,6 +171,7 @@ fn refuse_a_users_choice_of_file(
     Err(ConfigError {
         place: assignment.place.clone(),
         problem,
+        may_pass: false,
     })
 }
 
@@ -243,16 +244,21 @@ fn settle_on_one_name(settings: &mut Settings) {
 fn is_system_file_by_another_name(path: &Path) -> bool {
     let system = Path::new(SYSTEM_RESOLV_CONF);
     let directory = |path| file::directory_of(path).canonicalize().ok();
-    path.file_name() == system.file_name() && directory(path) == directory(system)
+    path.file_name() == system.file_name()
+        && directory(path).is_some_and(|own| Some(own) == directory(system))
 }
 
 fn unreadable(path: &Path, error: &io::Error) -> ConfigError {
-    refusal(path, format!("cannot read it: {error}"))
+    ConfigError {
+        may_pass: file::is_failure(error) && error.kind() != io::ErrorKind::PermissionDenied,
+        ..refusal(path, format!("cannot read it: {error}"))
+    }
 }
 
 fn refusal(path: &Path, problem: String) -> ConfigError {
     ConfigError {
         place: Place(path.display().to_string()),
         problem,
+        may_pass: false,
     }
 }

@@ -35,7 +35,16 @@ impl Basis {
         let ConfigError {
             place: Place(place),
             problem,
+            may_pass,
         } = self.config_error.as_ref()?;
+        if *may_pass {
+            let cure = "look for the cause in the kernel's log, and try again";
+            return Some(Finding::new(
+                Code::ReadFailed,
+                format!("{place}: {problem}"),
+                cure,
+            ));
+        }
         let cure = "mend that line, then run `systemctl reload-or-restart resolvkeep`";
         Some(Finding::new(
             Code::ConfigInvalid,
