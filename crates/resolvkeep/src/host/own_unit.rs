@@ -2,7 +2,7 @@
 //!
 //! This reads systemd's files, since the bus is gone by the end of a shutdown.
 
-use std::{path::Path, sync::LazyLock};
+use std::{path::Path, sync::OnceLock};
 
 use super::{file, process};
 use crate::machine::unit::Standing;
@@ -21,12 +21,11 @@ const DIRECTORIES: [&str; 6] = [
 /// Returns true if this process runs in that unit.
 pub fn holds_us() -> bool {
     // By the time of our stop, we may have no descriptor left to find out with.
-    static HOLDS_US: LazyLock<bool> = LazyLock::new(is_our_cgroup);
-    *HOLDS_US
-}
-
-fn is_our_cgroup() -> bool {
-    let cgroups = process::read(std::process::id(), "cgroup").unwrap_or_default();
+    static CGROUPS: OnceLock<String> = OnceLock::new();
+    let cgroups = match process::read(std::process::id(), "cgroup") {
+        Some(cgroups) => CGROUPS.get_or_init(|| cgroups),
+        None => CGROUPS.get().map_or("", String::as_str),
+    };
     let is_the_unit = |line: &str| line.rsplit('/').next() == Some(NAME);
     nix::unistd::geteuid().is_root() && cgroups.lines().any(is_the_unit)
 }
