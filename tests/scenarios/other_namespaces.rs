@@ -167,7 +167,9 @@ fn the_mount_outlasts_the_unit() {
             "systemd-run --unit guest {UNDER_ANY_MOUNT} sleep 600"
         ));
         let guest = machine.property("guest", "MainPID").parse().unwrap();
-        eventually("the guest has its file", || text_seen_by(guest) == VPNS_TEXT);
+        eventually("the guest has its file", || {
+            text_seen_by(guest) == VPNS_TEXT
+        });
 
         assert!(is_repaired_in_place("192.0.2.12"));
         machine.give_networkmanager("192.0.2.13");
