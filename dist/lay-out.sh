@@ -23,6 +23,12 @@ put_in lib/systemd/system systemd/resolvkeep.service systemd/resolvkeep-wait.ser
     systemd/resolvkeep-unbound.path systemd/resolvkeep-unbound.service systemd/resolvkeep-soft-reboot.service
 mkdir -p "$usr/lib/systemd/system/soft-reboot.target.wants"
 ln -sf ../resolvkeep-soft-reboot.service "$usr/lib/systemd/system/soft-reboot.target.wants"
+put_in lib/systemd/system systemd/resolvkeep-standby.path systemd/resolvkeep-standby.service
+install -D -m 755 systemd/resolvkeep-standby.sh "$usr/lib/resolvkeep/standby"
+for resolver in coredns dnsmasq unbound; do
+    mkdir -p "$usr/lib/systemd/system/$resolver.service.wants"
+    ln -sf ../resolvkeep-standby.service "$usr/lib/systemd/system/$resolver.service.wants"
+done
 put_in share/man/man5 dist/man/*.5
 put_in share/man/man8 dist/man/*.8
 install -D -m 644 dist/completions/resolvkeep.bash "$usr/share/bash-completion/completions/resolvkeep"

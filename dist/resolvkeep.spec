@@ -114,6 +114,15 @@ if grep -qs '^ExecStart=/usr/local/bin/resolvkeep' \
         systemctl daemon-reload && systemctl try-restart resolvkeep.service resolvkeep-dispatch.service || :
     fi
 fi
+# A resolver that is running would pull this in only at its next start.
+if [ "$1" != 1 ] && [ -d /run/systemd/system ]; then
+    for resolver in coredns dnsmasq unbound; do
+        if systemctl -q is-active $resolver.service; then
+            systemctl daemon-reload && systemctl start resolvkeep-standby.service || :
+            break
+        fi
+    done
+fi
 
 %preun
 if [ "$1" = 0 ]; then

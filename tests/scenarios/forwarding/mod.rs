@@ -2,6 +2,7 @@
 
 mod order;
 mod recipe;
+mod standby;
 mod tls;
 
 use std::{net::Ipv4Addr, time::Duration};
@@ -189,7 +190,8 @@ fn unbound_follows_dhcp_and_keeps_that_across_its_restart() {
         machine.sh("systemctl restart unbound");
         a_name_of_the_new_server_resolves();
 
-        machine.sh("systemctl stop NetworkManager; echo nameserver 127.0.0.1 > /etc/resolv.conf");
+        machine.sh("nmcli connection down eth0; systemctl stop NetworkManager");
+        file::rename_in("nameserver 127.0.0.1\n");
         each_file_lists(&[]);
         machine.sh("unbound-checkconf");
         eventually("unbound fails at once", || {

@@ -60,20 +60,22 @@ impl Resolver {
     }
 
     fn recipe(self) -> Recipe {
-        let page = file::read(workspace().join("docs/forwarding.md"));
-        let mut sections = page.split("\n## ");
-        let section = sections.find(|section| section.to_lowercase().starts_with(self.unit()));
-        let block = |language: &str| {
-            let mut fenced = section.unwrap().split("```").skip(1).step_by(2);
-            let block = fenced.find_map(|block| block.strip_prefix(language));
-            block.unwrap().to_owned()
-        };
         Recipe {
             resolver: self,
-            config: block("text\n"),
-            commands: block("sh\n"),
+            config: manuals_block(self.unit(), "text"),
+            commands: manuals_block(self.unit(), "sh"),
         }
     }
+}
+
+/// The first fenced block in this language, under a heading that is given in lower case.
+pub fn manuals_block(heading: &str, language: &str) -> String {
+    let page = file::read(workspace().join("docs/forwarding.md"));
+    let mut sections = page.split("\n## ");
+    let section = sections.find(|section| section.to_lowercase().starts_with(heading));
+    let mut fenced = section.unwrap().split("```").skip(1).step_by(2);
+    let block = fenced.find_map(|block| block.strip_prefix(&format!("{language}\n")));
+    block.unwrap().to_owned()
 }
 
 impl Recipe {

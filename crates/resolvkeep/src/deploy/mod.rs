@@ -4,6 +4,7 @@ pub mod cluster_node;
 pub mod fragment;
 pub mod plan;
 pub mod rescue;
+pub mod standby;
 pub mod unit;
 
 /// Where the RPM has the binary, and where the units in `systemd/` look for it.

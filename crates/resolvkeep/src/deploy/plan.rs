@@ -5,9 +5,10 @@ use std::fmt;
 use resolvkeep_openshift::OLD_SCRIPT;
 
 use super::{
-    LOCAL_BINARY, MAN_PAGES, fragment,
+    LOCAL_BINARY, MAN_PAGES, fragment, standby,
     unit::{
-        self, DAEMON, DISPATCH, FALLBACK, GUARD, HAND_INSTALL_DIRECTORIES, UNBOUND_PATH, Unit, WAIT,
+        self, DAEMON, DISPATCH, FALLBACK, GUARD, HAND_INSTALL_DIRECTORIES, STANDBY, STANDBY_PATH,
+        UNBOUND_PATH, Unit, WAIT,
     },
 };
 
@@ -36,6 +37,8 @@ pub enum Step {
     /// Takes out our marks and our state. The pin stays for a script that would have kept it.
     Disown {
         keep_pins: bool,
+        /// A resolver reads the files with the upstreams, and may be watching their directory.
+        keep_upstreams: bool,
     },
 }
 
@@ -46,6 +49,8 @@ impl Step {
             Self::Write { path, .. } | Self::Remove(path) => {
                 MAN_PAGES.iter().any(|(page, _)| page == path)
             }
+            // The admin may have masked it.
+            Self::Systemctl(words) => words.contains(&STANDBY.name),
             _ => false,
         }
     }
@@ -87,6 +92,8 @@ pub struct Host {
     pub has_script: bool,
     pub has_retired_script: bool,
     pub has_state: bool,
+    /// A unit that pulls in the standby is running.
+    pub has_running_resolver: bool,
 }
 
 pub struct Wanted {
@@ -157,6 +164,9 @@ pub fn install(host: &Host, wanted: Wanted, is_needed: impl Fn(&Step) -> bool) -
     if host.enabled.contains(&UNBOUND_PATH) {
         others.extend(links(UNBOUND_PATH));
     }
+    others.extend(standby::copy_only_in(
+        (!host.is_packaged).then_some(host.unit_directory),
+    ));
     if wanted.dispatch == Dispatch::Off {
         others.extend(DISPATCH.links().map(Step::Remove));
     }
@@ -191,6 +201,9 @@ pub fn install(host: &Host, wanted: Wanted, is_needed: impl Fn(&Step) -> bool) -
         if !to_start.is_empty() && !active.contains(&WAIT) {
             steps.push(Step::Systemctl(vec!["start", "--no-block", WAIT.name]));
         }
+        if host.has_running_resolver && !active.contains(&STANDBY_PATH) {
+            steps.push(Step::Systemctl(vec!["start", STANDBY.name]));
+        }
     }
     for (path, text) in MAN_PAGES {
         let step = if host.is_packaged {
@@ -215,9 +228,11 @@ pub fn install(host: &Host, wanted: Wanted, is_needed: impl Fn(&Step) -> bool) -
     steps
 }
 
+/// The standby stays, with its units in `standby_directory`, if that is given.
 pub fn uninstall(
     host: &Host,
     fragment_is_ours: bool,
+    standby_directory: Option<&str>,
     is_needed: impl Fn(&Step) -> bool,
 ) -> Vec<Step> {
     let restores_script = host.has_retired_script && !host.has_script;
@@ -235,25 +250,37 @@ pub fn uninstall(
         .chain(MAN_PAGES.map(|(path, _)| path.into()))
         .chain(HAND_INSTALL_DIRECTORIES.into_iter().flat_map(units_in))
         .chain([LOCAL_BINARY.into()]);
-    let removals: Vec<_> = files.map(Step::Remove).filter(is_needed).collect();
+    let changes = files
+        .map(Step::Remove)
+        .chain(standby::copy_only_in(standby_directory));
+    let changes: Vec<_> = changes.filter(is_needed).collect();
     let Some(active) = &host.active else {
-        return [steps, removals].concat();
+        return [steps, changes].concat();
     };
 
+    let keeps_standby = standby_directory.is_some();
+    if !keeps_standby && active.contains(&STANDBY_PATH) {
+        let stop = vec!["stop", STANDBY_PATH.name, STANDBY.name];
+        steps.push(Step::Systemctl(stop));
+    }
     // The daemon's end may start the fallback, so that is stopped last.
     let to_stop = [UNBOUND_PATH, DISPATCH, WAIT, DAEMON, GUARD, FALLBACK].into_iter();
     let to_stop = to_stop
         .filter(|unit| active.contains(unit) || (*unit == FALLBACK && active.contains(&DAEMON)));
     steps.extend(to_stop.map(|unit| Step::Systemctl(vec!["stop", unit.name])));
-    if host.has_state || !steps.is_empty() || !removals.is_empty() {
+    if (host.has_state && !keeps_standby) || !steps.is_empty() || !changes.is_empty() {
         steps.push(Step::Disown {
             keep_pins: restores_script,
+            keep_upstreams: keeps_standby,
         });
     }
-    if !removals.is_empty() {
-        steps.extend(removals);
+    if !changes.is_empty() {
+        steps.extend(changes);
         steps.push(Step::Systemctl(vec!["daemon-reload"]));
         steps.push(Step::Systemctl(vec!["reset-failed", "resolvkeep*"]));
+        if keeps_standby {
+            steps.push(Step::Systemctl(vec!["restart", STANDBY.name]));
+        }
     }
     steps
 }
@@ -286,6 +313,7 @@ mod tests {
             has_script: false,
             has_retired_script: false,
             has_state: false,
+            has_running_resolver: false,
         }
     }
 
@@ -384,19 +412,31 @@ mod tests {
             },
             Step::Systemctl(vec!["stop", DAEMON.name]),
             Step::Systemctl(vec!["stop", FALLBACK.name]),
-            Step::Disown { keep_pins: true },
+            Step::Disown {
+                keep_pins: true,
+                keep_upstreams: false,
+            },
         ];
-        assert_eq!(uninstall(&host, fragment_is_ours, |_| false), expected);
+        assert_eq!(
+            uninstall(&host, fragment_is_ours, None, |_| false),
+            expected
+        );
     }
 
     #[test]
     fn uninstall_removes_only_what_is_ours() {
         let removal = Step::Remove(fragment::PATH.into());
         for fragment_is_ours in [true, false] {
-            let steps = uninstall(&host(&[]), fragment_is_ours, |_| true);
+            let steps = uninstall(&host(&[]), fragment_is_ours, None, |_| true);
             assert_eq!(steps.contains(&removal), fragment_is_ours);
-            assert_eq!(steps.first(), Some(&Step::Disown { keep_pins: false }));
-            assert_eq!(uninstall(&host(&[]), fragment_is_ours, |_| false), []);
+            assert_eq!(
+                steps.first(),
+                Some(&Step::Disown {
+                    keep_pins: false,
+                    keep_upstreams: false
+                })
+            );
+            assert_eq!(uninstall(&host(&[]), fragment_is_ours, None, |_| false), []);
         }
     }
 }

@@ -12,8 +12,47 @@ const MOST_FOUND: usize = 50;
 /// A unit with one of these does not start without the unit that it names.
 const HARD_DEPENDENCIES: [&str; 3] = ["Requires=", "Requisite=", "BindsTo="];
 
+/// It follows that a resolver reads the upstreams, even if its config is where we do not search.
+const STANDBY: &str = "resolvkeep-standby";
+
+pub struct Dependant {
+    /// A path, with a line's number if it is a file's. The line is not quoted: it may be private.
+    place: String,
+    pub need: Need,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Need {
+    /// The standby can meet this one.
+    Upstreams,
+    /// Our binary, a unit of ours, or the daemon's own state.
+    Resolvkeep,
+}
+
+impl Dependant {
+    pub fn finding(&self) -> Finding {
+        let place = &self.place;
+        match self.need {
+            Need::Upstreams => Finding::new(
+                Code::StillInUse,
+                format!(
+                    "{place} uses our list of upstreams, so {STANDBY} stays, and keeps NetworkManager's servers in that list"
+                ),
+                "none is needed; to remove that too, point the program elsewhere and uninstall again",
+            ),
+            Need::Resolvkeep => Finding::new(
+                Code::StillInUse,
+                format!(
+                    "{place} needs resolvkeep or its files, so its program may not start again"
+                ),
+                "point it elsewhere before that program restarts",
+            ),
+        }
+    }
+}
+
 /// `leaving` are files that are about to go too.
-pub fn find(root: &Root, leaving: &[&str]) -> Vec<Finding> {
+pub fn find(root: &Root, leaving: &[&str]) -> Vec<Dependant> {
     let mut unvisited: Vec<PathBuf> = SEARCHED.map(PathBuf::from).into();
     let mut found = Vec::new();
     for _ in 0..MOST_ENTRIES {
@@ -31,8 +70,9 @@ pub fn find(root: &Root, leaving: &[&str]) -> Vec<Finding> {
             continue;
         }
         if let Ok(target) = place.read_link() {
-            if link_needs_us(&path, &target) {
-                found.push(still_in_use(&path.display().to_string()));
+            if let Some(need) = need_of_link(&path, &target) {
+                let place = path.display().to_string();
+                found.push(Dependant { place, need });
             } else if let Some(end) = end_to_search(root, &path) {
                 found.extend(search(&path, &end));
             }
@@ -43,13 +83,16 @@ pub fn find(root: &Root, leaving: &[&str]) -> Vec<Finding> {
             found.extend(search(&path, &place));
         }
     }
-    found.sort_by(|a, b| a.message.cmp(&b.message));
+    found.sort_by(|a, b| a.place.cmp(&b.place));
     found
 }
 
-fn link_needs_us(path: &Path, target: &Path) -> bool {
+fn need_of_link(path: &Path, target: &Path) -> Option<Need> {
     let is_hard_dependency = file::directory_of(path).extension() == Some("requires".as_ref());
-    target.to_string_lossy().contains(STATE_DIRECTORY) || (is_hard_dependency && has_our_name(path))
+    let target = target.to_string_lossy();
+    need_of_line(&target)
+        .filter(|&need| need == Need::Upstreams || target.contains(STATE_DIRECTORY))
+        .or((is_hard_dependency && has_our_name(path)).then_some(Need::Resolvkeep))
 }
 
 /// Where a link leads, unless that is a unit of ours, or is searched under its own name.
@@ -70,29 +113,33 @@ fn has_our_name(path: &Path) -> bool {
     name.as_encoded_bytes().starts_with(b"resolvkeep")
 }
 
-/// `path` is what the host calls the file at `place`.
-fn search(path: &Path, place: &Path) -> Option<Finding> {
-    let line = line_that_needs_us(&file::read(place).ok()?)?;
-    Some(still_in_use(&format!("{}:{line}", path.display())))
+/// `path` is what the host calls the file at `place`. It gives the first line with each need.
+fn search(path: &Path, place: &Path) -> Vec<Dependant> {
+    let bytes = file::read(place).unwrap_or_default();
+    let mut found: Vec<Dependant> = Vec::new();
+    for (index, line) in String::from_utf8_lossy(&bytes).lines().enumerate() {
+        if let Some(need) = need_of_line(line)
+            && found.iter().all(|earlier| earlier.need != need)
+        {
+            let place = format!("{}:{}", path.display(), index + 1);
+            found.push(Dependant { place, need });
+        }
+    }
+    found
 }
 
-/// Its number. The line itself is not quoted, since the file may be private.
-fn line_that_needs_us(text: &[u8]) -> Option<usize> {
-    let needs_us = |line: &str| {
-        let line = line.split('#').next().unwrap_or_default().trim_start();
-        let is_hard_dependency = HARD_DEPENDENCIES.iter().any(|key| line.starts_with(key));
-        line.contains(STATE_DIRECTORY)
-            || line.contains("bin/resolvkeep")
-            || (is_hard_dependency && line.contains("resolvkeep"))
-    };
-    let index = String::from_utf8_lossy(text).lines().position(needs_us)?;
-    Some(index + 1)
-}
-
-fn still_in_use(place: &str) -> Finding {
-    Finding::new(
-        Code::StillInUse,
-        format!("{place} needs resolvkeep or its files, so its program may not start again"),
-        "point it elsewhere before that program restarts",
-    )
+fn need_of_line(line: &str) -> Option<Need> {
+    let line = line.split('#').next().unwrap_or_default().trim_start();
+    let is_hard_dependency = HARD_DEPENDENCIES.iter().any(|key| line.starts_with(key));
+    let names_our_state = line.contains(STATE_DIRECTORY);
+    if line.contains(STANDBY) || (names_our_state && !line.contains(".json")) {
+        Some(Need::Upstreams)
+    } else if names_our_state
+        || line.contains("bin/resolvkeep")
+        || (is_hard_dependency && line.contains("resolvkeep"))
+    {
+        Some(Need::Resolvkeep)
+    } else {
+        None
+    }
 }

@@ -238,6 +238,18 @@ impl State {
         }
     }
 
+    pub fn remove_all_but_the_upstreams(&self) -> io::Result<()> {
+        for entry in fs::read_dir(&self.directory)? {
+            let entry = entry?;
+            if entry.file_type()?.is_dir() {
+                fs::remove_dir_all(entry.path())?;
+            } else if !FOR_RESOLVERS.iter().any(|name| entry.file_name() == *name) {
+                file::remove(&entry.path())?;
+            }
+        }
+        Ok(())
+    }
+
     pub fn forget_claim(&self) -> io::Result<()> {
         self.save(CLAIMED, None)
     }

@@ -17,10 +17,15 @@ use crate::{
     deploy::{
         LOCAL_BINARY, PACKAGED_BINARY, cluster_node, fragment,
         plan::{self, Dispatch, Host, Step, Wanted},
-        unit,
+        standby, unit,
     },
     host::{
-        config::Sources, dependants, file, process, root::Root, state::STATE_DIRECTORY, systemd,
+        config::Sources,
+        dependants::{self, Dependant, Need},
+        file, process,
+        root::Root,
+        state::STATE_DIRECTORY,
+        systemd,
     },
     log,
 };
@@ -109,20 +114,28 @@ pub fn uninstall(sources: &Sources, args: &Args) -> anyhow::Result<()> {
     let (root, host) = look(args)?;
     let fragment_is_ours =
         file::read(&root.follow(fragment::PATH)?).is_ok_and(|bytes| fragment::is_unedited(&bytes));
-    let steps = plan::uninstall(&host, fragment_is_ours, |step| is_needed(&root, step));
+    let plan = |standby_directory| {
+        let is_needed = |step: &Step| is_needed(&root, step);
+        plan::uninstall(&host, fragment_is_ours, standby_directory, is_needed)
+    };
+    let mut steps = plan(None);
     let mut leaving = Vec::new();
     for step in &steps {
         if let Step::Remove(path) = step {
             leaving.push(path.as_str());
         }
     }
+    let dependants = dependants::find(&root, &leaving);
+    if dependants.iter().any(|found| found.need == Need::Upstreams) {
+        // Also where the RPM has one, since that may be about to be erased.
+        steps = plan(Some(place::for_units(&root)?));
+    }
     let config = Sources {
         root: root.clone(),
         ..sources.clone()
     };
-    let findings = config
-        .salvage()
-        .without_ignored(dependants::find(&root, &leaving));
+    let findings = dependants.iter().map(Dependant::finding).collect();
+    let findings = config.salvage().without_ignored(findings);
     carry_out(&steps, findings, &root, sources, args)
 }
 
@@ -134,6 +147,7 @@ fn look(args: &Args) -> anyhow::Result<(Root, Host)> {
         root.0.display()
     );
     let mut active = None;
+    let mut has_running_resolver = false;
     if args.root.is_none() {
         ensure!(
             systemd::is_booted(),
@@ -144,8 +158,11 @@ fn look(args: &Args) -> anyhow::Result<(Root, Host)> {
             "this needs root; --dry-run does not"
         );
         let active = active.insert(Vec::new());
-        for unit in unit::INSTALLED {
+        for unit in unit::INSTALLED.into_iter().chain([unit::STANDBY_PATH]) {
             active.extend(systemd::is_active(unit.name)?.then_some(unit));
+        }
+        for resolver in standby::RESOLVERS {
+            has_running_resolver |= systemd::is_active(resolver)?;
         }
     }
     let is_packaged =
@@ -186,6 +203,7 @@ fn look(args: &Args) -> anyhow::Result<(Root, Host)> {
         has_script: root.has(OLD_SCRIPT)?,
         has_retired_script: root.has(plan::RETIRED_SCRIPT)?,
         has_state: root.has(STATE_DIRECTORY)?,
+        has_running_resolver,
     };
     Ok((root, host))
 }

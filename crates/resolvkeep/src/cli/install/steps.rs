@@ -76,7 +76,10 @@ pub fn take(
         }
         Step::Systemctl(words) => drop(systemd::systemctl(words)?),
         Step::Verify => verify(findings)?,
-        Step::Disown { keep_pins } => disown(sources, *keep_pins)?,
+        Step::Disown {
+            keep_pins,
+            keep_upstreams,
+        } => disown(sources, *keep_pins, *keep_upstreams)?,
     }
     Ok(())
 }
@@ -86,6 +89,7 @@ fn remove_our_empty_directories(path: &str, root: &Root) -> io::Result<()> {
         let is_ours = directory.starts_with("/etc/resolvkeep") && !root.has(PACKAGED_BINARY)?;
         if is_ours
             || directory.starts_with("/usr/local/lib/systemd")
+            || directory.starts_with("/usr/local/lib/resolvkeep")
             || directory.ends_with("retired")
             || directory.ends_with("system-preset")
             || directory
@@ -98,7 +102,7 @@ fn remove_our_empty_directories(path: &str, root: &Root) -> io::Result<()> {
     Ok(())
 }
 
-fn disown(sources: &Sources, keep_pins: bool) -> anyhow::Result<()> {
+fn disown(sources: &Sources, keep_pins: bool, keep_upstreams: bool) -> anyhow::Result<()> {
     let settings = give_back::kept_settings(sources);
     // Stopping the unit has released the file, unless the daemon was down.
     give_back::release_in_silence(sources, &settings)?;
@@ -110,7 +114,12 @@ fn disown(sources: &Sources, keep_pins: bool) -> anyhow::Result<()> {
     for path in State::new(STATE_DIRECTORY.into()).files_beside() {
         file::remove_or_warn(&path);
     }
-    match fs::remove_dir_all(STATE_DIRECTORY) {
+    let removal = if keep_upstreams {
+        State::new(STATE_DIRECTORY.into()).remove_all_but_the_upstreams()
+    } else {
+        fs::remove_dir_all(STATE_DIRECTORY)
+    };
+    match removal {
         Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error.into()),
         _ => Ok(()),
     }

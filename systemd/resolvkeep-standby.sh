@@ -1,0 +1,173 @@
+#!/bin/sh
+# Shipped with resolvkeep. While the daemon is off, this keeps the local resolver's files in
+# /run/resolvkeep, with NetworkManager's servers. It needs no binary of ours, so it can outlast an
+# uninstall.
+#
+#   prepare   make any file that is missing, since the resolver would not start without it
+#   follow    bring the files up to date, and return once nothing changes any more
+
+set -f
+umask 022
+
+directory=/run/resolvkeep
+header='# Written by resolvkeep-standby: the servers to forward to.'
+# The first of these that has a usable server counts.
+sources='/run/NetworkManager/no-stub-resolv.conf /run/systemd/resolve/resolv.conf /etc/resolv.conf'
+
+# Prints `on`, `off` or `changing`. A unit is inactive for a moment in each restart, and then has a job.
+daemon_state() {
+    if lslocks --raw --noheadings --output PATH | grep -qxF "$directory/lock"; then
+        echo on
+        return
+    fi
+    case $(systemctl show -p ActiveState -p Job resolvkeep.service | sort | tr '\n' ' ') in
+    *=active* | *=reloading*) echo on ;;
+    *=activating* | *=deactivating* | *Job=[1-9]*) echo changing ;;
+    *) echo off ;;
+    esac
+}
+
+# It reads as nobody, since the file may be a link to a place that a user controls. Only plain
+# addresses get through, so that no word is syntax to a resolver. None is a loopback address.
+servers_in() {
+    ipv4='[1-9][0-9]{0,2}(\.(0|[1-9][0-9]{0,2})){3}'
+    ipv6='[1-9a-fA-F][0-9a-fA-F]{0,3}:[0-9a-fA-F:]*(%[A-Za-z0-9._-]{1,15})?'
+    timeout 5 chroot --userspec=65534:65534 / head -c 65536 "$1" 2>/dev/null |
+        awk '$1 == "nameserver" && !seen[$2]++ { print $2 }' |
+        LC_ALL=C grep -xE "$ipv4|$ipv6" | grep -v '^127\.' | head -n 15
+}
+
+# A query to an address of this host would come back to the resolver.
+is_another_host() {
+    own=$(ip -oneline address show to "${1%\%*}" 2>/dev/null) && test -z "$own"
+}
+
+# The lines of `resolvectl dns` that are about an interface with strict DNS over TLS.
+tls_only_servers() {
+    systemctl -q is-active systemd-resolved.service || return 0
+    { resolvectl dnsovertls && resolvectl dns; } 2>/dev/null | awk '
+        $1 == "Global:" { scope = $1 }
+        $1 == "Link" { scope = $2 }
+        $NF == "yes" { is_strict[scope] = 1 }
+        is_strict[scope]'
+}
+
+upstreams() {
+    tls_only=$(tls_only_servers)
+    for source in $sources; do
+        for server in $(servers_in "$source"); do
+            if is_another_host "$server" && ! echo "$tls_only" | grep -qwF "${server%\%*}"; then
+                echo "$server"
+            fi
+        done | grep . && return
+    done
+}
+
+# unbound picks among its servers at random, so it gets only those that came with the first.
+of_the_first_interface() {
+    test $# -gt 0 || return 0
+    siblings=$(
+        timeout 5 busctl --auto-start=no call org.freedesktop.NetworkManager \
+            /org/freedesktop/NetworkManager/DnsManager org.freedesktop.DBus.Properties Get ss \
+            org.freedesktop.NetworkManager.DnsManager Configuration 2>/dev/null |
+            grep -oE '"nameservers" as [0-9]+( "[^"]*")*' | grep -m1 -F "\"${1%\%*}\""
+    )
+    echo "$1"
+    shift
+    for server; do
+        case $siblings in *"\"${server%\%*}\""*) echo "$server" ;; esac
+    done
+}
+
+for_dnsmasq() {
+    for server; do echo "nameserver $server"; done
+}
+
+for_coredns() {
+    test $# = 0 || printf 'forward . %s {\n    policy sequential\n}\n' "$*"
+}
+
+for_unbound() {
+    printf 'forward-zone:\n    name: "."\n'
+    for server in $(of_the_first_interface "$@"); do echo "    forward-addr: $server"; done
+}
+
+# Takes the text from standard input. `prepare` never replaces a file, since it may be the
+# daemon's. Succeeds if it has written.
+put() {
+    file=$directory/$1
+    temporary=$directory/.$1.standby
+    text=$(echo "$header" && cat)
+    test "$text" != "$(cat "$file" 2>/dev/null)" || return 1
+    printf '%s\n' "$text" >"$temporary" || return 1
+    chcon -t net_conf_t "$temporary" 2>/dev/null
+    if test "$task" = prepare; then
+        ln "$temporary" "$file" 2>/dev/null
+        rm "$temporary"
+    else
+        mv -f "$temporary" "$file"
+    fi
+}
+
+# Its arguments are the servers. Succeeds if unbound's file has changed.
+publish() {
+    if ! test -d "$directory"; then
+        mkdir -p "$directory"
+        # A confined dnsmasq may watch a directory of this type.
+        chcon -t NetworkManager_var_run_t "$directory" 2>/dev/null
+    fi
+    for_dnsmasq "$@" | put upstream.conf
+    for_coredns "$@" | put upstream.coredns
+    for_unbound "$@" | put upstream.unbound
+}
+
+# One that is starting may have read the old file, and would ignore the reload. One that cannot
+# reload is restarted, and `reset-failed` keeps that from running into its start limit.
+reload_unbound() {
+    grep -Rqs "$directory" /etc/unbound || return 0
+    while systemctl show -p SubState unbound.service | grep -q =start; do sleep 1; done
+    systemctl -q is-active unbound.service || return 0
+    systemctl reset-failed unbound.service
+    systemctl --no-block reload-or-try-restart unbound.service
+}
+
+# shellcheck disable=SC2046 # Each server is one word.
+prepare() {
+    if test -e $directory/upstream.conf -a -e $directory/upstream.coredns -a -e $directory/upstream.unbound; then
+        return
+    fi
+    publish $(test "$(daemon_state)" = off && upstreams)
+}
+
+# shellcheck disable=SC2086
+circumstances() {
+    state=$(daemon_state)
+    echo "$state"
+    test "$state" = on || stat -L -c '%i %z' $sources 2>/dev/null
+}
+
+# The path unit misses what happens while we run, so we go on until a second has brought no change.
+# shellcheck disable=SC2046
+follow() {
+    seconds_changing=0
+    while :; do
+        seen=$(circumstances)
+        case $seen in
+        changing*) seconds_changing=$((seconds_changing + 1)) ;;
+        *) seconds_changing=0 ;;
+        esac
+        # A restart leaves the files to the next daemon, but one that keeps crashing counts as off.
+        if test "${seen#off}" != "$seen" || test $seconds_changing -gt 5; then
+            publish $(upstreams) && reload_unbound
+        fi
+        sleep 1
+        test $seconds_changing = 0 && test "$seen" = "$(circumstances)" && return
+    done
+}
+
+task=$1
+case $task in
+prepare) prepare ;;
+follow) follow ;;
+esac
+exit 0
