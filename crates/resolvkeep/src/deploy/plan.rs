@@ -142,8 +142,6 @@ pub fn install(host: &Host, wanted: Wanted, is_needed: impl Fn(&Step) -> bool) -
             )
         };
         steps.extend(unit::INSTALLED.map(write_unit));
-        let links = unit::static_links(host.unit_directory);
-        steps.extend(links.map(|(path, target)| Step::Link { path, target }));
     }
     for directory in HAND_INSTALL_DIRECTORIES {
         if directory != host.unit_directory {
@@ -160,6 +158,10 @@ pub fn install(host: &Host, wanted: Wanted, is_needed: impl Fn(&Step) -> bool) -
     };
     // None of these calls for a restart.
     let mut others: Vec<_> = enabled().flat_map(links).collect();
+    if !host.is_packaged {
+        let links = unit::static_links(host.unit_directory);
+        others.extend(links.map(|(path, target)| Step::Link { path, target }));
+    }
     // The admin's own links must follow a unit that has moved.
     if host.enabled.contains(&UNBOUND_PATH) {
         others.extend(links(UNBOUND_PATH));
