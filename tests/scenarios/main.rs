@@ -5,6 +5,7 @@ mod ansible;
 mod booting;
 mod bootstrap;
 mod bounds;
+mod busy_writers;
 mod claiming;
 mod cluster_node;
 mod commands;

@@ -59,15 +59,24 @@ fn undo_a_repair() -> bool {
     is_repaired
 }
 
-#[track_caller]
-fn start_a_fight(daemon: &Daemon) {
-    eventually("a fight is declared", || {
-        let burst = Instant::now();
-        while burst.elapsed() < Duration::from_millis(250) {
-            undo_a_repair();
+/// Runs `act` while a rival answers each repair with `answer`.
+fn with_a_rival(answer: impl Fn() + Sync, act: impl FnOnce() + Send) {
+    std::thread::scope(|scope| {
+        let act = scope.spawn(act);
+        while !act.is_finished() {
+            if file::servers().first().is_some_and(|first| first == PIN) {
+                answer();
+            }
+            sleep(Duration::from_millis(1));
         }
-        daemon.log().contains("warning: fight: ")
     });
+}
+
+pub fn start_a_fight(daemon: &Daemon) {
+    with_a_rival(
+        || file::rename_in(line(0, 1)),
+        || daemon.logs("warning: fight: "),
+    );
 }
 
 /// Sweeps up to `longest`. Most gaps are short, since that is when we are writing.
@@ -299,24 +308,34 @@ fn a_fight_is_reported_lets_networkmanager_through_and_ends() {
         host.add_static_link();
         let daemon = Daemon::claiming();
         let impose = || file::rename_in(file::text().replace(&format!("nameserver {PIN}\n"), ""));
-        eventually("a fight is declared", || {
-            for _ in 0..20 {
-                impose();
-                sleep(Duration::from_millis(5));
-            }
-            daemon.log().contains("fight")
+        with_a_rival(impose, || {
+            daemon.warns("fight");
+            host.set_static_dns("dns", "203.0.113.53");
+            eventually("the new server is in", || {
+                file::text().contains("203.0.113.53")
+            });
+            // On a busy machine the rival can stall, which ends the fight until it is seen again.
+            eventually("the log is quiet for a second of the fight", || {
+                let lines = daemon.lines_logged();
+                sleep(Duration::from_secs(1));
+                daemon.lines_logged() == lines && daemon.warning("fight").is_some()
+            });
         });
-        let lines = daemon.log().lines().count();
-        host.set_static_dns("dns", "203.0.113.53");
-        eventually("the new server is in", || {
-            file::text().contains("203.0.113.53")
-        });
-        throughout("the log is quiet", || {
-            impose();
-            daemon.log().lines().count() == lines
-        });
-        daemon.warns("fight");
         host.is_pinned_before(&[ROUTER, "203.0.113.53"]);
+        daemon.stops_warning("fight");
+    });
+}
+
+#[test]
+fn a_rival_that_answers_late_and_in_two_writes_is_a_fight_too() {
+    scenario(|_| {
+        let daemon = Daemon::start();
+        let answer = || {
+            sleep(Duration::from_millis(5));
+            file::put(file::PATH, line(0, 1));
+            append(&line(0, 2));
+        };
+        with_a_rival(answer, || daemon.logs("warning: fight: "));
         daemon.stops_warning("fight");
     });
 }

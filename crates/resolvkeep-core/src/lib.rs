@@ -12,7 +12,6 @@ pub mod forwarding;
 pub mod lookup;
 pub mod nm_config;
 pub mod nsswitch;
-pub mod pace;
 pub mod resolved;
 pub mod role;
 pub mod settings;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use resolvkeep_core::{nm_config::NmBuild, settings::Settings};
+use rustix::time::{ClockId, clock_gettime};
 
 use super::perform::Performer;
 use crate::{
@@ -106,6 +107,9 @@ impl Observer {
             causes,
             own_addresses: self.own_addresses.latest(),
             state_is_whole: is_only_a_repair || performer.is_state_whole(),
+            cpu_time: clock_gettime(ClockId::ProcessCPUTime)
+                .try_into()
+                .unwrap_or_default(),
             is_watching,
             shortcomings: performer
                 .writer

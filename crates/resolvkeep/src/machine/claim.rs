@@ -528,6 +528,7 @@ mod tests {
             saved_link: None,
             surroundings: Arc::new(surroundings),
             state_is_whole: true,
+            cpu_time: std::time::Duration::ZERO,
             is_watching: true,
             shortcomings: Vec::new(),
         }

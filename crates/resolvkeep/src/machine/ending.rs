@@ -38,7 +38,7 @@ impl Machine {
             self.goal = goal;
             self.file = File::Unexamined;
             self.saved_link = SavedLink::InOrder;
-            self.traffic.forget_fight();
+            self.traffic.start_afresh(now);
             self.late.hurry(now);
             self.nm.ask_afresh();
         }

@@ -1,14 +1,8 @@
 //! Getting a new file into place, at a pace that other writers can live with.
 
-use std::{
-    path::Path,
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 
-use resolvkeep_core::{
-    finding::{Code, Finding},
-    pace::{Disturbance, FIGHT_INTERVAL, Pace},
-};
+use resolvkeep_core::finding::Finding;
 
 use super::{
     Cause, Force, Observation, Outcome, Stamp,
@@ -37,7 +31,7 @@ pub enum File {
     /// A link is replaced only once it has its copy.
     AwaitingSavedLink,
     Blocked(Blocked),
-    /// In a fight, we repair it only so often.
+    /// Others write it so often that we hold back.
     Paused {
         until: Instant,
     },
@@ -129,12 +123,22 @@ impl File {
         )
     }
 
+    /// A pause does not make us forget how long we have been kept out, or why.
+    pub fn pause(&mut self, until: Instant) {
+        match self {
+            Self::Blocked(Blocked { retry_at, .. }) | Self::Failed { retry_at, .. } => {
+                *retry_at = until.max(*retry_at);
+            }
+            _ => *self = Self::Paused { until },
+        }
+    }
+
     /// How hard to try now. `None` if it is too early for another try.
     pub fn next_force(
         &self,
         now: Instant,
         observation: &Observation,
-        is_fighting: bool,
+        has_heavy_traffic: bool,
     ) -> Option<Force> {
         match self {
             // A failed write raises events of its own, which must not lead to another at once.
@@ -144,7 +148,9 @@ impl File {
             {
                 None
             }
-            Self::Blocked(blocked) => Some(blocked.force(now, observation.stamp(), is_fighting)),
+            Self::Blocked(blocked) => {
+                Some(blocked.force(now, observation.stamp(), has_heavy_traffic))
+            }
             _ => Some(Force::None),
         }
     }
@@ -154,7 +160,6 @@ impl File {
         now: Instant,
         attempt: Attempt,
         outcome: Result<Outcome, Finding>,
-        is_fighting: bool,
     ) -> Self {
         let is_open = match outcome {
             Ok(Outcome::Written(_)) => return Self::Settled,
@@ -176,11 +181,7 @@ impl File {
         let open_since = earlier
             .and_then(|blocked| blocked.open_since(inode))
             .unwrap_or(now);
-        let delay = if is_fighting {
-            FIGHT_INTERVAL / 2
-        } else {
-            ((now - since) / 4).min(LONGEST_BLOCKED_RETRY)
-        };
+        let delay = ((now - since) / 4).min(LONGEST_BLOCKED_RETRY);
         Self::Blocked(Blocked {
             since,
             retry_at: now + delay,
@@ -224,10 +225,10 @@ impl Blocked {
             .map(|(_, since)| since)
     }
 
-    fn force(&self, now: Instant, file: Stamp, is_fighting: bool) -> Force {
+    fn force(&self, now: Instant, file: Stamp, has_heavy_traffic: bool) -> Force {
         let has_lasted = |since: Instant, timeout: Duration| now - since >= timeout;
         let open_since = self.open_since(file.inode);
-        if is_fighting && has_lasted(self.since, OPEN_WRITER_TIMEOUT) {
+        if has_heavy_traffic && has_lasted(self.since, OPEN_WRITER_TIMEOUT) {
             Force::PastAnyWriter
         } else if has_lasted(self.since, ALL_WRITERS_TIMEOUT)
             || open_since.is_some_and(|since| has_lasted(since, OPEN_WRITER_TIMEOUT))
@@ -238,79 +239,5 @@ impl Blocked {
         } else {
             Force::None
         }
-    }
-}
-
-/// What others have lately done to the file, which tells a busy file from a fight.
-#[derive(Debug)]
-pub struct Traffic {
-    pace: Pace,
-    last_look: Instant,
-    last_seen: Stamp,
-    last_write: Instant,
-}
-
-impl Traffic {
-    pub fn new(now: Instant) -> Self {
-        Self {
-            pace: Pace::default(),
-            last_look: now,
-            last_seen: Stamp::default(),
-            last_write: now,
-        }
-    }
-
-    pub fn is_fight(&self) -> bool {
-        self.pace.is_fighting()
-    }
-
-    pub fn forget_fight(&mut self) {
-        self.pace = Pace::default();
-    }
-
-    /// `if_changed` is what a change since the last look amounts to.
-    pub fn looked(&mut self, now: Instant, stamp: Stamp, if_changed: Disturbance) {
-        let disturbance = if stamp == self.last_seen {
-            Disturbance::None
-        } else {
-            if_changed
-        };
-        self.pace.record(now - self.last_look, disturbance);
-        self.last_look = now;
-        self.last_seen = stamp;
-    }
-
-    pub fn wrote(&mut self, now: Instant, stamp: Stamp) {
-        self.last_seen = stamp;
-        self.last_write = now;
-    }
-
-    /// In a fight, the moment before which we make no further repair.
-    pub fn pause(&self, now: Instant) -> Option<Instant> {
-        let until = self.last_write + FIGHT_INTERVAL;
-        if self.is_fight() && now < until {
-            Some(until)
-        } else {
-            None
-        }
-    }
-
-    /// In a fight the file is not watched, so only a timer brings us back.
-    pub fn deadline(&self) -> Option<Instant> {
-        if self.is_fight() {
-            Some(self.last_look + FIGHT_INTERVAL)
-        } else {
-            None
-        }
-    }
-
-    pub fn warning(&self, path: &Path) -> Option<Finding> {
-        if !self.is_fight() {
-            return None;
-        }
-        let path = path.display();
-        let evidence =
-            format!("another program keeps rewriting {path}, so we repair it only twice a second");
-        Some(Finding::new(Code::Fight, evidence, FIND_THE_WRITER))
     }
 }

@@ -33,6 +33,7 @@ pub mod source;
 pub mod store;
 pub mod throttle;
 pub mod timing;
+mod traffic;
 pub mod unit;
 pub mod upstreams;
 mod write;
@@ -61,7 +62,7 @@ use self::{
     claim::Claim,
     compose::Texts,
     ending::Progress,
-    file::{File, Traffic},
+    file::File,
     late::{Late, LateWrite},
     link::{Link, SavedLink},
     nm::Nm,
@@ -70,6 +71,7 @@ use self::{
     resolved::Resolved,
     role::Assessment,
     store::{Saved, Store},
+    traffic::Traffic,
     upstreams::Forwarders,
     write::PendingWrite,
 };
@@ -173,7 +175,7 @@ impl Machine {
         match input {
             Input::Observed(observation) => self.begin_pass(now, observation),
             Input::Replaced(outcome) => self.replaced(now, outcome),
-            Input::SettingsReloaded(settings) => self.reload(settings),
+            Input::SettingsReloaded(settings) => self.reload(now, settings),
             Input::Stop(goal) => self.stop(now, goal),
 
             // These leave the host as we observed it, so the pass goes on.
@@ -287,16 +289,16 @@ impl Machine {
         &self.settings
     }
 
-    /// In a fight, even reading the other side's events would cost too much.
+    /// In a pause, even reading the other side's events could cost too much.
     pub fn wants_events_of_the_file(&self) -> bool {
-        !self.traffic.is_fight()
+        self.traffic.pause().is_none()
     }
 
     fn rules(&self) -> Rules {
         self.settings.rules(self.address.current.pin())
     }
 
-    fn reload(&mut self, settings: Result<Settings, String>) -> Vec<Action> {
+    fn reload(&mut self, now: Instant, settings: Result<Settings, String>) -> Vec<Action> {
         let rejected = |why: &str, cure| {
             Finding::new(
                 Code::ConfigRejected,
@@ -319,7 +321,7 @@ impl Machine {
         };
         self.report.reloaded(rejection);
         self.claim.forget_refusal();
-        self.traffic.forget_fight();
+        self.traffic.start_afresh(now);
         self.resolved.forget_restarts();
         actions
     }

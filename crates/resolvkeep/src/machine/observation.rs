@@ -1,6 +1,6 @@
 //! One look at the host's files, as plain data. Nothing edits it afterwards.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use resolvkeep_core::{
     finding::{Code, Finding},
@@ -27,6 +27,8 @@ pub struct Observation {
     pub own_addresses: Arc<OwnAddresses>,
     /// False if someone has removed the state directory, or a file in it.
     pub state_is_whole: bool,
+    /// All that our process has used so far.
+    pub cpu_time: Duration,
     /// False without inotify.
     pub is_watching: bool,
     /// The safeguards that this kernel or file system has turned out to lack.

@@ -17,6 +17,22 @@ pub const FAILURE_RETRY: Duration = Duration::from_secs(1);
 /// Without inotify, this is how we learn of changes.
 pub const POLL_INTERVAL: Duration = Duration::from_millis(250);
 
+/// The CPU time that others' writes may cost before we slow down. It pays for a burst of some hundreds.
+pub const BUSY_FILE_CPU_CREDIT: Duration = Duration::from_millis(500);
+/// A shorter pause would cost more than it saves, and show nothing of the writer.
+pub const SHORTEST_PAUSE: Duration = Duration::from_millis(20);
+/// However dear a repair is, the file is right this soon after its last write.
+pub const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+/// A write after this long a calm is repaired at once, whatever came before.
+pub const CALM_FILE_TIME: Duration = Duration::from_secs(1);
+/// A rival that answers more slowly leaves the file right nearly always, at little cost.
+pub const PROMPT_ANSWER_TIME: Duration = Duration::from_millis(45);
+/// In a fight these take turns. They differ by more than [`FIGHT_ENDS_AFTER`], so that no steady
+/// writer falls into step with both, and seems to answer.
+pub const FIGHT_PAUSES: [Duration; 2] = [Duration::from_millis(300), Duration::from_millis(700)];
+/// A repair that lasts this long has ended the fight.
+pub const FIGHT_ENDS_AFTER: Duration = Duration::from_millis(350);
+
 /// A writer can find the old file before our swap, and open it after.
 pub const RETIRED_FILE_WAIT: Duration = Duration::from_millis(100);
 /// How often we read a replaced file that a writer still has open.

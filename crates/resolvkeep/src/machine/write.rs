@@ -4,7 +4,6 @@ use std::{path::PathBuf, rc::Rc, time::Instant};
 
 use resolvkeep_core::{
     finding::Finding,
-    pace::Disturbance,
     role::{LinkPolicy, RcManager, Role},
     text,
 };
@@ -117,24 +116,20 @@ impl Machine {
         let new = wanted
             .new_file()
             .filter(|new| !is_already(observation, new));
-        let disturbance = if new.is_some() {
-            Disturbance::MadeWrong
-        } else {
-            Disturbance::Touched
-        };
-        self.traffic.looked(now, observation.stamp(), disturbance);
+        self.traffic
+            .looked(now, observation.stamp(), observation.cpu_time);
         let Some(new) = new else {
             return self.settle(observation.stamp(), wanted);
         };
 
         if let Wanted::Composed(composed) = &wanted {
-            // Whatever woke us, only news from a source may cut a fight's pause short.
+            // Whatever woke us, only news from a source may cut a pause short.
             if let Some(until) = self
                 .traffic
-                .pause(now)
+                .pause()
                 .filter(|_| composed.latest == Latest::File)
             {
-                self.file = File::Paused { until };
+                self.file.pause(until);
                 return Vec::new();
             }
             // A real link is replaced only once it has its copy. The rest of the pass sees to it.
@@ -152,7 +147,7 @@ impl Machine {
         }
         let Some(force) = self
             .file
-            .next_force(now, observation, self.traffic.is_fight())
+            .next_force(now, observation, self.traffic.is_heavy())
         else {
             return Vec::new();
         };
@@ -192,9 +187,7 @@ impl Machine {
         } else {
             None
         };
-        self.file = self
-            .file
-            .after_attempt(now, attempt, outcome, self.traffic.is_fight());
+        self.file = self.file.after_attempt(now, attempt, outcome);
         if let Some(retired) = retired {
             self.late.retire(
                 now,

@@ -4,6 +4,7 @@ use std::{
     io,
     path::{Path, PathBuf},
     sync::Arc,
+    time::Duration,
 };
 
 use resolvkeep_core::{
@@ -100,6 +101,7 @@ pub fn look(
         surroundings,
         own_addresses: Arc::default(),
         state_is_whole: true,
+        cpu_time: Duration::ZERO,
         is_watching: true,
         shortcomings: Vec::new(),
     };

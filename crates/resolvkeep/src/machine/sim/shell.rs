@@ -134,6 +134,7 @@ impl Shell {
             surroundings: Arc::new(self.surroundings(host)),
             own_addresses: Arc::default(),
             state_is_whole: host.state.is_some(),
+            cpu_time: Duration::ZERO,
             is_watching: true,
             shortcomings: Vec::new(),
         }
