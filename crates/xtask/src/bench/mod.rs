@@ -1,6 +1,7 @@
 //! `cargo xtask bench`. `docs/performance.md` explains each part.
 
 mod booted;
+mod busy;
 mod clobber;
 mod cost;
 mod crowd;
@@ -29,6 +30,7 @@ pub enum Part {
     Lookups,
     Latency,
     Rewriter,
+    Busy,
     Size,
     Memory,
     Quiet,
@@ -71,6 +73,7 @@ pub fn run_inside(options: &Options) -> anyhow::Result<()> {
         Part::Lookups => speed::lookups(started(host)),
         Part::Latency => booted::latency(host, runs),
         Part::Rewriter => booted::rewriter(host, runs),
+        Part::Busy => busy::wrong_share(started(host), runs),
         Part::Size => speed::size(started(host), runs),
         Part::Memory => cost::memory(started(host)),
         Part::Quiet => cost::quiet(started(host)),
