@@ -97,7 +97,7 @@ fn units_go_to_etc_only_where_usr_local_is_mounted_too_late() {
         let layouts = [
             ("ln -s ../var/usrlocal usr/local".into(), etc),
             (
-                "mkdir usr/local; mount -t tmpfs tmpfs usr/local".into(),
+                "mkdir usr/local; mount -t tmpfs -o size=256m tmpfs usr/local".into(),
                 etc,
             ),
             (fstab("/dev/b /usr/local/"), etc),
