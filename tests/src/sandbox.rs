@@ -54,6 +54,15 @@ pub fn launch<T>(
     arguments: &[&str],
     start: fn(&mut Command) -> io::Result<T>,
 ) -> anyhow::Result<T> {
+    launch_for_at_most("20m", arguments, start)
+}
+
+/// Like [`launch`], for work that may take longer. `time` is as `timeout` takes it.
+pub fn launch_for_at_most<T>(
+    time: &str,
+    arguments: &[&str],
+    start: fn(&mut Command) -> io::Result<T>,
+) -> anyhow::Result<T> {
     let overlay = match Release::chosen() {
         Some(release) => release.root().map(|_| None)?,
         None => packages::for_host()?,
@@ -87,7 +96,7 @@ pub fn launch<T>(
             .iter()
             .filter_map(|(name, value)| Some(format!("{name}={}", value.as_ref()?.display()))),
     );
-    command.args(["timeout", "--foreground", "-sKILL", "1200"]);
+    command.args(["timeout", "--foreground", "-sKILL", time]);
     command.args(["setpriv", "--bounding-set", limits::DROPPED_CAPABILITIES]);
     command.args(["--inh-caps", limits::DROPPED_CAPABILITIES]);
     command.args([

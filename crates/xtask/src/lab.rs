@@ -18,12 +18,12 @@ pub fn again_in_the_lab() -> anyhow::Result<()> {
 }
 
 pub fn in_the_lab(arguments: &[&str]) -> anyhow::Result<()> {
-    let (status, stderr) = sandbox::launch(arguments, run_and_copy_stderr)?;
+    let (status, stderr) = sandbox::launch_for_at_most("1h", arguments, run_and_copy_stderr)?;
     if status.success() {
         return Ok(());
     }
     match cause_in(&stderr) {
-        Some(cause) => bail!("the throwaway host failed: {cause}"),
+        Some(cause) => bail!("the throwaway host failed: {cause:.300}"),
         None => bail!("the throwaway host ended with {status}"),
     }
 }

@@ -66,7 +66,7 @@ fn lay_out_the_guest() -> anyhow::Result<PathBuf> {
 fn boot(qemu_flags: &str, kernel_flags: &str) -> String {
     sh(&format!(
         "mke2fs -q -t ext4 -L guest -d root disk 3G
-         timeout 1000 qemu-system-x86_64 -accel tcg -m 1024 -nic none -nographic -no-reboot \
+         timeout 50m qemu-system-x86_64 -accel tcg -m 1024 -nic none -nographic -no-reboot \
            -drive file=disk,format=raw,if=virtio,cache=unsafe {qemu_flags} \
            -kernel root/boot/vmlinuz-* -initrd root/boot/initrd.img-* \
            -append 'root=LABEL=guest rw console=ttyS0 quiet panic=-1 {kernel_flags}'"
