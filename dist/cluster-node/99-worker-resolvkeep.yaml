@@ -55,7 +55,8 @@ spec:
             ProtectSystem=true
             ProtectSystem=strict
             # The whole of /etc: naming only the file would make it a mount point, and rule out a rename.
-            ReadWritePaths=/etc /run
+            # The rest is where a link's target may lie.
+            ReadWritePaths=/etc /run /var -/opt -/srv
             ProtectHome=read-only
             # To read, lease and replace a file that another user left.
             CapabilityBoundingSet=CAP_CHOWN CAP_DAC_OVERRIDE CAP_FOWNER CAP_LEASE

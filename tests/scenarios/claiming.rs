@@ -47,7 +47,7 @@ fn a_stall_is_no_refusal() {
 #[test]
 fn a_stall_does_not_cost_a_link_its_pin() {
     scenario(|host| {
-        file::put("/etc/mine.conf", "nameserver 192.0.2.77\n");
+        file::put_as_a_users("/etc/mine.conf", "nameserver 192.0.2.77\n");
         sh("ln -s mine.conf /etc/resolv.conf");
         host.boot();
         let daemon = claim_during_a_stall(host);

@@ -92,7 +92,7 @@ fn faults_in_the_file() {
             ("rm $F; mkfifo $F", "file-unusable", "a FIFO"),
             ("ln -sf gone $F", "dangling-link", "links to gone"),
             (
-                "echo nameserver ::2 > /etc/other; ln -sf other $F",
+                "echo nameserver ::2 > /etc/other; chown 65534 /etc/other; ln -sf other $F",
                 "link-left-alone",
                 "link to other",
             ),

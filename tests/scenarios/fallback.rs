@@ -89,7 +89,7 @@ fn a_stop_while_the_fallback_waits_is_only_a_stop() {
 #[test]
 fn with_no_binary_a_link_comes_back_and_that_is_logged() {
     systemd_scenario(|host| {
-        let link = "echo nameserver 192.0.2.7 > etc/mine.conf; ln -s mine.conf etc/resolv.conf";
+        let link = "echo nameserver 192.0.2.7 > etc/mine.conf; chown 65534 etc/mine.conf; ln -s mine.conf etc/resolv.conf";
         let machine = boot_with_resolvkeep(host, link);
         holds_the_claim(&machine);
         file::becomes(&[PIN, "192.0.2.7"]);

@@ -52,7 +52,7 @@ fn under_a_networkmanager_with_no_devices() {
 #[test]
 fn behind_a_link() {
     scenario(|host| {
-        file::put("/etc/mine.conf", BY_HAND);
+        file::put_as_a_users("/etc/mine.conf", BY_HAND);
         sh("ln -s mine.conf /etc/resolv.conf");
         host.boot();
         survives_changes_and_stop(host, Daemon::start());
@@ -63,7 +63,7 @@ fn behind_a_link() {
 #[test]
 fn behind_a_link_across_a_power_cut() {
     scenario(|host| {
-        file::put("/etc/mine.conf", BY_HAND);
+        file::put_as_a_users("/etc/mine.conf", BY_HAND);
         sh("ln -s mine.conf /etc/resolv.conf");
         let daemon = Daemon::start();
         file::becomes(&[PIN, MINE]);
@@ -80,7 +80,7 @@ fn behind_a_link_across_a_power_cut() {
 #[test]
 fn behind_a_link_when_networkmanager_writes_before_it_has_read_the_claim() {
     scenario(|host| {
-        file::put("/etc/mine.conf", BY_HAND);
+        file::put_as_a_users("/etc/mine.conf", BY_HAND);
         sh("ln -s mine.conf /etc/resolv.conf");
         let daemon = Daemon::start();
         file::becomes(&[PIN, MINE]);
@@ -144,7 +144,7 @@ fn while_the_admin_is_still_typing_it() {
 fn behind_a_link_where_no_claim_can_take() {
     scenario(|host| {
         host.configure_nm("rc-manager=symlink");
-        file::put("/etc/mine.conf", BY_HAND);
+        file::put_as_a_users("/etc/mine.conf", BY_HAND);
         sh("ln -s mine.conf /etc/resolv.conf");
         let daemon = Daemon::start();
         host.boot();
@@ -160,7 +160,9 @@ fn behind_a_link_where_no_claim_can_take() {
 #[test]
 fn behind_a_link_across_a_shutdown() {
     systemd_scenario(|host| {
-        let link = format!("printf '{BY_HAND}' > etc/mine.conf; ln -s mine.conf etc/resolv.conf");
+        let link = format!(
+            "printf '{BY_HAND}' > etc/mine.conf; chown 65534 etc/mine.conf; ln -s mine.conf etc/resolv.conf"
+        );
         let mut machine = crate::units::boot_with_resolvkeep(host, &link);
         file::becomes(&[PIN, MINE]);
         machine.power_off();

@@ -33,7 +33,7 @@ fn has_type(path: &str, name: &str) -> bool {
 fn label_the_host_and_link_the_file() {
     set_type("/run", "var_run_t");
     set_type("/etc", "etc_t");
-    file::put("/etc/mine.conf", format!("nameserver {MINE}\n"));
+    file::put_as_a_users("/etc/mine.conf", format!("nameserver {MINE}\n"));
     sh("ln -s mine.conf /etc/resolv.conf");
 }
 

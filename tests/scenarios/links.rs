@@ -1,4 +1,4 @@
-//! A link at the path survives what it would have survived without us, and nothing else.
+//! Where we may not pin the target, a link survives what it would have survived without us, and nothing else.
 
 use resolvkeep_lab::{host::KEEP_OFF, *};
 
@@ -6,7 +6,7 @@ const MINE: &str = "192.0.2.77";
 const BY_HAND: &str = "nameserver 192.0.2.77\n";
 
 fn link_to_my_file() {
-    file::put("/etc/mine.conf", BY_HAND);
+    file::put_as_a_users("/etc/mine.conf", BY_HAND);
     sh("ln -s mine.conf /etc/resolv.conf");
 }
 
@@ -22,14 +22,14 @@ fn stand_in_under_a_claim(host: &mut Host) -> Daemon {
 fn a_stop_leaves_a_link_to(target: &str, daemon: Daemon) {
     daemon.stop();
     assert_eq!(file::link_target(file::PATH).as_deref(), Some(target));
-    assert!(!file::exists(file::KEPT_LINK));
+    assert_eq!(sh("ls -A /etc | grep -F .resolvkeep. || true"), "");
 }
 
 #[track_caller]
 fn a_stop_leaves_a_regular_file(daemon: Daemon) {
     daemon.stop();
     assert_eq!(file::link_target(file::PATH), None);
-    assert!(!file::exists(file::KEPT_LINK));
+    assert_eq!(sh("ls -A /etc | grep -F .resolvkeep. || true"), "");
 }
 
 /// NetworkManager writes before the daemon can react, as it may whenever the machine is busy.
@@ -43,6 +43,8 @@ fn reconfigure_nm_behind_our_back(host: &Host, daemon: &Daemon, line: &str) {
 fn stand_in_and_cut_the_power(host: &mut Host) {
     link_to_my_file();
     host.boot();
+    // NetworkManager may have put a file of root's there.
+    sh("chown 65534 /etc/mine.conf");
     let daemon = Daemon::claiming();
     eventually("a pinned file stands in for the link", || {
         file::link_target(file::PATH).is_none() && file::text().contains(PIN)
@@ -207,5 +209,56 @@ fn it_survives_apply_on_a_stand_in_that_networkmanager_has_overwritten() {
         let daemon = Daemon::start();
         host.is_pinned_before(&[MINE]);
         a_stop_leaves_a_link_to("mine.conf", daemon);
+    });
+}
+
+#[test]
+fn moving_it_away_and_writing_it_anew_ends_it_and_the_edit_stays() {
+    scenario(|host| {
+        let daemon = stand_in_under_a_claim(host);
+        let edited = file::text() + "nameserver 192.0.2.11\n";
+        sh("mv /etc/resolv.conf /etc/resolv.conf~");
+        eventually("it has seen that", || !file::exists(file::KEPT_LINK));
+        file::put(file::PATH, edited);
+        host.is_pinned_before(&[MINE, "192.0.2.11"]);
+        throughout("the edit stays", || {
+            file::servers() == [PIN, MINE, "192.0.2.11"]
+        });
+        a_stop_leaves_a_regular_file(daemon);
+    });
+}
+
+#[test]
+fn a_users_file_is_not_overwritten_when_a_reload_ends_the_claim() {
+    scenario(|host| {
+        host.default_rc_manager("file");
+        host.boot();
+        let daemon = Daemon::claiming();
+        file::put_as_a_users("/etc/mine.conf", BY_HAND);
+        sh("ln -sfn mine.conf /etc/resolv.conf");
+        host.is_pinned_before(&[MINE]);
+        daemon.reload_with("mode = 'repair'");
+        daemon.warns("link-left-alone");
+        throughout("its text stays", || file::read("/etc/mine.conf") == BY_HAND);
+    });
+}
+
+#[test]
+fn edits_through_one_to_networkmanagers_file_end_up_there() {
+    scenario(|host| {
+        sh(&format!("ln -s {} /etc/resolv.conf", file::NM_RUNTIME));
+        host.boot();
+        let daemon = Daemon::claiming();
+        let mut expected = file::read(file::NM_RUNTIME);
+        for round in 0..25 {
+            let line = format!("options attempts:{round}");
+            file::add_line_with_vim(file::PATH, &line);
+            expected += &format!("{line}\n");
+        }
+        sh("echo options ndots:3 >> /etc/resolv.conf");
+        expected += "options ndots:3\n";
+        host.is_pinned_before(&[ROUTER]);
+        a_stop_leaves_a_link_to(file::NM_RUNTIME, daemon);
+        throughout("the edits stay", || file::text() == expected);
     });
 }

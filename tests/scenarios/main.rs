@@ -28,6 +28,7 @@ mod kubelets_address;
 mod lab_limits;
 mod lab_matrix;
 mod labels;
+mod link_targets;
 mod links;
 mod manual;
 mod networkmanager;

@@ -63,7 +63,7 @@ fn systemd_hears_ready_only_with_a_right_file_or_a_warning() {
 fn a_writer_gets_its_full_time_after_a_link_ended_the_wait_for_another() {
     scenario(|_| {
         file::put("/etc/resolvkeep/config.toml", "mode = \"repair\"");
-        file::put("/etc/mine.conf", "nameserver 192.0.2.77\n");
+        file::put_as_a_users("/etc/mine.conf", "nameserver 192.0.2.77\n");
         let daemon = Daemon::start();
         let first = rename_in_and_keep_open("192.0.2.11");
         sleep(WRITERS_TIME / 4);

@@ -67,7 +67,7 @@ fn with_no_source_an_emptied_file_gets_what_we_last_saw() {
 }
 
 #[test]
-fn a_link_is_followed_and_never_written_through() {
+fn a_link_to_a_users_file_is_followed_and_never_written_through() {
     scenario(|host| {
         host.boot();
         let daemon = Daemon::claiming();
@@ -75,7 +75,7 @@ fn a_link_is_followed_and_never_written_through() {
             ("/run/a.conf", "/run/a.conf", "192.0.2.21"),
             ("../run/b.conf", "/run/b.conf", "192.0.2.22"),
         ] {
-            file::put(path, format!("nameserver {server}\n"));
+            file::put_as_a_users(path, format!("nameserver {server}\n"));
             sh(&format!("ln -sfn {target} /etc/resolv.conf"));
             host.is_pinned_before(&[server]);
             assert_eq!(file::read(path), format!("nameserver {server}\n"));
@@ -112,9 +112,9 @@ fn an_admin_can_remove_the_file_and_then_link_it() {
 }
 
 #[test]
-fn repair_mode_and_apply_leave_a_link_alone() {
+fn repair_mode_and_apply_leave_a_link_to_a_users_file_alone() {
     scenario(|_| {
-        file::put("/run/a.conf", "nameserver 192.0.2.21\n");
+        file::put_as_a_users("/run/a.conf", "nameserver 192.0.2.21\n");
         sh("ln -s /run/a.conf /etc/resolv.conf");
         run("resolvkeep apply").exits(1, "is a link to /run/a.conf");
         let daemon = Daemon::start();

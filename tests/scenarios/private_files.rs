@@ -253,7 +253,7 @@ fn an_ordinary_user_has_their_link_to_their_own_private_file_followed() {
 #[test]
 fn a_target_in_a_closed_directory_is_copied_only_to_a_state_directory_behind_it() {
     scenario(|_| {
-        file::put("/run/home/mine", SECRET);
+        file::put_as_a_users("/run/home/mine", SECRET);
         sh("chmod 700 /run/home; ln -s mine /run/home/resolv.conf");
         let command = "resolvkeep run --resolv-conf /run/home/resolv.conf --state-dir";
         let daemon = Daemon::start_as(&format!("{command} /run/state"));

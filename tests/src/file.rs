@@ -70,11 +70,31 @@ pub fn put_with_mode(path: impl AsRef<Path>, text: impl AsRef<[u8]>, mode: u32) 
     fs::set_permissions(path, fs::Permissions::from_mode(mode)).unwrap();
 }
 
+/// Writes a file that a user owns. As a link's target, it makes the daemon stand in for the link.
+#[track_caller]
+pub fn put_as_a_users(path: &str, text: impl AsRef<[u8]>) {
+    put(path, text);
+    std::os::unix::fs::chown(path, Some(65534), None).unwrap();
+}
+
 /// Replaces the file the way careful programs do.
 #[track_caller]
 pub fn rename_in(text: impl AsRef<[u8]>) {
     put("/etc/resolv.conf.new", text);
     fs::rename("/etc/resolv.conf.new", PATH).unwrap();
+}
+
+#[track_caller]
+pub fn add_line_with_vim(path: &str, line: &str) {
+    crate::sh(&vim_command_to_add(path, line));
+}
+
+/// With vim's usual way of saving, which replaces a plain file and writes through a link.
+pub fn vim_command_to_add(path: &str, line: &str) -> String {
+    format!(
+        "$(command -v vim.tiny || command -v vi) -u NONE -N -es -n -c 'set writebackup' \
+         -c 'normal Go{line}' -c wq {path}"
+    )
 }
 
 #[track_caller]

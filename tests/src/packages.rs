@@ -13,7 +13,7 @@ use anyhow::{Context, ensure};
 use crate::process::check;
 
 /// Each package that the throwaway host needs, and a program that it brings.
-const HOST: [(&str, &str); 7] = [
+const HOST: [(&str, &str); 8] = [
     ("network-manager", "NetworkManager"),
     ("dbus", "dbus-daemon"),
     ("dnsmasq-base", "dnsmasq"),
@@ -21,6 +21,7 @@ const HOST: [(&str, &str); 7] = [
     ("procps", "pgrep"),
     ("strace", "strace"),
     ("e2fsprogs", "chattr"),
+    ("vim-tiny", "vi"),
 ];
 
 pub fn has_program(name: &str) -> bool {
@@ -60,7 +61,7 @@ pub fn for_host() -> anyhow::Result<Option<PathBuf>> {
     ensure!(
         missing.is_empty(),
         "the lab needs {missing:?}: dnf install NetworkManager dbus-daemon dnsmasq iproute procps-ng \
-         strace e2fsprogs"
+         strace e2fsprogs vim-minimal"
     );
     Ok(None)
 }

@@ -9,7 +9,7 @@ pub const VARIABLE: &str = "RESOLVKEEP_LAB_RELEASE";
 
 const COMMON_PACKAGES: &str = "systemd,systemd-sysv,dbus,network-manager,udev,iproute2,procps,\
                                libnss-resolve,rpm,network-manager-openvpn,dnsmasq-base,shellcheck,\
-                               strace,e2fsprogs,unbound";
+                               strace,e2fsprogs,unbound,vim-tiny";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Release {

@@ -89,6 +89,8 @@ pub struct Facts {
     pub is_nobodys_text: bool,
     /// The file is a link, or stands in for one, and a link is what would keep NM off it.
     pub link_keeps_nm_off: bool,
+    /// We pin a link's target, which NetworkManager never writes or would write despite a claim.
+    pub target_is_beyond_a_claim: bool,
     /// `None` while NetworkManager cannot be asked.
     pub rc_manager: Option<RcManager>,
     /// NetworkManager's runtime file names a server that is not a pin.
@@ -103,7 +105,7 @@ pub struct Facts {
     pub claim_would_lose: bool,
 }
 
-/// What to do when the file is a symlink.
+/// What to do when the file is a symlink whose target we may not pin.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LinkPolicy {
     /// Replace a link with a file that follows its target.
@@ -149,7 +151,7 @@ pub fn decide(facts: &Facts) -> (Role, &'static str) {
         return (Role::Repairing, "mode is \"repair\"");
     }
     let nm_writes = facts.rc_manager.is_some_and(RcManager::writes);
-    if !facts.opted_out && !facts.claim_was_refused {
+    if !facts.opted_out && !facts.claim_was_refused && !facts.target_is_beyond_a_claim {
         // An NM with no devices says that it writes, and would empty the file on release.
         if facts.claim_is_ours || (nm_writes && facts.nm_has_upstream) {
             return (
@@ -181,6 +183,7 @@ pub fn decide(facts: &Facts) -> (Role, &'static str) {
         );
     }
     let reason = match facts.rc_manager {
+        _ if facts.target_is_beyond_a_claim => "the file is a link, so we pin its target",
         _ if kept_off => "NetworkManager is told to keep off, and someone else keeps the file",
         _ if facts.claim_was_refused => "NetworkManager would not stop writing the file",
         None => "NetworkManager is not on the bus",
@@ -357,6 +360,7 @@ mod tests {
         belongs_to_resolved: false,
         is_nobodys_text: false,
         link_keeps_nm_off: true,
+        target_is_beyond_a_claim: false,
         rc_manager: Some(Symlink),
         nm_has_upstream: true,
         opted_out: false,

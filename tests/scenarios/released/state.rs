@@ -69,6 +69,10 @@ fn link_copy_lets_an_edit_to_the_stand_in_last() {
             throughout("the edit lasts", || {
                 file::servers() == [PIN, "192.0.2.21", "192.0.2.22"]
             });
+            assert!(
+                file::link_target(file::PATH).is_some(),
+                "it is in the target now"
+            );
         });
     });
 }

@@ -38,6 +38,11 @@ pub fn without_held(text: &[u8]) -> Vec<u8> {
     document.render()
 }
 
+/// The text as its writer left it: without our edits, and without held lines.
+pub fn writers_text(text: &[u8]) -> Vec<u8> {
+    unpin(&without_held(text))
+}
+
 /// Takes every mark out. The pins of `keep_pins` stay, as lines of the writer's own.
 pub fn disown(text: &[u8], keep_pins: Option<&Rules>) -> Vec<u8> {
     let bare = Origin::default().mark(&unpin(text));

@@ -5,7 +5,11 @@ use std::{mem::take, path::Path};
 use resolvkeep_core::finding::Finding;
 
 use crate::{
-    host::writer::{self, Leftover, OtherWriters, Writer},
+    host::{
+        file::Found,
+        link,
+        writer::{self, Leftover, OtherWriters, Writer},
+    },
     machine::late::LateWrite,
 };
 
@@ -25,6 +29,14 @@ impl Leftovers {
         other_writers: OtherWriters,
         writer: &mut Writer,
     ) -> (Self, Vec<LateWrite>) {
+        let target = link::end_that_root_chose(path).ok().flatten();
+        let target = target.filter(|_| matches!(writer.find(), Ok(Found::Link { .. })));
+        writer.aim_at(target.as_deref());
+        // A link cannot be torn, so what it has displaced can go.
+        if target.is_some() {
+            writer.discard(writer::find_leftovers(path, other_writers));
+        }
+        let path = target.as_deref().unwrap_or(path);
         let found = writer::find_leftovers(path, other_writers);
         // First, since a displaced text is known by the whole file that took its place.
         let mut leftovers = Self {

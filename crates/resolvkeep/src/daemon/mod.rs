@@ -196,11 +196,16 @@ impl<'a> Shell<'a> {
     fn look(&mut self, causes: Causes) -> Option<Result<Ending, Finding>> {
         tracing::debug!("looking again after {causes}");
         self.performer.recover_from_a_power_cut();
-        let (observation, handles) =
-            self.observer
-                .observe(self.machine.settings(), causes, &mut self.performer);
+        let (observation, handles) = self.observer.observe(
+            self.machine.settings(),
+            self.goal,
+            causes,
+            &mut self.performer,
+        );
         let interests = self.observer.interests(self.machine.settings(), &handles);
-        let is_stand_in = handles.is_replaceable_stand_in(&self.machine.settings().resolv_conf);
+        let path = &self.machine.settings().resolv_conf;
+        let is_stand_in = handles.is_replaceable_stand_in(path);
+        let kept = handles.target().unwrap_or(path).to_owned();
         self.performer.hold(handles.found.ok());
         let exit = self.feed(Input::Observed(observation));
         // While we hold a stand-in, no file that replaces it can get its inode number.
@@ -208,7 +213,7 @@ impl<'a> Shell<'a> {
             self.performer.hold(None);
         }
         if exit.is_none() && self.goal != Goal::Apply {
-            self.observer.watch(interests, &self.machine, causes);
+            self.observer.watch(interests, &kept, &self.machine, causes);
         }
         exit
     }

@@ -1,6 +1,6 @@
 //! Looking at the host for the machine, and watching what it has looked at.
 
-use std::sync::Arc;
+use std::{path::Path, sync::Arc};
 
 use resolvkeep_core::{nm_config::NmBuild, settings::Settings};
 use rustix::time::{ClockId, clock_gettime};
@@ -17,7 +17,7 @@ use crate::{
         wake::Alarm,
         watcher::{Interest, Watcher},
     },
-    machine::{Cause, Causes, Input, Machine, Observation, Surroundings},
+    machine::{Cause, Causes, Goal, Input, Machine, Observation, Surroundings},
     survey::{self, Handles},
 };
 
@@ -85,6 +85,7 @@ impl Observer {
     pub fn observe(
         &mut self,
         settings: &Settings,
+        goal: Goal,
         causes: Causes,
         performer: &mut Performer,
     ) -> (Observation, Handles) {
@@ -97,6 +98,7 @@ impl Observer {
         let surroundings = Arc::clone(self.surroundings.get_or_insert_with(read));
         let (look, handles) = survey::look(
             settings,
+            goal,
             surroundings,
             &mut performer.writer,
             self.state.as_ref(),
@@ -138,11 +140,18 @@ impl Observer {
         interests
     }
 
-    pub fn watch(&mut self, interests: Vec<Interest>, machine: &Machine, causes: Causes) {
+    /// `kept` is the file that we write, which may be a link's target.
+    pub fn watch(
+        &mut self,
+        interests: Vec<Interest>,
+        kept: &Path,
+        machine: &Machine,
+        causes: Causes,
+    ) {
         if causes.has(Cause::Mounts) {
             self.watcher.outdate();
         }
-        let directory = file::directory_of(&machine.settings().resolv_conf);
+        let directory = file::directory_of(kept);
         self.watcher.mute(if machine.wants_events_of_the_file() {
             None
         } else {

@@ -127,6 +127,9 @@ impl Performer {
                 Input::RetiredRead(ids.into_iter().map(read).collect())
             }
             Action::SaveLink(target) => Input::LinkSaved(self.writer.save_link(target.as_deref())),
+            Action::UnpinFormerTarget(path) => {
+                Input::FormerTargetUnpinned(self.writer.unpin_former_target(&path))
+            }
             Action::ChangeDropIn(change) => {
                 Input::DropInChanged(described(self.change_drop_in(change)))
             }

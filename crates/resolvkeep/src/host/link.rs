@@ -1,4 +1,4 @@
-//! Reading a link's target, but as root only if any user could have done the same.
+//! A link's target. As root we read it only if any user could, and write it only if no user could.
 
 use std::{
     io,
@@ -6,7 +6,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use rustix::fs::OFlags;
+use rustix::{
+    fs::{Access, OFlags},
+    io::Errno,
+};
 
 use super::{
     file::{self, Found, Regular},
@@ -73,8 +76,35 @@ impl Link {
         }
     }
 
+    /// Returns true if we may write the target, and can. `at` is where the link itself lies.
+    pub fn has_writable_target(&self, at: &Path) -> io::Result<bool> {
+        let (Some(file), Some(path)) = (self.file(), self.steps.last()) else {
+            return Ok(false);
+        };
+        let is_refused = |path: &Path| {
+            let outcome = rustix::fs::access(path, Access::WRITE_OK);
+            matches!(outcome, Err(Errno::ROFS | Errno::ACCESS | Errno::PERM))
+        };
+        Ok(!trust::others_can_write(&file.metadata)
+            && end_that_root_chose(at)?.as_ref() == Some(path)
+            && !is_refused(path)
+            && !is_refused(file::directory_of(path)))
+    }
+
     pub fn text(&self) -> Option<&[u8]> {
         Some(&self.file()?.bytes)
+    }
+}
+
+/// Where `path` leads, unless a user has a say in that. The way there is then safe to write by.
+pub fn end_that_root_chose(path: &Path) -> io::Result<Option<PathBuf>> {
+    let mut trail = Trail::follow(&std::path::absolute(path)?);
+    let is_roots = trust::is_steered_by_root_alone(&trail);
+    match trail.end {
+        Err(error) if file::is_failure(&error) => Err(error),
+        // An editor may have moved the file away for a moment.
+        Err(_) if trail.missing_name.is_none() => Ok(None),
+        _ => Ok(trail.steps.pop().filter(|_| is_roots)),
     }
 }
 

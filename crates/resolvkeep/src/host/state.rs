@@ -1,8 +1,10 @@
 //! The state directory. Its files are a stored format: see `docs/how-it-works.md`.
 
 use std::{
+    ffi::OsString,
     fs, io,
     net::IpAddr,
+    os::unix::ffi::OsStringExt,
     path::{Path, PathBuf},
     rc::Rc,
     time::{Duration, Instant},
@@ -50,6 +52,7 @@ const NM_COPY: &str = "networkmanager.copy";
 const LINK_COPY: &str = "link.copy";
 const LAST_SEEN: &str = "last-seen.conf";
 const SOURCES: &str = "sources.json";
+const PINNED_TARGET: &str = "pinned-target";
 const PINNED_ADDRESS: &str = "node-ip.pinned";
 const CLAIMED: &str = "claimed";
 const WAY_FILE: &[u8] = b"rc-manager=file\n";
@@ -172,6 +175,7 @@ impl State {
             CLAIMED,
             NODE_IP,
             PINNED_ADDRESS,
+            PINNED_TARGET,
         ] {
             writer::remove_leftovers(&self.path(name));
         }
@@ -198,6 +202,7 @@ impl State {
                     RcManager::Symlink
                 }
             }),
+            pinned_target: read(PINNED_TARGET)?.map(|path| OsString::from_vec(path).into()),
             node_address: read(PINNED_ADDRESS)?.and_then(parse_address),
         })
     }
@@ -230,6 +235,11 @@ impl State {
             }
         };
         self.save(CLAIMED, saved.claim.map(way))?;
+        let target = saved.pinned_target.as_deref();
+        self.save(
+            PINNED_TARGET,
+            target.map(|path| path.as_os_str().as_encoded_bytes()),
+        )?;
         let address = saved.node_address.map(|address| address.to_string());
         self.save(PINNED_ADDRESS, address.as_ref().map(String::as_bytes))?;
         match snapshot {

@@ -51,6 +51,24 @@ pub fn directory_open_to_others(path: &Path) -> Option<PathBuf> {
     }
 }
 
+/// Returns true if nobody but root and us can choose where the trail ends.
+pub fn is_steered_by_root_alone(trail: &Trail) -> bool {
+    let holds_a_step = |directory: &Entry| {
+        let mut steps = trail.steps.iter();
+        steps.any(|step| step.parent() == Some(&directory.path))
+    };
+    trail.directories.iter().all(|directory| {
+        let metadata = &directory.metadata;
+        // Nobody else can take root's directory out of a sticky one, nor put one there.
+        let is_safe_to_pass = is_root_or_us(metadata.uid())
+            && metadata.mode() & STICKY != 0
+            && !holds_a_step(directory);
+        (!others_can_write(metadata) || is_safe_to_pass)
+            && !directory.is_jump
+            && !is_made_by_the_kernel(directory)
+    })
+}
+
 /// Returns true if someone who does not own `file` could have renamed or hard-linked it into
 /// `directory`.
 pub fn could_be_planted(file: &Metadata, directory: &Metadata) -> bool {

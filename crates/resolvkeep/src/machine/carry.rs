@@ -1,7 +1,8 @@
 //! Carrying the file's text across a step of ours that puts another in its place.
 //!
 //! NetworkManager rewrites the file when our claim ends, as at any change of its `rc-manager`.
-//! Without us there would have been no such write, so we undo it.
+//! Without us there would have been no such write, so we undo it. And a link that takes its
+//! stand-in's place shows the target, which lacks what was written to the stand-in.
 
 use super::Observation;
 

@@ -524,6 +524,7 @@ mod tests {
             own_addresses: Arc::default(),
             causes: Causes::default(),
             file: Ok(AtPath::Missing),
+            target: None,
             link: None,
             saved_link: None,
             surroundings: Arc::new(surroundings),

@@ -13,6 +13,7 @@ use super::{
     carry::Carry,
     hold::{Hold, HoldTimer, UpstreamSources, networkmanagers_offer},
     nm::{Nm, Presence},
+    role::is_beyond_a_claim,
     source::{Candidates, Latest, Sources, Taken},
 };
 
@@ -134,6 +135,9 @@ impl Machine {
         if !self.role().follows_networkmanager() && !is_owed {
             return false;
         }
+        if is_beyond_a_claim(observation, self.nms_way()) {
+            return false;
+        }
         match self.link.current(observation).map(|link| &link.end) {
             None | Some(LinkEnd::Missing) => true,
             Some(LinkEnd::Unread(_)) => self.texts.hold.last_seen.as_bytes().is_empty(),
@@ -152,9 +156,11 @@ impl Machine {
             }
             _ => &own_text,
         };
+        let is_followed = self.role() == Role::Following
+            || (latest == Latest::File && Origin::read(&own_text).following);
         let origin = Origin {
-            following: self.role() == Role::Following
-                || (latest == Latest::File && Origin::read(&own_text).following),
+            // That mark outlasts a release, so it has no place in a link's target.
+            following: is_followed && observation.target.is_none(),
             link: link.map(|link| link.target.clone()),
         };
 
@@ -225,6 +231,19 @@ impl Machine {
         self.texts.carry.as_ref()?.due_text(observation)
     }
 
+    /// For when the link is about to take its stand-in's place. What was written to the stand-in
+    /// would have gone to the target.
+    pub(super) fn carry_to_the_target(&mut self, now: Instant, observation: &Observation) {
+        let composed = self.compose(now, observation);
+        let target = self
+            .link
+            .current(observation)
+            .and_then(ObservedLink::content);
+        self.texts.carry = target
+            .filter(|_| composed.latest != Latest::Target)
+            .map(|target| Carry::new(&Origin::default().mark(&composed.text), &target.bytes));
+    }
+
     /// The claim's next step. Before the one that makes NetworkManager write, the file's text is
     /// picked up, unless NetworkManager has a change for it.
     pub(super) fn next_action_of_claim(
@@ -234,14 +253,12 @@ impl Machine {
     ) -> Option<Action> {
         let action = self.claim.next_action(now)?;
         if matches!(action, Action::ChangeDropIn(DropInChange::Withdraw))
+            && self.texts.carry.is_none()
             && self.link.current(observation).is_none()
             && observation.nm().config.opt_out().is_none()
             && let Some(taken) = self.texts.sources.nm.text()
         {
-            let text = self
-                .carried_text(observation)
-                .unwrap_or(observation.bytes());
-            self.texts.carry = Some(Carry::new(text, taken));
+            self.texts.carry = Some(Carry::new(observation.bytes(), taken));
         }
         Some(action)
     }
@@ -265,6 +282,7 @@ impl Machine {
             && !text::has_our_pin(own_text);
         Candidates {
             file: observation.file.as_ref().unwrap_or(&AtPath::Missing),
+            linked_at: observation.target.as_ref().map(|target| target.linked_at),
             file_is_void: own_text.trim_ascii().is_empty(),
             file_is_anothers,
             nm,

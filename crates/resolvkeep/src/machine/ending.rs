@@ -16,6 +16,7 @@ use super::{
     late::without_link_marks,
     link::{Link, SavedLink},
     nm::Reload,
+    role::is_beyond_a_claim,
     timing::{COMMAND_WRITE_TIMEOUT, FAILURE_RETRY},
     write::Wanted,
 };
@@ -142,6 +143,10 @@ impl Machine {
             if self.would_nm_spoil_the_target(observation) {
                 return as_it_is();
             }
+            if link.has_pinnable_target {
+                self.note_sources(now, observation);
+                self.carry_to_the_target(now, observation);
+            }
             return Wanted::Symlink(link.target.clone());
         }
         if self.claim.keeps_nm_off() {
@@ -177,8 +182,11 @@ impl Machine {
         let rules = self.rules();
         let files = observation.nm();
         let bare = text::without_held(&text);
-        let has_others = text::has_own_server(files.text());
-        if bare == text || !(has_others || self.nm.is_connected()) {
+        // Nobody would bring them up to date in a target that a claim has no bearing on.
+        if bare == text || is_beyond_a_claim(observation, self.nms_way()) {
+            return bare;
+        }
+        if !text::has_own_server(files.text()) && !self.nm.is_connected() {
             return text;
         }
         let offer = networkmanagers_offer(files, self.role());
@@ -187,10 +195,12 @@ impl Machine {
     }
 
     /// NetworkManager writes as soon as our claim ends. Under `rc-manager=file` that would go through
-    /// the link, and could replace a newer text there, or its last servers. Then the stand-in takes
+    /// the link, to a target where we could not undo it. Then the stand-in takes
     /// that write, and the link comes back afterwards.
-    fn would_nm_spoil_the_target(&self, observation: &Observation) -> bool {
+    pub(super) fn would_nm_spoil_the_target(&self, observation: &Observation) -> bool {
+        let link = self.link.current(observation);
         self.claim.is_ours()
+            && link.is_some_and(|link| !link.has_pinnable_target)
             && self.nms_way() == Some(RcManager::File)
             && self.saved_link.warning().is_none()
             && !self.stands_in_with_nms_text(observation)
@@ -225,9 +235,15 @@ impl Machine {
         if let Some(action) = self.save_link(now, observation) {
             return vec![action];
         }
+        if self.goal == Goal::Release
+            && let Some(action) = self.leave_former_target(now, observation)
+        {
+            return vec![action];
+        }
         let mut actions = Vec::new();
         let mut warnings = Vec::from_iter(self.late.warning(&self.settings.resolv_conf));
         warnings.extend(self.saved_link.warning());
+        warnings.extend(self.pinned_target.warning());
         let mut failure = self.file.warning();
         let mut is_done = self.file.is_at_rest() && self.late.deadline().is_none();
         if self.goal == Goal::Apply {

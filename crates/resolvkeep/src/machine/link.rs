@@ -1,4 +1,4 @@
-//! Whether the file is a link, or stands in for one.
+//! Whether the file is a link, or stands in for one whose target we may not pin.
 //!
 //! The link must survive whatever it would have survived without us. A write in place and a write
 //! by NetworkManager would have gone through it or past it. A rename or an `rm` would have ended it.
@@ -23,6 +23,8 @@ pub enum Link {
     /// We have not seen the file yet, and so go by its mark.
     Unexamined,
     None,
+    /// The link stays, and we keep its target as if that were the file.
+    PinnedThrough,
     Real,
     StandIn(Identity),
     /// NetworkManager has put its own file in place of the stand-in.
@@ -35,6 +37,7 @@ impl Link {
     pub fn after(self, observation: &Observation, nm_may_write: bool) -> Self {
         match &observation.file {
             Err(_) => self,
+            Ok(_) if observation.target.is_some() => Self::PinnedThrough,
             Ok(AtPath::Missing) => Self::None,
             Ok(AtPath::Symlink { .. }) => Self::Real,
             Ok(AtPath::Regular(file)) => {
@@ -64,21 +67,26 @@ impl Link {
             }
             Self::Overwritten(known) if known == identity && is_nms_file() => self,
             Self::Overwritten(known) if known == identity => Self::StandIn(identity),
-            Self::Unexamined | Self::Real | Self::StandIn(_) | Self::Overwritten(_)
+            Self::Unexamined
+            | Self::PinnedThrough
+            | Self::Real
+            | Self::StandIn(_)
+            | Self::Overwritten(_)
                 if !has_mark && is_nms_file() =>
             {
                 Self::Overwritten(identity)
             }
             _ if !has_mark => Self::None,
-            Self::StandIn(_) | Self::Overwritten(_) | Self::Real | Self::Ended => Self::Ended,
             // A mark that others could have written counts only as a sign of the saved link.
-            _ if file.is_trusted || is_saved => Self::StandIn(identity),
-            _ => Self::None,
+            Self::Unexamined if file.is_trusted || is_saved => Self::StandIn(identity),
+            // We did not make this file. An editor or a backup has brought the mark along.
+            _ => Self::Ended,
         }
     }
 
-    pub fn after_our_write(new: &NewFile, stamp: Stamp) -> Self {
+    pub fn after_our_write(self, new: &NewFile, stamp: Stamp) -> Self {
         match new {
+            _ if self == Self::PinnedThrough => self,
             NewFile::Symlink(_) => Self::Real,
             NewFile::Text(text) if Origin::read(text).link.is_some() => {
                 Self::StandIn(stamp.identity())
@@ -91,7 +99,7 @@ impl Link {
     pub fn current(self, observation: &Observation) -> Option<&ObservedLink> {
         match self {
             Self::Real | Self::StandIn(_) | Self::Overwritten(_) => observation.link.as_ref(),
-            Self::Unexamined | Self::None | Self::Ended => None,
+            Self::Unexamined | Self::None | Self::PinnedThrough | Self::Ended => None,
         }
     }
 
@@ -99,6 +107,7 @@ impl Link {
         match self {
             Self::Unexamined => "unexamined",
             Self::None => "none",
+            Self::PinnedThrough => "pinned through",
             Self::Real => "real",
             Self::StandIn(_) => "stood in for",
             Self::Overwritten(_) => "overwritten by NetworkManager",
@@ -133,11 +142,11 @@ pub fn unread_target(link: &ObservedLink) -> Option<Finding> {
 pub fn left_alone(settings: &Settings, target: &Path) -> Finding {
     let path = settings.resolv_conf.display();
     let target = excerpt(target.as_os_str().as_encoded_bytes());
-    let evidence = format!("{path} is a link to {target}, and we never write through a link");
+    let evidence = format!("{path} is a link to {target}, which is no file that we may write");
     let cure = match settings.mode {
-        Mode::Repair => "set `mode = \"auto\"`, or point `resolv_conf` at the target",
+        Mode::Repair => "set `mode = \"auto\"`, or link to a file that only root can change",
         _ => {
-            "let the daemon replace it with a regular file while it runs, or point `resolv_conf` at the target"
+            "let the daemon replace it with a regular file while it runs, or link to a file that only root can change"
         }
     };
     Finding::new(Code::LinkLeftAlone, evidence, cure)

@@ -31,6 +31,7 @@ pub mod role;
 mod sim;
 pub mod source;
 pub mod store;
+mod target;
 pub mod throttle;
 pub mod timing;
 mod traffic;
@@ -43,7 +44,7 @@ use std::{rc::Rc, time::Instant};
 pub use cause::{Cause, Causes};
 pub use observation::{
     AtPath, Content, DropIn, LinkEnd, Nanoseconds, NmFiles, Observation, ObservedLink, RegularFile,
-    ResolvedFiles, Stamp, Surroundings,
+    ResolvedFiles, Stamp, Surroundings, Target,
 };
 pub use protocol::{
     Action, DropInChange, Ending, Event, Force, Goal, Input, NewFile, Outcome, Replacement,
@@ -71,6 +72,7 @@ use self::{
     resolved::Resolved,
     role::Assessment,
     store::{Saved, Store},
+    target::PinnedTarget,
     traffic::Traffic,
     upstreams::Forwarders,
     write::PendingWrite,
@@ -108,6 +110,7 @@ pub struct Machine {
     late: Late,
     link: Link,
     saved_link: SavedLink,
+    pinned_target: PinnedTarget,
     texts: Texts,
     address: Address,
 
@@ -151,6 +154,7 @@ impl Machine {
             late: Late::with(rescued),
             link: Link::Unexamined,
             saved_link: SavedLink::InOrder,
+            pinned_target: PinnedTarget::new(saved.pinned_target),
             texts: Texts::new(saved.sources, saved.last_seen),
             address: Address::unchosen(saved.node_address),
             nm,
@@ -204,6 +208,12 @@ impl Machine {
             // After these, the observation is out of date.
             Input::LinkSaved(outcome) => {
                 self.saved_link.saved(now, outcome);
+                look_again(Cause::OwnWrite)
+            }
+            Input::FormerTargetUnpinned(outcome) => {
+                self.pinned_target.unpinned(now, outcome);
+                // That file may be a stand-in's source now, and our own write to it is no news.
+                self.texts.sources.forget_versions();
                 look_again(Cause::OwnWrite)
             }
             Input::DropInChanged(outcome) => {
@@ -271,6 +281,9 @@ impl Machine {
         if self.goal == Goal::Keep || (self.goal == Goal::Release && self.file.is_at_rest()) {
             deadlines.push(self.claim.deadline());
         }
+        if self.goal == Goal::Keep && self.has_settled() {
+            deadlines.push(self.pinned_target.deadline());
+        }
         if self.goal == Goal::Keep {
             deadlines.extend([
                 self.address.deadline(),
@@ -292,6 +305,11 @@ impl Machine {
     /// In a pause, even reading the other side's events could cost too much.
     pub fn wants_events_of_the_file(&self) -> bool {
         self.traffic.pause().is_none()
+    }
+
+    /// Returns true if the path holds what we want, so that what we saw there can be relied on.
+    fn has_settled(&self) -> bool {
+        matches!(self.file, File::Settled | File::LeftAlone(_))
     }
 
     fn rules(&self) -> Rules {

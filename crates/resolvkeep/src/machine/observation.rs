@@ -18,6 +18,8 @@ pub struct Observation {
     pub causes: Causes,
     /// An error if what is at the path is nothing that we may replace.
     pub file: Result<AtPath, Finding>,
+    /// Set if the path is a link that stays. `file` is then this target, and `link` is `None`.
+    pub target: Option<Target>,
     /// The link that the file is, or may stand in for: by its mark, or else by `saved_link`.
     pub link: Option<ObservedLink>,
     /// The target of the copy of the link that we keep beside the file.
@@ -81,12 +83,25 @@ pub struct Identity {
     born_at: Option<Nanoseconds>,
 }
 
+/// A link's target that only root controls, and that we pin as if it were the file.
+#[derive(Clone, Debug)]
+pub struct Target {
+    /// With no link in it.
+    pub path: PathBuf,
+    /// The link's ctime. Its target's text has been the file's since then at most.
+    pub linked_at: Nanoseconds,
+    /// It is one of the files that NetworkManager keeps in `/run`.
+    pub is_networkmanagers: bool,
+}
+
 #[derive(Clone, Debug)]
 pub struct ObservedLink {
     pub target: PathBuf,
     pub end: LinkEnd,
     /// It leads to one of systemd-resolved's files, and resolved is enabled.
     pub is_resolveds: bool,
+    /// If the link were at the path, we would pin its target. So it needs no stand-in.
+    pub has_pinnable_target: bool,
 }
 
 #[derive(Clone, Debug)]

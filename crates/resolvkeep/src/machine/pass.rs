@@ -3,7 +3,7 @@
 //! A pass ends early at any action that changes what we observed. The next pass takes it from there,
 //! since each part acts on its state alone.
 
-use std::{rc::Rc, time::Instant};
+use std::{path::Path, rc::Rc, time::Instant};
 
 use resolvkeep_core::{
     finding::Finding,
@@ -137,9 +137,13 @@ impl Machine {
         if let Some(action) = self.save_link(now, observation) {
             return vec![action];
         }
+        if let Some(action) = self.leave_former_target(now, observation) {
+            return vec![action];
+        }
         // A NetworkManager that hangs writes the file once it wakes.
         let nm_hangs = matches!(self.nm.presence(), Presence::Unresponsive { .. });
-        if !self.claim.is_ours() && self.file.is_at_rest() && !nm_hangs {
+        let is_withdrawn = self.claim.is_ours() && !self.claim.keeps_nm_off();
+        if self.has_settled() && !is_withdrawn && !nm_hangs {
             self.texts.carry = None;
         }
         self.steer_claim(now, observation);
@@ -177,6 +181,17 @@ impl Machine {
         actions
     }
 
+    pub(super) fn leave_former_target(
+        &mut self,
+        now: Instant,
+        observation: &Observation,
+    ) -> Option<Action> {
+        if !self.has_settled() || observation.file.is_err() {
+            return None;
+        }
+        self.pinned_target.follow(now, observation)
+    }
+
     /// Keeps the copy of the link for just as long as a stand-in needs it.
     pub(super) fn save_link(&mut self, now: Instant, observation: &Observation) -> Option<Action> {
         if observation.file.is_err() || matches!(self.goal, Goal::Apply | Goal::Disown { .. }) {
@@ -186,6 +201,9 @@ impl Machine {
         let is_to_be_replaced = self.goal == Goal::Keep && self.link_policy() != LinkPolicy::Leave;
         let wanted = match self.link {
             Link::Real if !is_to_be_replaced && self.saved_link.lingers(now) => return None,
+            Link::PinnedThrough if self.goal == Goal::Keep && self.saved_link.lingers(now) => {
+                return None;
+            }
             Link::Real if !is_to_be_replaced => None,
             link => link.current(observation).map(|link| link.target.as_path()),
         };
@@ -283,6 +301,7 @@ impl Machine {
             last_seen: self.texts.hold.last_seen.clone(),
             upstreams: Rc::clone(self.forwarders.published()),
             claim,
+            pinned_target: self.pinned_target.path().map(Path::to_owned),
             node_address: self.address.current.pin(),
         }
     }
@@ -303,6 +322,7 @@ impl Machine {
             self.traffic.warning(path),
             self.late.warning(path),
             self.saved_link.warning(),
+            self.pinned_target.warning(),
             self.link.current(observation).and_then(link::unread_target),
             self.claim.warning(),
             self.nm.warning(),

@@ -48,6 +48,7 @@ pub enum Input {
     Replaced(Result<Replacement, Finding>),
     RetiredRead(Vec<RetiredFile>),
     LinkSaved(Result<(), Finding>),
+    FormerTargetUnpinned(Result<(), Finding>),
     DropInChanged(Result<(), String>),
     NmSentSighup(Sighup),
     ResolvedDropInChanged(Result<(), String>),
@@ -76,6 +77,8 @@ pub enum Action {
     ReadRetired(Vec<RetiredId>),
     /// Keep a copy of the link beside the file. `None` removes it.
     SaveLink(Option<PathBuf>),
+    /// Take our lines out of a file that the link no longer leads to.
+    UnpinFormerTarget(PathBuf),
     ChangeDropIn(DropInChange),
     SendNmSighup,
     ChangeResolvedDropIn(ResolvedChange),
@@ -192,6 +195,14 @@ pub enum Ending {
     EndedClaim,
 }
 
+impl Goal {
+    /// NetworkManager rewrites its runtime files whatever it is told, so a pin there would go missing
+    /// each time. A link to one gets a stand-in, and only a release hands the stand-in's text on.
+    pub fn may_write_networkmanagers_files(self) -> bool {
+        self == Self::Release
+    }
+}
+
 impl Force {
     pub fn yields_to_open_writers(self) -> bool {
         matches!(self, Self::None | Self::NoneAndLookFirst)
@@ -206,6 +217,7 @@ impl Action {
             Self::Replace { .. }
                 | Self::ReadRetired(_)
                 | Self::SaveLink(_)
+                | Self::UnpinFormerTarget(_)
                 | Self::ChangeDropIn(_)
                 | Self::SendNmSighup
                 | Self::ChangeResolvedDropIn(_)

@@ -161,6 +161,7 @@ pub fn facts(settings: &Settings, observation: &Observation, known: Knowledge) -
             && is_sure
             && known.link.is_some()
             && observation.file.is_ok(),
+        target_is_beyond_a_claim: is_beyond_a_claim(observation, nms_own_way(files, known)),
         rc_manager,
         nm_has_upstream: nms_servers.any(|server| !server.is_one_of(&pins)),
         opted_out: files.config.opt_out().is_some(),
@@ -168,6 +169,12 @@ pub fn facts(settings: &Settings, observation: &Observation, known: Knowledge) -
         claim_was_refused: known.claim_was_refused,
         claim_would_lose,
     }
+}
+
+/// A claim keeps NetworkManager only off a target that it reaches through the link.
+pub fn is_beyond_a_claim(observation: &Observation, nms_way: Option<RcManager>) -> bool {
+    let target = observation.target.as_ref();
+    target.is_some_and(|target| target.is_networkmanagers || nms_way != Some(RcManager::File))
 }
 
 /// How NetworkManager would write the file if we were not here.
@@ -197,6 +204,9 @@ fn last_way(known: Knowledge) -> Option<RcManager> {
 }
 
 fn is_nobodys_text(observation: &Observation, known: Knowledge) -> bool {
+    if observation.target.is_some() {
+        return false;
+    }
     if Origin::read(observation.bytes()).following {
         return true;
     }

@@ -85,6 +85,8 @@ pub enum Latest {
 /// The texts that could be the latest.
 pub struct Candidates<'a> {
     pub file: &'a AtPath,
+    /// Set if `file` is a link's target.
+    pub linked_at: Option<Nanoseconds>,
     /// The file holds nothing that its writer would have left there without us.
     pub file_is_void: bool,
     /// Someone replaced the whole text, so the file's time is that of their write.
@@ -107,7 +109,11 @@ impl Sources {
         let mut linked_at = Nanoseconds::MIN;
         match candidates.file {
             AtPath::Regular(file) if candidates.file_is_anothers && !candidates.file_is_void => {
-                writes.push((file.content.changed_at, Latest::File));
+                let changed_at = candidates
+                    .linked_at
+                    .unwrap_or(Nanoseconds::MIN)
+                    .max(file.content.changed_at);
+                writes.push((changed_at, Latest::File));
             }
             AtPath::Symlink { changed_at, .. } => linked_at = *changed_at,
             _ => {}
@@ -148,6 +154,7 @@ mod tests {
     /// The file is one that we wrote, so its own time plays no part.
     fn beside_our_file(nm: Option<&Content>) -> Candidates<'_> {
         Candidates {
+            linked_at: None,
             file: &AtPath::Missing,
             file_is_void: false,
             file_is_anothers: false,

@@ -1,6 +1,6 @@
 //! Keeping the state directory whole, also when someone removes it.
 
-use std::{net::IpAddr, rc::Rc, time::Instant};
+use std::{net::IpAddr, path::PathBuf, rc::Rc, time::Instant};
 
 use resolvkeep_core::{
     finding::Finding, forwarding::Upstreams, role::RcManager, status::Snapshot, text::Memory,
@@ -23,6 +23,8 @@ pub struct Saved {
     /// A second sign of our claim, for when someone removes the drop-in while we are down.
     /// It says how NetworkManager wrote the file until then.
     pub claim: Option<RcManager>,
+    /// The link's target that has our lines.
+    pub pinned_target: Option<PathBuf>,
     /// The last address that was pinned for "node-ip".
     pub node_address: Option<IpAddr>,
 }

@@ -9,7 +9,8 @@ use resolvkeep_core::{
 };
 
 use super::{
-    Action, Cause, Event, Force, Goal, Machine, NewFile, Observation, Outcome, Pass, Replacement,
+    Action, Cause, Event, Force, Goal, LinkEnd, Machine, NewFile, Observation, Outcome, Pass,
+    Replacement,
     compose::Composed,
     file::{Attempt, File},
     link::{self, Link},
@@ -72,7 +73,7 @@ impl Machine {
         if is_awaiting_text {
             return Wanted::AsItIs(self.file.clone());
         }
-        match self.wanted_of_link(observation) {
+        match self.wanted_of_link(now, observation) {
             Some(wanted) => wanted,
             None => Wanted::Composed(Box::new(self.compose(now, observation))),
         }
@@ -81,15 +82,23 @@ impl Machine {
     fn is_text_unfinished(&self, observation: &Observation) -> bool {
         let nm_writes =
             self.nm.rc_manager().is_some_and(RcManager::writes) || self.link.is_overwritten();
+        // An editor that saves the target moves it away first.
+        let has_lost_its_target = self.link == Link::Real
+            && self.pinned_target.path().is_some()
+            && observation
+                .link
+                .as_ref()
+                .is_some_and(|link| matches!(link.end, LinkEnd::Missing));
         observation.file.is_ok()
-            && !observation.is_symlink()
+            && (!observation.is_symlink() || has_lost_its_target)
             && self.texts.last_settled != Some(observation.stamp())
             && text::may_be_unfinished(observation.bytes(), nm_writes)
     }
 
     /// `None` if the path is to hold a pinned text.
-    fn wanted_of_link(&self, observation: &Observation) -> Option<Wanted> {
-        let target = &self.link.current(observation)?.target;
+    fn wanted_of_link(&mut self, now: Instant, observation: &Observation) -> Option<Wanted> {
+        let link = self.link.current(observation)?;
+        let target = &link.target;
         match (self.link, self.link_policy()) {
             (Link::Real, LinkPolicy::Leave) if self.role() == Role::Resolved => {
                 Some(Wanted::AsItIs(File::LeftAlone(None)))
@@ -98,10 +107,17 @@ impl Machine {
                 link::left_alone(&self.settings, target),
             )))),
             (Link::Real, LinkPolicy::Wait) => Some(Wanted::AsItIs(File::AwaitingNm)),
-            (_, LinkPolicy::Leave) => Some(Wanted::Symlink(target.clone())),
+            (_, LinkPolicy::Leave) if self.would_nm_spoil_the_target(observation) => None,
+            (_, LinkPolicy::Leave) if !link.has_pinnable_target => {
+                Some(Wanted::Symlink(target.clone()))
+            }
             // Whose text counts depends on how NetworkManager would have treated the link.
             (Link::Overwritten(_), _) if self.nm.awaits_fresh_answer() => {
                 Some(Wanted::AsItIs(File::AwaitingNm))
+            }
+            _ if link.has_pinnable_target => {
+                self.carry_to_the_target(now, observation);
+                Some(Wanted::Symlink(target.clone()))
             }
             _ => None,
         }
@@ -204,7 +220,7 @@ impl Machine {
         let mut actions = vec![Action::Observe(Cause::OwnWrite)];
         actions.extend(self.note_write(&observation, &wanted, &new));
         self.traffic.wrote(now, stamp);
-        self.link = Link::after_our_write(&new, stamp);
+        self.link = self.link.after_our_write(&new, stamp);
         if self.link == Link::Real && self.goal == Goal::Keep {
             self.saved_link.link_is_back(now);
         }
@@ -281,7 +297,7 @@ impl Machine {
                 File::Settled
             }
         };
-        if !matches!(self.file, File::Settled | File::LeftAlone(_)) {
+        if !self.has_settled() {
             return Vec::new();
         }
         self.report.forget_causes();

@@ -97,7 +97,8 @@ impl Survey<'_> {
     }
 
     fn file_findings(&self) -> Vec<Finding> {
-        let path = &self.settings.resolv_conf;
+        let target = self.handles.target();
+        let path = target.unwrap_or(&self.settings.resolv_conf);
         let Some(file) = self.handles.file() else {
             return vec![self.why_there_is_no_file()];
         };
@@ -107,7 +108,7 @@ impl Survey<'_> {
         if !self.lookups().forwarders().is_empty() {
             findings.retain(|finding| finding.code != Code::NoUpstream);
         }
-        let is_system_file = self.settings.is_system_file() && !is_symlink;
+        let is_system_file = self.settings.is_system_file() && !is_symlink && target.is_none();
         let wanted = writer::wanted_access(&file.access, is_system_file);
         findings.extend(checkup::of_access(&file.access, &wanted));
         if file.is_immutable() {

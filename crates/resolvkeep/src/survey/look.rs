@@ -28,7 +28,8 @@ use crate::{
         writer::{Writer, unusable},
     },
     machine::{
-        AtPath, Cause, Causes, LinkEnd, Observation, ObservedLink, RegularFile, Surroundings,
+        AtPath, Cause, Causes, Goal, LinkEnd, Observation, ObservedLink, RegularFile, Surroundings,
+        Target,
     },
 };
 
@@ -37,6 +38,8 @@ pub struct Handles {
     /// An error if what is at the path is nothing that we may replace.
     pub found: Result<Found, Finding>,
     pub link: Option<Link>,
+    /// If `found` is a link's target: each further link on the way there, and last its own path.
+    way_to_target: Vec<PathBuf>,
 }
 
 pub fn surroundings(settings: &Settings, nm_build: &NmBuild, reader: &mut Reader) -> Surroundings {
@@ -53,12 +56,14 @@ pub fn surroundings(settings: &Settings, nm_build: &NmBuild, reader: &mut Reader
 /// The fields that only a daemon can know are left as for a host in good order.
 pub fn look(
     settings: &Settings,
+    goal: Goal,
     mut surroundings: Arc<Surroundings>,
     writer: &mut Writer,
     state: Option<&State>,
     target_reader: &mut Reader,
 ) -> (Observation, Handles) {
     let path = &settings.resolv_conf;
+    writer.aim_at(None);
     let saved_link = writer.saved_link();
     let mut found = writer.find().map_err(|error| cannot_use(path, &error));
     let link = found.as_ref().ok().and_then(|found| {
@@ -79,7 +84,7 @@ pub fn look(
     {
         found = Err(cannot_use(path, error));
     }
-    let observed_link = link.as_ref().map(|link| {
+    let mut observed_link = link.as_ref().map(|link| {
         let observed = observed_link(link, &surroundings, target_reader);
         let failed_reads = target_reader.finish_look();
         // Otherwise the file or the link has its own finding, which says the same.
@@ -90,13 +95,31 @@ pub fn look(
         }
         observed
     });
+    let mut handles = Handles {
+        found,
+        link,
+        way_to_target: Vec::new(),
+    };
+    let mut target = None;
+    if let Some(observed) = observed_link.as_mut().filter(|link| !link.is_resolveds) {
+        match handles.has_pinnable_target(settings, goal, writer, state) {
+            Ok(is_pinnable) => observed.has_pinnable_target = is_pinnable,
+            Err(error) => handles.found = Err(read_failed(path, &error)),
+        }
+        if observed.has_pinnable_target {
+            target = handles.go_to_the_target();
+        }
+    }
+    writer.aim_at(handles.target());
     let observation = Observation {
         causes: Causes::default(),
-        file: found
+        file: handles
+            .found
             .as_ref()
             .map(|found| at_path(found, writer))
             .map_err(Finding::clone),
-        link: observed_link,
+        link: observed_link.filter(|_| target.is_none()),
+        target,
         saved_link,
         surroundings,
         own_addresses: Arc::default(),
@@ -105,7 +128,7 @@ pub fn look(
         is_watching: true,
         shortcomings: Vec::new(),
     };
-    (observation, Handles { found, link })
+    (observation, handles)
 }
 
 fn cannot_use(path: &Path, error: &io::Error) -> Finding {
@@ -179,6 +202,7 @@ fn observed_link(link: &Link, surroundings: &Surroundings, reader: &mut Reader) 
         target: link.target.clone(),
         end,
         is_resolveds,
+        has_pinnable_target: false,
     }
 }
 
@@ -188,6 +212,62 @@ pub fn shown(path: &Path) -> String {
 }
 
 impl Handles {
+    fn has_pinnable_target(
+        &self,
+        settings: &Settings,
+        goal: Goal,
+        writer: &Writer,
+        state: Option<&State>,
+    ) -> io::Result<bool> {
+        let Some((link, end)) = self
+            .link
+            .as_ref()
+            .and_then(|link| Some((link, link.steps.last()?)))
+        else {
+            return Ok(false);
+        };
+        // We would undo our own edit of such a file at once, and for ever.
+        let is_our_output = state.is_some_and(|state| end.parent() == Some(&state.directory));
+        let is_out_of_bounds =
+            nm::files::is_runtime_file(end) && !goal.may_write_networkmanagers_files();
+        if is_our_output || is_out_of_bounds {
+            return Ok(false);
+        }
+        match self.found {
+            Ok(Found::Link { .. }) => link.has_writable_target(&settings.resolv_conf),
+            _ => link.has_writable_target(&writer.saved_link_path()),
+        }
+    }
+
+    /// Makes a real link's target the file that we keep. A stand-in stays as it is.
+    fn go_to_the_target(&mut self) -> Option<Target> {
+        let Ok(Found::Link { metadata, .. }) = &self.found else {
+            return None;
+        };
+        let linked_at = file::changed_at(metadata);
+        let Link {
+            end: End::File(file),
+            steps,
+            ..
+        } = self.link.take()?
+        else {
+            return None;
+        };
+        self.found = Ok(Found::Regular(*file));
+        self.way_to_target = steps;
+        let path = self.target()?;
+        Some(Target {
+            path: path.to_owned(),
+            linked_at,
+            is_networkmanagers: nm::files::is_runtime_file(path),
+        })
+    }
+
+    /// Where `found` lies, if that is a link's target.
+    pub fn target(&self) -> Option<&Path> {
+        self.way_to_target.last().map(PathBuf::as_path)
+    }
+
     /// The file that a resolver would open.
     pub fn file(&self) -> Option<&Regular> {
         match self.found.as_ref().ok()? {
@@ -204,17 +284,25 @@ impl Handles {
 
     /// What to watch, to learn of any change to the text that a resolver would read.
     pub fn interests(&self, path: &Path) -> Vec<Interest> {
+        let kept = self.target().unwrap_or(path);
         let is_mount_point =
-            matches!(&self.found, Ok(Found::Regular(file)) if file.is_mount_point(path));
+            matches!(&self.found, Ok(Found::Regular(file)) if file.is_mount_point(kept));
         let own = if is_mount_point {
-            Interest::inside(path, Cause::File)
+            Interest::inside(kept, Cause::File)
         } else {
-            Interest::at(path, Cause::File)
+            Interest::at(kept, Cause::File)
         };
+        let mut interests = vec![own];
+        if let Some((_, further_links)) = self.way_to_target.split_last() {
+            interests.push(Interest::at(path, Cause::File));
+            interests.extend(
+                further_links
+                    .iter()
+                    .map(|link| Interest::at(link, Cause::File)),
+            );
+        }
         let steps = self.link.iter().flat_map(|link| &link.steps);
-        [own]
-            .into_iter()
-            .chain(steps.map(|step| Interest::at(step, Cause::LinkTarget)))
-            .collect()
+        interests.extend(steps.map(|step| Interest::at(step, Cause::LinkTarget)));
+        interests
     }
 }

@@ -31,7 +31,7 @@ use crate::{
         watcher::Interest,
         writer::Writer,
     },
-    machine::{Observation, ObservedLink, address::NodeAddress, link, upstreams::Lookups},
+    machine::{Goal, Observation, ObservedLink, address::NodeAddress, link, upstreams::Lookups},
 };
 
 pub struct Survey<'a> {
@@ -68,6 +68,7 @@ impl<'a> Survey<'a> {
         let surroundings = Arc::new(surroundings(settings, nm_build, &mut Reader::default()));
         let (observation, handles) = look(
             settings,
+            Goal::Keep,
             surroundings,
             &mut Writer::new(settings),
             sources.state(settings).as_ref(),

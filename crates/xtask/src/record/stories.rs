@@ -53,7 +53,7 @@ fn held(_: &mut Host) -> &'static str {
 
 /// The target needs percent-encoding, and someone has added a server to the stand-in.
 fn link(_: &mut Host) -> &'static str {
-    file::put("/run/vpn 100%/nameserver.conf", "nameserver 192.0.2.21\n");
+    file::put_as_a_users("/run/vpn 100%/nameserver.conf", "nameserver 192.0.2.21\n");
     sh("ln -s '../run/vpn 100%/nameserver.conf' /etc/resolv.conf");
     let daemon = Daemon::start();
     file::becomes(&[PIN, "192.0.2.21"]);
@@ -127,7 +127,7 @@ fn withdrawn(host: &mut Host) -> &'static str {
 
 fn claimed_through_link(host: &mut Host) -> &'static str {
     host.default_rc_manager("file");
-    sh("touch /etc/target.conf; ln -s target.conf /etc/resolv.conf");
+    sh("touch /etc/target.conf; chown 65534 /etc/target.conf; ln -s target.conf /etc/resolv.conf");
     host.boot();
     Daemon::claiming().crash();
     host.default_rc_manager("symlink");

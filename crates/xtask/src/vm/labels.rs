@@ -55,6 +55,7 @@ pub fn check() -> anyhow::Result<()> {
     file::put(root.join("root/limited.sh"), limits::SCRIPT);
     sh("rm -f root/.autorelabel root/etc/resolv.conf
         ln -s mine.conf root/etc/resolv.conf
+        chown 65534 root/etc/mine.conf
         mount -t proc proc root/proc
         chroot root semodule -n -i /root/red-hat.cil
         chroot root setfiles -F -e /proc /etc/selinux/default/contexts/files/file_contexts /

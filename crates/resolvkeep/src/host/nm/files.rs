@@ -37,6 +37,10 @@ pub fn read(build: &NmBuild, reader: &mut Reader) -> NmFiles {
     }
 }
 
+pub fn is_runtime_file(path: &Path) -> bool {
+    [RUNTIME, NO_STUB].map(Path::new).contains(&path)
+}
+
 pub fn interests() -> impl Iterator<Item = Interest> {
     let files = [RUNTIME, NO_STUB, MAIN_FILE].map(|path| Interest::at(path, Cause::NetworkManager));
     let directories = [RUNTIME_DIRECTORY, ADMIN_DIRECTORY]

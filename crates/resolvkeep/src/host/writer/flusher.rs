@@ -1,6 +1,7 @@
 //! Making a write durable after it has taken effect, and keeping the old file until then.
 
 use std::{
+    collections::BTreeSet,
     io::{self, ErrorKind},
     path::{Path, PathBuf},
     sync::{Arc, Mutex, MutexGuard, PoisonError},
@@ -24,6 +25,8 @@ use crate::{
 const MOST_KEPT: usize = 16;
 
 pub struct Flusher {
+    /// The link's target, if that is what we write.
+    pub target: Option<PathBuf>,
     backlog: Arc<Mutex<Backlog>>,
     worker: Worker<()>,
     /// Freeing a file can wait for the disk too, and `worker` is stuck when there is a surplus.
@@ -34,6 +37,8 @@ pub struct Flusher {
 struct Backlog {
     /// The files displaced since the last flush began, oldest first.
     kept: Vec<PathBuf>,
+    /// The links' targets that were written since then.
+    targets: BTreeSet<PathBuf>,
     /// A flush has been asked for, and has yet to begin.
     is_due: bool,
     failure: Option<Failure>,
@@ -52,6 +57,7 @@ impl Flusher {
         let backlog = Arc::default();
         let shared = Arc::clone(&backlog);
         Self {
+            target: None,
             backlog,
             worker: Worker::new("flush", move |()| flush(&path, &shared)),
             remover: Worker::new("remove", |surplus: PathBuf| file::remove_or_warn(&surplus)),
@@ -66,6 +72,7 @@ impl Flusher {
     pub fn request(&mut self, displaced: impl IntoIterator<Item = PathBuf>) {
         let mut backlog = lock(&self.backlog);
         backlog.kept.extend(displaced);
+        backlog.targets.extend(self.target.clone());
         // The oldest is the one that the last flush has put on disk, and the newest have the latest texts.
         let excess = backlog.kept.len().saturating_sub(MOST_KEPT);
         let middle = backlog.kept.len().min(MOST_KEPT) / 2;
@@ -92,12 +99,17 @@ impl Flusher {
 }
 
 fn flush(path: &Path, backlog: &Mutex<Backlog>) {
-    let (mut superseded, last_failure) = {
+    let (mut superseded, targets, last_failure) = {
         let mut backlog = lock(backlog);
         backlog.is_due = false;
-        (std::mem::take(&mut backlog.kept), backlog.failure.clone())
+        (
+            std::mem::take(&mut backlog.kept),
+            std::mem::take(&mut backlog.targets),
+            backlog.failure.clone(),
+        )
     };
-    let failure = sync(path, last_failure).err();
+    let mut written = targets.iter().map(PathBuf::as_path).chain([path]);
+    let failure = written.find_map(|path| sync(path, last_failure.clone()).err());
     if failure.is_none() {
         for old in std::mem::take(&mut superseded) {
             match file::remove(&old) {

@@ -12,6 +12,7 @@ mod saved_link;
 mod shelter;
 mod staged;
 mod swap;
+mod target;
 
 use std::{
     io,
@@ -40,6 +41,9 @@ use super::{
 use crate::machine::{Force, NewFile, Outcome};
 
 pub struct Writer {
+    /// The setting `resolv_conf`, and whether that is the system's file.
+    named: (PathBuf, bool),
+    /// What we write: the file that is named, or the target of the link there.
     path: PathBuf,
     is_system_file: bool,
     lacks_exchange: bool,
@@ -52,6 +56,7 @@ pub struct Writer {
 impl Writer {
     pub fn new(settings: &Settings) -> Self {
         Self {
+            named: (settings.resolv_conf.clone(), settings.is_system_file()),
             path: settings.resolv_conf.clone(),
             is_system_file: settings.is_system_file(),
             lacks_exchange: false,
@@ -126,6 +131,9 @@ impl Writer {
             }
             (other, ..) => other,
         };
+        if let Ok((Outcome::Written(_), _)) = result {
+            self.give_a_stand_in_its_second_name(text);
+        }
         result.map_err(|error| explain(&self.path, &error))
     }
 

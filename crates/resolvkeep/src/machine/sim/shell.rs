@@ -125,10 +125,12 @@ impl Shell {
                 .cloned()
                 .map_or(LinkEnd::Missing, LinkEnd::Readable),
             is_resolveds: false,
+            has_pinnable_target: false,
         });
         Observation {
             causes: std::mem::take(&mut self.causes),
             file: Ok(file),
+            target: None,
             link,
             saved_link: host.saved_link.clone(),
             surroundings: Arc::new(self.surroundings(host)),
@@ -256,7 +258,10 @@ impl Shell {
             Action::Observe(cause) => self.wake(cause),
             Action::CloseRetired(id) => drop(self.retired.remove(&id)),
             Action::Exit(exit) => self.exit = Some(exit.map(drop)),
-            Action::ChooseAddress | Action::KeepAddress(_) | Action::RemoveLeftovers => {
+            Action::UnpinFormerTarget(_)
+            | Action::ChooseAddress
+            | Action::KeepAddress(_)
+            | Action::RemoveLeftovers => {
                 panic!("{action:?} is out of place")
             }
             Action::ShowStatus(_) | Action::ConfirmReload(_) | Action::Ready | Action::Log(_) => {}
