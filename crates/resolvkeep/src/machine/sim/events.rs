@@ -1,7 +1,7 @@
 //! What can happen to a host, and how often it is drawn.
 
 use fastrand::Rng;
-use resolvkeep_core::role::RcManager;
+use resolvkeep_core::{role::RcManager, settings::Mode};
 
 use super::host::{AdminConfig, Entry, Host, Target, server_line};
 use crate::machine::DropIn;
@@ -25,7 +25,7 @@ pub enum Event {
     Empty,
     Remove,
     Link(Target),
-    EditTarget(u8),
+    EditTarget(Target, u8),
     /// A writer renames a file in, and keeps it open.
     BeginSlowWrite(u8),
     FinishSlowWrite(u8),
@@ -45,7 +45,7 @@ pub enum Event {
 
     // The daemon.
     ReloadSettings {
-        repair_only: bool,
+        mode: Mode,
         hold_upstreams: bool,
     },
     Kill,
@@ -89,10 +89,12 @@ impl Event {
             (2, Self::SedInPlace(server)),
             (1, Self::Empty),
             (1, Self::Remove),
-            (4, Self::Link(Target::HandKept)),
+            (3, Self::Link(Target::HandKept)),
+            (2, Self::Link(Target::UsersFile)),
             (2, Self::Link(Target::NmRuntime)),
             (1, Self::Link(Target::Nowhere)),
-            (3, Self::EditTarget(server)),
+            (2, Self::EditTarget(Target::HandKept, server)),
+            (2, Self::EditTarget(Target::UsersFile, server)),
             (2, Self::BeginSlowWrite(server)),
             (2, Self::FinishSlowWrite(server)),
             (1, Self::RenameTwice(server)),
@@ -108,7 +110,7 @@ impl Event {
             (
                 2,
                 Self::ReloadSettings {
-                    repair_only: random.u8(..4) == 0,
+                    mode: [Mode::Auto, Mode::Auto, Mode::Follow, Mode::Repair][random.usize(..4)],
                     hold_upstreams: random.u8(..4) > 0,
                 },
             ),
@@ -143,6 +145,35 @@ impl Event {
         )
     }
 
+    /// Another program writes or removes the file, through its name.
+    pub fn is_foreign_write(self) -> bool {
+        self.is_edit()
+            || matches!(
+                self,
+                Self::Overwrite(_)
+                    | Self::Rename(_)
+                    | Self::RenameTwice(_)
+                    | Self::Empty
+                    | Self::Remove
+                    | Self::BeginSlowWrite(_)
+            )
+    }
+
+    /// The line that the event writes, through the file's name or a descriptor.
+    pub fn written_line(self) -> Option<String> {
+        match self {
+            Self::Overwrite(server) | Self::Append(server) | Self::FinishSlowWrite(server) => {
+                Some(server_line(server))
+            }
+            _ => None,
+        }
+    }
+
+    /// A write that builds on the text that was there.
+    pub fn is_edit(self) -> bool {
+        matches!(self, Self::Append(_) | Self::SedInPlace(_))
+    }
+
     /// Its part that is the same with and without the daemon.
     pub fn happen_to(self, host: &mut Host) {
         match self {
@@ -167,7 +198,7 @@ impl Event {
             Self::Empty => host.write_in_place(""),
             Self::Remove => host.resolv_conf = Entry::Missing,
             Self::Link(target) => host.link_to(target),
-            Self::EditTarget(server) => host.hand_kept = host.new_content(server_line(server)),
+            Self::EditTarget(target, server) => host.rename_onto(target, server_line(server)),
             Self::BeginSlowWrite(server) => {
                 host.rename_in(server_line(server));
                 host.open_inode = host.readable().map(|content| content.stamp.inode);

@@ -10,9 +10,11 @@ use resolvkeep_core::{
 
 use super::{
     events::Event,
-    host::{Host, server_line},
+    exceptions::Tally,
+    host::{AdminConfig, Host, server_line},
     laws::Record,
     shell::{Faults, Shell},
+    twin::SinceComparison,
 };
 use crate::machine::{Action, Cause, Event as Logged, Goal, Input};
 
@@ -21,22 +23,6 @@ const EVENTS: usize = 16;
 const SETTLING_TIME: Duration = Duration::from_secs(5);
 /// Far more than any one moment needs. More means that the machine spins.
 const MOST_STEPS_AT_ONCE: u32 = 200;
-
-/// How often the second law was checked in full, and how often an exception applied.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Tally {
-    pub compared: u64,
-    pub excused: u64,
-    pub crashes: u64,
-}
-
-impl Tally {
-    pub fn add(&mut self, other: Self) {
-        self.compared += other.compared;
-        self.excused += other.excused;
-        self.crashes += other.crashes;
-    }
-}
 
 pub struct History {
     random: Rng,
@@ -51,6 +37,7 @@ pub struct History {
     /// The daemon dies after this many more actions.
     crash_in: Option<u32>,
     pub record: Record,
+    pub since_comparison: SinceComparison,
     pub tally: Tally,
     story: Option<String>,
 }
@@ -63,7 +50,13 @@ impl History {
         } else {
             RcManager::Symlink
         };
-        let host = Host::new(way, random.bool());
+        let mut host = Host::new(way, random.bool());
+        let mut settings = Settings::default();
+        let is_bootstrap_node = random.u8(..5) == 0;
+        if is_bootstrap_node {
+            host.admin_config = AdminConfig::OptOut;
+            settings.mode = Mode::Follow;
+        }
         #[expect(clippy::disallowed_methods, reason = "an Instant has no other source")]
         let now = Instant::now();
         Self {
@@ -73,10 +66,11 @@ impl History {
             twin: host.clone(),
             ours: host,
             faults: Faults::default(),
-            settings: Settings::default(),
+            settings,
             daemon: None,
             crash_in: None,
             record: Record::default(),
+            since_comparison: SinceComparison::default(),
             tally: Tally::default(),
             story: None,
         }
@@ -86,10 +80,11 @@ impl History {
         let Host {
             default_way,
             default_is_configured,
+            admin_config,
             ..
         } = self.ours;
         self.story = Some(format!(
-            "default: {default_way:?}, configured: {default_is_configured}\n"
+            "default: {default_way:?}, configured: {default_is_configured}, admin: {admin_config:?}\n"
         ));
         self
     }
@@ -171,6 +166,7 @@ impl History {
         self.note(event);
         event.happen_to(&mut self.ours);
         event.happen_to(&mut self.twin);
+        self.note_texts();
         match event {
             Event::RenameTwice(server) => self.faults.ambush = Some(server_line(server + 1)),
             Event::Stall(is_stalled) => self.faults.nm_is_stalled = is_stalled,
@@ -178,14 +174,10 @@ impl History {
             Event::EtcFull(is_full) => self.faults.etc_is_full = is_full,
             Event::SilentPin(is_silent) => self.faults.pin_is_silent = is_silent,
             Event::ReloadSettings {
-                repair_only,
+                mode,
                 hold_upstreams,
             } => {
-                self.settings.mode = if repair_only {
-                    Mode::Repair
-                } else {
-                    Mode::Auto
-                };
+                self.settings.mode = mode;
                 self.settings.hold_upstreams = hold_upstreams;
             }
             Event::Kill => self.daemon = None,
@@ -230,7 +222,7 @@ impl History {
             | Event::Link(_)
             | Event::BeginSlowWrite(_)
             | Event::FinishSlowWrite(_) => daemon.wake(Cause::File),
-            Event::EditTarget(_) => daemon.wake(Cause::LinkTarget),
+            Event::EditTarget(..) => daemon.wake(Cause::LinkTarget),
             Event::RemoveDropIn | Event::RemoveNmRuntime => daemon.wake(Cause::NetworkManager),
             Event::RemoveState => daemon.wake(Cause::State),
             Event::RemoveResolvedDropIn => daemon.wake(Cause::Resolved),
@@ -279,7 +271,6 @@ impl History {
         self.faults = Faults::default();
         self.ours.power_off();
         self.twin.power_off();
-        self.note_power_off();
         if daemon_first {
             self.start(Goal::Keep);
             self.work_for(Duration::from_secs(1))?;
@@ -294,6 +285,7 @@ impl History {
         self.note(Event::Rename(0));
         self.ours.rename_in(text.clone());
         self.twin.rename_in(text);
+        self.note_texts();
         if let Some(daemon) = &mut self.daemon {
             daemon.wake(Cause::File);
         }
@@ -366,7 +358,6 @@ impl History {
             return false;
         }
         self.tell(|_| "CRASH, and a restart".into());
-        self.tally.crashes += 1;
         self.crash_in = None;
         self.note_crash();
         self.daemon = None;

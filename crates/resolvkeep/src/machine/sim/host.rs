@@ -16,17 +16,26 @@ const OPT_OUT_FOR_OLD_VERSIONS: &str = "[.config]\nenable=nm-version-max:1.20\n[
 /// Where a link can point.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Target {
+    /// Only root can change it.
     HandKept,
+    /// A user's, so that we may not write it.
+    UsersFile,
     NmRuntime,
     Nowhere,
 }
 
 impl Target {
-    pub const ALL: [Self; 3] = [Self::HandKept, Self::NmRuntime, Self::Nowhere];
+    pub const ALL: [Self; 4] = [
+        Self::HandKept,
+        Self::UsersFile,
+        Self::NmRuntime,
+        Self::Nowhere,
+    ];
 
     pub fn path(self) -> PathBuf {
         match self {
-            Self::HandKept => "mine.conf".into(),
+            Self::HandKept => "/etc/mine.conf".into(),
+            Self::UsersFile => "/run/vpn/resolv.conf".into(),
             Self::NmRuntime => "/run/NetworkManager/resolv.conf".into(),
             Self::Nowhere => "/nowhere/resolv.conf".into(),
         }
@@ -78,6 +87,7 @@ pub struct Host {
     clock: i64,
     pub resolv_conf: Entry,
     pub hand_kept: Content,
+    pub users_file: Content,
     /// The inode that a slow writer holds open.
     pub open_inode: Option<u64>,
     /// Files that have left the path, and that the daemon holds open.
@@ -116,14 +126,19 @@ impl Host {
             last_text: String::new(),
             has_signalled: false,
         };
+        let old_file = |server| Content {
+            bytes: server_line(server).into(),
+            stamp: Stamp {
+                inode: u64::MAX - u64::from(server),
+                ..Stamp::default()
+            },
+            changed_at: 0,
+        };
         Self {
             clock: 1,
             resolv_conf: Entry::Missing,
-            hand_kept: Content {
-                bytes: server_line(77).into(),
-                stamp: Stamp::default(),
-                changed_at: 0,
-            },
+            hand_kept: old_file(77),
+            users_file: old_file(78),
             open_inode: None,
             unlinked: BTreeMap::new(),
             nm,
@@ -160,8 +175,27 @@ impl Host {
     pub fn target(&self, target: Target) -> Option<&Content> {
         match target {
             Target::HandKept => Some(&self.hand_kept),
+            Target::UsersFile => Some(&self.users_file),
             Target::NmRuntime => self.nm.runtime.as_ref(),
             Target::Nowhere => None,
+        }
+    }
+
+    pub fn rename_onto(&mut self, target: Target, bytes: impl Into<Vec<u8>>) {
+        let content = self.new_content(bytes);
+        match target {
+            Target::HandKept => self.hand_kept = content,
+            Target::UsersFile => self.users_file = content,
+            Target::NmRuntime => self.nm.runtime = Some(content),
+            Target::Nowhere => {}
+        }
+    }
+
+    /// Where the path links to, if it is a real link.
+    pub fn link(&self) -> Option<Target> {
+        match self.resolv_conf {
+            Entry::Link(target, _) => Some(target),
+            Entry::Missing | Entry::File(_) => None,
         }
     }
 
@@ -192,6 +226,7 @@ impl Host {
         let old = match &mut self.resolv_conf {
             Entry::File(content) => content,
             Entry::Link(Target::HandKept, _) => &mut self.hand_kept,
+            Entry::Link(Target::UsersFile, _) => &mut self.users_file,
             Entry::Link(Target::NmRuntime, _) if self.nm.runtime.is_some() => {
                 self.nm.runtime.as_mut().unwrap()
             }
@@ -224,9 +259,14 @@ impl Host {
     }
 
     /// Empty while there is no such file.
-    pub fn nms_runtime_text(&self) -> String {
-        let bytes = self.nm.runtime.as_ref().map_or(&[][..], |file| &file.bytes);
+    pub fn text_of(&self, target: Target) -> String {
+        let bytes = self.target(target).map_or(&[][..], |file| &file.bytes);
         String::from_utf8_lossy(bytes).into_owned()
+    }
+
+    /// `/run` was full when NetworkManager last wrote.
+    pub fn has_stale_runtime_file(&self) -> bool {
+        self.nm.owner.is_some() && self.nm.last_text != self.nm_text()
     }
 
     pub fn nm_writes_dns(&mut self) {
@@ -235,8 +275,8 @@ impl Host {
         }
         let text = self.nm_text();
         match (self.nm.rc_manager, &self.resolv_conf) {
-            (RcManager::File, Entry::Link(Target::HandKept, _)) => {
-                self.hand_kept = self.new_content(text.clone())
+            (RcManager::File, &Entry::Link(target @ (Target::HandKept | Target::UsersFile), _)) => {
+                self.rename_onto(target, text.clone())
             }
             (RcManager::File | RcManager::Symlink, Entry::Missing | Entry::File(_)) => {
                 self.rename_in(text.clone())

@@ -1,4 +1,4 @@
-//! What must hold of a history, and the exceptions that `docs/how-it-works.md` lists.
+//! What must hold of a history. The second law has `twin` to itself.
 
 use std::time::{Duration, Instant};
 
@@ -11,7 +11,8 @@ use resolvkeep_core::{
 use super::{
     events::Event,
     history::History,
-    host::{AdminConfig, Entry, Host, Target},
+    host::{AdminConfig, Host, Target},
+    marks::{without_our_lines, without_us},
 };
 use crate::machine::{Action, Cause, DropIn, Event as Logged, Force, Input, ResolvedChange};
 
@@ -20,27 +21,17 @@ const PIN_LINE: &str = "nameserver 127.0.0.1";
 /// What the checks need to know of the past.
 #[derive(Debug, Default)]
 pub struct Record {
-    /// Since the two hosts were last compared.
-    events: Vec<Event>,
-    has_crashed: bool,
-    has_had_admins_way: bool,
     pub is_releasing: bool,
-    /// The last of them was another writer's, and the twin had a link.
-    wrote_over_link: bool,
-    /// An exception lets the texts differ at the next comparison.
-    text_is_excused: bool,
-    /// An exception lets one host have a link that the other has lost.
-    link_is_excused: bool,
     /// The codes of the warnings that this daemon has logged.
-    warned_of: Vec<Code>,
-    slow_write_began: Option<Instant>,
+    pub warned_of: Vec<Code>,
+    pub slow_write_began: Option<Instant>,
     /// The lines that this daemon holds, and since when.
     holding_since: Option<(Vec<String>, Instant)>,
     resolved_restarts: Vec<Instant>,
     /// Someone has removed it, and it has not been seen in order since.
     resolved_lost_drop_in: bool,
     /// NetworkManager's runtime file was out of date before the last event.
-    was_stale: bool,
+    pub was_stale: bool,
 }
 
 impl Record {
@@ -52,48 +43,6 @@ impl Record {
     }
 }
 
-/// A host's file with our lines taken out. This reads the marks by itself, and shares no code.
-#[derive(Debug, PartialEq, Eq)]
-struct WithoutUs {
-    link: Option<Target>,
-    text: String,
-    held: Vec<String>,
-}
-
-fn without_us(host: &Host) -> WithoutUs {
-    let mut link = if let Entry::Link(target, _) = host.resolv_conf {
-        Some(target)
-    } else {
-        None
-    };
-    let (mut text, mut held, mut ours) = (String::new(), Vec::new(), Vec::new());
-    for line in host.text().lines() {
-        match line
-            .strip_prefix("# resolvkeep: ")
-            .and_then(|mark| mark.split_once(' '))
-        {
-            Some(("link", path)) => link = link.or(Some(Target::of(path.as_ref()))),
-            Some((verb @ ("pinned" | "held"), value)) => {
-                let line = if value.contains(' ') {
-                    value.into()
-                } else {
-                    format!("nameserver {value}")
-                };
-                if verb == "held" {
-                    held.push(value.to_owned());
-                }
-                ours.push(line);
-            }
-            Some(_) => {}
-            None => match ours.iter().position(|our_line| our_line == line) {
-                Some(index) => drop(ours.remove(index)),
-                None => text += &format!("{line}\n"),
-            },
-        }
-    }
-    WithoutUs { link, text, held }
-}
-
 fn is_pinned(host: &Host) -> bool {
     host.text()
         .lines()
@@ -101,22 +50,15 @@ fn is_pinned(host: &Host) -> bool {
         == Some(PIN_LINE)
 }
 
-fn require(holds: bool, law: &str) -> Result<(), String> {
+pub fn require(holds: bool, law: &str) -> Result<(), String> {
     if holds { Ok(()) } else { Err(law.into()) }
 }
 
 impl History {
     /// Called before the event happens.
     pub fn note(&mut self, event: Event) {
-        let has_link = matches!(self.twin.resolv_conf, Entry::Link(..));
-        let is_unwatched = self.daemon.is_none() || self.faults.etc_is_full;
-        let writes_the_file = is_foreign_write(event);
+        self.note_for_the_comparison(event);
         match event {
-            // We never write through a link, so the twin's targets have had writes that ours have not.
-            Event::Link(_) => self.bring_targets_into_step(),
-            Event::Configure(AdminConfig::Way(_) | AdminConfig::OptOut) => {
-                self.record.has_had_admins_way = true
-            }
             Event::BeginSlowWrite(_) => self.record.slow_write_began = Some(self.now),
             Event::ReloadSettings { .. }
             | Event::SilentPin(_)
@@ -130,53 +72,12 @@ impl History {
         if !matches!(event, Event::WaitAMinute | Event::Empty | Event::Remove) {
             self.record.holding_since = None;
         }
-        // The edit starts from a text that we have supplied.
-        if matches!(event, Event::SedInPlace(_) | Event::Append(_)) && self.twin.text().is_empty() {
-            self.record.text_is_excused = true;
-        }
-        // Unless a daemon sees that write by itself, the mark alone says whether the link has ended.
-        let follows_such_a_write = std::mem::replace(
-            &mut self.record.wrote_over_link,
-            has_link && writes_the_file,
-        );
-        if follows_such_a_write
-            || (has_link && writes_the_file && (is_unwatched || !self.record.events.is_empty()))
-        {
-            self.record.link_is_excused = true;
-        }
-        // What NetworkManager could not write for want of room reaches us late, or not at all.
-        if self.ours.run_is_full
-            && (writes_the_file
-                || is_unwatched
-                || !matches!(event, Event::Lease(_) | Event::RunFull(_))
-                || self
-                    .daemon
-                    .as_ref()
-                    .is_some_and(|daemon| !daemon.inputs.is_empty()))
-        {
-            self.record.text_is_excused = true;
-        }
-        // A stale file that we had no claim on, or did not see go stale, is renewed by any reload.
-        let has_lasted = self.record.events.is_empty() && !self.ours.run_is_full;
-        self.record.was_stale =
-            self.ours.nm.owner.is_some() && self.ours.nm.last_text != self.ours.nm_text();
-        let cannot_be_fetched = !self.ours.drop_in.is_in_place() || event == Event::StopNm;
-        if self.record.was_stale && (has_lasted || cannot_be_fetched) {
-            self.record.text_is_excused = true;
-        }
+        self.record.was_stale = self.ours.has_stale_runtime_file();
         if event == Event::RemoveResolvedDropIn {
             self.record.resolved_lost_drop_in = true;
         }
-        // Someone has written into NetworkManager's own file through a link. Our reload undoes that.
-        let runtime = self.ours.nm.runtime.as_ref();
-        if runtime.is_some_and(|runtime| runtime.bytes != self.ours.nm.last_text.as_bytes()) {
-            self.record.text_is_excused = true;
-        }
-        // A slow writer's last line is heard only by the daemon that replaced its file.
-        if matches!(event, Event::FinishSlowWrite(_))
-            && self.record.slow_write_began.take().is_none()
-        {
-            self.record.text_is_excused = true;
+        if matches!(event, Event::FinishSlowWrite(_)) {
+            self.record.slow_write_began = None;
         }
         if !matches!(
             event,
@@ -187,48 +88,11 @@ impl History {
                 .slow_write_began
                 .filter(|_| matches!(event, Event::EtcFull(_)));
         }
-        self.record.events.push(event);
     }
 
     pub fn note_crash(&mut self) {
-        self.record.has_crashed = true;
+        self.since_comparison.has_crashed = true;
         self.record.slow_write_began = None;
-    }
-
-    /// An edit of a stand-in ends here, and our links' targets have missed NetworkManager's writes.
-    pub fn note_power_off(&mut self) {
-        self.bring_targets_into_step();
-        if matches!(self.twin.resolv_conf, Entry::Link(..)) {
-            self.record.text_is_excused = true;
-        }
-    }
-
-    /// A call was lost as NetworkManager started or the admin's setting went, or that setting went
-    /// just as our claim came. So NetworkManager has not shown us how it treats a link by default.
-    fn is_nms_way_hidden(&self, events: &[Event]) -> bool {
-        let nm_wrote_through_links = self.ours.default_way != RcManager::File;
-        let has_noted_the_wrong_way = self.ours.drop_in
-            == DropIn::InPlace {
-                nm_wrote_through_links,
-            };
-        let has_just_changed = events.contains(&Event::Configure(AdminConfig::None))
-            || events.contains(&Event::RestartNm);
-        let has_not_answered = self.record.warned_of.contains(&Code::NmUnresponsive);
-        !self.ours.default_is_configured
-            && ((self.record.has_had_admins_way && has_noted_the_wrong_way)
-                || (has_just_changed && has_not_answered))
-    }
-
-    fn have_targets_diverged(&self) -> bool {
-        let text = |host: &Host, target| host.target(target).map(|content| content.bytes.clone());
-        Target::ALL
-            .into_iter()
-            .any(|target| text(&self.ours, target) != text(&self.twin, target))
-    }
-
-    fn bring_targets_into_step(&mut self) {
-        self.twin.hand_kept.clone_from(&self.ours.hand_kept);
-        self.twin.nm.runtime.clone_from(&self.ours.nm.runtime);
     }
 
     pub fn check_action(&mut self, action: &Action) -> Result<(), String> {
@@ -246,7 +110,7 @@ impl History {
                 return require(is_fair, "each writer gets its 2 s");
             }
             Action::ChangeResolvedDropIn(ResolvedChange::Withdraw) => {
-                let is_wanted = self.settings.mode == Mode::Auto && !self.record.is_releasing;
+                let is_wanted = self.settings.mode != Mode::Repair && !self.record.is_releasing;
                 let has_stale_settings = self
                     .daemon
                     .as_ref()
@@ -311,7 +175,7 @@ impl History {
         if self.ours.run_is_full {
             let is_behind = self.ours.drop_in.is_in_place()
                 && self
-                    .record
+                    .since_comparison
                     .events
                     .last()
                     .is_some_and(|event| matches!(event, Event::Lease(_)))
@@ -350,7 +214,7 @@ impl History {
         Ok(())
     }
 
-    fn role(&self) -> Option<Role> {
+    pub fn role(&self) -> Option<Role> {
         Some(self.daemon.as_ref()?.snapshot.as_ref()?.role)
     }
 
@@ -364,14 +228,17 @@ impl History {
             return Ok(());
         }
         let could_claim = self.ours.admin_config == AdminConfig::None
-            && self.settings.mode == Mode::Auto
+            && self.settings.mode != Mode::Repair
             && self
                 .ours
                 .nm
                 .runtime
                 .as_ref()
                 .is_some_and(|runtime| runtime.bytes.ends_with(self.ours.nm_text().as_bytes()))
-            && self.ours.nm_text().contains("nameserver");
+            && self.ours.nm_text().contains("nameserver")
+            && self.ours.link().is_none_or(|target| {
+                target != Target::HandKept || self.ours.default_way == RcManager::File
+            });
         require(is_claimed || !could_claim, "we claim where we can")?;
         if is_claimed {
             require(
@@ -398,7 +265,7 @@ impl History {
             held.is_empty() || self.settings.hold_upstreams,
             "with holding off, nothing is held",
         )?;
-        let nms_text = self.ours.nms_runtime_text();
+        let nms_text = without_our_lines(&self.ours.text_of(Target::NmRuntime)).text;
         let is_nms = |server: &String| nms_text.contains(&format!("nameserver {server}\n"));
         let is_server = |value: &&String| !value.contains(' ');
         if held.iter().filter(is_server).all(is_nms) {
@@ -437,7 +304,7 @@ impl History {
         let is_current = upstream_conf
             .is_some_and(|conf| upstreams.all(|line| conf.lines().any(|listed| listed == line)));
         require(is_current, "upstream.conf has the file's upstreams")?;
-        let should_have_pin = self.has_resolved && self.settings.mode == Mode::Auto;
+        let should_have_pin = self.has_resolved && self.settings.mode != Mode::Repair;
         let has_pin = self
             .ours
             .resolved_has
@@ -487,91 +354,6 @@ impl History {
         )
     }
 
-    /// The second law. Afterwards the hosts are in step, whatever exception applied.
-    fn compare_with_the_twin(&mut self) -> Result<(), String> {
-        let (ours, twin) = (without_us(&self.ours), without_us(&self.twin));
-        let events = std::mem::take(&mut self.record.events);
-        let has_crashed = std::mem::take(&mut self.record.has_crashed);
-        self.record.wrote_over_link = false;
-        let ends_links = events.iter().any(|event| is_foreign_write(*event));
-        // NetworkManager has written between the two, and nothing shows that it could.
-        let configurations = events
-            .iter()
-            .filter(|event| matches!(event, Event::Configure(_)));
-        let link_is_excused = std::mem::take(&mut self.record.link_is_excused)
-            || (has_crashed && ends_links)
-            || configurations.count() > 1;
-        let may_have_reverted =
-            matches!(self.ours.resolv_conf, Entry::Link(..)) || has_crashed || events.len() > 1;
-        let text_is_excused = std::mem::take(&mut self.record.text_is_excused)
-            || link_is_excused
-            // An empty file gets its source again, and so does a link that leads nowhere.
-            || twin.text.is_empty()
-            || self.role() == Some(Role::Following)
-            || (twin.link.is_some() && self.is_nms_way_hidden(&events))
-            // The target never had the writes that went to the stand-in.
-            || (may_have_reverted && self.have_targets_diverged())
-            || self.is_order_of_writes_unknowable(&events, has_crashed);
-
-        require(
-            link_is_excused || ours.link == twin.link,
-            &format!("a link is the same link: {ours:?}, {twin:?}"),
-        )?;
-        if text_is_excused {
-            self.tally.excused += 1;
-        } else {
-            self.tally.compared += 1;
-            require(
-                ours.text == twin.text,
-                &format!("the text is as without us: {ours:?}, {twin:?}"),
-            )?;
-        }
-        self.bring_into_step(&ours);
-        Ok(())
-    }
-
-    /// Two things happened before the daemon had dealt with the first, and the files do not show
-    /// which text builds on which.
-    fn is_order_of_writes_unknowable(&self, events: &[Event], has_crashed: bool) -> bool {
-        let count = events.len() + usize::from(has_crashed);
-        let hides_the_order = |event: &Event| {
-            matches!(
-                event,
-                Event::Append(_)
-                    | Event::SedInPlace(_)
-                    | Event::Empty
-                    | Event::Remove
-                    | Event::FinishSlowWrite(_)
-                    | Event::RemoveState
-                    | Event::RemoveNmRuntime
-                    | Event::RemoveDropIn
-                    | Event::Configure(_)
-                    | Event::Stall(_)
-            )
-        };
-        (has_crashed
-            && events
-                .iter()
-                .any(|event| matches!(event, Event::ReloadSettings { .. })))
-            || (has_crashed && events.len() > 1)
-            || (count > 1 && events.iter().any(hides_the_order))
-    }
-
-    fn bring_into_step(&mut self, ours: &WithoutUs) {
-        let twin = without_us(&self.twin);
-        if twin.link == ours.link && twin.text == ours.text {
-            return;
-        }
-        match ours.link {
-            Some(target) => {
-                self.twin.link_to(target);
-                self.twin.write_in_place(ours.text.clone());
-            }
-            None => self.twin.rename_in(ours.text.clone()),
-        }
-        self.record.slow_write_began = None;
-    }
-
     /// The third law: off means off.
     pub fn check_released(&mut self, exit: Result<(), Finding>) -> Result<(), String> {
         self.check_nm_is_free()?;
@@ -579,40 +361,18 @@ impl History {
             self.ours.resolved_drop_in.is_none(),
             "resolved has no drop-in of ours",
         )?;
-        if self.faults.etc_is_full {
-            self.record.link_is_excused = true;
+        let is_target_in_a_full_run =
+            self.ours.run_is_full && self.ours.link() == Some(Target::NmRuntime);
+        if self.faults.etc_is_full || is_target_in_a_full_run {
             return Ok(());
         }
         exit.map_err(|finding| format!("the release failed: {finding}"))?;
         require(!self.ours.text().contains(PIN_LINE), "the pin is gone")?;
         require(self.ours.saved_link.is_none(), "the link's copy is gone")?;
-        let link = |host: &Host| {
-            if let Entry::Link(target, _) = host.resolv_conf {
-                Some(target)
-            } else {
-                None
-            }
-        };
-        let is_excused = self.record.link_is_excused || self.record.has_crashed;
         require(
-            is_excused || link(&self.ours) == link(&self.twin),
+            without_us(&self.ours).link == self.ours.link(),
             "the link is back",
         )?;
-
         self.compare_with_the_twin()
     }
-}
-
-fn is_foreign_write(event: Event) -> bool {
-    matches!(
-        event,
-        Event::Overwrite(_)
-            | Event::Rename(_)
-            | Event::RenameTwice(_)
-            | Event::Append(_)
-            | Event::SedInPlace(_)
-            | Event::Empty
-            | Event::Remove
-            | Event::BeginSlowWrite(_)
-    )
 }

@@ -1,20 +1,26 @@
 //! Drives the machine through seeded histories, with no root and no real time.
 //!
 //! Each event happens to two model hosts, one with the daemon and one without. Whenever things are
-//! quiet, `laws` compares them.
+//! quiet, `laws` checks ours, and `twin` compares the two.
 //!
 //! `SIM_HISTORIES` sets how many histories run, and `SIM_SEED` the first. A failure prints its seed
 //! and everything that happened.
 
 mod events;
+mod exceptions;
 mod history;
 mod host;
 mod laws;
+mod marks;
 mod shell;
+mod twin;
 
-use history::{History, Tally};
+use exceptions::Tally;
+use history::History;
+use resolvkeep_core::role::Role;
 
 const USUAL_HISTORIES: u64 = 10_000;
+const LEEWAY: u64 = 10;
 const MOST_SEEDS_SHOWN: usize = 20;
 
 #[expect(
@@ -66,10 +72,16 @@ fn every_history_keeps_the_laws() {
              {failures} of {count} histories failed, beginning with {failed_seeds:?}"
         );
     }
-    println!("{count} histories: {tally:?}");
-    // The exceptions to the second law must not eat it up.
-    assert!(
-        count < 100 || tally.compared > 2 * tally.excused,
-        "{tally:?}"
-    );
+    println!("{count} histories. {tally}");
+    let is_usual = (first, count) == (0, USUAL_HISTORIES);
+    // Other seeds need an exception a little more or less often.
+    let allowance = |budget| match is_usual {
+        true => budget,
+        false => 2 * budget * count / USUAL_HISTORIES + LEEWAY,
+    };
+    let grown = tally.over_budget(allowance);
+    assert!(grown.is_empty(), "these exceptions have grown: {grown:?}");
+    for role in [Role::Claimed, Role::Following, Role::Repairing] {
+        assert!(!is_usual || tally.has_compared_in(role), "{role}");
+    }
 }

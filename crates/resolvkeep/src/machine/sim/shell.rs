@@ -12,14 +12,14 @@ use resolvkeep_core::{
     resolved::Global,
     settings::Settings,
     status::{Process, Snapshot},
-    text::Origin,
+    text::{self, Origin},
 };
 
 use super::host::{Entry, Host, Target};
 use crate::machine::{
-    Action, AtPath, Cause, Causes, DropIn, DropInChange, Force, Goal, Input, LinkEnd, Machine,
-    NewFile, NmFiles, Observation, ObservedLink, Outcome, RegularFile, Replacement, ResolvedChange,
-    ResolvedFiles, Stamp, Start, Surroundings,
+    self, Action, AtPath, Cause, Causes, Content, DropIn, DropInChange, Force, Goal, Input,
+    LinkEnd, Machine, NewFile, NmFiles, Observation, ObservedLink, Outcome, RegularFile,
+    Replacement, ResolvedChange, ResolvedFiles, Stamp, Start, Surroundings,
     late::{RetiredFile, RetiredId, Retirement, Writers},
     nm::{BusError, Reload, Sighup},
 };
@@ -96,26 +96,30 @@ impl Shell {
     }
 
     pub fn observe(&mut self, host: &Host) -> Observation {
-        let (file, target) = match &host.resolv_conf {
-            Entry::Missing => (AtPath::Missing, None),
-            &Entry::Link(target, stamp) => (
+        let regular = |content: &Content| {
+            AtPath::Regular(RegularFile {
+                content: content.clone(),
+                has_right_access: true,
+                is_trusted: true,
+                is_open_for_writing: host.open_inode == Some(content.stamp.inode),
+            })
+        };
+        let pinned = self.pinned_target(host);
+        let (file, target) = match (&host.resolv_conf, pinned) {
+            (_, Some(_)) => (regular(host.readable().unwrap()), None),
+            (Entry::Missing, _) => (AtPath::Missing, None),
+            (&Entry::Link(target, stamp), _) => (
                 AtPath::Symlink {
                     stamp,
                     changed_at: stamp.modified_at,
                 },
                 Some(target),
             ),
-            Entry::File(content) => {
+            (Entry::File(content), _) => {
                 let path = Origin::read(&content.bytes)
                     .link
                     .or(host.saved_link.clone());
-                let file = RegularFile {
-                    content: content.clone(),
-                    has_right_access: true,
-                    is_trusted: true,
-                    is_open_for_writing: host.open_inode == Some(content.stamp.inode),
-                };
-                (AtPath::Regular(file), path.as_deref().map(Target::of))
+                (regular(content), path.as_deref().map(Target::of))
             }
         };
         let link = target.map(|target| ObservedLink {
@@ -125,12 +129,19 @@ impl Shell {
                 .cloned()
                 .map_or(LinkEnd::Missing, LinkEnd::Readable),
             is_resolveds: false,
-            has_pinnable_target: false,
+            has_pinnable_target: self.is_pinnable(host, target),
         });
         Observation {
             causes: std::mem::take(&mut self.causes),
             file: Ok(file),
-            target: None,
+            target: pinned.map(|target| machine::Target {
+                path: target.path(),
+                linked_at: match host.resolv_conf {
+                    Entry::Link(_, stamp) => stamp.modified_at,
+                    _ => 0,
+                },
+                is_networkmanagers: target == Target::NmRuntime,
+            }),
             link,
             saved_link: host.saved_link.clone(),
             surroundings: Arc::new(self.surroundings(host)),
@@ -142,16 +153,28 @@ impl Shell {
         }
     }
 
+    fn is_pinnable(&self, host: &Host, target: Target) -> bool {
+        let is_allowed = match target {
+            Target::HandKept => true,
+            Target::NmRuntime => self.machine.goal.may_write_networkmanagers_files(),
+            Target::UsersFile | Target::Nowhere => false,
+        };
+        is_allowed && host.target(target).is_some()
+    }
+
+    fn pinned_target(&self, host: &Host) -> Option<Target> {
+        host.link().filter(|&target| self.is_pinnable(host, target))
+    }
+
     fn surroundings(&self, host: &Host) -> Surroundings {
+        let runtime = host.nm.runtime.clone();
         let nm = NmFiles {
             is_installed: true,
-            runtime: host.nm.runtime.clone(),
-            no_stub: host
-                .nm
-                .runtime
-                .as_ref()
-                .map(|runtime| runtime.bytes.clone())
+            no_stub: runtime
+                .clone()
+                .map(|runtime| runtime.bytes)
                 .unwrap_or_default(),
+            runtime,
             config: host.nm_config(),
             drop_in: host.drop_in,
             run_is_full: host.run_is_full,
@@ -187,8 +210,24 @@ impl Shell {
         } else {
             Ok(())
         };
+        let has_no_room_for = |target| match target {
+            Some(Target::NmRuntime) => host.run_is_full,
+            _ => faults.etc_is_full,
+        };
         match action {
-            Action::Replace { .. } if faults.etc_is_full => {
+            Action::UnpinFormerTarget(path) => {
+                let target = Target::of(&path);
+                let text = host.text_of(target).into_bytes();
+                let bare = text::writers_text(&text);
+                if bare != text && has_no_room_for(Some(target)) {
+                    return Some(Input::FormerTargetUnpinned(Err(full(Code::DiskFull))));
+                }
+                if bare != text {
+                    host.rename_onto(target, bare);
+                }
+                return Some(Input::FormerTargetUnpinned(Ok(())));
+            }
+            Action::Replace { .. } if has_no_room_for(self.pinned_target(host)) => {
                 return Some(Input::Replaced(Err(full(Code::DiskFull))));
             }
             Action::Replace {
@@ -258,10 +297,7 @@ impl Shell {
             Action::Observe(cause) => self.wake(cause),
             Action::CloseRetired(id) => drop(self.retired.remove(&id)),
             Action::Exit(exit) => self.exit = Some(exit.map(drop)),
-            Action::UnpinFormerTarget(_)
-            | Action::ChooseAddress
-            | Action::KeepAddress(_)
-            | Action::RemoveLeftovers => {
+            Action::ChooseAddress | Action::KeepAddress(_) | Action::RemoveLeftovers => {
                 panic!("{action:?} is out of place")
             }
             Action::ShowStatus(_) | Action::ConfirmReload(_) | Action::Ready | Action::Log(_) => {}
@@ -276,7 +312,12 @@ impl Shell {
         new: NewFile,
         force: Force,
     ) -> Replacement {
+        let pinned = self.pinned_target(host);
         let (stamp, old) = match &host.resolv_conf {
+            Entry::Link(..) if pinned.is_some() => {
+                let content = host.readable().unwrap();
+                (content.stamp, Some(content.clone()))
+            }
             Entry::Missing => (Stamp::default(), None),
             Entry::File(content) => (content.stamp, Some(content.clone())),
             Entry::Link(_, stamp) => (*stamp, None),
@@ -298,10 +339,14 @@ impl Shell {
             NewFile::Symlink(target) => host.link_to(Target::of(&target)),
             NewFile::Text(text) => {
                 successor.clone_from(&text);
-                host.rename_in(text);
+                match pinned {
+                    Some(target) => host.rename_onto(target, text),
+                    None => host.rename_in(text),
+                }
             }
         }
         let stamp = match &host.resolv_conf {
+            Entry::Link(..) if pinned.is_some() => host.readable().unwrap().stamp,
             Entry::File(content) => content.stamp,
             Entry::Link(_, stamp) => *stamp,
             Entry::Missing => unreachable!("we have just written it"),
