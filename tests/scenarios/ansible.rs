@@ -67,6 +67,9 @@ fn the_playbook_installs_configures_and_removes_and_a_second_run_changes_nothing
         assert_eq!(machine.property("resolvkeep", "MainPID"), pid);
 
         changes_things_once(&machine, "site.yml -e resolvkeep_state=absent");
+        // The templated text stays until NetworkManager next writes the file.
+        assert_eq!(file::servers(), [PIN, "192.0.2.53"]);
+        machine.sh("nmcli general reload dns-rc");
         networkmanager_has_the_file();
         assert_eq!(
             machine.sh("find /etc /usr -name '*resolvkeep*' ! -type d"),
