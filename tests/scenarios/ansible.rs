@@ -76,6 +76,7 @@ fn the_playbook_installs_configures_and_removes_and_a_second_run_changes_nothing
             ""
         );
 
+        machine.sh("rm /etc/resolvkeep/config.d/typo.toml");
         machine.sh(&format!("{RPM} -i resolvkeep.rpm"));
         changes_things_once(&machine, "site.yml");
         holds_the_claim(&machine);
