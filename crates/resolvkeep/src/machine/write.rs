@@ -132,8 +132,10 @@ impl Machine {
         let new = wanted
             .new_file()
             .filter(|new| !is_already(observation, new));
+        let is_right =
+            new.is_none() && !matches!(wanted, Wanted::AsItIs(File::AwaitingText { .. }));
         self.traffic
-            .looked(now, observation.stamp(), observation.cpu_time);
+            .looked(now, observation.stamp(), is_right, observation.cpu_time);
         let Some(new) = new else {
             return self.settle(observation.stamp(), wanted);
         };

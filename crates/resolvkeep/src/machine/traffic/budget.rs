@@ -4,10 +4,10 @@ use std::time::{Duration, Instant};
 
 use crate::machine::timing::{BUSY_FILE_CPU_CREDIT, LONGEST_PAUSE};
 
-/// While we keep up with the writers, we may use one part of a core in this many.
-const SHARE_WHILE_WATCHING: u32 = 3;
-/// Once we cannot, each repair is undone at once and so is worth little.
-const SHARE_WHILE_PAUSING: u32 = 100;
+/// While the file is right, we earn one part of a core in this many.
+const SHARE_WHILE_RIGHT: u32 = 3;
+/// Repairs that are undone at once are worth little, and get only this.
+const SHARE_WHILE_WRONG: u32 = 100;
 
 /// The CPU time that we have used, less what the clock has earned us since.
 #[derive(Debug)]
@@ -27,15 +27,15 @@ impl Budget {
     }
 
     /// `cpu_time` is all that the process has used so far.
-    pub fn count(&mut self, now: Instant, cpu_time: Duration, was_pausing: bool) {
-        let share = if was_pausing {
-            SHARE_WHILE_PAUSING
+    pub fn count(&mut self, now: Instant, cpu_time: Duration, was_right: bool) {
+        let share = if was_right {
+            SHARE_WHILE_RIGHT
         } else {
-            SHARE_WHILE_WATCHING
+            SHARE_WHILE_WRONG
         };
         let used = cpu_time.saturating_sub(self.cpu_time);
         let earned = (now - self.counted_at) / share;
-        let most = BUSY_FILE_CPU_CREDIT + LONGEST_PAUSE / SHARE_WHILE_PAUSING;
+        let most = BUSY_FILE_CPU_CREDIT + LONGEST_PAUSE / SHARE_WHILE_WRONG;
         *self = Self {
             debt: (self.debt + used).saturating_sub(earned).min(most),
             counted_at: now,
@@ -49,7 +49,7 @@ impl Budget {
 
     /// The pause that would pay for what we have used beyond our credit.
     pub fn pause_owed(&self) -> Duration {
-        self.debt.saturating_sub(BUSY_FILE_CPU_CREDIT) * SHARE_WHILE_PAUSING
+        self.debt.saturating_sub(BUSY_FILE_CPU_CREDIT) * SHARE_WHILE_WRONG
     }
 
     pub fn is_low(&self) -> bool {

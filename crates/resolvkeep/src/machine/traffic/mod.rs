@@ -35,6 +35,8 @@ const SILENCES_OF_A_FIGHT: usize = 3;
 pub struct Traffic {
     phase: Phase,
     last_seen: Stamp,
+    /// At the last look. A repair that does not outlast our next look earns us nothing.
+    was_right: bool,
     budget: Budget,
     /// How many of our latest writes were promptly followed by another's.
     answers: u32,
@@ -68,6 +70,7 @@ impl Traffic {
         Self {
             phase: Phase::Watching { since: now },
             last_seen: Stamp::default(),
+            was_right: true,
             budget: Budget::new(now),
             answers: 0,
             answers_before_trial: ANSWERS_BEFORE_TRIAL,
@@ -93,8 +96,11 @@ impl Traffic {
     }
 
     /// `cpu_time` is all that the process has used so far.
-    pub fn looked(&mut self, now: Instant, stamp: Stamp, cpu_time: Duration) {
-        self.budget.count(now, cpu_time, self.pause().is_some());
+    pub fn looked(&mut self, now: Instant, stamp: Stamp, is_right: bool, cpu_time: Duration) {
+        // In a pause we do not watch, and so cannot tell that the file has stayed right.
+        self.budget
+            .count(now, cpu_time, self.was_right && self.pause().is_none());
+        self.was_right = is_right;
         let has_changed = stamp != self.last_seen;
         self.last_seen = stamp;
         match self.phase {

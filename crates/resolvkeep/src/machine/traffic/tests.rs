@@ -20,6 +20,7 @@ struct Host {
     /// `None` while the file is wrong.
     repaired_at: Option<Instant>,
     has_event: bool,
+    repair_time: Duration,
     /// The repair that is under way: when it ends, and what it expects to replace.
     repair: Option<(Instant, Stamp)>,
 }
@@ -43,6 +44,7 @@ impl Host {
             file: Stamp::default(),
             repaired_at: Some(now),
             has_event: false,
+            repair_time: REPAIR_TIME,
             repair: None,
         }
     }
@@ -73,15 +75,18 @@ impl Host {
             self.file.inode += 1;
             self.repaired_at = Some(self.now);
             self.traffic.wrote(self.now, self.file);
+            self.has_event = true;
         }
         let is_due = self.traffic.deadline().is_some_and(|at| at <= self.now);
         if self.repair.is_none() && (self.has_event || is_due) {
             self.has_event = false;
             self.cpu_time += LOOK_COST;
-            self.traffic.looked(self.now, self.file, self.cpu_time);
-            if self.repaired_at.is_none() && self.traffic.pause().is_none() {
+            let is_right = self.repaired_at.is_some();
+            self.traffic
+                .looked(self.now, self.file, is_right, self.cpu_time);
+            if !is_right && self.traffic.pause().is_none() {
                 self.cpu_time += REPAIR_COST;
-                self.repair = Some((self.now + REPAIR_TIME, self.file));
+                self.repair = Some((self.now + self.repair_time, self.file));
             }
         }
     }
@@ -143,6 +148,15 @@ fn at_no_pace_is_a_blind_writer_a_fight_or_dearer_than_a_third_of_a_core() {
         let most = if tally.wrong > 0.9 { 0.02 } else { 0.35 };
         assert!(tally.cpu < most, "{ticks}: {tally:?}");
     }
+}
+
+#[test]
+fn waiting_for_a_busy_cpu_earns_nothing_in_a_flood() {
+    let mut host = Host::new();
+    host.repair_time = ms(5);
+    host.run(ms(10_000), |_| true);
+    let tally = host.run(ms(10_000), |_| true);
+    assert!(tally.cpu < 0.02, "{tally:?}");
 }
 
 #[test]
