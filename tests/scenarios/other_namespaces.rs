@@ -99,24 +99,66 @@ fn the_mount_outlasts_a_claim_where_networkmanager_writes_through_links() {
     });
 }
 
+/// A mount over a link lands on its target.
+fn keeps_the_mount_on_a_links_target(host: &mut Host, rc_manager: &str) {
+    host.default_rc_manager(rc_manager);
+    file::put("/etc/target.conf", "nameserver 192.0.2.10\n");
+    sh("ln -s target.conf /etc/resolv.conf");
+    host.boot();
+    let guest = start_in_netns();
+    let daemon = Daemon::start();
+    sh("resolvkeep wait --timeout 30");
+    assert!(is_repaired_in_place("192.0.2.11"));
+    assert_eq!(text_seen_by(guest.pid()), VPNS_TEXT);
+    daemon.stop();
+    assert_eq!(file::servers(), ["192.0.2.11"]);
+    assert_eq!(
+        sh("find /etc -name '*resolvkeep*' -o -name target.conf -type l"),
+        ""
+    );
+    assert_eq!(text_seen_by(guest.pid()), VPNS_TEXT);
+}
+
+#[test]
+fn a_mount_on_a_links_target_stays() {
+    scenario(|host| keeps_the_mount_on_a_links_target(host, "symlink"));
+}
+
+#[test]
+fn a_mount_on_a_links_target_stays_where_networkmanager_writes_through_links() {
+    scenario(|host| keeps_the_mount_on_a_links_target(host, "file"));
+}
+
+/// `path` is the file that has the mount.
+fn finishes_a_release_that_was_killed(host: &mut Host, path: &str) {
+    host.boot();
+    let _guest = start_in_netns();
+    Daemon::claiming().crash();
+    host.nm.as_ref().unwrap().paused_during(|| {
+        let mut release = Process::start("resolvkeep release");
+        eventually("the file is out of NetworkManager's way", || {
+            file::link_target(path).is_some()
+        });
+        release.end_with(Signal::SIGKILL);
+    });
+    assert_eq!(file::servers(), [ROUTER]);
+    sh("resolvkeep release");
+    assert_eq!(file::link_target(path), None);
+    assert_eq!(sh("find /etc -name '*resolvkeep*'"), "");
+    assert!(file::is_networkmanagers());
+}
+
 #[test]
 fn a_release_that_is_killed_halfway_is_finished_by_the_next() {
+    scenario(|host| finishes_a_release_that_was_killed(host, file::PATH));
+}
+
+#[test]
+fn a_release_that_is_killed_halfway_is_finished_for_a_links_target_too() {
     scenario(|host| {
-        host.boot();
-        let _guest = start_in_netns();
-        Daemon::claiming().crash();
-        host.nm.as_ref().unwrap().paused_during(|| {
-            let mut release = Process::start("resolvkeep release");
-            eventually("the file is out of NetworkManager's way", || {
-                file::link_target(file::PATH).is_some()
-            });
-            release.end_with(Signal::SIGKILL);
-        });
-        assert_eq!(file::servers(), [ROUTER]);
-        sh("resolvkeep release");
-        assert_eq!(file::link_target(file::PATH), None);
-        assert_eq!(sh("ls -A /etc | grep resolv.conf"), "resolv.conf");
-        assert!(file::is_networkmanagers());
+        host.default_rc_manager("file");
+        sh("touch /etc/target.conf; ln -s target.conf /etc/resolv.conf");
+        finishes_a_release_that_was_killed(host, "/etc/target.conf");
     });
 }
 

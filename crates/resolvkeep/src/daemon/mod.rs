@@ -101,7 +101,7 @@ impl<'a> Shell<'a> {
         let (nm_client, nm_questions) = nm::Client::new(answer_sender.clone());
         let (resolved_client, resolved_requests) = resolved::Client::new(answer_sender.clone());
         let mut writer = Writer::new(&settings);
-        writer.leave_shelter();
+        writer.recover_from_shelter();
         let (leftovers, rescued) =
             Leftovers::find(&settings.resolv_conf, other_writers, &mut writer);
         let observer = Observer::new(state.clone(), alarm.clone());

@@ -27,7 +27,9 @@ impl Writer {
     /// the file, nor have us write into another file that they have linked to this name.
     pub(super) fn must_keep_inode(&self, old: &Regular) -> bool {
         let directory = file::directory_of(&self.path);
-        (is_mounted_over(&self.path, self.is_system_file) || self.is_sheltered())
+        // A mount over a link lands on its target.
+        let (_, is_system_file_or_target) = self.named;
+        (is_mounted_over(&self.path, is_system_file_or_target) || self.is_sheltered())
             && !self.shuts_out_a_writer(old)
             && directory
                 .metadata()

@@ -46,6 +46,8 @@ pub struct Writer {
     /// What we write: the file that is named, or the target of the link there.
     path: PathBuf,
     is_system_file: bool,
+    /// The path whose file waits in a shelter.
+    sheltered: Option<PathBuf>,
     lacks_exchange: bool,
     lacks_leases: bool,
     cannot_label: bool,
@@ -59,6 +61,7 @@ impl Writer {
             named: (settings.resolv_conf.clone(), settings.is_system_file()),
             path: settings.resolv_conf.clone(),
             is_system_file: settings.is_system_file(),
+            sheltered: None,
             lacks_exchange: false,
             lacks_leases: false,
             cannot_label: false,

@@ -17,7 +17,9 @@ use resolvkeep_core::escape::escape_path;
 use super::{Writer, swap::exchange};
 use crate::host::{
     file::{self, Found},
-    label, trust,
+    label, link,
+    trail::Trail,
+    trust,
 };
 
 const LONGEST_NAME: usize = 255;
@@ -44,20 +46,23 @@ impl Writer {
         self.is_system_file && is_link_to_shelter(&self.path) && self.shelter().is_file()
     }
 
-    /// Does nothing for a file that a rename takes nothing from.
+    /// For the system's file, or its link's target. Does nothing if a rename takes nothing from it.
     pub fn enter_shelter(&mut self) {
-        self.leave_shelter();
+        let (_, is_system_file_or_target) = self.named;
         let Ok(Found::Regular(file)) = Found::at(&self.path) else {
             return;
         };
         let has_something_to_lose =
             trust::others_can_write(&file.metadata) || self.must_keep_inode(&file);
-        if !self.is_system_file || !has_something_to_lose || file.is_mount_point(&self.path) {
+        let shelter = self.shelter();
+        let can_move = self.path != shelter && !file.is_mount_point(&self.path);
+        if !is_system_file_or_target || !has_something_to_lose || !can_move {
             return;
         }
-        let shelter = self.shelter();
+        self.sheltered = Some(self.path.clone());
         // The link points to itself until the exchange, so that the path is never without the file.
-        let entered = symlink(shelter_name(), &shelter)
+        let entered = file::remove(&shelter)
+            .and_then(|_| symlink(shelter_name(), &shelter))
             .and_then(|()| label::set(&shelter, label::Type::ResolverConfig))
             .and_then(|()| Ok(exchange(&shelter, &self.path)?));
         if let Err(error) = entered {
@@ -67,30 +72,46 @@ impl Writer {
         }
     }
 
-    /// Also tidies up after a crash.
     pub fn leave_shelter(&mut self) {
-        let shelter = self.shelter();
-        if !self.is_system_file || shelter.symlink_metadata().is_err() {
+        let Some(path) = self.sheltered.take() else {
             return;
-        }
-        match self.put_back(&shelter) {
+        };
+        match put_back(&path) {
             Ok(()) => self.flusher.request(None),
-            Err(error) => tracing::warn!("cannot put {} back: {error}", escape_path(&self.path)),
+            Err(error) => {
+                tracing::warn!("cannot put {} back: {error}", escape_path(&path));
+                self.sheltered = Some(path);
+            }
         }
     }
 
-    /// Whatever has replaced the link meanwhile would have replaced the file, and stays.
-    fn put_back(&self, shelter: &Path) -> io::Result<()> {
-        if is_link_to_shelter(&self.path) {
-            exchange(shelter, &self.path)?;
-            if !is_link_to_shelter(shelter) {
-                exchange(shelter, &self.path)?;
-            }
+    /// Puts back a file that a crash has left in its shelter.
+    pub fn recover_from_shelter(&mut self) {
+        let (named, is_system_file) = &self.named;
+        if !is_system_file {
+            return;
         }
-        file::remove(shelter).map(drop)
+        let mut way = vec![named.clone()];
+        if let Ok(Some(_)) = link::end_that_root_chose(named) {
+            way.extend(Trail::follow(named).steps);
+        }
+        self.sheltered = way.into_iter().find(|step| is_link_to_shelter(step));
+        self.leave_shelter();
     }
 
     pub(super) fn shelter(&self) -> PathBuf {
         self.path.with_file_name(shelter_name())
     }
+}
+
+/// Whatever has replaced the link meanwhile would have replaced the file, and stays.
+fn put_back(path: &Path) -> io::Result<()> {
+    let shelter = path.with_file_name(shelter_name());
+    if is_link_to_shelter(path) {
+        exchange(&shelter, path)?;
+        if !is_link_to_shelter(&shelter) {
+            exchange(&shelter, path)?;
+        }
+    }
+    file::remove(&shelter).map(drop)
 }
