@@ -8,14 +8,14 @@ metadata:
 spec:
   config:
     ignition:
-      version: 3.2.0
+      version: "3.2.0"
     storage:
       files:
         - path: /etc/resolvkeep/config.d/60-cluster-node.toml
           mode: 420
           overwrite: true
           contents:
-            source: "data:text/plain;charset=utf-8;base64,IyBGcm9tIGByZXNvbHZrZWVwIG1hY2hpbmVjb25maWdgLgpuYW1lc2VydmVycyA9IFsibm9kZS1pcCJdCm1vZGUgPSAiZm9sbG93IgpzZWFyY2ggPSBbImNsdXN0ZXIudGVzdCJdCm1heF9uYW1lc2VydmVycyA9IDMKbm9kZV9pcC5tYWNoaW5lX25ldHdvcmsgPSBbIjE5Mi4wLjIuMC8yNCJdCm5vZGVfaXAudmlwID0gWyIxOTIuMC4yLjUiLCAiMTkyLjAuMi42Il0K"
+            source: data:text/plain;charset=utf-8;base64,IyBGcm9tIGByZXNvbHZrZWVwIG1hY2hpbmVjb25maWdgLgpuYW1lc2VydmVycyA9IFsibm9kZS1pcCJdCm1vZGUgPSAiZm9sbG93IgpzZWFyY2ggPSBbImNsdXN0ZXIudGVzdCJdCm1heF9uYW1lc2VydmVycyA9IDMKbm9kZV9pcC5tYWNoaW5lX25ldHdvcmsgPSBbIjE5Mi4wLjIuMC8yNCJdCm5vZGVfaXAudmlwID0gWyIxOTIuMC4yLjUiLCAiMTkyLjAuMi42Il0K
     systemd:
       units:
         - name: resolvkeep.service

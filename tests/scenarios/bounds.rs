@@ -126,20 +126,19 @@ fn fragments_are_limited_in_number_and_in_total() {
 fn a_costly_install_config_is_refused() {
     scenario(|_| {
         let filled = |piece: &str| piece.repeat((16 * MIB - 100) / piece.len());
-        let long_tag = format!("%TAG !a! {}\n---\n", "a".repeat(MIB));
+        let long_tag = format!("%TAG !a! {}\n---\n", "a".repeat(1000));
         for (text, saying) in [
+            (format!("[{}a]", filled("a,")), "over 524288 values"),
             (
-                format!("[{}a]", filled("a,")),
-                "over 500000 punctuation marks",
-            ),
-            (
-                format!("{{{}}}", filled("a: b,")),
-                "over 500000 punctuation marks",
+                format!("{{{}}}", numbered(MIB, |index| format!("k{index}: b,"))),
+                "over 524288 values",
             ),
             (
                 format!("data:\n install-config: '[{}]'", filled("a,")),
-                "over 500000 punctuation",
+                "over 524288 values",
             ),
+            (format!("[[{}a]]", filled("a,")), "over 524288 values"),
+            (format!("? [{}a]", filled("a,")), "over 524288 values"),
             (filled("- a\n"), "over 524288 values"),
             (long_tag + &"- !a!b c\n".repeat(500_000), "or 64 MiB"),
             (filled("---\n"), "over 4096 documents"),
@@ -155,11 +154,7 @@ fn a_costly_install_config_is_refused() {
                 .flat_map(u16::to_le_bytes)
                 .collect::<Vec<_>>(),
         );
-        is_refused(
-            "node-ip --network-config in.yaml",
-            1,
-            "over 500000 punctuation marks",
-        );
+        is_refused("node-ip --network-config in.yaml", 1, "over 524288 values");
     });
 }
 

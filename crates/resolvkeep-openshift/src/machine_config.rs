@@ -1,9 +1,8 @@
 //! A MachineConfig, which the cluster's operator rolls out to the nodes of one role.
 
 use serde_json::{Value, json};
-use yaml_rust2::{Yaml, YamlEmitter};
 
-use crate::ignition::Config;
+use crate::{Problem, ignition::Config};
 
 /// The resource, ready for `oc apply`.
 pub struct MachineConfig(Value);
@@ -29,30 +28,16 @@ impl MachineConfig {
     }
 
     /// Units keep their lines, so that a reviewer can read them.
-    pub fn to_yaml(&self) -> String {
+    pub fn to_yaml(&self) -> Result<String, Problem> {
         let Self(resource) = self;
-        let mut text = String::new();
-        let mut emitter = YamlEmitter::new(&mut text);
-        emitter.multiline_strings(true);
-        // Into a string, which cannot fail.
-        let _ = emitter.dump(&yaml(resource));
-        text.lines()
-            .map(|line| format!("{}\n", line.trim_end()))
-            .collect()
-    }
-}
-
-fn yaml(value: &Value) -> Yaml {
-    match value {
-        Value::Null => Yaml::Null,
-        Value::Bool(boolean) => Yaml::Boolean(*boolean),
-        Value::Number(number) => Yaml::from_str(&number.to_string()),
-        Value::String(text) => Yaml::String(text.clone()),
-        Value::Array(items) => Yaml::Array(items.iter().map(yaml).collect()),
-        Value::Object(members) => {
-            let member = |(key, value): (&String, _)| (Yaml::String(key.clone()), yaml(value));
-            Yaml::Hash(members.iter().map(member).collect())
-        }
+        let options = serde_saphyr::ser_options! {
+            folded_wrap_chars: usize::MAX,
+            compact_list_indent: false,
+        };
+        let yaml = serde_saphyr::to_string_with_options(resource, options)
+            .map_err(|_| Problem::new("cannot write the MachineConfig as YAML"))?;
+        // With this marker, the outputs for several roles can be joined into one file.
+        Ok(format!("---\n{yaml}"))
     }
 }
 
@@ -68,6 +53,6 @@ mod tests {
         config.put_unit("a.service", "# a: 'b'\n\n[Service]\nA=b \\\n  c\n", true);
         let resource = MachineConfig::new("worker", config);
         let read = |text: String| crate::yaml::documents(&text).unwrap();
-        assert_eq!(read(resource.to_yaml()), read(resource.to_json()));
+        assert_eq!(read(resource.to_yaml().unwrap()), read(resource.to_json()));
     }
 }

@@ -33,21 +33,17 @@ fn read_back(contents: Value) -> Result<Option<Vec<u8>>, Problem> {
 #[test]
 fn yaml_past_a_limit_is_told_which() {
     let vips = "192.0.2.5,".repeat(3000);
-    let long_tag = format!("%TAG !a! {}\n---\n", "a".repeat(100_000));
+    let tag_prefix = |length| format!("%TAG !a! {}\n---\n", "a".repeat(length));
     for (text, limit) in [
         ("#".repeat((16 << 20) + 1), "over 16 MiB"),
-        (
-            format!("[{}]", "a,".repeat(500_001)),
-            "over 500000 punctuation marks",
-        ),
+        (format!("[{}]", "a,".repeat(524_288)), "over 524288 values"),
         ("-\n".repeat(524_289), "over 524288 values"),
-        (long_tag + &"- !a!b c\n".repeat(1000), "or 64 MiB"),
-        ("---\n".repeat(4097), "over 4096 documents"),
-        ("- a: 'b\nc'\n".repeat(256), "too little indent at line 511"),
         (
-            format!("a: 'b{}'", "\nb".repeat(400_000)),
-            "too little indent",
+            tag_prefix(1000) + &"- !a!b c\n".repeat(100_000),
+            "or 64 MiB",
         ),
+        (tag_prefix(100_000), "a directive of over 1024 bytes"),
+        ("---\n".repeat(4097), "over 4096 documents"),
         ("- ".repeat(66), "nesting over 64 deep"),
         ("[".repeat(1000), "nesting over 64 deep"),
         (
@@ -90,6 +86,24 @@ fn a_thousand_hosts_and_a_large_bundle_fit_in_any_form() {
                 .len(),
             1
         );
+    }
+}
+
+#[test]
+fn one_anchor_may_serve_thousands_of_hosts() {
+    let hosts = "- {<<: *host, name: a}\n".repeat(20_000);
+    let text = format!("baseDomain: test\nhost: &host {{role: worker}}\nhosts:\n{hosts}");
+    assert!(InstallConfig::parse(text.as_bytes()).is_ok());
+}
+
+#[test]
+fn any_number_of_lines_may_go_on_at_column_0() {
+    for rest in [
+        "- a: 'b\nc'\n".repeat(1000),
+        format!("- 'b{}'", "\nb".repeat(400_000)),
+    ] {
+        let text = format!("baseDomain: test\nlist:\n{rest}");
+        assert!(InstallConfig::parse(text.as_bytes()).is_ok());
     }
 }
 

@@ -69,7 +69,12 @@ fn an_error_names_the_field_and_never_quotes_the_input() {
         (PLAIN.replace("192.0.2.6", "SECRET"), "ingressVIP"),
         (PLAIN.replace("pullSecret: '", "pullSecret: ]'"), "line 16"),
         ("SECRET".into(), "no `networking`"),
-        ("a: SECRET\na: b".into(), "repeated key"),
+        ("SECRET: a\nSECRET: b".into(), "a repeated key at line 2"),
+        ("a: 'SECRET\u{7}'".into(), "a control character at line 1"),
+        ("a: *SECRET".into(), "an alias with no anchor at line 1"),
+        ("a: !!int SECRET".into(), "line 1"),
+        ("a: \"\\SECRET\"".into(), "line 1"),
+        ("metadata: {name: [SECRET]}".into(), "wrong kind at line 1"),
         ("[".repeat(100) + &"]".repeat(100), "nesting"),
         (
             PLAIN.replace("  name", "\tname"),
@@ -89,6 +94,37 @@ fn an_error_names_the_field_and_never_quotes_the_input() {
             error.contains(named) && !error.contains("SECRET"),
             "{error}"
         );
+    }
+}
+
+#[test]
+fn a_name_that_looks_like_a_number_keeps_its_spelling() {
+    for name in ["0123", "123", "1e3", "0x1f", "1.10", "no", "true"] {
+        let plain = format!("{{baseDomain: &a {name}, Metadata: {{Name: *a}}}}");
+        let merged = format!("a: &a {{name: {name}}}\nbaseDomain: {name}\nmetadata: {{<<: *a}}");
+        for text in [format!("items: [{plain}]"), plain, merged] {
+            let domain = InstallConfig::parse(text.as_bytes()).unwrap().domain;
+            assert_eq!(domain, Some(format!("{name}.{name}")), "{text}");
+        }
+    }
+}
+
+#[test]
+fn a_field_that_we_do_not_read_may_hold_anything() {
+    let expected = InstallConfig::parse(PLAIN.as_bytes());
+    for field in [
+        "a: [1e999, .nan, -0, 0o9, 1_0, 2001-12-14, 1:30, =, <<]",
+        "a: 123456789012345678901234567890123456789012345678901234567890",
+        "a: [18446744073709551616, -9223372036854775809, 0xffffffffffffffffff]",
+        "a: !vault |\n  6162",
+        "a: !unsafe {b: !!str 1, c: !!set {d}, e: !!binary /w==}",
+        "a: {{ template }}",
+        "a: {1: b, true: c, ~: d, [e]: f}",
+        "a: {name: {type: string}, baseDomain: {type: string}}",
+        "\u{feff}a: b",
+    ] {
+        let text = format!("{PLAIN}{field}\n");
+        assert_eq!(InstallConfig::parse(text.as_bytes()), expected, "{field}");
     }
 }
 

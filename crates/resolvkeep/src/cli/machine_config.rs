@@ -58,7 +58,7 @@ pub fn machine_config(sources: &Sources, args: &Args) -> anyhow::Result<()> {
     }
     let resource = MachineConfig::new(&args.role, cluster_node::config(&settings));
     Ok(print(match args.format {
-        Format::Yaml => resource.to_yaml(),
+        Format::Yaml => resource.to_yaml()?,
         Format::Json => resource.to_json(),
     })?)
 }
