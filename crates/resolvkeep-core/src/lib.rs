@@ -6,6 +6,7 @@ pub mod access;
 pub mod accounts;
 pub mod checkup;
 pub mod dispatch;
+pub mod encoding;
 pub mod escape;
 pub mod finding;
 pub mod forwarding;

@@ -294,7 +294,8 @@ fn each_line_that_a_reader_skips_is_named() {
         (b"nameserver 10.1", "Go skips"),
         (b"nameserver 192.0.2.1:53", "not a plain address"),
         (b"nameserver", "no address"),
-        (&utf16, "UTF-16"),
+        (&utf16, "is UTF-16"),
+        (&utf16[2..], "NUL bytes"),
         (long.as_bytes(), "musl"),
     ] {
         let findings = text::lint(&[PIN.as_bytes(), line].concat());

@@ -1,6 +1,8 @@
 use std::path::Path;
 
-use resolvkeep_core::settings::{ConfigError, Mode, Settings, parse_fragment};
+use resolvkeep_core::settings::{
+    ConfigError, Mode, Settings, comment_out, parse_fragment, salvage_fragment,
+};
 
 fn load(text: impl AsRef<[u8]>) -> Result<Settings, ConfigError> {
     Settings::merge(parse_fragment(Path::new("a.toml"), text.as_ref())?)
@@ -66,7 +68,49 @@ fn an_error_names_the_file_the_line_and_the_key() {
             .to_string()
             .contains("SECRET")
     );
-    assert!(load(b"\xff\xfem\0").unwrap_err().problem.contains("UTF-16"));
+}
+
+fn utf16(text: &str, bytes_of: fn(u16) -> [u8; 2]) -> Vec<u8> {
+    text.encode_utf16().flat_map(bytes_of).collect()
+}
+
+#[test]
+fn utf16_with_a_bom_reads_as_utf8_does() {
+    let text = "\u{feff}# café\r\nmode = 'repair'\r\n";
+    let with_a_typo = format!("{text}typo\r\n");
+    for bytes_of in [u16::to_le_bytes, u16::to_be_bytes] {
+        assert_eq!(load(utf16(text, bytes_of)).unwrap().mode, Mode::Repair);
+
+        let broken = utf16(&with_a_typo, bytes_of);
+        assert_eq!(load(&broken).unwrap_err().place.0, "a.toml:3");
+        let valid_lines = salvage_fragment(Path::new("a.toml"), &broken);
+        assert_eq!(Settings::salvage(valid_lines).mode, Mode::Repair);
+    }
+}
+
+#[test]
+fn any_other_encoding_is_refused_with_its_line_and_the_cure() {
+    for (bytes, place) in [
+        (b"\nresolv_conf = '/caf\xe9'\n".to_vec(), "a.toml:2"),
+        (utf16("mode = 'repair'\n", u16::to_le_bytes), "a.toml:1"),
+        (utf16("# A note\n", u16::to_be_bytes), "a.toml:1"),
+    ] {
+        let error = load(&bytes).unwrap_err();
+        assert_eq!(error.place.0, place);
+        assert!(error.problem.ends_with("as UTF-8"), "{error}");
+        assert!(salvage_fragment(Path::new("a.toml"), &bytes).is_empty());
+    }
+}
+
+#[test]
+fn commenting_out_keeps_a_bom_and_never_changes_the_encoding() {
+    let text = "\u{feff}mode = 'repair'\r\n";
+    let edit = |bytes: &[u8]| comment_out(bytes, &["mode"], "old: ");
+    assert_eq!(
+        edit(text.as_bytes()).unwrap(),
+        "\u{feff}# old: mode = 'repair'\r\n".as_bytes()
+    );
+    assert_eq!(edit(&utf16(text, u16::to_le_bytes)), None);
 }
 
 #[test]

@@ -13,6 +13,8 @@ mod yaml;
 
 use std::borrow::Cow;
 
+use resolvkeep_core::encoding;
+
 /// The dispatcher script that resolvkeep replaces on a bootstrap node.
 pub const OLD_SCRIPT: &str = "/etc/NetworkManager/dispatcher.d/30-local-dns-prepender";
 
@@ -57,20 +59,12 @@ fn check_size(bytes: &[u8], largest: u64) -> Result<(), Problem> {
     Ok(())
 }
 
-/// Text as editors and shells save it. PowerShell's `>` writes UTF-16.
 fn decode_text(bytes: &[u8]) -> Result<Cow<'_, str>, Problem> {
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        let (pairs, odd) = bytes.as_chunks();
-        let units: Vec<_> = pairs.iter().copied().map(unit).collect();
-        String::from_utf16(&units)
-            .ok()
-            .filter(|_| odd.is_empty())
-            .map(Cow::Owned)
-    };
-    let text = match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => str::from_utf8(rest).ok().map(Cow::Borrowed),
-    };
-    text.ok_or_else(|| Problem::new("it is not UTF-8 text; save it as UTF-8"))
+    let decoded = encoding::decode(bytes);
+    match decoded.malformed_line() {
+        None => Ok(decoded.text),
+        Some(line) => Err(Problem(format!(
+            "line {line} is not UTF-8 text; save the file as UTF-8"
+        ))),
+    }
 }

@@ -9,9 +9,11 @@ use super::{
     limits::{self, LARGEST_FILE, LONGEST_KEY},
     statement::{Statement, statements},
 };
-use crate::escape::{escape_path, excerpt};
+use crate::{
+    encoding::decode,
+    escape::{escape_path, excerpt},
+};
 
-const BOM: &[u8] = b"\xef\xbb\xbf";
 const OUR_TABLES: [&str; 2] = ["node_ip", "dispatch"];
 
 /// A key with its tables' names, and the offset at which it stands.
@@ -40,9 +42,21 @@ pub fn parse_fragment(file: &Path, bytes: &[u8]) -> Result<Vec<Assignment>, Conf
             may_pass: false,
         });
     }
-    let bytes = bytes.strip_prefix(BOM).unwrap_or(bytes);
+    let decoded = decode(bytes);
+    if let Some(line) = decoded.malformed_line() {
+        return Err(ConfigError {
+            place: Place(format!("{file}:{line}")),
+            problem: "the file is not UTF-8; save it as UTF-8".into(),
+            may_pass: false,
+        });
+    }
+    parse_text(&file, &decoded.text)
+}
+
+fn parse_text(file: &str, text: &str) -> Result<Vec<Assignment>, ConfigError> {
+    let bytes = text.as_bytes();
     let place = |line: usize| Place(format!("{file}:{line}"));
-    let entries = read_entries(bytes).map_err(|Fault { offset, problem }| ConfigError {
+    let entries = read_entries(text).map_err(|Fault { offset, problem }| ConfigError {
         place: place(1 + line_feeds(bytes, 0..offset)),
         problem,
         may_pass: false,
@@ -67,23 +81,25 @@ pub fn parse_fragment(file: &Path, bytes: &[u8]) -> Result<Vec<Assignment>, Conf
 pub fn salvage_fragment(file: &Path, bytes: &[u8]) -> Vec<Assignment> {
     const MOST_LINES: usize = 1000;
     parse_fragment(file, bytes).unwrap_or_else(|_| {
-        let lines = bytes
-            .split_inclusive(|&byte| byte == b'\n')
-            .take(MOST_LINES);
-        lines
-            .filter_map(|line| parse_fragment(file, line).ok())
+        let file = escape_path(file);
+        let text = decode(bytes).text;
+        text.lines()
+            .take(MOST_LINES)
+            .filter(|line| !line.contains(char::REPLACEMENT_CHARACTER))
+            .filter_map(|line| parse_text(&file, line).ok())
             .flatten()
             .collect()
     })
 }
 
 /// The file with `# ` and `note` before each line that sets one of these keys. `None` if it is not
-/// valid, if there is no such line, or if one sets another key too.
+/// valid UTF-8 TOML, if there is no such line, or if one sets another key too.
 pub fn comment_out(bytes: &[u8], keys: &[&str], note: &str) -> Option<Vec<u8>> {
-    let body = bytes.strip_prefix(BOM).unwrap_or(bytes);
-    let entries = read_entries(body).ok()?;
-    let text = str::from_utf8(body).ok()?;
-    let mut edited = bytes.strip_suffix(body)?.to_vec();
+    let text = &*decode(bytes).text;
+    // Only in UTF-8 are the bytes the text, after any BOM.
+    let bom = bytes.strip_suffix(text.as_bytes())?;
+    let entries = read_entries(text).ok()?;
+    let mut edited = bom.to_vec();
     for Statement { span, .. } in statements(text) {
         let (going, staying): (Vec<_>, Vec<_>) = entries
             .iter()
@@ -104,15 +120,7 @@ pub fn comment_out(bytes: &[u8], keys: &[&str], note: &str) -> Option<Vec<u8>> {
 }
 
 /// In the order of the file.
-fn read_entries(bytes: &[u8]) -> Result<Vec<Entry>, Fault> {
-    let not_utf8 = |offset, what| Fault {
-        offset,
-        problem: format!("the file is {what}; save it as UTF-8"),
-    };
-    if bytes.iter().take(4).any(|&byte| byte == 0) {
-        return Err(not_utf8(0, "UTF-16"));
-    }
-    let text = str::from_utf8(bytes).map_err(|error| not_utf8(error.valid_up_to(), "not UTF-8"))?;
+fn read_entries(text: &str) -> Result<Vec<Entry>, Fault> {
     if let Some((offset, problem)) = limits::first_excess(text) {
         return Err(Fault { offset, problem });
     }
@@ -190,6 +198,8 @@ fn syntax_fault(text: &str, error: &toml::de::Error) -> Fault {
     let message = match error.message() {
         // The parser has two messages for its own limit, and neither names it.
         message if message.contains("recurs") => "it is nested over 80 deep",
+        // An editor does not show it, and the parser does not name it.
+        _ if line.contains('\0') => "the line has a NUL byte; save the file as UTF-8",
         message => message,
     };
     let problem = match line

@@ -8,6 +8,7 @@ use super::{
     search::{self, Flaw, MOST_FOR_KUBELET, MUSL_LINE_LIMIT},
 };
 use crate::{
+    encoding::after_utf16_bom,
     escape::excerpt,
     finding::{Code, Finding},
 };
@@ -172,9 +173,15 @@ fn fault(line: &[u8]) -> Option<Fault> {
 
 /// A line that looks right in an editor, and that no reader understands.
 fn hidden_keyword(line: &[u8]) -> Option<Fault> {
-    if line.contains(&0) && line::keyword(&without_nul(line)).is_some() {
+    if after_utf16_bom(line).is_some() {
         return Some(Fault {
             why: "is UTF-16, so every reader skips it",
+            cure: "save the file as UTF-8",
+        });
+    }
+    if line.contains(&0) && line::keyword(&without_nul(line)).is_some() {
+        return Some(Fault {
+            why: "has NUL bytes, as UTF-16 does, so every reader skips it",
             cure: "save the file as UTF-8",
         });
     }
@@ -210,11 +217,8 @@ fn is_classic(word: &[u8]) -> bool {
     !word.contains(&b':') && Server::parse(word).is_some_and(|server| server.word() != word)
 }
 
-/// ASCII that was saved as UTF-16, made readable.
+/// The line as an editor shows it, if it is ASCII that was saved as UTF-16.
 fn without_nul(line: &[u8]) -> Vec<u8> {
-    let line = line
-        .strip_prefix(b"\xff\xfe")
-        .or(line.strip_prefix(b"\xfe\xff"))
-        .unwrap_or(line);
+    let line = after_utf16_bom(line).unwrap_or(line);
     line.iter().copied().filter(|&byte| byte != 0).collect()
 }
