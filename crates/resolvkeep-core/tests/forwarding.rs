@@ -140,6 +140,7 @@ fn a_server_is_published_only_while_it_is_known_to_take_plain_text() {
     for (step, (nm, resolved, is_published)) in [
         (Some(&by_address), Resolved::Awaited, false),
         (Some(&by_address), Resolved::Silent, false),
+        (None, Resolved::Says(&unlisted), false),
         (Some(&by_address), Resolved::Says(&plain), true),
         (Some(&by_address), Resolved::Silent, true),
         (Some(&by_address), Resolved::Says(&strict), false),

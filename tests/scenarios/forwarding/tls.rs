@@ -63,7 +63,7 @@ fn a_strict_interfaces_server_is_neither_published_nor_held() {
             each_file_lists(&[ROUTER]);
             machine.sh("nmcli connection down eth0; systemctl restart resolvkeep");
             each_file_lists(&[]);
-            machine.sh("ip link delete tls0");
+            machine.sh("resolvectl revert tls0");
             resolved_lists_the_strict_server(false);
         });
 
@@ -77,6 +77,34 @@ fn a_strict_interfaces_server_is_neither_published_nor_held() {
         assert_eq!(strict.has_seen("secret"), 0);
         machine.sh("resolvectl dnsovertls eth0 opportunistic");
         each_file_lists(&[STRICT]);
+    });
+}
+
+#[test]
+fn a_strict_profiles_server_is_never_published_wherever_the_file_leads() {
+    systemd_scenario(|host| {
+        // Older versions have no such setting.
+        if release::nm_minor_version() < 34 {
+            return;
+        }
+        let machine = boot_without_local_resolver(host, "");
+        each_file_lists(&[ROUTER]);
+        is_never_published_during(|| {
+            machine.sh("nmcli connection modify eth0 connection.dns-over-tls yes");
+            give_the_cable(&machine, STRICT);
+            // Each start and stop restarts resolved, which then has to learn the setting again.
+            for change in [
+                "for round in $(seq 10); do nmcli connection up eth0; done",
+                "systemctl stop resolvkeep; systemctl start resolvkeep",
+                "rm /etc/resolv.conf; cp /run/NetworkManager/no-stub-resolv.conf /etc/resolv.conf",
+                "systemctl stop resolvkeep; systemctl start resolvkeep",
+            ] {
+                machine.sh(&format!("{change}; resolvkeep wait --timeout 30"));
+                machine.sh("nmcli connection up eth0");
+                resolved_lists_the_strict_server(true);
+                each_file_lists(&[]);
+            }
+        });
     });
 }
 

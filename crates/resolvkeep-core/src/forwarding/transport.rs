@@ -65,7 +65,12 @@ impl Transport {
             Resolved::NotInUse if is_in_the_file => Self::Plain,
             Resolved::NotInUse => nm_says.or(earlier).unwrap_or(Self::Plain),
             _ if nm_says == Some(Self::TlsOnly) => Self::TlsOnly,
-            Resolved::Says(said) => said.transport_of(server).or(earlier).unwrap_or(Self::Plain),
+            Resolved::Says(said) => match said.transport_of(server).or(earlier) {
+                Some(transport) => transport,
+                None if is_in_the_file || evidence.in_nms_files.contains(server) => Self::Plain,
+                // It was gone before resolved could tell us of it, and is only held.
+                None => Self::Unknown,
+            },
             // Without resolved, glibc goes on to the file's servers.
             Resolved::Silent if is_in_the_file => earlier.unwrap_or(Self::Plain),
             Resolved::Silent | Resolved::Awaited => earlier.unwrap_or(Self::Unknown),

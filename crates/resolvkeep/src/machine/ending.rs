@@ -293,7 +293,7 @@ impl Machine {
             self.progress.reach(Ending::LeftResolved);
         }
         self.resolved.want(None);
-        self.resolved.ask_about(&[]);
+        self.resolved.ask_about(None);
         match self.resolved.next_action(now, files) {
             Some(action) if action.is_blocking() => vec![action],
             action => action

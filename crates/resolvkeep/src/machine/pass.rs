@@ -278,12 +278,9 @@ impl Machine {
         let is_this_host = |server: &Server| {
             observation.own_addresses.has(server) || server.is_one_of(&self.address.recent)
         };
+        self.resolved
+            .ask_about(lookups.go_to_resolved().then_some(&servers));
         self.forwarders.update(now, servers, holding);
-        self.resolved.ask_about(if lookups.go_to_resolved() {
-            self.forwarders.given()
-        } else {
-            &[]
-        });
         let evidence = lookups.evidence(self.nm.dns(), self.resolved.transports());
         self.forwarders.publish(is_this_host, &evidence);
     }

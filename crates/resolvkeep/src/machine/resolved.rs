@@ -84,8 +84,8 @@ pub struct Resolved {
     /// it can have read its config, and have yet to join the bus.
     may_have_missed_refresh: bool,
     restarts: Option<Restarts>,
-    /// The servers of which we need to know whether resolved reaches them only over TLS.
-    upstreams: Vec<Server>,
+    /// The host's servers, without any held ones. `None` where lookups do not go to resolved.
+    upstreams: Option<Vec<Server>>,
     transports: TransportQuery,
     warnings: Vec<Finding>,
 }
@@ -101,7 +101,7 @@ impl Default for Resolved {
             absent_until: None,
             may_have_missed_refresh: false,
             restarts: None,
-            upstreams: Vec::new(),
+            upstreams: None,
             transports: TransportQuery::Due,
             warnings: Vec::new(),
         }
@@ -120,10 +120,10 @@ impl Resolved {
         }
     }
 
-    /// It has to be asked about these servers, even if we have no settings for it.
-    pub fn ask_about(&mut self, upstreams: &[Server]) {
-        if upstreams != self.upstreams {
-            self.upstreams = upstreams.to_vec();
+    /// It has to be asked how it reaches these servers, even if we have no settings for it.
+    pub fn ask_about(&mut self, upstreams: Option<&[Server]>) {
+        if upstreams != self.upstreams.as_deref() {
+            self.upstreams = upstreams.map(<[Server]>::to_vec);
             self.transports = TransportQuery::Due;
             self.is_outdated = true;
         }
@@ -131,7 +131,7 @@ impl Resolved {
 
     pub fn transports(&self) -> forwarding::Resolved<'_> {
         match &self.transports {
-            _ if self.upstreams.is_empty() => forwarding::Resolved::NotInUse,
+            _ if self.upstreams.is_none() => forwarding::Resolved::NotInUse,
             TransportQuery::Due | TransportQuery::Asked => forwarding::Resolved::Awaited,
             TransportQuery::Answered(None) => forwarding::Resolved::Silent,
             TransportQuery::Answered(Some(answer)) => forwarding::Resolved::Says(answer),
@@ -164,13 +164,17 @@ impl Resolved {
             };
             self.given = Given::Text(files.drop_in.clone().or(withdrawn_text));
         }
-        match &self.step {
-            Step::Idle | Step::AskAt(_) => self.ask_if_due(now, files),
+        let action = match &self.step {
             Step::Answered(actual) => self.bring_into_line(now, files, actual.clone()),
             Step::Restoring { at, actual } if *at <= now => {
                 self.bring_into_line(now, files, actual.clone())
             }
             _ => None,
+        };
+        // The answer that we have just acted on may be older than the last change.
+        match self.step {
+            Step::Idle | Step::AskAt(_) if action.is_none() => self.ask_if_due(now, files),
+            _ => action,
         }
     }
 
@@ -179,7 +183,7 @@ impl Resolved {
             return None;
         }
         self.is_outdated = false;
-        if self.wanted.is_none() && self.upstreams.is_empty() {
+        if self.wanted.is_none() && self.upstreams.is_none() {
             // Taking our settings out needs no answer.
             return self.bring_into_line(now, files, None);
         }
@@ -403,6 +407,25 @@ impl Resolved {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_change_while_we_await_an_answer_is_asked_about() {
+        #[expect(clippy::disallowed_methods, reason = "an Instant has no other source")]
+        let now = Instant::now();
+        let files = ResolvedFiles::default();
+        let asks = |resolved: &mut Resolved| {
+            matches!(resolved.next_action(now, &files), Some(Action::AskResolved))
+        };
+        let mut resolved = Resolved::default();
+        resolved.want(None);
+        resolved.ask_about(Some(&[]));
+        assert!(asks(&mut resolved));
+        resolved.outdate();
+        resolved.answered(None);
+        assert!(asks(&mut resolved));
+        resolved.answered(None);
+        assert!(!asks(&mut resolved));
+    }
 
     #[test]
     fn one_that_joins_the_bus_late_with_its_old_config_is_restarted_once() {

@@ -180,10 +180,6 @@ impl Forwarders {
         }
     }
 
-    pub fn given(&self) -> &[Server] {
-        &self.given
-    }
-
     pub fn publish(&mut self, is_this_host: impl Fn(&Server) -> bool, evidence: &Evidence) {
         let remote = self.given.iter().filter(|server| !is_this_host(server));
         let next = self

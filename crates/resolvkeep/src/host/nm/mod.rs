@@ -78,6 +78,21 @@ pub async fn ask(bus: &Bus) -> zbus::Result<Option<View>> {
     }))
 }
 
+/// Returns once the bus has passed on every call that NetworkManager had begun, since its reply
+/// comes after those. If it is absent or hangs, there is nothing to wait for.
+pub async fn catch_up(bus: &Bus) {
+    let ask_anything = async {
+        if let Some(owner) = bus.owner(SERVICE).await? {
+            let manager: ManagerProxy = bus.proxy(&owner).await?;
+            manager.version().await?;
+        }
+        zbus::Result::Ok(())
+    };
+    if let Err(error) = ask_anything.await {
+        tracing::debug!("NetworkManager does not answer: {error}");
+    }
+}
+
 /// NetworkManager leaves out a key that has no value.
 fn dns_entry(mut values: HashMap<String, OwnedVariant>) -> NmEntry {
     fn take<T: TryFrom<OwnedVariant> + Default>(value: Option<OwnedVariant>) -> T {

@@ -11,11 +11,16 @@ use zbus::{OwnedObjectPath, fdo, proxy::CacheProperties};
 
 use super::{UNIT, listeners};
 use crate::{
-    host::{bus::Bus, nm::pass_on, systemd},
+    host::{
+        bus::Bus,
+        nm::{self, pass_on},
+        systemd,
+    },
     machine::Input,
 };
 
 const SERVICE: &str = "org.freedesktop.resolve1";
+const MOST_READINGS: usize = 5;
 
 pub enum Request {
     Ask,
@@ -69,6 +74,9 @@ trait Manager {
     #[zbus(property, name = "DNS")]
     fn dns(&self) -> zbus::Result<Vec<DnsServer>>;
 
+    #[zbus(property, name = "FallbackDNS")]
+    fn fallback_dns(&self) -> zbus::Result<Vec<DnsServer>>;
+
     #[zbus(property)]
     fn domains(&self) -> zbus::Result<Vec<Domain>>;
 
@@ -96,7 +104,7 @@ trait Link {
 const GLOBAL: i32 = 0;
 const LOOPBACK: i32 = 1;
 
-#[derive(serde::Deserialize, zbus::Type)]
+#[derive(PartialEq, serde::Deserialize, zbus::Type)]
 struct DnsServer {
     ifindex: i32,
     _family: i32,
@@ -173,12 +181,32 @@ async fn try_to_ask(bus: &Bus) -> zbus::Result<Option<Global>> {
         links_have_servers: !all_servers.iter().all(DnsServer::is_global),
         stuck_on: current.filter(is_stuck),
         domains: domains.map(Domain::spelling).collect(),
-        transports: ask_transports(&manager, &all_servers).await?,
+        transports: ask_transports(bus, &manager, all_servers).await?,
         servers,
     }))
 }
 
+/// NetworkManager gives an interface its servers and its `DNSOverTLS=` in separate calls, and in
+/// between a strict server looks plain. So the settings count only if they were read after
+/// NetworkManager had finished, and the servers were the same before and after.
 async fn ask_transports(
+    bus: &Bus,
+    manager: &ManagerProxy<'_>,
+    mut servers: Vec<DnsServer>,
+) -> zbus::Result<ResolvedTransports> {
+    for _ in 0..MOST_READINGS {
+        nm::catch_up(bus).await;
+        let transports = read_transports(manager, &servers).await;
+        let servers_afterwards = manager.dns().await?;
+        if servers_afterwards == servers {
+            return transports;
+        }
+        servers = servers_afterwards;
+    }
+    Err(zbus::Error::Failure("its servers keep changing".into()))
+}
+
+async fn read_transports(
     manager: &ManagerProxy<'_>,
     servers: &[DnsServer],
 ) -> zbus::Result<ResolvedTransports> {
@@ -186,6 +214,11 @@ async fn ask_transports(
         is_strict_by_default: is_strict(manager.dns_over_tls().await)?,
         ..ResolvedTransports::default()
     };
+    if !transports.is_strict_by_default {
+        let fallback = manager.fallback_dns().await?;
+        let addresses = fallback.iter().filter_map(DnsServer::address);
+        transports.others.extend(addresses);
+    }
     for of_one_interface in servers.chunk_by(|a, b| a.ifindex == b.ifindex) {
         let first = &of_one_interface[0];
         let needs_tls = if first.is_global() {
