@@ -32,6 +32,10 @@ fn an_error_names_the_file_the_line_and_the_key() {
         ("vip = []", "did you mean `node_ip.vip`?"),
         ("node_ip.mode = 'auto'", "did you mean `mode`?"),
         ("mode = 'folow'", "mode: \"folow\" is not"),
+        (
+            "mode =\u{a0}'repair'",
+            "mode: the line has a no-break space",
+        ),
         ("mode = repair", "mode: string values must be quoted"),
         ("keep_rotate = 'yes'", "keep_rotate: expected true or false"),
         (

@@ -198,7 +198,14 @@ fn syntax_fault(text: &str, error: &toml::de::Error) -> Fault {
     let message = match error.message() {
         // The parser has two messages for its own limit, and neither names it.
         message if message.contains("recurs") => "it is nested over 80 deep",
-        // An editor does not show it, and the parser does not name it.
+        // An editor shows neither of these, and the parser does not name them.
+        _ if line
+            .split('#')
+            .next()
+            .is_some_and(|code| code.contains('\u{a0}')) =>
+        {
+            "the line has a no-break space; use a plain one"
+        }
         _ if line.contains('\0') => "the line has a NUL byte; save the file as UTF-8",
         message => message,
     };
