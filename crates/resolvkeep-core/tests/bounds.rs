@@ -114,7 +114,7 @@ fn a_finding_quotes_only_the_start_of_a_line() {
     for finding in [
         order(long.clone()).finding(),
         order(format!("{long} dns")).finding(),
-        order("files dns".into()).hosts_finding(format!("{long} name").as_bytes(), "name"),
+        order("files dns".into()).hosts_finding(format!("::1 {long} name").as_bytes(), "name"),
         wanted.findings(Some(&Global::default())).pop(),
     ] {
         let message = finding.unwrap().message;

@@ -2,6 +2,8 @@
 
 mod parse;
 
+use std::net::IpAddr;
+
 pub use parse::Dialect;
 use parse::{Service, Status};
 
@@ -136,9 +138,10 @@ impl HostsOrder {
             .enumerate()
             .find_map(|(index, line)| {
                 let mut words = line.split_whitespace();
-                let address = words.next()?;
+                // glibc skips a line that starts with anything else, even with a BOM.
+                let address: IpAddr = words.next()?.parse().ok()?;
                 let has_name = words.any(|word| word.eq_ignore_ascii_case(host));
-                has_name.then(|| (index + 1, excerpt(address.as_bytes())))
+                has_name.then_some((index + 1, address))
             })?;
         let evidence =
             format!("line {number} of /etc/hosts answers {address} for {name}, ahead of DNS");
@@ -192,13 +195,22 @@ fn walk(
 }
 
 fn without_comments(text: &str) -> impl DoubleEndedIterator<Item = &str> {
-    let lines = text.trim_start_matches('\u{feff}').lines();
-    lines.map(|line| line.split('#').next().unwrap_or_default())
+    text.lines()
+        .map(|line| line.split('#').next().unwrap_or_default())
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_line_of_hosts_that_glibc_skips_answers_nothing() {
+        let order = HostsOrder::on_host(b"hosts: files dns\n", Dialect::New, |_| true);
+        let answers = |hosts: &str| order.hosts_finding(hosts.as_bytes(), "a.test").is_some();
+        assert!(answers("192.0.2.1 a.test\r\n"));
+        assert!(!answers("\u{feff}192.0.2.1 a.test\n"));
+        assert!(!answers("192.0.2.1, a.test\n"));
+    }
 
     #[test]
     fn the_distributions_own_orders_are_healthy() {
