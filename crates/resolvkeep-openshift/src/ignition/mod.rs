@@ -42,16 +42,14 @@ impl Config {
         let text = decode_text(bytes)?;
         shape::check(&text)?;
         let root: Value = serde_json::from_str(&text).map_err(|error| {
-            let what = if error.is_eof() {
-                "ends too early"
-            } else {
-                "is broken"
-            };
-            Problem(format!(
-                "its JSON {what}, at line {} column {}",
-                error.line(),
-                error.column()
-            ))
+            if error.is_eof() {
+                let (line, column) = (error.line(), error.column());
+                return Problem(format!(
+                    "its JSON ends too early, at line {line} column {column}"
+                ));
+            }
+            // Any JSON fits a `Value`, so this is a fault of syntax: fixed words and a place.
+            Problem(format!("its JSON is broken: {error}"))
         })?;
         match root["ignition"]["version"]
             .as_str()
