@@ -83,3 +83,19 @@ fn any_other_script_or_unit_is_refused() {
         assert!(patch_unit(&unit, "rk").is_err(), "{unit}");
     }
 }
+
+#[test]
+fn crlf_is_fine_in_a_unit_and_is_named_in_a_script() {
+    let script = "/usr/bin/kubelet \\\n --v=2\n";
+    let unit = format!("[Service]\nExecStart={script}");
+    let patched = patch_unit(&unit, "rk").unwrap();
+    assert_eq!(patch_unit(&unit.replace('\n', "\r\n"), "rk"), Ok(patched));
+    for problem in [
+        patch(&script.replace('\n', "\r\n"), "rk"),
+        patch(&script.replace('\n', "\r"), "rk"),
+        patch_unit(&unit.replace('\n', "\r"), "rk"),
+    ] {
+        let problem = problem.unwrap_err().to_string();
+        assert!(problem.ends_with("LF line ends"), "{problem}");
+    }
+}

@@ -32,6 +32,11 @@ impl<'a> Command<'a> {
             .enumerate()
             .filter_map(|(index, command)| Some((index, first_flag(command, prefix)?)));
         let (Some((index, first_flag)), None) = (found.next(), found.next()) else {
+            if text.contains('\r') {
+                return Err(Problem(format!(
+                    "{name} has carriage returns; save it with LF line ends"
+                )));
+            }
             return Err(Problem(format!(
                 "{name} is not one that we recognise: it must run /usr/bin/kubelet or \
                  /usr/bin/hyperkube kubelet once, with one flag a line"

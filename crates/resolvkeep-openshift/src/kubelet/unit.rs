@@ -9,10 +9,12 @@ const ENVIRONMENT_FILE: &str = "/run/resolvkeep-kubelet.env";
 
 /// Makes the unit ask `program` for the address. One that already passes an address is left.
 pub fn patch_unit(unit: &str, program: &str) -> Result<String, Problem> {
-    if unit.contains(COMMENT) {
+    // systemd takes CRLF for a line end, unlike a shell.
+    let with_lf = unit.replace("\r\n", "\n");
+    if with_lf.contains(COMMENT) {
         return Ok(unit.to_owned());
     }
-    let command = Command::find(unit, "ExecStart=", UNIT)?;
+    let command = Command::find(&with_lf, "ExecStart=", UNIT)?;
     if command.has_an_address() {
         return Ok(unit.to_owned());
     }
