@@ -1,5 +1,8 @@
 //! From what the host says about its servers, to each resolver's file.
-#![allow(clippy::unwrap_used, reason = "the helpers read the tests' own samples")]
+#![allow(
+    clippy::unwrap_used,
+    reason = "the helpers read the tests' own samples"
+)]
 
 use resolvkeep_core::{
     forwarding::{

@@ -101,16 +101,16 @@ pub fn comment_out(bytes: &[u8], keys: &[&str], note: &str) -> Option<Vec<u8>> {
     let entries = read_entries(text).ok()?;
     let mut edited = bom.to_vec();
     for Statement { span, .. } in statements(text) {
-        let (going, staying): (Vec<_>, Vec<_>) = entries
+        let (unwanted, others): (Vec<_>, Vec<_>) = entries
             .iter()
             .filter(|entry| span.contains(&entry.offset))
             .partition(|entry| keys.contains(&entry.key.as_str()));
-        if !going.is_empty() && !staying.is_empty() {
+        if !unwanted.is_empty() && !others.is_empty() {
             return None;
         }
         for line in text.get(span)?.split_inclusive('\n') {
             let has_a_setting = !line.trim().is_empty() && !line.trim_start().starts_with('#');
-            if !going.is_empty() && has_a_setting {
+            if !unwanted.is_empty() && has_a_setting {
                 edited.extend(format!("# {note}").bytes());
             }
             edited.extend(line.bytes());

@@ -15,7 +15,7 @@ pub struct Entry<'a> {
 pub struct Document<'a> {
     pub entries: Vec<Entry<'a>>,
     /// The entry before which our pins stood.
-    pub pins_stood_at: Option<usize>,
+    pub pin_position: Option<usize>,
 }
 
 impl<'a> Document<'a> {
@@ -23,7 +23,7 @@ impl<'a> Document<'a> {
     /// A mark whose line is gone or changed is dropped.
     pub fn parse(text: &'a [u8]) -> Self {
         let mut entries = Vec::new();
-        let mut pins_stood_at = None;
+        let mut pin_position = None;
         let mut labels: BTreeMap<Vec<u8>, Addition> = BTreeMap::new();
         for raw in line::split(text) {
             match Mark::parse(raw) {
@@ -47,16 +47,16 @@ impl<'a> Document<'a> {
                         line: raw,
                         held: true,
                     }),
-                    Some(Addition::Pinned) => pins_stood_at = pins_stood_at.or(Some(entries.len())),
+                    Some(Addition::Pinned) => pin_position = pin_position.or(Some(entries.len())),
                     Some(Addition::Added) => {}
                 },
             }
         }
         let mut document = Self {
             entries,
-            pins_stood_at,
+            pin_position,
         };
-        if document.has_own_server() || !document.holds_a_server() {
+        if document.has_own_server() || !document.has_held_server() {
             document.drop_held();
         }
         document
@@ -70,7 +70,7 @@ impl<'a> Document<'a> {
                 .filter(|entry| !entry.held)
                 .count()
         };
-        self.pins_stood_at = self.pins_stood_at.map(kept_before);
+        self.pin_position = self.pin_position.map(kept_before);
         self.entries.retain(|entry| !entry.held);
     }
 
@@ -90,7 +90,7 @@ impl<'a> Document<'a> {
             .any(|line| line::server_word(line).is_some())
     }
 
-    pub fn holds_a_server(&self) -> bool {
+    pub fn has_held_server(&self) -> bool {
         self.entries
             .iter()
             .any(|entry| entry.held && line::server(entry.line).is_some())

@@ -23,7 +23,7 @@ struct Fault {
 
 /// A finding for each of the first 20 faulty lines, and one that counts the rest.
 pub fn lint(text: &[u8]) -> Vec<Finding> {
-    let mut musls_search: &[u8] = b"";
+    let mut last_search_for_musl: &[u8] = b"";
     let mut faults = line::split(text).enumerate().filter_map(|(index, line)| {
         let found = match (fault(line), line::keyword(line)) {
             (Some(fault), _) => Some((Code::LineSkipped, fault)),
@@ -32,9 +32,9 @@ pub fn lint(text: &[u8]) -> Vec<Finding> {
             }
             (None, Some(Keyword::Search | Keyword::Domain)) => {
                 if line.len() < MUSL_LINE_LIMIT {
-                    musls_search = line::without_ending(line);
+                    last_search_for_musl = line::without_ending(line);
                 }
-                search_fault(line, musls_search).map(|fault| (Code::SearchFaulty, fault))
+                search_fault(line, last_search_for_musl).map(|fault| (Code::SearchFaulty, fault))
             }
             (None, _) => None,
         };
@@ -56,10 +56,11 @@ pub fn lint(text: &[u8]) -> Vec<Finding> {
     findings
 }
 
-/// `musls_search` is the last search line so far that is short enough for musl.
-fn search_fault(line: &[u8], musls_search: &[u8]) -> Option<Fault> {
+/// `last_search_for_musl` is the last search line so far that is short enough for musl.
+fn search_fault(line: &[u8], last_search_for_musl: &[u8]) -> Option<Fault> {
     let words = || line::words(line).skip(1);
-    let musl_has_its_start = !musls_search.is_empty() && line.starts_with(musls_search);
+    let musl_has_its_start =
+        !last_search_for_musl.is_empty() && line.starts_with(last_search_for_musl);
     let (why, cure) = match (words().find_map(search::flaw), words().count()) {
         (Some(Flaw::Comment), _) => (
             "has a comment, which readers take for more domains",
@@ -159,7 +160,7 @@ fn fault(line: &[u8]) -> Option<Fault> {
             why: "is not a plain address, so glibc, musl and Go skip it",
             cure: plain,
         }),
-        Some(word) if is_classic(word) => Some(Fault {
+        Some(word) if is_inet_aton_spelling(word) => Some(Fault {
             why: "is spelt in a way that Go skips",
             cure: plain,
         }),
@@ -213,7 +214,7 @@ fn hidden_keyword(line: &[u8]) -> Option<Fault> {
     })
 }
 
-fn is_classic(word: &[u8]) -> bool {
+fn is_inet_aton_spelling(word: &[u8]) -> bool {
     !word.contains(&b':') && Server::parse(word).is_some_and(|server| server.word() != word)
 }
 

@@ -31,7 +31,7 @@ pub fn unpin(text: &[u8]) -> Vec<u8> {
 /// Takes out the held lines. If there are any, our other edits go too, as in [`unpin`].
 pub fn without_held(text: &[u8]) -> Vec<u8> {
     let mut document = Document::parse(text);
-    if !document.holds_a_server() {
+    if !document.has_held_server() {
         return text.to_vec();
     }
     document.entries.retain(|entry| !entry.held);
@@ -82,7 +82,7 @@ pub fn has_own_server(text: &[u8]) -> bool {
 
 /// Returns true if the text has a server line that we added and marked as pinned.
 pub fn has_our_pin(text: &[u8]) -> bool {
-    Document::parse(text).pins_stood_at.is_some()
+    Document::parse(text).pin_position.is_some()
 }
 
 /// Whether the writer left nothing but comments.

@@ -51,8 +51,8 @@ pub fn pin(text: &[u8], rules: &Rules, memory: &Memory) -> Vec<u8> {
         let mut above = document.entries.iter().take(at);
         !rules.pins.is_empty() && !above.any(|entry| entry.held || line::is_server_line(entry.line))
     };
-    let place = document.pins_stood_at.filter(still_first).unwrap_or(top);
-    hold(&mut document, place, memory);
+    let place = document.pin_position.filter(still_first).unwrap_or(top);
+    add_held_lines(&mut document, place, memory);
 
     let mut edits = edit_options_and_search(&document, rules);
     // Scripts find the first server by grepping for `nameserver`. A mark of ours that quotes that
@@ -61,8 +61,8 @@ pub fn pin(text: &[u8], rules: &Rules, memory: &Memory) -> Vec<u8> {
         let mut above = document.lines().zip(&edits).take(at);
         above.any(|(line, edit)| match edit {
             Edit::Keep => false,
-            Edit::SwitchOff => says_nameserver(line),
-            Edit::Replace(new) => says_nameserver(line) || says_nameserver(new),
+            Edit::SwitchOff => contains_word_nameserver(line),
+            Edit::Replace(new) => contains_word_nameserver(line) || contains_word_nameserver(new),
         })
     };
     let after_own_pins = leading_pins(document.lines(), &rules.pins).filter(|&after| {
@@ -110,8 +110,8 @@ pub(super) fn leading_pins<'a>(
     })
 }
 
-fn hold<'a>(document: &mut Document<'a>, place: usize, memory: &'a Memory) {
-    if document.has_own_server() || document.holds_a_server() {
+fn add_held_lines<'a>(document: &mut Document<'a>, place: usize, memory: &'a Memory) {
+    if document.has_own_server() || document.has_held_server() {
         return;
     }
     let is_empty = document.lines().all(line::is_blank);
@@ -128,7 +128,7 @@ fn edit_options_and_search(document: &Document, rules: &Rules) -> Vec<Edit> {
     let winning_search = lines.iter().rposition(|line| line::is_search_line(line));
     let edit = |(index, line): (usize, &[u8])| {
         if Some(index) == winning_search {
-            lead_search(line, &rules.search)
+            put_domains_first(line, &rules.search)
         } else if !rules.keep_rotate && line::keyword(line) == Some(Keyword::Options) {
             drop_rotate(line)
         } else {
@@ -152,12 +152,12 @@ fn drop_rotate(options: &[u8]) -> Edit {
     }
 }
 
-fn lead_search(current: &[u8], first: &[String]) -> Edit {
+fn put_domains_first(current: &[u8], first: &[String]) -> Edit {
     let mut domains = line::domains(current);
     let leads = first.iter().all(|ours| {
         domains
             .next()
-            .is_some_and(|theirs| search::key(theirs) == search::key(ours.as_bytes()))
+            .is_some_and(|theirs| search::normalized(theirs) == search::normalized(ours.as_bytes()))
     });
     let works_for_all = !line::is_indented(current) && !current.contains(&b'\r');
     if first.is_empty() || (leads && works_for_all) {
@@ -168,7 +168,7 @@ fn lead_search(current: &[u8], first: &[String]) -> Edit {
 
 /// Below the pins, switches off their duplicates and the servers past the limit.
 fn switch_off_spare_servers(document: &Document, below: usize, rules: &Rules, edits: &mut [Edit]) {
-    let mut places = rules
+    let mut free_slots = rules
         .max_nameservers
         .unwrap_or(usize::MAX)
         .saturating_sub(rules.pins.len());
@@ -176,15 +176,15 @@ fn switch_off_spare_servers(document: &Document, below: usize, rules: &Rules, ed
         let Some(server) = line::server(line) else {
             continue;
         };
-        if places == 0 || server.is_one_of(&rules.pins) {
+        if free_slots == 0 || server.is_one_of(&rules.pins) {
             *edit = Edit::SwitchOff;
         } else {
-            places -= 1;
+            free_slots -= 1;
         }
     }
 }
 
-fn says_nameserver(line: &[u8]) -> bool {
+fn contains_word_nameserver(line: &[u8]) -> bool {
     line.windows(b"nameserver".len())
         .any(|window| window == b"nameserver")
 }

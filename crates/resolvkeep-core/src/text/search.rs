@@ -40,7 +40,7 @@ pub fn flaw(word: &[u8]) -> Option<Flaw> {
 }
 
 /// The domains that the line's writer meant, each in a form that every reader takes.
-pub fn sound_domains(search_line: &[u8]) -> impl Iterator<Item = &[u8]> {
+pub fn valid_domains(search_line: &[u8]) -> impl Iterator<Item = &[u8]> {
     line::domains(search_line)
         .take_while(|word| !starts_a_comment(word))
         .flat_map(|word| word.split(is_separator))
@@ -54,8 +54,11 @@ pub fn sound_domains(search_line: &[u8]) -> impl Iterator<Item = &[u8]> {
 /// If they are too long for musl, a line with as many as fit goes before the whole one. musl then
 /// takes that, and every other reader takes the last.
 pub fn lines(first: &[String], current: &[u8]) -> Vec<u8> {
-    let ours: HashSet<_> = first.iter().map(|domain| key(domain.as_bytes())).collect();
-    let others = sound_domains(current).filter(|domain| !ours.contains(&key(domain)));
+    let ours: HashSet<_> = first
+        .iter()
+        .map(|domain| normalized(domain.as_bytes()))
+        .collect();
+    let others = valid_domains(current).filter(|domain| !ours.contains(&normalized(domain)));
     let mut whole = b"search".to_vec();
     let mut fits_musl = 0;
     for domain in first.iter().map(String::as_bytes).chain(others) {
@@ -75,7 +78,7 @@ pub fn lines(first: &[String], current: &[u8]) -> Vec<u8> {
 }
 
 /// Equal for two spellings of one domain.
-pub fn key(domain: &[u8]) -> Vec<u8> {
+pub fn normalized(domain: &[u8]) -> Vec<u8> {
     domain
         .strip_suffix(b".")
         .unwrap_or(domain)

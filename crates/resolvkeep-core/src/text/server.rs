@@ -27,7 +27,7 @@ impl Server {
         let address = spelling
             .parse()
             .ok()
-            .or_else(|| classic_ipv4(spelling).map(IpAddr::V4))?;
+            .or_else(|| inet_aton(spelling).map(IpAddr::V4))?;
         let zone = parts.next().unwrap_or_default().to_vec();
         (zone.is_empty() || address.is_ipv6()).then_some(Self { address, zone })
     }
@@ -93,10 +93,10 @@ impl fmt::Display for Server {
 }
 
 /// The spellings of `inet_aton`: octal or hexadecimal parts, the last filling all that is left.
-fn classic_ipv4(spelling: &str) -> Option<Ipv4Addr> {
+fn inet_aton(spelling: &str) -> Option<Ipv4Addr> {
     let parts: Vec<u32> = spelling
         .splitn(4, '.')
-        .map(classic_number)
+        .map(inet_aton_number)
         .collect::<Option<_>>()?;
     let (&last, leading) = parts.split_last()?;
     let mut octets = last.to_be_bytes();
@@ -109,7 +109,7 @@ fn classic_ipv4(spelling: &str) -> Option<Ipv4Addr> {
     Some(octets.into())
 }
 
-fn classic_number(part: &str) -> Option<u32> {
+fn inet_aton_number(part: &str) -> Option<u32> {
     let (digits, radix) = match part.as_bytes() {
         [b'0', b'x' | b'X', ..] => (&part[2..], 16),
         [b'0', ..] => (part, 8),

@@ -17,7 +17,7 @@ const LARGEST_PACKED: usize = 256 << 10;
 /// The URL parser compares each parameter of the media type with every other.
 const LONGEST_MEDIA_TYPE: usize = 1024;
 /// Above any release of ours. The best compression can take most of a second per megabyte.
-const LARGEST_PACKED_WELL: usize = 8 << 20;
+const LARGEST_FOR_BEST_COMPRESSION: usize = 8 << 20;
 
 /// A file's bytes, and how the node gets them.
 pub enum Contents<'a> {
@@ -45,7 +45,7 @@ impl Contents<'_> {
                 json!({ "source": source })
             }
             Self::Gzipped(bytes) => {
-                let is_large = bytes.len() > LARGEST_PACKED_WELL;
+                let is_large = bytes.len() > LARGEST_FOR_BEST_COMPRESSION;
                 let level = if is_large {
                     Compression::fast()
                 } else {

@@ -18,7 +18,7 @@ pub struct Criterion {
     pub score: u64,
     pub why: &'static str,
     /// Meeting it makes an address a candidate. The others only choose among candidates.
-    is_a_reason: bool,
+    qualifies: bool,
 }
 
 /// What every address is judged by.
@@ -48,7 +48,7 @@ pub struct Candidate<'a> {
     pub address: &'a Address,
     pub standing: Standing,
     pub objection: Option<&'static str>,
-    pub is_kubelets: bool,
+    pub is_kubelet_address: bool,
     /// It was chosen earlier with these inputs.
     pub was_chosen: bool,
     pub has_a_vip_in_its_subnet: bool,
@@ -70,8 +70,12 @@ impl<'a> Candidate<'a> {
         let Evidence { routes, inputs, .. } = evidence;
         let ip = address.net.addr();
         let subnet = routes.subnet_of(address);
-        let holding = |others: &[IpAddr]| others.iter().position(|other| subnet.contains(other));
-        let (hint, vip) = (holding(&inputs.hints), holding(&inputs.vips));
+        let first_in_subnet =
+            |others: &[IpAddr]| others.iter().position(|other| subnet.contains(other));
+        let (hint, vip) = (
+            first_in_subnet(&inputs.hints),
+            first_in_subnet(&inputs.vips),
+        );
         let mut networks = inputs.machine_networks.iter();
         let machine_network = networks.position(|network| network.contains(&ip));
         let default_route = routes.default_for(address);
@@ -80,13 +84,13 @@ impl<'a> Candidate<'a> {
             .filter(|_| inputs.machine_networks.is_empty())
             .map(|route| route.metric);
         let gateway = default_route.and_then(|route| route.gateway);
-        let is_kubelets = evidence.kubelets.contains(&ip);
+        let is_kubelet_address = evidence.kubelets.contains(&ip);
         // kubelet keeps what it is given, so for it no link counts as only flapping.
         let is_ruled_out = evidence.goes_to_kubelet && standing == Standing::CannotCarryTraffic;
         let was_chosen = evidence.chosen_with_inputs.contains(&ip) && !is_ruled_out;
         let was_chosen_last = evidence.chosen_last.contains(&ip);
         let has_subnet = subnet.prefix_len() < subnet.max_prefix_len();
-        let is_fit = match standing {
+        let is_stable = match standing {
             Standing::Own => true,
             // It may be all that the node has in the VIPs' subnet, so the inputs come first.
             Standing::Floating => has_subnet,
@@ -95,61 +99,62 @@ impl<'a> Candidate<'a> {
 
         // An earlier choice comes after all that the inputs say, so it stands only among equals.
         let criteria = vec![
-            reason(unless(is_kubelets), "is kubelet's"),
+            reason(best_if(is_kubelet_address), "is kubelet's"),
             reason(
-                rank(inputs.hints.iter().position(|&hint| hint == ip)),
+                score_by_position(inputs.hints.iter().position(|&hint| hint == ip)),
                 "is the hint",
             ),
             // A link that flaps must not move the answer.
             preference(
-                unless(is_fit || was_chosen),
+                best_if(is_stable || was_chosen),
                 "is its link's own, and can carry traffic",
             ),
-            reason(rank(hint), "has the hint in its subnet"),
-            reason(rank(vip), "has a VIP in its subnet"),
+            reason(score_by_position(hint), "has the hint in its subnet"),
+            reason(score_by_position(vip), "has a VIP in its subnet"),
             reason(
-                unless(primary_interface == Some(address.link)),
+                best_if(primary_interface == Some(address.link)),
                 "is on the primary address's link",
             ),
             reason(
-                rank(machine_network),
+                score_by_position(machine_network),
                 "is in the first machine network that the host is on",
             ),
-            reason(unless(was_chosen), "was chosen earlier in this boot"),
-            reason(unless(was_chosen_last), "was chosen earlier in this boot"),
+            reason(best_if(was_chosen), "was chosen earlier in this boot"),
+            reason(best_if(was_chosen_last), "was chosen earlier in this boot"),
             preference(
-                unless(standing != Standing::Floating),
+                best_if(standing != Standing::Floating),
                 "is its link's own, and does not float",
             ),
             reason(
-                unless(default_route.is_some()),
+                best_if(default_route.is_some()),
                 "is on a link with a default route",
             ),
             preference(
                 metric.map_or(WORST, u64::from),
                 "has the default route with the lowest metric",
             ),
-            preference(unless(ip.is_ipv4()), "is IPv4"),
-            preference(unless(has_subnet), "has a subnet, unlike a VIP"),
+            preference(best_if(ip.is_ipv4()), "is IPv4"),
+            preference(best_if(has_subnet), "has a subnet, unlike a VIP"),
             preference(
-                unless(gateway.is_some_and(|gateway| subnet.contains(&gateway))),
+                best_if(gateway.is_some_and(|gateway| subnet.contains(&gateway))),
                 "has the gateway in its subnet",
             ),
-            preference(unless(!is_private(ip)), "is public"),
+            preference(best_if(!is_private(ip)), "is public"),
         ];
         let is_outside = !inputs.machine_networks.is_empty() && machine_network.is_none();
-        let objection =
-            if is_kubelets && !is_local_only(ip) && address.condition != Condition::Duplicate {
-                None
-            } else {
-                objection(address, inputs)
-                    .or(is_outside.then_some("is outside the machine network"))
-            };
+        let objection = if is_kubelet_address
+            && !is_local_only(ip)
+            && address.condition != Condition::Duplicate
+        {
+            None
+        } else {
+            objection(address, inputs).or(is_outside.then_some("is outside the machine network"))
+        };
         Self {
             address,
             standing,
             objection,
-            is_kubelets,
+            is_kubelet_address,
             was_chosen,
             has_a_vip_in_its_subnet: vip.is_some(),
             is_far_from_kubelets: evidence
@@ -167,7 +172,7 @@ impl<'a> Candidate<'a> {
     }
 
     fn reasons(&self) -> impl Iterator<Item = &'static str> {
-        let is_met = |criterion: &&Criterion| criterion.is_a_reason && criterion.score != WORST;
+        let is_met = |criterion: &&Criterion| criterion.qualifies && criterion.score != WORST;
         self.criteria
             .iter()
             .filter(is_met)
@@ -215,7 +220,7 @@ fn reason(score: u64, why: &'static str) -> Criterion {
     Criterion {
         score,
         why,
-        is_a_reason: true,
+        qualifies: true,
     }
 }
 
@@ -223,19 +228,19 @@ fn preference(score: u64, why: &'static str) -> Criterion {
     Criterion {
         score,
         why,
-        is_a_reason: false,
+        qualifies: false,
     }
 }
 
-fn unless(holds: bool) -> u64 {
+fn best_if(holds: bool) -> u64 {
     if holds { 0 } else { WORST }
 }
 
 /// Goes by the most telling input of its family: the first hint, VIP or machine network.
 fn fits_best(ip: IpAddr, subnet: IpNet, inputs: &Inputs) -> bool {
     let is_of_its_family = |other: IpAddr| Family::of(other) == Family::of(ip);
-    let mut pointers = inputs.hints.iter().chain(&inputs.vips);
-    if let Some(first) = pointers.find(|&&other| is_of_its_family(other)) {
+    let mut hints_and_vips = inputs.hints.iter().chain(&inputs.vips);
+    if let Some(first) = hints_and_vips.find(|&&other| is_of_its_family(other)) {
         return subnet.contains(first);
     }
     let mut networks = inputs.machine_networks.iter();
@@ -243,7 +248,7 @@ fn fits_best(ip: IpAddr, subnet: IpNet, inputs: &Inputs) -> bool {
     first.is_none_or(|network| network.contains(&ip))
 }
 
-fn rank(index: Option<usize>) -> u64 {
+fn score_by_position(index: Option<usize>) -> u64 {
     index.map_or(WORST, |index| index as u64)
 }
 

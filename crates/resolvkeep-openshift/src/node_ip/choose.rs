@@ -114,14 +114,14 @@ fn compare<'a>(evidence: &Evidence, rank: impl Fn(Option<u32>) -> Vec<Candidate<
             .all(|network| has_family(network.addr())),
         explanation,
     };
-    let is_firm = |candidate: &&Candidate| {
-        candidate.standing == Standing::Own || candidate.was_chosen || candidate.is_kubelets
+    let is_worth_remembering = |candidate: &&Candidate| {
+        candidate.standing == Standing::Own || candidate.was_chosen || candidate.is_kubelet_address
     };
     let kubelets = evidence.kubelets.first();
     let lacks_kubelets_address = kubelets.is_some_and(|&kubelets| choice.primary != Some(kubelets));
     let is_final = |primary: &Candidate| match kubelets {
         Some(_) => !lacks_kubelets_address,
-        None => primary.fits_the_inputs_best && is_firm(&primary),
+        None => primary.fits_the_inputs_best && is_worth_remembering(&primary),
     };
     Decision {
         choice,
@@ -130,7 +130,10 @@ fn compare<'a>(evidence: &Evidence, rank: impl Fn(Option<u32>) -> Vec<Candidate<
         is_far_from_kubelets: primary.is_some_and(|primary| primary.is_far_from_kubelets),
         is_outside_the_vips_subnets: !inputs.vips.is_empty()
             && !chosen().any(|candidate| candidate.has_a_vip_in_its_subnet),
-        to_remember: chosen().take_while(is_firm).map(Candidate::ip).collect(),
+        to_remember: chosen()
+            .take_while(is_worth_remembering)
+            .map(Candidate::ip)
+            .collect(),
     }
 }
 

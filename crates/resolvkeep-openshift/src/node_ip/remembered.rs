@@ -11,11 +11,11 @@ const MOST_KEPT: usize = 16;
 /// Latest first. A choice stands until an address comes that fits the inputs better.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Remembered {
-    choices: Vec<Earlier>,
+    choices: Vec<EarlierChoice>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-struct Earlier {
+struct EarlierChoice {
     inputs: String,
     addresses: Vec<IpAddr>,
 }
@@ -26,7 +26,7 @@ impl Remembered {
         if !addresses.is_empty() && self.chosen_with(inputs) != addresses {
             let inputs = summary(inputs);
             self.choices.retain(|earlier| earlier.inputs != inputs);
-            self.choices.insert(0, Earlier { inputs, addresses });
+            self.choices.insert(0, EarlierChoice { inputs, addresses });
             self.choices.truncate(MOST_KEPT);
         }
     }
