@@ -152,7 +152,7 @@ pub const KEYS: &[Key] = &[
 
 pub fn find(name: &str) -> Result<&'static Key, String> {
     KEYS.iter().find(|key| key.name == name).ok_or_else(|| {
-        // Comparing takes quadratic time, so a long name is cut first.
+        // Edit distance takes quadratic time, so a long name is cut first.
         let name = &excerpt(name.as_bytes());
         // A key may also be right, but under the wrong table.
         let leaf = |name: &str| name.rsplit('.').next().unwrap_or_default().to_lowercase();

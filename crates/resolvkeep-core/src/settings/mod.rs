@@ -83,7 +83,7 @@ pub struct Settings {
     pub resolv_conf: PathBuf,
     /// The pins: one or two.
     pub nameservers: Vec<Pin>,
-    /// How to stand to NetworkManager.
+    /// Whether we write the file in place of NetworkManager, or only repair it.
     pub mode: Mode,
     /// Domains to put first on the search line.
     pub search: Vec<String>,
@@ -146,7 +146,7 @@ pub struct ConfigError {
     pub place: Place,
     /// What is wrong. Only `Display` escapes it.
     pub problem: String,
-    /// The host has failed to read the config, which may well be right.
+    /// The cause is a passing fault of the host, such as a lack of descriptors, and not the config.
     pub may_pass: bool,
 }
 
@@ -250,7 +250,7 @@ impl Settings {
         let mut pins: Vec<_> = self.nameservers.iter().filter_map(address).collect();
         pins.dedup();
         Rules {
-            // With no pin there is no order to defeat, and no cause to edit another writer's text.
+            // We drop `rotate` only so that the pins are asked first. With no pin, it can stay.
             keep_rotate: self.keep_rotate || pins.is_empty(),
             pins,
             search: self.search.clone(),

@@ -7,19 +7,23 @@ use super::{
     mark::{Addition, Mark},
 };
 
+/// A line of the writer's, or a held one.
 pub struct Entry<'a> {
     pub line: &'a [u8],
+    /// We copied it from an earlier text, because this one had no server.
     pub held: bool,
 }
 
+/// The lines that remain once our pins and marks are out, and switched-off lines are on again.
 pub struct Document<'a> {
     pub entries: Vec<Entry<'a>>,
-    /// The entry before which our pins stood.
+    /// The index of the entry that followed our pins. `None` if the text had none.
     pub pin_position: Option<usize>,
 }
 
 impl<'a> Document<'a> {
-    /// A mark need not touch its line: `sed` scripts insert lines right above the first server.
+    /// Other lines may lie between a mark and the line that it labels:
+    /// `sed` scripts insert lines right above the first server.
     /// A mark whose line is gone or changed is dropped.
     pub fn parse(text: &'a [u8]) -> Self {
         let mut entries = Vec::new();

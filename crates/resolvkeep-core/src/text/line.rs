@@ -1,4 +1,5 @@
-//! One line, as the most generous reader sees it. A line includes its line feed, if it has one.
+//! One line, split as leniently as any of glibc, musl, Go and kubelet would. A line includes its
+//! line feed, if it has one.
 
 use super::Server;
 

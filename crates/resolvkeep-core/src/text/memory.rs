@@ -17,7 +17,7 @@ pub struct Memory {
 }
 
 impl Memory {
-    /// `None` if the text has no upstream, and so teaches nothing.
+    /// Takes the text's upstreams, search line and options. `None` if it has no upstream.
     pub fn learn(text: &[u8], rules: &Rules) -> Option<Self> {
         let document = Document::parse(text);
         let upstreams = document
@@ -53,7 +53,8 @@ impl Memory {
     }
 }
 
-/// The servers for the local resolver to forward to. It would loop through a loopback address.
+/// The servers for the local resolver to forward to. Loopback addresses are left out, since it
+/// would forward to itself.
 pub fn upstream_conf(upstreams: &[Server]) -> Vec<u8> {
     let mut text = b"# Written by resolvkeep: the servers to forward to.\n".to_vec();
     text.extend(

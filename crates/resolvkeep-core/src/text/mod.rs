@@ -1,4 +1,8 @@
 //! Reading and editing the text of a resolv.conf. Bytes in, bytes out.
+//!
+//! A *reader* is a program that parses the file: glibc, musl, Go or kubelet. The *writer* is
+//! whoever made the text that we edit. Each of our edits leaves a comment, its *mark*, from which
+//! we can undo it.
 
 mod document;
 mod late;
@@ -43,7 +47,7 @@ pub fn writers_text(text: &[u8]) -> Vec<u8> {
     unpin(&without_held(text))
 }
 
-/// Takes every mark out. The pins of `keep_pins` stay, as lines of the writer's own.
+/// Undoes our edits and takes every mark out. With `keep_pins`, those pins stay first, unmarked.
 pub fn disown(text: &[u8], keep_pins: Option<&Rules>) -> Vec<u8> {
     let bare = Origin::default().mark(&unpin(text));
     let pins_only = |rules: &Rules| Rules {

@@ -15,7 +15,7 @@ const LONGEST_TARGET: usize = 4095;
 /// Where a text comes from, as its marks say.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Origin {
-    /// The text follows NetworkManager's runtime file, and is nobody's handiwork.
+    /// We built the text from NetworkManager's runtime file, so replacing it loses nobody's edit.
     pub following: bool,
     /// The target of the link that this file stands in for.
     pub link: Option<PathBuf>,

@@ -110,6 +110,7 @@ pub(super) fn leading_pins<'a>(
     })
 }
 
+/// Gives a text with no server the remembered ones. An empty text also gets the search and options.
 fn add_held_lines<'a>(document: &mut Document<'a>, place: usize, memory: &'a Memory) {
     if document.has_own_server() || document.has_held_server() {
         return;

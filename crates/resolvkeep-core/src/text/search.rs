@@ -16,7 +16,9 @@ pub enum Flaw {
     Comment,
     /// Several domains, joined by commas or semicolons.
     List,
+    /// A lone `.`.
     Root,
+    /// Too long, or with a character that no domain name has.
     NoDomain,
 }
 

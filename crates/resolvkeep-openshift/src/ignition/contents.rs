@@ -12,11 +12,13 @@ use sha2::{Digest, Sha512};
 
 /// We only ever read scripts and config files.
 const LARGEST_UNPACKED: usize = 1 << 20;
-/// An empty gzip block takes ten bits and microseconds to read, and adds nothing to the output.
+/// A limit on the output alone is not enough: gzip data can hold any number of empty blocks, each
+/// of which takes time to read.
 const LARGEST_PACKED: usize = 256 << 10;
 /// The URL parser compares each parameter of the media type with every other.
 const LONGEST_MEDIA_TYPE: usize = 1024;
-/// Above any release of ours. The best compression can take most of a second per megabyte.
+/// Larger than any release of our binary. The best compression can take most of a second per
+/// megabyte, so a larger file gets a faster one.
 const LARGEST_FOR_BEST_COMPRESSION: usize = 8 << 20;
 
 /// A file's bytes, and how the node gets them.

@@ -2,7 +2,7 @@
 
 use crate::Problem;
 
-/// A file in a config has about ten.
+/// Each file that a config describes takes about ten.
 const MOST_VALUES: usize = 500_000;
 /// As deep as the parser goes. Its own refusal would read as broken JSON.
 const DEEPEST: usize = 127;

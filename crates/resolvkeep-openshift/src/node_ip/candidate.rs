@@ -85,19 +85,21 @@ impl<'a> Candidate<'a> {
             .map(|route| route.metric);
         let gateway = default_route.and_then(|route| route.gateway);
         let is_kubelet_address = evidence.kubelets.contains(&ip);
-        // kubelet keeps what it is given, so for it no link counts as only flapping.
+        // An earlier choice usually survives its link going down, which may be brief. kubelet keeps
+        // the address that it is given, so it must not get one from a link that is down.
         let is_ruled_out = evidence.goes_to_kubelet && standing == Standing::CannotCarryTraffic;
         let was_chosen = evidence.chosen_with_inputs.contains(&ip) && !is_ruled_out;
         let was_chosen_last = evidence.chosen_last.contains(&ip);
         let has_subnet = subnet.prefix_len() < subnet.max_prefix_len();
         let is_stable = match standing {
             Standing::Own => true,
-            // It may be all that the node has in the VIPs' subnet, so the inputs come first.
+            // A floating address may be the node's only one in the VIPs' subnet. So unless it has
+            // no subnet at all, it loses only after hints, VIPs and networks have been compared.
             Standing::Floating => has_subnet,
             Standing::CannotCarryTraffic => false,
         };
 
-        // An earlier choice comes after all that the inputs say, so it stands only among equals.
+        // An earlier choice ranks below hints, VIPs and networks, so it only breaks ties.
         let criteria = vec![
             reason(best_if(is_kubelet_address), "is kubelet's"),
             reason(
@@ -216,6 +218,7 @@ impl<'a> Candidate<'a> {
     }
 }
 
+/// A criterion that makes an address a candidate.
 fn reason(score: u64, why: &'static str) -> Criterion {
     Criterion {
         score,
@@ -224,6 +227,7 @@ fn reason(score: u64, why: &'static str) -> Criterion {
     }
 }
 
+/// A criterion that only orders the candidates.
 fn preference(score: u64, why: &'static str) -> Criterion {
     Criterion {
         score,
@@ -236,7 +240,8 @@ fn best_if(holds: bool) -> u64 {
     if holds { 0 } else { WORST }
 }
 
-/// Goes by the most telling input of its family: the first hint, VIP or machine network.
+/// Whether the address matches the first hint of its family. With no such hint, the first VIP
+/// decides, and then the first machine network.
 fn fits_best(ip: IpAddr, subnet: IpNet, inputs: &Inputs) -> bool {
     let is_of_its_family = |other: IpAddr| Family::of(other) == Family::of(ip);
     let mut hints_and_vips = inputs.hints.iter().chain(&inputs.vips);

@@ -32,7 +32,7 @@ impl Choice {
     }
 }
 
-/// What a choice goes by, besides the host's addresses.
+/// What a choice depends on, besides the host's addresses.
 #[derive(Clone, Copy)]
 pub struct Question<'a> {
     /// What the settings and the cluster say.
@@ -55,7 +55,8 @@ pub struct Decision {
     pub is_final: bool,
     /// kubelet has a primary address, and it is not this one, since the host lacks it.
     pub lacks_kubelets_address: bool,
-    /// So it is, and this one is in another subnet. kubelet's may only be moving to a bridge.
+    /// kubelet's address is outside the chosen one's subnet. It may be missing only for a moment,
+    /// while it moves to a bridge.
     pub is_far_from_kubelets: bool,
     /// There are VIPs, and no chosen address has one in its subnet.
     pub is_outside_the_vips_subnets: bool,
@@ -82,7 +83,8 @@ pub fn decide_unexplained(listing: &Listing, question: &Question) -> Decision {
     decision
 }
 
-/// `rank` gives the candidates, best first, for a primary address on that interface.
+/// `rank` gives the candidates, best first. For the second family it is told the interface of the
+/// primary address.
 fn compare<'a>(evidence: &Evidence, rank: impl Fn(Option<u32>) -> Vec<Candidate<'a>>) -> Decision {
     let inputs = evidence.inputs;
     let mut primaries = rank(None);
@@ -179,7 +181,7 @@ fn contenders<'a>(
         .collect()
 }
 
-/// That of kubelet's primary address, while the host has it.
+/// The family of kubelet's primary address, while the host has it.
 fn kubelets_family(ranked: &[Candidate], evidence: &Evidence) -> Option<Family> {
     let primary = *evidence.kubelets.first()?;
     let mut eligible = ranked.iter().filter(|candidate| candidate.is_eligible());
