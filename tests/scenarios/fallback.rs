@@ -140,6 +140,78 @@ fn on_another_file_a_missing_binary_links_nothing() {
     });
 }
 
+/// Runs the fallback on a host whose daemon is down, and tells whether it made the link.
+fn fallback_links(machine: &Machine) -> bool {
+    machine.sh("systemctl start resolvkeep-fallback");
+    machine.unit_becomes("resolvkeep-fallback", "inactive");
+    file::link_target(file::PATH).is_some()
+}
+
+fn boot_with_nobody_keeping_the_file(host: &mut Host) -> Machine {
+    let prepare = format!("{KEEP_NM_OFF}; mkdir -p etc/resolvkeep/config.d; {NO_BINARY}");
+    let machine = boot_with_resolvkeep(host, &prepare);
+    fallback_has_run(&machine);
+    machine
+}
+
+#[test]
+fn any_line_that_may_be_meant_to_keep_us_off_prevents_the_link() {
+    systemd_scenario(|host| {
+        let machine = boot_with_nobody_keeping_the_file(host);
+        let example = file::read(workspace().join("dist/config.toml"));
+        for (config, links) in [
+            ("mode = repair", false),
+            ("mode = 'Repair'", false),
+            ("mode = 'repiar'", false),
+            ("mode = 'follow' or not", false),
+            ("mdoe = 'repair'", false),
+            ("resolv_conf = /etc/other.conf", false),
+            ("resolv_conf = 'other.conf'", false),
+            ("resolv-conf = '/etc/other.conf'", false),
+            ("'resolv_conf' = '/etc/other.conf'", false),
+            ("resolv_conf = '/etc/resolv.conf.other'", false),
+            ("typo", true),
+            ("# mode = repair\n#resolv_conf = '/a'", true),
+            (
+                "mode = 'follow'\r\nresolv_conf = '/etc/resolv.conf'\ntypo",
+                true,
+            ),
+            ("\tmode=\"auto\" # not repair", true),
+            ("ignore_warnings = ['wrong-mode']", true),
+            (&example, true),
+        ] {
+            let with_bom = format!("\u{feff}{config}");
+            let utf16 = with_bom.encode_utf16().flat_map(u16::to_le_bytes).collect();
+            for bytes in [config.into(), with_bom.into_bytes(), utf16] {
+                // With no line feed, this comment must not swallow the next file's first line.
+                file::put("/etc/resolvkeep/config.toml", "# The main file");
+                file::put("/etc/resolvkeep/config.d/a.toml", &bytes);
+                machine.sh("rm -f /etc/resolv.conf; echo '# mine' > /etc/resolv.conf");
+                assert_eq!(fallback_links(&machine), links, "{}", bytes.escape_ascii());
+            }
+        }
+    });
+}
+
+#[test]
+fn only_a_file_that_nobody_would_miss_becomes_the_link() {
+    systemd_scenario(|host| {
+        let machine = boot_with_nobody_keeping_the_file(host);
+        for (make, links) in [
+            ("true", true),
+            (r"printf '# a\n\n ; b\r\n' > resolv.conf", true),
+            ("echo NAMESERVER 192.0.2.7 > resolv.conf", false),
+            ("mkfifo resolv.conf", false),
+            ("mkdir resolv.conf", false),
+            ("systemctl mask resolvkeep", false),
+        ] {
+            machine.sh(&format!("cd /etc; rm -rf resolv.conf; {make}"));
+            assert_eq!(fallback_links(&machine), links, "{make}");
+            machine.sh("test ! -L /etc/resolv.conf/resolv.conf");
+        }
+    });
+}
+
 #[test]
 fn a_file_that_networkmanager_will_write_is_not_linked() {
     systemd_scenario(|host| {
@@ -169,7 +241,7 @@ fn the_shell_in_the_units_passes_shellcheck() {
             .lines()
             .filter_map(|line| line.split_once("/bin/sh -c '")?.1.strip_suffix('\''))
             .collect();
-        assert_eq!(scripts.len(), units.matches("/bin/sh").count());
+        assert_eq!(scripts.len(), units.matches("/bin/sh -c").count());
         for script in scripts {
             // systemd would change these, and shellcheck would see another script than the shell.
             assert!(!script.contains(['$', '%', '\\', '\'']), "{script}");
