@@ -1,6 +1,5 @@
 //! The editor, settings and rules of resolvkeep. Facts in, values out: no I/O, clock or async.
 #![forbid(unsafe_code)]
-#![warn(missing_docs)]
 
 pub mod access;
 pub mod accounts;
@@ -13,8 +12,11 @@ pub mod forwarding;
 pub mod lookup;
 pub mod nm_config;
 pub mod nsswitch;
+pub mod observed;
+pub mod pacing;
 pub mod resolved;
 pub mod role;
+pub mod saved;
 pub mod settings;
 pub mod status;
 pub mod text;

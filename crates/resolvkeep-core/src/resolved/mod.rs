@@ -16,6 +16,14 @@ use crate::{
     text::Server,
 };
 
+/// A step in the life of our drop-in.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ResolvedChange {
+    Write(String),
+    Withdraw,
+    Forget,
+}
+
 /// The cure for a resolved that lacks our settings, although a daemon has given them to it.
 pub const FIND_THE_DROP_IN: &str = "look for a later drop-in in /etc/systemd/resolved.conf.d that clears \
     DNS= or Domains=, remove that line, and run `systemctl restart systemd-resolved`";

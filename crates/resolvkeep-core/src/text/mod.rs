@@ -19,7 +19,7 @@ mod unfinished;
 pub use late::merge_late_write;
 pub use lint::lint;
 pub use memory::{Memory, upstream_conf};
-pub use origin::Origin;
+pub use origin::{Origin, without_link_marks};
 pub use pin::{Rules, is_right, pin};
 pub use server::Server;
 pub use unfinished::may_be_unfinished;

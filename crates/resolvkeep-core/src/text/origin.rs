@@ -91,3 +91,13 @@ fn encode(target: &Path) -> String {
         .collect();
     encoded.replace("nameserver", "%6Eameserver")
 }
+
+/// A `link` mark from another user would have root make a link to a path of their choosing.
+pub fn without_link_marks(text: &[u8]) -> Vec<u8> {
+    let lines = text.split_inclusive(|&byte| byte == b'\n');
+    lines
+        .filter(|line| Origin::read(line).link.is_none())
+        .flatten()
+        .copied()
+        .collect()
+}

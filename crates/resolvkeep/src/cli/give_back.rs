@@ -3,7 +3,11 @@
 use std::{path::Path, time::Instant};
 
 use anyhow::{bail, ensure};
-use resolvkeep_core::{escape::escape_path, settings::Settings};
+use resolvkeep_core::{
+    escape::escape_path,
+    observed::{Force, NewFile, Outcome},
+    settings::Settings,
+};
 
 use super::Verdict;
 use crate::{
@@ -19,7 +23,7 @@ use crate::{
     },
     log,
     machine::{
-        Ending, Force, Goal, NewFile, Outcome,
+        Ending, Goal,
         timing::COMEBACK_INTERVAL,
         unit::{
             Comeback, Sighting, has_no_other_writer, may_follow_nm, may_follow_nm_despite_typo,

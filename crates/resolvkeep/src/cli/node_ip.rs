@@ -6,7 +6,7 @@ use std::{
 };
 
 use anyhow::{Context, bail};
-use resolvkeep_core::settings::parse_duration;
+use resolvkeep_core::{observed::nm::Presence, settings::parse_duration};
 use resolvkeep_openshift::{
     cluster::PLATFORMS,
     node_ip::{Decision, Location, PRIMARY_IP, REMOTE_WORKER, output_files},
@@ -24,10 +24,7 @@ use crate::{
         node_ip::{Chooser, PipesFor},
         state, writer,
     },
-    machine::{
-        nm::Presence,
-        timing::{STOPGAP_ADDRESS_WAIT, TENTATIVE_ADDRESS_TIMEOUT},
-    },
+    machine::timing::{STOPGAP_ADDRESS_WAIT, TENTATIVE_ADDRESS_TIMEOUT},
 };
 
 const POLL_INTERVAL: Duration = Duration::from_millis(100);

@@ -6,6 +6,7 @@ use anyhow::bail;
 use resolvkeep_core::{
     finding::{Code, Finding},
     nm_config::NmBuild,
+    observed::{DropIn, Standing, nm::Presence},
     role::{self, RcManager, Role},
     settings::parse_duration,
     status::Snapshot,
@@ -16,12 +17,7 @@ use super::{Verdict, flags::host_name};
 use crate::{
     doctor,
     host::{bus, config::Sources, dns, glibc, nm, own_unit, systemd},
-    machine::{
-        DropIn,
-        nm::Presence,
-        role::{Knowledge, facts},
-        unit::Standing,
-    },
+    machine::role::{Knowledge, facts},
     survey::{Cures, Survey, settings_and_daemon},
 };
 

@@ -2,15 +2,12 @@
 
 use std::{mem::take, path::Path};
 
-use resolvkeep_core::finding::Finding;
+use resolvkeep_core::{finding::Finding, observed::LateWrite};
 
-use crate::{
-    host::{
-        file::Found,
-        link,
-        writer::{self, Leftover, OtherWriters, Writer},
-    },
-    machine::late::LateWrite,
+use crate::host::{
+    file::Found,
+    link,
+    writer::{self, Leftover, OtherWriters, Writer},
 };
 
 #[derive(Default)]

@@ -8,14 +8,21 @@ mod signals;
 
 use std::{future::pending, time::Instant};
 
-use addresses::Addresses;
-use leftovers::Leftovers;
-use observe::Observer;
-use perform::{Performed, Performer};
-use resolvkeep_core::{escape::escape_path, finding::Finding, settings::Settings};
-use signals::{Request, Signals};
+use resolvkeep_core::{
+    escape::escape_path,
+    finding::Finding,
+    observed::{Cause, Causes},
+    settings::Settings,
+};
 use tokio::sync::mpsc;
 
+use self::{
+    addresses::Addresses,
+    leftovers::Leftovers,
+    observe::Observer,
+    perform::{Performed, Performer},
+    signals::{Request, Signals},
+};
 use crate::{
     host::{
         config::Sources,
@@ -26,7 +33,7 @@ use crate::{
         writer::{OtherWriters, Writer},
     },
     log,
-    machine::{Cause, Causes, Ending, Goal, Input, Machine, Start, unit},
+    machine::{Ending, Goal, Input, Machine, Start, unit},
 };
 
 /// Runs the daemon until it is told to stop.

@@ -2,7 +2,11 @@
 
 use std::{path::Path, sync::Arc};
 
-use resolvkeep_core::{nm_config::NmBuild, settings::Settings};
+use resolvkeep_core::{
+    nm_config::NmBuild,
+    observed::{Cause, Causes, Observation, Surroundings},
+    settings::Settings,
+};
 use rustix::time::{ClockId, clock_gettime};
 
 use super::perform::Performer;
@@ -17,7 +21,7 @@ use crate::{
         wake::Alarm,
         watcher::{Interest, Watcher},
     },
-    machine::{Cause, Causes, Goal, Input, Machine, Observation, Surroundings},
+    machine::{Goal, Input, Machine},
     survey::{self, Handles},
 };
 

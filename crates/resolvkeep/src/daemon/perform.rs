@@ -4,6 +4,8 @@ use std::{collections::BTreeMap, fs::File, io, time::Duration};
 
 use resolvkeep_core::{
     finding::{Code, Finding},
+    observed::{Force, NewFile, Outcome, RetiredId, Stamp, nm::Reload},
+    saved::Saved,
     settings::Settings,
     status::Snapshot,
 };
@@ -27,12 +29,7 @@ use crate::{
         writer::{self, Writer},
     },
     log,
-    machine::{
-        Action, DropInChange, Ending, Force, Input, NewFile, Outcome, Replacement, Stamp,
-        late::{RetiredId, Retirement},
-        nm::Reload,
-        store::Saved,
-    },
+    machine::{Action, DropInChange, Ending, Input, Replacement, late::Retirement},
 };
 
 pub enum Performed {

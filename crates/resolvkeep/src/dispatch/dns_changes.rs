@@ -5,6 +5,7 @@ use std::{convert::Infallible, path::Path, time::Duration};
 use resolvkeep_core::{
     dispatch::Event,
     finding::{Code, Finding},
+    observed::Cause,
     settings::Settings,
 };
 use tokio::time::{sleep, timeout};
@@ -17,7 +18,6 @@ use crate::{
         wake::Alarm,
         watcher::{Interest, Watcher},
     },
-    machine::Cause,
     survey::{Survey, settings_and_daemon},
 };
 

@@ -6,7 +6,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use resolvkeep_core::dispatch::{Event, Mirror};
+use resolvkeep_core::{
+    dispatch::{Event, Mirror},
+    pacing::back_off,
+};
 use tokio::{
     sync::mpsc,
     time::{sleep, timeout},
@@ -25,7 +28,7 @@ use crate::{
     },
     machine::{
         outbox::Outbox,
-        timing::{FIRST_LISTING_RETRY, LISTING_TIMEOUT, LONGEST_LISTING_RETRY, back_off},
+        timing::{FIRST_LISTING_RETRY, LISTING_TIMEOUT, LONGEST_LISTING_RETRY},
     },
 };
 

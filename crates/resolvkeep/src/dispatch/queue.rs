@@ -8,7 +8,7 @@ use std::{
     time::Duration,
 };
 
-use resolvkeep_core::{dispatch::Event, escape::escape};
+use resolvkeep_core::{dispatch::Event, escape::escape, pacing::FAILURE_RETRY};
 use tokio::{
     sync::{Notify, Semaphore},
     task::JoinHandle,
@@ -21,7 +21,7 @@ use super::{
     runner::run,
     scripts::{self, Script},
 };
-use crate::{host::config::Sources, machine::timing::FAILURE_RETRY};
+use crate::host::config::Sources;
 
 const MOST_QUEUED: usize = 1024;
 const MOST_PARALLEL: usize = 64;

@@ -7,7 +7,7 @@ use nix::{
     sys::signal::{Signal, killpg},
     unistd::Pid,
 };
-use resolvkeep_core::{dispatch::Event, escape::escape};
+use resolvkeep_core::{dispatch::Event, escape::escape, pacing::FAILURE_RETRY};
 use tokio::{
     process::{Child, Command},
     time::{sleep, timeout},
@@ -17,7 +17,6 @@ use super::{output::Output, scripts::Script};
 use crate::{
     host::{file, process},
     log::id,
-    machine::timing::FAILURE_RETRY,
 };
 
 const DEFAULT_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";

@@ -16,11 +16,12 @@ use nix::libc;
 use resolvkeep_core::{
     access::{Access, Acl, GROUP_WRITE},
     escape::escape_path,
+    observed::{Content, Nanoseconds, Stamp},
+    text::without_link_marks,
 };
 use rustix::fs::{AtFlags, IFlags, StatxAttributes, StatxFlags};
 
 use super::trust;
-use crate::machine::{Content, Nanoseconds, Stamp, late::without_link_marks};
 
 pub const LARGEST: u64 = 1 << 20;
 const MOST_ENTRIES: usize = 10_000;

@@ -6,6 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use resolvkeep_core::text::without_link_marks;
 use rustix::{
     fs::{Access, OFlags},
     io::Errno,
@@ -16,7 +17,6 @@ use super::{
     trail::{self, Trail},
     trust,
 };
-use crate::machine::late::without_link_marks;
 
 #[derive(Debug)]
 pub struct Link {

@@ -6,9 +6,9 @@ use nix::{
     errno::Errno,
     poll::{PollFd, PollFlags, PollTimeout, poll},
 };
+use resolvkeep_core::{observed::Cause, pacing::Throttle};
 
 use super::wake::{Alarm, rest_in_a_storm};
-use crate::machine::{Cause, throttle::Throttle};
 
 pub fn watch(alarm: Alarm) {
     let started = File::open("/proc/self/mountinfo").and_then(|table| {

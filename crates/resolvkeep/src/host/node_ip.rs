@@ -3,7 +3,10 @@
 use std::{io, net::IpAddr, path::Path};
 
 use anyhow::Context;
-use resolvkeep_core::settings::{NodeIpSettings, parse_address};
+use resolvkeep_core::{
+    observed::Cause,
+    settings::{NodeIpSettings, parse_address},
+};
 use resolvkeep_openshift::{
     Problem,
     cluster::{self, Cluster, InstallConfig},
@@ -21,7 +24,6 @@ use super::{
     state::{self, State},
     watcher::Interest,
 };
-use crate::machine::Cause;
 
 const HINT_FILE: &str = "/etc/default/nodeip-configuration";
 

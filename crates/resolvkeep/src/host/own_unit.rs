@@ -4,8 +4,9 @@
 
 use std::{path::Path, sync::OnceLock};
 
+use resolvkeep_core::observed::Standing;
+
 use super::{file, process};
-use crate::machine::unit::Standing;
 
 pub const NAME: &str = "resolvkeep.service";
 /// In systemd's order: the first that has the unit wins.

@@ -10,10 +10,12 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use resolvkeep_core::finding::{Code, Finding};
+use resolvkeep_core::{
+    finding::{Code, Finding},
+    observed::Content,
+};
 
 use super::file;
-use crate::machine::Content;
 
 const MOST_NAMED: usize = 20;
 /// There may be thousands of large config files. The files that matter most are read first.

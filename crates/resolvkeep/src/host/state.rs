@@ -13,13 +13,14 @@ use std::{
 use resolvkeep_core::{
     finding::{Code, Finding},
     forwarding::{self, Interface, Upstreams},
+    observed::{Cause, Stamp},
     role::RcManager,
+    saved::{Saved, Sources, Taken},
     status::Snapshot,
     text::{self, Memory, Rules},
 };
 use serde::{Deserialize, Serialize};
 
-pub use super::lock::LockError;
 use super::{
     file::{self, Found, Regular},
     label,
@@ -30,11 +31,8 @@ use super::{
     watcher::Interest,
     writer,
 };
-use crate::machine::{
-    Cause, Stamp,
-    source::{Sources, Taken},
-    store::Saved,
-};
+
+pub use super::lock::LockError;
 
 pub const STATE_DIRECTORY: &str = "/run/resolvkeep";
 pub const STATUS: &str = "status.json";

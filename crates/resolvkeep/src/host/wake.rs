@@ -8,9 +8,11 @@ use std::{
     time::Instant,
 };
 
+use resolvkeep_core::{
+    observed::{Cause, Causes},
+    pacing::{STORM_INTERVAL, Throttle},
+};
 use tokio::sync::Notify;
-
-use crate::machine::{Cause, Causes, throttle::Throttle, timing::STORM_INTERVAL};
 
 #[derive(Clone, Default)]
 pub struct Alarm {

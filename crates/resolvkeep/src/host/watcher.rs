@@ -14,11 +14,13 @@ use nix::{
     errno::Errno,
     sys::inotify::{AddWatchFlags, InitFlags, Inotify, InotifyEvent, WatchDescriptor},
 };
-use resolvkeep_core::finding::{Code, Finding};
+use resolvkeep_core::{
+    finding::{Code, Finding},
+    observed::{Cause, Causes},
+};
 use tokio::io::unix::AsyncFd;
 
 use super::wake::Alarm;
-use crate::machine::{Cause, Causes};
 
 const COMES_OR_GOES: AddWatchFlags = AddWatchFlags::IN_CREATE
     .union(AddWatchFlags::IN_DELETE)

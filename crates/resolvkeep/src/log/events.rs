@@ -4,13 +4,14 @@ use std::{collections::HashSet, path::Path};
 
 use resolvkeep_core::{
     escape::{escape_path, excerpt},
+    observed::Causes,
     text,
 };
 
 use super::id;
 use crate::{
     host::resolved,
-    machine::{Causes, Decision, Ending, Event},
+    machine::{Decision, Ending, Event},
 };
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");

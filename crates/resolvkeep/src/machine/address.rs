@@ -7,17 +7,14 @@ use std::{
 
 use resolvkeep_core::{
     finding::{Code, Finding},
+    pacing::{ADDRESS_REST_FACTOR, FAILURE_RETRY, LONGEST_ADDRESS_REST, Throttle, back_off},
     settings::Settings,
 };
 use resolvkeep_openshift::node_ip::Remembered;
 
 use super::{
     Action,
-    throttle::Throttle,
-    timing::{
-        ADDRESS_REST_FACTOR, FAILURE_RETRY, LONGEST_ADDRESS_REST, LONGEST_ADDRESS_RETRY,
-        MOVING_ADDRESS_TIMEOUT, TENTATIVE_ADDRESS_TIMEOUT, back_off,
-    },
+    timing::{LONGEST_ADDRESS_RETRY, MOVING_ADDRESS_TIMEOUT, TENTATIVE_ADDRESS_TIMEOUT},
 };
 
 /// A DHCP server can hand out new addresses without end.

@@ -4,7 +4,7 @@
 //! Without us there would have been no such write, so we undo it. And a link that takes its
 //! stand-in's place shows the target, which lacks what was written to the stand-in.
 
-use super::Observation;
+use resolvkeep_core::observed::Observation;
 
 #[derive(Debug)]
 pub struct Carry {

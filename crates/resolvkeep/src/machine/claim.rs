@@ -5,16 +5,18 @@ use std::{path::Path, time::Instant};
 use resolvkeep_core::{
     finding::{Code, Finding},
     nm_config::NmConfig,
+    observed::{
+        DropIn, Observation, Stamp,
+        nm::{Presence, Reload, Sighup},
+    },
+    pacing::FAILURE_RETRY,
     role::RcManager,
 };
 
 use super::{
-    Action, DropIn, DropInChange, Observation, Stamp,
-    nm::{Nm, Presence, Reload, Sighup},
-    timing::{
-        ADMINS_RELOAD_WAIT, FAILURE_RETRY, NM_START_INTERVAL, NM_START_TIMEOUT, RESTORE_WAIT,
-        SIGHUP_WAIT,
-    },
+    Action, DropInChange,
+    nm::Nm,
+    timing::{ADMINS_RELOAD_WAIT, NM_START_INTERVAL, NM_START_TIMEOUT, RESTORE_WAIT, SIGHUP_WAIT},
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -514,7 +516,7 @@ mod tests {
     use std::sync::Arc;
 
     use super::*;
-    use crate::machine::{AtPath, Causes, Surroundings, nm::View};
+    use resolvkeep_core::observed::{AtPath, Causes, Surroundings, nm::View};
 
     fn with_admins_config(text: &str) -> Observation {
         let mut surroundings = Surroundings::default();

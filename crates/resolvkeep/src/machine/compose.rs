@@ -4,17 +4,19 @@ use std::time::Instant;
 
 use resolvkeep_core::{
     forwarding::Transport,
+    observed::{AtPath, Content, LinkEnd, Observation, ObservedLink, Stamp, nm::Presence},
     role::{RcManager, Role},
+    saved::{Sources, Taken},
     text::{self, Memory, Origin, Server},
 };
 
 use super::{
-    Action, AtPath, Content, DropInChange, LinkEnd, Machine, Observation, ObservedLink, Stamp,
+    Action, DropInChange, Machine,
     carry::Carry,
     hold::{Hold, HoldTimer, UpstreamSources, networkmanagers_offer},
-    nm::{Nm, Presence},
+    nm::Nm,
     role::is_beyond_a_claim,
-    source::{Candidates, Latest, Sources, Taken},
+    source::{Candidates, Latest},
 };
 
 /// What we know of the texts that have been in the file.
@@ -149,7 +151,7 @@ impl Machine {
         let link = self.link.current(observation);
         let own_text = self.own_text(observation);
         let candidates = self.candidates(observation, &own_text);
-        let latest = self.texts.sources.latest(&candidates);
+        let latest = candidates.latest(&self.texts.sources);
         let latest_text = match (latest, candidates.nm, candidates.target) {
             (Latest::NetworkManager, Some(source), _) | (Latest::Target, _, Some(source)) => {
                 &source.bytes

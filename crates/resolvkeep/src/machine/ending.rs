@@ -4,20 +4,20 @@ use std::time::Instant;
 
 use resolvkeep_core::{
     finding::{Code, Finding},
+    observed::{Cause, NewFile, Observation, nm::Reload},
+    pacing::FAILURE_RETRY,
     role::RcManager,
-    text::{self, Memory, Origin},
+    text::{self, Memory, Origin, without_link_marks},
 };
 
 use super::{
-    Action, Cause, Ending, Goal, Machine, NewFile, Observation,
+    Action, Ending, Goal, Machine,
     claim::Stage,
     file::{FIND_THE_WRITER, File},
     hold::networkmanagers_offer,
-    late::without_link_marks,
     link::{Link, SavedLink},
-    nm::Reload,
     role::is_beyond_a_claim,
-    timing::{COMMAND_WRITE_TIMEOUT, FAILURE_RETRY},
+    timing::COMMAND_WRITE_TIMEOUT,
     write::Wanted,
 };
 

@@ -2,14 +2,14 @@
 
 use std::time::{Duration, Instant};
 
-use resolvkeep_core::finding::Finding;
+use resolvkeep_core::{
+    finding::Finding,
+    observed::{Cause, Force, Observation, Outcome, Stamp},
+    pacing::FAILURE_RETRY,
+};
 
-use super::{
-    Cause, Force, Observation, Outcome, Stamp,
-    timing::{
-        ALL_WRITERS_TIMEOUT, FAILURE_RETRY, LONGEST_BLOCKED_RETRY, OPEN_WRITER_TIMEOUT,
-        UNFINISHED_TEXT_WAIT,
-    },
+use super::timing::{
+    ALL_WRITERS_TIMEOUT, LONGEST_BLOCKED_RETRY, OPEN_WRITER_TIMEOUT, UNFINISHED_TEXT_WAIT,
 };
 
 pub const FIND_THE_WRITER: &str =

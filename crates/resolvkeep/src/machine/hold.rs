@@ -6,12 +6,13 @@
 use std::time::Instant;
 
 use resolvkeep_core::{
+    observed::NmFiles,
     role::Role,
     settings::Settings,
     text::{self, Memory, Rules},
 };
 
-use super::{NmFiles, timing::HELD_SERVERS_TIMEOUT};
+use super::timing::HELD_SERVERS_TIMEOUT;
 
 /// Runs while we hand out servers that their source has dropped.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

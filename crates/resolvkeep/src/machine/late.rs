@@ -4,20 +4,17 @@ use std::{path::Path, time::Instant};
 
 use resolvkeep_core::{
     finding::{Code, Finding},
-    text::{self, Origin},
+    observed::{Cause, LateWrite, RetiredFile, RetiredId, Writers},
+    text::{self, without_link_marks},
 };
 
 use super::{
-    Action, Cause,
+    Action,
     timing::{RETIRED_FILE_BLIND_WAIT, RETIRED_FILE_INTERVAL, RETIRED_FILE_WAIT},
 };
 
 /// Each holds a descriptor, and writers that never close must not use them all up.
 pub const MOST_RETIRED: usize = 256;
-
-/// Names a replaced file that the shell holds open.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct RetiredId(pub u64);
 
 #[derive(Debug)]
 pub struct Retirement {
@@ -25,31 +22,6 @@ pub struct Retirement {
     /// What the file held as it left the path.
     pub had: Vec<u8>,
     /// What took its place.
-    pub successor: Vec<u8>,
-}
-
-/// A replaced file, as it is now.
-#[derive(Debug)]
-pub struct RetiredFile {
-    pub id: RetiredId,
-    /// `None` if it cannot be read.
-    pub bytes: Option<Vec<u8>>,
-    pub is_trusted: bool,
-    pub writers: Writers,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Writers {
-    None,
-    Some,
-    /// Leases do not work here.
-    Unknown,
-}
-
-#[derive(Clone, Debug)]
-pub struct LateWrite {
-    pub text: Vec<u8>,
-    /// What we put in its place.
     pub successor: Vec<u8>,
 }
 
@@ -234,14 +206,4 @@ impl Watched {
             text,
         }
     }
-}
-
-/// A `link` mark from another user would have root make a link to a path of their choosing.
-pub fn without_link_marks(text: &[u8]) -> Vec<u8> {
-    let lines = text.split_inclusive(|&byte| byte == b'\n');
-    lines
-        .filter(|line| Origin::read(line).link.is_none())
-        .flatten()
-        .copied()
-        .collect()
 }

@@ -8,15 +8,13 @@ use std::{path::Path, time::Instant};
 use resolvkeep_core::{
     escape::excerpt,
     finding::{Code, Finding},
+    observed::{AtPath, Identity, LinkEnd, NewFile, Observation, ObservedLink, RegularFile, Stamp},
+    pacing::FAILURE_RETRY,
     settings::{Mode, Settings},
     text::{self, Origin},
 };
 
-use super::{
-    Action, AtPath, LinkEnd, NewFile, Observation, ObservedLink, Stamp,
-    observation::{Identity, RegularFile},
-    timing::{FAILURE_RETRY, RESTORED_LINK_WAIT},
-};
+use super::{Action, timing::RESTORED_LINK_WAIT};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Link {

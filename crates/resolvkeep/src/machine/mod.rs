@@ -10,7 +10,6 @@
 
 pub mod address;
 mod carry;
-mod cause;
 pub mod claim;
 mod compose;
 mod ending;
@@ -20,7 +19,6 @@ pub mod late;
 pub mod link;
 pub mod nm;
 pub mod nudge;
-mod observation;
 pub mod outbox;
 mod pass;
 mod protocol;
@@ -32,7 +30,6 @@ mod sim;
 pub mod source;
 pub mod store;
 mod target;
-pub mod throttle;
 pub mod timing;
 mod traffic;
 pub mod unit;
@@ -41,18 +38,10 @@ mod write;
 
 use std::{rc::Rc, time::Instant};
 
-pub use cause::{Cause, Causes};
-pub use observation::{
-    AtPath, Content, DropIn, LinkEnd, Nanoseconds, NmFiles, Observation, ObservedLink, RegularFile,
-    ResolvedFiles, Stamp, Surroundings, Target,
-};
-pub use protocol::{
-    Action, DropInChange, Ending, Event, Force, Goal, Input, NewFile, Outcome, Replacement,
-    ResolvedChange,
-};
-pub use report::Decision;
 use resolvkeep_core::{
     finding::{Code, Finding},
+    observed::{Cause, LateWrite, Observation},
+    saved::Saved,
     settings::Settings,
     status::Process,
     text::Rules,
@@ -64,19 +53,22 @@ use self::{
     compose::Texts,
     ending::Progress,
     file::File,
-    late::{Late, LateWrite},
+    late::Late,
     link::{Link, SavedLink},
     nm::Nm,
     nudge::Nudges,
     report::Report,
     resolved::Resolved,
     role::Assessment,
-    store::{Saved, Store},
+    store::Store,
     target::PinnedTarget,
     traffic::Traffic,
     upstreams::Forwarders,
     write::PendingWrite,
 };
+
+pub use protocol::{Action, DropInChange, Ending, Event, Goal, Input, Replacement};
+pub use report::Decision;
 
 /// What the shell knows before its first look.
 pub struct Start {

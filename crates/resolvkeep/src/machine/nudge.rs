@@ -6,14 +6,15 @@ use std::time::Instant;
 
 use resolvkeep_core::{
     finding::{Code, Finding},
+    observed::{
+        NmFiles,
+        nm::{Presence, Reload},
+    },
+    pacing::FAILURE_RETRY,
     role::RcManager,
 };
 
-use super::{
-    NmFiles,
-    nm::{Nm, Presence, Reload},
-    timing::FAILURE_RETRY,
-};
+use super::nm::Nm;
 
 /// Such a NetworkManager never learns that DNS has begun to work, and does not repeat its lookup
 /// of the host's name. A nameless host would stay `localhost`.

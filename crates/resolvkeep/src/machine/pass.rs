@@ -7,20 +7,20 @@ use std::{path::Path, rc::Rc, time::Instant};
 
 use resolvkeep_core::{
     finding::Finding,
+    observed::{Cause, Observation, nm::Presence},
+    pacing::FAILURE_RETRY,
     role::{LinkPolicy, RcManager, Role},
+    saved::{Saved, Taken},
     status::Snapshot,
     text::{self, Server},
 };
 
 use super::{
-    Action, Cause, Goal, Machine, Observation, Pass,
+    Action, Goal, Machine, Pass,
     claim::Stage,
     file::File,
     link::{self, Link, SavedLink},
-    nm::Presence,
-    source::Taken,
-    store::Saved,
-    timing::{FAILURE_RETRY, POLL_INTERVAL},
+    timing::POLL_INTERVAL,
     upstreams::{Holding, Lookups},
 };
 

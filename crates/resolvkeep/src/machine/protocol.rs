@@ -3,18 +3,20 @@
 use std::{path::PathBuf, time::Duration};
 
 use resolvkeep_core::{
-    finding::Finding, resolved::Global, role::Role, settings::Settings, status::Snapshot,
+    finding::Finding,
+    observed::{
+        Cause, Causes, Force, NewFile, Observation, Outcome, RetiredFile, RetiredId, Stamp,
+        nm::{BusError, Reload, Sighup, View},
+    },
+    resolved::{Global, ResolvedChange},
+    role::Role,
+    saved::Saved,
+    settings::Settings,
+    status::Snapshot,
 };
 use resolvkeep_openshift::node_ip::Remembered;
 
-use super::{
-    Cause, Causes, Observation, Stamp,
-    address::AddressChoice,
-    late::{RetiredFile, RetiredId, Retirement},
-    nm::{BusError, Reload, Sighup, View},
-    report::Decision,
-    store::Saved,
-};
+use super::{address::AddressChoice, late::Retirement, report::Decision};
 
 /// What the machine works towards. Every goal but the first ends in [`Action::Exit`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -109,39 +111,11 @@ pub enum Action {
     Exit(Result<Ending, Finding>),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum NewFile {
-    Text(Vec<u8>),
-    Symlink(PathBuf),
-}
-
-/// How far a replacement gives way to other writers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Force {
-    /// Give way to any other writer.
-    None,
-    /// The same, for a file that was open a moment ago. Look before making a new one.
-    NoneAndLookFirst,
-    /// Go ahead although someone has the file open for writing.
-    PastOpenWriters,
-    /// Go ahead even if the text has changed since it was read.
-    PastAnyWriter,
-}
-
 #[derive(Debug)]
 pub struct Replacement {
     pub outcome: Outcome,
     /// A file that has left the path, and that a writer may still reach.
     pub retired: Option<Retirement>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Outcome {
-    Written(Stamp),
-    /// Someone has the file open for writing.
-    Busy,
-    /// Someone else wrote first. Their text is in place.
-    Raced,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -152,14 +126,6 @@ pub enum DropInChange {
     /// Rename it, so that a crash from here on leaves a sign that NetworkManager must be told.
     Withdraw,
     /// Remove that sign, and the state directory's note of the claim.
-    Forget,
-}
-
-/// The same steps, for resolved's drop-in.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum ResolvedChange {
-    Write(String),
-    Withdraw,
     Forget,
 }
 
@@ -200,12 +166,6 @@ impl Goal {
     /// each time. A link to one gets a stand-in, and only a release hands the stand-in's text on.
     pub fn may_write_networkmanagers_files(self) -> bool {
         self == Self::Release
-    }
-}
-
-impl Force {
-    pub fn yields_to_open_writers(self) -> bool {
-        matches!(self, Self::None | Self::NoneAndLookFirst)
     }
 }
 

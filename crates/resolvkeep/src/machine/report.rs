@@ -3,13 +3,14 @@
 use resolvkeep_core::{
     checkup,
     finding::{Code, Finding},
+    observed::{Cause, Causes},
     role::{Facts, LinkPolicy, Role},
     settings::Settings,
     status::{Process, Snapshot},
     text::Rules,
 };
 
-use super::{Action, Cause, Causes, Event, source::Latest};
+use super::{Action, Event, source::Latest};
 
 /// What one look led to, with its evidence.
 #[derive(Clone, Debug)]

@@ -6,16 +6,17 @@ use resolvkeep_core::{
     checkup,
     finding::{Code, Finding},
     forwarding::{self, ResolvedTransports},
-    resolved::{FIND_THE_DROP_IN, Global},
+    observed::ResolvedFiles,
+    pacing::back_off,
+    resolved::{FIND_THE_DROP_IN, Global, ResolvedChange},
     text::Server,
 };
 
 use super::{
-    Action, ResolvedChange, ResolvedFiles,
+    Action,
     timing::{
         FIRST_RESOLVED_RESTART_GAP, LONGEST_RESOLVED_RESTART_GAP, RESOLVED_CHECK_INTERVAL,
         RESOLVED_RESTART_MEMORY, RESOLVED_START_INTERVAL, RESOLVED_START_TIMEOUT, RESTORE_WAIT,
-        back_off,
     },
 };
 

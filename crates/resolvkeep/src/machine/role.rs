@@ -1,17 +1,14 @@
 //! The role, and the facts that decide it, which are built in this one place.
 
 use resolvkeep_core::{
+    observed::{NmFiles, Observation, ObservedLink, nm::Presence},
     role::{self, Facts, LinkPolicy, RcManager, Role},
+    saved::Taken,
     settings::{Mode, Settings},
     text::{self, Origin},
 };
 
-use super::{
-    Machine, NmFiles, Observation, ObservedLink, Pass, claim,
-    nm::Presence,
-    report::Decision,
-    source::{Latest, Taken},
-};
+use super::{Machine, Pass, claim, report::Decision, source::Latest};
 
 /// What a look at the files cannot show.
 #[derive(Clone, Copy, Debug)]

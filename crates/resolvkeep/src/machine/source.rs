@@ -1,79 +1,9 @@
 //! Whose text is the latest: the file's own, NetworkManager's, or that of the link's target.
 
-use super::{AtPath, Content, Stamp, observation::Nanoseconds};
-
-/// How much of a source is already in the file.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub enum Taken {
-    /// Whatever it holds is news.
-    #[default]
-    Nothing,
-    /// Only another text is news. A reload of our own may rewrite this one.
-    Text(Vec<u8>),
-    /// Any rewrite is news, also with the same text: without us it would have replaced the file.
-    Version(Vec<u8>, Stamp),
-}
-
-impl Taken {
-    pub fn all_of(source: Option<&Content>) -> Self {
-        source.map_or(Self::Nothing, |source| {
-            Self::Version(source.bytes.clone(), source.stamp)
-        })
-    }
-
-    pub fn from_parts(text: Option<Vec<u8>>, stamp: Option<Stamp>) -> Self {
-        match (text, stamp) {
-            (None, _) => Self::Nothing,
-            (Some(text), None) => Self::Text(text),
-            (Some(text), Some(stamp)) => Self::Version(text, stamp),
-        }
-    }
-
-    pub fn text(&self) -> Option<&[u8]> {
-        match self {
-            Self::Nothing => None,
-            Self::Text(text) | Self::Version(text, _) => Some(text),
-        }
-    }
-
-    pub fn stamp(&self) -> Option<Stamp> {
-        if let Self::Version(_, stamp) = self {
-            Some(*stamp)
-        } else {
-            None
-        }
-    }
-
-    /// News stays news until it is in the file, whatever the source does meanwhile.
-    pub fn compare_with(&mut self, source: &Content) {
-        let is_news = match self {
-            Self::Nothing => true,
-            Self::Text(text) => *text != source.bytes,
-            Self::Version(text, stamp) => *text != source.bytes || *stamp != source.stamp,
-        };
-        *self = if is_news {
-            Self::Nothing
-        } else {
-            Self::all_of(Some(source))
-        };
-    }
-
-    pub fn forget_version(&mut self) {
-        if let Self::Version(text, _) = self {
-            *self = Self::Text(std::mem::take(text));
-        }
-    }
-
-    pub fn has_news(&self) -> bool {
-        *self == Self::Nothing
-    }
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Sources {
-    pub nm: Taken,
-    pub target: Taken,
-}
+use resolvkeep_core::{
+    observed::{AtPath, Content, Nanoseconds},
+    saved::Sources,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Latest {
@@ -96,20 +26,14 @@ pub struct Candidates<'a> {
     pub target: Option<&'a Content>,
 }
 
-impl Sources {
-    /// For while a reload of ours is under way. The target may be NetworkManager's file too.
-    pub fn forget_versions(&mut self) {
-        self.nm.forget_version();
-        self.target.forget_version();
-    }
-
+impl Candidates<'_> {
     /// Usually only one text is new. When several are, as after a restart, the later writer wins.
-    pub fn latest(&self, candidates: &Candidates) -> Latest {
+    pub fn latest(&self, sources: &Sources) -> Latest {
         let mut writes: Vec<(Nanoseconds, Latest)> = Vec::new();
         let mut linked_at = Nanoseconds::MIN;
-        match candidates.file {
-            AtPath::Regular(file) if candidates.file_is_anothers && !candidates.file_is_void => {
-                let changed_at = candidates
+        match self.file {
+            AtPath::Regular(file) if self.file_is_anothers && !self.file_is_void => {
+                let changed_at = self
                     .linked_at
                     .unwrap_or(Nanoseconds::MIN)
                     .max(file.content.changed_at);
@@ -118,16 +42,15 @@ impl Sources {
             AtPath::Symlink { changed_at, .. } => linked_at = *changed_at,
             _ => {}
         }
-        if let Some(target) = candidates.target
-            && (candidates.file_is_void || self.target.has_news())
+        if let Some(target) = self.target
+            && (self.file_is_void || sources.target.has_news())
         {
             writes.push((target.changed_at.max(linked_at), Latest::Target));
         }
         // Our own reload makes NetworkManager's file newer than a link that it never wrote through.
-        let is_readable_link =
-            matches!(candidates.file, AtPath::Symlink { .. }) && candidates.target.is_some();
-        if let Some(nm) = candidates.nm
-            && (self.nm.has_news() || (candidates.file_is_void && !is_readable_link))
+        let is_readable_link = matches!(self.file, AtPath::Symlink { .. }) && self.target.is_some();
+        if let Some(nm) = self.nm
+            && (sources.nm.has_news() || (self.file_is_void && !is_readable_link))
         {
             writes.push((nm.changed_at, Latest::NetworkManager));
         }
@@ -141,6 +64,8 @@ impl Sources {
 
 #[cfg(test)]
 mod tests {
+    use resolvkeep_core::{observed::Stamp, saved::Taken};
+
     use super::*;
 
     fn content(text: &str, changed_at: Nanoseconds) -> Content {
@@ -168,17 +93,17 @@ mod tests {
         let nm = content("nameserver 192.0.2.1\n", 1);
         let mut candidates = beside_our_file(Some(&nm));
         let mut sources = Sources::default();
-        assert_eq!(sources.latest(&candidates), Latest::NetworkManager);
+        assert_eq!(candidates.latest(&sources), Latest::NetworkManager);
         sources.nm = Taken::all_of(Some(&nm));
-        assert_eq!(sources.latest(&candidates), Latest::File);
+        assert_eq!(candidates.latest(&sources), Latest::File);
         candidates.file_is_void = true;
-        assert_eq!(sources.latest(&candidates), Latest::NetworkManager);
+        assert_eq!(candidates.latest(&sources), Latest::NetworkManager);
     }
 
     #[test]
     fn a_file_that_networkmanager_would_not_write_keeps_its_own_text() {
         assert_eq!(
-            Sources::default().latest(&beside_our_file(None)),
+            beside_our_file(None).latest(&Sources::default()),
             Latest::File
         );
     }
@@ -207,7 +132,7 @@ mod tests {
                 target,
                 ..beside_our_file(Some(&nm))
             };
-            assert_eq!(sources.latest(&candidates), expected);
+            assert_eq!(candidates.latest(&sources), expected);
         }
     }
 }

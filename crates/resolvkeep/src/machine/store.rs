@@ -1,33 +1,16 @@
 //! Keeping the state directory whole, also when someone removes it.
 
-use std::{net::IpAddr, path::PathBuf, rc::Rc, time::Instant};
+use std::time::Instant;
 
 use resolvkeep_core::{
-    finding::Finding, forwarding::Upstreams, role::RcManager, status::Snapshot, text::Memory,
+    finding::Finding,
+    observed::{Cause, Observation},
+    pacing::FAILURE_RETRY,
+    saved::Saved,
+    status::Snapshot,
 };
 
-use super::{
-    Action, Cause, Observation,
-    source::Sources,
-    timing::{FAILURE_RETRY, RESTORE_WAIT},
-};
-
-/// What outlasts a restart of the daemon.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Saved {
-    pub sources: Sources,
-    /// The last upstreams that the file had.
-    pub last_seen: Memory,
-    /// What the local resolver's files are made from.
-    pub upstreams: Rc<Upstreams>,
-    /// A second sign of our claim, for when someone removes the drop-in while we are down.
-    /// It says how NetworkManager wrote the file until then.
-    pub claim: Option<RcManager>,
-    /// The link's target that has our lines.
-    pub pinned_target: Option<PathBuf>,
-    /// The last address that was pinned for "node-ip".
-    pub node_address: Option<IpAddr>,
-}
+use super::{Action, timing::RESTORE_WAIT};
 
 #[derive(Debug)]
 pub enum Store {

@@ -5,9 +5,9 @@ use std::{
     time::Instant,
 };
 
-use resolvkeep_core::finding::Finding;
+use resolvkeep_core::{finding::Finding, observed::Observation, pacing::FAILURE_RETRY};
 
-use super::{Action, Observation, timing::FAILURE_RETRY};
+use super::Action;
 
 #[derive(Debug)]
 pub enum PinnedTarget {

@@ -12,8 +12,6 @@ pub const ALL_WRITERS_TIMEOUT: Duration = Duration::from_secs(10);
 pub const LONGEST_BLOCKED_RETRY: Duration = Duration::from_millis(100);
 /// A command has no later pass, so it gives up on a file that never rests.
 pub const COMMAND_WRITE_TIMEOUT: Duration = Duration::from_secs(4);
-/// No event tells us when a full disk has room, or an immutable flag is gone.
-pub const FAILURE_RETRY: Duration = Duration::from_secs(1);
 /// Without inotify, this is how we learn of changes.
 pub const POLL_INTERVAL: Duration = Duration::from_millis(250);
 
@@ -93,22 +91,5 @@ pub const TENTATIVE_ADDRESS_TIMEOUT: Duration = Duration::from_secs(3);
 pub const MOVING_ADDRESS_TIMEOUT: Duration = Duration::from_secs(20);
 /// Links come up one after another, so `node-ip --wait` gives a better address this long to appear.
 pub const STOPGAP_ADDRESS_WAIT: Duration = Duration::from_secs(10);
-/// The kernel says that a link is down before it has removed the link's routes.
-pub const ROUTE_REMOVAL_TIME: Duration = Duration::from_millis(50);
-/// In a storm, choosing the node's address gets one part of a core in this many.
-pub const ADDRESS_REST_FACTOR: u32 = 50;
-/// The pin must follow a new address even where a choice takes very long.
-pub const LONGEST_ADDRESS_REST: Duration = Duration::from_secs(10);
 /// Each try may parse a large install-config.
 pub const LONGEST_ADDRESS_RETRY: Duration = Duration::from_secs(300);
-
-/// In a storm of mounts or routes, we look no more often than this.
-pub const STORM_INTERVAL: Duration = Duration::from_millis(100);
-/// How far ahead of its pace throttled work may get. A few changes in a row are no storm.
-pub const THROTTLE_CREDIT: Duration = Duration::from_secs(1);
-
-/// The delay after `failures` failures in a row: `first`, and then twice as long each time.
-pub fn back_off(first: Duration, longest: Duration, failures: u32) -> Duration {
-    let factor = 2_u32.saturating_pow(failures.saturating_sub(1));
-    first.saturating_mul(factor).min(longest)
-}

@@ -3,21 +3,13 @@
 use std::{path::Path, time::Instant};
 
 use resolvkeep_core::{
+    observed::{Observation, Standing},
     settings::{Mode, Settings, parse_fragment},
     status::Process,
     text::{self, Origin},
 };
 
-use super::{Goal, Observation, timing::COMEBACK_TIMEOUT};
-
-/// What the admin has made of our unit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Standing {
-    Enabled,
-    Disabled,
-    /// systemd has forgotten its commands, so neither `ExecStopPost=` nor a restart follows.
-    MaskedOrGone,
-}
+use super::{Goal, timing::COMEBACK_TIMEOUT};
 
 /// For a daemon that would leave the file to the next. `standing` is `None` outside the unit.
 pub fn goal_on_stop(standing: Option<Standing>, is_final_shutdown: bool) -> Goal {

@@ -1,15 +1,16 @@
 //! The servers that go to others: to the local resolver, and to systemd-resolved.
 
-use std::{collections::HashSet, net::IpAddr, rc::Rc, time::Instant};
+use std::{collections::HashSet, rc::Rc, time::Instant};
 
 use resolvkeep_core::{
     forwarding::{Evidence, NmDns, Resolved, Upstreams},
+    observed::{ObservedLink, Surroundings},
     resolved::Global,
     settings::{Mode, Settings},
     text::{self, Rules, Server},
 };
 
-use super::{ObservedLink, Surroundings, hold::HoldTimer};
+use super::hold::HoldTimer;
 
 /// More than any reader of the file uses.
 const MOST_FOR_RESOLVED: usize = 8;
@@ -116,39 +117,6 @@ pub enum Holding {
     /// The host has no server of its own, or only held ones.
     ForAWhile,
     NotNeeded,
-}
-
-/// This host's addresses. A query to one would come back to the local resolver.
-#[derive(Debug, Default, PartialEq, Eq)]
-pub struct OwnAddresses {
-    /// In order, for a binary search.
-    addresses: Vec<IpAddr>,
-    /// Another host may have the same address on another link.
-    link_local: Vec<Server>,
-}
-
-impl OwnAddresses {
-    /// Each has the name of its interface as its zone.
-    pub fn new(all: Vec<Server>) -> Self {
-        let mut own = Self::default();
-        for server in all {
-            match server.address {
-                IpAddr::V6(address) if address.is_unicast_link_local() => {
-                    own.link_local.push(server)
-                }
-                address => own.addresses.push(address),
-            }
-        }
-        own.addresses.sort_unstable();
-        own
-    }
-
-    pub fn has(&self, server: &Server) -> bool {
-        self.addresses
-            .binary_search(&server.address.to_canonical())
-            .is_ok()
-            || (!server.zone.is_empty() && self.link_local.contains(server))
-    }
 }
 
 /// What the local resolver is told to forward to.

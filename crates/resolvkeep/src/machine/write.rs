@@ -4,19 +4,19 @@ use std::{path::PathBuf, rc::Rc, time::Instant};
 
 use resolvkeep_core::{
     finding::Finding,
+    observed::{Cause, Force, LinkEnd, NewFile, Observation, Outcome, Stamp},
+    pacing::FAILURE_RETRY,
     role::{LinkPolicy, RcManager, Role},
     text,
 };
 
 use super::{
-    Action, Cause, Event, Force, Goal, LinkEnd, Machine, NewFile, Observation, Outcome, Pass,
-    Replacement,
+    Action, Event, Goal, Machine, Pass, Replacement,
     compose::Composed,
     file::{Attempt, File},
     link::{self, Link},
     report::WriteEvidence,
     source::Latest,
-    timing::FAILURE_RETRY,
 };
 
 /// What we want at the path.
@@ -290,7 +290,7 @@ impl Machine {
     }
 
     /// For when the path holds what we want, under this stamp.
-    fn settle(&mut self, stamp: super::Stamp, wanted: Wanted) -> Vec<Action> {
+    fn settle(&mut self, stamp: Stamp, wanted: Wanted) -> Vec<Action> {
         self.file = match wanted {
             Wanted::AsItIs(state) => state,
             Wanted::Symlink(_) | Wanted::Text(_) => File::Settled,

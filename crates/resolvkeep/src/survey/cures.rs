@@ -6,6 +6,7 @@ use resolvkeep_core::{
     checkup,
     escape::escape_path,
     finding::{Code, Finding},
+    observed::Standing,
     resolved::FIND_THE_DROP_IN,
     settings::Mode,
     status::Snapshot,
@@ -15,7 +16,6 @@ use super::Survey;
 use crate::{
     deploy::cluster_node,
     host::{config::Sources, own_unit, process, resolved, systemd},
-    machine::unit::Standing,
 };
 
 /// While the daemon warns of one of these, it cannot mend the file.

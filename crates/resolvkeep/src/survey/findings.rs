@@ -5,6 +5,7 @@ use std::io;
 use resolvkeep_core::{
     checkup,
     finding::{Code, Finding},
+    observed::{DropIn, LinkEnd},
     settings::Mode,
     status::Snapshot,
 };
@@ -12,7 +13,7 @@ use resolvkeep_core::{
 use super::{Survey, look::shown};
 use crate::{
     host::{resolved, writer},
-    machine::{DropIn, LinkEnd, claim, link, nudge},
+    machine::{claim, link, nudge},
 };
 
 impl Survey<'_> {

@@ -11,6 +11,10 @@ use resolvkeep_core::{
     escape::excerpt,
     finding::{Code, Finding},
     nm_config::NmBuild,
+    observed::{
+        AtPath, Cause, Causes, LinkEnd, Observation, ObservedLink, RegularFile, Surroundings,
+        Target,
+    },
     settings::Settings,
     text::{self, Origin},
 };
@@ -27,10 +31,7 @@ use crate::{
         watcher::Interest,
         writer::{Writer, unusable},
     },
-    machine::{
-        AtPath, Cause, Causes, Goal, LinkEnd, Observation, ObservedLink, RegularFile, Surroundings,
-        Target,
-    },
+    machine::Goal,
 };
 
 /// The open files behind an observation.

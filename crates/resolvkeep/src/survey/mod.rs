@@ -7,13 +7,11 @@ mod look;
 
 use std::sync::Arc;
 
-pub use basis::{Basis, last_daemons_settings, settings_and_daemon};
-pub use cures::Cures;
-pub use look::{Handles, look, surroundings};
 use resolvkeep_core::{
     finding::Finding,
     forwarding::Transport,
     nm_config::NmBuild,
+    observed::{Observation, ObservedLink},
     resolved::{Global, Policy},
     settings::Settings,
     text::{self, Rules, Server},
@@ -31,8 +29,12 @@ use crate::{
         watcher::Interest,
         writer::Writer,
     },
-    machine::{Goal, Observation, ObservedLink, address::NodeAddress, link, upstreams::Lookups},
+    machine::{Goal, address::NodeAddress, link, upstreams::Lookups},
 };
+
+pub use basis::{Basis, last_daemons_settings, settings_and_daemon};
+pub use cures::Cures;
+pub use look::{Handles, look, surroundings};
 
 pub struct Survey<'a> {
     pub settings: &'a Settings,

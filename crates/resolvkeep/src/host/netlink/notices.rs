@@ -1,18 +1,19 @@
 //! The kernel's notices of changes. On a cluster node, nearly all are about pods.
 
-use std::io;
+use std::{io, time::Duration};
 
 use netlink_packet_core::{NLM_F_REPLACE, NetlinkBuffer, NetlinkMessage, NetlinkPayload};
 use netlink_packet_route::{AddressFamily, RouteNetlinkMessage, link::LinkHeader};
 use netlink_sys::{Socket, SocketAddr, protocols::NETLINK_ROUTE};
 use nix::libc;
+use resolvkeep_core::{observed::Cause, pacing::Throttle};
 use resolvkeep_openshift::node_ip::Route;
 
 use super::{WatchedLinks, address, links::LinkChange, routes};
-use crate::{
-    host::wake::{Alarm, rest_in_a_storm},
-    machine::{Cause, throttle::Throttle, timing::ROUTE_REMOVAL_TIME},
-};
+use crate::host::wake::{Alarm, rest_in_a_storm};
+
+/// The kernel says that a link is down before it has removed the link's routes.
+const ROUTE_REMOVAL_TIME: Duration = Duration::from_millis(50);
 
 const GROUPS: i32 = libc::RTMGRP_LINK
     | libc::RTMGRP_IPV4_IFADDR

@@ -9,21 +9,17 @@ use std::{
 use netlink_packet_route::{RouteNetlinkMessage, address::AddressMessage};
 use netlink_sys::{Socket, protocols::NETLINK_ROUTE};
 use nix::libc;
-use resolvkeep_core::text::Server;
+use resolvkeep_core::{
+    observed::{Cause, OwnAddresses},
+    pacing::{ADDRESS_REST_FACTOR, FAILURE_RETRY, LONGEST_ADDRESS_REST, Throttle},
+    text::Server,
+};
 
 use super::{
     address, dump,
     notices::{Batch, subscribe, wait_for_notices},
 };
-use crate::{
-    host::wake::{Alarm, rest_in_a_storm},
-    machine::{
-        Cause,
-        throttle::Throttle,
-        timing::{ADDRESS_REST_FACTOR, FAILURE_RETRY, LONGEST_ADDRESS_REST},
-        upstreams::OwnAddresses,
-    },
-};
+use crate::host::wake::{Alarm, rest_in_a_storm};
 
 #[derive(Clone, Default)]
 pub struct OwnAddressWatch {

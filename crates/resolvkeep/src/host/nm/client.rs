@@ -2,15 +2,13 @@
 
 use std::{convert::Infallible, future::pending};
 
+use resolvkeep_core::observed::nm::{BusError, Reload, View};
 use tokio::sync::{Notify, mpsc};
 
 use super::{DNS_PATH, ROOT_PATH, SERVICE};
 use crate::{
     host::bus::{Bus, Notice, PROPERTIES, Subscription, is_shortage, is_timeout},
-    machine::{
-        Input,
-        nm::{BusError, Reload, View},
-    },
+    machine::Input,
 };
 
 /// Each question gets exactly one answer.

@@ -2,10 +2,9 @@
 
 use std::{fs, io, path::Path};
 
-use crate::{
-    host::{file, label, reader::Reader, writer},
-    machine::DropIn,
-};
+use resolvkeep_core::observed::DropIn;
+
+use crate::host::{file, label, reader::Reader, writer};
 
 const PATH: &str = DropIn::PATH;
 const DIRECTORIES: [&str; 2] = ["/run/NetworkManager", "/run/NetworkManager/conf.d"];

@@ -5,13 +5,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use resolvkeep_core::nm_config::{NmBuild, NmConfig};
+use resolvkeep_core::{
+    nm_config::{NmBuild, NmConfig},
+    observed::{Cause, DropIn, NmFiles},
+};
 
 use super::drop_in;
-use crate::{
-    host::{reader::Reader, watcher::Interest},
-    machine::{Cause, DropIn, NmFiles},
-};
+use crate::host::{reader::Reader, watcher::Interest};
 
 /// What it writes, or would write, to resolv.conf.
 pub const RUNTIME: &str = "/run/NetworkManager/resolv.conf";

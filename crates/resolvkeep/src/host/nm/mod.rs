@@ -6,11 +6,11 @@ pub mod files;
 
 use std::collections::HashMap;
 
-pub use client::{Client, pass_on};
 use nix::sys::signal::Signal;
 use resolvkeep_core::{
     forwarding::{NmDns, NmEntry},
     nm_config::NmBuild,
+    observed::nm::{Presence, Reload, Sighup, View},
     role::RcManager,
 };
 use zbus::OwnedVariant;
@@ -19,7 +19,8 @@ use super::{
     bus::{self, Bus},
     process,
 };
-use crate::machine::nm::{Presence, Reload, Sighup, View};
+
+pub use client::{Client, pass_on};
 
 pub const SERVICE: &str = "org.freedesktop.NetworkManager";
 pub const ROOT_PATH: &str = "/org/freedesktop/NetworkManager";

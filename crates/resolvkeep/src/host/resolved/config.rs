@@ -9,14 +9,12 @@ use std::{
 use resolvkeep_core::{
     escape::escape_path,
     finding::{Code, Finding},
+    observed::Cause,
     resolved::{configured_servers, fatal_flaw, sets},
 };
 
 use super::DROP_IN;
-use crate::{
-    host::{reader::Reader, watcher::Interest},
-    machine::Cause,
-};
+use crate::host::{reader::Reader, watcher::Interest};
 
 const MAIN_FILE: &str = "/etc/systemd/resolved.conf";
 /// A file hides any of the same name in an earlier directory. An admin changes only the last two.

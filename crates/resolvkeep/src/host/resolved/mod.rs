@@ -10,12 +10,16 @@ use std::{
     path::{Path, PathBuf},
 };
 
-pub use client::{Client, Request, ask, ask_policy};
-pub use config::{any_file_for_root_alone, file_that_sets, files as config_files};
-use resolvkeep_core::settings::Settings;
+use resolvkeep_core::{
+    observed::{Cause, ResolvedFiles},
+    resolved::ResolvedChange,
+    settings::Settings,
+};
 
 use super::{file, node_ip, nss, reader::Reader, watcher::Interest, writer};
-use crate::machine::{Cause, ResolvedChange, ResolvedFiles};
+
+pub use client::{Client, Request, ask, ask_policy};
+pub use config::{any_file_for_root_alone, file_that_sets, files as config_files};
 
 pub const UNIT: &str = "systemd-resolved.service";
 pub const STUB: IpAddr = IpAddr::V4(Ipv4Addr::new(127, 0, 0, 53));

@@ -10,15 +10,13 @@ use std::{
 use resolvkeep_core::{
     escape::escape_path,
     finding::{Code, Finding},
+    observed::{Cause, Stamp},
 };
 
-use crate::{
-    host::{
-        file::{self, Found},
-        wake::Alarm,
-        worker::Worker,
-    },
-    machine::{Cause, Stamp},
+use crate::host::{
+    file::{self, Found},
+    wake::Alarm,
+    worker::Worker,
 };
 
 /// While the disk stalls, each write displaces one more file.

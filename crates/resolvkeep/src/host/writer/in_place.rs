@@ -8,18 +8,16 @@ use std::{
 };
 
 use nix::libc;
+use resolvkeep_core::observed::{Force, Outcome};
 use rustix::{
     fs::{FallocateFlags, fallocate},
     io::Errno,
 };
 
 use super::{Writer, mounted_over::is_mounted_over, staged};
-use crate::{
-    host::{
-        file::{self, Regular},
-        trust,
-    },
-    machine::{Force, Outcome},
+use crate::host::{
+    file::{self, Regular},
+    trust,
 };
 
 impl Writer {

@@ -5,16 +5,15 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use resolvkeep_core::observed::LateWrite;
+
 use super::{
     recovery::{has_lost_writers, looks_torn},
     staged::TemporaryName,
 };
-use crate::{
-    host::{
-        file::{self, Found},
-        process, trust,
-    },
-    machine::late::LateWrite,
+use crate::host::{
+    file::{self, Found},
+    process, trust,
 };
 
 /// A crash leaves one. In a shared directory, anyone can make more.

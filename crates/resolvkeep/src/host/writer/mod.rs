@@ -19,26 +19,29 @@ use std::{
     path::{Path, PathBuf},
 };
 
-pub use access::wanted_access;
-use flusher::Flusher;
-pub use leftover::{Leftover, OtherWriters, find_leftovers, remove_leftovers};
 use nix::libc;
-pub use publish::{Lifetime, is_published, publish, publish_labelled, publish_or_remove};
 use resolvkeep_core::{
     access::Access,
     escape::escape_path,
     finding::{Code, Finding},
+    observed::{Force, NewFile, Outcome},
     settings::Settings,
 };
-use staged::{Staged, TemporaryName};
-pub use swap::{SwappedOut, read_retired};
 
+use self::{
+    flusher::Flusher,
+    staged::{Staged, TemporaryName},
+};
 use super::{
     file::{self, Found},
     label,
     wake::Alarm,
 };
-use crate::machine::{Force, NewFile, Outcome};
+
+pub use access::wanted_access;
+pub use leftover::{Leftover, OtherWriters, find_leftovers, remove_leftovers};
+pub use publish::{Lifetime, is_published, publish, publish_labelled, publish_or_remove};
+pub use swap::{SwappedOut, read_retired};
 
 pub struct Writer {
     /// The setting `resolv_conf`, and whether that is the system's file.

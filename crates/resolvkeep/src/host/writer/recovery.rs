@@ -2,16 +2,17 @@
 
 use std::{os::unix::fs::MetadataExt, path::Path};
 
-use resolvkeep_core::{escape::escape_path, finding::Finding};
+use resolvkeep_core::{
+    escape::escape_path,
+    finding::Finding,
+    observed::{Force, NewFile, Outcome},
+};
 
 use super::{Leftover, Writer, staged::TemporaryName};
-use crate::{
-    host::{
-        file::{self, Found, Regular},
-        reader::read_failed,
-        trust,
-    },
-    machine::{Force, NewFile, Outcome},
+use crate::host::{
+    file::{self, Found, Regular},
+    reader::read_failed,
+    trust,
 };
 
 /// A disk writes at least this much, or none of it.

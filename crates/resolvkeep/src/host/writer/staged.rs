@@ -9,13 +9,13 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use resolvkeep_core::access::{Access, Acl, GROUP_WRITE, with_right_type};
+use resolvkeep_core::{
+    access::{Access, Acl, GROUP_WRITE, with_right_type},
+    observed::Stamp,
+};
 use xattr::FileExt;
 
-use crate::{
-    host::file::{self, LABEL_ATTRIBUTE},
-    machine::Stamp,
-};
+use crate::host::file::{self, LABEL_ATTRIBUTE};
 
 /// What a temporary name says about the write that it belongs to. After a crash, that tells our
 /// own text from one that the swap displaced. A stored format.

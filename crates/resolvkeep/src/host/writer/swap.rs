@@ -8,6 +8,7 @@ use std::{
     time::Duration,
 };
 
+use resolvkeep_core::observed::{Force, Outcome, RetiredFile, RetiredId, Stamp, Writers};
 use rustix::{
     fs::{CWD, RenameFlags, renameat_with},
     io::Errno,
@@ -18,15 +19,9 @@ use super::{
     lease::{Lease, Refusal},
     staged::Staged,
 };
-use crate::{
-    host::{
-        file::{self, Found, Regular},
-        link, trust,
-    },
-    machine::{
-        Force, Outcome, Stamp,
-        late::{RetiredFile, RetiredId, Writers},
-    },
+use crate::host::{
+    file::{self, Found, Regular},
+    link, trust,
 };
 
 /// A file that has left the path, and that a writer may still reach.

@@ -2,15 +2,16 @@
 
 use std::{io, path::Path};
 
-use resolvkeep_core::{finding::Finding, text};
+use resolvkeep_core::{
+    finding::Finding,
+    observed::{Force, NewFile, Outcome},
+    text,
+};
 
 use super::{Writer, explain};
-use crate::{
-    host::{
-        file::{self, Found},
-        link, trust,
-    },
-    machine::{Force, NewFile, Outcome},
+use crate::host::{
+    file::{self, Found},
+    link, trust,
 };
 
 impl Writer {

@@ -1,10 +1,9 @@
 //! What can happen to a host, and how often it is drawn.
 
 use fastrand::Rng;
-use resolvkeep_core::{role::RcManager, settings::Mode};
+use resolvkeep_core::{observed::DropIn, role::RcManager, settings::Mode};
 
 use super::host::{AdminConfig, Entry, Host, Target, server_line};
-use crate::machine::DropIn;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Event {

@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 use resolvkeep_core::{
+    observed::Cause,
     role::RcManager,
     settings::{Mode, Settings},
 };
@@ -16,7 +17,7 @@ use super::{
     shell::{Faults, Shell},
     twin::SinceComparison,
 };
-use crate::machine::{Action, Cause, Event as Logged, Goal, Input};
+use crate::machine::{Action, Event as Logged, Goal, Input};
 
 const EVENTS: usize = 16;
 /// Long enough for a blocked write, a lost call and a withdrawal.
@@ -396,7 +397,7 @@ impl History {
 fn describe(action: &Action) -> String {
     match action {
         Action::Replace {
-            new: crate::machine::NewFile::Text(text),
+            new: resolvkeep_core::observed::NewFile::Text(text),
             force,
             ..
         } => {

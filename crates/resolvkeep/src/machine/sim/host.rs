@@ -4,10 +4,10 @@ use std::{collections::BTreeMap, path::PathBuf};
 
 use resolvkeep_core::{
     nm_config::{NmBuild, NmConfig, NmSetting},
+    observed::{Content, DropIn, Stamp, nm::View},
     role::RcManager,
+    saved::Saved,
 };
-
-use crate::machine::{Content, DropIn, Stamp, nm::View, store::Saved};
 
 const NM_VERSION: &str = "1.42.4";
 /// The model's NetworkManager passes over this snippet.

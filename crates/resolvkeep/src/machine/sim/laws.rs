@@ -4,6 +4,8 @@ use std::time::{Duration, Instant};
 
 use resolvkeep_core::{
     finding::{Code, Finding},
+    observed::{Cause, DropIn, Force},
+    resolved::ResolvedChange,
     role::{RcManager, Role},
     settings::Mode,
 };
@@ -14,7 +16,7 @@ use super::{
     host::{AdminConfig, Host, Target},
     marks::{without_our_lines, without_us},
 };
-use crate::machine::{Action, Cause, DropIn, Event as Logged, Force, Input, ResolvedChange};
+use crate::machine::{Action, Event as Logged, Input};
 
 const PIN_LINE: &str = "nameserver 127.0.0.1";
 

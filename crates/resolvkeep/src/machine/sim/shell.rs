@@ -9,7 +9,13 @@ use std::{
 
 use resolvkeep_core::{
     finding::{Code, Finding},
-    resolved::Global,
+    observed::{
+        self, AtPath, Cause, Causes, Content, DropIn, Force, LinkEnd, NewFile, NmFiles,
+        Observation, ObservedLink, Outcome, RegularFile, ResolvedFiles, RetiredFile, RetiredId,
+        Stamp, Surroundings, Writers,
+        nm::{BusError, Reload, Sighup},
+    },
+    resolved::{Global, ResolvedChange},
     settings::Settings,
     status::{Process, Snapshot},
     text::{self, Origin},
@@ -17,11 +23,7 @@ use resolvkeep_core::{
 
 use super::host::{Entry, Host, Target};
 use crate::machine::{
-    self, Action, AtPath, Cause, Causes, Content, DropIn, DropInChange, Force, Goal, Input,
-    LinkEnd, Machine, NewFile, NmFiles, Observation, ObservedLink, Outcome, RegularFile,
-    Replacement, ResolvedChange, ResolvedFiles, Stamp, Start, Surroundings,
-    late::{RetiredFile, RetiredId, Retirement, Writers},
-    nm::{BusError, Reload, Sighup},
+    Action, DropInChange, Goal, Input, Machine, Replacement, Start, late::Retirement,
 };
 
 const BUS_TIMEOUT: Duration = Duration::from_secs(1);
@@ -134,7 +136,7 @@ impl Shell {
         Observation {
             causes: std::mem::take(&mut self.causes),
             file: Ok(file),
-            target: pinned.map(|target| machine::Target {
+            target: pinned.map(|target| observed::Target {
                 path: target.path(),
                 linked_at: match host.resolv_conf {
                     Entry::Link(_, stamp) => stamp.modified_at,

@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 
 use resolvkeep_core::{
     finding::Code,
+    observed::DropIn,
     role::{RcManager, Role},
 };
 
@@ -17,7 +18,6 @@ use super::{
     laws::require,
     marks::{WithoutUs, without_our_lines, without_us},
 };
-use crate::machine::DropIn;
 
 /// What has happened since the two hosts were last compared.
 #[derive(Debug, Default)]

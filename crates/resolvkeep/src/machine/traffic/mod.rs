@@ -13,11 +13,13 @@ use std::{
     time::{Duration, Instant},
 };
 
-use resolvkeep_core::finding::{Code, Finding};
+use resolvkeep_core::{
+    finding::{Code, Finding},
+    observed::Stamp,
+};
 
 use self::budget::Budget;
 use super::{
-    Stamp,
     file::FIND_THE_WRITER,
     timing::{CALM_FILE_TIME, FIGHT_ENDS_AFTER, FIGHT_PAUSES, PROMPT_ANSWER_TIME, SHORTEST_PAUSE},
 };

@@ -2,13 +2,14 @@
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
-use resolvkeep_core::{
-    finding::{Code, Finding},
-    nm_config::NmConfig,
-};
 use serde::{Deserialize, Serialize};
 
-use super::{Causes, late::without_link_marks, upstreams::OwnAddresses};
+use super::{Causes, OwnAddresses};
+use crate::{
+    finding::{Code, Finding},
+    nm_config::NmConfig,
+    text::without_link_marks,
+};
 
 /// Since 1970, by the file system's clock.
 pub type Nanoseconds = i64;

@@ -1,8 +1,27 @@
-//! Letting a burst of work through at once, and slowing an unbroken storm of it.
+//! Pacing work: a burst goes through at once, a storm is slowed, and a failure is tried again.
 
 use std::time::{Duration, Instant};
 
-use super::timing::THROTTLE_CREDIT;
+/// In a storm, choosing the node's address gets one part of a core in this many.
+pub const ADDRESS_REST_FACTOR: u32 = 50;
+
+/// The pin must follow a new address even where a choice takes very long.
+pub const LONGEST_ADDRESS_REST: Duration = Duration::from_secs(10);
+
+/// In a storm of mounts or routes, we look no more often than this.
+pub const STORM_INTERVAL: Duration = Duration::from_millis(100);
+
+/// How far ahead of its pace throttled work may get. A few changes in a row are no storm.
+const THROTTLE_CREDIT: Duration = Duration::from_secs(1);
+
+/// No event tells us when a full disk has room, or an immutable flag is gone.
+pub const FAILURE_RETRY: Duration = Duration::from_secs(1);
+
+/// The delay after `failures` failures in a row: `first`, and then twice as long each time.
+pub fn back_off(first: Duration, longest: Duration, failures: u32) -> Duration {
+    let factor = 2_u32.saturating_pow(failures.saturating_sub(1));
+    first.saturating_mul(factor).min(longest)
+}
 
 /// Each piece of work is charged some time, and the debt runs down with the clock.
 #[derive(Debug, Default)]
