@@ -7,10 +7,10 @@ use resolvkeep_openshift::node_ip::Remembered;
 use rustix::time::{ClockId, clock_gettime};
 use tokio::sync::mpsc::UnboundedSender;
 
+use super::nm_client::pass_on;
 use crate::{
     host::{
         netlink::{self, WatchedLinks},
-        nm::pass_on,
         node_ip::{self, Chooser},
         state::State,
         wake::Alarm,

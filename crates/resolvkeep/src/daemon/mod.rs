@@ -2,8 +2,10 @@
 
 mod addresses;
 mod leftovers;
+mod nm_client;
 mod observe;
 mod perform;
+mod resolved_client;
 mod signals;
 
 use std::{future::pending, time::Instant};
@@ -26,9 +28,9 @@ use self::{
 use crate::{
     host::{
         config::Sources,
-        mounts, nm, notify, own_unit, process,
+        mounts, notify, own_unit, process,
         receipt::Receipt,
-        resolved, systemd,
+        systemd,
         wake::{Alarm, sleep_until},
         writer::{OtherWriters, Writer},
     },
@@ -87,7 +89,7 @@ struct Shell<'a> {
     observer: Observer,
     performer: Performer,
     /// Moved out when the loop starts.
-    clients: Option<(nm::Client, resolved::Client)>,
+    clients: Option<(nm_client::Client, resolved_client::Client)>,
     answers: mpsc::UnboundedReceiver<Input>,
 }
 
@@ -105,8 +107,9 @@ impl<'a> Shell<'a> {
             .transpose()?;
         let alarm = Alarm::default();
         let (answer_sender, answers) = mpsc::unbounded_channel();
-        let (nm_client, nm_questions) = nm::Client::new(answer_sender.clone());
-        let (resolved_client, resolved_requests) = resolved::Client::new(answer_sender.clone());
+        let (nm_client, nm_questions) = nm_client::Client::new(answer_sender.clone());
+        let (resolved_client, resolved_requests) =
+            resolved_client::Client::new(answer_sender.clone());
         let mut writer = Writer::new(&settings);
         writer.recover_from_shelter();
         let (leftovers, rescued) =

@@ -13,7 +13,7 @@ use sd_notify::NotifyState;
 use serde::Serialize;
 use tokio::sync::mpsc::UnboundedSender;
 
-use super::{addresses::Addresses, leftovers::Leftovers};
+use super::{addresses::Addresses, leftovers::Leftovers, resolved_client};
 use crate::{
     host::{
         file::Found,
@@ -55,7 +55,7 @@ pub struct Performer {
     addresses: Addresses,
     alarm: Alarm,
     nm_questions: UnboundedSender<Option<Reload>>,
-    resolved_requests: UnboundedSender<resolved::Request>,
+    resolved_requests: UnboundedSender<resolved_client::Request>,
 }
 
 impl Performer {
@@ -64,7 +64,7 @@ impl Performer {
         state: Option<State>,
         alarm: Alarm,
         nm_questions: UnboundedSender<Option<Reload>>,
-        resolved_requests: UnboundedSender<resolved::Request>,
+        resolved_requests: UnboundedSender<resolved_client::Request>,
         addresses: Addresses,
         leftovers: Leftovers,
     ) -> Self {
@@ -152,8 +152,10 @@ impl Performer {
     fn perform_without_waiting(&mut self, action: Action, settings: &Settings) {
         match action {
             Action::AskNm(reload) => send(&self.nm_questions, reload),
-            Action::AskResolved => send(&self.resolved_requests, resolved::Request::Ask),
-            Action::RefreshResolved => send(&self.resolved_requests, resolved::Request::Refresh),
+            Action::AskResolved => send(&self.resolved_requests, resolved_client::Request::Ask),
+            Action::RefreshResolved => {
+                send(&self.resolved_requests, resolved_client::Request::Refresh)
+            }
             Action::Observe(cause) => self.alarm.ring(cause),
             Action::CloseRetired(id) => {
                 if let Some(file) = self.retired.remove(&id) {

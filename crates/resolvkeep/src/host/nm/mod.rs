@@ -1,6 +1,5 @@
 //! NetworkManager: what it says on the bus, and what it keeps in files.
 
-mod client;
 pub mod drop_in;
 pub mod files;
 
@@ -20,11 +19,9 @@ use super::{
     process,
 };
 
-pub use client::{Client, pass_on};
-
 pub const SERVICE: &str = "org.freedesktop.NetworkManager";
 pub const ROOT_PATH: &str = "/org/freedesktop/NetworkManager";
-const DNS_PATH: &str = "/org/freedesktop/NetworkManager/DnsManager";
+pub const DNS_PATH: &str = "/org/freedesktop/NetworkManager/DnsManager";
 const STATE_CONNECTING: u32 = 40;
 /// Only `NM_STATE_CONNECTED_GLOBAL` is higher.
 const STATE_CONNECTED_SITE: u32 = 60;
@@ -110,7 +107,7 @@ fn dns_entry(mut values: HashMap<String, OwnedVariant>) -> NmEntry {
 }
 
 /// Does nothing if it is not on the bus.
-async fn reload(bus: &Bus, what: Reload) -> zbus::Result<()> {
+pub async fn reload(bus: &Bus, what: Reload) -> zbus::Result<()> {
     let Some(owner) = bus.owner(SERVICE).await? else {
         return Ok(());
     };

@@ -18,7 +18,7 @@ use resolvkeep_core::{
 
 use super::{file, node_ip, nss, reader::Reader, watcher::Interest, writer};
 
-pub use client::{Client, Request, ask, ask_policy};
+pub use client::{ask, ask_policy};
 pub use config::{any_file_for_root_alone, file_that_sets, files as config_files};
 
 pub const UNIT: &str = "systemd-resolved.service";

@@ -5,9 +5,11 @@ use std::{convert::Infallible, future::pending};
 use resolvkeep_core::observed::nm::{BusError, Reload, View};
 use tokio::sync::{Notify, mpsc};
 
-use super::{DNS_PATH, ROOT_PATH, SERVICE};
 use crate::{
-    host::bus::{Bus, Notice, PROPERTIES, Subscription, is_shortage, is_timeout},
+    host::{
+        bus::{Bus, Notice, PROPERTIES, Subscription, is_shortage, is_timeout},
+        nm::{self, DNS_PATH, ROOT_PATH, SERVICE},
+    },
     machine::Input,
 };
 
@@ -99,7 +101,7 @@ async fn ask(bus: &Bus, reload: Option<Reload>) -> Result<Option<View>, BusError
     };
     if let Some(reload) = reload {
         tracing::debug!("asking NetworkManager to reload: {reload:?}");
-        match super::reload(bus, reload).await {
+        match nm::reload(bus, reload).await {
             Ok(()) => {}
             // That is its answer. Its state shows what came of it.
             Err(zbus::Error::MethodError(name, why, _)) if name.starts_with(SERVICE) => {
@@ -111,7 +113,7 @@ async fn ask(bus: &Bus, reload: Option<Reload>) -> Result<Option<View>, BusError
             Err(error) => return Err(failed(error)),
         }
     }
-    super::ask(bus).await.map_err(failed)
+    nm::ask(bus).await.map_err(failed)
 }
 
 fn is_about_dns(notice: &Notice) -> bool {

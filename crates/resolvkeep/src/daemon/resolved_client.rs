@@ -1,0 +1,54 @@
+//! Puts the machine's requests to systemd-resolved, and passes on the answers.
+
+use std::{convert::Infallible, future::pending};
+
+use tokio::sync::mpsc;
+
+use super::nm_client::pass_on;
+use crate::{
+    host::{
+        bus::Bus,
+        resolved::{UNIT, ask},
+        systemd,
+    },
+    machine::Input,
+};
+
+pub enum Request {
+    Ask,
+    Refresh,
+}
+
+/// Each request gets exactly one answer.
+pub struct Client {
+    requests: mpsc::UnboundedReceiver<Request>,
+    inputs: mpsc::UnboundedSender<Input>,
+}
+
+impl Client {
+    pub fn new(inputs: mpsc::UnboundedSender<Input>) -> (Self, mpsc::UnboundedSender<Request>) {
+        let (sender, requests) = mpsc::unbounded_channel();
+        (Self { requests, inputs }, sender)
+    }
+
+    pub async fn serve(mut self) -> Infallible {
+        while let Some(request) = self.requests.recv().await {
+            let answer = match (request, Bus::connect().await) {
+                (Request::Ask, Ok(bus)) => Input::ResolvedAnswered(ask(&bus).await),
+                (Request::Ask, Err(error)) => {
+                    tracing::debug!("no bus: {error}");
+                    Input::ResolvedAnswered(None)
+                }
+                // A reload would not do: in version 257 that adds to `Domains=`, and forgets none.
+                (Request::Refresh, Ok(bus)) => Input::ResolvedRefreshed(
+                    systemd::try_restart(&bus, UNIT)
+                        .await
+                        .map_err(|error| error.to_string()),
+                ),
+                (Request::Refresh, Err(error)) => Input::ResolvedRefreshed(Err(error.to_string())),
+            };
+            pass_on(&self.inputs, answer);
+        }
+        pending().await
+    }
+}
