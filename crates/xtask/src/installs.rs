@@ -24,8 +24,9 @@ pub fn build(dist: &Path) -> anyhow::Result<()> {
         git -C git -c user.name=test -c user.email=test@example.org commit -qm test
         install git --locked --git "file://$WORK/git" resolvkeep
 
-        (cd git && cargo package --quiet --no-verify -p resolvkeep-core -p resolvkeep-openshift -p resolvkeep)
-        for crate in resolvkeep-core resolvkeep-openshift resolvkeep; do
+        crates='resolvkeep-core resolvkeep-openshift resolvkeep-keeper resolvkeep-host resolvkeep'
+        (cd git && cargo package --quiet --no-verify $(printf -- '-p %s ' $crates))
+        for crate in $crates; do
             mkdir $crate
             tar -xzf "$CARGO_TARGET_DIR"/package/$crate-[0-9]*.crate -C $crate --strip-components=1
         done
@@ -33,6 +34,8 @@ pub fn build(dist: &Path) -> anyhow::Result<()> {
         cp git/Cargo.lock resolvkeep
         install package --path resolvkeep \
             --config "patch.crates-io.resolvkeep-core.path='$WORK/resolvkeep-core'" \
+            --config "patch.crates-io.resolvkeep-host.path='$WORK/resolvkeep-host'" \
+            --config "patch.crates-io.resolvkeep-keeper.path='$WORK/resolvkeep-keeper'" \
             --config "patch.crates-io.resolvkeep-openshift.path='$WORK/resolvkeep-openshift'"
 
         cd vendored

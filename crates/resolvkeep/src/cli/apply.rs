@@ -5,18 +5,14 @@ use std::time::{Duration, Instant};
 use resolvkeep_core::{
     escape::escape_path, finding::Finding, role::Role, settings::Settings, text,
 };
+use resolvkeep_host::{bus::block_on, config::Sources, state::LockError};
+use resolvkeep_keeper::{
+    Goal,
+    hold::{Hold, UpstreamSources, networkmanagers_offer},
+};
 
 use super::{Verdict, diff::diff, print, writable_settings};
-use crate::{
-    daemon,
-    host::{bus::block_on, config::Sources, state::LockError},
-    log,
-    machine::{
-        Goal,
-        hold::{Hold, UpstreamSources, networkmanagers_offer},
-    },
-    survey::Survey,
-};
+use crate::{daemon, log, survey::Survey};
 
 /// How long a running daemon gets to make the file right.
 const DAEMON_TIMEOUT: Duration = Duration::from_secs(1);

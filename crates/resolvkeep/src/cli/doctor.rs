@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use anstyle::AnsiColor;
 use resolvkeep_core::{escape::escape, finding::Finding, lookup::Answer, text};
+use resolvkeep_host::{config::Sources, file::reader::Reader, net::node_ip};
 use serde_json::{Value, json};
 
 use super::{
@@ -13,8 +14,8 @@ use super::{
 };
 use crate::{
     doctor::{self, Check, Examination, Lookup, Part},
-    host::{config::Sources, node_ip, reader::Reader, terminal::paint},
     survey::{Basis, Cures, Survey},
+    terminal::paint,
 };
 
 #[derive(clap::Args)]

@@ -7,8 +7,7 @@ use std::{
 
 use clap::ValueEnum;
 use resolvkeep_core::settings::{Assignment, Place, Value, parse_domain};
-
-use crate::host::{file, input};
+use resolvkeep_host::file::{self, input};
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Format {

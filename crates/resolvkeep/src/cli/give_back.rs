@@ -8,27 +8,23 @@ use resolvkeep_core::{
     observed::{Force, NewFile, Outcome},
     settings::Settings,
 };
+use resolvkeep_host::{
+    bus::{Bus, block_on},
+    config::Sources,
+    file::{Found, writer::Writer},
+    nm,
+    state::{LockError, State},
+    systemd::{self, own_unit},
+};
+use resolvkeep_keeper::{
+    Ending, Goal,
+    timing::COMEBACK_INTERVAL,
+    unit::{Comeback, Sighting, has_no_other_writer, may_follow_nm, may_follow_nm_despite_typo},
+};
 
 use super::Verdict;
 use crate::{
-    daemon,
-    host::{
-        bus::{Bus, block_on},
-        config::Sources,
-        file::Found,
-        nm, own_unit,
-        state::{LockError, State},
-        systemd,
-        writer::Writer,
-    },
-    log,
-    machine::{
-        Ending, Goal,
-        timing::COMEBACK_INTERVAL,
-        unit::{
-            Comeback, Sighting, has_no_other_writer, may_follow_nm, may_follow_nm_despite_typo,
-        },
-    },
+    daemon, log,
     survey::{Survey, last_daemons_settings},
 };
 

@@ -5,12 +5,13 @@
 use std::time::{Duration, Instant};
 
 use resolvkeep_core::{finding::Code, role::Role, settings::Mode};
+use resolvkeep_host::{
+    config::Sources,
+    systemd::{self, own_unit},
+};
 
 use super::{Verdict, print, wait::untaken_text};
-use crate::{
-    host::{config::Sources, own_unit, systemd},
-    survey::{Survey, last_daemons_settings},
-};
+use crate::survey::{Survey, last_daemons_settings};
 
 const INTERVAL: Duration = Duration::from_millis(100);
 /// Far longer than the daemon takes to start, or to follow a change.

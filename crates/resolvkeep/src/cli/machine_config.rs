@@ -5,13 +5,14 @@ use std::{net::IpAddr, path::PathBuf};
 use anyhow::{Context, ensure};
 use clap::ValueEnum;
 use resolvkeep_core::settings::Settings;
+use resolvkeep_host::config::Sources;
 use resolvkeep_openshift::{
     cluster::{self, Cluster},
     machine_config::MachineConfig,
 };
 
 use super::{flags::read_input, print};
-use crate::{deploy::cluster_node, host::config::Sources};
+use crate::deploy::cluster_node;
 
 #[derive(clap::Args)]
 pub struct Args {

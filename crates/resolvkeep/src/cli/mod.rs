@@ -4,6 +4,7 @@ mod apply;
 mod args;
 mod diff;
 mod doctor;
+mod fanotify;
 mod flags;
 mod give_back;
 mod help;
@@ -21,22 +22,22 @@ mod wait;
 use std::{ffi::OsString, process::ExitCode};
 
 use anyhow::ensure;
-use args::{Args, Command};
 use clap::{ArgMatches, CommandFactory, FromArgMatches};
 use resolvkeep_core::{
     escape::escape,
     settings::{ConfigError, Settings},
 };
-
-use crate::{
-    daemon, dispatch,
-    host::{
-        bus::block_on, config::Sources, notify, own_unit, process, state::STATE_DIRECTORY, systemd,
-    },
-    log,
-    machine::Goal,
-    survey::last_daemons_settings,
+use resolvkeep_host::{
+    bus::block_on,
+    config::Sources,
+    process,
+    state::STATE_DIRECTORY,
+    systemd::{self, notify, own_unit},
 };
+use resolvkeep_keeper::Goal;
+
+use self::args::{Args, Command};
+use crate::{daemon, dispatch, log, survey::last_daemons_settings};
 
 /// `EX_CONFIG` in sysexits.h. The unit does not restart after it.
 const BAD_CONFIG: u8 = 78;
@@ -197,7 +198,7 @@ fn ensure_writable(settings: Settings) -> anyhow::Result<Settings> {
 }
 
 fn print(text: impl AsRef<[u8]>) -> std::io::Result<()> {
-    crate::host::terminal::write(text.as_ref()).map(drop)
+    crate::terminal::write(text.as_ref()).map(drop)
 }
 
 fn print_json(value: &impl serde::Serialize) -> anyhow::Result<()> {

@@ -7,6 +7,13 @@ use std::{
 
 use anyhow::{Context, bail};
 use resolvkeep_core::{observed::nm::Presence, settings::parse_duration};
+use resolvkeep_host::{
+    config::Sources,
+    file::{input::Pipes, writer},
+    net::node_ip::{Chooser, PipesFor},
+    nm, state,
+};
+use resolvkeep_keeper::timing::{STOPGAP_ADDRESS_WAIT, TENTATIVE_ADDRESS_TIMEOUT};
 use resolvkeep_openshift::{
     cluster::PLATFORMS,
     node_ip::{Decision, Location, PRIMARY_IP, REMOTE_WORKER, output_files},
@@ -15,16 +22,6 @@ use resolvkeep_openshift::{
 use super::{
     flags::{list_flag, path_flag},
     print,
-};
-use crate::{
-    host::{
-        config::Sources,
-        input::Pipes,
-        nm,
-        node_ip::{Chooser, PipesFor},
-        state, writer,
-    },
-    machine::timing::{STOPGAP_ADDRESS_WAIT, TENTATIVE_ADDRESS_TIMEOUT},
 };
 
 const POLL_INTERVAL: Duration = Duration::from_millis(100);

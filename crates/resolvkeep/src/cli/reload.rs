@@ -5,8 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, bail, ensure};
 use nix::sys::signal::Signal;
 use resolvkeep_core::settings::{ConfigError, Place};
-
-use crate::host::{config::Sources, process, receipt::Receipt};
+use resolvkeep_host::{config::Sources, process, state::receipt::Receipt};
 
 /// Longer than other writers can keep the daemon from the file.
 const TIMEOUT: Duration = Duration::from_secs(15);

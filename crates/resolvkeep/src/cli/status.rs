@@ -5,12 +5,10 @@ use resolvkeep_core::{
     finding::Finding,
     status::{Report, Snapshot},
 };
+use resolvkeep_host::config::Sources;
 
 use super::{Verdict, args::StatusFormat, print, print_json};
-use crate::{
-    host::config::Sources,
-    survey::{Basis, Cures, Survey},
-};
+use crate::survey::{Basis, Cures, Survey};
 
 pub fn check(sources: &Sources, quiet: bool) -> anyhow::Result<Verdict> {
     let settings = sources.load()?;

@@ -12,15 +12,16 @@ use nix::{
     },
 };
 use resolvkeep_core::escape::{escape, escape_path, excerpt};
-
-use super::diff::diff;
-use crate::host::{
-    fanotify::{Change, Changes},
-    file::{self, Found},
-    link::Link,
+use resolvkeep_host::{
+    file::{self, Found, link::Link},
     process,
-    terminal::{self, paint},
 };
+
+use super::{
+    diff::diff,
+    fanotify::{Change, Changes},
+};
+use crate::terminal::{self, paint};
 
 /// Also how a change that fanotify cannot see is found, such as one behind a bind mount.
 const POLL_MILLISECONDS: u8 = 100;

@@ -12,12 +12,17 @@ use resolvkeep_core::{
     status::Snapshot,
     text,
 };
+use resolvkeep_host::{
+    bus,
+    config::Sources,
+    nm,
+    systemd::{self, own_unit},
+};
+use resolvkeep_keeper::role::{Knowledge, facts};
 
 use super::{Verdict, flags::host_name};
 use crate::{
-    doctor,
-    host::{bus, config::Sources, dns, glibc, nm, own_unit, systemd},
-    machine::role::{Knowledge, facts},
+    doctor::{self, dns, glibc},
     survey::{Cures, Survey, settings_and_daemon},
 };
 

@@ -3,21 +3,21 @@
 use std::time::Duration;
 
 use resolvkeep_core::settings::NodeIpSettings;
+use resolvkeep_host::{
+    net::{
+        netlink::{self, WatchedLinks},
+        node_ip::{self, Chooser},
+    },
+    state::State,
+    watch::wake::Alarm,
+    worker::Worker,
+};
+use resolvkeep_keeper::{Input, address::AddressChoice};
 use resolvkeep_openshift::node_ip::Remembered;
 use rustix::time::{ClockId, clock_gettime};
 use tokio::sync::mpsc::UnboundedSender;
 
 use super::nm_client::pass_on;
-use crate::{
-    host::{
-        netlink::{self, WatchedLinks},
-        node_ip::{self, Chooser},
-        state::State,
-        wake::Alarm,
-        worker::Worker,
-    },
-    machine::{Input, address::AddressChoice},
-};
 
 pub struct Addresses {
     worker: Worker<Question>,

@@ -3,10 +3,8 @@
 use std::{mem::take, path::Path};
 
 use resolvkeep_core::{finding::Finding, observed::LateWrite};
-
-use crate::host::{
-    file::Found,
-    link,
+use resolvkeep_host::file::{
+    Found, link,
     writer::{self, Leftover, OtherWriters, Writer},
 };
 

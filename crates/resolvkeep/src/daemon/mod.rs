@@ -16,6 +16,18 @@ use resolvkeep_core::{
     observed::{Cause, Causes},
     settings::Settings,
 };
+use resolvkeep_host::{
+    config::Sources,
+    file::writer::{OtherWriters, Writer},
+    process,
+    state::receipt::Receipt,
+    systemd::{self, notify, own_unit},
+    watch::{
+        mounts,
+        wake::{Alarm, sleep_until},
+    },
+};
+use resolvkeep_keeper::{Ending, Goal, Input, Machine, Start, unit};
 use tokio::sync::mpsc;
 
 use self::{
@@ -25,18 +37,7 @@ use self::{
     perform::{Performed, Performer},
     signals::{Request, Signals},
 };
-use crate::{
-    host::{
-        config::Sources,
-        mounts, notify, own_unit, process,
-        receipt::Receipt,
-        systemd,
-        wake::{Alarm, sleep_until},
-        writer::{OtherWriters, Writer},
-    },
-    log,
-    machine::{Ending, Goal, Input, Machine, Start, unit},
-};
+use crate::log;
 
 /// Runs the daemon until it is told to stop.
 pub async fn run(sources: &Sources, settings: Settings, on_stop: Goal) -> anyhow::Result<()> {

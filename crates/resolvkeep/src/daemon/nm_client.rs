@@ -3,15 +3,12 @@
 use std::{convert::Infallible, future::pending};
 
 use resolvkeep_core::observed::nm::{BusError, Reload, View};
-use tokio::sync::{Notify, mpsc};
-
-use crate::{
-    host::{
-        bus::{Bus, Notice, PROPERTIES, Subscription, is_shortage, is_timeout},
-        nm::{self, DNS_PATH, ROOT_PATH, SERVICE},
-    },
-    machine::Input,
+use resolvkeep_host::{
+    bus::{Bus, Notice, PROPERTIES, Subscription, is_shortage, is_timeout},
+    nm::{self, DNS_PATH, ROOT_PATH, SERVICE},
 };
+use resolvkeep_keeper::Input;
+use tokio::sync::{Notify, mpsc};
 
 /// Each question gets exactly one answer.
 pub struct Client {

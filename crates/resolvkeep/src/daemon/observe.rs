@@ -7,23 +7,22 @@ use resolvkeep_core::{
     observed::{Cause, Causes, Observation, Surroundings},
     settings::Settings,
 };
-use rustix::time::{ClockId, clock_gettime};
-
-use super::perform::Performer;
-use crate::{
-    host::{
-        bus, file,
-        netlink::OwnAddressWatch,
-        nm, node_ip,
-        reader::Reader,
-        resolved,
-        state::State,
+use resolvkeep_host::{
+    bus,
+    file::{self, reader::Reader},
+    net::{netlink::OwnAddressWatch, node_ip},
+    nm, resolved,
+    state::State,
+    watch::{
         wake::Alarm,
         watcher::{Interest, Watcher},
     },
-    machine::{Goal, Input, Machine},
-    survey::{self, Handles},
 };
+use resolvkeep_keeper::{Goal, Input, Machine};
+use rustix::time::{ClockId, clock_gettime};
+
+use super::perform::Performer;
+use crate::survey::{self, Handles};
 
 /// A repair is the one thing in a hurry, and the other files announce their own changes.
 const LEAVE_SURROUNDINGS_AS_THEY_WERE: [Cause; 4] = [

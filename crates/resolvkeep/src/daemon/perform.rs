@@ -9,28 +9,25 @@ use resolvkeep_core::{
     settings::Settings,
     status::Snapshot,
 };
+use resolvkeep_host::{
+    file::{
+        Found,
+        writer::{self, Writer},
+    },
+    nm::{self, drop_in},
+    resolved,
+    state::{STATUS, State, lock::Lock, receipt::Receipt, unsaved::Unsaved},
+    systemd::notify,
+    watch::wake::Alarm,
+    worker::Worker,
+};
+use resolvkeep_keeper::{Action, DropInChange, Ending, Input, Replacement, late::Retirement};
 use sd_notify::NotifyState;
 use serde::Serialize;
 use tokio::sync::mpsc::UnboundedSender;
 
 use super::{addresses::Addresses, leftovers::Leftovers, resolved_client};
-use crate::{
-    host::{
-        file::Found,
-        lock::Lock,
-        nm::{self, drop_in},
-        notify,
-        receipt::Receipt,
-        resolved,
-        state::{STATUS, State},
-        unsaved::Unsaved,
-        wake::Alarm,
-        worker::Worker,
-        writer::{self, Writer},
-    },
-    log,
-    machine::{Action, DropInChange, Ending, Input, Replacement, late::Retirement},
-};
+use crate::log;
 
 pub enum Performed {
     Done,

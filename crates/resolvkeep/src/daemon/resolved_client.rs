@@ -2,17 +2,15 @@
 
 use std::{convert::Infallible, future::pending};
 
+use resolvkeep_host::{
+    bus::Bus,
+    resolved::{UNIT, ask},
+    systemd,
+};
+use resolvkeep_keeper::Input;
 use tokio::sync::mpsc;
 
 use super::nm_client::pass_on;
-use crate::{
-    host::{
-        bus::Bus,
-        resolved::{UNIT, ask},
-        systemd,
-    },
-    machine::Input,
-};
 
 pub enum Request {
     Ask,

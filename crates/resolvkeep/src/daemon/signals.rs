@@ -3,13 +3,12 @@
 use std::future::pending;
 
 use anyhow::Context;
+use resolvkeep_host::systemd::notify;
 use sd_notify::NotifyState;
 use tokio::{
     signal::unix::{Signal, SignalKind, signal},
     time::{Interval, MissedTickBehavior, interval},
 };
-
-use crate::host::notify;
 
 pub enum Request {
     Reload,

@@ -7,25 +7,13 @@ use std::path::Path;
 use resolvkeep_core::settings::{
     Assignment, ConfigError, Place, Settings, Value, comment_out, parse_fragment,
 };
+use resolvkeep_host::config::{
+    Given,
+    install_fragment::{PATH, header},
+};
 
-pub const PATH: &str = "/etc/resolvkeep/config.d/50-install.toml";
 /// Ends a line that a flag or the old script could have given too.
 const FROM_A_FILE: &str = " # from --config";
-
-/// The settings on the command line.
-#[derive(Clone, Default)]
-pub struct Given {
-    /// Those of `--config`, which replace all that an earlier `--config` gave.
-    pub from_file: Option<Vec<Assignment>>,
-    pub flags: Vec<Assignment>,
-}
-
-impl Given {
-    pub fn all(&self) -> Vec<Assignment> {
-        let from_file = self.from_file.iter().flatten();
-        from_file.chain(&self.flags).cloned().collect()
-    }
-}
 
 /// The settings that stay, and then the given ones. `None` if there is nothing to set.
 pub fn text(existing: Option<&[u8]>, given: &Given) -> Result<Option<String>, ConfigError> {
@@ -97,16 +85,6 @@ pub fn ensure_given_counts(given: &Given, settings: &Settings) -> Result<(), Con
     }
 }
 
-/// An edited file is the admin's, and is neither rewritten nor removed.
-pub fn is_unedited(bytes: &[u8]) -> bool {
-    let first_line = bytes
-        .iter()
-        .position(|&byte| byte == b'\n')
-        .map_or(0, |end| end + 1);
-    let (first_line, body) = bytes.split_at(first_line);
-    first_line == header(body).as_bytes()
-}
-
 /// What stands in for an old script that built the file from NetworkManager's.
 pub fn follow_mode() -> Assignment {
     let place = Place(resolvkeep_openshift::OLD_SCRIPT.into());
@@ -115,13 +93,6 @@ pub fn follow_mode() -> Assignment {
         value: Value::Text("follow".into()),
         place,
     }
-}
-
-fn header(body: &[u8]) -> String {
-    format!(
-        "# Written by resolvkeep, which leaves it alone once edited ({:08x}).\n",
-        crc32fast::hash(body)
-    )
 }
 
 #[cfg(test)]

@@ -1,7 +1,9 @@
 //! What goes onto a host, by `install`, through Ignition or in a MachineConfig.
 
 pub mod cluster_node;
+pub mod dependants;
 pub mod fragment;
+pub mod output;
 pub mod plan;
 pub mod rescue;
 pub mod standby;

@@ -2,10 +2,11 @@
 
 use std::fmt;
 
+use resolvkeep_host::config::install_fragment;
 use resolvkeep_openshift::OLD_SCRIPT;
 
 use super::{
-    LOCAL_BINARY, MAN_PAGES, fragment, standby,
+    LOCAL_BINARY, MAN_PAGES, standby,
     unit::{
         self, DAEMON, DISPATCH, FALLBACK, GUARD, HAND_INSTALL_DIRECTORIES, STANDBY, STANDBY_PATH,
         UNBOUND_PATH, Unit, WAIT,
@@ -247,7 +248,7 @@ pub fn uninstall(
     }
     let links = unit::INSTALLED.into_iter().flat_map(Unit::links);
     let files = links
-        .chain(fragment_is_ours.then(|| fragment::PATH.into()))
+        .chain(fragment_is_ours.then(|| install_fragment::PATH.into()))
         .chain([unit::PRESET.into()])
         .chain(MAN_PAGES.map(|(path, _)| path.into()))
         .chain(HAND_INSTALL_DIRECTORIES.into_iter().flat_map(units_in))
@@ -427,7 +428,7 @@ mod tests {
 
     #[test]
     fn uninstall_removes_only_what_is_ours() {
-        let removal = Step::Remove(fragment::PATH.into());
+        let removal = Step::Remove(install_fragment::PATH.into());
         for fragment_is_ours in [true, false] {
             let steps = uninstall(&host(&[]), fragment_is_ours, None, |_| true);
             assert_eq!(steps.contains(&removal), fragment_is_ours);

@@ -6,10 +6,10 @@ use resolvkeep_core::{
     resolved::Global,
     settings::{Mode, Settings},
 };
+use resolvkeep_keeper::unit::may_follow_nm;
 use resolvkeep_openshift::ignition::{Config, Contents};
 
 use super::unit::{FALLBACK, RESCUE, WAIT};
-use crate::machine::unit::may_follow_nm;
 
 const PATH: &str = "/usr/local/bin/resolvkeep-rescue";
 const SCRIPT: &str = include_str!("../../systemd/resolvkeep-rescue.sh");

@@ -8,18 +8,19 @@ use resolvkeep_core::{
     observed::Cause,
     settings::Settings,
 };
-use tokio::time::{sleep, timeout};
-
-use super::{Queue, Record};
-use crate::{
-    host::{
-        config::Sources,
-        file, mounts, resolved, state,
+use resolvkeep_host::{
+    config::Sources,
+    file, resolved, state,
+    watch::{
+        mounts,
         wake::Alarm,
         watcher::{Interest, Watcher},
     },
-    survey::{Survey, settings_and_daemon},
 };
+use tokio::time::{sleep, timeout};
+
+use super::{Queue, Record};
+use crate::survey::{Survey, settings_and_daemon};
 
 /// Longer than the gaps in a script's writes, and than our own repair.
 const SETTLE: Duration = Duration::from_millis(150);

@@ -18,16 +18,16 @@ use nix::{
     errno::Errno,
     poll::{PollFd, PollFlags, PollTimeout, poll},
 };
-pub use output::relay;
-use queue::Queue;
-use record::Record;
 use resolvkeep_core::{dispatch::Event, settings::Settings};
+use resolvkeep_host::{config::Sources, file, state::State, systemd::notify};
 use tokio::{
     signal::unix::{SignalKind, signal},
     sync::mpsc,
 };
 
-use crate::host::{config::Sources, file, notify, state::State};
+use self::{queue::Queue, record::Record};
+
+pub use output::relay;
 
 pub async fn run(sources: &Sources, settings: &Settings) -> anyhow::Result<()> {
     let listen = |kind| signal(kind).context("cannot handle signals");

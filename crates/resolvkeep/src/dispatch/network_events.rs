@@ -10,6 +10,15 @@ use resolvkeep_core::{
     dispatch::{Event, Mirror},
     pacing::back_off,
 };
+use resolvkeep_host::{
+    bus::{self, Bus, Notice, Subscription},
+    nm::SERVICE,
+    watch::wake::sleep_until,
+};
+use resolvkeep_keeper::{
+    outbox::Outbox,
+    timing::{FIRST_LISTING_RETRY, LISTING_TIMEOUT, LONGEST_LISTING_RETRY},
+};
 use tokio::{
     sync::mpsc,
     time::{sleep, timeout},
@@ -19,17 +28,6 @@ use zbus::message::Sequence;
 use super::{
     Queue, Record,
     objects::{self, Listing},
-};
-use crate::{
-    host::{
-        bus::{self, Bus, Notice, Subscription},
-        nm::SERVICE,
-        wake::sleep_until,
-    },
-    machine::{
-        outbox::Outbox,
-        timing::{FIRST_LISTING_RETRY, LISTING_TIMEOUT, LONGEST_LISTING_RETRY},
-    },
 };
 
 const BUS_RETRY: Duration = Duration::from_millis(500);

@@ -8,12 +8,10 @@ use std::{
 
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use resolvkeep_core::escape::escape;
+use resolvkeep_host::process::OWN_BINARY;
 use tokio::{io::AsyncReadExt, net::unix::pipe, process::Command};
 
-use crate::{
-    host::process::OWN_BINARY,
-    log::{self, id},
-};
+use crate::log::{self, id};
 
 /// The hidden command that runs [`relay`].
 const RELAY_COMMAND: &str = "relay-output";

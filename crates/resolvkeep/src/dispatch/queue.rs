@@ -9,6 +9,7 @@ use std::{
 };
 
 use resolvkeep_core::{dispatch::Event, escape::escape, pacing::FAILURE_RETRY};
+use resolvkeep_host::config::Sources;
 use tokio::{
     sync::{Notify, Semaphore},
     task::JoinHandle,
@@ -21,7 +22,6 @@ use super::{
     runner::run,
     scripts::{self, Script},
 };
-use crate::host::config::Sources;
 
 const MOST_QUEUED: usize = 1024;
 const MOST_PARALLEL: usize = 64;

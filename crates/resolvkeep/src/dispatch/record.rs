@@ -7,10 +7,13 @@ use std::{
 };
 
 use resolvkeep_core::dispatch::Event;
+use resolvkeep_host::{
+    file::{self, trust},
+    state::State,
+};
 use serde::{Deserialize, Serialize};
 
 use super::standing::Standing;
-use crate::host::{file, state::State, trust};
 
 const FILE: &str = "dispatch.json";
 /// A full queue on a host with thousands of connections takes a few MiB.

@@ -12,11 +12,9 @@ use resolvkeep_core::{
     dispatch::{ScriptFile, is_ignored_name},
     escape::{escape, escape_path},
 };
+use resolvkeep_host::file::{self, reader::Reader, trail::Trail, trust};
 
-use crate::{
-    host::{file, reader::Reader, trail::Trail, trust},
-    log,
-};
+use crate::log;
 
 /// A later directory overrides an earlier one, name by name.
 pub const DIRECTORIES: [&str; 2] = [

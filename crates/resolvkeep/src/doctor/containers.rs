@@ -12,9 +12,11 @@ use resolvkeep_core::{
     settings::SYSTEM_RESOLV_CONF,
     text::{self, Rules},
 };
+use resolvkeep_host::{
+    file::{self, trust},
+    process,
+};
 use rustix::fs::{Mode, OFlags, ResolveFlags, openat, openat2};
-
-use crate::host::{file, process, trust};
 
 const MOST_NAMED: usize = 1000;
 

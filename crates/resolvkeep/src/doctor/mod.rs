@@ -1,6 +1,8 @@
 //! `doctor`'s checks. They only look, and all run at once against one deadline.
 
 mod containers;
+pub mod dns;
+pub mod glibc;
 mod names;
 mod resolver;
 mod root_only;
@@ -16,21 +18,19 @@ use std::{
 };
 
 use futures_util::future::join_all;
-pub use names::Lookup;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
-pub use resolver::dead_pins;
 use resolvkeep_core::{
     finding::{Code, Finding},
     status::Snapshot,
 };
-pub use servers::Part;
-use servers::Servers;
-use verdict::Refusal;
+use resolvkeep_host::{bus::block_on, file::reader::Reader, nss};
 
-use crate::{
-    host::{bus::block_on, glibc, nss, reader::Reader},
-    survey::{Cures, Survey},
-};
+use self::{servers::Servers, verdict::Refusal};
+use crate::survey::{Cures, Survey};
+
+pub use names::Lookup;
+pub use resolver::dead_pins;
+pub use servers::Part;
 
 /// Leaves room, within 5 s, for a bus that hangs before the checks begin.
 pub const TIMEOUT: Duration = Duration::from_millis(3500);

@@ -13,16 +13,14 @@ use resolvkeep_core::{
     nsswitch::HostsOrder,
     text::Server,
 };
+use resolvkeep_host::file;
 
 use super::{
-    search,
+    dns, glibc, search,
     servers::{MOST_SERVERS, Part, Servers},
     verdict::SLOW,
 };
-use crate::{
-    host::{dns, file, glibc},
-    survey::Survey,
-};
+use crate::survey::Survey;
 
 /// Lists that block advertising reach several megabytes.
 const LARGEST_HOSTS_FILE: u64 = 16 << 20;

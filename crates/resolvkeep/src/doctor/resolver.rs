@@ -13,16 +13,15 @@ use resolvkeep_core::{
     lookup::Answer,
     text::{self, Server},
 };
+use resolvkeep_host::process;
 
 use super::{
+    dns,
     search::made_up_name,
     servers::{Part, Servers},
     verdict::{Refusal, cannot_forward},
 };
-use crate::{
-    host::{dns, process},
-    survey::Survey,
-};
+use crate::survey::Survey;
 
 /// Somewhere that no local resolver has a zone of its own for.
 const ELSEWHERE: &str = "example.org";

@@ -8,12 +8,13 @@ use resolvkeep_core::{
     nsswitch::HostsOrder,
     settings::SYSTEM_RESOLV_CONF,
 };
+use resolvkeep_host::{
+    file::{reader::Reader, trail::Trail, trust},
+    nss, resolved,
+};
 use rustix::fs::OFlags;
 
-use crate::{
-    host::{nss, reader::Reader, resolved, trail::Trail, trust},
-    survey::Survey,
-};
+use crate::survey::Survey;
 
 const MOST_NAMED: usize = 20;
 

@@ -11,7 +11,8 @@ use resolvkeep_core::{
     text::{self, Server},
 };
 
-use crate::{host::dns, survey::Survey};
+use super::dns;
+use crate::survey::Survey;
 
 pub const MOST_SERVERS: usize = 32;
 

@@ -7,12 +7,10 @@ use resolvkeep_core::{
     observed::Causes,
     text,
 };
+use resolvkeep_host::resolved;
+use resolvkeep_keeper::{Decision, Ending, Event};
 
 use super::id;
-use crate::{
-    host::resolved,
-    machine::{Decision, Ending, Event},
-};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 const MOST_LINES_SHOWN: usize = 4;

@@ -8,13 +8,14 @@ mod sink;
 
 use std::time::Duration;
 
-pub use events::{event, released};
-use line::Line;
 use resolvkeep_core::finding::Finding;
+use resolvkeep_host::spool::Spool;
 use tracing::{Event, Subscriber, level_filters::LevelFilter};
 use tracing_subscriber::{Layer, layer::Context, prelude::*};
 
-use crate::host::spool::Spool;
+use self::line::Line;
+
+pub use events::{event, released};
 
 /// The values of `MESSAGE_ID`. People filter on them, so they never change.
 pub mod id {

@@ -7,8 +7,7 @@ use resolvkeep_core::{
     settings::{ConfigError, Place, Settings, parse_fragment, salvage_fragment},
     status::Snapshot,
 };
-
-use crate::host::config::{PATH_KEYS, Sources};
+use resolvkeep_host::config::{PATH_KEYS, Sources};
 
 /// What a report goes by. With a typo in the config, that is the valid rest of it.
 pub struct Basis {

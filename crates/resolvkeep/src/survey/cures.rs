@@ -11,12 +11,14 @@ use resolvkeep_core::{
     settings::Mode,
     status::Snapshot,
 };
+use resolvkeep_host::{
+    config::Sources,
+    process, resolved,
+    systemd::{self, own_unit},
+};
 
 use super::Survey;
-use crate::{
-    deploy::cluster_node,
-    host::{config::Sources, own_unit, process, resolved, systemd},
-};
+use crate::deploy::cluster_node;
 
 /// While the daemon warns of one of these, it cannot mend the file.
 const OBSTACLES: [Code; 7] = [

@@ -9,12 +9,10 @@ use resolvkeep_core::{
     settings::Mode,
     status::Snapshot,
 };
+use resolvkeep_host::{file::writer, resolved};
+use resolvkeep_keeper::{claim, link, nudge};
 
 use super::{Survey, look::shown};
-use crate::{
-    host::{resolved, writer},
-    machine::{claim, link, nudge},
-};
 
 impl Survey<'_> {
     /// What is amiss with the file and with the daemon, each thing once.

@@ -18,21 +18,19 @@ use resolvkeep_core::{
     settings::Settings,
     text::{self, Origin},
 };
-
-use crate::{
-    host::{
-        file::{self, Found, Regular},
+use resolvkeep_host::{
+    file::{
+        self, Found, Regular,
         link::{End, Link},
-        nm,
         reader::{Reader, read_failed},
-        resolved,
-        state::State,
         trust,
-        watcher::Interest,
         writer::{Writer, unusable},
     },
-    machine::Goal,
+    nm, resolved,
+    state::State,
+    watch::watcher::Interest,
 };
+use resolvkeep_keeper::Goal;
 
 /// The open files behind an observation.
 pub struct Handles {

@@ -16,21 +16,16 @@ use resolvkeep_core::{
     settings::Settings,
     text::{self, Rules, Server},
 };
-
-use crate::{
-    host::{
-        bus,
-        config::Sources,
-        netlink::WatchedLinks,
-        node_ip::Chooser,
-        reader::Reader,
-        resolved,
-        state::{State, UnheardDaemon},
-        watcher::Interest,
-        writer::Writer,
-    },
-    machine::{Goal, address::NodeAddress, link, upstreams::Lookups},
+use resolvkeep_host::{
+    bus,
+    config::Sources,
+    file::{reader::Reader, writer::Writer},
+    net::{netlink::WatchedLinks, node_ip::Chooser},
+    resolved,
+    state::{State, UnheardDaemon},
+    watch::watcher::Interest,
 };
+use resolvkeep_keeper::{Goal, address::NodeAddress, link, upstreams::Lookups};
 
 pub use basis::{Basis, last_daemons_settings, settings_and_daemon};
 pub use cures::Cures;

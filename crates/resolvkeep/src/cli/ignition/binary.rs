@@ -4,15 +4,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use clap::builder::PossibleValue;
+use resolvkeep_host::{file::input, process};
 use resolvkeep_openshift::{
     Problem, binary,
     ignition::{Config, Contents, check_url},
 };
 
-use crate::{
-    deploy::{LOCAL_BINARY, unit},
-    host::{input, process},
-};
+use crate::deploy::{LOCAL_BINARY, unit};
 
 /// A binary that the node fetches is only hashed.
 const LARGEST_FETCHED: u64 = 256 << 20;

@@ -7,25 +7,16 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
 use resolvkeep_core::settings::{Settings, parse_fragment};
+use resolvkeep_host::config::{self, Given, Sources, install_fragment};
 use resolvkeep_openshift::{
     OLD_SCRIPT,
     ignition::{self, Config, Contents, Inventory, Spec},
     kubelet, script_follows_networkmanager,
 };
-use review::Input;
 
+use self::review::Input;
 use super::{flags::read_input, print};
-use crate::{
-    deploy::{
-        LOCAL_BINARY,
-        fragment::{self, Given},
-        rescue, unit,
-    },
-    host::{
-        config::{self, Sources},
-        output,
-    },
-};
+use crate::deploy::{LOCAL_BINARY, fragment, output, rescue, unit};
 
 const WAIT_DROP_IN: &str = "[Unit]\nWants=resolvkeep-wait.service\nAfter=resolvkeep-wait.service\n";
 
@@ -108,16 +99,20 @@ fn read_config(path: &Path) -> anyhow::Result<Config> {
 
 /// Returns the settings that the node then has.
 fn save_settings(config: &mut Config, given: &Given) -> anyhow::Result<Settings> {
-    match fragment::text(config.file(fragment::PATH)?.as_deref(), given)? {
-        Some(text) => config.put_file(fragment::PATH, 0o644, &Contents::Plain(text.as_bytes())),
-        None => config.remove_file(fragment::PATH),
+    match fragment::text(config.file(install_fragment::PATH)?.as_deref(), given)? {
+        Some(text) => config.put_file(
+            install_fragment::PATH,
+            0o644,
+            &Contents::Plain(text.as_bytes()),
+        ),
+        None => config.remove_file(install_fragment::PATH),
     }
     let main_file = config.file(config::MAIN_FILE)?.unwrap_or_default();
     if let Some(edited) = fragment::make_way_in(&main_file, given) {
         config.change_file(config::MAIN_FILE, &edited);
     }
     let mut assignments = Vec::new();
-    for path in [fragment::PATH, config::MAIN_FILE] {
+    for path in [install_fragment::PATH, config::MAIN_FILE] {
         let text = config.file(path)?.unwrap_or_default();
         assignments.extend(parse_fragment(Path::new(path), &text)?);
     }

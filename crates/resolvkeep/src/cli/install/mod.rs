@@ -9,23 +9,23 @@ use std::{fs, path::PathBuf};
 
 use anyhow::{Context, ensure};
 use resolvkeep_core::finding::Finding;
+use resolvkeep_host::{
+    config::{Sources, install_fragment},
+    file::{self, root::Root},
+    process,
+    state::STATE_DIRECTORY,
+    systemd,
+};
 use resolvkeep_openshift::{NODE_SCRIPT, OLD_SCRIPT, SINGLE_NODE_SCRIPT};
-use steps::{is_needed, take};
 
+use self::steps::{is_needed, take};
 use super::{flags::Format, print, print_json};
 use crate::{
     deploy::{
-        LOCAL_BINARY, PACKAGED_BINARY, cluster_node, fragment,
+        LOCAL_BINARY, PACKAGED_BINARY, cluster_node,
+        dependants::{self, Dependant, Need},
         plan::{self, Dispatch, Host, Step, Wanted},
         standby, unit,
-    },
-    host::{
-        config::Sources,
-        dependants::{self, Dependant, Need},
-        file, process,
-        root::Root,
-        state::STATE_DIRECTORY,
-        systemd,
     },
     log,
 };
@@ -112,8 +112,8 @@ fn refuse_a_cluster_node(root: &Root) -> anyhow::Result<()> {
 
 pub fn uninstall(sources: &Sources, args: &Args) -> anyhow::Result<()> {
     let (root, host) = look(args)?;
-    let fragment_is_ours =
-        file::read(&root.follow(fragment::PATH)?).is_ok_and(|bytes| fragment::is_unedited(&bytes));
+    let fragment_is_ours = file::read(&root.follow(install_fragment::PATH)?)
+        .is_ok_and(|bytes| install_fragment::is_unedited(&bytes));
     let plan = |standby_directory| {
         let is_needed = |step: &Step| is_needed(&root, step);
         plan::uninstall(&host, fragment_is_ours, standby_directory, is_needed)

@@ -5,10 +5,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::{
-    deploy::unit::{ETC_DIRECTORY, USR_LOCAL_DIRECTORY},
-    host::{file, root::Root},
-};
+use resolvkeep_host::file::{self, root::Root};
+
+use crate::deploy::unit::{ETC_DIRECTORY, USR_LOCAL_DIRECTORY};
 
 /// A unit in `/etc` cannot be masked, so they go there only if systemd would miss them elsewhere.
 pub fn for_units(root: &Root) -> io::Result<&'static str> {

@@ -4,18 +4,17 @@ use std::{os::unix::fs::MetadataExt, path::Path};
 
 use anyhow::ensure;
 use resolvkeep_core::settings::{Settings, parse_fragment};
+use resolvkeep_host::{
+    config::{self, Given, MAIN_FILE, Sources, install_fragment},
+    file::{self, root::Root},
+};
 use resolvkeep_openshift::{OLD_SCRIPT, script_follows_networkmanager};
 
 use crate::{
     cli::units_sources,
     deploy::{
-        fragment::{self, Given},
+        fragment,
         plan::{RETIRED_SCRIPT, Step},
-    },
-    host::{
-        config::{self, MAIN_FILE, Sources},
-        file,
-        root::Root,
     },
 };
 
@@ -28,9 +27,9 @@ pub fn save(root: &Root, mut given: Given) -> anyhow::Result<(Vec<Step>, Setting
         ..Sources::default()
     }
     .load()?;
-    let existing = file::read(&root.follow(fragment::PATH)?).ok();
+    let existing = file::read(&root.follow(install_fragment::PATH)?).ok();
     let steps_for = |given: &Given| match existing.as_deref() {
-        Some(edited) if !fragment::is_unedited(edited) => {
+        Some(edited) if !install_fragment::is_unedited(edited) => {
             ensure_edited_file_has(root, edited, given)?;
             Ok((Vec::new(), on_top_of_the_config.clone()))
         }
@@ -69,11 +68,11 @@ fn rewrite(
     let mut assignments = fragment::parse(text.as_deref().unwrap_or_default().as_bytes())?;
     let mut steps = vec![match text {
         Some(text) => Step::Write {
-            path: fragment::PATH.into(),
+            path: install_fragment::PATH.into(),
             bytes: text.into(),
             mode: 0o644,
         },
-        None => Step::Remove(fragment::PATH.into()),
+        None => Step::Remove(install_fragment::PATH.into()),
     }];
 
     let mut main_file = file::read(&root.follow(MAIN_FILE)?).unwrap_or_default();
@@ -120,7 +119,7 @@ fn ensure_edited_file_has(root: &Root, text: &[u8], given: &Given) -> anyhow::Re
     ensure!(
         with_wanted.to_toml() == Settings::salvage(there).to_toml(),
         "{} has been edited, so we leave it alone: set {} there yourself",
-        fragment::PATH,
+        install_fragment::PATH,
         keys.join(" and ")
     );
     let of_all_fragments = Settings::salvage(config::read_admins_fragments(root)?);

@@ -3,21 +3,20 @@
 use std::{fs, io};
 
 use resolvkeep_core::finding::Finding;
+use resolvkeep_host::{
+    bus::block_on,
+    config::Sources,
+    file::{self, root::Root, writer},
+    state::{STATE_DIRECTORY, State},
+    systemd,
+};
+use resolvkeep_keeper::Goal;
 
 use super::verify::verify;
 use crate::{
     cli::give_back,
     daemon,
     deploy::{PACKAGED_BINARY, plan::Step, unit},
-    host::{
-        bus::block_on,
-        config::Sources,
-        file,
-        root::Root,
-        state::{STATE_DIRECTORY, State},
-        systemd, writer,
-    },
-    machine::Goal,
 };
 
 /// A step whose path cannot be resolved stays in the plan, where it fails and says why.

@@ -4,11 +4,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::bail;
 use resolvkeep_core::finding::{Code, Finding};
+use resolvkeep_host::bus::block_on;
 
 use crate::{
     cli::units_sources,
     doctor,
-    host::bus::block_on,
     survey::{Cures, Survey, settings_and_daemon},
 };
 

@@ -1,0 +1,253 @@
+//! Replacing a file without losing what another writer puts there. `docs/reliability.md` says how.
+
+mod access;
+mod flusher;
+mod in_place;
+mod lease;
+mod leftover;
+mod mounted_over;
+mod publish;
+mod recovery;
+mod saved_link;
+mod shelter;
+mod staged;
+mod swap;
+mod target;
+
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
+
+use nix::libc;
+use resolvkeep_core::{
+    access::Access,
+    escape::escape_path,
+    finding::{Code, Finding},
+    observed::{Force, NewFile, Outcome},
+    settings::Settings,
+};
+
+use self::{
+    flusher::Flusher,
+    staged::{Staged, TemporaryName},
+};
+use super::{Found, label};
+use crate::{file, watch::wake::Alarm};
+
+pub use access::wanted_access;
+pub use leftover::{Leftover, OtherWriters, find_leftovers, remove_leftovers};
+pub use publish::{Lifetime, is_published, publish, publish_labelled, publish_or_remove};
+pub use swap::{SwappedOut, read_retired};
+
+pub struct Writer {
+    /// The setting `resolv_conf`, and whether that is the system's file.
+    named: (PathBuf, bool),
+    /// What we write: the file that is named, or the target of the link there.
+    path: PathBuf,
+    is_system_file: bool,
+    /// The path whose file waits in a shelter.
+    sheltered: Option<PathBuf>,
+    lacks_exchange: bool,
+    lacks_leases: bool,
+    cannot_label: bool,
+    last_serial: u32,
+    flusher: Flusher,
+}
+
+impl Writer {
+    pub fn new(settings: &Settings) -> Self {
+        Self {
+            named: (settings.resolv_conf.clone(), settings.is_system_file()),
+            path: settings.resolv_conf.clone(),
+            is_system_file: settings.is_system_file(),
+            sheltered: None,
+            lacks_exchange: false,
+            lacks_leases: false,
+            cannot_label: false,
+            last_serial: 0,
+            flusher: Flusher::new(settings.resolv_conf.clone()),
+        }
+    }
+
+    /// Has `alarm` rung when the warnings change between two calls.
+    pub fn report_to(&self, alarm: Alarm) {
+        self.flusher.report_to(alarm);
+    }
+
+    /// Returns once every write so far is on disk. Dropping the writer waits for that too.
+    pub fn wait_for_disk(&mut self) -> Result<(), Finding> {
+        self.flusher.finish();
+        self.flusher.failure().map_or(Ok(()), Err)
+    }
+
+    /// Removes them once the file is on disk. Until then, one may be its only whole copy.
+    pub fn discard(&mut self, leftovers: Vec<Leftover>) {
+        if !leftovers.is_empty() {
+            self.flusher
+                .request(leftovers.into_iter().map(|leftover| leftover.path));
+        }
+    }
+
+    /// Puts `new` in place of `found`, and of nothing newer. It does not wait for the disk.
+    pub fn replace(
+        &mut self,
+        found: &Found,
+        new: &NewFile,
+        force: Force,
+    ) -> Result<(Outcome, Option<SwappedOut>), Finding> {
+        let text: &[u8] = if let NewFile::Text(text) = new {
+            text
+        } else {
+            &[]
+        };
+        // We could never read it again, and so never take our edits out.
+        if text.len() as u64 > file::LARGEST {
+            return Err(unusable(
+                &self.path,
+                &io::Error::other("with our lines it would be over 1 MiB"),
+            ));
+        }
+        let old = found.regular();
+        if force == Force::NoneAndLookFirst
+            && old.is_some_and(|old| self.stays_open_for_writing(old))
+        {
+            return Ok((Outcome::Busy, None));
+        }
+        let in_place = |writer: &mut Self, old| {
+            let outcome = writer.write_in_place(old, text, force)?;
+            Ok((outcome, None))
+        };
+        let attempt = match (old, new) {
+            (Some(old), NewFile::Text(_)) if self.must_keep_inode(old) => in_place(self, old),
+            _ => {
+                self.leave_shelter();
+                self.stage(found, new)
+                    .and_then(|staged| self.swap(found, staged, text, force))
+            }
+        };
+        let result = match (attempt, old, new) {
+            (Err(_), Some(old), _) if old.is_immutable() => return Err(immutable(&self.path)),
+            // The directory of a bind-mounted file is often read-only too, so any error can mean this.
+            (Err(_), Some(old), NewFile::Text(_)) if old.is_mount_point(&self.path) => {
+                in_place(self, old)
+            }
+            (other, ..) => other,
+        };
+        if let Ok((Outcome::Written(_), _)) = result {
+            self.give_a_stand_in_its_second_name(text);
+        }
+        result.map_err(|error| explain(&self.path, &error))
+    }
+
+    /// The safeguards that this kernel, file system or disk has turned out to lack.
+    pub fn warnings(&self) -> impl Iterator<Item = Finding> + use<> {
+        let lacking = |code, feature: &str, at_risk: &str| {
+            let evidence = format!("{feature} cannot be used here, so {at_risk} can be lost");
+            Finding::new(
+                code,
+                evidence,
+                "none is needed; a newer kernel or file system has it",
+            )
+        };
+        let mut warnings = Vec::from_iter(self.flusher.failure());
+        if self.lacks_exchange {
+            warnings.push(lacking(
+                Code::NoExchange,
+                "RENAME_EXCHANGE",
+                "a rename that races ours",
+            ));
+        }
+        if self.lacks_leases {
+            warnings.push(lacking(
+                Code::NoLeases,
+                "file leases",
+                "a slow writer's text",
+            ));
+        }
+        warnings.into_iter()
+    }
+
+    fn stage(&mut self, found: &Found, new: &NewFile) -> io::Result<Staged> {
+        match new {
+            NewFile::Symlink(target) => self.stage_link(found, target),
+            NewFile::Text(text) => self.stage_text(found, text),
+        }
+    }
+
+    fn next_name(&mut self, found: &Found, new: &[u8]) -> TemporaryName {
+        self.last_serial = self.last_serial.wrapping_add(1);
+        TemporaryName {
+            serial: self.last_serial,
+            ..TemporaryName::new(found.bytes(), new)
+        }
+    }
+
+    fn stage_link(&mut self, found: &Found, target: &Path) -> io::Result<Staged> {
+        let name = self.next_name(found, &[]);
+        let staged = Staged::link(&self.path, name, target)?;
+        // NetworkManager may replace only a link that has this type. Anyone may follow one.
+        if self.is_system_file
+            && let Err(error) = label::set(&staged.path, label::Type::ResolverConfig)
+        {
+            tracing::warn!("{}: {error}", escape_path(&self.path));
+        }
+        Ok(staged)
+    }
+
+    fn stage_text(&mut self, found: &Found, text: &[u8]) -> io::Result<Staged> {
+        let path = self.path.clone();
+        // A reader sees the mtime of a link's target, not of the link.
+        let behind_link = if let Found::Link { .. } = found {
+            path.metadata().ok()
+        } else {
+            None
+        };
+        let name = self.next_name(found, text);
+        Staged::file(&path, name, text, Access::PUBLIC.mode, |file| {
+            self.set_access(file, found.regular())?;
+            staged::set_later_mtime(file, behind_link.as_ref().or(found.metadata()))
+        })
+    }
+}
+
+pub fn immutable(path: &Path) -> Finding {
+    let path = path.display();
+    let evidence =
+        format!("{path} is immutable or append-only, and we leave that flag to its owner");
+    Finding::new(
+        Code::Immutable,
+        evidence,
+        format!("run `chattr -ia {path}`"),
+    )
+}
+
+pub fn unusable(path: &Path, error: &io::Error) -> Finding {
+    let cure = match error.kind() {
+        io::ErrorKind::PermissionDenied => "run as root, or make it readable by all",
+        _ => "put a regular file there, or remove it",
+    };
+    Finding::new(
+        Code::FileUnusable,
+        format!("cannot use {}: {error}", path.display()),
+        cure,
+    )
+}
+
+fn explain(path: &Path, error: &io::Error) -> Finding {
+    let directory = file::directory_of(path).display();
+    let (code, cure) = match error.raw_os_error() {
+        Some(libc::ENOSPC | libc::EDQUOT) => (Code::DiskFull, format!("free space in {directory}")),
+        Some(libc::EROFS) => (Code::ReadOnly, format!("mount {directory} read-write")),
+        Some(libc::ENOENT) => (Code::WriteFailed, format!("create {directory}")),
+        _ => (
+            Code::WriteFailed,
+            format!("check the permissions of {directory}, and the audit log"),
+        ),
+    };
+    Finding::new(
+        code,
+        format!("cannot write {}: {error}", path.display()),
+        cure,
+    )
+}

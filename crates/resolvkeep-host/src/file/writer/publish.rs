@@ -1,0 +1,80 @@
+//! Atomically writing a file that only we write.
+
+use std::{fs, io, os::unix::fs::MetadataExt, path::Path};
+
+use resolvkeep_core::access::Access;
+
+use super::staged::{self, Staged, TemporaryName};
+use crate::file::{self, label};
+
+/// How long a file has to last.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Lifetime {
+    /// The next start writes it again, so nobody waits for the disk.
+    ThisBoot,
+    /// It is on disk before the call returns.
+    Lasting,
+}
+
+/// Returns true if it wrote, and false if the file was already so.
+pub fn publish(path: &Path, bytes: &[u8], mode: u32, lifetime: Lifetime) -> io::Result<bool> {
+    if is_published(path, bytes, mode) {
+        return Ok(false);
+    }
+    fs::rename(&stage(path, bytes, mode, lifetime)?.path, path)?;
+    if lifetime == Lifetime::Lasting {
+        file::open_directory_of(path)?.sync_all()?;
+    }
+    Ok(true)
+}
+
+/// Like [`publish`], for a file that all may read. It makes the folder, and `None` removes the file.
+pub fn publish_or_remove(
+    path: &Path,
+    bytes: Option<&[u8]>,
+    lifetime: Lifetime,
+) -> io::Result<bool> {
+    let Some(bytes) = bytes else {
+        return file::remove(path);
+    };
+    file::make_directory(file::directory_of(path))?;
+    publish(path, bytes, Access::PUBLIC.mode, lifetime)
+}
+
+/// Like [`publish`], for a file of this boot that a confined program reads. Without its label it
+/// does not appear.
+pub fn publish_labelled(path: &Path, bytes: &[u8], wanted: label::Type) -> io::Result<()> {
+    if is_published(path, bytes, Access::PUBLIC.mode) {
+        return label::set(path, wanted);
+    }
+    let staged = stage(path, bytes, Access::PUBLIC.mode, Lifetime::ThisBoot)?;
+    label::set(&staged.path, wanted)?;
+    fs::rename(&staged.path, path)
+}
+
+pub fn is_published(path: &Path, bytes: &[u8], mode: u32) -> bool {
+    let size = bytes.len() as u64;
+    let is_alike = |metadata: fs::Metadata| {
+        metadata.is_file() && metadata.mode() & 0o7777 == mode && metadata.len() == size
+    };
+    fs::symlink_metadata(path).is_ok_and(is_alike)
+        && file::read_up_to(path, size).is_ok_and(|there| there == bytes)
+}
+
+fn stage(path: &Path, bytes: &[u8], mode: u32, lifetime: Lifetime) -> io::Result<Staged> {
+    let replaced = fs::symlink_metadata(path).ok();
+    Staged::file(path, TemporaryName::new(&[], &[]), bytes, mode, |file| {
+        staged::set_owner_and_mode(
+            file,
+            &Access {
+                mode,
+                ..Access::PUBLIC
+            },
+        )?;
+        staged::set_later_mtime(file, replaced.as_ref())?;
+        match lifetime {
+            Lifetime::ThisBoot => Ok(()),
+            Lifetime::Lasting => file.sync_all(),
+        }
+    })
+}

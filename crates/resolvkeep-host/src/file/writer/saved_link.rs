@@ -1,0 +1,81 @@
+//! What we keep beside a stand-in: a copy of the link, and a second name. Both are stored formats.
+
+use std::{
+    ffi::OsString,
+    fs, io,
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+};
+
+use resolvkeep_core::{finding::Finding, text::Origin};
+
+use super::{
+    Writer, explain,
+    staged::{Staged, TemporaryName},
+};
+use crate::file::{self, trust};
+
+const LINKS_COPY: &str = ".resolvkeep.link";
+const SECOND_NAME: &str = ".resolvkeep.stand-in";
+
+impl Writer {
+    /// `None` also for a link that another user has put there.
+    pub fn saved_link(&self) -> Option<PathBuf> {
+        let path = self.saved_link_path();
+        let is_ours = trust::is_root_or_us(fs::symlink_metadata(&path).ok()?.uid());
+        fs::read_link(path).ok().filter(|_| is_ours)
+    }
+
+    /// `None` removes it. It does not wait for the disk: a link that we replace is itself kept
+    /// until its directory, and so this copy, is there.
+    pub fn save_link(&mut self, target: Option<&Path>) -> Result<(), Finding> {
+        let path = self.saved_link_path();
+        let save = || {
+            match target {
+                Some(target) => {
+                    let staged = Staged::link(&self.named.0, TemporaryName::new(&[], &[]), target)?;
+                    fs::rename(&staged.path, &path)?;
+                }
+                None => {
+                    file::remove(&self.beside(SECOND_NAME))?;
+                    file::remove(&path)?;
+                }
+            }
+            if self.saved_link().as_deref() != target {
+                return Err(io::Error::other(
+                    "the file system has given it another owner",
+                ));
+            }
+            Ok(())
+        };
+        save().map_err(|error| explain(&path, &error))?;
+        self.flusher.request(None);
+        Ok(())
+    }
+
+    /// An editor such as vim saves a plain file by replacing it, which would end the link. It writes
+    /// in place where the file has a second name, just as it would have written through the link.
+    pub(super) fn give_a_stand_in_its_second_name(&self, text: &[u8]) {
+        if Origin::read(text).link.is_none() {
+            return;
+        }
+        let named = Staged::alias(&self.path, TemporaryName::new(&[], &[]))
+            .and_then(|alias| fs::rename(&alias.path, self.beside(SECOND_NAME)));
+        if let Err(error) = named {
+            tracing::debug!("cannot give the stand-in a second name: {error}");
+        }
+    }
+
+    /// In the same directory, so that a relative target means the same.
+    pub fn saved_link_path(&self) -> PathBuf {
+        self.beside(LINKS_COPY)
+    }
+
+    fn beside(&self, suffix: &str) -> PathBuf {
+        let (file, _) = &self.named;
+        let mut name = OsString::from(".");
+        name.push(file.file_name().unwrap_or_default());
+        name.push(suffix);
+        file.with_file_name(name)
+    }
+}

@@ -1,0 +1,233 @@
+//! A finished file, waiting beside its target under a temporary name.
+
+use std::{
+    ffi::OsString,
+    fs::{self, File, Metadata, Permissions},
+    io::{self, Write},
+    os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, fchown, symlink},
+    path::{Path, PathBuf},
+    time::{Duration, SystemTime},
+};
+
+use resolvkeep_core::{
+    access::{Access, Acl, GROUP_WRITE, with_right_type},
+    observed::Stamp,
+};
+use xattr::FileExt;
+
+use crate::file::{self, LABEL_ATTRIBUTE};
+
+/// What a temporary name says about the write that it belongs to. After a crash, that tells our
+/// own text from one that the swap displaced. A stored format.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TemporaryName {
+    pub pid: u32,
+    pub old_sum: u32,
+    pub new_sum: u32,
+    pub new_size: u32,
+    /// Tells equal writes apart, while the first one's old file is still kept. 0 is left out.
+    pub serial: u32,
+}
+
+impl TemporaryName {
+    pub fn new(old: &[u8], new: &[u8]) -> Self {
+        let (old_sum, new_sum) = (crc32fast::hash(old), crc32fast::hash(new));
+        Self {
+            pid: std::process::id(),
+            old_sum,
+            new_sum,
+            new_size: new.len() as u32,
+            serial: 0,
+        }
+    }
+
+    fn path(self, target: &Path) -> PathBuf {
+        let Self {
+            pid,
+            old_sum,
+            new_sum,
+            new_size,
+            serial,
+        } = self;
+        let mut name = prefix(target);
+        name.push(format!("{pid:x}-{old_sum:x}-{new_sum:x}-{new_size:x}"));
+        if serial != 0 {
+            name.push(format!("-{serial:x}"));
+        }
+        target.with_file_name(name)
+    }
+
+    pub fn read(target: &Path, temporary: &Path) -> Option<Self> {
+        let name = temporary.file_name()?.as_encoded_bytes();
+        let fields = str::from_utf8(name.strip_prefix(prefix(target).as_encoded_bytes())?).ok()?;
+        let fields = fields
+            .split('-')
+            .map(|field| u32::from_str_radix(field, 16).ok());
+        let fields = fields.collect::<Option<Vec<_>>>()?;
+        let (&[pid, old_sum, new_sum, new_size], rest) = fields.split_first_chunk()?;
+        let serial = match rest {
+            [] => 0,
+            [serial] => *serial,
+            _ => return None,
+        };
+        Some(Self {
+            pid,
+            old_sum,
+            new_sum,
+            new_size,
+            serial,
+        })
+    }
+}
+
+fn prefix(target: &Path) -> OsString {
+    [
+        ".".as_ref(),
+        target.file_name().unwrap_or_default(),
+        ".resolvkeep-".as_ref(),
+    ]
+    .into_iter()
+    .collect()
+}
+
+/// Whatever is at the temporary name when this is dropped is removed, unless it is kept.
+pub struct Staged {
+    pub path: PathBuf,
+    pub stamp: Stamp,
+    is_kept: bool,
+}
+
+impl Staged {
+    pub fn file(
+        target: &Path,
+        name: TemporaryName,
+        text: &[u8],
+        mode: u32,
+        finish: impl FnOnce(&File) -> io::Result<()>,
+    ) -> io::Result<Self> {
+        let create = |path: &Path| {
+            File::options()
+                .write(true)
+                .create_new(true)
+                .mode(mode & 0o644)
+                .open(path)
+        };
+        let (mut staged, mut file) = Self::create(name.path(target), create)?;
+        file.write_all(text)?;
+        finish(&file)?;
+        staged.stamp = file::stamp(&file.metadata()?);
+        Ok(staged)
+    }
+
+    pub fn link(target: &Path, name: TemporaryName, points_to: &Path) -> io::Result<Self> {
+        let (mut staged, ()) = Self::create(name.path(target), |path| symlink(points_to, path))?;
+        staged.stamp = file::stamp(&fs::symlink_metadata(&staged.path)?);
+        Ok(staged)
+    }
+
+    /// A second name for the file or link that is at `target` now.
+    pub fn alias(target: &Path, name: TemporaryName) -> io::Result<Self> {
+        let (staged, ()) = Self::create(name.path(target), |path| fs::hard_link(target, path))?;
+        Ok(staged)
+    }
+
+    /// Leaves its removal to the caller.
+    pub fn keep(mut self) -> PathBuf {
+        self.is_kept = true;
+        self.path.clone()
+    }
+
+    /// Creation is exclusive, so something planted at the name is unlinked and never followed.
+    fn create<T>(path: PathBuf, make: impl Fn(&Path) -> io::Result<T>) -> io::Result<(Self, T)> {
+        let made = match make(&path) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
+                fs::remove_file(&path)?;
+                make(&path)?
+            }
+            made => made?,
+        };
+        Ok((
+            Self {
+                path,
+                stamp: Stamp::default(),
+                is_kept: false,
+            },
+            made,
+        ))
+    }
+}
+
+impl Drop for Staged {
+    fn drop(&mut self) {
+        if !self.is_kept {
+            file::remove_or_warn(&self.path);
+        }
+    }
+}
+
+pub fn set_owner_and_mode(file: &File, access: &Access) -> io::Result<()> {
+    let now = file.metadata()?;
+    if let Some((user, group)) = access
+        .owner
+        .filter(|&owner| owner != (now.uid(), now.gid()))
+    {
+        // Only root can give a file away. For anyone else, the text matters more.
+        match fchown(file, Some(user), Some(group)) {
+            Err(error) if nix::unistd::geteuid().is_root() => return Err(error),
+            _ => {}
+        }
+    }
+    // First, since the mode would also bring to life an ACL that the file has from its directory.
+    if access.mode & GROUP_WRITE != 0 {
+        set_acl(file, access.acl.as_ref())?;
+    }
+    // Each change to the temporary file wakes the watcher, which costs a repair time.
+    if now.mode() & 0o7777 == access.mode {
+        return Ok(());
+    }
+    file.set_permissions(Permissions::from_mode(access.mode))
+}
+
+fn set_acl(file: &File, wanted: Option<&Acl>) -> io::Result<()> {
+    match wanted {
+        _ if file::acl(file)?.as_ref() == wanted => Ok(()),
+        Some(acl) => file.set_xattr(Acl::ATTRIBUTE, &acl.to_bytes()),
+        None => file.remove_xattr(Acl::ATTRIBUTE),
+    }
+}
+
+/// Keeps the label that the policy gave the new file, or else the old file's, with the right type.
+pub fn set_system_label(file: &File, old_label: Option<String>) -> io::Result<()> {
+    let label = file::label(file).or(old_label);
+    set_label(file, label.as_deref().map(with_right_type))
+}
+
+/// A rename keeps the label that a file was created with, so it is set beforehand.
+pub fn set_label(file: &File, wanted: Option<String>) -> io::Result<()> {
+    match wanted {
+        Some(label) if Some(&label) != file::label(file).as_ref() => {
+            file.set_xattr(LABEL_ATTRIBUTE, format!("{label}\0").as_bytes())
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Go reads the file again only if its mtime changed, and the kernel's clock for mtimes is coarse.
+pub fn set_later_mtime(file: &File, replaced: Option<&Metadata>) -> io::Result<()> {
+    let replaced = replaced
+        .and_then(|metadata| metadata.modified().ok())
+        .unwrap_or(SystemTime::UNIX_EPOCH);
+    // Some file systems keep only whole seconds.
+    for step in [Duration::from_micros(1), Duration::from_secs(2)] {
+        if file.metadata()?.modified()? > replaced {
+            break;
+        }
+        file.set_modified(
+            replaced
+                .checked_add(step)
+                .unwrap_or(replaced)
+                .max(SystemTime::now()),
+        )?;
+    }
+    Ok(())
+}

@@ -1,0 +1,17 @@
+//! All that resolvkeep reads from the host, or does to it: one module for each outside thing.
+//!
+//! It returns plain results, and knows nothing of the machine in `resolvkeep-keeper`.
+
+pub mod bus;
+pub mod config;
+pub mod file;
+pub mod net;
+pub mod nm;
+pub mod nss;
+pub mod process;
+pub mod resolved;
+pub mod spool;
+pub mod state;
+pub mod systemd;
+pub mod watch;
+pub mod worker;

@@ -1,0 +1,4 @@
+//! The host's addresses and routes, and the choice of the node's address among them.
+
+pub mod netlink;
+pub mod node_ip;

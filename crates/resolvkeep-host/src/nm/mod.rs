@@ -1,0 +1,181 @@
+//! NetworkManager: what it says on the bus, and what it keeps in files.
+
+pub mod drop_in;
+pub mod files;
+
+use std::collections::HashMap;
+
+use nix::sys::signal::Signal;
+use resolvkeep_core::{
+    forwarding::{NmDns, NmEntry},
+    nm_config::NmBuild,
+    observed::nm::{Presence, Reload, Sighup, View},
+    role::RcManager,
+};
+use zbus::OwnedVariant;
+
+use crate::{
+    bus::{self, Bus},
+    process,
+};
+
+pub const SERVICE: &str = "org.freedesktop.NetworkManager";
+pub const ROOT_PATH: &str = "/org/freedesktop/NetworkManager";
+pub const DNS_PATH: &str = "/org/freedesktop/NetworkManager/DnsManager";
+const STATE_CONNECTING: u32 = 40;
+/// Only `NM_STATE_CONNECTED_GLOBAL` is higher.
+const STATE_CONNECTED_SITE: u32 = 60;
+
+#[zbus::proxy(
+    interface = "org.freedesktop.NetworkManager",
+    default_path = "/org/freedesktop/NetworkManager"
+)]
+trait Manager {
+    fn reload(&self, flags: u32) -> zbus::Result<()>;
+
+    #[zbus(property)]
+    fn startup(&self) -> zbus::Result<bool>;
+
+    #[zbus(property)]
+    fn state(&self) -> zbus::Result<u32>;
+
+    #[zbus(property)]
+    fn version(&self) -> zbus::Result<String>;
+}
+
+#[zbus::proxy(
+    interface = "org.freedesktop.NetworkManager.DnsManager",
+    default_path = "/org/freedesktop/NetworkManager/DnsManager"
+)]
+trait DnsManager {
+    #[zbus(property)]
+    fn configuration(&self) -> zbus::Result<Vec<HashMap<String, OwnedVariant>>>;
+
+    #[zbus(property)]
+    fn rc_manager(&self) -> zbus::Result<String>;
+}
+
+/// `Ok(None)` if it is not on the bus. Before 1.44 it is there a moment before its objects are.
+pub async fn ask(bus: &Bus) -> zbus::Result<Option<View>> {
+    let Some(owner) = bus.owner(SERVICE).await? else {
+        return Ok(None);
+    };
+    let dns: DnsManagerProxy = bus.proxy(&owner).await?;
+    let manager: ManagerProxy = bus.proxy(&owner).await?;
+    let rc_manager = RcManager::parse(&dns.rc_manager().await?);
+    let entries = dns.configuration().await?.into_iter().map(dns_entry);
+    let state = manager.state().await?;
+    let is_connecting = state == STATE_CONNECTING || manager.startup().await?;
+    Ok(Some(View {
+        owner,
+        rc_manager,
+        dns: NmDns::new(entries.collect()),
+        is_connecting,
+        is_connected: state >= STATE_CONNECTED_SITE,
+        version: manager.version().await?,
+    }))
+}
+
+/// Returns once the bus has passed on every call that NetworkManager had begun, since its reply
+/// comes after those. If it is absent or hangs, there is nothing to wait for.
+pub async fn catch_up(bus: &Bus) {
+    let ask_anything = async {
+        if let Some(owner) = bus.owner(SERVICE).await? {
+            let manager: ManagerProxy = bus.proxy(&owner).await?;
+            manager.version().await?;
+        }
+        zbus::Result::Ok(())
+    };
+    if let Err(error) = ask_anything.await {
+        tracing::debug!("NetworkManager does not answer: {error}");
+    }
+}
+
+/// NetworkManager leaves out a key that has no value.
+fn dns_entry(mut values: HashMap<String, OwnedVariant>) -> NmEntry {
+    fn take<T: TryFrom<OwnedVariant> + Default>(value: Option<OwnedVariant>) -> T {
+        value
+            .and_then(|value| value.try_into().ok())
+            .unwrap_or_default()
+    }
+    NmEntry {
+        interface: take(values.remove("interface")),
+        is_vpn: take(values.remove("vpn")),
+        nameservers: take(values.remove("nameservers")),
+        domains: take(values.remove("domains")),
+    }
+}
+
+/// Does nothing if it is not on the bus.
+pub async fn reload(bus: &Bus, what: Reload) -> zbus::Result<()> {
+    let Some(owner) = bus.owner(SERVICE).await? else {
+        return Ok(());
+    };
+    let manager: ManagerProxy = bus.proxy(&owner).await?;
+    manager.reload(what as u32).await
+}
+
+/// What the `enable=` lines in its config are judged by.
+pub fn build(view: &View) -> NmBuild {
+    // The unit's sandbox may keep us from its environment. The tag is then taken to be unset.
+    let environment = find_process()
+        .and_then(|pid| process::read(pid, "environ"))
+        .unwrap_or_default();
+    let tag = environment
+        .split('\0')
+        .find_map(|variable| variable.strip_prefix("NM_CONFIG_ENABLE_TAG="));
+    NmBuild {
+        version: Some(view.version.clone()),
+        enable_tag: tag.map(String::from),
+    }
+}
+
+/// Makes it reload where the bus cannot: it never rejoins a restarted bus, and when hung it drops
+/// a call whose caller has gone.
+pub fn send_sighup() -> Sighup {
+    let Some(pid) = find_process() else {
+        return Sighup::NotRunning;
+    };
+    if !process::handles(pid, Signal::SIGHUP) {
+        return Sighup::TooEarly;
+    }
+    match process::signal(pid, Some(Signal::SIGHUP)) {
+        Ok(()) => Sighup::Sent,
+        Err(error) => {
+            tracing::warn!("cannot send SIGHUP to NetworkManager (pid {pid}): {error}");
+            Sighup::NotRunning
+        }
+    }
+}
+
+fn find_process() -> Option<u32> {
+    process::all().find(|&pid| {
+        process::name(pid).is_some_and(|name| name == "NetworkManager")
+            && process::is_roots(pid)
+            && process::shares_our_network(pid)
+            && process::identify(pid).is_some()
+    })
+}
+
+/// For a command, which asks once and keeps no connection.
+pub fn presence() -> std::io::Result<Presence> {
+    let answer = bus::block_on(async {
+        match Bus::connect().await {
+            Ok(bus) => ask(&bus).await,
+            // A busy boot can keep the bus from answering, with NetworkManager behind it.
+            Err(error) if bus::is_timeout(&error) || bus::is_shortage(&error) => Err(error),
+            Err(error) => {
+                tracing::debug!("no bus: {error}");
+                Ok(None)
+            }
+        }
+    })?;
+    Ok(match answer {
+        Ok(Some(view)) => Presence::Present(view),
+        Ok(None) => Presence::Absent,
+        Err(error) => {
+            tracing::debug!("NetworkManager does not answer: {error}");
+            Presence::Unresponsive { last_way: None }
+        }
+    })
+}

@@ -1,0 +1,181 @@
+//! Other processes, as `/proc` shows them.
+
+use std::{collections::HashMap, fs, io::Read, os::unix::fs::MetadataExt, path::Path};
+
+use resolvkeep_core::status::Process;
+
+use crate::file::{self, trust};
+
+/// Readable also after an upgrade has replaced the file.
+pub const OWN_BINARY: &str = "/proc/self/exe";
+/// A user chooses the length of their command line. We show only its start.
+const LARGEST_PROC_FILE: u64 = 64 << 10;
+
+/// `None` for a process that has ended, also if its parent has yet to notice.
+pub fn identify(pid: u32) -> Option<Process> {
+    let stat = Stat::read(pid)?;
+    (!stat.is_zombie).then_some(Process {
+        pid,
+        started: stat.started,
+    })
+}
+
+/// The fields of `/proc/PID/stat` that we use.
+struct Stat {
+    is_zombie: bool,
+    parent: u32,
+    started: u64,
+}
+
+impl Stat {
+    fn read(pid: u32) -> Option<Self> {
+        // The main thread's has the same fields. qemu-user makes up a process's own `stat`, with a
+        // start time that no other process would see.
+        let stat = read(pid, &format!("task/{pid}/stat"))?;
+        // A process chooses its name, which may hold spaces and brackets.
+        let (_, after_name) = stat.rsplit_once(") ")?;
+        // Numbered as in proc(5), where the name is the second.
+        let field = |number: usize| after_name.split(' ').nth(number - 3);
+        Some(Self {
+            is_zombie: field(3)? == "Z",
+            parent: field(4)?.parse().ok()?,
+            started: field(22)?.parse().ok()?,
+        })
+    }
+}
+
+pub fn own() -> Process {
+    let pid = std::process::id();
+    identify(pid).unwrap_or(Process { pid, started: 0 })
+}
+
+pub fn is_alive(process: Process) -> bool {
+    match identify(process.pid) {
+        // It had failed to read when it started.
+        Some(_) if process.started == 0 => is_another_resolvkeep(process.pid),
+        Some(now) => now == process,
+        // With `hidepid`, a refused signal is the only sign of another user's process.
+        None => {
+            let refused = Err(nix::errno::Errno::EPERM);
+            read(process.pid, "stat").is_none() && signal(process.pid, None) == refused
+        }
+    }
+}
+
+pub fn signal(pid: u32, signal: Option<nix::sys::signal::Signal>) -> nix::Result<()> {
+    // Zero and negative ids name whole groups.
+    let pid = i32::try_from(pid)
+        .ok()
+        .filter(|&pid| pid > 0)
+        .ok_or(nix::errno::Errno::ESRCH)?;
+    nix::sys::signal::kill(nix::unistd::Pid::from_raw(pid), signal)
+}
+
+pub fn is_another_resolvkeep(pid: u32) -> bool {
+    let me = std::process::id();
+    // Anyone can give a process our name.
+    let is_trusted = real_user(pid).is_some_and(trust::is_root_or_us);
+    pid != me && is_trusted && identify(pid).is_some() && name(pid) == name(me)
+}
+
+pub fn all() -> impl Iterator<Item = u32> {
+    file::each_entry(Path::new("/proc")).filter_map(|path| path.file_name()?.to_str()?.parse().ok())
+}
+
+pub fn name(pid: u32) -> Option<String> {
+    Some(read(pid, "comm")?.trim_end().to_owned())
+}
+
+/// `None` for a process that is ending.
+pub fn command_line(pid: u32) -> Option<String> {
+    let arguments = read(pid, "cmdline")?;
+    let command = arguments.trim_end_matches('\0').replace('\0', " ");
+    (!command.is_empty()).then_some(command)
+}
+
+/// As in `pid 812 (/usr/sbin/NetworkManager --no-daemon, in NetworkManager.service)`.
+pub fn describe(pid: u32) -> Option<String> {
+    let command: String = command_line(pid)
+        .or_else(|| name(pid))?
+        .chars()
+        .take(200)
+        .collect();
+    let cgroups = read(pid, "cgroup").unwrap_or_default();
+    let systemds = cgroups
+        .lines()
+        .filter(|line| line.starts_with("0::") || line.contains(":name=systemd:"));
+    let mut parts = systemds.flat_map(|line| line.split('/')).rev();
+    let unit = parts.find(|part| part.ends_with(".service") || part.ends_with(".scope"));
+    Some(format!(
+        "pid {pid} ({command}, in {})",
+        unit.unwrap_or("no unit")
+    ))
+}
+
+pub fn descendants(ancestor: u32) -> Vec<u32> {
+    let mut children: HashMap<u32, Vec<u32>> = HashMap::new();
+    for pid in all() {
+        if let Some(Stat { parent, .. }) = Stat::read(pid) {
+            children.entry(parent).or_default().push(pid);
+        }
+    }
+    let mut found = Vec::new();
+    let mut unvisited = vec![ancestor];
+    while let Some(pid) = unvisited.pop() {
+        let its_children = children.remove(&pid).unwrap_or_default();
+        found.extend(&its_children);
+        unvisited.extend(its_children);
+    }
+    found
+}
+
+/// Whether it has our mounts and our root directory.
+pub fn shares_our_view_of_files(pid: u32) -> bool {
+    let identity = |pid, name| {
+        fs::metadata(format!("/proc/{pid}/{name}"))
+            .map(|metadata| (metadata.dev(), metadata.ino()))
+            .ok()
+    };
+    ["ns/mnt", "root"]
+        .into_iter()
+        .all(|name| identity(pid, name) == identity(std::process::id(), name))
+}
+
+pub fn is_roots(pid: u32) -> bool {
+    real_user(pid) == Some(0)
+}
+
+/// Returns true if the process has a handler for the signal.
+pub fn handles(pid: u32, signal: nix::sys::signal::Signal) -> bool {
+    let status = read(pid, "status").unwrap_or_default();
+    let caught = status.lines().find_map(|line| line.strip_prefix("SigCgt:"));
+    let bit = 1 << (signal as u32 - 1);
+    caught
+        .is_some_and(|mask| u64::from_str_radix(mask.trim(), 16).is_ok_and(|mask| mask & bit != 0))
+}
+
+fn real_user(pid: u32) -> Option<u32> {
+    let status = read(pid, "status")?;
+    let users = status.lines().find_map(|line| line.strip_prefix("Uid:"))?;
+    users.split_whitespace().next()?.parse().ok()
+}
+
+/// Each network namespace has its own inodes here, and looking at them takes no privilege.
+pub fn shares_our_network(pid: u32) -> bool {
+    let inode = |pid| {
+        fs::metadata(format!("/proc/{pid}/net/dev"))
+            .map(|metadata| metadata.ino())
+            .ok()
+    };
+    inode(pid).is_some_and(|theirs| Some(theirs) == inode(std::process::id()))
+}
+
+pub fn read(pid: u32, name: &str) -> Option<String> {
+    let mut bytes = Vec::new();
+    let source = fs::File::open(format!("/proc/{pid}/{name}")).ok()?;
+    source
+        .take(LARGEST_PROC_FILE)
+        .read_to_end(&mut bytes)
+        .ok()?;
+    Some(String::from_utf8_lossy(&bytes).into_owned())
+}

@@ -1,0 +1,133 @@
+//! systemd-resolved's files: whether lookups go to it, its config, and our drop-in.
+
+mod client;
+mod config;
+mod listeners;
+
+use std::{
+    io,
+    net::{IpAddr, Ipv4Addr},
+    path::{Path, PathBuf},
+};
+
+use resolvkeep_core::{
+    observed::{Cause, ResolvedFiles},
+    resolved::ResolvedChange,
+    settings::Settings,
+};
+
+use crate::{
+    file::{self, reader::Reader, writer},
+    net::node_ip,
+    nss,
+    watch::watcher::Interest,
+};
+
+pub use client::{ask, ask_policy};
+pub use config::{any_file_for_root_alone, file_that_sets, files as config_files};
+
+pub const UNIT: &str = "systemd-resolved.service";
+pub const STUB: IpAddr = IpAddr::V4(Ipv4Addr::new(127, 0, 0, 53));
+pub const DROP_IN: &str = "/run/systemd/resolved.conf.d/90-resolvkeep.conf";
+/// resolved ignores this name. It says that a release has begun, in case we die during it.
+const WITHDRAWN: &str = "/run/systemd/resolved.conf.d/90-resolvkeep.withdrawn";
+/// The servers that resolved forwards to.
+pub const UPLINKS: &str = "/run/systemd/resolve/resolv.conf";
+/// A change of `DNSOverTLS=` raises no signal, but resolved or networkd writes in one of these.
+const RUNTIME_DIRECTORIES: [&str; 3] = [
+    "/run/systemd/resolve",
+    "/run/systemd/resolve/netif",
+    "/run/systemd/netif/links",
+];
+const FILES: [&str; 3] = [
+    "run/systemd/resolve/stub-resolv.conf",
+    "run/systemd/resolve/resolv.conf",
+    "lib/systemd/resolv.conf",
+];
+/// Any of these shows that resolved is enabled or running.
+const SIGNS: [&str; 4] = [
+    "/etc/systemd/system/dbus-org.freedesktop.resolve1.service",
+    "/etc/systemd/system/sysinit.target.wants/systemd-resolved.service",
+    "/etc/systemd/system/multi-user.target.wants/systemd-resolved.service",
+    "/run/systemd/units/invocation:systemd-resolved.service",
+];
+
+pub fn read_files(settings: &Settings, reader: &mut Reader) -> ResolvedFiles {
+    // One that we cannot read is there all the same, for a release to take out.
+    let drop_in = reader
+        .read(Path::new(DROP_IN))
+        .or_else(|| Path::new(DROP_IN).is_file().then(Vec::new))
+        .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    let is_withdrawn = reader.exists(Path::new(WITHDRAWN));
+    let is_enabled = is_enabled(reader);
+    if !is_enabled {
+        return ResolvedFiles {
+            drop_in,
+            is_withdrawn,
+            ..ResolvedFiles::default()
+        };
+    }
+    let names_a_domain = !settings.search.is_empty() || !settings.route_domains.is_empty();
+    let (admins_servers, config_obstacle) = config::admins_servers(reader);
+    let hosts_order = nss::hosts_order(reader, is_enabled);
+    let is_in_nsswitch = if reader.is_unknown(Path::new(nss::NSSWITCH_CONF)) {
+        // The last daemon's drop-in shows what that one found.
+        drop_in.is_some()
+    } else {
+        hosts_order.asks_resolved_first()
+    };
+    ResolvedFiles {
+        is_enabled,
+        is_in_nsswitch,
+        uplinks: reader.read(Path::new(UPLINKS)).unwrap_or_default(),
+        drop_in,
+        is_withdrawn,
+        admins_servers,
+        config_obstacle,
+        cluster_domain: if names_a_domain {
+            None
+        } else {
+            node_ip::cluster_domain(&settings.node_ip, reader)
+        },
+    }
+}
+
+fn is_enabled(reader: &mut Reader) -> bool {
+    let mask = Path::new("/etc/systemd/system").join(UNIT).read_link();
+    let is_masked = mask.is_ok_and(|target| target == Path::new("/dev/null"));
+    !is_masked && SIGNS.iter().any(|sign| reader.exists(Path::new(sign)))
+}
+
+/// Goes by the paths' ends, since resolved may not have made its directory yet.
+pub fn is_own_file_among(paths: &[PathBuf]) -> bool {
+    paths
+        .iter()
+        .any(|path| FILES.iter().any(|file| path.ends_with(file)))
+}
+
+pub fn interests() -> impl Iterator<Item = Interest> {
+    let files = SIGNS.into_iter().chain([nss::NSSWITCH_CONF]);
+    files
+        .map(|path| Interest::at(path, Cause::Resolved))
+        .chain(RUNTIME_DIRECTORIES.map(|path| Interest::inside(path, Cause::Resolved)))
+        .chain(config::interests())
+}
+
+pub fn change_drop_in(change: &ResolvedChange) -> io::Result<()> {
+    match change {
+        ResolvedChange::Write(text) => write_drop_in(text),
+        ResolvedChange::Withdraw => std::fs::rename(DROP_IN, WITHDRAWN),
+        ResolvedChange::Forget => file::remove(Path::new(WITHDRAWN)).map(drop),
+    }
+}
+
+fn write_drop_in(text: &str) -> io::Result<()> {
+    let path = Path::new(DROP_IN);
+    // It may be right already, and each write costs a restart of resolved.
+    if let Err(error) = file::read(path)
+        && file::is_failure(&error)
+    {
+        return Err(error);
+    }
+    writer::publish_or_remove(path, Some(text.as_bytes()), writer::Lifetime::ThisBoot).map(drop)
+}

@@ -1,0 +1,84 @@
+//! What the daemon has to tell commands, for when the state directory cannot take it.
+//!
+//! It keeps each such file in memory, where root can open it through `/proc`. To say so, it makes
+//! its lock file as long as its pid. That takes no room, and everyone can see it. Both are stored
+//! formats.
+
+use std::{
+    collections::{HashMap, hash_map::Entry},
+    fs::{self, File},
+    io::{self, Write},
+    os::fd::OwnedFd,
+    path::Path,
+};
+
+use rustix::{
+    fs::{MemfdFlags, memfd_create},
+    io::{DupFlags, dup3},
+};
+
+use super::lock::{self, Lock};
+use crate::{
+    file::{self, trust},
+    process,
+};
+
+#[derive(Default)]
+pub struct Unsaved {
+    files: HashMap<&'static str, OwnedFd>,
+}
+
+impl Unsaved {
+    /// `None` for a file that the state directory now has.
+    pub fn set(&mut self, lock: &Lock, name: &'static str, bytes: Option<&[u8]>) -> io::Result<()> {
+        match bytes {
+            Some(bytes) => self.keep(name, bytes)?,
+            None => drop(self.files.remove(name)),
+        }
+        let Some(sign) = lock.file_beside() else {
+            return Ok(());
+        };
+        let length = if self.files.is_empty() {
+            0
+        } else {
+            std::process::id().into()
+        };
+        if sign.metadata()?.len() != length {
+            sign.set_len(length)?;
+        }
+        Ok(())
+    }
+
+    fn keep(&mut self, name: &'static str, bytes: &[u8]) -> io::Result<()> {
+        let mut new = File::from(memfd_create(name, MemfdFlags::CLOEXEC)?);
+        new.write_all(bytes)?;
+        match self.files.entry(name) {
+            // Under the same number, so that a reader gets either the old text or the new.
+            Entry::Occupied(mut old) => dup3(&new, old.get_mut(), DupFlags::CLOEXEC)?,
+            Entry::Vacant(none) => drop(none.insert(new.into())),
+        }
+        Ok(())
+    }
+}
+
+/// The pid of the daemon that holds `lock_file`, if it has any such file.
+pub fn keeper(lock_file: &Path) -> Option<u32> {
+    let sign = fs::symlink_metadata(lock_file).ok()?;
+    let pid = u32::try_from(sign.len()).ok().filter(|&pid| pid != 0)?;
+    let directory = fs::metadata(file::directory_of(lock_file)).ok()?;
+    let is_believed = lock::is_ours_alone(&sign) && !trust::could_be_planted(&sign, &directory);
+    (is_believed && process::is_another_resolvkeep(pid)).then_some(pid)
+}
+
+/// `None` also for a user who may not look into that process.
+pub fn read(keeper: u32, name: &str) -> Option<Vec<u8>> {
+    let wanted = format!("/memfd:{name} (deleted)");
+    let is_wanted = |link: &Path| link.read_link().is_ok_and(|to| to == Path::new(&wanted));
+    let descriptors = file::list(Path::new(&format!("/proc/{keeper}/fd"))).ok()?;
+    let mut candidates = descriptors.iter().filter(|link| is_wanted(link));
+    // One may be the next text, still being written, or may have been closed since.
+    candidates.find_map(|link| {
+        let bytes = file::read(link).ok().filter(|bytes| !bytes.is_empty())?;
+        is_wanted(link).then_some(bytes)
+    })
+}

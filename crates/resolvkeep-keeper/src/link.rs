@@ -1,0 +1,220 @@
+//! Whether the file is a link, or stands in for one whose target we may not pin.
+//!
+//! The link must survive whatever it would have survived without us. A write in place and a write
+//! by NetworkManager would have gone through it or past it. A rename or an `rm` would have ended it.
+
+use std::{path::Path, time::Instant};
+
+use resolvkeep_core::{
+    escape::excerpt,
+    finding::{Code, Finding},
+    observed::{AtPath, Identity, LinkEnd, NewFile, Observation, ObservedLink, RegularFile, Stamp},
+    pacing::FAILURE_RETRY,
+    settings::{Mode, Settings},
+    text::{self, Origin},
+};
+
+use crate::{Action, timing::RESTORED_LINK_WAIT};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Link {
+    /// We have not seen the file yet, and so go by its mark.
+    Unexamined,
+    None,
+    /// The link stays, and we keep its target as if that were the file.
+    PinnedThrough,
+    Real,
+    StandIn(Identity),
+    /// NetworkManager has put its own file in place of the stand-in.
+    Overwritten(Identity),
+    /// Someone has replaced the link or its stand-in by a file that still has the mark.
+    Ended,
+}
+
+impl Link {
+    pub fn after(self, observation: &Observation, nm_may_write: bool) -> Self {
+        match &observation.file {
+            Err(_) => self,
+            Ok(_) if observation.target.is_some() => Self::PinnedThrough,
+            Ok(AtPath::Missing) => Self::None,
+            Ok(AtPath::Symlink { .. }) => Self::Real,
+            Ok(AtPath::Regular(file)) => {
+                self.after_regular_file(file, observation.saved_link.is_some(), nm_may_write)
+            }
+        }
+    }
+
+    fn after_regular_file(self, file: &RegularFile, is_saved: bool, nm_may_write: bool) -> Self {
+        let bytes = &file.content.bytes;
+        let identity = file.content.stamp.identity();
+        let has_mark = Origin::read(bytes).link.is_some();
+        let is_nms_file = || {
+            is_saved
+                && nm_may_write
+                && text::has_networkmanager_header(bytes)
+                && !text::has_our_pin(bytes)
+        };
+        match self {
+            Self::StandIn(known) if known == identity => {
+                // An admin who deletes that one line takes the file over.
+                if !has_mark && text::has_our_pin(bytes) {
+                    Self::None
+                } else {
+                    self
+                }
+            }
+            Self::Overwritten(known) if known == identity && is_nms_file() => self,
+            Self::Overwritten(known) if known == identity => Self::StandIn(identity),
+            Self::Unexamined
+            | Self::PinnedThrough
+            | Self::Real
+            | Self::StandIn(_)
+            | Self::Overwritten(_)
+                if !has_mark && is_nms_file() =>
+            {
+                Self::Overwritten(identity)
+            }
+            _ if !has_mark => Self::None,
+            // A mark that others could have written counts only as a sign of the saved link.
+            Self::Unexamined if file.is_trusted || is_saved => Self::StandIn(identity),
+            // We did not make this file. An editor or a backup has brought the mark along.
+            _ => Self::Ended,
+        }
+    }
+
+    pub fn after_our_write(self, new: &NewFile, stamp: Stamp) -> Self {
+        match new {
+            _ if self == Self::PinnedThrough => self,
+            NewFile::Symlink(_) => Self::Real,
+            NewFile::Text(text) if Origin::read(text).link.is_some() => {
+                Self::StandIn(stamp.identity())
+            }
+            NewFile::Text(_) => Self::None,
+        }
+    }
+
+    /// The link that the file is, or stands in for.
+    pub fn current(self, observation: &Observation) -> Option<&ObservedLink> {
+        match self {
+            Self::Real | Self::StandIn(_) | Self::Overwritten(_) => observation.link.as_ref(),
+            Self::Unexamined | Self::None | Self::PinnedThrough | Self::Ended => None,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Unexamined => "unexamined",
+            Self::None => "none",
+            Self::PinnedThrough => "pinned through",
+            Self::Real => "real",
+            Self::StandIn(_) => "stood in for",
+            Self::Overwritten(_) => "overwritten by NetworkManager",
+            Self::Ended => "ended",
+        }
+    }
+
+    pub fn is_stood_in_for(self) -> bool {
+        matches!(self, Self::StandIn(_) | Self::Overwritten(_))
+    }
+
+    pub fn is_overwritten(self) -> bool {
+        matches!(self, Self::Overwritten(_))
+    }
+}
+
+/// The link that the file is, or stands in for, to someone who has only this one look.
+pub fn by_appearance(observation: &Observation) -> Option<&ObservedLink> {
+    let may_be_link = observation
+        .regular_file()
+        .is_none_or(|file| Origin::read(&file.content.bytes).link.is_some());
+    observation.link.as_ref().filter(|_| may_be_link)
+}
+
+pub fn unread_target(link: &ObservedLink) -> Option<Finding> {
+    match &link.end {
+        LinkEnd::Unread(finding) if !link.is_resolveds => Some(finding.clone()),
+        _ => None,
+    }
+}
+
+pub fn left_alone(settings: &Settings, target: &Path) -> Finding {
+    let path = settings.resolv_conf.display();
+    let target = excerpt(target.as_os_str().as_encoded_bytes());
+    let evidence = format!("{path} is a link to {target}, which is no file that we may write");
+    let cure = match settings.mode {
+        Mode::Repair => "set `mode = \"auto\"`, or link to a file that only root can change",
+        _ => {
+            "let the daemon replace it with a regular file while it runs, or link to a file that only root can change"
+        }
+    };
+    Finding::new(Code::LinkLeftAlone, evidence, cure)
+}
+
+/// The copy of the link that we keep beside the file, where neither NetworkManager's overwriting
+/// the stand-in nor a power cut can lose it.
+#[derive(Debug)]
+pub enum SavedLink {
+    InOrder,
+    /// The link is back, but NetworkManager may be in the middle of replacing its stand-in.
+    Lingering {
+        until: Instant,
+    },
+    Failed {
+        finding: Finding,
+        retry_at: Instant,
+    },
+}
+
+impl SavedLink {
+    /// The action that would make the copy point to `wanted`, or remove it.
+    pub fn next_action(
+        &mut self,
+        now: Instant,
+        observation: &Observation,
+        wanted: Option<&Path>,
+    ) -> Option<Action> {
+        if observation.saved_link.as_deref() == wanted {
+            *self = Self::InOrder;
+            return None;
+        }
+        if matches!(self, Self::Failed { retry_at, .. } if now < *retry_at) {
+            return None;
+        }
+        Some(Action::SaveLink(wanted.map(Path::to_owned)))
+    }
+
+    pub fn link_is_back(&mut self, now: Instant) {
+        *self = Self::Lingering {
+            until: now + RESTORED_LINK_WAIT,
+        };
+    }
+
+    pub fn lingers(&self, now: Instant) -> bool {
+        matches!(self, Self::Lingering { until } if now < *until)
+    }
+
+    pub fn saved(&mut self, now: Instant, outcome: Result<(), Finding>) {
+        *self = match outcome {
+            Ok(()) => Self::InOrder,
+            Err(finding) => Self::Failed {
+                finding,
+                retry_at: now + FAILURE_RETRY,
+            },
+        };
+    }
+
+    pub fn deadline(&self) -> Option<Instant> {
+        match self {
+            Self::InOrder => None,
+            Self::Lingering { until } => Some(*until),
+            Self::Failed { retry_at, .. } => Some(*retry_at),
+        }
+    }
+
+    pub fn warning(&self) -> Option<Finding> {
+        match self {
+            Self::InOrder | Self::Lingering { .. } => None,
+            Self::Failed { finding, .. } => Some(finding.clone()),
+        }
+    }
+}

@@ -1,0 +1,255 @@
+//! What NetworkManager has told us on the bus, and when to ask it again.
+
+use std::time::Instant;
+
+use resolvkeep_core::{
+    finding::{Code, Finding},
+    forwarding::NmDns,
+    observed::{
+        Cause, Observation,
+        nm::{BusError, Presence, Reload, View},
+    },
+    pacing::back_off,
+    role::RcManager,
+};
+
+use crate::{
+    Action,
+    timing::{FIRST_BUS_RETRY, LONGEST_BUS_RETRY},
+};
+
+#[derive(Debug)]
+enum Query {
+    /// NetworkManager plays no part.
+    Never,
+    /// Nothing is due until a signal comes, or the bus's socket changes.
+    Idle,
+    DueNow,
+    RetryAt(Instant),
+    InFlight {
+        reload: Option<Reload>,
+        /// Something has happened since we asked, which the answer may not show.
+        is_outdated: bool,
+    },
+}
+
+#[derive(Debug)]
+pub struct Nm {
+    presence: Presence,
+    query: Query,
+    failures: u32,
+    /// How many more answers it takes until one is known to be fresh.
+    answers_until_fresh: u8,
+    /// A reload stays wanted until NetworkManager has answered it, or is gone.
+    wanted: Vec<Reload>,
+    can_watch_for_the_bus: bool,
+}
+
+impl Nm {
+    pub fn unasked() -> Self {
+        Self {
+            presence: Presence::Unasked,
+            query: Query::DueNow,
+            ..Self::ignored()
+        }
+    }
+
+    /// For a file or a goal in which NetworkManager plays no part.
+    pub fn ignored() -> Self {
+        Self {
+            presence: Presence::Absent,
+            query: Query::Never,
+            failures: 0,
+            answers_until_fresh: 0,
+            wanted: Vec::new(),
+            can_watch_for_the_bus: true,
+        }
+    }
+
+    pub fn presence(&self) -> &Presence {
+        &self.presence
+    }
+
+    pub fn view(&self) -> Option<&View> {
+        match &self.presence {
+            Presence::Present(view) => Some(view),
+            _ => None,
+        }
+    }
+
+    pub fn dns(&self) -> Option<&NmDns> {
+        self.view().map(|view| &view.dns)
+    }
+
+    pub fn rc_manager(&self) -> Option<RcManager> {
+        self.view().map(|view| view.rc_manager)
+    }
+
+    pub fn is_connected(&self) -> bool {
+        self.view().is_some_and(|view| view.is_connected)
+    }
+
+    /// While this holds, a new runtime file may be our own doing.
+    pub fn is_reloading(&self) -> bool {
+        !self.wanted.is_empty()
+            || matches!(
+                self.query,
+                Query::InFlight {
+                    reload: Some(_),
+                    ..
+                }
+            )
+    }
+
+    /// Returns true if an answer that would change our mind is only a moment away.
+    pub fn is_about_to_answer(&self) -> bool {
+        self.awaits_fresh_answer() || (self.is_reloading() && self.failures == 0)
+    }
+
+    pub fn observed(&mut self, observation: &Observation) {
+        self.can_watch_for_the_bus = observation.is_watching;
+        if observation.causes.has_any(&[Cause::Bus, Cause::LostEvents]) {
+            self.failures = 0;
+            self.ask_again();
+        }
+    }
+
+    pub fn ask_again(&mut self) {
+        match &mut self.query {
+            Query::Never => {}
+            Query::InFlight { is_outdated, .. } => *is_outdated = true,
+            query => *query = Query::DueNow,
+        }
+    }
+
+    /// For a decision that cannot be taken back. A signal may still be on its way to us.
+    pub fn ask_afresh(&mut self) {
+        self.answers_until_fresh = match self.query {
+            Query::Never => 0,
+            _ if self.failures > 0 => 0,
+            Query::InFlight { .. } => 2,
+            _ => 1,
+        };
+        self.ask_again();
+    }
+
+    pub fn awaits_fresh_answer(&self) -> bool {
+        self.presence == Presence::Unasked || self.answers_until_fresh > 0
+    }
+
+    pub fn request(&mut self, reload: Reload) {
+        if !self.wanted.contains(&reload) {
+            self.wanted.push(reload);
+        }
+        if matches!(self.query, Query::Idle) {
+            self.query = Query::DueNow;
+        }
+    }
+
+    /// For when SIGHUP takes the place of a call.
+    pub fn cancel_requests(&mut self) {
+        self.wanted.clear();
+        if let Query::InFlight { reload, .. } = &mut self.query {
+            *reload = None;
+        }
+    }
+
+    pub fn next_question(&mut self, now: Instant) -> Option<Action> {
+        match self.query {
+            Query::DueNow => {}
+            Query::RetryAt(moment) if moment <= now => {}
+            _ => return None,
+        }
+        let reload = if self.wanted.is_empty() {
+            None
+        } else {
+            Some(self.wanted.remove(0))
+        };
+        self.query = Query::InFlight {
+            reload,
+            is_outdated: false,
+        };
+        Some(Action::AskNm(reload))
+    }
+
+    pub fn answered(&mut self, now: Instant, answer: Result<Option<View>, BusError>) {
+        let Query::InFlight {
+            reload,
+            is_outdated,
+        } = self.query
+        else {
+            return;
+        };
+        match answer {
+            Ok(Some(view)) => self.learn(Presence::Present(view), is_outdated),
+            Ok(None) => {
+                // The next NetworkManager reads its config, and writes its files, as it starts.
+                self.wanted.clear();
+                self.learn(Presence::Absent, is_outdated);
+            }
+            Err(error) => {
+                if let Some(reload) = reload {
+                    self.request(reload);
+                }
+                self.fail(now, error, is_outdated);
+            }
+        }
+    }
+
+    fn learn(&mut self, presence: Presence, is_outdated: bool) {
+        self.presence = presence;
+        self.failures = 0;
+        self.answers_until_fresh = self.answers_until_fresh.saturating_sub(1);
+        let has_more_to_ask = is_outdated || !self.wanted.is_empty();
+        self.query = if has_more_to_ask {
+            Query::DueNow
+        } else {
+            Query::Idle
+        };
+    }
+
+    fn fail(&mut self, now: Instant, error: BusError, is_outdated: bool) {
+        self.failures = self.failures.saturating_add(1);
+        self.answers_until_fresh = 0;
+        let delay = back_off(FIRST_BUS_RETRY, LONGEST_BUS_RETRY, self.failures);
+        self.query = Query::RetryAt(now + delay);
+        let last_way = match &self.presence {
+            Presence::Present(view) => Some(view.rc_manager),
+            Presence::Unresponsive { last_way } => *last_way,
+            Presence::Unasked | Presence::Absent => None,
+        };
+        self.presence = match error {
+            BusError::TimedOut => Presence::Unresponsive { last_way },
+            BusError::CallFailed if delay == LONGEST_BUS_RETRY => {
+                Presence::Unresponsive { last_way }
+            }
+            BusError::NoBus | BusError::BusHangs | BusError::CallFailed => Presence::Absent,
+        };
+        if error == BusError::NoBus {
+            // NetworkManager never rejoins a bus that has restarted.
+            self.wanted.clear();
+            if delay == LONGEST_BUS_RETRY && self.can_watch_for_the_bus && !is_outdated {
+                self.query = Query::Idle;
+            }
+        }
+    }
+
+    pub fn deadline(&self) -> Option<Instant> {
+        match self.query {
+            Query::RetryAt(moment) => Some(moment),
+            _ => None,
+        }
+    }
+
+    pub fn warning(&self) -> Option<Finding> {
+        if !matches!(self.presence, Presence::Unresponsive { .. }) {
+            return None;
+        }
+        let evidence = "NetworkManager is on the bus but does not answer";
+        Some(Finding::new(
+            Code::NmUnresponsive,
+            evidence,
+            "restart NetworkManager",
+        ))
+    }
+}

@@ -1,0 +1,184 @@
+//! The times when a NetworkManager that keeps off the file has to be asked to redo its DNS.
+//!
+//! Each such reload wakes us, so asking after every write would never end.
+
+use std::time::Instant;
+
+use resolvkeep_core::{
+    finding::{Code, Finding},
+    observed::{
+        NmFiles,
+        nm::{Presence, Reload},
+    },
+    pacing::FAILURE_RETRY,
+    role::RcManager,
+};
+
+use crate::nm::Nm;
+
+/// Such a NetworkManager never learns that DNS has begun to work, and does not repeat its lookup
+/// of the host's name. A nameless host would stay `localhost`.
+#[derive(Debug, Default)]
+enum NameLookup {
+    #[default]
+    Impossible,
+    /// We have just written one of its servers to the file.
+    Possible {
+        last_repeated_by: Option<String>,
+    },
+    Repeated {
+        by: String,
+    },
+}
+
+/// NetworkManager's runtime file, which is all that we know of its text.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+enum RuntimeFile {
+    /// `/run` may have been full for a time before our start, and nothing would show it.
+    #[default]
+    Inherited,
+    /// It has been nothing to us so far.
+    Unexamined,
+    Current,
+    /// NetworkManager has announced a change, which a reload of ours may have caused.
+    Announced {
+        may_be_ours: bool,
+    },
+    /// `/run` was full when NetworkManager tried to write it. It does not try again.
+    Stale {
+        look_again_at: Instant,
+    },
+    /// It was missing or stale, and we have asked for it once.
+    Requested,
+}
+
+#[derive(Debug, Default)]
+pub struct Nudges {
+    name_lookup: NameLookup,
+    runtime_file: RuntimeFile,
+}
+
+impl Nudges {
+    pub fn wrote_nms_server(&mut self) {
+        let last_repeated_by = match &self.name_lookup {
+            NameLookup::Possible { .. } => return,
+            NameLookup::Impossible => None,
+            NameLookup::Repeated { by } => Some(by.clone()),
+        };
+        self.name_lookup = NameLookup::Possible { last_repeated_by };
+    }
+
+    pub fn dns_changed(&mut self, nm: &Nm) {
+        let is_surely_anothers = self.runtime_file == RuntimeFile::Announced { may_be_ours: false };
+        self.runtime_file = RuntimeFile::Announced {
+            may_be_ours: nm.is_reloading() && !is_surely_anothers,
+        };
+    }
+
+    /// Returns true if NetworkManager has just failed to write a change that was not our doing.
+    pub fn check_for_room(&mut self, now: Instant, files: &NmFiles) -> bool {
+        let before = self.runtime_file;
+        self.runtime_file = match before {
+            RuntimeFile::Stale { look_again_at } if now < look_again_at => before,
+            RuntimeFile::Stale { .. } => RuntimeFile::Stale {
+                look_again_at: now + FAILURE_RETRY,
+            },
+            RuntimeFile::Inherited | RuntimeFile::Unexamined | RuntimeFile::Announced { .. }
+                if files.run_is_full =>
+            {
+                RuntimeFile::Stale {
+                    look_again_at: now + FAILURE_RETRY,
+                }
+            }
+            RuntimeFile::Inherited => before,
+            RuntimeFile::Unexamined => RuntimeFile::Current,
+            _ if files.runtime.is_some() => RuntimeFile::Current,
+            RuntimeFile::Announced { may_be_ours: true } => RuntimeFile::Requested,
+            RuntimeFile::Announced { may_be_ours: false } => RuntimeFile::Current,
+            RuntimeFile::Current | RuntimeFile::Requested => before,
+        };
+        before == RuntimeFile::Announced { may_be_ours: false } && files.run_is_full
+    }
+
+    pub fn request_what_is_due(&mut self, files: &NmFiles, nm: &mut Nm) {
+        // A NetworkManager that starts writes its file by itself.
+        if *nm.presence() == Presence::Absent && !files.run_is_full && self.deadline().is_some() {
+            self.runtime_file = RuntimeFile::Current;
+        }
+        if nm.rc_manager() != Some(RcManager::Unmanaged) {
+            return;
+        }
+        let needs_writing = match self.runtime_file {
+            RuntimeFile::Stale { .. } => !files.run_is_full,
+            RuntimeFile::Current => files.runtime.is_none(),
+            _ => false,
+        };
+        if needs_writing {
+            nm.request(Reload::Dns);
+            self.runtime_file = RuntimeFile::Requested;
+        }
+    }
+
+    /// The reloads that can wait until the file is settled. Before that, one would make
+    /// NetworkManager's text look newer than another writer's that we have yet to take.
+    pub fn request_what_can_wait(&mut self, nm: &mut Nm) {
+        self.repeat_name_lookup(nm);
+        self.renew_inherited_file(nm);
+    }
+
+    fn repeat_name_lookup(&mut self, nm: &mut Nm) {
+        let NameLookup::Possible { last_repeated_by } = &self.name_lookup else {
+            return;
+        };
+        let Some(view) = nm
+            .view()
+            .filter(|view| view.rc_manager == RcManager::Unmanaged)
+        else {
+            return;
+        };
+        let owner = view.owner.clone();
+        if last_repeated_by.as_ref() != Some(&owner) {
+            nm.request(Reload::Dns);
+        }
+        self.name_lookup = NameLookup::Repeated { by: owner };
+    }
+
+    fn renew_inherited_file(&mut self, nm: &mut Nm) {
+        if self.runtime_file != RuntimeFile::Inherited {
+            return;
+        }
+        match nm.presence() {
+            Presence::Unasked | Presence::Unresponsive { .. } => {}
+            Presence::Present(view) if view.rc_manager == RcManager::Unmanaged => {
+                nm.request(Reload::Dns);
+                self.runtime_file = RuntimeFile::Requested;
+            }
+            Presence::Absent | Presence::Present(_) => self.runtime_file = RuntimeFile::Current,
+        }
+    }
+
+    /// For while NetworkManager's runtime file is nothing to us.
+    pub fn rest(&mut self) {
+        self.runtime_file = RuntimeFile::Unexamined;
+    }
+
+    pub fn deadline(&self) -> Option<Instant> {
+        match self.runtime_file {
+            RuntimeFile::Stale { look_again_at } => Some(look_again_at),
+            _ => None,
+        }
+    }
+
+    pub fn warning(&self) -> Option<Finding> {
+        self.deadline().map(|_| run_is_full())
+    }
+}
+
+pub fn run_is_full() -> Finding {
+    let evidence = "/run is full, so a change in NetworkManager's DNS cannot reach the file";
+    Finding::new(
+        Code::RunFull,
+        evidence,
+        "free space in /run; the change then arrives by itself",
+    )
+}

@@ -1,0 +1,187 @@
+//! What passes between the machine and its shell.
+
+use std::{path::PathBuf, time::Duration};
+
+use resolvkeep_core::{
+    finding::Finding,
+    observed::{
+        Cause, Causes, Force, NewFile, Observation, Outcome, RetiredFile, RetiredId, Stamp,
+        nm::{BusError, Reload, Sighup, View},
+    },
+    resolved::{Global, ResolvedChange},
+    role::Role,
+    saved::Saved,
+    settings::Settings,
+    status::Snapshot,
+};
+use resolvkeep_openshift::node_ip::Remembered;
+
+use crate::{address::AddressChoice, late::Retirement, report::Decision};
+
+/// What the machine works towards. Every goal but the first ends in [`Action::Exit`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Goal {
+    /// Keep the pin first, for as long as we run.
+    Keep,
+    /// Pin the file once, and touch nothing else.
+    Apply,
+    /// Leave the pin and the claim for the next daemon.
+    HandOver,
+    /// The claim ends with this boot, and NetworkManager may start before us in the next.
+    /// So a link goes back, and all else stays.
+    ShutDown,
+    /// Take our edits out, and give the file back.
+    Release,
+    /// After a release, take out the marks that it leaves.
+    Disown { keep_pins: bool },
+}
+
+#[derive(Debug)]
+pub enum Input {
+    Observed(Observation),
+    SettingsReloaded(Result<Settings, String>),
+    Stop(Goal),
+    /// A signal from NetworkManager, a change of its owner, or the end of the bus.
+    NmSignalled {
+        about_dns: bool,
+    },
+
+    // The outcomes of actions, in the order of `Action`.
+    Replaced(Result<Replacement, Finding>),
+    RetiredRead(Vec<RetiredFile>),
+    LinkSaved(Result<(), Finding>),
+    FormerTargetUnpinned(Result<(), Finding>),
+    DropInChanged(Result<(), String>),
+    NmSentSighup(Sighup),
+    ResolvedDropInChanged(Result<(), String>),
+    /// `Ok` may hold a warning about labels.
+    Saved(Result<Option<Finding>, Finding>),
+    /// `Ok(None)` if NetworkManager is not on the bus.
+    NmAnswered(Result<Option<View>, BusError>),
+    /// `None` if resolved is not on the bus, or cannot be asked.
+    ResolvedAnswered(Option<Global>),
+    ResolvedRefreshed(Result<(), String>),
+    AddressChosen {
+        choice: Result<AddressChoice, String>,
+        cpu_time: Duration,
+    },
+}
+
+#[derive(Debug)]
+pub enum Action {
+    // The shell performs each of these at once, and its outcome is the very next input.
+    /// Put `new` in place of the file that was last observed, and of nothing newer.
+    Replace {
+        expected: Stamp,
+        new: NewFile,
+        force: Force,
+    },
+    ReadRetired(Vec<RetiredId>),
+    /// Keep a copy of the link beside the file. `None` removes it.
+    SaveLink(Option<PathBuf>),
+    /// Take our lines out of a file that the link no longer leads to.
+    UnpinFormerTarget(PathBuf),
+    ChangeDropIn(DropInChange),
+    SendNmSighup,
+    ChangeResolvedDropIn(ResolvedChange),
+    Save {
+        saved: Box<Saved>,
+        snapshot: Option<Box<Snapshot>>,
+    },
+
+    // The outcomes of these come later. The machine goes on meanwhile.
+    /// Have NetworkManager reload, if that is asked, and then read its state.
+    AskNm(Option<Reload>),
+    AskResolved,
+    RefreshResolved,
+    ChooseAddress,
+    Observe(Cause),
+
+    // These have no outcome.
+    CloseRetired(RetiredId),
+    /// Remove the temporary files whose text was handed to the machine at its start.
+    RemoveLeftovers,
+    /// Record a choice of address, so that it stands until the next boot.
+    KeepAddress(Remembered),
+    ShowStatus(String),
+    Ready,
+    /// The last reload has had its effect, or was rejected for this reason.
+    ConfirmReload(Option<Finding>),
+    Log(Event),
+    Exit(Result<Ending, Finding>),
+}
+
+#[derive(Debug)]
+pub struct Replacement {
+    pub outcome: Outcome,
+    /// A file that has left the path, and that a writer may still reach.
+    pub retired: Option<Retirement>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DropInChange {
+    Write {
+        nm_wrote_through_links: bool,
+    },
+    /// Rename it, so that a crash from here on leaves a sign that NetworkManager must be told.
+    Withdraw,
+    /// Remove that sign, and the state directory's note of the claim.
+    Forget,
+}
+
+#[derive(Debug)]
+pub enum Event {
+    Started {
+        role: Role,
+        reason: &'static str,
+    },
+    RoleChanged {
+        role: Role,
+        reason: &'static str,
+    },
+    Wrote {
+        causes: Causes,
+        before: Vec<u8>,
+        after: Vec<u8>,
+    },
+    Warning(Finding),
+    SettingsReloaded,
+    /// `None` if it is to lose our settings.
+    ResolvedRefreshed(Option<Global>),
+    Decided(Box<Decision>),
+}
+
+/// The most that a goal changed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Ending {
+    #[default]
+    Unchanged,
+    EditedFile,
+    LeftResolved,
+    EndedClaim,
+}
+
+impl Goal {
+    /// NetworkManager rewrites its runtime files whatever it is told, so a pin there would go missing
+    /// each time. A link to one gets a stand-in, and only a release hands the stand-in's text on.
+    pub fn may_write_networkmanagers_files(self) -> bool {
+        self == Self::Release
+    }
+}
+
+impl Action {
+    /// Returns true if nothing else may happen until the machine has this action's outcome.
+    pub fn is_blocking(&self) -> bool {
+        matches!(
+            self,
+            Self::Replace { .. }
+                | Self::ReadRetired(_)
+                | Self::SaveLink(_)
+                | Self::UnpinFormerTarget(_)
+                | Self::ChangeDropIn(_)
+                | Self::SendNmSighup
+                | Self::ChangeResolvedDropIn(_)
+                | Self::Save { .. }
+        )
+    }
+}

@@ -1,0 +1,227 @@
+//! Telling the log and systemd what has changed, and nothing else.
+
+use resolvkeep_core::{
+    checkup,
+    finding::{Code, Finding},
+    observed::{Cause, Causes},
+    role::{Facts, LinkPolicy, Role},
+    settings::Settings,
+    status::{Process, Snapshot},
+    text::Rules,
+};
+
+use crate::{Action, Event, source::Latest};
+
+/// What one look led to, with its evidence.
+#[derive(Clone, Debug)]
+pub struct Decision {
+    pub role: Role,
+    pub reason: &'static str,
+    pub facts: Facts,
+    pub claim: &'static str,
+    pub link: &'static str,
+    pub link_policy: LinkPolicy,
+    /// `None` if no text was made.
+    pub latest: Option<Latest>,
+    pub file: &'static str,
+}
+
+/// What the files show of why we had to write, since the file was last right.
+#[derive(Clone, Copy, Debug)]
+pub struct WriteEvidence {
+    /// Someone else has written, replaced or removed it, or changed who may use it.
+    pub file_was_changed: bool,
+    /// We took the new text from NetworkManager's runtime file.
+    pub text_is_networkmanagers: bool,
+}
+
+#[derive(Debug)]
+enum Readiness {
+    Starting,
+    Ready { role: Role, status_line: String },
+}
+
+#[derive(Debug)]
+pub struct Report {
+    process: Process,
+    readiness: Readiness,
+    writes: u64,
+    repairs: u64,
+    /// What has happened since the file was last right. A write that had to wait is logged with it.
+    causes: Causes,
+    /// Warnings that last until the next reload.
+    until_reload: Vec<Finding>,
+    owes_confirmation: bool,
+    logged: Vec<Finding>,
+    logged_about_text: Vec<Finding>,
+    /// Most looks find the same text, which may be long. This is its checksum.
+    examined: Option<(u32, Rules)>,
+}
+
+impl Report {
+    pub fn new(process: Process) -> Self {
+        Self {
+            process,
+            readiness: Readiness::Starting,
+            writes: 0,
+            repairs: 0,
+            causes: Causes::default(),
+            until_reload: Vec::new(),
+            owes_confirmation: false,
+            logged: Vec::new(),
+            logged_about_text: Vec::new(),
+            examined: None,
+        }
+    }
+
+    pub fn observed(&mut self, causes: Causes) {
+        self.causes = self.causes.with(causes.without(&[
+            Cause::Timer,
+            Cause::OwnWrite,
+            Cause::State,
+            Cause::OwnAddresses,
+        ]));
+        if causes.has(Cause::LostEvents) {
+            self.note_lost_events();
+        }
+    }
+
+    pub fn reloaded(&mut self, rejection: Option<Finding>) {
+        self.until_reload = Vec::from_iter(rejection);
+        self.owes_confirmation = true;
+    }
+
+    pub fn confirm_reload(&mut self) -> Option<Action> {
+        if !std::mem::take(&mut self.owes_confirmation) {
+            return None;
+        }
+        let mut warnings = self.until_reload.iter();
+        let rejection = warnings.find(|warning| warning.code == Code::ConfigRejected);
+        Some(Action::ConfirmReload(rejection.cloned()))
+    }
+
+    pub fn warnings(&self) -> &[Finding] {
+        &self.until_reload
+    }
+
+    /// Events arrive late and in bunches, and our own writes raise them too. So wherever the files
+    /// themselves show who has written, they overrule the events.
+    pub fn causes_of_write(&self, evidence: Option<WriteEvidence>) -> Causes {
+        let mut causes = self.causes;
+        if let Some(evidence) = evidence {
+            causes = causes.without(&[Cause::File, Cause::NetworkManager]);
+            if evidence.file_was_changed {
+                causes = causes.with(Cause::File.into());
+            }
+            if evidence.text_is_networkmanagers {
+                causes = causes.with(Cause::NetworkManager.into());
+            }
+        }
+        if !causes.is_empty() {
+            causes
+        } else if self.causes.has(Cause::NetworkManager) {
+            Cause::NetworkManager.into()
+        } else {
+            Cause::Timer.into()
+        }
+    }
+
+    pub fn forget_causes(&mut self) {
+        self.causes = Causes::default();
+    }
+
+    pub fn count_write(&mut self, is_repair: bool) {
+        self.writes += 1;
+        self.repairs += u64::from(is_repair);
+    }
+
+    pub fn snapshot(
+        &self,
+        settings: &Settings,
+        role: Role,
+        reason: &str,
+        warnings: Vec<Finding>,
+    ) -> Snapshot {
+        Snapshot {
+            version: env!("CARGO_PKG_VERSION").into(),
+            process: self.process,
+            resolv_conf: settings.resolv_conf.clone(),
+            settings: settings.to_toml(),
+            role,
+            reason: reason.into(),
+            writes: self.writes,
+            repairs: self.repairs,
+            warnings,
+        }
+    }
+
+    fn note_lost_events(&mut self) {
+        let evidence = "the inotify queue overflowed, so we looked at everything again";
+        let cure = "none is needed; a reload clears this warning";
+        let finding = Finding::new(Code::EventsLost, evidence, cure);
+        if !self.until_reload.contains(&finding) {
+            self.until_reload.push(finding);
+        }
+    }
+
+    /// The first call also says that we are ready.
+    pub fn announce(&mut self, snapshot: &Snapshot, reason: &'static str) -> Vec<Action> {
+        let role = snapshot.role;
+        let mut status_line = format!("{role}: {reason}");
+        for warning in &snapshot.warnings {
+            status_line += &format!("; {}", warning.code.name());
+        }
+        let mut actions = Vec::new();
+        match &self.readiness {
+            Readiness::Starting => actions.extend([
+                Action::ShowStatus(status_line.clone()),
+                Action::Ready,
+                Action::Log(Event::Started { role, reason }),
+            ]),
+            Readiness::Ready {
+                role: old_role,
+                status_line: old_line,
+            } => {
+                if *old_line != status_line {
+                    actions.push(Action::ShowStatus(status_line.clone()));
+                }
+                if *old_role != role {
+                    actions.push(Action::Log(Event::RoleChanged { role, reason }));
+                }
+            }
+        }
+        self.readiness = Readiness::Ready { role, status_line };
+        actions
+    }
+
+    /// Logs each warning when it begins.
+    pub fn warn(&mut self, warnings: &[Finding]) -> Vec<Action> {
+        log_new(&mut self.logged, warnings.to_vec())
+    }
+
+    pub fn warn_about_text(
+        &mut self,
+        text: &[u8],
+        rules: &Rules,
+        settings: &Settings,
+    ) -> Vec<Action> {
+        let examined = Some((crc32fast::hash(text), rules.clone()));
+        if self.examined == examined {
+            return Vec::new();
+        }
+        self.examined = examined;
+        let mut findings = settings.without_ignored(checkup::of_text(text, rules));
+        // Every boot begins without an upstream.
+        findings.retain(|finding| !finding.is_failure() && finding.code != Code::NoUpstream);
+        log_new(&mut self.logged_about_text, findings)
+    }
+}
+
+fn log_new(logged: &mut Vec<Finding>, current: Vec<Finding>) -> Vec<Action> {
+    let new = current.iter().filter(|finding| !logged.contains(finding));
+    let actions = new
+        .map(|finding| Action::Log(Event::Warning(finding.clone())))
+        .collect();
+    *logged = current;
+    actions
+}

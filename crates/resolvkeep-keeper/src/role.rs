@@ -1,0 +1,219 @@
+//! The role, and the facts that decide it, which are built in this one place.
+
+use resolvkeep_core::{
+    observed::{NmFiles, Observation, ObservedLink, nm::Presence},
+    role::{self, Facts, LinkPolicy, RcManager, Role},
+    saved::Taken,
+    settings::{Mode, Settings},
+    text::{self, Origin},
+};
+
+use crate::{Machine, Pass, claim, report::Decision, source::Latest};
+
+/// What a look at the files cannot show.
+#[derive(Clone, Copy, Debug)]
+pub struct Knowledge<'a> {
+    pub nm: &'a Presence,
+    /// How NetworkManager wrote the file until our claim. `None` without a claim.
+    pub nms_way_before_claim: Option<RcManager>,
+    pub claim_was_refused: bool,
+    /// The link that the file is, or stands in for.
+    pub link: Option<&'a ObservedLink>,
+    /// Someone may still add to the text, through a file that we have replaced.
+    pub expects_late_write: bool,
+    /// False while the only pin is the node's address, and the node has had none.
+    pub has_a_pin: bool,
+}
+
+/// How we stand to NetworkManager and to a link.
+#[derive(Debug)]
+pub struct Assessment {
+    facts: Facts,
+    role: Role,
+    reason: &'static str,
+    link_policy: LinkPolicy,
+    /// The role is `claimed`, or would be if the drop-in could be written.
+    pub wants_claim: bool,
+    pub nms_way: Option<RcManager>,
+}
+
+impl Machine {
+    pub(super) fn assess(&mut self, observation: &Observation) {
+        let known = Knowledge {
+            nm: self.nm.presence(),
+            nms_way_before_claim: self.claim.nms_way_before(),
+            claim_was_refused: self.claim.was_refused(),
+            link: self.link.current(observation),
+            expects_late_write: self.late.expects_write(),
+            has_a_pin: !self.rules().pins.is_empty(),
+        };
+        let mut facts = facts(&self.settings, observation, known);
+        let nms_way = nms_own_way(observation.nm(), known);
+        let (mut role, mut reason) = role::decide(&facts);
+        if role == Role::Claimed && !self.claim.is_ours() && self.nm.awaits_fresh_answer() {
+            role = Role::Repairing;
+            reason = "NetworkManager has yet to say how it writes the file";
+        }
+        let wants_claim = role == Role::Claimed;
+        if wants_claim && self.claim.is_unwritable() {
+            facts.claim_was_refused = true;
+            role = Role::Repairing;
+            reason = "we cannot write the drop-in that keeps NetworkManager off the file";
+        }
+        // NetworkManager has not been writing the file, so none of its text is there yet.
+        let was_following = self.assessment.is_none() || self.role().follows_networkmanager();
+        if role == Role::Following && !was_following {
+            self.texts.sources.nm = Taken::Nothing;
+        }
+        let has_drop_in = observation.nm().drop_in.is_in_place();
+        let may_claim_soon = self.claim.is_refusal_ending();
+        let link_facts = Facts {
+            claim_was_refused: facts.claim_was_refused && !may_claim_soon,
+            ..facts
+        };
+        let awaits_nm = may_claim_soon || self.nm.is_about_to_answer();
+        let link_policy = role::link_policy(&link_facts, role, has_drop_in, awaits_nm);
+        self.assessment = Some(Assessment {
+            facts,
+            role,
+            reason,
+            link_policy,
+            wants_claim,
+            nms_way,
+        });
+    }
+
+    pub(super) fn role(&self) -> Role {
+        self.assessment
+            .as_ref()
+            .map_or(Role::Repairing, |assessment| assessment.role)
+    }
+
+    pub(super) fn reason(&self) -> &'static str {
+        self.assessment
+            .as_ref()
+            .map_or("we have yet to look", |assessment| assessment.reason)
+    }
+
+    pub(super) fn link_policy(&self) -> LinkPolicy {
+        self.assessment
+            .as_ref()
+            .map_or(LinkPolicy::Wait, |assessment| assessment.link_policy)
+    }
+
+    pub(super) fn nms_way(&self) -> Option<RcManager> {
+        self.assessment.as_ref()?.nms_way
+    }
+
+    pub(super) fn decision(&self, latest: Option<Latest>) -> Option<Decision> {
+        let &Assessment {
+            facts,
+            role,
+            reason,
+            link_policy,
+            ..
+        } = self.assessment.as_ref()?;
+        let claim = self.claim.stage().name();
+        let file = if matches!(self.pass, Pass::Replacing(..)) {
+            "to be replaced"
+        } else {
+            self.file.name()
+        };
+        Some(Decision {
+            role,
+            reason,
+            facts,
+            claim,
+            link: self.link.name(),
+            link_policy,
+            latest,
+            file,
+        })
+    }
+}
+
+pub fn facts(settings: &Settings, observation: &Observation, known: Knowledge) -> Facts {
+    let files = observation.nm();
+    let rc_manager = match known.nm {
+        Presence::Present(view) => Some(view.rc_manager),
+        _ => None,
+    };
+    let claim_would_lose = claim::would_lose(&files.config);
+    let spares_links = nms_own_way(files, known) == Some(RcManager::Symlink);
+    // A claim is not made on the config's word while NetworkManager's own is a moment away.
+    let is_sure = claim_would_lose || *known.nm != Presence::Unasked;
+    let mut nms_servers = text::each_server(files.text());
+    let pins = settings.rules(None).pins;
+    let mode = match settings.mode {
+        // On a cluster node, the other writer's text has the very pin that we lack.
+        Mode::Follow if !known.has_a_pin => Mode::Auto,
+        mode => mode,
+    };
+    Facts {
+        mode,
+        is_system_file: settings.is_system_file(),
+        belongs_to_resolved: known.link.is_some_and(|link| link.is_resolveds),
+        is_nobodys_text: is_nobodys_text(observation, known),
+        link_keeps_nm_off: spares_links
+            && is_sure
+            && known.link.is_some()
+            && observation.file.is_ok(),
+        target_is_beyond_a_claim: is_beyond_a_claim(observation, nms_own_way(files, known)),
+        rc_manager,
+        nm_has_upstream: nms_servers.any(|server| !server.is_one_of(&pins)),
+        opted_out: files.config.opt_out().is_some(),
+        claim_is_ours: known.nms_way_before_claim.is_some(),
+        claim_was_refused: known.claim_was_refused,
+        claim_would_lose,
+    }
+}
+
+/// A claim keeps NetworkManager only off a target that it reaches through the link.
+pub fn is_beyond_a_claim(observation: &Observation, nms_way: Option<RcManager>) -> bool {
+    let target = observation.target.as_ref();
+    target.is_some_and(|target| target.is_networkmanagers || nms_way != Some(RcManager::File))
+}
+
+/// How NetworkManager would write the file if we were not here.
+///
+/// `None` if it would not, or if only its build could tell. That is never guessed: the link is
+/// kept beside the file, so it survives a NetworkManager that turns out to write.
+pub fn nms_own_way(files: &NmFiles, known: Knowledge) -> Option<RcManager> {
+    let way = match known.nm {
+        Presence::Present(view) if view.rc_manager != RcManager::Unmanaged => view.rc_manager,
+        Presence::Present(_) if known.nms_way_before_claim.is_none() => return None,
+        Presence::Unasked | Presence::Absent if !files.is_installed => return None,
+        _ => match &files.config.rc_manager {
+            Some(setting) if setting.value != "auto" => RcManager::parse(&setting.value),
+            _ => last_way(known)?,
+        },
+    };
+    if way.writes() { Some(way) } else { None }
+}
+
+fn last_way(known: Knowledge) -> Option<RcManager> {
+    match known.nm {
+        Presence::Unresponsive {
+            last_way: Some(way),
+        } if way.writes() => Some(*way),
+        _ => known.nms_way_before_claim,
+    }
+}
+
+fn is_nobodys_text(observation: &Observation, known: Knowledge) -> bool {
+    if observation.target.is_some() {
+        return false;
+    }
+    if Origin::read(observation.bytes()).following {
+        return true;
+    }
+    // Half a file says nothing about who keeps it.
+    let is_being_written = known.expects_late_write
+        || observation
+            .regular_file()
+            .is_some_and(|file| file.is_open_for_writing);
+    observation.file.is_ok()
+        && known.link.is_none()
+        && !is_being_written
+        && text::has_only_comments(observation.bytes())
+}

@@ -1,0 +1,183 @@
+//! Whether another daemon will come after this one, and what to do if none does.
+
+use std::{path::Path, time::Instant};
+
+use resolvkeep_core::{
+    observed::{Observation, Standing},
+    settings::{Mode, Settings, parse_fragment},
+    status::Process,
+    text::{self, Origin},
+};
+
+use crate::{Goal, timing::COMEBACK_TIMEOUT};
+
+/// For a daemon that would leave the file to the next. `standing` is `None` outside the unit.
+pub fn goal_on_stop(standing: Option<Standing>, is_final_shutdown: bool) -> Goal {
+    match (standing, is_final_shutdown) {
+        (Some(Standing::MaskedOrGone), _) | (Some(Standing::Disabled), true) => Goal::Release,
+        (_, true) => Goal::ShutDown,
+        (_, false) => Goal::HandOver,
+    }
+}
+
+/// One look at the unit, after its daemon has ended.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Sighting {
+    pub is_up: bool,
+    pub has_failed: bool,
+    /// Nothing is to start it again. Only an admin's stop leaves it so.
+    pub is_inactive: bool,
+    /// The last daemon that got as far as writing its status, dead or alive.
+    pub last_daemon: Option<Process>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Comeback {
+    Awaited {
+        until: Instant,
+        last_daemon: Option<Process>,
+        had_failed: bool,
+    },
+    Done,
+    Failed,
+    Stopped,
+    Overdue,
+}
+
+impl Comeback {
+    pub fn awaited(now: Instant, last_daemon: Option<Process>) -> Self {
+        Self::Awaited {
+            until: now + COMEBACK_TIMEOUT,
+            last_daemon,
+            had_failed: false,
+        }
+    }
+
+    pub fn after(self, now: Instant, seen: Sighting) -> Self {
+        let Self::Awaited {
+            until,
+            last_daemon,
+            had_failed,
+        } = self
+        else {
+            return self;
+        };
+        if seen.is_up {
+            Self::Done
+        } else if seen.last_daemon.is_some() && seen.last_daemon != last_daemon {
+            // A daemon came and went between two looks, and kept the file meanwhile.
+            Self::awaited(now, seen.last_daemon)
+        } else if seen.has_failed && had_failed {
+            // A unit can pass through that state in a restart, so one look is not enough.
+            Self::Failed
+        } else if now >= until && seen.is_inactive {
+            Self::Stopped
+        } else if now >= until {
+            Self::Overdue
+        } else {
+            Self::Awaited {
+                until,
+                last_daemon,
+                had_failed: seen.has_failed,
+            }
+        }
+    }
+}
+
+/// Returns true if these settings would have us write NetworkManager's text where it does not.
+pub fn may_follow_nm(settings: &Settings) -> bool {
+    settings.is_system_file() && settings.mode != Mode::Repair
+}
+
+/// [`may_follow_nm`] for a config that does not load. The line with the typo may be the very one
+/// that was meant to keep us off the file.
+pub fn may_follow_nm_despite_typo(config: &[u8]) -> bool {
+    // Without its NULs, UTF-16 can be searched too.
+    let config = String::from_utf8_lossy(config).replace('\0', "");
+    let mut lines = config.lines().filter(|line| is_about_our_job(line));
+    lines.all(|line| {
+        let settings = parse_fragment(Path::new(""), line.as_bytes()).and_then(Settings::merge);
+        settings.is_ok_and(|settings| may_follow_nm(&settings))
+    })
+}
+
+fn is_about_our_job(line: &str) -> bool {
+    let setting = line.split('#').next().unwrap_or_default().to_lowercase();
+    ["mode", "repair", "resolv"]
+        .iter()
+        .any(|word| setting.contains(word))
+}
+
+/// Returns true if we were to be the file's only writer, so that it gets no servers without us.
+pub fn has_no_other_writer(observation: &Observation) -> bool {
+    let (nm, bytes) = (observation.nm(), observation.bytes());
+    let is_nobodys_text = text::has_only_comments(bytes) || Origin::read(bytes).following;
+    nm.is_installed
+        && nm.config.opt_out().is_some()
+        && observation.file.is_ok()
+        && !observation.is_symlink()
+        && is_nobodys_text
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    /// The state after these sightings, one a second.
+    fn after(sightings: impl IntoIterator<Item = Sighting>) -> Comeback {
+        #[expect(clippy::disallowed_methods, reason = "an Instant has no other source")]
+        let mut now = Instant::now();
+        let mut comeback = Comeback::awaited(now, None);
+        for seen in sightings {
+            now += Duration::from_secs(1);
+            comeback = comeback.after(now, seen);
+        }
+        comeback
+    }
+
+    #[test]
+    fn a_typo_in_the_line_that_keeps_us_off_still_keeps_us_off() {
+        for line in [
+            "mode = repair",
+            "mode = 'Repair'",
+            "mode = 'repiar'",
+            "mdoe = 'repair'",
+            "m\0o\0d\0e\0=\0'\0r\0e\0p\0a\0i\0r\0'\0",
+            "resolv_conf = /etc/other.conf",
+            "resolv_conf = 'other.conf'",
+            "resolv-conf = '/etc/other.conf'",
+            "resolv_conf = '/etc/other.conf'",
+        ] {
+            assert!(!may_follow_nm_despite_typo(line.as_bytes()), "{line}");
+        }
+        let elsewhere =
+            "# mode = repair\nmode = 'follow'\r\nresolv_conf = '/etc/resolv.conf'\ntypo";
+        assert!(may_follow_nm_despite_typo(elsewhere.as_bytes()));
+    }
+
+    #[test]
+    fn each_new_daemon_renews_the_wait() {
+        let dead = |pid| Sighting {
+            last_daemon: Some(Process { pid, started: 0 }),
+            ..Sighting::default()
+        };
+        assert!(matches!(after((1..60).map(dead)), Comeback::Awaited { .. }));
+        assert_eq!(after([dead(1); 6]), Comeback::Overdue);
+    }
+
+    #[test]
+    fn a_failure_counts_once_it_has_lasted() {
+        let failed = Sighting {
+            has_failed: true,
+            ..Sighting::default()
+        };
+        let up = Sighting {
+            is_up: true,
+            ..Sighting::default()
+        };
+        assert_eq!(after([failed, up]), Comeback::Done);
+        assert_eq!(after([failed, failed]), Comeback::Failed);
+    }
+}

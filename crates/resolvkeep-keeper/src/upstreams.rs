@@ -1,0 +1,173 @@
+//! The servers that go to others: to the local resolver, and to systemd-resolved.
+
+use std::{collections::HashSet, rc::Rc, time::Instant};
+
+use resolvkeep_core::{
+    forwarding::{Evidence, NmDns, Resolved, Upstreams},
+    observed::{ObservedLink, Surroundings},
+    resolved::Global,
+    settings::{Mode, Settings},
+    text::{self, Rules, Server},
+};
+
+use crate::hold::HoldTimer;
+
+/// More than any reader of the file uses.
+const MOST_FOR_RESOLVED: usize = 8;
+
+/// The host as a resolver meets it.
+#[derive(Clone, Copy)]
+pub struct Lookups<'a> {
+    pub text: &'a [u8],
+    pub link: Option<&'a ObservedLink>,
+    pub rules: &'a Rules,
+    pub surroundings: &'a Surroundings,
+}
+
+impl Lookups<'_> {
+    pub fn file_is_resolveds(self) -> bool {
+        self.link.is_some_and(|link| link.is_resolveds)
+    }
+
+    pub fn go_to_resolved(self) -> bool {
+        self.file_is_resolveds() || self.surroundings.resolved.is_in_nsswitch
+    }
+
+    /// The servers for the local resolver to forward to. Behind a cache, they are the cache's. A
+    /// file that names no other host leaves them to NetworkManager, unless that must keep off.
+    pub fn forwarders(self) -> Vec<Server> {
+        let Surroundings { nm, resolved, .. } = self.surroundings;
+        let mut nms_servers = text::each_server(nm.text()).peekable();
+        let nm_has_a_cache =
+            nms_servers.peek().is_some() && nms_servers.all(|server| server.is_loopback());
+        let hidden_in: &[&[u8]] = if self.go_to_resolved() {
+            &[&resolved.uplinks, &nm.no_stub]
+        } else if nm_has_a_cache || nm.config.opt_out().is_none() {
+            &[&nm.no_stub]
+        } else {
+            &[]
+        };
+        let texts = [self.text].into_iter().chain(hidden_in.iter().copied());
+        texts
+            .map(|text| self.remote_servers(text))
+            .find(|servers| !servers.is_empty())
+            .unwrap_or_default()
+    }
+
+    /// Adds what the files show to what NetworkManager and resolved have said.
+    pub fn evidence<'a>(self, nm: Option<&'a NmDns>, resolved: Resolved<'a>) -> Evidence<'a> {
+        let mut in_the_file = HashSet::new();
+        if text::has_own_server(self.text) && !self.file_is_resolveds() {
+            in_the_file.extend(text::each_server(self.text));
+        }
+        Evidence {
+            in_the_file,
+            in_nms_files: text::each_server(&self.surroundings.nm.no_stub).collect(),
+            nm,
+            resolved,
+        }
+    }
+
+    /// Returns true if NetworkManager's files name a server on another host.
+    pub fn nm_has_upstream(self) -> bool {
+        let nm = &self.surroundings.nm;
+        [nm.text(), &nm.no_stub]
+            .into_iter()
+            .any(|text| !self.remote_servers(text).is_empty())
+    }
+
+    /// `None` where resolved is not ours to configure, or there is no pin to give it.
+    pub fn wanted_of_resolved(self, settings: &Settings) -> Option<Global> {
+        let files = &self.surroundings.resolved;
+        let is_ours =
+            self.file_is_resolveds() || (files.is_in_nsswitch && settings.mode != Mode::Repair);
+        if !is_ours || self.rules.pins.is_empty() {
+            return None;
+        }
+        let cluster_domain = || files.cluster_domain.clone();
+        let mut wanted = Global::wanted(
+            &self.rules.pins,
+            &settings.search,
+            &settings.route_domains,
+            cluster_domain,
+        );
+        if !self.file_is_resolveds() && !settings.has_pins_alone() {
+            let words = self
+                .remote_servers(self.text)
+                .into_iter()
+                .map(|server| server.to_string());
+            // In resolved's config, a backslash would join the next line to this one.
+            let plain_words = words.filter(|word| !word.contains('\\'));
+            wanted.files_upstreams = plain_words.take(MOST_FOR_RESOLVED).collect();
+        }
+        Some(wanted)
+    }
+
+    fn remote_servers(self, text: &[u8]) -> Vec<Server> {
+        let mut servers = text::upstreams(text, self.rules);
+        servers.retain(|server| server.can_be_asked() && !server.is_loopback());
+        servers
+    }
+}
+
+/// How long the last servers stay once there are no others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Holding {
+    Never,
+    /// The host has no server of its own, or only held ones.
+    ForAWhile,
+    NotNeeded,
+}
+
+/// What the local resolver is told to forward to.
+#[derive(Debug)]
+pub struct Forwarders {
+    /// The latest that the host was given. An address of its own may be among them.
+    given: Vec<Server>,
+    published: Rc<Upstreams>,
+    timer: HoldTimer,
+}
+
+impl Forwarders {
+    /// Takes what an earlier daemon published, which may be nothing.
+    pub fn new(published: Rc<Upstreams>) -> Self {
+        let servers = published.servers.iter();
+        Self {
+            given: servers.map(|upstream| upstream.server.clone()).collect(),
+            published,
+            timer: HoldTimer::Idle,
+        }
+    }
+
+    /// With no `servers` the last ones stay, for as long as `holding` allows.
+    pub fn update(&mut self, now: Instant, servers: Vec<Server>, holding: Holding) {
+        let is_holding = holding == Holding::ForAWhile && !self.given.is_empty();
+        self.timer = self.timer.after(now, is_holding);
+        if !servers.is_empty() || holding == Holding::Never || self.timer == HoldTimer::Expired {
+            self.given = servers;
+        }
+    }
+
+    pub fn publish(&mut self, is_this_host: impl Fn(&Server) -> bool, evidence: &Evidence) {
+        let remote = self.given.iter().filter(|server| !is_this_host(server));
+        let next = self
+            .published
+            .followed_by(remote.cloned().collect(), evidence);
+        // Most looks find the same ones, and then the saved state shares this copy.
+        if next != *self.published {
+            self.published = Rc::new(next);
+        }
+    }
+
+    pub fn note_time(&mut self, now: Instant) {
+        self.timer = self.timer.at(now);
+    }
+
+    pub fn published(&self) -> &Rc<Upstreams> {
+        &self.published
+    }
+
+    pub fn deadline(&self) -> Option<Instant> {
+        self.timer.deadline()
+    }
+}
