@@ -4,12 +4,10 @@
 pub mod access;
 pub mod accounts;
 pub mod checkup;
-pub mod dispatch;
 pub mod encoding;
 pub mod escape;
 pub mod finding;
 pub mod forwarding;
-pub mod lookup;
 pub mod nm_config;
 pub mod nsswitch;
 pub mod observed;

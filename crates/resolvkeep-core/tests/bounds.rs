@@ -1,17 +1,14 @@
 //! Each limit, from both sides, and the length of what we say about outside text.
 
-use std::{collections::BTreeSet, path::Path};
+use std::path::Path;
 
 use resolvkeep_core::{
-    dispatch::{Mirror, Signal},
-    lookup,
     nm_config::NmConfig,
     nsswitch::{Dialect, HostsOrder},
     resolved::{Global, configured_servers},
     settings::{Assignment, ConfigError, Place, Settings, Value, parse_fragment},
     text::{self, Memory, Origin, Rules},
 };
-use serde_json::json;
 
 const A_LINE_OR_TWO: usize = 300;
 
@@ -126,15 +123,6 @@ fn a_finding_quotes_only_the_start_of_a_line() {
 }
 
 #[test]
-fn only_so_many_search_domains_are_tried() {
-    let file = |count| format!("search{}\n", numbered(count, |index| format!(" d{index}")));
-    let list = |count| lookup::SearchList::read(file(count).as_bytes(), &Default::default());
-    assert_eq!(list(1000).names("a")[255..], ["a.d255", "a"]);
-    assert!(list(257).is_cut_for("a"));
-    assert!(!list(256).is_cut_for("a") && !list(257).is_cut_for("a."));
-}
-
-#[test]
 fn only_so_many_of_resolveds_servers_are_kept() {
     let file = format!(
         "[Resolve]\nDNS={} ::1\n{}",
@@ -163,64 +151,4 @@ fn a_long_search_line_takes_a_long_list_of_ours() {
     let file = format!("search D7.{}\n", " a".repeat(200_000));
     let pinned = text::pin(file.as_bytes(), &rules, &Memory::default());
     assert_eq!(text::as_glibc_reads(&pinned).1.len(), 204_096);
-}
-
-#[test]
-fn objects_of_the_wrong_shape_are_replaced() {
-    const DEVICE: &str = "org.freedesktop.NetworkManager.Device";
-    for odd in [json!(1), json!([]), json!({ DEVICE: "text" })] {
-        let path = || "/a".to_owned();
-        for signal in [
-            Signal::DeviceState {
-                path: path(),
-                new: 100,
-                old: 90,
-            },
-            Signal::Changed {
-                path: path(),
-                interfaces: json!({ DEVICE: { "State": 100 } }),
-            },
-        ] {
-            let (mut mirror, _) = Mirror::new([(path(), odd.clone())].into(), &BTreeSet::new());
-            assert_eq!(mirror.apply(signal), []);
-        }
-    }
-}
-
-#[test]
-fn a_vpn_may_have_thousands_of_addresses_and_routes() {
-    let nm = |name: &str| format!("org.freedesktop.NetworkManager.{name}");
-    let entries = |key: &'static str, first: u8, last: u8| {
-        (0..10_000_u16).map(move |index| {
-            let [high, low] = index.to_be_bytes();
-            json!({ key: format!("{first}.{high}.{low}.{last}"), "prefix": 24 })
-        })
-    };
-    let addresses: Vec<_> = entries("address", 10, 1).collect();
-    let routes: Vec<_> = entries("dest", 10, 0)
-        .chain(entries("dest", 11, 0))
-        .collect();
-    let active = json!({ "Devices": ["/device"], "Ip4Config": "/ip" });
-    let objects = [
-        (
-            "/vpn",
-            json!({ nm("VPN.Connection"): { "VpnState": 5 }, nm("Connection.Active"): active }),
-        ),
-        (
-            "/tunnel",
-            json!({ nm("Device"): { "Interface": "tun0", "Ip4Config": "/ip" } }),
-        ),
-        (
-            "/ip",
-            json!({ nm("IP4Config"): { "AddressData": addresses, "RouteData": routes } }),
-        ),
-    ];
-    let objects = objects.map(|(path, object)| (path.to_owned(), object));
-    let (_, events) = Mirror::new(objects.into(), &BTreeSet::new());
-    assert_eq!(events[0].interface, "tun0");
-    assert_eq!(events[0].environment["VPN_IP4_NUM_ROUTES"], "10000");
-    assert_eq!(
-        events[0].environment["VPN_IP4_ROUTE_0"],
-        "11.0.0.0/24 0.0.0.0 0"
-    );
 }

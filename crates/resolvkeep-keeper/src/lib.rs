@@ -15,7 +15,6 @@ pub mod late;
 pub mod link;
 pub mod nm;
 pub mod nudge;
-pub mod outbox;
 mod pass;
 mod protocol;
 mod report;

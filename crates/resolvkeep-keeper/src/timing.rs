@@ -77,19 +77,9 @@ pub const RESOLVED_RESTART_MEMORY: Duration = Duration::from_secs(600);
 pub const COMEBACK_TIMEOUT: Duration = Duration::from_secs(5);
 pub const COMEBACK_INTERVAL: Duration = Duration::from_millis(250);
 
-/// A listing that we give up on is still made, and stays in NetworkManager's memory until it is sent.
-/// With thousands of devices it takes many seconds, so we wait, and ask again ever more rarely.
-pub const LISTING_TIMEOUT: Duration = Duration::from_secs(300);
-pub const FIRST_LISTING_RETRY: Duration = Duration::from_millis(50);
-pub const LONGEST_LISTING_RETRY: Duration = Duration::from_secs(60);
-/// NetworkManager 1.52 publishes a device's addresses and routes at most three times a second.
-pub const NM_PUBLISHING_TIME: Duration = Duration::from_millis(350);
-
 /// Longer than duplicate address detection takes. On an interface that is down it never ends.
 pub const TENTATIVE_ADDRESS_TIMEOUT: Duration = Duration::from_secs(3);
 /// Longer than an address is usually gone when it moves to a bridge, which takes a new lease.
 pub const MOVING_ADDRESS_TIMEOUT: Duration = Duration::from_secs(20);
-/// Links come up one after another, so `node-ip --wait` gives a better address this long to appear.
-pub const STOPGAP_ADDRESS_WAIT: Duration = Duration::from_secs(10);
 /// Each try may parse a large install-config.
 pub const LONGEST_ADDRESS_RETRY: Duration = Duration::from_secs(300);

@@ -9,6 +9,7 @@ pub mod ignition;
 pub mod kubelet;
 pub mod machine_config;
 pub mod node_ip;
+pub mod prepender;
 mod yaml;
 
 use std::borrow::Cow;

@@ -2,12 +2,15 @@
 #![warn(missing_docs)]
 
 mod cli;
+mod console;
 mod daemon;
-mod deploy;
 mod dispatch;
 mod doctor;
+mod inspect;
 mod log;
-mod survey;
-mod terminal;
+mod node_ip;
+mod provision;
+mod trace;
+mod wait;
 
 pub use cli::{command, main};

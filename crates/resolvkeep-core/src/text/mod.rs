@@ -116,7 +116,7 @@ pub fn options(text: &[u8]) -> Vec<String> {
         .collect()
 }
 
-pub(crate) fn glibc_options(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+pub fn glibc_options(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     let lines = line::split(text).filter(|line| !line::is_indented(line));
     lines.flat_map(each_option)
 }
@@ -142,7 +142,7 @@ pub fn glibc_servers(text: &[u8]) -> Vec<Server> {
         .collect()
 }
 
-pub(crate) fn glibc_domains(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+pub fn glibc_domains(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     let search =
         line::split(text).rfind(|line| !line::is_indented(line) && line::is_search_line(line));
     search.into_iter().flat_map(line::domains)

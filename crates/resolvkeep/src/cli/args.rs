@@ -1,7 +1,15 @@
 //! Commands and flags. Their doc comments are the help text and the man page.
 
-use clap::{Parser, Subcommand, ValueEnum};
+use clap::{Parser, Subcommand};
 use tracing::level_filters::LevelFilter;
+
+use crate::{
+    doctor,
+    inspect::status::StatusFormat,
+    node_ip,
+    provision::{ignition, install, machine_config},
+    wait,
+};
 
 /// Keeps the local resolver first in /etc/resolv.conf, whoever else writes that file
 #[derive(Parser)]
@@ -28,10 +36,10 @@ pub struct Common {
 #[derive(Subcommand)]
 pub enum Command {
     /// Install and start the daemon, or upgrade it, and retire the old dispatcher script
-    Install(super::install::InstallArgs),
+    Install(install::InstallArgs),
     /// Undo `install`, and put the old dispatcher script back
     #[command(mut_arg("root", |root| root.conflicts_with("state-dir")))]
-    Uninstall(super::install::Args),
+    Uninstall(install::Args),
     /// Show whether the daemon runs and the local resolver is first. Exit 1 if not
     Status {
         /// How to print it
@@ -43,7 +51,7 @@ pub enum Command {
     /// Have the daemon read its config again. Fail if it rejects it
     Reload,
     /// Find out why a name does not resolve, and say how to mend that
-    Doctor(super::doctor::Args),
+    Doctor(doctor::command::Args),
     /// Show each change to the file and which program made it, until interrupted
     Trace,
     /// Say whether the file needs a repair, and why. Needs no daemon
@@ -51,12 +59,12 @@ pub enum Command {
     /// With no daemon running, undo our edits and let NetworkManager write the file again
     Release,
     /// Add resolvkeep to a bootstrap node's Ignition config
-    Ignition(super::ignition::Args),
+    Ignition(ignition::Args),
     /// Print a MachineConfig that puts resolvkeep on an on-premise cluster's nodes
     #[command(name = "machineconfig")]
-    MachineConfig(super::machine_config::Args),
+    MachineConfig(machine_config::Args),
     /// Print the host's address on the cluster's machine network
-    NodeIp(super::node_ip::Args),
+    NodeIp(node_ip::Args),
     /// Run the daemon in the foreground. When it is stopped, it undoes its edits
     Run {
         /// On exit, leave our edits in and NetworkManager off the file, for the next daemon
@@ -70,7 +78,7 @@ pub enum Command {
         dry_run: bool,
     },
     /// Wait until the file has the local resolver first, and the network's servers after it
-    Wait(super::wait::Args),
+    Wait(wait::Args),
     /// Run the scripts in /etc/resolvkeep/dispatcher.d on network and DNS events
     Dispatch,
     /// For the unit's ExecStopPost: release on a real stop, and exit 1 after any other end
@@ -85,13 +93,6 @@ pub enum Command {
     /// For `dispatch`: log what a script's helper prints, for as long as that runs
     #[command(hide = true)]
     RelayOutput { script: String },
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum StatusFormat {
-    Text,
-    Json,
-    Prometheus,
 }
 
 impl Common {

@@ -1,32 +1,13 @@
 //! The command line.
 
-mod apply;
 mod args;
-mod diff;
-mod doctor;
-mod fanotify;
-mod flags;
-mod give_back;
 mod help;
-mod ignition;
-mod install;
-mod is_keeping;
-mod machine_config;
-mod node_ip;
-mod reload;
 mod shared_flags;
-mod status;
-mod trace;
-mod wait;
 
 use std::{ffi::OsString, process::ExitCode};
 
-use anyhow::ensure;
 use clap::{ArgMatches, CommandFactory, FromArgMatches};
-use resolvkeep_core::{
-    escape::escape,
-    settings::{ConfigError, Settings},
-};
+use resolvkeep_core::{escape::escape, settings::ConfigError};
 use resolvkeep_host::{
     bus::block_on,
     config::Sources,
@@ -37,27 +18,22 @@ use resolvkeep_host::{
 use resolvkeep_keeper::Goal;
 
 use self::args::{Args, Command};
-use crate::{daemon, dispatch, log, survey::last_daemons_settings};
+use crate::{
+    console::{Verdict, print},
+    daemon::{
+        self, apply, fallback, release, reload,
+        settings::{ensure_writable, settings_despite_a_typo, writable_settings},
+    },
+    dispatch, doctor,
+    inspect::status,
+    log, node_ip,
+    provision::{ignition, install, machine_config},
+    trace,
+    wait::{self, is_keeping},
+};
 
 /// `EX_CONFIG` in sysexits.h. The unit does not restart after it.
 const BAD_CONFIG: u8 = 78;
-
-/// What a command found, when it did not fail.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Verdict {
-    Fine,
-    NotRight,
-}
-
-impl Verdict {
-    fn fine_if(condition: bool) -> Self {
-        if condition {
-            Self::Fine
-        } else {
-            Self::NotRight
-        }
-    }
-}
 
 /// The command line's definition, for generating man pages and completions.
 pub fn command() -> clap::Command {
@@ -122,7 +98,7 @@ fn run(Args { common, command }: Args, matches: &ArgMatches) -> anyhow::Result<V
         Command::Run { keep_on_exit } => {
             let settings = writable_settings(&sources)?;
             if is_in_the_unit {
-                give_back::release_any_earlier_file(&sources, &settings);
+                release::release_any_earlier_file(&sources, &settings);
             }
             let on_stop = if keep_on_exit {
                 Goal::HandOver
@@ -136,25 +112,25 @@ fn run(Args { common, command }: Args, matches: &ArgMatches) -> anyhow::Result<V
         Command::Check => return status::check(&sources, common.quiet),
         Command::Release => {
             let settings = ensure_writable(settings_despite_a_typo(&sources)?)?;
-            give_back::release(&sources, &settings)?;
+            release::release(&sources, &settings)?;
         }
         Command::Reload if is_in_the_unit => reload::reload(&units_sources().unwrap_or(sources))?,
         Command::Reload => reload::reload(&sources)?,
         Command::Config => print(sources.load()?.describe())?,
         Command::Status { format } => return status::status(&sources, format),
         Command::Wait(args) => return wait::wait(&sources, &args),
-        Command::Install(args) => install::install(&sources, &args)?,
-        Command::Uninstall(options) => install::uninstall(&sources, &options)?,
+        Command::Install(args) => install::install(&sources, units_sources, &args)?,
+        Command::Uninstall(options) => install::uninstall(&sources, units_sources, &options)?,
         Command::Ignition(args) => ignition::ignition(&sources, &args)?,
         Command::MachineConfig(args) => machine_config::machine_config(&sources, &args)?,
         Command::NodeIp(args) => node_ip::node_ip(sources, &args)?,
-        Command::Doctor(args) => return doctor::doctor(&sources, args),
+        Command::Doctor(args) => return doctor::command::doctor(&sources, args),
         Command::Trace => trace::trace(&settings_despite_a_typo(&sources)?.resolv_conf)?,
         Command::Dispatch => block_on(dispatch::run(&sources, &writable_settings(&sources)?))??,
         Command::RelayOutput { script } => block_on(dispatch::relay(&script))??,
-        Command::AfterStop => return give_back::after_stop(&sources),
+        Command::AfterStop => return release::after_stop(&sources),
         Command::IsKeeping => return is_keeping::is_keeping(&sources),
-        Command::Fallback => give_back::fallback(&sources)?,
+        Command::Fallback => fallback::fallback(&sources)?,
     }
     Ok(Verdict::Fine)
 }
@@ -165,42 +141,4 @@ fn units_sources() -> Option<Sources> {
     let words = command_line.split_terminator('\0').map(OsString::from);
     let (_, matches) = parse(words.collect()).ok()?;
     shared_flags::sources(&matches).ok()
-}
-
-/// For the commands that one runs when things are broken. The command line must still be right.
-fn settings_despite_a_typo(sources: &Sources) -> Result<Settings, ConfigError> {
-    let typo = match sources.load() {
-        Err(error) if sources.file.as_ref().is_none_or(|file| file.is_file()) => error,
-        outcome => return outcome,
-    };
-    Settings::merge(sources.flags.clone())?;
-    tracing::warn!("{typo}; we go by the rest of the config");
-    let mut settings = sources.salvage();
-    // The typo may be in the very line that names the file.
-    if settings.is_default("resolv_conf")
-        && let Some(of_the_daemon) = last_daemons_settings(sources)
-    {
-        settings.resolv_conf = of_the_daemon.resolv_conf;
-    }
-    Ok(settings)
-}
-
-fn writable_settings(sources: &Sources) -> anyhow::Result<Settings> {
-    ensure_writable(sources.load()?)
-}
-
-fn ensure_writable(settings: Settings) -> anyhow::Result<Settings> {
-    ensure!(
-        !settings.is_system_file() || nix::unistd::geteuid().is_root(),
-        "only root can change /etc/resolv.conf; to try a scratch file, give --resolv-conf FILE"
-    );
-    Ok(settings)
-}
-
-fn print(text: impl AsRef<[u8]>) -> std::io::Result<()> {
-    crate::terminal::write(text.as_ref()).map(drop)
-}
-
-fn print_json(value: &impl serde::Serialize) -> anyhow::Result<()> {
-    Ok(print(serde_json::to_string_pretty(value)? + "\n")?)
 }

@@ -5,7 +5,7 @@ use std::{ffi::OsString, io, path::PathBuf};
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use resolvkeep_host::config::Sources;
 
-use super::flags::{list_flag, path_flag};
+use crate::console::flags::{list_flag, path_flag};
 
 const CONFIG: &str = "config";
 const RESOLV_CONF: &str = "resolv-conf";

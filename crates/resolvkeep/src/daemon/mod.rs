@@ -1,11 +1,17 @@
 //! The shell around the machine: it waits, observes and performs, and holds no policy.
 
 mod addresses;
+pub mod apply;
+pub mod fallback;
 mod leftovers;
+mod log_lines;
 mod nm_client;
 mod observe;
 mod perform;
+pub mod release;
+pub mod reload;
 mod resolved_client;
+pub mod settings;
 mod signals;
 
 use std::{future::pending, time::Instant};
@@ -54,7 +60,7 @@ pub async fn run(sources: &Sources, settings: Settings, on_stop: Goal) -> anyhow
     shell.observer.watch_own_addresses();
     let ending = shell.drive(Some((signals, on_stop))).await?;
     if shell.goal == Goal::Release {
-        log::released(&escape_path(&shell.machine.settings().resolv_conf), ending);
+        log_lines::released(&escape_path(&shell.machine.settings().resolv_conf), ending);
     }
     if shell.goal == Goal::HandOver {
         // Dropping it would wait for the disk, with nobody repairing. The next daemon flushes.

@@ -22,7 +22,7 @@ use resolvkeep_keeper::{Goal, Input, Machine};
 use rustix::time::{ClockId, clock_gettime};
 
 use super::perform::Performer;
-use crate::survey::{self, Handles};
+use crate::inspect::{self, Handles};
 
 /// A repair is the one thing in a hurry, and the other files announce their own changes.
 const LEAVE_SURROUNDINGS_AS_THEY_WERE: [Cause; 4] = [
@@ -97,9 +97,9 @@ impl Observer {
             self.surroundings = None;
         }
         let reader = &mut self.surroundings_reader;
-        let read = || Arc::new(survey::surroundings(settings, &self.nm_build, reader));
+        let read = || Arc::new(inspect::surroundings(settings, &self.nm_build, reader));
         let surroundings = Arc::clone(self.surroundings.get_or_insert_with(read));
-        let (look, handles) = survey::look(
+        let (look, handles) = inspect::look(
             settings,
             goal,
             surroundings,

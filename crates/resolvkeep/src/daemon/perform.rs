@@ -26,8 +26,7 @@ use sd_notify::NotifyState;
 use serde::Serialize;
 use tokio::sync::mpsc::UnboundedSender;
 
-use super::{addresses::Addresses, leftovers::Leftovers, resolved_client};
-use crate::log;
+use super::{addresses::Addresses, leftovers::Leftovers, log_lines, resolved_client};
 
 pub enum Performed {
     Done,
@@ -165,7 +164,7 @@ impl Performer {
             Action::ShowStatus(line) => notify::send(NotifyState::Status(&line)),
             Action::Ready => notify::send(NotifyState::Ready),
             Action::ConfirmReload(rejection) => self.confirm_reload(rejection),
-            Action::Log(event) => log::event(&event, &settings.resolv_conf),
+            Action::Log(event) => log_lines::event(&event, &settings.resolv_conf),
             blocking => tracing::error!("no outcome was given for {blocking:?}"),
         }
     }

@@ -3,7 +3,6 @@
 use std::{convert::Infallible, path::Path, time::Duration};
 
 use resolvkeep_core::{
-    dispatch::Event,
     finding::{Code, Finding},
     observed::Cause,
     settings::Settings,
@@ -19,8 +18,8 @@ use resolvkeep_host::{
 };
 use tokio::time::{sleep, timeout};
 
-use super::{Queue, Record};
-use crate::survey::{Survey, settings_and_daemon};
+use super::{Queue, Record, events::Event};
+use crate::inspect::{Survey, settings_and_daemon};
 
 /// Longer than the gaps in a script's writes, and than our own repair.
 const SETTLE: Duration = Duration::from_millis(150);

@@ -1,8 +1,10 @@
 //! `dispatch`: runs dispatcher-style scripts, in a process of its own.
 
 mod dns_changes;
+mod events;
 mod network_events;
 mod objects;
+mod outbox;
 mod output;
 mod overflow;
 mod queue;
@@ -10,6 +12,7 @@ mod record;
 mod runner;
 mod scripts;
 mod standing;
+mod timing;
 
 use std::{fs::File, os::fd::AsFd};
 
@@ -18,14 +21,14 @@ use nix::{
     errno::Errno,
     poll::{PollFd, PollFlags, PollTimeout, poll},
 };
-use resolvkeep_core::{dispatch::Event, settings::Settings};
+use resolvkeep_core::settings::Settings;
 use resolvkeep_host::{config::Sources, file, state::State, systemd::notify};
 use tokio::{
     signal::unix::{SignalKind, signal},
     sync::mpsc,
 };
 
-use self::{queue::Queue, record::Record};
+use self::{events::Event, queue::Queue, record::Record};
 
 pub use output::relay;
 

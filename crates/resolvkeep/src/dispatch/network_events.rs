@@ -6,18 +6,11 @@ use std::{
     time::{Duration, Instant},
 };
 
-use resolvkeep_core::{
-    dispatch::{Event, Mirror},
-    pacing::back_off,
-};
+use resolvkeep_core::pacing::back_off;
 use resolvkeep_host::{
     bus::{self, Bus, Notice, Subscription},
     nm::SERVICE,
     watch::wake::sleep_until,
-};
-use resolvkeep_keeper::{
-    outbox::Outbox,
-    timing::{FIRST_LISTING_RETRY, LISTING_TIMEOUT, LONGEST_LISTING_RETRY},
 };
 use tokio::{
     sync::mpsc,
@@ -27,7 +20,10 @@ use zbus::message::Sequence;
 
 use super::{
     Queue, Record,
+    events::{Event, Mirror},
     objects::{self, Listing},
+    outbox::Outbox,
+    timing::{FIRST_LISTING_RETRY, LISTING_TIMEOUT, LONGEST_LISTING_RETRY},
 };
 
 const BUS_RETRY: Duration = Duration::from_millis(500);

@@ -5,11 +5,12 @@ use std::{
     fmt,
 };
 
-use resolvkeep_core::dispatch::{Mirror, Signal};
 use resolvkeep_host::{bus::Bus, nm::SERVICE};
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::{Map, Value};
 use zbus::{Message, OwnedObjectPath, OwnedVariant, Type, Variant, message::Sequence};
+
+use super::events::{Mirror, Signal};
 
 type PropertyValues = HashMap<String, OwnedVariant>;
 type Interfaces = HashMap<String, PropertyValues>;

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use resolvkeep_core::dispatch::Event;
+use super::events::Event;
 
 /// It holds at most one event of each action for each connection, and none for a connection that
 /// has come and gone unseen.

@@ -8,7 +8,7 @@ use std::{
     time::Duration,
 };
 
-use resolvkeep_core::{dispatch::Event, escape::escape, pacing::FAILURE_RETRY};
+use resolvkeep_core::{escape::escape, pacing::FAILURE_RETRY};
 use resolvkeep_host::config::Sources;
 use tokio::{
     sync::{Notify, Semaphore},
@@ -17,6 +17,7 @@ use tokio::{
 };
 
 use super::{
+    events::Event,
     overflow::Overflow,
     record::Record,
     runner::run,

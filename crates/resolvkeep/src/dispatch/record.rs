@@ -6,14 +6,13 @@ use std::{
     io,
 };
 
-use resolvkeep_core::dispatch::Event;
 use resolvkeep_host::{
     file::{self, trust},
     state::State,
 };
 use serde::{Deserialize, Serialize};
 
-use super::standing::Standing;
+use super::{events::Event, standing::Standing};
 
 const FILE: &str = "dispatch.json";
 /// A full queue on a host with thousands of connections takes a few MiB.

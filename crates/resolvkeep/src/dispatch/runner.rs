@@ -7,14 +7,14 @@ use nix::{
     sys::signal::{Signal, killpg},
     unistd::Pid,
 };
-use resolvkeep_core::{dispatch::Event, escape::escape, pacing::FAILURE_RETRY};
+use resolvkeep_core::{escape::escape, pacing::FAILURE_RETRY};
 use resolvkeep_host::{file, process};
 use tokio::{
     process::{Child, Command},
     time::{sleep, timeout},
 };
 
-use super::{output::Output, scripts::Script};
+use super::{events::Event, output::Output, scripts::Script};
 use crate::log::id;
 
 const DEFAULT_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";

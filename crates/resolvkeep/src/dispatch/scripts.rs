@@ -8,12 +8,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use resolvkeep_core::{
-    dispatch::{ScriptFile, is_ignored_name},
-    escape::{escape, escape_path},
-};
+use resolvkeep_core::escape::{escape, escape_path};
 use resolvkeep_host::file::{self, reader::Reader, trail::Trail, trust};
 
+use super::events::{ScriptFile, is_ignored_name};
 use crate::log;
 
 /// A later directory overrides an earlier one, name by name.

@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use resolvkeep_core::dispatch::Event;
 use serde::{Deserialize, Serialize};
+
+use super::events::Event;
 
 /// The action for a new lease, and the start of the names of its variables.
 const LEASES: [(&str, &str); 2] = [("dhcp4-change", "DHCP4_"), ("dhcp6-change", "DHCP6_")];

@@ -7,13 +7,15 @@ use std::{
     time::Instant,
 };
 
-use resolvkeep_core::{lookup::Answer, text::Server};
+use resolvkeep_core::text::Server;
 use simple_dns::{CLASS, Name, Packet, PacketFlag, Question, RCODE, TYPE, rdata::RData};
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::{TcpStream, UdpSocket},
     time::timeout_at,
 };
+
+use super::lookup::Answer;
 
 const PORT: u16 = 53;
 

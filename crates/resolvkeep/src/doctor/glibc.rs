@@ -2,7 +2,7 @@
 
 use std::{net::IpAddr, process::Stdio, time::Instant};
 
-use resolvkeep_core::lookup::{Answer, Environment, SearchList};
+use super::lookup::{Answer, Environment, SearchList};
 
 /// The search list that glibc would have in this process, with this text in the file.
 pub fn search_list(resolv_conf: &[u8]) -> SearchList {

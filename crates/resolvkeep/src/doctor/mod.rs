@@ -1,8 +1,10 @@
 //! `doctor`'s checks. They only look, and all run at once against one deadline.
 
+pub mod command;
 mod containers;
 pub mod dns;
 pub mod glibc;
+pub mod lookup;
 mod names;
 mod resolver;
 mod root_only;
@@ -26,7 +28,7 @@ use resolvkeep_core::{
 use resolvkeep_host::{bus::block_on, file::reader::Reader, nss};
 
 use self::{servers::Servers, verdict::Refusal};
-use crate::survey::{Cures, Survey};
+use crate::inspect::{Cures, Survey};
 
 pub use names::Lookup;
 pub use resolver::dead_pins;

@@ -7,20 +7,17 @@ use std::{
 };
 
 use futures_util::future::join_all;
-use resolvkeep_core::{
-    finding::Finding,
-    lookup::{self, Answer, Reply, SearchList, Tried},
-    nsswitch::HostsOrder,
-    text::Server,
-};
+use resolvkeep_core::{finding::Finding, nsswitch::HostsOrder, text::Server};
 use resolvkeep_host::file;
 
 use super::{
-    dns, glibc, search,
+    dns, glibc,
+    lookup::{self, Answer, Reply, SearchList, Tried},
+    search,
     servers::{MOST_SERVERS, Part, Servers},
     verdict::SLOW,
 };
-use crate::survey::Survey;
+use crate::inspect::Survey;
 
 /// Lists that block advertising reach several megabytes.
 const LARGEST_HOSTS_FILE: u64 = 16 << 20;

@@ -10,18 +10,18 @@ use std::{
 use futures_util::future::{Either, join_all, select};
 use resolvkeep_core::{
     finding::{Code, Finding},
-    lookup::Answer,
     text::{self, Server},
 };
 use resolvkeep_host::process;
 
 use super::{
     dns,
+    lookup::Answer,
     search::made_up_name,
     servers::{Part, Servers},
     verdict::{Refusal, cannot_forward},
 };
-use crate::survey::Survey;
+use crate::inspect::Survey;
 
 /// Somewhere that no local resolver has a zone of its own for.
 const ELSEWHERE: &str = "example.org";

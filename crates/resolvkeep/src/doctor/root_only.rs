@@ -14,7 +14,7 @@ use resolvkeep_host::{
 };
 use rustix::fs::OFlags;
 
-use crate::survey::Survey;
+use crate::inspect::Survey;
 
 const MOST_NAMED: usize = 20;
 

@@ -7,9 +7,10 @@ use resolvkeep_core::{
     settings::{Mode, Settings},
     status::Snapshot,
 };
-use resolvkeep_openshift::{NODE_SCRIPT, OLD_SCRIPT, SINGLE_NODE_SCRIPT};
-
-use crate::deploy::cluster_node::{prependers_drop_in, prependers_unit};
+use resolvkeep_openshift::{
+    NODE_SCRIPT, OLD_SCRIPT, SINGLE_NODE_SCRIPT,
+    prepender::{prependers_drop_in, prependers_unit},
+};
 
 pub fn examine(settings: &Settings, daemon: Option<&Snapshot>) -> Vec<Finding> {
     let mut findings = Vec::new();

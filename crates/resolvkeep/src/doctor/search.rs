@@ -6,12 +6,13 @@ use std::{
 };
 
 use futures_util::future::join_all;
-use resolvkeep_core::{
-    finding::{Code, Finding},
-    lookup::{self, Answer, SearchList, Tried, Wildcard},
-};
+use resolvkeep_core::finding::{Code, Finding};
 
-use super::{Lookup, servers::Servers};
+use super::{
+    Lookup,
+    lookup::{self, Answer, SearchList, Tried, Wildcard},
+    servers::Servers,
+};
 
 /// A pod has no more.
 const MOST_DOMAINS: usize = 32;

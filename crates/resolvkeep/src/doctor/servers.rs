@@ -6,13 +6,10 @@ use std::{
 };
 
 use futures_util::stream::{FuturesOrdered, StreamExt};
-use resolvkeep_core::{
-    lookup::Answer,
-    text::{self, Server},
-};
+use resolvkeep_core::text::{self, Server};
 
-use super::dns;
-use crate::survey::Survey;
+use super::{dns, lookup::Answer};
+use crate::inspect::Survey;
 
 pub const MOST_SERVERS: usize = 32;
 

@@ -5,11 +5,15 @@ use std::{net::IpAddr, time::Duration};
 use nix::unistd::Uid;
 use resolvkeep_core::{
     finding::{Code, Finding},
-    lookup::{self, Answer},
     text::Server,
 };
 
-use super::{Lookup, names::Row, servers::Part};
+use super::{
+    Lookup,
+    lookup::{self, Answer},
+    names::Row,
+    servers::Part,
+};
 
 /// Below glibc's shortest time-out, which is one second.
 pub const SLOW: Duration = Duration::from_millis(900);

@@ -2,7 +2,6 @@
 //!
 //! An install's log bundle keeps only the text, so every message makes sense without its fields.
 
-mod events;
 mod line;
 mod sink;
 
@@ -14,8 +13,6 @@ use tracing::{Event, Subscriber, level_filters::LevelFilter};
 use tracing_subscriber::{Layer, layer::Context, prelude::*};
 
 use self::line::Line;
-
-pub use events::{event, released};
 
 /// The values of `MESSAGE_ID`. People filter on them, so they never change.
 pub mod id {

@@ -1,0 +1,202 @@
+//! `doctor`: why does this name not resolve?
+
+use std::time::{Duration, Instant};
+
+use anstyle::AnsiColor;
+use resolvkeep_core::{escape::escape, finding::Finding, text};
+use resolvkeep_host::{config::Sources, file::reader::Reader, net::node_ip};
+use serde_json::{Value, json};
+
+use super::{Check, Examination, Lookup, Part, lookup::Answer};
+use crate::{
+    console::{
+        Verdict,
+        flags::{Format, host_name},
+        print, print_json,
+        terminal::paint,
+    },
+    doctor,
+    inspect::{Basis, Cures, Survey},
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Names to look up. On a bootstrap node the default is the cluster's api and api-int
+    #[arg(value_name = "NAME", value_parser = host_name, num_args = 0..=16)]
+    names: Vec<String>,
+    /// Exit 1 on a warning too
+    #[arg(long)]
+    strict: bool,
+    /// How to print it
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    format: Format,
+}
+
+pub fn doctor(sources: &Sources, args: Args) -> anyhow::Result<Verdict> {
+    let deadline = Instant::now() + doctor::TIMEOUT;
+    let basis = Basis::find(sources);
+    let settings = &basis.settings;
+    let mut names = args.names;
+    if names.is_empty()
+        && let Some(domain) = node_ip::cluster_domain(&settings.node_ip, &mut Reader::default())
+    {
+        names = ["api", "api-int"]
+            .map(|host| format!("{host}.{domain}"))
+            .into();
+    }
+    let (survey, daemon) = (Survey::inspect(sources, settings), basis.daemon.as_ref());
+    let cures = Cures::choose(sources, &survey, daemon);
+    let Examination {
+        mut checks,
+        lookups,
+    } = doctor::examine(&survey, daemon, &cures, &names, deadline)?;
+    if let Some(finding) = basis.config_finding() {
+        checks.insert(
+            0,
+            Check {
+                subject: "the config".into(),
+                findings: vec![finding],
+            },
+        );
+    }
+    let findings: Vec<_> = checks.iter().flat_map(|check| &check.findings).collect();
+    let is_fine = !findings
+        .iter()
+        .any(|finding| finding.is_failure() || args.strict);
+    match args.format {
+        Format::Text => print(
+            checks
+                .iter()
+                .map(check_text)
+                .chain(lookups.iter().map(|lookup| lookup_text(lookup, &survey)))
+                .collect::<String>(),
+        )?,
+        Format::Json => print_json(&json!({
+            "ok": is_fine,
+            "checks": checks.iter().map(check_json).collect::<Value>(),
+            "findings": findings,
+            "lookups": lookups.iter().map(lookup_json).collect::<Value>(),
+        }))?,
+    }
+    match basis.config_error {
+        Some(error) => Err(error.into()),
+        None => Ok(Verdict::fine_if(is_fine)),
+    }
+}
+
+fn check_text(check: &Check) -> String {
+    if check.findings.is_empty() {
+        return format!("{}   {}\n", paint(AnsiColor::Green, "ok"), check.subject);
+    }
+    let finding_text = |finding: &Finding| {
+        let tag = if finding.is_failure() {
+            paint(AnsiColor::Red, "FAIL")
+        } else {
+            paint(AnsiColor::Yellow, "warn")
+        };
+        format!(
+            "{tag} {}: {}\n     Cure: {}\n",
+            finding.code.name(),
+            finding.message,
+            finding.cure
+        )
+    };
+    check.findings.iter().map(finding_text).collect()
+}
+
+/// One line of a lookup's table.
+struct Line {
+    who: String,
+    answer: String,
+    time: Duration,
+}
+
+fn lookup_text(lookup: &Lookup, survey: &Survey) -> String {
+    let mut lines = Vec::new();
+    for row in &lookup.rows {
+        let turn = match row.reply.turn {
+            Some(0) => "first",
+            Some(1) => "second",
+            Some(2) => "third",
+            _ if survey.asks_resolved() => "through systemd-resolved",
+            _ if row.part == Part::Upstream
+                && !text::servers(survey.text()).contains(&row.reply.server) =>
+            {
+                "behind the local resolver"
+            }
+            _ => "never asked",
+        };
+        let mut answer = row.reply.answer.to_string();
+        if row.asked != lookup.name.trim_end_matches('.') {
+            answer += &format!(", as {}", row.asked);
+        }
+        lines.push(Line {
+            who: format!("{} ({turn})", row.reply.server),
+            answer,
+            time: row.time,
+        });
+    }
+    if let Some((answer, time)) = &lookup.system {
+        let answer = match answer {
+            Answer::NoSuchName => "no such host".into(),
+            other => other.to_string(),
+        };
+        lines.push(Line {
+            who: "the system's resolver".into(),
+            answer,
+            time: *time,
+        });
+    }
+
+    let width = lines.iter().map(|line| line.who.len()).max().unwrap_or(0);
+    let mut text = format!("\n{}\n", lookup.name);
+    for Line { who, answer, time } in lines {
+        let (time, answer) = (milliseconds(time), escape(answer));
+        text += &format!("  {who:<width$}  {time:>7.1} ms  {answer}\n");
+    }
+    for what in &lookup.untried {
+        text += &format!("  not tried: {}\n", escape(what));
+    }
+    text
+}
+
+fn check_json(check: &Check) -> Value {
+    json!({ "subject": check.subject, "ok": check.findings.is_empty() })
+}
+
+fn lookup_json(lookup: &Lookup) -> Value {
+    let servers = lookup.rows.iter().map(|row| {
+        let mut entry = answer_json(&row.reply.answer, row.time);
+        entry["server"] = row.reply.server.to_string().into();
+        entry["place"] = row.reply.turn.map(|turn| turn + 1).into();
+        entry["asked"] = row.asked.clone().into();
+        entry
+    });
+    let system = lookup
+        .system
+        .as_ref()
+        .map(|(answer, time)| answer_json(answer, *time));
+    json!({
+        "name": lookup.name,
+        "servers": servers.collect::<Value>(),
+        "system": system,
+        "untried": lookup.untried,
+    })
+}
+
+fn answer_json(answer: &Answer, time: Duration) -> Value {
+    let (result, addresses) = match answer {
+        Answer::Addresses(addresses) => ("answer", &addresses[..]),
+        Answer::NoAddress => ("no-address", &[][..]),
+        Answer::NoSuchName => ("nxdomain", &[][..]),
+        Answer::Refused => ("refused", &[][..]),
+        Answer::Failed(_) => ("failed", &[][..]),
+        Answer::Closed => ("closed", &[][..]),
+        Answer::Silent => ("silent", &[][..]),
+    };
+    json!({ "result": result, "addresses": addresses, "milliseconds": milliseconds(time) })
+}
+
+fn milliseconds(time: Duration) -> f64 {
+    time.as_micros() as f64 / 1000.0
+}

@@ -1,0 +1,175 @@
+//! Choosing a cure from the host's present state. "Start the daemon" helps nobody whose daemon runs.
+
+use std::path::Path;
+
+use resolvkeep_core::{
+    checkup,
+    escape::escape_path,
+    finding::{Code, Finding},
+    observed::Standing,
+    resolved::FIND_THE_DROP_IN,
+    settings::Mode,
+    status::Snapshot,
+};
+use resolvkeep_host::{
+    config::Sources,
+    process, resolved,
+    systemd::{self, own_unit},
+};
+use resolvkeep_openshift::prepender;
+
+use super::Survey;
+
+/// While the daemon warns of one of these, it cannot mend the file.
+const OBSTACLES: [Code; 7] = [
+    Code::DiskFull,
+    Code::ReadOnly,
+    Code::WriteFailed,
+    Code::Fight,
+    Code::WriterStuck,
+    Code::LinkLeftAlone,
+    Code::ClaimFailed,
+];
+
+const RELOAD: &str = "run `resolvkeep reload`";
+
+pub struct Cures {
+    /// What gets a daemon running with today's config.
+    daemon: Daemon,
+    /// What keeps even such a daemon from the file.
+    obstacle: Option<String>,
+    /// What makes systemd-resolved take the settings that the daemon has given it.
+    for_resolved: String,
+}
+
+enum Daemon {
+    Absent {
+        start: String,
+    },
+    /// It has yet to read a change to the config.
+    Behind,
+    /// Its settings and ours differ, since one of us was given flags.
+    HasOtherFlags,
+    Current,
+}
+
+impl Cures {
+    pub fn choose(sources: &Sources, survey: &Survey, daemon: Option<&Snapshot>) -> Self {
+        let flag_or_link = survey.findings().into_iter().find(|finding| {
+            let is_left_for_good =
+                finding.code == Code::LinkLeftAlone && survey.settings.mode == Mode::Repair;
+            finding.code == Code::Immutable || is_left_for_good
+        });
+        let of_the_daemon = daemon.and_then(|daemon| {
+            let has = |code| daemon.warnings.iter().find(|warning| warning.code == code);
+            // A claim that fails keeps us only from a link.
+            let applies =
+                |code: &Code| *code != Code::ClaimFailed || survey.observation.is_symlink();
+            OBSTACLES
+                .into_iter()
+                .filter(applies)
+                .rev()
+                .find_map(has)
+                .cloned()
+        });
+        let mut config_obstacle = survey
+            .observation
+            .surroundings
+            .resolved
+            .config_obstacle
+            .clone();
+        if config_obstacle.is_none() && survey.asks_resolved() {
+            config_obstacle = resolved::any_file_for_root_alone();
+        }
+        Self {
+            for_resolved: match config_obstacle {
+                Some(finding) => finding.cure,
+                None => FIND_THE_DROP_IN.into(),
+            },
+            obstacle: flag_or_link.or(of_the_daemon).map(|finding| finding.cure),
+            daemon: match daemon {
+                None => Daemon::Absent {
+                    start: how_to_start(sources, survey),
+                },
+                Some(daemon) if daemon.settings == survey.settings.to_toml() => Daemon::Current,
+                Some(daemon) if has_flags(sources, daemon) => Daemon::HasOtherFlags,
+                Some(_) => Daemon::Behind,
+            },
+        }
+    }
+
+    pub fn reload_needed(&self) -> Option<Finding> {
+        let evidence = "the config has changed, and the daemon still has the old settings";
+        matches!(self.daemon, Daemon::Behind)
+            .then(|| Finding::new(Code::ReloadNeeded, evidence, RELOAD))
+    }
+
+    /// Replaces each cure that was chosen without a look at the daemon.
+    pub fn improve(&self, findings: &mut [Finding]) {
+        for finding in findings {
+            let cure = match (&self.daemon, finding.code) {
+                (Daemon::Absent { start }, Code::DaemonNotRunning) => start.clone(),
+                (Daemon::Absent { start }, Code::ClaimOrphaned) => {
+                    format!("{start}, or run `resolvkeep release`")
+                }
+                _ if finding.cure == checkup::REPAIR => self.repair(finding.code),
+                _ => continue,
+            };
+            finding.cure = cure;
+        }
+    }
+
+    fn repair(&self, code: Code) -> String {
+        let for_the_daemon = match &self.daemon {
+            Daemon::Absent { start } => start,
+            Daemon::Behind => RELOAD,
+            Daemon::HasOtherFlags => {
+                "the daemon has other settings than this command: give both the same, and restart it"
+            }
+            Daemon::Current if code == Code::ResolvedNotConfigured => &self.for_resolved,
+            Daemon::Current => {
+                "the daemon should mend this at once; if it does not, run `systemctl restart resolvkeep`"
+            }
+        };
+        match (&self.obstacle, &self.daemon) {
+            (Some(obstacle), Daemon::Current) => obstacle.clone(),
+            (Some(obstacle), _) => format!("{obstacle}, then {for_the_daemon}"),
+            (None, _) => for_the_daemon.into(),
+        }
+    }
+}
+
+fn has_flags(sources: &Sources, daemon: &Snapshot) -> bool {
+    let command_line = process::read(daemon.process.pid, "cmdline").unwrap_or_default();
+    let has = |flag: &str| command_line.split('\0').any(|word| word.starts_with(flag));
+    let sets_a_pin = sources.flags.iter().any(|flag| flag.key == "nameservers");
+    sets_a_pin || has("--nameserver") || sources.file.is_some() != has("--config")
+}
+
+fn how_to_start(sources: &Sources, survey: &Survey) -> String {
+    let path = escape_path(&survey.settings.resolv_conf);
+    let command = if sources.flags.iter().any(|flag| flag.key == "resolv_conf")
+        && !survey.settings.is_system_file()
+    {
+        &format!("resolvkeep run --resolv-conf {path}")
+    } else if !systemd::is_booted() {
+        "resolvkeep run"
+    } else {
+        match own_unit::standing() {
+            Standing::MaskedOrGone if own_unit::is_masked() => {
+                "systemctl unmask resolvkeep && resolvkeep install"
+            }
+            Standing::MaskedOrGone => "resolvkeep install",
+            Standing::Disabled => "systemctl enable --now resolvkeep",
+            // On a cluster node, systemd may have given it up.
+            Standing::Enabled if Path::new(&prepender::prependers_drop_in()).exists() => {
+                "systemctl reset-failed resolvkeep; systemctl start resolvkeep"
+            }
+            Standing::Enabled => "systemctl start resolvkeep",
+        }
+    };
+    match sources.load() {
+        Ok(_) => format!("start the daemon with `{command}`"),
+        Err(_) => format!("mend the config, then start the daemon with `{command}`"),
+    }
+}

@@ -1,0 +1,172 @@
+//! `ignition`: adding resolvkeep to a bootstrap node's config.
+
+mod binary;
+mod output;
+mod rescue;
+mod review;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, bail};
+use resolvkeep_core::settings::{Settings, parse_fragment};
+use resolvkeep_host::config::{self, Given, Sources, install_fragment};
+use resolvkeep_openshift::{
+    OLD_SCRIPT,
+    ignition::{self, Config, Contents, Inventory, Spec},
+    kubelet, script_follows_networkmanager,
+};
+
+use self::review::Input;
+use super::{LOCAL_BINARY, fragment, unit};
+use crate::console::{flags::read_input, print};
+
+const WAIT_DROP_IN: &str = "[Unit]\nWants=resolvkeep-wait.service\nAfter=resolvkeep-wait.service\n";
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The installer's bootstrap.ign, or - for standard input. With none, print a stand-alone config
+    input: Option<PathBuf>,
+    /// Write here, atomically and with mode 0600, in place of standard output
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// The Ignition spec of a stand-alone config. The default is 3.2.0, and OpenShift 4.6 needs 3.1.0
+    #[arg(long, value_name = "VERSION", conflicts_with = "input")]
+    spec_version: Option<Spec>,
+    #[command(flatten)]
+    binary: binary::Args,
+    /// Start kubelet with the address from `resolvkeep node-ip`
+    #[arg(long, requires = "input")]
+    node_ip: bool,
+    /// Add only what --node-ip needs, for installs that run no local resolver
+    #[arg(long, requires = "node_ip", conflicts_with_all = ["with_dispatch", "nameserver", "resolv-conf"])]
+    no_pin: bool,
+    /// Also run the scripts in /etc/resolvkeep/dispatcher.d on network events
+    #[arg(long)]
+    with_dispatch: bool,
+}
+
+pub fn ignition(sources: &Sources, args: &Args) -> anyhow::Result<()> {
+    let mut config = match &args.input {
+        Some(path) => read_config(path).with_context(|| path.display().to_string())?,
+        None => Config::empty(args.spec_version.unwrap_or_default()),
+    };
+    let before = Inventory::of(&config);
+    let input = Input::read(&config);
+    if input.is_for_a_cluster_node {
+        tracing::warn!(
+            "this is a master's or a worker's pointer config, and not the bootstrap node's. \
+             Pods there cannot use 127.0.0.1: use `resolvkeep machineconfig` instead"
+        );
+    }
+    // Only what was given counts: this machine's own config is not the node's.
+    let mut given = sources.given()?;
+    let mut settings = save_settings(&mut config, &given)?;
+    if !args.no_pin {
+        config.remove_file(OLD_SCRIPT);
+        let follows =
+            matches!(&input.script, Ok(Some(script)) if script_follows_networkmanager(script));
+        if follows && settings.is_default("mode") {
+            given.flags.push(fragment::follow_mode());
+            settings = save_settings(&mut config, &given)?;
+        }
+        add_units(&mut config, args);
+        if settings.is_system_file() {
+            rescue::add(&mut config, &settings, input.domain());
+        }
+    }
+    if args.node_ip {
+        give_kubelet_the_address(&mut config)?;
+    }
+    binary::add(&mut config, &args.binary)?;
+
+    let bytes = config.to_bytes();
+    match args.output.as_deref().filter(|&path| path != "-") {
+        Some(path) => output::write_secret(path, &bytes)
+            .with_context(|| format!("cannot write {}", path.display()))?,
+        None => print(&bytes)?,
+    }
+    let changes = before.changes_to(&Inventory::of(&config));
+    for line in input.summary(&settings, args, &changes, bytes.len()) {
+        tracing::info!("{line}");
+    }
+    for warning in input.warnings(&settings, args, bytes.len()) {
+        tracing::warn!("{warning}");
+    }
+    Ok(())
+}
+
+fn read_config(path: &Path) -> anyhow::Result<Config> {
+    Ok(Config::parse(&read_input(path, ignition::LARGEST)?)?)
+}
+
+/// Returns the settings that the node then has.
+fn save_settings(config: &mut Config, given: &Given) -> anyhow::Result<Settings> {
+    match fragment::text(config.file(install_fragment::PATH)?.as_deref(), given)? {
+        Some(text) => config.put_file(
+            install_fragment::PATH,
+            0o644,
+            &Contents::Plain(text.as_bytes()),
+        ),
+        None => config.remove_file(install_fragment::PATH),
+    }
+    let main_file = config.file(config::MAIN_FILE)?.unwrap_or_default();
+    if let Some(edited) = fragment::make_way_in(&main_file, given) {
+        config.change_file(config::MAIN_FILE, &edited);
+    }
+    let mut assignments = Vec::new();
+    for path in [install_fragment::PATH, config::MAIN_FILE] {
+        let text = config.file(path)?.unwrap_or_default();
+        assignments.extend(parse_fragment(Path::new(path), &text)?);
+    }
+    let settings = Settings::merge(assignments)?;
+    fragment::ensure_given_counts(given, &settings)?;
+    Ok(settings)
+}
+
+fn add_units(config: &mut Config, args: &Args) {
+    for unit in unit::ON_A_BOOTSTRAP_NODE {
+        let enabled = [unit::DAEMON, unit::WAIT].contains(&unit)
+            || (unit == unit::DISPATCH && args.with_dispatch);
+        config.put_unit(unit.name, &unit.for_local_binary(), enabled);
+    }
+    for (other, wanted) in unit::ALWAYS_WANTED {
+        let text = format!("[Unit]\nWants={}\n", wanted.name);
+        config.put_drop_in(other, "10-resolvkeep.conf", &text);
+    }
+    for dependant in ["bootkube.service", kubelet::UNIT] {
+        config.put_drop_in(dependant, "10-resolvkeep.conf", WAIT_DROP_IN);
+    }
+}
+
+fn give_kubelet_the_address(config: &mut Config) -> anyhow::Result<()> {
+    let patched = if let Some(bytes) = config.file(kubelet::SCRIPT)? {
+        let script = String::from_utf8(bytes).ok();
+        let script = script.with_context(|| format!("{} is not UTF-8 text", kubelet::SCRIPT))?;
+        let patched = kubelet::patch(&script, LOCAL_BINARY)?;
+        if patched != script {
+            config.change_file(kubelet::SCRIPT, patched.as_bytes());
+        }
+        patched
+    } else if let Some(unit) = config.unit(kubelet::UNIT) {
+        let patched = kubelet::patch_unit(unit, LOCAL_BINARY)?;
+        let enables = false;
+        config.put_unit(kubelet::UNIT, &patched, enables);
+        patched
+    } else {
+        bail!(
+            "--node-ip: the config has neither {} nor {}",
+            kubelet::SCRIPT,
+            kubelet::UNIT
+        );
+    };
+    if patched.contains(LOCAL_BINARY) {
+        config.put_drop_in(
+            kubelet::UNIT,
+            "10-resolvkeep-node-ip.conf",
+            kubelet::TIMEOUT_DROP_IN,
+        );
+    } else {
+        tracing::info!("the config already gives kubelet an address, which stays");
+    }
+    Ok(())
+}

@@ -1,0 +1,270 @@
+//! `install` and `uninstall`: look at the host, make a plan, and carry it out.
+
+mod dependants;
+mod place;
+mod plan;
+mod settings;
+mod standby;
+mod steps;
+mod verify;
+
+use std::{fs, path::PathBuf};
+
+use anyhow::{Context, ensure};
+use resolvkeep_core::finding::Finding;
+use resolvkeep_host::{
+    config::{Sources, install_fragment},
+    file::{self, root::Root},
+    process,
+    state::STATE_DIRECTORY,
+    systemd,
+};
+use resolvkeep_openshift::{NODE_SCRIPT, OLD_SCRIPT, SINGLE_NODE_SCRIPT, prepender};
+
+use self::{
+    dependants::{Dependant, Need},
+    plan::{Dispatch, Host, Step, Wanted},
+    steps::{is_needed, take},
+    verify::UnitsSources,
+};
+use super::{LOCAL_BINARY, PACKAGED_BINARY, unit};
+use crate::{
+    console::{flags::Format, print, print_json},
+    log,
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Say what would be done, and do nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// How to print it. JSON has `changed`, for Ansible
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    format: Format,
+    /// Work on the image in this folder, and start or stop nothing
+    #[arg(long, value_name = "DIR")]
+    root: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+pub struct InstallArgs {
+    #[command(flatten)]
+    options: Args,
+    /// Also run the scripts in /etc/resolvkeep/dispatcher.d on network events
+    #[arg(long)]
+    with_dispatch: bool,
+    /// Stop running those scripts
+    #[arg(long, conflicts_with = "with_dispatch")]
+    without_dispatch: bool,
+}
+
+pub fn install(
+    sources: &Sources,
+    units_sources: UnitsSources,
+    install_args: &InstallArgs,
+) -> anyhow::Result<()> {
+    let args = &install_args.options;
+    let dispatch = match (install_args.with_dispatch, install_args.without_dispatch) {
+        (true, _) => Dispatch::On,
+        (_, true) => Dispatch::Off,
+        _ => Dispatch::AsItIs,
+    };
+    let (root, host) = look(args, units_sources)?;
+    let given = sources.given()?;
+    if host.active.is_some() {
+        settings::check_the_units_flags(&given, units_sources())?;
+    }
+    let (config, settings) = settings::save(&root, given)?;
+    // Our preset and links would outlast the MachineConfig, and start a daemon with no config.
+    ensure!(
+        !root.has(prepender::prependers_drop_in())?,
+        "this node has resolvkeep from a MachineConfig, so change that instead"
+    );
+    if settings.is_default("nameservers") && settings.is_system_file() {
+        refuse_a_cluster_node(&root)?;
+    }
+    let binary = fs::read(process::OWN_BINARY).context("cannot read our own binary")?;
+    let wanted = Wanted {
+        binary,
+        config,
+        dispatch,
+    };
+    let steps = plan::install(&host, wanted, |step| is_needed(&root, step));
+    carry_out(&steps, Vec::new(), &root, sources, units_sources, args)?;
+    if steps.contains(&Step::Verify) && !args.dry_run && args.format == Format::Text {
+        tracing::info!(
+            "the daemon runs, and has put the local resolver first; to try a name, run \
+             `resolvkeep doctor NAME`"
+        );
+    }
+    Ok(())
+}
+
+/// Pods inherit a node's file, and the default pin would lead each of them to itself.
+fn refuse_a_cluster_node(root: &Root) -> anyhow::Result<()> {
+    let give_a_pin = "give `--nameserver node-ip`, or the node's address";
+    let prepender = prepender::prependers_unit();
+    for (sign, other_way) in [
+        (SINGLE_NODE_SCRIPT, ""),
+        (NODE_SCRIPT, "roll out `resolvkeep machineconfig`, or "),
+        (&prepender, "roll out `resolvkeep machineconfig`, or "),
+    ] {
+        ensure!(
+            !root.has(sign)?,
+            "this is a cluster node, since it has {sign}, and its pods could not use the default nameserver 127.0.0.1: {other_way}{give_a_pin}"
+        );
+    }
+    Ok(())
+}
+
+pub fn uninstall(
+    sources: &Sources,
+    units_sources: UnitsSources,
+    args: &Args,
+) -> anyhow::Result<()> {
+    let (root, host) = look(args, units_sources)?;
+    let fragment_is_ours = file::read(&root.follow(install_fragment::PATH)?)
+        .is_ok_and(|bytes| install_fragment::is_unedited(&bytes));
+    let plan = |standby_directory| {
+        let is_needed = |step: &Step| is_needed(&root, step);
+        plan::uninstall(&host, fragment_is_ours, standby_directory, is_needed)
+    };
+    let mut steps = plan(None);
+    let mut leaving = Vec::new();
+    for step in &steps {
+        if let Step::Remove(path) = step {
+            leaving.push(path.as_str());
+        }
+    }
+    let dependants = dependants::find(&root, &leaving);
+    if dependants.iter().any(|found| found.need == Need::Upstreams) {
+        // Also where the RPM has one, since that may be about to be erased.
+        steps = plan(Some(place::for_units(&root)?));
+    }
+    let config = Sources {
+        root: root.clone(),
+        ..sources.clone()
+    };
+    let findings = dependants.iter().map(Dependant::finding).collect();
+    let findings = config.salvage().without_ignored(findings);
+    carry_out(&steps, findings, &root, sources, units_sources, args)
+}
+
+fn look(args: &Args, units_sources: UnitsSources) -> anyhow::Result<(Root, Host)> {
+    let root = args.root.clone().map(Root).unwrap_or_default();
+    ensure!(
+        root.0.is_dir(),
+        "--root: {} is not a folder",
+        root.0.display()
+    );
+    let mut active = None;
+    let mut has_running_resolver = false;
+    if args.root.is_none() {
+        ensure!(
+            systemd::is_booted(),
+            "systemd is not running here; for an image, give --root DIR"
+        );
+        ensure!(
+            args.dry_run || nix::unistd::geteuid().is_root(),
+            "this needs root; --dry-run does not"
+        );
+        let active = active.insert(Vec::new());
+        for unit in unit::INSTALLED.into_iter().chain([unit::STANDBY_PATH]) {
+            active.extend(systemd::is_active(unit.name)?.then_some(unit));
+        }
+        for resolver in standby::RESOLVERS {
+            has_running_resolver |= systemd::is_active(resolver)?;
+        }
+    }
+    let is_packaged =
+        root.has(PACKAGED_BINARY)? && root.has(unit::DAEMON.path_in(unit::PACKAGED_DIRECTORY))?;
+    let binary = if is_packaged {
+        PACKAGED_BINARY
+    } else {
+        LOCAL_BINARY
+    };
+    let is_outdated =
+        |unit: &unit::Unit| active.is_some() && systemd::runs_other_than(unit.name, binary);
+    let mut enabled = Vec::new();
+    for unit in unit::INSTALLED {
+        for link in unit.links() {
+            if root.has(link)? && !enabled.contains(&unit) {
+                enabled.push(unit);
+            }
+        }
+    }
+    let unit_directory = if is_packaged {
+        unit::PACKAGED_DIRECTORY
+    } else {
+        place::for_units(&root)?
+    };
+    let host = Host {
+        is_packaged,
+        outdated: [unit::DAEMON, unit::DISPATCH]
+            .into_iter()
+            .filter(is_outdated)
+            .collect(),
+        script_is_masked: file::read(&root.follow(OLD_SCRIPT)?)
+            .unwrap_or_default()
+            .is_empty(),
+        config_has_changed: active.is_some() && verify::config_has_changed(units_sources),
+        active,
+        unit_directory,
+        enabled,
+        has_script: root.has(OLD_SCRIPT)?,
+        has_retired_script: root.has(plan::RETIRED_SCRIPT)?,
+        has_state: root.has(STATE_DIRECTORY)?,
+        has_running_resolver,
+    };
+    Ok((root, host))
+}
+
+/// Says what was done, also when a step fails.
+fn carry_out(
+    steps: &[Step],
+    mut findings: Vec<Finding>,
+    root: &Root,
+    sources: &Sources,
+    units_sources: UnitsSources,
+    args: &Args,
+) -> anyhow::Result<()> {
+    let mut done = Vec::new();
+    let mut outcome = Ok(());
+    for step in steps {
+        let taken = if args.dry_run {
+            Ok(())
+        } else {
+            take(step, root, sources, units_sources, &mut findings)
+                .with_context(|| format!("cannot {step}"))
+        };
+        match taken {
+            Ok(()) if *step == Step::Verify => {}
+            Ok(()) => done.push(step.to_string()),
+            Err(error) if step.is_optional() => tracing::warn!("{error:#}"),
+            Err(error) => {
+                outcome = Err(error);
+                break;
+            }
+        }
+    }
+    match args.format {
+        Format::Json => print_json(&serde_json::json!({
+            "changed": !done.is_empty(),
+            "dry_run": args.dry_run,
+            "steps": done,
+            "warnings": findings,
+        }))?,
+        Format::Text if done.is_empty() && outcome.is_ok() => print("nothing to do\n")?,
+        Format::Text => {
+            let prefix = if args.dry_run { "would" } else { "done" };
+            for step in done {
+                print(format!("{prefix}: {step}\n"))?;
+            }
+        }
+    }
+    // The error tells of any failure.
+    for warning in findings.iter().filter(|finding| !finding.is_failure()) {
+        log::warning(warning);
+    }
+    outcome
+}

@@ -1,0 +1,56 @@
+//! Where a hand install's units go.
+
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
+
+use resolvkeep_host::file::{self, root::Root};
+
+use crate::provision::unit::{ETC_DIRECTORY, USR_LOCAL_DIRECTORY};
+
+/// A unit in `/etc` cannot be masked, so they go there only if systemd would miss them elsewhere.
+pub fn for_units(root: &Root) -> io::Result<&'static str> {
+    let as_named = Path::new(USR_LOCAL_DIRECTORY);
+    let resolved = root.resolve(as_named)?;
+    let mount_points = mount_points(root)?;
+    let is_there_at_boot = [as_named, &resolved]
+        .iter()
+        .all(|path| is_mounted_before_systemd_starts(path, &mount_points));
+    Ok(if is_there_at_boot {
+        USR_LOCAL_DIRECTORY
+    } else {
+        ETC_DIRECTORY
+    })
+}
+
+/// The initrd mounts `/` and `/usr`. Any other mount comes after systemd has loaded its units.
+fn is_mounted_before_systemd_starts(path: &Path, mount_points: &[PathBuf]) -> bool {
+    let is_late = |mount: &&PathBuf| *mount != Path::new("/") && *mount != Path::new("/usr");
+    // ostree mounts /var by a generator, so an image has no sign of that.
+    !path.starts_with("/var")
+        && !mount_points
+            .iter()
+            .filter(is_late)
+            .any(|mount| path.starts_with(mount))
+}
+
+/// Those in use, and those that the next boot will mount, as the host or image names them.
+fn mount_points(root: &Root) -> io::Result<Vec<PathBuf>> {
+    let top = root.0.canonicalize()?;
+    // A chroot may have no /proc, and a host no fstab.
+    let in_use = std::fs::read("/proc/self/mounts").unwrap_or_default();
+    let fstab = file::read(&root.follow("/etc/fstab")?).unwrap_or_default();
+    let inside = |path: PathBuf| Some(Path::new("/").join(path.strip_prefix(&top).ok()?));
+    let in_use = second_column(&in_use).into_iter().filter_map(inside);
+    Ok(in_use.chain(second_column(&fstab)).collect())
+}
+
+fn second_column(table: &[u8]) -> Vec<PathBuf> {
+    String::from_utf8_lossy(table)
+        .lines()
+        .filter(|line| !line.trim_start().starts_with('#'))
+        .filter_map(|line| line.split_whitespace().nth(1))
+        .map(|path| path.replace("\\040", " ").into())
+        .collect()
+}

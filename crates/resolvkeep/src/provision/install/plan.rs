@@ -1,0 +1,446 @@
+//! The steps of `install` and `uninstall`, as values. Nothing here touches the host.
+
+use std::fmt;
+
+use resolvkeep_host::config::install_fragment;
+use resolvkeep_openshift::OLD_SCRIPT;
+
+use super::standby;
+use crate::provision::{
+    LOCAL_BINARY, MAN_PAGES,
+    unit::{
+        self, DAEMON, DISPATCH, FALLBACK, GUARD, HAND_INSTALL_DIRECTORIES, STANDBY, STANDBY_PATH,
+        UNBOUND_PATH, Unit, WAIT,
+    },
+};
+
+/// Outside NetworkManager's directories, where nothing runs it.
+pub const RETIRED_SCRIPT: &str = "/etc/resolvkeep/retired/30-local-dns-prepender";
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Step {
+    Write {
+        path: String,
+        bytes: Vec<u8>,
+        mode: u32,
+    },
+    Link {
+        path: String,
+        target: String,
+    },
+    Remove(String),
+    Move {
+        from: &'static str,
+        to: &'static str,
+    },
+    Systemctl(Vec<&'static str>),
+    /// Fails unless the daemon runs and the file is right. It changes nothing.
+    Verify,
+    /// Takes out our marks and our state. The pin stays for a script that would have kept it.
+    Disown {
+        keep_pins: bool,
+        /// A resolver reads the files with the upstreams, and may be watching their directory.
+        keep_upstreams: bool,
+    },
+}
+
+impl Step {
+    /// Returns true if the host is served without it. Some hosts have no room for documentation.
+    pub fn is_optional(&self) -> bool {
+        match self {
+            Self::Write { path, .. } | Self::Remove(path) => {
+                MAN_PAGES.iter().any(|(page, _)| page == path)
+            }
+            // The admin may have masked it.
+            Self::Systemctl(words) => words.contains(&STANDBY.name),
+            _ => false,
+        }
+    }
+}
+
+impl fmt::Display for Step {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Write { path, .. } => write!(formatter, "write {path}"),
+            Self::Link { path, target } => write!(formatter, "link {path} to {target}"),
+            Self::Remove(path) => write!(formatter, "remove {path}"),
+            Self::Move { from, to } => write!(formatter, "move {from} to {to}"),
+            Self::Systemctl(words) => write!(formatter, "systemctl {}", words.join(" ")),
+            Self::Verify => write!(formatter, "get the local resolver first in the file"),
+            Self::Disown { .. } => {
+                write!(
+                    formatter,
+                    "take our edits out of resolv.conf, and remove our state"
+                )
+            }
+        }
+    }
+}
+
+pub struct Host {
+    /// The RPM is installed, so its binary and units serve.
+    pub is_packaged: bool,
+    /// The units that run or are starting. `None` for an image.
+    pub active: Option<Vec<Unit>>,
+    /// The units whose process runs another binary than the installed one.
+    pub outdated: Vec<Unit>,
+    /// The running daemon has other settings than the config now gives.
+    pub config_has_changed: bool,
+    /// Where the units belong: the RPM's place, or one for a hand install.
+    pub unit_directory: &'static str,
+    pub enabled: Vec<Unit>,
+    /// The admin has masked the old script with an empty file or a link to `/dev/null`.
+    pub script_is_masked: bool,
+    pub has_script: bool,
+    pub has_retired_script: bool,
+    pub has_state: bool,
+    /// A unit that pulls in the standby is running.
+    pub has_running_resolver: bool,
+}
+
+pub struct Wanted {
+    pub binary: Vec<u8>,
+    /// The steps on config files.
+    pub config: Vec<Step>,
+    pub dispatch: Dispatch,
+}
+
+/// What is to become of `resolvkeep-dispatch.service`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Dispatch {
+    AsItIs,
+    On,
+    Off,
+}
+
+/// `is_needed` says whether a step on a file would change anything.
+pub fn install(host: &Host, wanted: Wanted, is_needed: impl Fn(&Step) -> bool) -> Vec<Step> {
+    let write = |path: &str, bytes, mode| Step::Write {
+        path: path.into(),
+        bytes,
+        mode,
+    };
+    let with_dispatch = match wanted.dispatch {
+        Dispatch::AsItIs => host.enabled.contains(&DISPATCH),
+        Dispatch::On => true,
+        Dispatch::Off => false,
+    };
+    let enabled = || {
+        [DAEMON, WAIT]
+            .into_iter()
+            .chain(with_dispatch.then_some(DISPATCH))
+    };
+
+    let mut steps = wanted.config;
+    if host.is_packaged {
+        steps.push(Step::Remove(LOCAL_BINARY.into()));
+    } else {
+        steps.push(write(LOCAL_BINARY, wanted.binary, 0o755));
+        let write_unit = |unit: Unit| {
+            write(
+                &unit.path_in(host.unit_directory),
+                unit.for_local_binary().into(),
+                0o644,
+            )
+        };
+        steps.extend(unit::INSTALLED.map(write_unit));
+    }
+    for directory in HAND_INSTALL_DIRECTORIES {
+        if directory != host.unit_directory {
+            steps.extend(units_in(directory).map(Step::Remove));
+        }
+    }
+    steps.retain(&is_needed);
+    let needs_restart = !steps.is_empty() || host.config_has_changed;
+    let links = |unit: Unit| {
+        unit.links().map(move |path| Step::Link {
+            path,
+            target: unit.path_in(host.unit_directory),
+        })
+    };
+    // None of these calls for a restart.
+    let mut others: Vec<_> = enabled().flat_map(links).collect();
+    if !host.is_packaged {
+        let links = unit::static_links(host.unit_directory);
+        others.extend(links.map(|(path, target)| Step::Link { path, target }));
+    }
+    // The admin's own links must follow a unit that has moved.
+    if host.enabled.contains(&UNBOUND_PATH) {
+        others.extend(links(UNBOUND_PATH));
+    }
+    others.extend(standby::copy_only_in(
+        (!host.is_packaged).then_some(host.unit_directory),
+    ));
+    if wanted.dispatch == Dispatch::Off {
+        others.extend(DISPATCH.links().map(Step::Remove));
+    }
+    others.push(write(
+        unit::PRESET,
+        unit::preset(with_dispatch).into(),
+        0o644,
+    ));
+    steps.extend(others.into_iter().filter(&is_needed));
+
+    if let Some(active) = &host.active {
+        let to_start: Vec<_> = enabled()
+            .filter(|unit| {
+                *unit != WAIT
+                    && (needs_restart || host.outdated.contains(unit) || !active.contains(unit))
+            })
+            .collect();
+        if !steps.is_empty() || !to_start.is_empty() {
+            steps.push(Step::Systemctl(vec!["daemon-reload"]));
+        }
+        if wanted.dispatch == Dispatch::Off && active.contains(&DISPATCH) {
+            steps.push(Step::Systemctl(vec!["stop", DISPATCH.name]));
+        }
+        for unit in &to_start {
+            let verb = if active.contains(unit) {
+                "restart"
+            } else {
+                "start"
+            };
+            steps.push(Step::Systemctl(vec![verb, unit.name]));
+        }
+        if !to_start.is_empty() && !active.contains(&WAIT) {
+            steps.push(Step::Systemctl(vec!["start", "--no-block", WAIT.name]));
+        }
+        if host.has_running_resolver && !active.contains(&STANDBY_PATH) {
+            steps.push(Step::Systemctl(vec!["start", STANDBY.name]));
+        }
+    }
+    for (path, text) in MAN_PAGES {
+        let step = if host.is_packaged {
+            Step::Remove(path.into())
+        } else {
+            write(path, text.into(), 0o644)
+        };
+        if is_needed(&step) {
+            steps.push(step);
+        }
+    }
+    if host.active.is_some() {
+        steps.push(Step::Verify);
+    }
+    // Last: the script keeps the pin until the file is right, and stays if that fails.
+    if host.has_script && !host.script_is_masked {
+        steps.push(Step::Move {
+            from: OLD_SCRIPT,
+            to: RETIRED_SCRIPT,
+        });
+    }
+    steps
+}
+
+/// The standby stays, with its units in `standby_directory`, if that is given.
+pub fn uninstall(
+    host: &Host,
+    fragment_is_ours: bool,
+    standby_directory: Option<&str>,
+    is_needed: impl Fn(&Step) -> bool,
+) -> Vec<Step> {
+    let restores_script = host.has_retired_script && !host.has_script;
+    let mut steps = Vec::new();
+    if restores_script {
+        steps.push(Step::Move {
+            from: RETIRED_SCRIPT,
+            to: OLD_SCRIPT,
+        });
+    }
+    let links = unit::INSTALLED.into_iter().flat_map(Unit::links);
+    let files = links
+        .chain(fragment_is_ours.then(|| install_fragment::PATH.into()))
+        .chain([unit::PRESET.into()])
+        .chain(MAN_PAGES.map(|(path, _)| path.into()))
+        .chain(HAND_INSTALL_DIRECTORIES.into_iter().flat_map(units_in))
+        .chain([LOCAL_BINARY.into()]);
+    let changes = files
+        .map(Step::Remove)
+        .chain(standby::copy_only_in(standby_directory));
+    let changes: Vec<_> = changes.filter(is_needed).collect();
+    let Some(active) = &host.active else {
+        return [steps, changes].concat();
+    };
+
+    let keeps_standby = standby_directory.is_some();
+    if !keeps_standby && active.contains(&STANDBY_PATH) {
+        let stop = vec!["stop", STANDBY_PATH.name, STANDBY.name];
+        steps.push(Step::Systemctl(stop));
+    }
+    // The daemon's end may start the fallback, so that is stopped last.
+    let to_stop = [UNBOUND_PATH, DISPATCH, WAIT, DAEMON, GUARD, FALLBACK].into_iter();
+    let to_stop = to_stop
+        .filter(|unit| active.contains(unit) || (*unit == FALLBACK && active.contains(&DAEMON)));
+    steps.extend(to_stop.map(|unit| Step::Systemctl(vec!["stop", unit.name])));
+    if (host.has_state && !keeps_standby) || !steps.is_empty() || !changes.is_empty() {
+        steps.push(Step::Disown {
+            keep_pins: restores_script,
+            keep_upstreams: keeps_standby,
+        });
+    }
+    if !changes.is_empty() {
+        steps.extend(changes);
+        steps.push(Step::Systemctl(vec!["daemon-reload"]));
+        steps.push(Step::Systemctl(vec!["reset-failed", "resolvkeep*"]));
+        if keeps_standby {
+            steps.push(Step::Systemctl(vec!["restart", STANDBY.name]));
+        }
+    }
+    steps
+}
+
+/// With the links beside them.
+fn units_in(directory: &str) -> impl Iterator<Item = String> {
+    let links = unit::static_links(directory).map(|(path, _)| path);
+    links.chain(unit::INSTALLED.map(|unit| unit.path_in(directory)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::provision::unit::{PACKAGED_DIRECTORY, USR_LOCAL_DIRECTORY};
+
+    const RETIRE: Step = Step::Move {
+        from: OLD_SCRIPT,
+        to: RETIRED_SCRIPT,
+    };
+
+    fn host(active: &[Unit]) -> Host {
+        Host {
+            is_packaged: false,
+            active: Some(active.to_vec()),
+            outdated: Vec::new(),
+            config_has_changed: false,
+            unit_directory: USR_LOCAL_DIRECTORY,
+            enabled: Vec::new(),
+            script_is_masked: false,
+            has_script: false,
+            has_retired_script: false,
+            has_state: false,
+            has_running_resolver: false,
+        }
+    }
+
+    fn wanted() -> Wanted {
+        Wanted {
+            binary: b"binary".to_vec(),
+            config: Vec::new(),
+            dispatch: Dispatch::AsItIs,
+        }
+    }
+
+    fn commands(steps: &[Step]) -> Vec<String> {
+        let command = |step: &Step| match step {
+            Step::Systemctl(words) => Some(words.join(" ")),
+            _ => None,
+        };
+        steps.iter().filter_map(command).collect()
+    }
+
+    #[test]
+    fn the_old_script_is_retired_last_unless_it_is_masked() {
+        let mut host = Host {
+            has_script: true,
+            ..host(&[])
+        };
+        let steps = install(&host, wanted(), |_| true);
+        let expected = [
+            "daemon-reload",
+            "start resolvkeep.service",
+            "start --no-block resolvkeep-wait.service",
+        ];
+        assert_eq!(commands(&steps), expected);
+        assert!(steps.ends_with(&[Step::Verify, RETIRE]));
+
+        host.script_is_masked = true;
+        assert!(!install(&host, wanted(), |_| true).contains(&RETIRE));
+    }
+
+    #[test]
+    fn a_running_daemon_is_restarted_only_for_a_change() {
+        let mut host = host(&[DAEMON, WAIT]);
+        let restart = ["daemon-reload", "restart resolvkeep.service"];
+        assert_eq!(install(&host, wanted(), |_| false), [Step::Verify]);
+
+        let is_write = |step: &Step| matches!(step, Step::Write { .. });
+        assert_eq!(commands(&install(&host, wanted(), is_write)), restart);
+        let is_symlink = |step: &Step| matches!(step, Step::Link { .. });
+        assert_eq!(
+            commands(&install(&host, wanted(), is_symlink)),
+            ["daemon-reload"]
+        );
+        host.outdated = vec![DAEMON];
+        assert_eq!(commands(&install(&host, wanted(), |_| false)), restart);
+    }
+
+    #[test]
+    fn an_enabled_dispatcher_stays_enabled() {
+        let host = Host {
+            enabled: vec![DISPATCH],
+            ..host(&[DAEMON, WAIT])
+        };
+        let expected = ["daemon-reload", "start resolvkeep-dispatch.service"];
+        assert_eq!(commands(&install(&host, wanted(), |_| false)), expected);
+    }
+
+    #[test]
+    fn a_package_replaces_the_local_copies_and_an_image_starts_nothing() {
+        let image = Host {
+            is_packaged: true,
+            unit_directory: PACKAGED_DIRECTORY,
+            active: None,
+            ..host(&[])
+        };
+        let steps = install(&image, wanted(), |_| true);
+        assert!(steps.contains(&Step::Remove(LOCAL_BINARY.into())));
+        for step in steps {
+            match step {
+                Step::Link { target, .. } => assert!(target.starts_with(PACKAGED_DIRECTORY)),
+                Step::Write { path, .. } => assert_eq!(path, unit::PRESET),
+                other => assert!(matches!(other, Step::Remove(_)), "{other}"),
+            }
+        }
+    }
+
+    #[test]
+    fn uninstall_restores_the_script_before_it_stops_the_daemon() {
+        let host = Host {
+            has_retired_script: true,
+            ..host(&[DAEMON])
+        };
+        let fragment_is_ours = true;
+        let expected = [
+            Step::Move {
+                from: RETIRED_SCRIPT,
+                to: OLD_SCRIPT,
+            },
+            Step::Systemctl(vec!["stop", DAEMON.name]),
+            Step::Systemctl(vec!["stop", FALLBACK.name]),
+            Step::Disown {
+                keep_pins: true,
+                keep_upstreams: false,
+            },
+        ];
+        assert_eq!(
+            uninstall(&host, fragment_is_ours, None, |_| false),
+            expected
+        );
+    }
+
+    #[test]
+    fn uninstall_removes_only_what_is_ours() {
+        let removal = Step::Remove(install_fragment::PATH.into());
+        for fragment_is_ours in [true, false] {
+            let steps = uninstall(&host(&[]), fragment_is_ours, None, |_| true);
+            assert_eq!(steps.contains(&removal), fragment_is_ours);
+            assert_eq!(
+                steps.first(),
+                Some(&Step::Disown {
+                    keep_pins: false,
+                    keep_upstreams: false
+                })
+            );
+            assert_eq!(uninstall(&host(&[]), fragment_is_ours, None, |_| false), []);
+        }
+    }
+}

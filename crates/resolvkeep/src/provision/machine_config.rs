@@ -1,0 +1,65 @@
+//! `machineconfig`: resolvkeep for the nodes of a running cluster.
+
+use std::{net::IpAddr, path::PathBuf};
+
+use anyhow::{Context, ensure};
+use clap::ValueEnum;
+use resolvkeep_core::settings::Settings;
+use resolvkeep_host::config::Sources;
+use resolvkeep_openshift::{
+    cluster::{self, Cluster},
+    machine_config::MachineConfig,
+};
+
+use super::cluster_node;
+use crate::console::{flags::read_input, print};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The nodes that get it
+    #[arg(long, value_parser = ["worker", "master"])]
+    role: String,
+    /// The cluster's install-config, plain or inside its ConfigMap, or - for standard input
+    #[arg(long, value_name = "FILE")]
+    install_config: PathBuf,
+    /// How to print it
+    #[arg(long, value_enum, default_value_t = Format::Yaml)]
+    format: Format,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    Yaml,
+    Json,
+}
+
+pub fn machine_config(sources: &Sources, args: &Args) -> anyhow::Result<()> {
+    let path = &args.install_config;
+    let read = || {
+        let cluster = Cluster::parse(&read_input(path, cluster::LARGEST)?)?;
+        cluster_node::assignments(&cluster)
+    };
+    let of_the_cluster = read().with_context(|| path.display().to_string())?;
+    // Only what was given counts: this machine's own config is not the nodes'.
+    let settings = Settings::merge(of_the_cluster.into_iter().chain(sources.given()?.all()))?;
+    ensure!(
+        !settings.rules(None).pins.iter().any(IpAddr::is_loopback),
+        "nameservers: pods inherit a node's file, and could not use a loopback address"
+    );
+
+    let (networks, vips) = (&settings.node_ip.machine_network, &settings.node_ip.vip);
+    let holds_a_vip = networks
+        .iter()
+        .any(|network| vips.iter().any(|vip| network.contains(vip)));
+    if !networks.is_empty() && !vips.is_empty() && !holds_a_vip {
+        tracing::warn!(
+            "no VIP is in the machine network, which may not be the real one. On a node outside \
+             it, the daemon takes over only once kubelet has its address"
+        );
+    }
+    let resource = MachineConfig::new(&args.role, cluster_node::config(&settings));
+    Ok(print(match args.format {
+        Format::Yaml => resource.to_yaml()?,
+        Format::Json => resource.to_json(),
+    })?)
+}
