@@ -115,8 +115,8 @@ fn licence_texts(folder: &Path) -> anyhow::Result<Vec<String>> {
         let name = entry.file_name().to_string_lossy().to_uppercase();
         let words = ["LICENSE", "LICENCE", "COPYING", "COPYRIGHT", "NOTICE"];
         if words.iter().any(|word| name.contains(word)) {
-            let text = fs::read_to_string(entry.path());
-            texts.push(text.with_context(|| entry.path().display().to_string())?);
+            let found = texts_at(&entry.path());
+            texts.extend(found.with_context(|| entry.path().display().to_string())?);
         }
     }
     ensure!(
@@ -125,6 +125,17 @@ fn licence_texts(folder: &Path) -> anyhow::Result<Vec<String>> {
         folder.display()
     );
     Ok(texts)
+}
+
+/// Some crates keep a folder of licences.
+fn texts_at(path: &Path) -> std::io::Result<Vec<String>> {
+    if !path.is_dir() {
+        return Ok(vec![fs::read_to_string(path)?]);
+    }
+    let entries = fs::read_dir(path)?;
+    entries
+        .map(|entry| fs::read_to_string(entry?.path()))
+        .collect()
 }
 
 /// Rust's own list of what its standard library holds.
