@@ -8,7 +8,7 @@ use std::{
 use anyhow::{Context, bail};
 use resolvkeep_core::{observed::nm::Presence, settings::parse_duration};
 use resolvkeep_host::{
-    config::Sources,
+    config::ConfigSources,
     file::{input::Pipes, writer},
     net::node_ip::{Chooser, PipesFor},
     nm, state,
@@ -68,7 +68,7 @@ pub struct Args {
     user_managed_lb: bool,
 }
 
-pub fn node_ip(mut sources: Sources, args: &Args) -> anyhow::Result<()> {
+pub fn node_ip(mut sources: ConfigSources, args: &Args) -> anyhow::Result<()> {
     let flags = [
         list_flag(
             "--machine-network",

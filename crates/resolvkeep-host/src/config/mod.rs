@@ -51,7 +51,7 @@ impl Given {
 
 /// Where the settings come from. The daemon keeps this, to load them again.
 #[derive(Clone, Debug, Default)]
-pub struct Sources {
+pub struct ConfigSources {
     /// Read in place of the usual files.
     pub file: Option<PathBuf>,
     pub flags: Vec<Assignment>,
@@ -60,7 +60,7 @@ pub struct Sources {
     pub root: Root,
 }
 
-impl Sources {
+impl ConfigSources {
     pub fn load(&self) -> Result<Settings, ConfigError> {
         let assignments = match self.file {
             Some(_) => Vec::new(),

@@ -35,7 +35,7 @@ impl Alarm {
     }
 
     /// Has [`Self::bell`] return, though there is nothing to take.
-    pub fn ring_for_nothing(&self) {
+    pub fn wake(&self) {
         self.shared.bell.notify_one();
     }
 

@@ -159,7 +159,7 @@ impl Watcher {
             }
         }
         // No new event may come to announce the rest.
-        self.alarm.ring_for_nothing();
+        self.alarm.wake();
     }
 
     fn sort(&mut self, event: &InotifyEvent) {

@@ -10,7 +10,7 @@ use clap::{ArgMatches, CommandFactory, FromArgMatches};
 use resolvkeep_core::{escape::escape, settings::ConfigError};
 use resolvkeep_host::{
     bus::block_on,
-    config::Sources,
+    config::ConfigSources,
     process,
     state::STATE_DIRECTORY,
     systemd::{self, notify, own_unit},
@@ -136,7 +136,7 @@ fn run(Args { common, command }: Args, matches: &ArgMatches) -> anyhow::Result<V
 }
 
 /// Where the unit's running daemon gets its settings, since an admin may have given it flags.
-fn units_sources() -> Option<Sources> {
+fn units_sources() -> Option<ConfigSources> {
     let command_line = process::read(systemd::main_pid(own_unit::NAME)?, "cmdline")?;
     let words = command_line.split_terminator('\0').map(OsString::from);
     let (_, matches) = parse(words.collect()).ok()?;

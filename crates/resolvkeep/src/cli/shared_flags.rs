@@ -3,7 +3,7 @@
 use std::{ffi::OsString, io, path::PathBuf};
 
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
-use resolvkeep_host::config::Sources;
+use resolvkeep_host::config::ConfigSources;
 
 use crate::console::flags::{list_flag, path_flag};
 
@@ -70,7 +70,7 @@ pub fn put_command_first(words: &mut [OsString], command: &str) {
 }
 
 /// `of_the_command` are a command's own matches.
-pub fn sources(of_the_command: &ArgMatches) -> io::Result<Sources> {
+pub fn sources(of_the_command: &ArgMatches) -> io::Result<ConfigSources> {
     // Asking for a flag that the command lacks is an error.
     let path = |name| of_the_command.try_get_one::<PathBuf>(name).ok()?.cloned();
     let nameservers = of_the_command.try_get_many(NAMESERVER).ok().flatten();
@@ -79,10 +79,10 @@ pub fn sources(of_the_command: &ArgMatches) -> io::Result<Sources> {
         path_flag("--resolv-conf", "resolv_conf", &path(RESOLV_CONF))?,
         list_flag("--nameserver", "nameservers", &nameservers),
     ];
-    Ok(Sources {
+    Ok(ConfigSources {
         file: path(CONFIG),
         flags: flags.into_iter().flatten().collect(),
         state_dir: path(STATE_DIR).map(std::path::absolute).transpose()?,
-        ..Sources::default()
+        ..ConfigSources::default()
     })
 }

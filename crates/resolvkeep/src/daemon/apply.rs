@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use resolvkeep_core::{
     escape::escape_path, finding::Finding, role::Role, settings::Settings, text,
 };
-use resolvkeep_host::{bus::block_on, config::Sources, state::LockError};
+use resolvkeep_host::{bus::block_on, config::ConfigSources, state::LockError};
 use resolvkeep_keeper::{
     Goal,
     hold::{Hold, UpstreamSources, networkmanagers_offer},
@@ -23,7 +23,7 @@ use crate::{
 const DAEMON_TIMEOUT: Duration = Duration::from_secs(1);
 const INTERVAL: Duration = Duration::from_millis(50);
 
-pub fn apply(sources: &Sources) -> anyhow::Result<Verdict> {
+pub fn apply(sources: &ConfigSources) -> anyhow::Result<Verdict> {
     let settings = writable_settings(sources)?;
     match sources.state(&settings).map(|state| state.lock()) {
         Some(Err(LockError::HeldBy(pid))) => {
@@ -50,7 +50,7 @@ pub fn apply(sources: &Sources) -> anyhow::Result<Verdict> {
     Ok(Verdict::fine_if(!findings.iter().any(Finding::is_failure)))
 }
 
-fn wait_for_the_daemon(sources: &Sources, settings: &Settings) {
+fn wait_for_the_daemon(sources: &ConfigSources, settings: &Settings) {
     let deadline = Instant::now() + DAEMON_TIMEOUT;
     let is_wrong = || {
         Survey::inspect(sources, settings)
@@ -63,7 +63,7 @@ fn wait_for_the_daemon(sources: &Sources, settings: &Settings) {
     }
 }
 
-pub fn dry_run(sources: &Sources) -> anyhow::Result<Verdict> {
+pub fn dry_run(sources: &ConfigSources) -> anyhow::Result<Verdict> {
     let settings = sources.load()?;
     let survey = Survey::inspect(sources, &settings);
     if let Err(unusable) = &survey.observation.file {

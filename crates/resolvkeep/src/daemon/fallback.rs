@@ -9,7 +9,7 @@ use resolvkeep_core::{
     settings::Settings,
 };
 use resolvkeep_host::{
-    config::Sources,
+    config::ConfigSources,
     file::{Found, writer::Writer},
     nm,
     state::{LockError, State},
@@ -27,7 +27,7 @@ use super::{
 };
 use crate::inspect::{Survey, last_daemons_settings};
 
-pub fn fallback(sources: &Sources) -> anyhow::Result<()> {
+pub fn fallback(sources: &ConfigSources) -> anyhow::Result<()> {
     ensure!(nix::unistd::geteuid().is_root(), "this needs root");
     let state = sources.state_of_any_daemon();
     let what_happened = loop {
@@ -61,7 +61,7 @@ pub fn fallback(sources: &Sources) -> anyhow::Result<()> {
 }
 
 /// A stop between two daemons runs no `ExecStopPost=`. Any other has given the file back.
-fn finish_a_stop(sources: &Sources) -> anyhow::Result<()> {
+fn finish_a_stop(sources: &ConfigSources) -> anyhow::Result<()> {
     let kept = kept_settings(sources);
     let ending = release_in_silence(sources, &kept)?;
     if ending != Ending::Unchanged {
@@ -87,7 +87,7 @@ fn await_comeback(state: &State) -> anyhow::Result<Comeback> {
     Ok(comeback)
 }
 
-fn config_may_follow_nm(sources: &Sources) -> bool {
+fn config_may_follow_nm(sources: &ConfigSources) -> bool {
     match sources.load() {
         Ok(settings) => may_follow_nm(&settings),
         Err(_) => sources
@@ -102,7 +102,7 @@ fn has_flags_for_its_file() -> anyhow::Result<bool> {
 }
 
 /// Where NetworkManager is told to keep off, a link is all that can bring the host its servers.
-fn link_to_networkmanager(sources: &Sources, settings: &Settings) -> anyhow::Result<()> {
+fn link_to_networkmanager(sources: &ConfigSources, settings: &Settings) -> anyhow::Result<()> {
     let survey = Survey::inspect(sources, settings);
     let found = Found::kept_at(&settings.resolv_conf)?;
     if !has_no_other_writer(&survey.observation) || found.stamp() != survey.observation.stamp() {

@@ -23,7 +23,7 @@ use resolvkeep_core::{
     settings::Settings,
 };
 use resolvkeep_host::{
-    config::Sources,
+    config::ConfigSources,
     file::writer::{OtherWriters, Writer},
     process,
     state::receipt::Receipt,
@@ -46,7 +46,7 @@ use self::{
 use crate::log;
 
 /// Runs the daemon until it is told to stop.
-pub async fn run(sources: &Sources, settings: Settings, on_stop: Goal) -> anyhow::Result<()> {
+pub async fn run(sources: &ConfigSources, settings: Settings, on_stop: Goal) -> anyhow::Result<()> {
     let signals = Signals::listen()?;
     let state = sources.state(&settings);
     let lock = state.map(|state| state.lock_for_daemon()).transpose()?;
@@ -73,7 +73,7 @@ pub async fn run(sources: &Sources, settings: Settings, on_stop: Goal) -> anyhow
 
 /// Works towards a goal that ends. The caller holds the state directory's lock.
 pub async fn run_once(
-    sources: &Sources,
+    sources: &ConfigSources,
     settings: &Settings,
     goal: Goal,
 ) -> Result<Ending, Finding> {
@@ -89,7 +89,7 @@ pub async fn run_once(
 }
 
 struct Shell<'a> {
-    sources: &'a Sources,
+    sources: &'a ConfigSources,
     goal: Goal,
     machine: Machine,
     alarm: Alarm,
@@ -102,7 +102,7 @@ struct Shell<'a> {
 
 impl<'a> Shell<'a> {
     fn new(
-        sources: &'a Sources,
+        sources: &'a ConfigSources,
         settings: Settings,
         goal: Goal,
         other_writers: OtherWriters,

@@ -4,7 +4,7 @@ use anyhow::bail;
 use resolvkeep_core::{escape::escape_path, settings::Settings};
 use resolvkeep_host::{
     bus::{Bus, block_on},
-    config::Sources,
+    config::ConfigSources,
     state::LockError,
     systemd::{self, own_unit},
 };
@@ -13,13 +13,13 @@ use resolvkeep_keeper::{Ending, Goal};
 use super::log_lines;
 use crate::{console::Verdict, daemon, inspect::last_daemons_settings};
 
-pub fn release(sources: &Sources, settings: &Settings) -> anyhow::Result<()> {
+pub fn release(sources: &ConfigSources, settings: &Settings) -> anyhow::Result<()> {
     let ending = release_in_silence(sources, settings)?;
     log_lines::released(&escape_path(&settings.resolv_conf), ending);
     Ok(())
 }
 
-pub fn release_in_silence(sources: &Sources, settings: &Settings) -> anyhow::Result<Ending> {
+pub fn release_in_silence(sources: &ConfigSources, settings: &Settings) -> anyhow::Result<Ending> {
     let lock = sources.state(settings).map(|state| state.lock());
     if let Some(Err(held @ LockError::HeldBy(_))) = lock {
         bail!("{held}; stop it, which takes our edits out too");
@@ -32,12 +32,12 @@ pub fn release_in_silence(sources: &Sources, settings: &Settings) -> anyhow::Res
 }
 
 /// Since the daemon's start, the config may have been broken, or pointed at another file.
-pub fn kept_settings(sources: &Sources) -> Settings {
+pub fn kept_settings(sources: &ConfigSources) -> Settings {
     last_daemons_settings(sources).unwrap_or_else(|| sources.salvage())
 }
 
 /// A restart leaves the pin and the claim to the next daemon, which may be given another file.
-pub fn release_any_earlier_file(sources: &Sources, settings: &Settings) {
+pub fn release_any_earlier_file(sources: &ConfigSources, settings: &Settings) {
     let Some(earlier) = last_daemons_settings(sources) else {
         return;
     };
@@ -52,7 +52,7 @@ pub fn release_any_earlier_file(sources: &Sources, settings: &Settings) {
 }
 
 /// systemd 219 does not tell `ExecStopPost=` why the daemon ended, so we ask.
-pub fn after_stop(sources: &Sources) -> anyhow::Result<Verdict> {
+pub fn after_stop(sources: &ConfigSources) -> anyhow::Result<Verdict> {
     if systemd::is_in_final_shutdown() {
         return Ok(Verdict::Fine);
     }

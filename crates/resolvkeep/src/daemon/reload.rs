@@ -5,13 +5,13 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, bail, ensure};
 use nix::sys::signal::Signal;
 use resolvkeep_core::settings::{ConfigError, Place};
-use resolvkeep_host::{config::Sources, process, state::receipt::Receipt};
+use resolvkeep_host::{config::ConfigSources, process, state::receipt::Receipt};
 
 /// Longer than other writers can keep the daemon from the file.
 const TIMEOUT: Duration = Duration::from_secs(15);
 const INTERVAL: Duration = Duration::from_millis(20);
 
-pub fn reload(sources: &Sources) -> anyhow::Result<()> {
+pub fn reload(sources: &ConfigSources) -> anyhow::Result<()> {
     let state = sources.state_of_any_daemon();
     let Some(daemon) = state.running_daemon() else {
         if let Some(unheard) = state.unheard_daemon() {

@@ -2,11 +2,11 @@
 
 use anyhow::ensure;
 use resolvkeep_core::settings::{ConfigError, Settings};
-use resolvkeep_host::config::Sources;
+use resolvkeep_host::config::ConfigSources;
 
 use crate::inspect::last_daemons_settings;
 
-pub fn writable_settings(sources: &Sources) -> anyhow::Result<Settings> {
+pub fn writable_settings(sources: &ConfigSources) -> anyhow::Result<Settings> {
     ensure_writable(sources.load()?)
 }
 
@@ -19,7 +19,7 @@ pub fn ensure_writable(settings: Settings) -> anyhow::Result<Settings> {
 }
 
 /// For the commands that one runs when things are broken. The command line must still be right.
-pub fn settings_despite_a_typo(sources: &Sources) -> Result<Settings, ConfigError> {
+pub fn settings_despite_a_typo(sources: &ConfigSources) -> Result<Settings, ConfigError> {
     let typo = match sources.load() {
         Err(error) if sources.file.as_ref().is_none_or(|file| file.is_file()) => error,
         outcome => return outcome,

@@ -8,7 +8,7 @@ use resolvkeep_core::{
     settings::Settings,
 };
 use resolvkeep_host::{
-    config::Sources,
+    config::ConfigSources,
     file, resolved, state,
     watch::{
         mounts,
@@ -28,7 +28,7 @@ const MOST_SETTLES: u32 = 20;
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
 
 pub async fn follow(
-    sources: &Sources,
+    sources: &ConfigSources,
     settings: &Settings,
     queue: &Queue<'_>,
     record: &Record,
@@ -104,7 +104,7 @@ fn checksum(survey: &Survey) -> Option<u32> {
 }
 
 /// With no daemon, nobody will make the file right, so scripts must not wait for that.
-pub fn is_right_or_has_no_daemon(sources: &Sources) -> bool {
+pub fn is_right_or_has_no_daemon(sources: &ConfigSources) -> bool {
     match settings_and_daemon(sources) {
         Ok((settings, Some(_))) => is_right(&Survey::inspect(sources, &settings)),
         _ => true,

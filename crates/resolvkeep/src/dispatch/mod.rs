@@ -22,7 +22,7 @@ use nix::{
     poll::{PollFd, PollFlags, PollTimeout, poll},
 };
 use resolvkeep_core::settings::Settings;
-use resolvkeep_host::{config::Sources, file, state::State, systemd::notify};
+use resolvkeep_host::{config::ConfigSources, file, state::State, systemd::notify};
 use tokio::{
     signal::unix::{SignalKind, signal},
     sync::mpsc,
@@ -32,7 +32,7 @@ use self::{events::Event, queue::Queue, record::Record};
 
 pub use output::relay;
 
-pub async fn run(sources: &Sources, settings: &Settings) -> anyhow::Result<()> {
+pub async fn run(sources: &ConfigSources, settings: &Settings) -> anyhow::Result<()> {
     let listen = |kind| signal(kind).context("cannot handle signals");
     let mut terminate = listen(SignalKind::terminate())?;
     let mut interrupt = listen(SignalKind::interrupt())?;

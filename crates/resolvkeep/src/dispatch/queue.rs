@@ -9,7 +9,7 @@ use std::{
 };
 
 use resolvkeep_core::{escape::escape, pacing::FAILURE_RETRY};
-use resolvkeep_host::config::Sources;
+use resolvkeep_host::config::ConfigSources;
 use tokio::{
     sync::{Notify, Semaphore},
     task::JoinHandle,
@@ -40,7 +40,7 @@ struct Job {
 }
 
 pub struct Queue<'a> {
-    sources: &'a Sources,
+    sources: &'a ConfigSources,
     record: &'a Record,
     /// Events go from `overflow` through `jobs` to `running`.
     overflow: RefCell<Overflow>,
@@ -58,7 +58,7 @@ pub struct Queue<'a> {
 
 impl<'a> Queue<'a> {
     /// It begins with the events that the last process left unfinished.
-    pub fn new(sources: &'a Sources, record: &'a Record, script_timeout: Duration) -> Self {
+    pub fn new(sources: &'a ConfigSources, record: &'a Record, script_timeout: Duration) -> Self {
         let queue = Self {
             sources,
             record,

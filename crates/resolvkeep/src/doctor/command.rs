@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use anstyle::AnsiColor;
 use resolvkeep_core::{escape::escape, finding::Finding, text};
-use resolvkeep_host::{config::Sources, file::reader::Reader, net::node_ip};
+use resolvkeep_host::{config::ConfigSources, file::reader::Reader, net::node_ip};
 use serde_json::{Value, json};
 
 use super::{Check, Examination, Lookup, Part, lookup::Answer};
@@ -32,7 +32,7 @@ pub struct Args {
     format: Format,
 }
 
-pub fn doctor(sources: &Sources, args: Args) -> anyhow::Result<Verdict> {
+pub fn doctor(sources: &ConfigSources, args: Args) -> anyhow::Result<Verdict> {
     let deadline = Instant::now() + doctor::TIMEOUT;
     let basis = Basis::find(sources);
     let settings = &basis.settings;

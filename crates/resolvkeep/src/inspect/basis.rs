@@ -7,7 +7,7 @@ use resolvkeep_core::{
     settings::{ConfigError, Place, Settings, parse_fragment, salvage_fragment},
     status::Snapshot,
 };
-use resolvkeep_host::config::{PATH_KEYS, Sources};
+use resolvkeep_host::config::{ConfigSources, PATH_KEYS};
 
 /// What a report goes by. With a typo in the config, that is the valid rest of it.
 pub struct Basis {
@@ -17,7 +17,7 @@ pub struct Basis {
 }
 
 impl Basis {
-    pub fn find(sources: &Sources) -> Self {
+    pub fn find(sources: &ConfigSources) -> Self {
         let (own, config_error) = match sources.load() {
             Ok(own) => (own, None),
             Err(error) => (sources.salvage(), Some(error)),
@@ -53,13 +53,15 @@ impl Basis {
     }
 }
 
-pub fn settings_and_daemon(sources: &Sources) -> anyhow::Result<(Settings, Option<Snapshot>)> {
+pub fn settings_and_daemon(
+    sources: &ConfigSources,
+) -> anyhow::Result<(Settings, Option<Snapshot>)> {
     Ok(fill_in_from_the_daemon(sources, sources.load()?))
 }
 
 /// A running daemon may have been given flags. Each key that our own settings leave unset is
 /// taken from it.
-fn fill_in_from_the_daemon(sources: &Sources, own: Settings) -> (Settings, Option<Snapshot>) {
+fn fill_in_from_the_daemon(sources: &ConfigSources, own: Settings) -> (Settings, Option<Snapshot>) {
     let Some(running) = sources.state_of_any_daemon().running_daemon() else {
         return (own, None);
     };
@@ -88,7 +90,7 @@ fn fill_in_from_the_daemon(sources: &Sources, own: Settings) -> (Settings, Optio
 }
 
 /// The settings of this boot's last daemon, dead or alive.
-pub fn last_daemons_settings(sources: &Sources) -> Option<Settings> {
+pub fn last_daemons_settings(sources: &ConfigSources) -> Option<Settings> {
     let daemon = sources.state_of_any_daemon().last_daemon()?;
     if daemon.could_be_forged {
         return None;

@@ -12,7 +12,7 @@ use resolvkeep_core::{
     status::Snapshot,
 };
 use resolvkeep_host::{
-    config::Sources,
+    config::ConfigSources,
     process, resolved,
     systemd::{self, own_unit},
 };
@@ -54,7 +54,7 @@ enum Daemon {
 }
 
 impl Cures {
-    pub fn choose(sources: &Sources, survey: &Survey, daemon: Option<&Snapshot>) -> Self {
+    pub fn choose(sources: &ConfigSources, survey: &Survey, daemon: Option<&Snapshot>) -> Self {
         let flag_or_link = survey.findings().into_iter().find(|finding| {
             let is_left_for_good =
                 finding.code == Code::LinkLeftAlone && survey.settings.mode == Mode::Repair;
@@ -139,14 +139,14 @@ impl Cures {
     }
 }
 
-fn has_flags(sources: &Sources, daemon: &Snapshot) -> bool {
+fn has_flags(sources: &ConfigSources, daemon: &Snapshot) -> bool {
     let command_line = process::read(daemon.process.pid, "cmdline").unwrap_or_default();
     let has = |flag: &str| command_line.split('\0').any(|word| word.starts_with(flag));
     let sets_a_pin = sources.flags.iter().any(|flag| flag.key == "nameservers");
     sets_a_pin || has("--nameserver") || sources.file.is_some() != has("--config")
 }
 
-fn how_to_start(sources: &Sources, survey: &Survey) -> String {
+fn how_to_start(sources: &ConfigSources, survey: &Survey) -> String {
     let path = escape_path(&survey.settings.resolv_conf);
     let command = if sources.flags.iter().any(|flag| flag.key == "resolv_conf")
         && !survey.settings.is_system_file()

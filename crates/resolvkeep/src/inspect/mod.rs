@@ -19,7 +19,7 @@ use resolvkeep_core::{
 };
 use resolvkeep_host::{
     bus,
-    config::Sources,
+    config::ConfigSources,
     file::{reader::Reader, writer::Writer},
     net::{netlink::WatchedLinks, node_ip::Chooser},
     resolved,
@@ -52,12 +52,16 @@ struct ResolvedState {
 
 impl<'a> Survey<'a> {
     /// It changes nothing.
-    pub fn inspect(sources: &Sources, settings: &'a Settings) -> Self {
+    pub fn inspect(sources: &ConfigSources, settings: &'a Settings) -> Self {
         Self::inspect_with(sources, settings, &NmBuild::default())
     }
 
     /// For a caller that has asked NetworkManager, whose config can depend on its version.
-    pub fn inspect_with(sources: &Sources, settings: &'a Settings, nm_build: &NmBuild) -> Self {
+    pub fn inspect_with(
+        sources: &ConfigSources,
+        settings: &'a Settings,
+        nm_build: &NmBuild,
+    ) -> Self {
         let node_address = if settings.pins_node_ip() {
             node_address(sources, settings)
         } else {
@@ -208,7 +212,7 @@ impl<'a> Survey<'a> {
     }
 }
 
-fn node_address(sources: &Sources, settings: &Settings) -> NodeAddress {
+fn node_address(sources: &ConfigSources, settings: &Settings) -> NodeAddress {
     let state = sources.state(settings);
     let pinned = state.as_ref().and_then(State::pinned_node_address);
     let choose = || {

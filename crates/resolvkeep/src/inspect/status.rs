@@ -6,7 +6,7 @@ use resolvkeep_core::{
     finding::Finding,
     status::{Report, Snapshot},
 };
-use resolvkeep_host::config::Sources;
+use resolvkeep_host::config::ConfigSources;
 
 use super::{Basis, Cures, Survey};
 use crate::console::{Verdict, print, print_json};
@@ -18,7 +18,7 @@ pub enum StatusFormat {
     Prometheus,
 }
 
-pub fn check(sources: &Sources, quiet: bool) -> anyhow::Result<Verdict> {
+pub fn check(sources: &ConfigSources, quiet: bool) -> anyhow::Result<Verdict> {
     let settings = sources.load()?;
     let survey = Survey::inspect(sources, &settings);
     let mut findings = survey.findings();
@@ -43,7 +43,7 @@ pub fn check(sources: &Sources, quiet: bool) -> anyhow::Result<Verdict> {
     Ok(Verdict::fine_if(is_right))
 }
 
-pub fn status(sources: &Sources, format: StatusFormat) -> anyhow::Result<Verdict> {
+pub fn status(sources: &ConfigSources, format: StatusFormat) -> anyhow::Result<Verdict> {
     let basis = Basis::find(sources);
     let (survey, daemon) = (
         Survey::inspect(sources, &basis.settings),

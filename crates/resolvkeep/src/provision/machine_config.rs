@@ -5,7 +5,7 @@ use std::{net::IpAddr, path::PathBuf};
 use anyhow::{Context, ensure};
 use clap::ValueEnum;
 use resolvkeep_core::settings::Settings;
-use resolvkeep_host::config::Sources;
+use resolvkeep_host::config::ConfigSources;
 use resolvkeep_openshift::{
     cluster::{self, Cluster},
     machine_config::MachineConfig,
@@ -33,7 +33,7 @@ enum Format {
     Json,
 }
 
-pub fn machine_config(sources: &Sources, args: &Args) -> anyhow::Result<()> {
+pub fn machine_config(sources: &ConfigSources, args: &Args) -> anyhow::Result<()> {
     let path = &args.install_config;
     let read = || {
         let cluster = Cluster::parse(&read_input(path, cluster::LARGEST)?)?;

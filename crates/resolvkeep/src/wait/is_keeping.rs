@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use resolvkeep_core::{finding::Code, role::Role, settings::Mode};
 use resolvkeep_host::{
-    config::Sources,
+    config::ConfigSources,
     systemd::{self, own_unit},
 };
 
@@ -29,7 +29,7 @@ enum Answer {
     AwaitingNetwork,
 }
 
-pub fn is_keeping(sources: &Sources) -> anyhow::Result<Verdict> {
+pub fn is_keeping(sources: &ConfigSources) -> anyhow::Result<Verdict> {
     let started = Instant::now();
     let mut awaiting_daemon_since = started;
     let why_not = loop {
@@ -55,7 +55,7 @@ pub fn is_keeping(sources: &Sources) -> anyhow::Result<Verdict> {
     Ok(Verdict::NotRight)
 }
 
-fn look(sources: &Sources) -> anyhow::Result<Answer> {
+fn look(sources: &ConfigSources) -> anyhow::Result<Answer> {
     let daemon = sources.state_of_any_daemon().running_daemon();
     // The config may have changed, or broken, since the daemon read it.
     let (Some(daemon), Some(settings)) = (daemon, last_daemons_settings(sources)) else {

@@ -16,7 +16,7 @@ use resolvkeep_core::{
 };
 use resolvkeep_host::{
     bus,
-    config::Sources,
+    config::ConfigSources,
     nm,
     systemd::{self, own_unit},
 };
@@ -46,7 +46,7 @@ pub struct Args {
     boot: bool,
 }
 
-pub fn wait(sources: &Sources, args: &Args) -> anyhow::Result<Verdict> {
+pub fn wait(sources: &ConfigSources, args: &Args) -> anyhow::Result<Verdict> {
     let started = Instant::now();
     loop {
         if args.boot && is_switched_off(sources)? {
@@ -84,7 +84,7 @@ pub fn wait(sources: &Sources, args: &Args) -> anyhow::Result<Verdict> {
 }
 
 /// A unit that has failed is an error: no daemon is coming, and that is nobody's wish.
-fn is_switched_off(sources: &Sources) -> anyhow::Result<bool> {
+fn is_switched_off(sources: &ConfigSources) -> anyhow::Result<bool> {
     if sources.state_of_any_daemon().running_daemon().is_some() {
         return Ok(false);
     }
@@ -121,7 +121,7 @@ fn expected_role(survey: &Survey, daemon: Option<&Snapshot>, nm: &Presence) -> R
 }
 
 fn obstacle(
-    sources: &Sources,
+    sources: &ConfigSources,
     survey: &Survey,
     daemon: Option<&Snapshot>,
     nm: &Presence,
@@ -168,7 +168,7 @@ fn obstacle(
 }
 
 /// The daemon saves its copy of NetworkManager's text only once that is in the file.
-pub fn untaken_text(sources: &Sources, survey: &Survey, daemon: &Snapshot) -> Option<String> {
+pub fn untaken_text(sources: &ConfigSources, survey: &Survey, daemon: &Snapshot) -> Option<String> {
     let runtime = survey.observation.nm().runtime.as_ref()?;
     if !daemon.role.follows_networkmanager() || survey.observation.nm().run_is_full {
         return None;

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
 use resolvkeep_core::settings::{Settings, parse_fragment};
-use resolvkeep_host::config::{self, Given, Sources, install_fragment};
+use resolvkeep_host::config::{self, ConfigSources, Given, install_fragment};
 use resolvkeep_openshift::{
     OLD_SCRIPT,
     ignition::{self, Config, Contents, Inventory, Spec},
@@ -45,7 +45,7 @@ pub struct Args {
     with_dispatch: bool,
 }
 
-pub fn ignition(sources: &Sources, args: &Args) -> anyhow::Result<()> {
+pub fn ignition(sources: &ConfigSources, args: &Args) -> anyhow::Result<()> {
     let mut config = match &args.input {
         Some(path) => read_config(path).with_context(|| path.display().to_string())?,
         None => Config::empty(args.spec_version.unwrap_or_default()),

@@ -13,7 +13,7 @@ use std::{fs, path::PathBuf};
 use anyhow::{Context, ensure};
 use resolvkeep_core::finding::Finding;
 use resolvkeep_host::{
-    config::{Sources, install_fragment},
+    config::{ConfigSources, install_fragment},
     file::{self, root::Root},
     process,
     state::STATE_DIRECTORY,
@@ -59,7 +59,7 @@ pub struct InstallArgs {
 }
 
 pub fn install(
-    sources: &Sources,
+    sources: &ConfigSources,
     units_sources: UnitsSources,
     install_args: &InstallArgs,
 ) -> anyhow::Result<()> {
@@ -118,7 +118,7 @@ fn refuse_a_cluster_node(root: &Root) -> anyhow::Result<()> {
 }
 
 pub fn uninstall(
-    sources: &Sources,
+    sources: &ConfigSources,
     units_sources: UnitsSources,
     args: &Args,
 ) -> anyhow::Result<()> {
@@ -141,7 +141,7 @@ pub fn uninstall(
         // Also where the RPM has one, since that may be about to be erased.
         steps = plan(Some(place::for_units(&root)?));
     }
-    let config = Sources {
+    let config = ConfigSources {
         root: root.clone(),
         ..sources.clone()
     };
@@ -224,7 +224,7 @@ fn carry_out(
     steps: &[Step],
     mut findings: Vec<Finding>,
     root: &Root,
-    sources: &Sources,
+    sources: &ConfigSources,
     units_sources: UnitsSources,
     args: &Args,
 ) -> anyhow::Result<()> {

@@ -5,7 +5,7 @@ use std::{os::unix::fs::MetadataExt, path::Path};
 use anyhow::ensure;
 use resolvkeep_core::settings::{Settings, parse_fragment};
 use resolvkeep_host::{
-    config::{self, Given, MAIN_FILE, Sources, install_fragment},
+    config::{self, ConfigSources, Given, MAIN_FILE, install_fragment},
     file::{self, root::Root},
 };
 use resolvkeep_openshift::{OLD_SCRIPT, script_follows_networkmanager};
@@ -16,10 +16,10 @@ use crate::provision::fragment;
 /// The steps on config files, and the settings after them. A config that would stop the daemon is
 /// an error, and so is found before anything has changed.
 pub fn save(root: &Root, mut given: Given) -> anyhow::Result<(Vec<Step>, Settings)> {
-    let on_top_of_the_config = Sources {
+    let on_top_of_the_config = ConfigSources {
         flags: given.all(),
         root: root.clone(),
-        ..Sources::default()
+        ..ConfigSources::default()
     }
     .load()?;
     let existing = file::read(&root.follow(install_fragment::PATH)?).ok();
@@ -39,7 +39,10 @@ pub fn save(root: &Root, mut given: Given) -> anyhow::Result<(Vec<Step>, Setting
 }
 
 /// An admin may have given the daemon flags, and so a config of its own, which a restart would read.
-pub fn check_the_units_flags(given: &Given, of_the_unit: Option<Sources>) -> anyhow::Result<()> {
+pub fn check_the_units_flags(
+    given: &Given,
+    of_the_unit: Option<ConfigSources>,
+) -> anyhow::Result<()> {
     let Some(of_the_unit) = of_the_unit else {
         return Ok(());
     };

@@ -5,7 +5,7 @@ use std::{fs, io};
 use resolvkeep_core::finding::Finding;
 use resolvkeep_host::{
     bus::block_on,
-    config::Sources,
+    config::ConfigSources,
     file::{self, root::Root, writer},
     state::{STATE_DIRECTORY, State},
     systemd,
@@ -50,7 +50,7 @@ fn would_change(root: &Root, step: &Step) -> io::Result<bool> {
 pub fn take(
     step: &Step,
     root: &Root,
-    sources: &Sources,
+    sources: &ConfigSources,
     units_sources: UnitsSources,
     findings: &mut Vec<Finding>,
 ) -> anyhow::Result<()> {
@@ -104,7 +104,7 @@ fn remove_our_empty_directories(path: &str, root: &Root) -> io::Result<()> {
     Ok(())
 }
 
-fn disown(sources: &Sources, keep_pins: bool, keep_upstreams: bool) -> anyhow::Result<()> {
+fn disown(sources: &ConfigSources, keep_pins: bool, keep_upstreams: bool) -> anyhow::Result<()> {
     let settings = release::kept_settings(sources);
     // Stopping the unit has released the file, unless the daemon was down.
     release::release_in_silence(sources, &settings)?;

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::bail;
 use resolvkeep_core::finding::{Code, Finding};
-use resolvkeep_host::{bus::block_on, config::Sources};
+use resolvkeep_host::{bus::block_on, config::ConfigSources};
 
 use crate::{
     doctor,
@@ -17,7 +17,7 @@ const INTERVAL: Duration = Duration::from_millis(100);
 const DNS_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// Finds where the unit's running daemon gets its settings. Only `cli` can read its command line.
-pub type UnitsSources = fn() -> Option<Sources>;
+pub type UnitsSources = fn() -> Option<ConfigSources>;
 
 pub fn config_has_changed(units_sources: UnitsSources) -> bool {
     let Some(sources) = units_sources() else {
