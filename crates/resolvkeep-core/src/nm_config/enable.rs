@@ -2,7 +2,17 @@
 
 use std::cmp::Ordering;
 
-use super::{NmBuild, key_file};
+use super::key_file;
+
+/// What a snippet's `[.config] enable=` can ask about the NetworkManager that reads it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct NmBuild {
+    /// As on the bus, such as `1.42.4` or `1.18.8-2.el7_9`.
+    /// While it is unknown, no version predicate disables a snippet.
+    pub version: Option<String>,
+    /// `NM_CONFIG_ENABLE_TAG` in NetworkManager's environment.
+    pub enable_tag: Option<String>,
+}
 
 /// Returns true if NetworkManager reads a snippet whose `enable=` has this raw value.
 pub fn holds(condition: &str, build: &NmBuild) -> bool {

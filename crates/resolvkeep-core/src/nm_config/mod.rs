@@ -5,6 +5,7 @@ mod key_file;
 
 use std::path::{Path, PathBuf};
 
+pub use self::enable::NmBuild;
 use crate::escape::excerpt;
 
 /// A key's value, and where it was set.
@@ -14,16 +15,6 @@ pub struct NmSetting {
     pub value: String,
     /// The last file that set it.
     pub file: PathBuf,
-}
-
-/// What a snippet's `[.config] enable=` can ask about the NetworkManager that reads it.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct NmBuild {
-    /// As on the bus, such as `1.42.4` or `1.18.8-2.el7_9`.
-    /// While it is unknown, no version predicate disables a snippet.
-    pub version: Option<String>,
-    /// `NM_CONFIG_ENABLE_TAG` in NetworkManager's environment.
-    pub enable_tag: Option<String>,
 }
 
 /// The two keys that matter, as they would stand without our drop-in.

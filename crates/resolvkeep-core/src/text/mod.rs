@@ -12,6 +12,7 @@ mod mark;
 mod memory;
 mod origin;
 mod pin;
+mod rules;
 mod search;
 mod server;
 mod unfinished;
@@ -20,7 +21,8 @@ pub use late::merge_late_write;
 pub use lint::lint;
 pub use memory::{Memory, upstream_conf};
 pub use origin::{Origin, without_link_marks};
-pub use pin::{Rules, is_right, pin};
+pub use pin::{is_right, pin};
+pub use rules::Rules;
 pub use server::Server;
 pub use unfinished::may_be_unfinished;
 

@@ -3,25 +3,12 @@
 use std::net::IpAddr;
 
 use super::{
-    Memory, Server,
+    Memory, Rules, Server,
     document::{Document, Entry},
     line::{self, Keyword},
     mark::{self, Addition},
     search,
 };
-
-/// What a right text looks like.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Rules {
-    /// Empty while the only pin is the node's address and the node has none.
-    pub pins: Vec<IpAddr>,
-    /// Domains to put first on the search line.
-    pub search: Vec<String>,
-    /// Whether to leave `options rotate`.
-    pub keep_rotate: bool,
-    /// Servers past this many, pins included, are switched off.
-    pub max_nameservers: Option<usize>,
-}
 
 #[derive(Clone, PartialEq, Eq)]
 enum Edit {

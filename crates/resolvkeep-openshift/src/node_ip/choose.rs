@@ -5,7 +5,7 @@ use std::{collections::HashMap, net::IpAddr};
 use resolvkeep_core::escape::escape;
 
 use super::{
-    Address, Family, Inputs, Listing, Remembered,
+    Address, Family, Inputs, Listing, Question,
     candidate::{Candidate, Evidence},
     listing::Standing,
 };
@@ -30,19 +30,6 @@ impl Choice {
     pub fn addresses(&self) -> impl Iterator<Item = IpAddr> + use<> {
         self.primary.into_iter().chain(self.secondary)
     }
-}
-
-/// What a choice depends on, besides the host's addresses.
-#[derive(Clone, Copy)]
-pub struct Question<'a> {
-    /// What the settings and the cluster say.
-    pub inputs: &'a Inputs,
-    /// The addresses that kubelet has been given, the primary first.
-    pub kubelets: &'a [IpAddr],
-    /// The answer is about to be given to kubelet.
-    pub goes_to_kubelet: bool,
-    /// The choices made earlier in this boot.
-    pub remembered: &'a Remembered,
 }
 
 /// A [`Choice`], and how far it can be relied on.

@@ -4,15 +4,17 @@ mod candidate;
 mod choose;
 mod listing;
 mod output;
+mod question;
 mod remembered;
 mod routes;
 
 use std::net::IpAddr;
 
-pub use choose::{Choice, Decision, Question, decide, decide_unexplained};
+pub use choose::{Choice, Decision, decide, decide_unexplained};
 use ipnet::IpNet;
 pub use listing::{Details, Listing};
 pub use output::{Location, OUTPUT_FOLDER, PRIMARY_IP, REMOTE_WORKER, output_files};
+pub use question::Question;
 pub use remembered::Remembered;
 use resolvkeep_core::settings::NodeIpSettings;
 

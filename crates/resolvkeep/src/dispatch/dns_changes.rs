@@ -18,7 +18,7 @@ use resolvkeep_host::{
 };
 use tokio::time::{sleep, timeout};
 
-use super::{Queue, Record, events::Event};
+use super::{events::Event, queue::Queue, record::Record};
 use crate::inspect::{Survey, settings_and_daemon};
 
 /// Longer than the gaps in a script's writes, and than our own repair.

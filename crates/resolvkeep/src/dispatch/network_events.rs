@@ -19,10 +19,11 @@ use tokio::{
 use zbus::message::Sequence;
 
 use super::{
-    Queue, Record,
     events::{Event, Mirror},
     objects::{self, Listing},
     outbox::Outbox,
+    queue::Queue,
+    record::Record,
     timing::{FIRST_LISTING_RETRY, LISTING_TIMEOUT, LONGEST_LISTING_RETRY},
 };
 

@@ -7,7 +7,7 @@ use resolvkeep_core::{escape::escape, finding::Finding, text};
 use resolvkeep_host::{config::ConfigSources, file::reader::Reader, net::node_ip};
 use serde_json::{Value, json};
 
-use super::{Check, Examination, Lookup, Part, lookup::Answer};
+use super::{Check, Examination, Part, answers::Lookup, lookup::Answer};
 use crate::{
     console::{
         Verdict,

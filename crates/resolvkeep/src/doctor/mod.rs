@@ -1,5 +1,6 @@
 //! `doctor`'s checks. They only look, and all run at once against one deadline.
 
+mod answers;
 pub mod command;
 mod containers;
 pub mod dns;
@@ -30,7 +31,7 @@ use resolvkeep_host::{bus::block_on, file::reader::Reader, nss};
 use self::{servers::Servers, verdict::Refusal};
 use crate::inspect::{Cures, Survey};
 
-pub use names::Lookup;
+pub use answers::Lookup;
 pub use resolver::dead_pins;
 pub use servers::Part;
 

@@ -7,66 +7,20 @@ use std::{
 };
 
 use futures_util::future::join_all;
-use resolvkeep_core::{finding::Finding, nsswitch::HostsOrder, text::Server};
+use resolvkeep_core::{nsswitch::HostsOrder, text::Server};
 use resolvkeep_host::file;
 
 use super::{
+    answers::{Lookup, Row, SLOW},
     dns, glibc,
-    lookup::{self, Answer, Reply, SearchList, Tried},
+    lookup::{self, Answer, Reply, SearchList},
     search,
     servers::{MOST_SERVERS, Part, Servers},
-    verdict::SLOW,
 };
 use crate::inspect::Survey;
 
 /// Lists that block advertising reach several megabytes.
 const LARGEST_HOSTS_FILE: u64 = 16 << 20;
-
-pub struct Lookup {
-    pub name: String,
-    pub rows: Vec<Row>,
-    /// `None` for a file that the system does not read.
-    pub system: Option<(Answer, Duration)>,
-    /// The system's lookup was slow, or its address was no server's, and a second try was the same.
-    pub is_confirmed: bool,
-    /// The name under each search domain, and by itself.
-    pub tried: Vec<Tried>,
-    pub findings: Vec<Finding>,
-    /// What a limit kept us from trying.
-    pub untried: Vec<String>,
-}
-
-pub struct Row {
-    pub reply: Reply,
-    pub part: Part,
-    /// The name that was answered, after the search list.
-    pub asked: String,
-    pub time: Duration,
-    /// What the server said of the other family, if it had addresses in only one.
-    pub other_half: Option<Answer>,
-    ran_out_of_time: bool,
-}
-
-impl Lookup {
-    /// The row at which glibc stops asking.
-    pub fn accepted(&self) -> Option<&Row> {
-        let in_turn = self.rows.iter().filter(|row| row.reply.turn.is_some());
-        in_turn
-            .filter(|row| row.reply.answer.is_final())
-            .min_by_key(|row| row.reply.turn)
-    }
-
-    /// The name with the search domain under which it was found, if any.
-    pub fn full_name(&self) -> &str {
-        self.authority().map_or(&self.name, |row| &row.asked)
-    }
-
-    /// The row that says what the name's address should be: the pin's, if it has one.
-    pub fn authority(&self) -> Option<&Row> {
-        let found = || self.rows.iter().filter(|row| row.reply.answer.is_found());
-        found().find(|row| row.part == Part::Pin).or(found().next())
-    }
-}
 
 pub async fn look_up(
     survey: &Survey<'_>,

@@ -9,7 +9,7 @@ use futures_util::future::join_all;
 use resolvkeep_core::finding::{Code, Finding};
 
 use super::{
-    Lookup,
+    answers::Lookup,
     lookup::{self, Answer, SearchList, Tried, Wildcard},
     servers::Servers,
 };

@@ -1,6 +1,6 @@
 //! What the answers about one name amount to. Nothing here asks anyone.
 
-use std::{net::IpAddr, time::Duration};
+use std::net::IpAddr;
 
 use nix::unistd::Uid;
 use resolvkeep_core::{
@@ -9,14 +9,10 @@ use resolvkeep_core::{
 };
 
 use super::{
-    Lookup,
+    answers::{Lookup, Row, SLOW},
     lookup::{self, Answer},
-    names::Row,
     servers::Part,
 };
-
-/// Below glibc's shortest time-out, which is one second.
-pub const SLOW: Duration = Duration::from_millis(900);
 
 /// What comes of the pin's REFUSED.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -9,10 +9,10 @@ use resolvkeep_core::{
     settings::Mode,
     status::Snapshot,
 };
-use resolvkeep_host::{file::writer, resolved};
+use resolvkeep_host::file::writer;
 use resolvkeep_keeper::{claim, link, nudge};
 
-use super::{Survey, look::shown};
+use super::{Survey, look::shown, survey::place_in_resolveds_config};
 
 impl Survey<'_> {
     /// What is amiss with the file and with the daemon, each thing once.
@@ -159,9 +159,4 @@ impl Survey<'_> {
         let link = self.link().filter(|_| self.observation.is_symlink())?;
         Some(link::left_alone(self.settings, &link.target))
     }
-}
-
-pub(super) fn place_in_resolveds_config(key: &str) -> String {
-    let file = resolved::file_that_sets(key);
-    file.map_or("/etc/systemd/resolved.conf".into(), |path| shown(&path))
 }

@@ -1,49 +1,28 @@
 //! `ignition`: adding resolvkeep to a bootstrap node's config.
 
+mod args;
 mod binary;
 mod output;
 mod rescue;
 mod review;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, bail};
 use resolvkeep_core::settings::{Settings, parse_fragment};
 use resolvkeep_host::config::{self, ConfigSources, Given, install_fragment};
 use resolvkeep_openshift::{
     OLD_SCRIPT,
-    ignition::{self, Config, Contents, Inventory, Spec},
+    ignition::{self, Config, Contents, Inventory},
     kubelet, script_follows_networkmanager,
 };
 
+pub use self::args::Args;
 use self::review::Input;
 use super::{LOCAL_BINARY, fragment, unit};
 use crate::console::{flags::read_input, print};
 
 const WAIT_DROP_IN: &str = "[Unit]\nWants=resolvkeep-wait.service\nAfter=resolvkeep-wait.service\n";
-
-#[derive(clap::Args)]
-pub struct Args {
-    /// The installer's bootstrap.ign, or - for standard input. With none, print a stand-alone config
-    input: Option<PathBuf>,
-    /// Write here, atomically and with mode 0600, in place of standard output
-    #[arg(short, long, value_name = "FILE")]
-    output: Option<PathBuf>,
-    /// The Ignition spec of a stand-alone config. The default is 3.2.0, and OpenShift 4.6 needs 3.1.0
-    #[arg(long, value_name = "VERSION", conflicts_with = "input")]
-    spec_version: Option<Spec>,
-    #[command(flatten)]
-    binary: binary::Args,
-    /// Start kubelet with the address from `resolvkeep node-ip`
-    #[arg(long, requires = "input")]
-    node_ip: bool,
-    /// Add only what --node-ip needs, for installs that run no local resolver
-    #[arg(long, requires = "node_ip", conflicts_with_all = ["with_dispatch", "nameserver", "resolv-conf"])]
-    no_pin: bool,
-    /// Also run the scripts in /etc/resolvkeep/dispatcher.d on network events
-    #[arg(long)]
-    with_dispatch: bool,
-}
 
 pub fn ignition(sources: &ConfigSources, args: &Args) -> anyhow::Result<()> {
     let mut config = match &args.input {

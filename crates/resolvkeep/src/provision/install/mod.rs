@@ -1,11 +1,12 @@
 //! `install` and `uninstall`: look at the host, make a plan, and carry it out.
 
 mod dependants;
+mod perform;
 mod place;
 mod plan;
 mod settings;
 mod standby;
-mod steps;
+mod step;
 mod verify;
 
 use std::{fs, path::PathBuf};
@@ -23,8 +24,9 @@ use resolvkeep_openshift::{NODE_SCRIPT, OLD_SCRIPT, SINGLE_NODE_SCRIPT, prepende
 
 use self::{
     dependants::{Dependant, Need},
-    plan::{Dispatch, Host, Step, Wanted},
-    steps::{is_needed, take},
+    perform::{is_needed, take},
+    plan::{Dispatch, Host, Wanted},
+    step::Step,
     verify::UnitsSources,
 };
 use super::{LOCAL_BINARY, PACKAGED_BINARY, unit};

@@ -10,7 +10,7 @@ use resolvkeep_host::{
 };
 use resolvkeep_openshift::{OLD_SCRIPT, script_follows_networkmanager};
 
-use super::plan::{RETIRED_SCRIPT, Step};
+use super::{plan::RETIRED_SCRIPT, step::Step};
 use crate::provision::fragment;
 
 /// The steps on config files, and the settings after them. A config that would stop the daemon is

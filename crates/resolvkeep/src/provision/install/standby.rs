@@ -1,6 +1,6 @@
 //! The script and units that keep the local resolver's files while the daemon is off.
 
-use super::plan::Step;
+use super::step::Step;
 use crate::provision::unit::{HAND_INSTALL_DIRECTORIES, STANDBY, STANDBY_PATH, Unit};
 
 /// Each of these pulls the standby in, so that its own unit needs no edit.

@@ -13,7 +13,7 @@ use resolvkeep_host::{
 use resolvkeep_keeper::Goal;
 
 use super::{
-    plan::Step,
+    step::Step,
     verify::{UnitsSources, verify},
 };
 use crate::{

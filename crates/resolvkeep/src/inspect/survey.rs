@@ -1,0 +1,228 @@
+//! One look at the host, for a command that has no standing knowledge to draw on.
+
+use super::look::{Handles, look, shown, surroundings};
+use resolvkeep_core::{
+    finding::Finding,
+    forwarding::Transport,
+    nm_config::NmBuild,
+    observed::{Observation, ObservedLink},
+    resolved::{Global, Policy},
+    settings::Settings,
+    text::{self, Rules, Server},
+};
+use resolvkeep_host::{
+    bus,
+    config::ConfigSources,
+    file::{reader::Reader, writer::Writer},
+    net::{netlink::WatchedLinks, node_ip::Chooser},
+    resolved,
+    state::{State, UnheardDaemon},
+    watch::watcher::Interest,
+};
+use resolvkeep_keeper::{Goal, address::NodeAddress, link, upstreams::Lookups};
+use std::sync::Arc;
+
+pub struct Survey<'a> {
+    pub settings: &'a Settings,
+    pub rules: Rules,
+    pub node_address: NodeAddress,
+    pub observation: Observation,
+    pub(super) handles: Handles,
+    daemons_state: State,
+    /// `None` where lookups do not go to resolved.
+    pub(super) resolved: Option<ResolvedState>,
+}
+
+pub(super) struct ResolvedState {
+    pub(super) wanted: Global,
+    /// `None` if it does not answer.
+    pub(super) actual: Option<Global>,
+    pub(super) policy: Policy,
+}
+
+impl<'a> Survey<'a> {
+    /// It changes nothing.
+    pub fn inspect(sources: &ConfigSources, settings: &'a Settings) -> Self {
+        Self::inspect_with(sources, settings, &NmBuild::default())
+    }
+
+    /// For a caller that has asked NetworkManager, whose config can depend on its version.
+    pub fn inspect_with(
+        sources: &ConfigSources,
+        settings: &'a Settings,
+        nm_build: &NmBuild,
+    ) -> Self {
+        let node_address = if settings.pins_node_ip() {
+            node_address(sources, settings)
+        } else {
+            NodeAddress::Unknown
+        };
+        let surroundings = Arc::new(surroundings(settings, nm_build, &mut Reader::default()));
+        let (observation, handles) = look(
+            settings,
+            Goal::Keep,
+            surroundings,
+            &mut Writer::new(settings),
+            sources.state(settings).as_ref(),
+            &mut Reader::default(),
+        );
+        let mut survey = Self {
+            settings,
+            rules: settings.rules(node_address.pin()),
+            node_address,
+            observation,
+            handles,
+            daemons_state: sources.state_of_any_daemon(),
+            resolved: None,
+        };
+        if let Some(wanted) = survey.lookups().wanted_of_resolved(settings) {
+            let ask = async |bus: &bus::Bus| {
+                let (actual, policy) = tokio::join!(
+                    resolved::ask(bus),
+                    resolved::ask_policy(bus, &wanted.servers)
+                );
+                let policy = policy.inspect_err(|error| {
+                    tracing::debug!("systemd-resolved does not tell its policy: {error}")
+                });
+                (actual, policy.unwrap_or_default())
+            };
+            let (actual, mut policy) = bus::ask_once(ask).unwrap_or_default();
+            policy.stub_is_deaf &= survey.depends_on_resolveds_stub();
+            survey.resolved = Some(ResolvedState {
+                wanted,
+                actual,
+                policy,
+            });
+        }
+        survey
+    }
+
+    /// For a caller that has found no daemon.
+    pub fn unheard_daemon(&self) -> Option<UnheardDaemon> {
+        // A daemon whose status we do have keeps another file.
+        let state = &self.daemons_state;
+        state
+            .unheard_daemon()
+            .filter(|_| state.running_daemon().is_none())
+    }
+
+    /// The link that the file is, or stands in for by its mark.
+    pub fn link(&self) -> Option<&ObservedLink> {
+        link::by_appearance(&self.observation)
+    }
+
+    /// Returns true if systemd-resolved sends this server nothing in plain text.
+    pub fn is_tls_only(&self, server: &Server) -> bool {
+        let actual = self
+            .resolved
+            .as_ref()
+            .and_then(|state| state.actual.as_ref());
+        actual.is_some_and(|actual| {
+            actual.transports.transport_of(server) == Some(Transport::TlsOnly)
+        })
+    }
+
+    pub fn lookups(&self) -> Lookups<'_> {
+        Lookups {
+            text: self.text(),
+            link: self.link(),
+            rules: &self.rules,
+            surroundings: &self.observation.surroundings,
+        }
+    }
+
+    pub fn belongs_to_resolved(&self) -> bool {
+        self.lookups().file_is_resolveds()
+    }
+
+    pub fn asks_resolved(&self) -> bool {
+        self.lookups().go_to_resolved()
+    }
+
+    /// Returns false if resolved may ask other servers about `name`, in place of the pin.
+    pub fn routes_to_the_pin(&self, name: &str) -> bool {
+        self.resolved
+            .as_ref()
+            .is_none_or(|state| state.wanted.routes(name))
+    }
+
+    /// nss-resolve has its own way to resolved.
+    fn depends_on_resolveds_stub(&self) -> bool {
+        let servers = text::glibc_servers(self.text());
+        servers == [Server::from(resolved::STUB)]
+            && !self.observation.surroundings.resolved.is_in_nsswitch
+    }
+
+    /// The settings of resolved's that may keep the pin's answer for `name` from programs.
+    pub fn obstacles_in_resolved(&self, name: &str) -> Vec<Finding> {
+        let Some(ResolvedState { wanted, policy, .. }) = &self.resolved else {
+            return Vec::new();
+        };
+        let mut findings = Vec::from_iter(policy.diversion(wanted, name));
+        // For a domain of ours, `findings` has said so.
+        if !wanted.routes(name) {
+            findings.extend(policy.validation(name, place_in_resolveds_config));
+        }
+        findings
+    }
+
+    /// The text that a resolver would read.
+    pub fn text(&self) -> &[u8] {
+        self.observation.resolvers_text()
+    }
+
+    pub fn is_in_order(&self) -> bool {
+        let rotates = text::options(self.text())
+            .iter()
+            .any(|option| option.starts_with("rotate"));
+        let in_the_file =
+            text::is_in_order(self.text(), &self.rules) && (self.rules.keep_rotate || !rotates);
+        let in_resolved = self.resolved.as_ref().is_none_or(|state| {
+            let is_met = |actual| state.wanted.is_met_by(actual);
+            state.actual.as_ref().is_some_and(is_met) && !state.policy.cuts_off_the_pin()
+        });
+        self.node_address.lack(self.settings).is_none()
+            && (in_the_file || self.belongs_to_resolved())
+            && in_resolved
+    }
+
+    /// The servers that are asked, and those of them that are not pins.
+    pub fn servers_and_upstreams(&self) -> (Vec<Server>, Vec<Server>) {
+        let uplinks = &self.observation.surroundings.resolved.uplinks;
+        let text = if self.belongs_to_resolved() {
+            uplinks
+        } else {
+            self.text()
+        };
+        (text::servers(text), text::upstreams(text, &self.rules))
+    }
+
+    pub fn file_interests(&self) -> Vec<Interest> {
+        self.handles.interests(&self.settings.resolv_conf)
+    }
+}
+
+fn node_address(sources: &ConfigSources, settings: &Settings) -> NodeAddress {
+    let state = sources.state(settings);
+    let pinned = state.as_ref().and_then(State::pinned_node_address);
+    let choose = || {
+        Chooser::new(&settings.node_ip, state.clone())?.decide_unexplained(&WatchedLinks::default())
+    };
+    let decision = choose().unwrap_or_else(|error| {
+        tracing::debug!("cannot choose the node's address: {error:#}");
+        Default::default()
+    });
+    // A daemon gives kubelet's address some time to come back, and only it knows when that is up.
+    let is_awaiting_return = decision.is_far_from_kubelets
+        && pinned.is_some_and(|pinned| Some(pinned) != decision.choice.primary)
+        && state.is_some_and(|state| state.running_daemon().is_some());
+    NodeAddress::after(
+        pinned,
+        decision.choice.primary.filter(|_| !is_awaiting_return),
+    )
+}
+
+pub(super) fn place_in_resolveds_config(key: &str) -> String {
+    let file = resolved::file_that_sets(key);
+    file.map_or("/etc/systemd/resolved.conf".into(), |path| shown(&path))
+}
