@@ -2,41 +2,43 @@
 
 use crate::{
     access::{Access, SELINUX_TYPE},
-    finding::{Code, Finding},
+    finding::{Code, Cure, Finding},
     text::{self, Rules, Server},
 };
-
-/// The cure for whatever a daemon would mend. A caller that knows the host can put a better one in.
-pub const REPAIR: &str = "start the daemon, or run `resolvkeep apply`";
 
 /// The findings about a text. One of them is a failure exactly when the text is not right.
 pub fn of_text(text: &[u8], rules: &Rules) -> Vec<Finding> {
     let options = text::options(text);
     let has_option = |name| options.iter().any(|option| option.starts_with(name));
     let mut findings = Vec::new();
-    let mut add = |code, evidence: &str, cure| findings.push(Finding::new(code, evidence, cure));
+    let mut add =
+        |code, evidence: &str, cure: Cure| findings.push(Finding::new(code, evidence, cure));
 
     let in_order = text::is_in_order(text, rules);
     if !in_order {
-        add(Code::PinNotFirst, &why_out_of_order(text, rules), REPAIR);
+        add(
+            Code::PinNotFirst,
+            &why_out_of_order(text, rules),
+            Cure::Repair,
+        );
     }
     let rotate = "`options rotate` makes resolvers take the servers in turn";
     if has_option("rotate") && !rules.keep_rotate {
-        add(Code::Rotate, rotate, REPAIR);
+        add(Code::Rotate, rotate, Cure::Repair);
     } else if in_order && !text::is_right(text, rules) {
         let evidence = "the file lists the local resolver twice, has an outdated `# resolvkeep:` comment, \
                         or does not match the setting `search` or `max_nameservers`";
-        add(Code::EditsPending, evidence, REPAIR);
+        add(Code::EditsPending, evidence, Cure::Repair);
     }
     if has_option("rotate") && rules.keep_rotate && !rules.pins.is_empty() {
-        add(Code::RotateKept, rotate, "set `keep_rotate = false`");
+        add(Code::RotateKept, rotate, "set `keep_rotate = false`".into());
     }
     if has_option("no-reload") {
         let evidence = "`options no-reload` keeps running programs from seeing any repair";
         add(
             Code::NoReload,
             evidence,
-            "remove the option, then restart those programs",
+            "remove the option, then restart those programs".into(),
         );
     }
     findings.extend(of_upstreams(text, rules));
@@ -92,20 +94,20 @@ pub fn of_access(found: &Access, wanted: &Access) -> Vec<Finding> {
     let mut findings = Vec::new();
     if found.mode != wanted.mode {
         let evidence = format!("its mode is {:04o}, so {consequence}", found.mode);
-        findings.push(Finding::new(Code::WrongMode, evidence, REPAIR));
+        findings.push(Finding::new(Code::WrongMode, evidence, Cure::Repair));
     } else if found.acl != wanted.acl {
         let evidence = "its ACL lets an ordinary user change it, or keeps one from reading it";
-        findings.push(Finding::new(Code::WrongMode, evidence, REPAIR));
+        findings.push(Finding::new(Code::WrongMode, evidence, Cure::Repair));
     }
     if found.owner != wanted.owner {
         let (user, _) = found.owner.unwrap_or_default();
         let evidence = format!("user {user} owns it, and is neither root nor a system user");
-        findings.push(Finding::new(Code::WrongOwner, evidence, REPAIR));
+        findings.push(Finding::new(Code::WrongOwner, evidence, Cure::Repair));
     }
     if found.label != wanted.label {
         let label = found.label.as_deref().unwrap_or_default();
         let evidence = format!("its SELinux label is {label}, not of type {SELINUX_TYPE}");
-        findings.push(Finding::new(Code::WrongLabel, evidence, REPAIR));
+        findings.push(Finding::new(Code::WrongLabel, evidence, Cure::Repair));
     }
     findings
 }

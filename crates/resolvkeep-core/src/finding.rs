@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::escape::escape;
 
@@ -126,6 +126,42 @@ codes! {
     ReloadNeeded "reload-needed" Warning,
 }
 
+/// What ends a finding. It is stored and shown as its words.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Cure {
+    /// A daemon with today's config would mend it. A caller that knows the host can say how to get one.
+    Repair,
+    /// A command or a setting, with outside text already escaped.
+    Advice(String),
+}
+
+impl<Text: AsRef<str>> From<Text> for Cure {
+    fn from(advice: Text) -> Self {
+        Self::Advice(escape(advice.as_ref()))
+    }
+}
+
+impl fmt::Display for Cure {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Repair => "start the daemon, or run `resolvkeep apply`",
+            Self::Advice(advice) => advice,
+        })
+    }
+}
+
+impl Serialize for Cure {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Cure {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer).map(Self::Advice)
+    }
+}
+
 /// One thing that is wrong, with its evidence and its cure.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Finding {
@@ -135,19 +171,17 @@ pub struct Finding {
     pub severity: Severity,
     /// The evidence.
     pub message: String,
-    /// The command or setting that ends it.
-    pub cure: String,
+    pub cure: Cure,
 }
 
 impl Finding {
     /// Escapes both texts, so they may quote outside input.
-    pub fn new(code: Code, evidence: impl AsRef<str>, cure: impl AsRef<str>) -> Self {
-        let (message, cure) = (escape(evidence.as_ref()), escape(cure.as_ref()));
+    pub fn new(code: Code, evidence: impl AsRef<str>, cure: impl Into<Cure>) -> Self {
         Self {
             code,
             severity: code.severity(),
-            message,
-            cure,
+            message: escape(evidence.as_ref()),
+            cure: cure.into(),
         }
     }
 

@@ -3,8 +3,7 @@
 use std::{net::IpAddr, time::Instant};
 
 use resolvkeep_core::{
-    checkup,
-    finding::{Code, Finding},
+    finding::{Code, Cure, Finding},
     forwarding::{self, ResolvedTransports},
     observed::ResolvedFiles,
     pacing::back_off,
@@ -302,7 +301,7 @@ impl Resolved {
         self.warnings = wanted.findings(actual);
         for warning in &mut self.warnings {
             // We are the daemon, so starting one cures nothing.
-            if warning.cure == checkup::REPAIR {
+            if warning.cure == Cure::Repair {
                 warning.cure = FIND_THE_DROP_IN.into();
             }
         }

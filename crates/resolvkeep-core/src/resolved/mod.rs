@@ -5,16 +5,15 @@ mod policy;
 
 use std::{collections::HashSet, net::IpAddr};
 
-pub use config::{configured_servers, fatal_flaw, sets};
-pub use policy::Policy;
-
 use crate::{
-    checkup,
     escape::excerpt,
-    finding::{Code, Finding},
+    finding::{Code, Cure, Finding},
     forwarding::ResolvedTransports,
     text::Server,
 };
+
+pub use config::{configured_servers, fatal_flaw, sets};
+pub use policy::Policy;
 
 /// A step in the life of our drop-in.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -113,12 +112,12 @@ impl Global {
     pub fn findings(&self, actual: Option<&Self>) -> Vec<Finding> {
         let mut findings = Vec::new();
         let mut add =
-            |code, evidence: &str, cure| findings.push(Finding::new(code, evidence, cure));
+            |code, evidence: &str, cure: Cure| findings.push(Finding::new(code, evidence, cure));
         match actual {
             None => add(
                 Code::ResolvedNotConfigured,
                 "lookups go to systemd-resolved, and it does not answer on the bus",
-                "run `systemctl start systemd-resolved`",
+                "run `systemctl start systemd-resolved`".into(),
             ),
             Some(Self {
                 stuck_on: Some(server),
@@ -128,14 +127,14 @@ impl Global {
                 &format!(
                     "systemd-resolved moved on to {server} while the local resolver was down, and stays there"
                 ),
-                "run `systemctl restart systemd-resolved`, as a running daemon soon does",
+                "run `systemctl restart systemd-resolved`, as a running daemon soon does".into(),
             ),
             Some(actual) if !self.is_met_by(actual) => add(
                 Code::ResolvedNotConfigured,
                 &format!(
                     "lookups go to systemd-resolved, which has {actual} and should have {self}"
                 ),
-                checkup::REPAIR,
+                Cure::Repair,
             ),
             Some(_) => {}
         }
@@ -144,7 +143,7 @@ impl Global {
                 Code::ResolvedNoDomain,
                 "no domain is routed to the local resolver, so systemd-resolved also asks the network \
                  about its names",
-                "set `route_domains = [\"CLUSTER.BASE-DOMAIN\"]`",
+                "set `route_domains = [\"CLUSTER.BASE-DOMAIN\"]`".into(),
             );
         }
         findings

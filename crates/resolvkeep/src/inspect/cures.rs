@@ -3,9 +3,8 @@
 use std::path::Path;
 
 use resolvkeep_core::{
-    checkup,
     escape::escape_path,
-    finding::{Code, Finding},
+    finding::{Code, Cure, Finding},
     observed::Standing,
     resolved::FIND_THE_DROP_IN,
     settings::Mode,
@@ -32,19 +31,23 @@ const OBSTACLES: [Code; 7] = [
 ];
 
 const RELOAD: &str = "run `resolvkeep reload`";
+const ALIGN_THE_FLAGS: &str =
+    "the daemon has other settings than this command: give both the same, and restart it";
+const RESTART: &str =
+    "the daemon should mend this at once; if it does not, run `systemctl restart resolvkeep`";
 
 pub struct Cures {
     /// What gets a daemon running with today's config.
     daemon: Daemon,
     /// What keeps even such a daemon from the file.
-    obstacle: Option<String>,
+    obstacle: Option<Cure>,
     /// What makes systemd-resolved take the settings that the daemon has given it.
-    for_resolved: String,
+    for_resolved: Cure,
 }
 
 enum Daemon {
     Absent {
-        start: String,
+        start: Cure,
     },
     /// It has yet to read a change to the config.
     Behind,
@@ -89,7 +92,7 @@ impl Cures {
             obstacle: flag_or_link.or(of_the_daemon).map(|finding| finding.cure),
             daemon: match daemon {
                 None => Daemon::Absent {
-                    start: how_to_start(sources, survey),
+                    start: Cure::Advice(how_to_start(sources, survey)),
                 },
                 Some(daemon) if daemon.settings == survey.settings.to_toml() => Daemon::Current,
                 Some(daemon) if has_flags(sources, daemon) => Daemon::HasOtherFlags,
@@ -107,34 +110,29 @@ impl Cures {
     /// Replaces each cure that was chosen without a look at the daemon.
     pub fn improve(&self, findings: &mut [Finding]) {
         for finding in findings {
-            let cure = match (&self.daemon, finding.code) {
-                (Daemon::Absent { start }, Code::DaemonNotRunning) => start.clone(),
-                (Daemon::Absent { start }, Code::ClaimOrphaned) => {
-                    format!("{start}, or run `resolvkeep release`")
+            finding.cure = match (&self.daemon, finding.code, &finding.cure) {
+                (Daemon::Absent { start }, Code::DaemonNotRunning, _) => start.clone(),
+                (Daemon::Absent { start }, Code::ClaimOrphaned, _) => {
+                    Cure::Advice(format!("{start}, or run `resolvkeep release`"))
                 }
-                _ if finding.cure == checkup::REPAIR => self.repair(finding.code),
-                _ => continue,
+                (_, code, Cure::Repair) => self.repair(code),
+                (_, _, Cure::Advice(_)) => continue,
             };
-            finding.cure = cure;
         }
     }
 
-    fn repair(&self, code: Code) -> String {
+    fn repair(&self, code: Code) -> Cure {
         let for_the_daemon = match &self.daemon {
-            Daemon::Absent { start } => start,
-            Daemon::Behind => RELOAD,
-            Daemon::HasOtherFlags => {
-                "the daemon has other settings than this command: give both the same, and restart it"
-            }
-            Daemon::Current if code == Code::ResolvedNotConfigured => &self.for_resolved,
-            Daemon::Current => {
-                "the daemon should mend this at once; if it does not, run `systemctl restart resolvkeep`"
-            }
+            Daemon::Absent { start } => start.clone(),
+            Daemon::Behind => RELOAD.into(),
+            Daemon::HasOtherFlags => ALIGN_THE_FLAGS.into(),
+            Daemon::Current if code == Code::ResolvedNotConfigured => self.for_resolved.clone(),
+            Daemon::Current => RESTART.into(),
         };
         match (&self.obstacle, &self.daemon) {
             (Some(obstacle), Daemon::Current) => obstacle.clone(),
-            (Some(obstacle), _) => format!("{obstacle}, then {for_the_daemon}"),
-            (None, _) => for_the_daemon.into(),
+            (Some(obstacle), _) => Cure::Advice(format!("{obstacle}, then {for_the_daemon}")),
+            (None, _) => for_the_daemon,
         }
     }
 }

@@ -4,7 +4,7 @@ use std::io;
 
 use resolvkeep_core::{
     checkup,
-    finding::{Code, Finding},
+    finding::{Code, Cure, Finding},
     observed::{DropIn, LinkEnd},
     settings::Mode,
     status::Snapshot,
@@ -149,7 +149,7 @@ impl Survey<'_> {
             (_, None) => Finding::new(
                 Code::FileMissing,
                 format!("{name} is missing"),
-                checkup::REPAIR,
+                Cure::Repair,
             ),
         }
     }

@@ -2,10 +2,7 @@
 
 use std::net::IpAddr;
 
-use resolvkeep_core::{
-    checkup,
-    finding::{Code, Finding},
-};
+use resolvkeep_core::finding::{Code, Cure, Finding};
 
 use super::{Answer, Reply};
 
@@ -89,14 +86,14 @@ fn why_unresolved(
     let evidence = format!("{} knows {name}, but {obstacle}", found.server);
     let knower = &found.server;
     let cure = match accepted {
-        _ if is_pins(&found) || pins.is_empty() => checkup::REPAIR.into(),
+        _ if is_pins(&found) || pins.is_empty() => Cure::Repair,
         _ if pin_is_closed => START_THE_RESOLVER.into(),
         Some(denier) if is_pins(&denier) => format!(
             "have the local resolver forward this name to {knower}, or give it the record; then clear its cache"
-        ),
+        ).into(),
         _ => format!(
             "have the local resolver forward this name to {knower}, or set `nameservers = [\"{knower}\"]`"
-        ),
+        ).into(),
     };
     Some(Finding::new(Code::NameShadowed, evidence, cure))
 }
