@@ -1,13 +1,8 @@
 //! Whether another daemon will come after this one, and what to do if none does.
 
-use std::{path::Path, time::Instant};
+use std::time::Instant;
 
-use resolvkeep_core::{
-    observed::{Observation, Standing},
-    settings::{Mode, Settings, parse_fragment},
-    status::Process,
-    text::{self, Origin},
-};
+use resolvkeep_core::{observed::Standing, status::Process};
 
 use crate::{Goal, timing::COMEBACK_TIMEOUT};
 
@@ -84,41 +79,6 @@ impl Comeback {
     }
 }
 
-/// Returns true if these settings would have us write NetworkManager's text where it does not.
-pub fn may_follow_nm(settings: &Settings) -> bool {
-    settings.is_system_file() && settings.mode != Mode::Repair
-}
-
-/// [`may_follow_nm`] for a config that does not load. The line with the typo may be the very one
-/// that was meant to keep us off the file.
-pub fn may_follow_nm_despite_typo(config: &[u8]) -> bool {
-    // Without its NULs, UTF-16 can be searched too.
-    let config = String::from_utf8_lossy(config).replace('\0', "");
-    let mut lines = config.lines().filter(|line| is_about_our_job(line));
-    lines.all(|line| {
-        let settings = parse_fragment(Path::new(""), line.as_bytes()).and_then(Settings::merge);
-        settings.is_ok_and(|settings| may_follow_nm(&settings))
-    })
-}
-
-fn is_about_our_job(line: &str) -> bool {
-    let setting = line.split('#').next().unwrap_or_default().to_lowercase();
-    ["mode", "repair", "resolv"]
-        .iter()
-        .any(|word| setting.contains(word))
-}
-
-/// Returns true if we were to be the file's only writer, so that it gets no servers without us.
-pub fn has_no_other_writer(observation: &Observation) -> bool {
-    let (nm, bytes) = (observation.nm(), observation.bytes());
-    let is_nobodys_text = text::has_only_comments(bytes) || Origin::read(bytes).following;
-    nm.is_installed
-        && nm.config.opt_out().is_some()
-        && observation.file.is_ok()
-        && !observation.is_symlink()
-        && is_nobodys_text
-}
-
 #[cfg(test)]
 mod tests {
     use std::time::Duration;
@@ -135,26 +95,6 @@ mod tests {
             comeback = comeback.after(now, seen);
         }
         comeback
-    }
-
-    #[test]
-    fn a_typo_in_the_line_that_keeps_us_off_still_keeps_us_off() {
-        for line in [
-            "mode = repair",
-            "mode = 'Repair'",
-            "mode = 'repiar'",
-            "mdoe = 'repair'",
-            "m\0o\0d\0e\0=\0'\0r\0e\0p\0a\0i\0r\0'\0",
-            "resolv_conf = /etc/other.conf",
-            "resolv_conf = 'other.conf'",
-            "resolv-conf = '/etc/other.conf'",
-            "resolv_conf = '/etc/other.conf'",
-        ] {
-            assert!(!may_follow_nm_despite_typo(line.as_bytes()), "{line}");
-        }
-        let elsewhere =
-            "# mode = repair\nmode = 'follow'\r\nresolv_conf = '/etc/resolv.conf'\ntypo";
-        assert!(may_follow_nm_despite_typo(elsewhere.as_bytes()));
     }
 
     #[test]

@@ -85,16 +85,6 @@ impl ConfigSources {
         })
     }
 
-    /// The text of each config file, valid or not. One that cannot be read is empty.
-    pub fn texts(&self) -> impl Iterator<Item = Vec<u8>> {
-        let paths = match &self.file {
-            Some(path) => vec![path.clone()],
-            None => usual_files(&self.root).unwrap_or_default(),
-        };
-        let read = |path: PathBuf| read_usual_file(&self.root, &path).unwrap_or_default();
-        paths.into_iter().map(read)
-    }
-
     /// What the command line sets, by `--config` and by flags.
     pub fn given(&self) -> Result<Given, ConfigError> {
         let read = |path: &Path| {

@@ -130,7 +130,7 @@ fn run(Args { common, command }: Args, matches: &ArgMatches) -> anyhow::Result<V
         Command::RelayOutput { script } => block_on(dispatch::relay(&script))??,
         Command::AfterStop => return release::after_stop(&sources),
         Command::IsKeeping => return is_keeping::is_keeping(&sources),
-        Command::Fallback => fallback::fallback(&sources)?,
+        Command::Fallback => return fallback::fallback(&sources),
     }
     Ok(Verdict::Fine)
 }

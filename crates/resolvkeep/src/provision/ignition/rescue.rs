@@ -6,7 +6,6 @@ use resolvkeep_core::{
     resolved::Global,
     settings::{Mode, Settings},
 };
-use resolvkeep_keeper::unit::may_follow_nm;
 use resolvkeep_openshift::ignition::{Config, Contents};
 
 use crate::provision::unit::{FALLBACK, RESCUE, WAIT};
@@ -41,7 +40,7 @@ fn script(settings: &Settings, cluster_domain: Option<String>) -> String {
     // Only the binary can choose the node's address. The old script pinned this one.
     let fixed_pin = settings.rules(None).pins.first().copied();
     let pin = fixed_pin.unwrap_or(Ipv4Addr::LOCALHOST.into());
-    let follows = settings.mode == Mode::Follow && may_follow_nm(settings);
+    let follows = settings.mode == Mode::Follow && settings.is_system_file();
     let resolved = Global::wanted(&[pin], &settings.search, &settings.route_domains, || {
         cluster_domain
     });
