@@ -117,8 +117,16 @@ fn a_claim_with_nobody_behind_it_does_not_last() {
             holds_the_claim(&machine);
             machine.sh(&cause);
             networkmanager_has_the_file();
+            // In a restart the unit is inactive too, while its start job waits for the guard.
             eventually("systemd has given up", || {
-                ["failed", "inactive"].contains(&&*machine.property("resolvkeep", "ActiveState"))
+                let shown = machine.sh("systemctl show -p ActiveState -p Job resolvkeep");
+                let at_rest = [
+                    "ActiveState=failed",
+                    "ActiveState=inactive",
+                    "Job=",
+                    "Job=0",
+                ];
+                shown.lines().all(|line| at_rest.contains(&line))
             });
             throughout("it does not loop", || {
                 machine.property("resolvkeep", "MainPID") == "0"
