@@ -300,9 +300,14 @@ impl History {
     fn check_others_settings(&mut self) -> Result<(), String> {
         let upstream_conf = self.upstream_conf();
         let text = self.ours.text();
+        // A server that was gone before resolved could say how it reaches it is not published.
+        let held = without_us(&self.ours).held;
+        let may_be_withheld =
+            |server: &str| self.has_resolved && held.iter().any(|held| held == server);
         let mut upstreams = text
             .lines()
-            .filter(|line| line.starts_with("nameserver 192"));
+            .filter(|line| line.starts_with("nameserver 192"))
+            .filter(|line| !may_be_withheld(line.trim_start_matches("nameserver ")));
         let is_current = upstream_conf
             .is_some_and(|conf| upstreams.all(|line| conf.lines().any(|listed| listed == line)));
         require(is_current, "upstream.conf has the file's upstreams")?;
