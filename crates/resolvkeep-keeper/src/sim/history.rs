@@ -12,7 +12,7 @@ use resolvkeep_core::{
 use super::{
     events::Event,
     exceptions::Tally,
-    host::{AdminConfig, Host, server_line},
+    host::{AdminConfig, Host, Target, server_line},
     laws::Record,
     shell::{Faults, Shell},
     twin::SinceComparison,
@@ -211,6 +211,10 @@ impl History {
             daemon
                 .inputs
                 .push_back(Input::NmSignalled { about_dns: false });
+        }
+        // A write through such a link changes NetworkManager's file, which has a watch of its own.
+        if event.is_foreign_write() && self.ours.link() == Some(Target::NmRuntime) {
+            daemon.wake(Cause::NetworkManager);
         }
         match event {
             Event::Overwrite(_)
