@@ -530,7 +530,7 @@ mod tests {
             link: None,
             saved_link: None,
             surroundings: Arc::new(surroundings),
-            state_is_whole: true,
+            state_is_whole: None,
             cpu_time: std::time::Duration::ZERO,
             is_watching: true,
             shortcomings: Vec::new(),

@@ -20,6 +20,7 @@ mod protocol;
 mod report;
 mod resolved;
 pub mod role;
+mod scope;
 #[cfg(test)]
 mod sim;
 pub mod source;
@@ -64,6 +65,7 @@ use self::{
 
 pub use protocol::{Action, DropInChange, Ending, Event, Goal, Input, Replacement};
 pub use report::Decision;
+pub use scope::Scope;
 
 /// What the shell knows before its first look.
 pub struct Start {

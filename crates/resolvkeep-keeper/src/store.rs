@@ -41,7 +41,7 @@ impl Store {
         else {
             return;
         };
-        if snapshot.is_some() && !observation.state_is_whole {
+        if snapshot.is_some() && observation.state_is_whole == Some(false) {
             *self = Self::Restoring {
                 at: now + RESTORE_WAIT,
             };

@@ -28,8 +28,9 @@ pub struct Observation {
     pub surroundings: Arc<Surroundings>,
     /// Empty for a command, and for a daemon with no state directory.
     pub own_addresses: Arc<OwnAddresses>,
-    /// False if someone has removed the state directory, or a file in it.
-    pub state_is_whole: bool,
+    /// False if someone has removed the state directory, or a file in it. `None` if this look
+    /// did not check.
+    pub state_is_whole: Option<bool>,
     /// All that our process has used so far.
     pub cpu_time: Duration,
     /// False without inotify.

@@ -68,7 +68,7 @@ fn every_history_keeps_the_laws() {
         let failures = failed_seeds.len();
         failed_seeds.truncate(MOST_SEEDS_SHOWN);
         panic!(
-            "{story}\nTo replay it: SIM_SEED={seed} SIM_HISTORIES=1 cargo test -p resolvkeep sim\n\
+            "{story}\nTo replay it: SIM_SEED={seed} SIM_HISTORIES=1 cargo test -p resolvkeep-keeper sim\n\
              {failures} of {count} histories failed, beginning with {failed_seeds:?}"
         );
     }

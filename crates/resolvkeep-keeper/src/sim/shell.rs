@@ -22,7 +22,9 @@ use resolvkeep_core::{
 };
 
 use super::host::{Entry, Host, Target};
-use crate::{Action, DropInChange, Goal, Input, Machine, Replacement, Start, late::Retirement};
+use crate::{
+    Action, DropInChange, Goal, Input, Machine, Replacement, Scope, Start, late::Retirement,
+};
 
 const BUS_TIMEOUT: Duration = Duration::from_secs(1);
 const BUS_DELAY: Duration = Duration::from_millis(1);
@@ -58,6 +60,8 @@ pub struct Shell {
     pub snapshot: Option<Snapshot>,
     pub exit: Option<Result<(), Finding>>,
     retired: BTreeMap<RetiredId, u64>,
+    /// As the last look that read them found them.
+    surroundings: Arc<Surroundings>,
 }
 
 impl Shell {
@@ -88,6 +92,7 @@ impl Shell {
             snapshot: None,
             exit: None,
             retired: BTreeMap::new(),
+            surroundings: Arc::default(),
         }
     }
 
@@ -96,6 +101,11 @@ impl Shell {
     }
 
     pub fn observe(&mut self, host: &Host) -> Observation {
+        let is_watching = true;
+        let scope = Scope::of(self.causes, is_watching);
+        if scope.reads_surroundings {
+            self.surroundings = Arc::new(self.read_surroundings(host));
+        }
         let regular = |content: &Content| {
             AtPath::Regular(RegularFile {
                 content: content.clone(),
@@ -144,11 +154,11 @@ impl Shell {
             }),
             link,
             saved_link: host.saved_link.clone(),
-            surroundings: Arc::new(self.surroundings(host)),
+            surroundings: Arc::clone(&self.surroundings),
             own_addresses: Arc::default(),
-            state_is_whole: host.state.is_some(),
+            state_is_whole: scope.checks_state_directory.then(|| host.state.is_some()),
             cpu_time: Duration::ZERO,
-            is_watching: true,
+            is_watching,
             shortcomings: Vec::new(),
         }
     }
@@ -166,7 +176,7 @@ impl Shell {
         host.link().filter(|&target| self.is_pinnable(host, target))
     }
 
-    fn surroundings(&self, host: &Host) -> Surroundings {
+    fn read_surroundings(&self, host: &Host) -> Surroundings {
         let runtime = host.nm.runtime.clone();
         let nm = NmFiles {
             is_installed: true,

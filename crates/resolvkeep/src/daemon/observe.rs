@@ -18,19 +18,11 @@ use resolvkeep_host::{
         watcher::{Interest, Watcher},
     },
 };
-use resolvkeep_keeper::{Goal, Input, Machine};
+use resolvkeep_keeper::{Goal, Input, Machine, Scope};
 use rustix::time::{ClockId, clock_gettime};
 
 use super::perform::Performer;
 use crate::inspect::{self, Handles};
-
-/// A repair is the one thing in a hurry, and the other files announce their own changes.
-const LEAVE_SURROUNDINGS_AS_THEY_WERE: [Cause; 4] = [
-    Cause::File,
-    Cause::OwnWrite,
-    Cause::State,
-    Cause::OwnAddresses,
-];
 
 pub struct Observer {
     state: Option<State>,
@@ -93,7 +85,8 @@ impl Observer {
         performer: &mut Performer,
     ) -> (Observation, Handles) {
         let is_watching = self.watcher.warning().is_none();
-        if !is_watching || !causes.without(&LEAVE_SURROUNDINGS_AS_THEY_WERE).is_empty() {
+        let scope = Scope::of(causes, is_watching);
+        if scope.reads_surroundings {
             self.surroundings = None;
         }
         let reader = &mut self.surroundings_reader;
@@ -107,11 +100,12 @@ impl Observer {
             self.state.as_ref(),
             &mut self.target_reader,
         );
-        let is_only_a_repair = is_watching && causes == Cause::File.into();
         let observation = Observation {
             causes,
             own_addresses: self.own_addresses.latest(),
-            state_is_whole: is_only_a_repair || performer.is_state_whole(),
+            state_is_whole: scope
+                .checks_state_directory
+                .then(|| performer.is_state_whole()),
             cpu_time: clock_gettime(ClockId::ProcessCPUTime)
                 .try_into()
                 .unwrap_or_default(),

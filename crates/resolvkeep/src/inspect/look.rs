@@ -122,7 +122,7 @@ pub fn look(
         saved_link,
         surroundings,
         own_addresses: Arc::default(),
-        state_is_whole: true,
+        state_is_whole: None,
         cpu_time: Duration::ZERO,
         is_watching: true,
         shortcomings: Vec::new(),
