@@ -16,7 +16,7 @@ use crate::{
         terminal::paint,
     },
     doctor,
-    inspect::{Basis, Cures, Survey},
+    inspect::{Cures, EffectiveSettings, Survey},
 };
 
 #[derive(clap::Args)]
@@ -34,8 +34,8 @@ pub struct Args {
 
 pub fn doctor(sources: &ConfigSources, args: Args) -> anyhow::Result<Verdict> {
     let deadline = Instant::now() + doctor::TIMEOUT;
-    let basis = Basis::find(sources);
-    let settings = &basis.settings;
+    let effective = EffectiveSettings::find(sources);
+    let settings = &effective.settings;
     let mut names = args.names;
     if names.is_empty()
         && let Some(domain) = node_ip::cluster_domain(&settings.node_ip, &mut Reader::default())
@@ -44,13 +44,16 @@ pub fn doctor(sources: &ConfigSources, args: Args) -> anyhow::Result<Verdict> {
             .map(|host| format!("{host}.{domain}"))
             .into();
     }
-    let (survey, daemon) = (Survey::inspect(sources, settings), basis.daemon.as_ref());
+    let (survey, daemon) = (
+        Survey::inspect(sources, settings),
+        effective.daemon.as_ref(),
+    );
     let cures = Cures::choose(sources, &survey, daemon);
     let Examination {
         mut checks,
         lookups,
     } = doctor::examine(&survey, daemon, &cures, &names, deadline)?;
-    if let Some(finding) = basis.config_finding() {
+    if let Some(finding) = effective.config_finding() {
         checks.insert(
             0,
             Check {
@@ -78,7 +81,7 @@ pub fn doctor(sources: &ConfigSources, args: Args) -> anyhow::Result<Verdict> {
             "lookups": lookups.iter().map(lookup_json).collect::<Value>(),
         }))?,
     }
-    match basis.config_error {
+    match effective.config_error {
         Some(error) => Err(error.into()),
         None => Ok(Verdict::fine_if(is_fine)),
     }

@@ -8,7 +8,7 @@ use resolvkeep_core::{
 };
 use resolvkeep_host::config::ConfigSources;
 
-use super::{Basis, Cures, Survey};
+use super::{Cures, EffectiveSettings, Survey};
 use crate::console::{Verdict, print, print_json};
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -44,20 +44,20 @@ pub fn check(sources: &ConfigSources, quiet: bool) -> anyhow::Result<Verdict> {
 }
 
 pub fn status(sources: &ConfigSources, format: StatusFormat) -> anyhow::Result<Verdict> {
-    let basis = Basis::find(sources);
+    let effective = EffectiveSettings::find(sources);
     let (survey, daemon) = (
-        Survey::inspect(sources, &basis.settings),
-        basis.daemon.as_ref(),
+        Survey::inspect(sources, &effective.settings),
+        effective.daemon.as_ref(),
     );
     let mut report = report(&survey, daemon);
     Cures::choose(sources, &survey, daemon).improve(&mut report.warnings);
-    report.warnings.splice(..0, basis.config_finding());
+    report.warnings.splice(..0, effective.config_finding());
     match format {
         StatusFormat::Text => print(report.text())?,
         StatusFormat::Json => print_json(&report)?,
         StatusFormat::Prometheus => print(report.prometheus())?,
     }
-    match basis.config_error {
+    match effective.config_error {
         Some(error) => Err(error.into()),
         None => Ok(Verdict::fine_if(
             report.running && report.in_order && !survey.observation.has_failed_read(),

@@ -10,13 +10,13 @@ use resolvkeep_core::{
 use resolvkeep_host::config::{ConfigSources, PATH_KEYS};
 
 /// What a report goes by. With a typo in the config, that is the valid rest of it.
-pub struct Basis {
+pub struct EffectiveSettings {
     pub settings: Settings,
     pub daemon: Option<Snapshot>,
     pub config_error: Option<ConfigError>,
 }
 
-impl Basis {
+impl EffectiveSettings {
     pub fn find(sources: &ConfigSources) -> Self {
         let (own, config_error) = match sources.load() {
             Ok(own) => (own, None),
