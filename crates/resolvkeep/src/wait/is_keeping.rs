@@ -4,13 +4,16 @@
 
 use std::time::{Duration, Instant};
 
-use resolvkeep_core::{finding::Code, role::Role, settings::Mode};
+use resolvkeep_core::{finding::Code, observed::nm::Presence, role::Role, settings::Mode};
 use resolvkeep_host::{
     config::ConfigSources,
     systemd::{self, own_unit},
 };
 
-use super::untaken_text;
+use super::{
+    facts,
+    obstacle::{self, Waiter},
+};
 use crate::{
     console::{Verdict, print},
     inspect::{Survey, last_daemons_settings},
@@ -78,18 +81,23 @@ fn look(sources: &ConfigSources) -> anyhow::Result<Answer> {
         .into_iter()
         .filter(|finding| finding.is_failure());
     let failure = failures.find(|failure| failure.code != Code::NoNodeIp || !has_a_pin);
-    let (_, upstreams) = survey.servers_and_upstreams();
+    let daemon = daemon.snapshot;
+    // The prepender has a time limit, so it does not risk a question to NetworkManager.
+    let facts = facts::gather(
+        sources,
+        &survey,
+        Some(&daemon),
+        &Presence::Unasked,
+        daemon.role,
+    );
 
-    let obstacle = if let Some(failure) = failure {
-        failure.to_string()
-    } else if upstreams.is_empty() && survey.lookups().forwarders().is_empty() {
-        "the file has no upstream server".into()
-    } else if daemon.snapshot.role == Role::Repairing {
-        daemon.snapshot.reason
-    } else if let Some(why) = untaken_text(sources, &survey, &daemon.snapshot) {
-        why
-    } else {
-        return Ok(Answer::Yes);
+    let obstacle = match (failure, facts) {
+        (Some(failure), _) | (None, Err(failure)) => failure.to_string(),
+        (None, Ok(facts)) => match obstacle::find(Waiter::Prepender, &facts) {
+            Some(obstacle) => obstacle.to_string(),
+            None if daemon.role == Role::Repairing => daemon.reason,
+            None => return Ok(Answer::Yes),
+        },
     };
     Ok(if survey.lookups().nm_has_upstream() {
         Answer::AwaitingDaemon(obstacle)

@@ -1,18 +1,18 @@
 //! `wait`: block until names can be resolved.
 
+mod facts;
 pub mod is_keeping;
+mod obstacle;
 
 use std::time::{Duration, Instant};
 
 use anyhow::bail;
 use resolvkeep_core::{
-    finding::{Code, Finding},
+    finding::Finding,
     nm_config::NmBuild,
-    observed::{DropIn, Standing, nm::Presence},
-    role::{self, RcManager, Role},
+    observed::{Standing, nm::Presence},
     settings::parse_duration,
     status::Snapshot,
-    text,
 };
 use resolvkeep_host::{
     bus,
@@ -20,8 +20,8 @@ use resolvkeep_host::{
     nm,
     systemd::{self, own_unit},
 };
-use resolvkeep_keeper::role::{Knowledge, facts};
 
+use self::obstacle::Waiter;
 use crate::{
     console::{Verdict, flags::host_name},
     doctor::{self, dns, glibc},
@@ -48,6 +48,11 @@ pub struct Args {
 
 pub fn wait(sources: &ConfigSources, args: &Args) -> anyhow::Result<Verdict> {
     let started = Instant::now();
+    let waiter = if args.boot {
+        Waiter::Boot
+    } else {
+        Waiter::Command
+    };
     loop {
         if args.boot && is_switched_off(sources)? {
             tracing::info!("{} is off, so there is nothing to wait for", own_unit::NAME);
@@ -69,8 +74,7 @@ pub fn wait(sources: &ConfigSources, args: &Args) -> anyhow::Result<Verdict> {
             limit.saturating_sub(started.elapsed())
         });
         let for_programs = time_left.clamp(DNS_TIMEOUT, LONGEST_LOOKUP);
-        let obstacle = obstacle(sources, &survey, daemon.as_ref(), &nm, args.boot)
-            .or_else(|| untaken_text(sources, &survey, daemon.as_ref()?))
+        let obstacle = why_not_ready(sources, &survey, daemon.as_ref(), &nm, waiter)
             .or_else(|| unresolved(&survey, args.resolves.as_deref()?, for_programs));
         match (obstacle, args.timeout) {
             (None, _) => return Ok(Verdict::Fine),
@@ -97,90 +101,23 @@ fn is_switched_off(sources: &ConfigSources) -> anyhow::Result<bool> {
     Ok(state == "inactive" || is_masked)
 }
 
-/// The role that the daemon has, or is about to take, by the machine's own rule.
-fn expected_role(survey: &Survey, daemon: Option<&Snapshot>, nm: &Presence) -> Role {
-    let warnings = daemon.map_or(&[][..], |daemon| &daemon.warnings);
-    let known = Knowledge {
-        nm,
-        nms_way_before_claim: match survey.observation.nm().drop_in {
-            DropIn::Missing => None,
-            DropIn::InPlace {
-                nm_wrote_through_links: true,
-            } => Some(RcManager::File),
-            DropIn::InPlace { .. } | DropIn::Withdrawn => Some(RcManager::Symlink),
-        },
-        claim_was_refused: warnings
-            .iter()
-            .any(|warning| warning.code == Code::ClaimFailed),
-        link: survey.link(),
-        expects_late_write: false,
-        has_a_pin: !survey.rules.pins.is_empty(),
-    };
-    let (role, _) = role::decide(&facts(survey.settings, &survey.observation, known));
-    role
-}
-
-fn obstacle(
+fn why_not_ready(
     sources: &ConfigSources,
     survey: &Survey,
     daemon: Option<&Snapshot>,
     nm: &Presence,
-    is_boot: bool,
+    waiter: Waiter,
 ) -> Option<String> {
     if let Some(failure) = survey.findings().into_iter().find(Finding::is_failure) {
         let mut failures = [failure];
         Cures::choose(sources, survey, daemon).improve(&mut failures);
         return failures.first().map(Finding::to_string);
     }
-    let (is_connecting, nm_writes) = match nm {
-        Presence::Present(view) => (view.is_connecting, view.rc_manager.writes()),
-        Presence::Unresponsive { .. } => (true, false),
-        Presence::Absent | Presence::Unasked => (false, false),
-    };
-    let role = expected_role(survey, daemon, nm);
-    let has_drop_in = survey.observation.nm().drop_in.is_in_place();
-    let claim_is_coming = daemon.is_some() && role == Role::Claimed && !has_drop_in;
-    if claim_is_coming || (has_drop_in && nm_writes) {
-        return Some("NetworkManager has yet to hand the file over".into());
+    let role = facts::expected_role(survey, daemon, nm);
+    match facts::gather(sources, survey, daemon, nm, role) {
+        Ok(facts) => obstacle::find(waiter, &facts).map(|obstacle| obstacle.to_string()),
+        Err(unreadable) => Some(unreadable.to_string()),
     }
-    let (_, upstreams) = survey.servers_and_upstreams();
-    let has_forwarders = !survey.lookups().forwarders().is_empty();
-    let expects_upstream = is_connecting || (role.follows_networkmanager() && !is_boot);
-    if expects_upstream && upstreams.is_empty() && !has_forwarders {
-        return Some("the file has no upstream server yet".into());
-    }
-    // After a reboot, what we hold is from the network before.
-    if is_connecting && !upstreams.is_empty() && !text::has_own_server(survey.text()) {
-        return Some(
-            "the file has only servers from earlier, and NetworkManager is still connecting".into(),
-        );
-    }
-    // The file may be the last boot's, and NetworkManager's first write will take the pin out.
-    let nm_keeps_off = match nm {
-        Presence::Present(view) => view.rc_manager == RcManager::Unmanaged,
-        _ => survey.observation.nm().config.opt_out().is_some(),
-    };
-    let gets_nms_text = role.follows_networkmanager() || !nm_keeps_off;
-    if is_connecting && gets_nms_text && !survey.lookups().nm_has_upstream() {
-        return Some("NetworkManager is still connecting, and has no server yet".into());
-    }
-    None
-}
-
-/// The daemon saves its copy of NetworkManager's text only once that is in the file.
-pub fn untaken_text(sources: &ConfigSources, survey: &Survey, daemon: &Snapshot) -> Option<String> {
-    let runtime = survey.observation.nm().runtime.as_ref()?;
-    if !daemon.role.follows_networkmanager() || survey.observation.nm().run_is_full {
-        return None;
-    }
-    let saved = match sources.state_of_any_daemon().load(&survey.rules) {
-        Ok(saved) => saved,
-        Err(why) => return Some(why.to_string()),
-    };
-    if saved.sources.nm.text() == Some(&runtime.bytes) {
-        return None;
-    }
-    Some("the daemon has yet to take NetworkManager's latest text".into())
 }
 
 /// `timeout` is how long programs may take.
