@@ -242,7 +242,7 @@ fn carry_out(
         match taken {
             Ok(()) if *step == Step::Verify => {}
             Ok(()) => done.push(step.to_string()),
-            Err(error) if step.is_optional() => tracing::warn!("{error:#}"),
+            Err(error) if matches!(step, Step::Optional(_)) => tracing::warn!("{error:#}"),
             Err(error) => {
                 outcome = Err(error);
                 break;

@@ -42,6 +42,7 @@ fn would_change(root: &Root, step: &Step) -> io::Result<bool> {
         }
         Step::Link { path, target } => root.locate(path)?.read_link().ok() != Some(target.into()),
         Step::Remove(path) => root.has(path)?,
+        Step::Optional(step) => would_change(root, step)?,
         _ => true,
     })
 }
@@ -77,6 +78,7 @@ pub fn take(
             remove_our_empty_directories(from, root)?;
         }
         Step::Systemctl(words) => drop(systemd::systemctl(words)?),
+        Step::Optional(step) => take(step, root, sources, units_sources, findings)?,
         Step::Verify => verify(units_sources, findings)?,
         Step::Disown {
             keep_pins,

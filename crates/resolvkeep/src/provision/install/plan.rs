@@ -144,7 +144,7 @@ pub fn install(host: &Host, wanted: Wanted, is_needed: impl Fn(&Step) -> bool) -
             steps.push(Step::Systemctl(vec!["start", "--no-block", WAIT.name]));
         }
         if host.has_running_resolver && !active.contains(&STANDBY_PATH) {
-            steps.push(Step::Systemctl(vec!["start", STANDBY.name]));
+            steps.push(on_the_standby(vec!["start", STANDBY.name]));
         }
     }
     for (path, text) in MAN_PAGES {
@@ -153,8 +153,9 @@ pub fn install(host: &Host, wanted: Wanted, is_needed: impl Fn(&Step) -> bool) -
         } else {
             write(path, text.into(), 0o644)
         };
+        // Some hosts have no room for documentation.
         if is_needed(&step) {
-            steps.push(step);
+            steps.push(step.optional());
         }
     }
     if host.active.is_some() {
@@ -188,12 +189,13 @@ pub fn uninstall(
     let links = unit::INSTALLED.into_iter().flat_map(Unit::links);
     let files = links
         .chain(fragment_is_ours.then(|| install_fragment::PATH.into()))
-        .chain([unit::PRESET.into()])
-        .chain(MAN_PAGES.map(|(path, _)| path.into()))
-        .chain(HAND_INSTALL_DIRECTORIES.into_iter().flat_map(units_in))
-        .chain([LOCAL_BINARY.into()]);
+        .chain([unit::PRESET.into()]);
+    let man_pages = MAN_PAGES.map(|(path, _)| Step::Remove(path.into()).optional());
+    let units = HAND_INSTALL_DIRECTORIES.into_iter().flat_map(units_in);
     let changes = files
         .map(Step::Remove)
+        .chain(man_pages)
+        .chain(units.chain([LOCAL_BINARY.into()]).map(Step::Remove))
         .chain(standby::copy_only_in(standby_directory));
     let changes: Vec<_> = changes.filter(is_needed).collect();
     let Some(active) = &host.active else {
@@ -203,7 +205,7 @@ pub fn uninstall(
     let keeps_standby = standby_directory.is_some();
     if !keeps_standby && active.contains(&STANDBY_PATH) {
         let stop = vec!["stop", STANDBY_PATH.name, STANDBY.name];
-        steps.push(Step::Systemctl(stop));
+        steps.push(on_the_standby(stop));
     }
     // The daemon's end may start the fallback, so that is stopped last.
     let to_stop = [UNBOUND_PATH, DISPATCH, WAIT, DAEMON, GUARD, FALLBACK].into_iter();
@@ -221,10 +223,15 @@ pub fn uninstall(
         steps.push(Step::Systemctl(vec!["daemon-reload"]));
         steps.push(Step::Systemctl(vec!["reset-failed", "resolvkeep*"]));
         if keeps_standby {
-            steps.push(Step::Systemctl(vec!["restart", STANDBY.name]));
+            steps.push(on_the_standby(vec!["restart", STANDBY.name]));
         }
     }
     steps
+}
+
+/// The admin may have masked it.
+fn on_the_standby(words: Vec<&'static str>) -> Step {
+    Step::Systemctl(words).optional()
 }
 
 /// With the links beside them.
@@ -335,7 +342,7 @@ mod tests {
             match step {
                 Step::Link { target, .. } => assert!(target.starts_with(PACKAGED_DIRECTORY)),
                 Step::Write { path, .. } => assert_eq!(path, unit::PRESET),
-                other => assert!(matches!(other, Step::Remove(_)), "{other}"),
+                other => assert!(other.to_string().starts_with("remove "), "{other}"),
             }
         }
     }

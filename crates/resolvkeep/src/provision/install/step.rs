@@ -2,8 +2,6 @@
 
 use std::fmt;
 
-use crate::provision::{MAN_PAGES, unit::STANDBY};
-
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Step {
     Write {
@@ -21,6 +19,8 @@ pub enum Step {
         to: &'static str,
     },
     Systemctl(Vec<&'static str>),
+    /// The host is served without it, so its failure is only a warning.
+    Optional(Box<Step>),
     /// Fails unless the daemon runs and the file is right. It changes nothing.
     Verify,
     /// Takes out our marks and our state. The pin stays for a script that would have kept it.
@@ -32,16 +32,8 @@ pub enum Step {
 }
 
 impl Step {
-    /// Returns true if the host is served without it. Some hosts have no room for documentation.
-    pub fn is_optional(&self) -> bool {
-        match self {
-            Self::Write { path, .. } | Self::Remove(path) => {
-                MAN_PAGES.iter().any(|(page, _)| page == path)
-            }
-            // The admin may have masked it.
-            Self::Systemctl(words) => words.contains(&STANDBY.name),
-            _ => false,
-        }
+    pub fn optional(self) -> Self {
+        Self::Optional(Box::new(self))
     }
 }
 
@@ -53,6 +45,7 @@ impl fmt::Display for Step {
             Self::Remove(path) => write!(formatter, "remove {path}"),
             Self::Move { from, to } => write!(formatter, "move {from} to {to}"),
             Self::Systemctl(words) => write!(formatter, "systemctl {}", words.join(" ")),
+            Self::Optional(step) => step.fmt(formatter),
             Self::Verify => write!(formatter, "get the local resolver first in the file"),
             Self::Disown { .. } => {
                 write!(
