@@ -133,7 +133,11 @@ impl<'a> Queue<'a> {
 
     fn begin(&self, event: Event, scripts: Vec<Script>) -> Job {
         let event = Arc::new(event);
-        let script_timeout = self.script_timeout();
+        let script_timeout = if scripts.is_empty() {
+            self.last_timeout.get()
+        } else {
+            self.script_timeout()
+        };
         let (parallel, sequential): (Vec<_>, _) =
             scripts.into_iter().partition(|script| script.is_no_wait);
         let mut already_started = Vec::new();

@@ -56,6 +56,10 @@ impl Dependant {
 /// `leaving` are files that are about to go too.
 pub fn find(root: &Root, leaving: &[&str]) -> Vec<Dependant> {
     let mut unvisited: Vec<PathBuf> = SEARCHED.map(PathBuf::from).into();
+    let searched: Vec<_> = unvisited
+        .iter()
+        .filter_map(|top| resolve(root, top))
+        .collect();
     let mut found = Vec::new();
     for _ in 0..MOST_ENTRIES {
         let Some(path) = unvisited.pop().filter(|_| found.len() < MOST_FOUND) else {
@@ -75,7 +79,7 @@ pub fn find(root: &Root, leaving: &[&str]) -> Vec<Dependant> {
             if let Some(need) = need_of_link(&path, &target) {
                 let place = path.display().to_string();
                 found.push(Dependant { place, need });
-            } else if let Some(end) = end_to_search(root, &path) {
+            } else if let Some(end) = end_to_search(root, &path, &searched) {
                 found.extend(search(&path, &end));
             }
         } else if place.is_dir() {
@@ -98,16 +102,18 @@ fn need_of_link(path: &Path, target: &Path) -> Option<Need> {
 }
 
 /// Where a link leads, unless that is a unit of ours, or is searched under its own name.
-fn end_to_search(root: &Root, link: &Path) -> Option<PathBuf> {
-    let resolve = |path: &Path| root.follow(path)?.canonicalize();
-    let end = resolve(link).ok()?;
-    let holds_it = |top: &&str| resolve(Path::new(top)).is_ok_and(|top| end.starts_with(top));
+fn end_to_search(root: &Root, link: &Path, searched: &[PathBuf]) -> Option<PathBuf> {
+    let end = resolve(root, link)?;
     let is_our_unit = has_our_name(&end) && end.extension() == Some("service".as_ref());
-    if is_our_unit || SEARCHED.iter().any(holds_it) {
+    if is_our_unit || searched.iter().any(|top| end.starts_with(top)) {
         None
     } else {
         Some(end)
     }
+}
+
+fn resolve(root: &Root, path: &Path) -> Option<PathBuf> {
+    root.follow(path).ok()?.canonicalize().ok()
 }
 
 fn has_our_name(path: &Path) -> bool {
