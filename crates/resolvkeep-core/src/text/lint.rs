@@ -105,15 +105,15 @@ fn server_fault(line: &[u8]) -> Option<Fault> {
             "has a second address, which glibc, musl and Go never ask",
             "give each server a line of its own",
         ),
-        IpAddr::V6(address) if address.is_unicast_link_local() && server.zone.is_empty() => (
+        _ if server.can_be_asked() => return None,
+        IpAddr::V6(address) if address.is_unicast_link_local() => (
             "names a link-local server without its interface, so no query reaches it",
             "add the interface, as in fe80::1%eth0",
         ),
-        address if address.is_multicast() || address == IpAddr::from([255; 4]) => (
+        _ => (
             "names a multicast or broadcast address, whose answers readers drop",
             "name one server",
         ),
-        _ => return None,
     };
     Some(Fault { why, cure })
 }

@@ -262,8 +262,7 @@ fn objection(address: &Address, inputs: &Inputs) -> Option<&'static str> {
     let alias = address.label.split_once(':').map_or("", |(_, alias)| alias);
     Some(match (ip, address.condition) {
         _ if ip.is_loopback() => "is a loopback address",
-        (IpAddr::V4(ip), _) if ip.is_link_local() => "is link-local",
-        (IpAddr::V6(ip), _) if ip.is_unicast_link_local() => "is link-local",
+        _ if is_local_only(ip) => "is link-local",
         (IpAddr::V6(ip), _) if ip.to_ipv4_mapped().is_some() => "is IPv4-mapped",
         (IpAddr::V6(OVN_MASQUERADE), _) => "is OVN's masquerade address",
         _ if inputs.vips.contains(&ip) || alias.contains("vip") => "is a VIP",
