@@ -243,3 +243,32 @@ fn a_vpn_may_have_thousands_of_addresses_and_routes() {
         "11.0.0.0/24 0.0.0.0 0"
     );
 }
+
+/// A property that is missing from `Mirror::uses` never arrives, and the tests above would not show it.
+#[test]
+fn every_property_that_is_read_is_kept() {
+    let interfaces = [
+        "",
+        ".Device",
+        ".Connection.Active",
+        ".VPN.Connection",
+        ".Settings.Connection",
+        ".IP4Config",
+        ".DHCP4Config",
+    ]
+    .map(|name| format!("org.freedesktop.NetworkManager{name}"));
+    let source = concat!(include_str!("mirror.rs"), include_str!("environment.rs"));
+    let indexed = source.split("[\"").filter_map(|rest| rest.split_once('"'));
+    // NetworkManager's properties are in camel case, unlike its dictionaries' keys and our variables.
+    let is_a_property =
+        |name: &&str| name.starts_with(char::is_uppercase) && name.contains(char::is_lowercase);
+    let properties: Vec<_> = indexed
+        .map(|(name, _)| name)
+        .filter(is_a_property)
+        .collect();
+    assert!(properties.contains(&"AddressData"));
+    for property in properties {
+        let is_kept = |interface: &String| Mirror::uses(interface, property);
+        assert!(interfaces.iter().any(is_kept), "{property}");
+    }
+}
