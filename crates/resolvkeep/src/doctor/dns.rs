@@ -1,10 +1,13 @@
 //! Asking one DNS server one question. Its reply is untrusted.
 
 use std::{
+    cell::RefCell,
+    collections::HashMap,
     hash::{BuildHasher, RandomState},
     io,
     net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, SocketAddrV6},
-    time::Instant,
+    rc::Rc,
+    time::{Duration, Instant},
 };
 
 use resolvkeep_core::text::Server;
@@ -12,6 +15,7 @@ use simple_dns::{CLASS, Name, Packet, PacketFlag, Question, RCODE, TYPE, rdata::
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::{TcpStream, UdpSocket},
+    sync::OnceCell,
     time::timeout_at,
 };
 
@@ -25,43 +29,78 @@ pub struct Search {
     pub answer: Answer,
     /// What the server said of the other family, if it had addresses in only one.
     pub other_half: Option<Answer>,
+    /// The server's time for all the names that were tried.
+    pub time: Duration,
     /// The deadline came while the server was still answering for one name after another.
     pub ran_out_of_time: bool,
 }
 
-/// Tries each name until one is found, or the deadline comes.
-pub async fn search(server: &Server, names: &[String], deadline: Instant) -> Search {
-    let mut first: Option<Search> = None;
-    for name in names {
-        if let Some(first) = &mut first
-            && Instant::now() >= deadline
-        {
-            first.ran_out_of_time = first.answer != Answer::Silent;
-            break;
-        }
-        let (ipv4, ipv6) = ask_for_both(server, name, deadline).await;
-        let other_half = match (ipv4.is_found(), ipv6.is_found()) {
-            (true, false) => Some(ipv6.clone()),
-            (false, true) => Some(ipv4.clone()),
-            _ => None,
-        };
-        let search = Search {
-            name: name.clone(),
-            answer: ipv4.and(ipv6),
-            other_half,
+/// Asks each server about each name only once, however many checks want the answer.
+#[derive(Default)]
+pub struct Client {
+    asked: RefCell<HashMap<(Server, String), SharedAnswers>>,
+}
+
+type SharedAnswers = Rc<OnceCell<TimedAnswers>>;
+
+#[derive(Clone)]
+struct TimedAnswers {
+    ipv4: Answer,
+    ipv6: Answer,
+    time: Duration,
+}
+
+impl Client {
+    /// Tries each name until one is found, or the deadline comes.
+    pub async fn search(&self, server: &Server, names: &[String], deadline: Instant) -> Search {
+        let mut search = Search {
+            name: String::new(),
+            answer: Answer::NoSuchName,
+            other_half: None,
+            time: Duration::ZERO,
             ran_out_of_time: false,
         };
-        if search.answer.is_found() {
-            return search;
+        for (index, name) in names.iter().enumerate() {
+            let is_first = index == 0;
+            if !is_first && Instant::now() >= deadline {
+                search.ran_out_of_time = search.answer != Answer::Silent;
+                break;
+            }
+            let TimedAnswers { ipv4, ipv6, time } = self.answers(server, name, deadline).await;
+            search.time += time;
+            search.other_half = match (ipv4.is_found(), ipv6.is_found()) {
+                (true, false) => Some(ipv6.clone()),
+                (false, true) => Some(ipv4.clone()),
+                _ => None,
+            };
+            let answer = ipv4.and(ipv6);
+            if is_first || answer.is_found() {
+                search.name.clone_from(name);
+                search.answer = answer;
+            }
+            if search.answer.is_found() {
+                break;
+            }
         }
-        first.get_or_insert(search);
+        search
     }
-    first.unwrap_or(Search {
-        name: String::new(),
-        answer: Answer::NoSuchName,
-        other_half: None,
-        ran_out_of_time: false,
-    })
+
+    pub async fn ask(&self, server: &Server, name: &str, deadline: Instant) -> Answer {
+        let TimedAnswers { ipv4, ipv6, .. } = self.answers(server, name, deadline).await;
+        ipv4.and(ipv6)
+    }
+
+    async fn answers(&self, server: &Server, name: &str, deadline: Instant) -> TimedAnswers {
+        let question = (server.clone(), name.to_owned());
+        let shared = Rc::clone(self.asked.borrow_mut().entry(question).or_default());
+        let ask = async || {
+            let started = Instant::now();
+            let (ipv4, ipv6) = ask_for_both(server, name, deadline).await;
+            let time = started.elapsed();
+            TimedAnswers { ipv4, ipv6, time }
+        };
+        shared.get_or_init(ask).await.clone()
+    }
 }
 
 /// Asks for A and AAAA at the same time, as glibc does.

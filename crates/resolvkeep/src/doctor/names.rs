@@ -31,7 +31,7 @@ pub async fn look_up(
 ) -> Lookup {
     let candidates = list.names(name);
     let ask = async |(server, part): &(Server, Part)| {
-        let (search, time) = timed(dns::search(server, &candidates, deadline)).await;
+        let search = servers.client.search(server, &candidates, deadline).await;
         let reply = Reply {
             server: server.clone(),
             turn: servers.turn_of(server),
@@ -41,7 +41,7 @@ pub async fn look_up(
             reply,
             part: *part,
             asked: search.name,
-            time,
+            time: search.time,
             other_half: search.other_half,
             ran_out_of_time: search.ran_out_of_time,
         }

@@ -28,6 +28,7 @@ pub struct Servers {
     /// Those first, and each once.
     pub all: Vec<(Server, Part)>,
     pub is_cut: bool,
+    pub client: dns::Client,
 }
 
 impl Servers {
@@ -45,6 +46,7 @@ impl Servers {
             in_turn: in_turn.clone(),
             all: Vec::new(),
             is_cut: false,
+            client: dns::Client::default(),
         };
         for server in in_turn.into_iter().chain(pins).chain(others) {
             if servers.all.iter().any(|(known, _)| *known == server) {
@@ -79,7 +81,7 @@ impl Servers {
     /// The first final answer, as glibc would take it. All are asked at once, since we cannot wait
     /// out one server's time-out and then ask the next.
     pub async fn ask_in_turn(&self, name: &str, deadline: Instant) -> Answer {
-        let ask = |server| dns::ask(server, name, deadline);
+        let ask = |server| self.client.ask(server, name, deadline);
         let mut answers: FuturesOrdered<_> = self.in_turn.iter().map(ask).collect();
         let mut last = Answer::Silent;
         while let Some(answer) = answers.next().await {

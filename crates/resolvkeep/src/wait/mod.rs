@@ -125,7 +125,8 @@ fn unresolved(survey: &Survey, name: &str, timeout: Duration) -> Option<String> 
     let pin = (*survey.rules.pins.first()?).into();
     let names = glibc::search_list(survey.text()).names(name);
     let ask = async {
-        let found = dns::search(&pin, &names, Instant::now() + DNS_TIMEOUT).await;
+        let deadline = Instant::now() + DNS_TIMEOUT;
+        let found = dns::Client::default().search(&pin, &names, deadline).await;
         let pins = found.answer;
         if !pins.is_found() {
             return Some(format!("{pin} has no address for {name} ({pins})"));
