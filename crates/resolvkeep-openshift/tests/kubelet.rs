@@ -1,4 +1,8 @@
-#![allow(clippy::unwrap_used, reason = "the helper runs the test's own script")]
+#![allow(
+    clippy::unwrap_used,
+    clippy::disallowed_types,
+    reason = "the helper runs the test's own script"
+)]
 
 use std::process::Command;
 
