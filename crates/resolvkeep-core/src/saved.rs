@@ -12,7 +12,7 @@ use crate::{
 /// What outlasts a restart of the daemon.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Saved {
-    pub sources: Sources,
+    pub imported: ImportedTexts,
     /// The last upstreams that the file had.
     pub last_seen: Memory,
     /// What the local resolver's files are made from.
@@ -27,14 +27,14 @@ pub struct Saved {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Sources {
-    pub nm: Taken,
-    pub target: Taken,
+pub struct ImportedTexts {
+    pub nm: Imported,
+    pub target: Imported,
 }
 
 /// How much of a source is already in the file.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub enum Taken {
+pub enum Imported {
     /// Whatever it holds is news.
     #[default]
     Nothing,
@@ -44,7 +44,7 @@ pub enum Taken {
     Version(Vec<u8>, Stamp),
 }
 
-impl Taken {
+impl Imported {
     pub fn all_of(source: Option<&Content>) -> Self {
         source.map_or(Self::Nothing, |source| {
             Self::Version(source.bytes.clone(), source.stamp)
@@ -99,7 +99,7 @@ impl Taken {
     }
 }
 
-impl Sources {
+impl ImportedTexts {
     /// For while a reload of ours is under way. The target may be NetworkManager's file too.
     pub fn forget_versions(&mut self) {
         self.nm.forget_version();

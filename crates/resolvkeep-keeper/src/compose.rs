@@ -6,7 +6,7 @@ use resolvkeep_core::{
     forwarding::Transport,
     observed::{AtPath, Content, LinkEnd, Observation, ObservedLink, Stamp, nm::Presence},
     role::{RcManager, Role},
-    saved::{Sources, Taken},
+    saved::{Imported, ImportedTexts},
     text::{self, Memory, Origin, Server},
 };
 
@@ -22,7 +22,7 @@ use crate::{
 /// What we know of the texts that have been in the file.
 #[derive(Debug)]
 pub struct Texts {
-    pub sources: Sources,
+    pub imported: ImportedTexts,
     pub hold: Hold,
     /// The file when it was last as we want it.
     pub last_settled: Option<Stamp>,
@@ -36,14 +36,14 @@ pub struct Composed {
     pub latest: Latest,
     stands_in: bool,
     /// What to carry on, once `text` is in the file.
-    sources: Sources,
+    imported: ImportedTexts,
     hold: Hold,
 }
 
 impl Texts {
-    pub fn new(sources: Sources, last_seen: Memory) -> Self {
+    pub fn new(imported: ImportedTexts, last_seen: Memory) -> Self {
         Self {
-            sources,
+            imported,
             hold: Hold {
                 last_seen,
                 ..Hold::default()
@@ -55,9 +55,9 @@ impl Texts {
     }
 
     pub fn accept(&mut self, composed: Composed, stamp: Stamp, nm: &Nm) {
-        self.sources = composed.sources;
+        self.imported = composed.imported;
         if nm.is_reloading() {
-            self.sources.forget_versions();
+            self.imported.forget_versions();
         }
         self.hold = composed.hold;
         self.last_settled = Some(stamp);
@@ -82,19 +82,19 @@ impl Machine {
             .and_then(ObservedLink::content);
         match target {
             Some(target) if self.is_frozen_copy(observation, target) => {
-                self.texts.sources.target = Taken::all_of(Some(target));
+                self.texts.imported.target = Imported::all_of(Some(target));
             }
-            Some(target) => self.texts.sources.target.compare_with(target),
-            None => self.texts.sources.target = Taken::Nothing,
+            Some(target) => self.texts.imported.target.compare_with(target),
+            None => self.texts.imported.target = Imported::Nothing,
         }
 
         let missed_a_rewrite = self.nudges.check_for_room(now, observation.nm());
         let writes_for_nm = self.claim.is_ours() || self.role() == Role::Following;
         let is_wanted = writes_for_nm && self.nms_text_counts(observation);
-        let nm = &mut self.texts.sources.nm;
+        let nm = &mut self.texts.imported.nm;
         match &observation.nm().runtime {
             Some(_) if is_wanted && missed_a_rewrite && self.claim.is_ours() => {
-                *nm = Taken::Nothing
+                *nm = Imported::Nothing
             }
             Some(runtime) if is_wanted => {
                 // Only a claim puts us in debt for a rewrite that changes nothing.
@@ -104,15 +104,15 @@ impl Machine {
                 nm.compare_with(runtime);
             }
             // The next file will be that of a new NetworkManager, and none that we asked for.
-            None if is_wanted && *self.nm.presence() == Presence::Absent => *nm = Taken::Nothing,
+            None if is_wanted && *self.nm.presence() == Presence::Absent => *nm = Imported::Nothing,
             None if is_wanted => {}
             // The role may still change, and with it what is news.
             _ if *self.nm.presence() == Presence::Unasked => {}
             // NetworkManager writes the file itself, or would not have.
-            runtime => *nm = Taken::all_of(runtime.as_ref()),
+            runtime => *nm = Imported::all_of(runtime.as_ref()),
         }
         if self.nm.is_reloading() {
-            self.texts.sources.forget_versions();
+            self.texts.imported.forget_versions();
         }
     }
 
@@ -123,7 +123,7 @@ impl Machine {
             return false;
         };
         self.texts.last_settled.is_none()
-            && self.texts.sources.target.has_news()
+            && self.texts.imported.target.has_news()
             && text::has_networkmanager_header(&target.bytes)
             && text::has_networkmanager_header(&file.bytes)
             && text::has_our_pin(&file.bytes)
@@ -151,7 +151,7 @@ impl Machine {
         let link = self.link.current(observation);
         let own_text = self.own_text(observation);
         let candidates = self.candidates(observation, &own_text);
-        let latest = candidates.latest(&self.texts.sources);
+        let latest = candidates.latest(&self.texts.imported);
         let latest_text = match (latest, candidates.nm, candidates.target) {
             (Latest::NetworkManager, Some(source), _) | (Latest::Target, _, Some(source)) => {
                 &source.bytes
@@ -166,10 +166,10 @@ impl Machine {
             link: link.map(|link| link.target.clone()),
         };
 
-        let mut sources = self.texts.sources.clone();
-        sources.target = Taken::all_of(candidates.target);
+        let mut imported = self.texts.imported.clone();
+        imported.target = Imported::all_of(candidates.target);
         if candidates.nm.is_some() {
-            sources.nm = Taken::all_of(candidates.nm);
+            imported.nm = Imported::all_of(candidates.nm);
         }
 
         let (text, hold) =
@@ -178,7 +178,7 @@ impl Machine {
             text,
             latest,
             stands_in: origin.link.is_some(),
-            sources,
+            imported,
             hold,
         }
     }
@@ -258,7 +258,7 @@ impl Machine {
             && self.texts.carry.is_none()
             && self.link.current(observation).is_none()
             && observation.nm().config.opt_out().is_none()
-            && let Some(taken) = self.texts.sources.nm.text()
+            && let Some(taken) = self.texts.imported.nm.text()
         {
             self.texts.carry = Some(Carry::new(observation.bytes(), taken));
         }
@@ -275,8 +275,8 @@ impl Machine {
             .runtime
             .as_ref()
             .filter(|_| self.nms_text_counts(observation));
-        let has_rival = (nm.is_some() && self.texts.sources.nm.has_news())
-            || (target.is_some() && self.texts.sources.target.has_news());
+        let has_rival = (nm.is_some() && self.texts.imported.nm.has_news())
+            || (target.is_some() && self.texts.imported.target.has_news());
         // An edit of our text has none of the source's news in it, however late it was made.
         let file_is_anothers = has_rival
             && self.role() != Role::Following

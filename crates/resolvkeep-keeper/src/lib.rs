@@ -144,7 +144,7 @@ impl Machine {
             link: Link::Unexamined,
             saved_link: SavedLink::InOrder,
             pinned_target: PinnedTarget::new(saved.pinned_target),
-            texts: Texts::new(saved.sources, saved.last_seen),
+            texts: Texts::new(saved.imported, saved.last_seen),
             address: Address::unchosen(saved.node_address),
             nm,
             assessment: None,
@@ -202,7 +202,7 @@ impl Machine {
             Input::FormerTargetUnpinned(outcome) => {
                 self.pinned_target.unpinned(now, outcome);
                 // That file may be a stand-in's source now, and our own write to it is no news.
-                self.texts.sources.forget_versions();
+                self.texts.imported.forget_versions();
                 look_again(Cause::OwnWrite)
             }
             Input::DropInChanged(outcome) => {

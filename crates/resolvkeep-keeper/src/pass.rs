@@ -10,7 +10,7 @@ use resolvkeep_core::{
     observed::{Cause, Observation, nm::Presence},
     pacing::FAILURE_RETRY,
     role::{LinkPolicy, RcManager, Role},
-    saved::{Saved, Taken},
+    saved::{Imported, Saved},
     status::Snapshot,
     text::{self, Server},
 };
@@ -244,7 +244,7 @@ impl Machine {
             self.nudges.rest();
         }
         if self.nm.is_reloading() {
-            self.texts.sources.forget_versions();
+            self.texts.imported.forget_versions();
         }
     }
 
@@ -287,14 +287,14 @@ impl Machine {
 
     fn to_save(&self) -> Saved {
         let claim = self.claim.nms_way_before();
-        let mut sources = self.texts.sources.clone();
+        let mut imported = self.texts.imported.clone();
         // To the next daemon, a copy means that its text has been in the file.
         if claim.is_none() && *self.claim.stage() != Stage::Wanted && self.role() != Role::Following
         {
-            sources.nm = Taken::Nothing;
+            imported.nm = Imported::Nothing;
         }
         Saved {
-            sources,
+            imported,
             last_seen: self.texts.hold.last_seen.clone(),
             upstreams: Rc::clone(self.forwarders.published()),
             claim,

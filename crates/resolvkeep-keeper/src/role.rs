@@ -3,7 +3,7 @@
 use resolvkeep_core::{
     observed::{NmFiles, Observation, ObservedLink, nm::Presence},
     role::{self, Facts, LinkPolicy, RcManager, Role},
-    saved::Taken,
+    saved::Imported,
     settings::{Mode, Settings},
     text::{self, Origin},
 };
@@ -63,7 +63,7 @@ impl Machine {
         // NetworkManager has not been writing the file, so none of its text is there yet.
         let was_following = self.assessment.is_none() || self.role().follows_networkmanager();
         if role == Role::Following && !was_following {
-            self.texts.sources.nm = Taken::Nothing;
+            self.texts.imported.nm = Imported::Nothing;
         }
         let has_drop_in = observation.nm().drop_in.is_in_place();
         let may_claim_soon = self.claim.is_refusal_ending();

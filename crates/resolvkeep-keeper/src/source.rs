@@ -2,7 +2,7 @@
 
 use resolvkeep_core::{
     observed::{AtPath, Content, Nanoseconds},
-    saved::Sources,
+    saved::ImportedTexts,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,7 +28,7 @@ pub struct Candidates<'a> {
 
 impl Candidates<'_> {
     /// Usually only one text is new. When several are, as after a restart, the later writer wins.
-    pub fn latest(&self, sources: &Sources) -> Latest {
+    pub fn latest(&self, imported: &ImportedTexts) -> Latest {
         let mut writes: Vec<(Nanoseconds, Latest)> = Vec::new();
         let mut linked_at = Nanoseconds::MIN;
         match self.file {
@@ -43,14 +43,14 @@ impl Candidates<'_> {
             _ => {}
         }
         if let Some(target) = self.target
-            && (self.file_is_void || sources.target.has_news())
+            && (self.file_is_void || imported.target.has_news())
         {
             writes.push((target.changed_at.max(linked_at), Latest::Target));
         }
         // Our own reload makes NetworkManager's file newer than a link that it never wrote through.
         let is_readable_link = matches!(self.file, AtPath::Symlink { .. }) && self.target.is_some();
         if let Some(nm) = self.nm
-            && (sources.nm.has_news() || (self.file_is_void && !is_readable_link))
+            && (imported.nm.has_news() || (self.file_is_void && !is_readable_link))
         {
             writes.push((nm.changed_at, Latest::NetworkManager));
         }
@@ -64,7 +64,7 @@ impl Candidates<'_> {
 
 #[cfg(test)]
 mod tests {
-    use resolvkeep_core::{observed::Stamp, saved::Taken};
+    use resolvkeep_core::{observed::Stamp, saved::Imported};
 
     use super::*;
 
@@ -92,18 +92,18 @@ mod tests {
     fn a_source_wins_only_when_it_has_changed_or_the_file_is_empty() {
         let nm = content("nameserver 192.0.2.1\n", 1);
         let mut candidates = beside_our_file(Some(&nm));
-        let mut sources = Sources::default();
-        assert_eq!(candidates.latest(&sources), Latest::NetworkManager);
-        sources.nm = Taken::all_of(Some(&nm));
-        assert_eq!(candidates.latest(&sources), Latest::File);
+        let mut imported = ImportedTexts::default();
+        assert_eq!(candidates.latest(&imported), Latest::NetworkManager);
+        imported.nm = Imported::all_of(Some(&nm));
+        assert_eq!(candidates.latest(&imported), Latest::File);
         candidates.file_is_void = true;
-        assert_eq!(candidates.latest(&sources), Latest::NetworkManager);
+        assert_eq!(candidates.latest(&imported), Latest::NetworkManager);
     }
 
     #[test]
     fn a_file_that_networkmanager_would_not_write_keeps_its_own_text() {
         assert_eq!(
-            beside_our_file(None).latest(&Sources::default()),
+            beside_our_file(None).latest(&ImportedTexts::default()),
             Latest::File
         );
     }
@@ -116,15 +116,15 @@ mod tests {
             stamp: Stamp::default(),
             changed_at: 2,
         };
-        let taken = Taken::all_of(Some(&nm));
+        let taken = Imported::all_of(Some(&nm));
         for (target, nm_taken, expected) in [
             (Some(&target), taken.clone(), Latest::Target),
             (None, taken, Latest::NetworkManager),
-            (Some(&target), Taken::Nothing, Latest::NetworkManager),
+            (Some(&target), Imported::Nothing, Latest::NetworkManager),
         ] {
-            let sources = Sources {
+            let imported = ImportedTexts {
                 nm: nm_taken,
-                target: Taken::Nothing,
+                target: Imported::Nothing,
             };
             let candidates = Candidates {
                 file: &link,
@@ -132,7 +132,7 @@ mod tests {
                 target,
                 ..beside_our_file(Some(&nm))
             };
-            assert_eq!(candidates.latest(&sources), expected);
+            assert_eq!(candidates.latest(&imported), expected);
         }
     }
 }

@@ -19,7 +19,7 @@ use resolvkeep_core::{
     forwarding::{self, Interface, Upstreams},
     observed::{Cause, Stamp},
     role::RcManager,
-    saved::{Saved, Sources, Taken},
+    saved::{Imported, ImportedTexts, Saved},
     status::Snapshot,
     text::{self, Memory, Rules},
 };
@@ -187,9 +187,9 @@ impl State {
         let memory = read(LAST_SEEN)?.and_then(|text| Memory::learn(&text, rules));
         let published = text::servers(&read(UPSTREAMS)?.unwrap_or_default());
         Ok(Saved {
-            sources: Sources {
-                nm: Taken::from_parts(read(NM_COPY)?, sources.networkmanager),
-                target: Taken::from_parts(read(LINK_COPY)?, sources.link),
+            imported: ImportedTexts {
+                nm: Imported::from_parts(read(NM_COPY)?, sources.networkmanager),
+                target: Imported::from_parts(read(LINK_COPY)?, sources.link),
             },
             last_seen: memory.unwrap_or_default(),
             upstreams: Rc::new(Upstreams::published(published, sources.interfaces)),
@@ -211,7 +211,7 @@ impl State {
 
     pub fn store(&self, saved: &Saved, snapshot: Option<&Snapshot>) -> io::Result<()> {
         let Saved {
-            sources: Sources { nm, target },
+            imported: ImportedTexts { nm, target },
             last_seen,
             ..
         } = saved;

@@ -64,7 +64,7 @@ fn has_unimported_text(
     match &nm_files.runtime {
         Some(runtime) if follows && !nm_files.run_is_full => {
             let saved = sources.state_of_any_daemon().load(&survey.rules)?;
-            Ok(saved.sources.nm.text() != Some(&runtime.bytes))
+            Ok(saved.imported.nm.text() != Some(&runtime.bytes))
         }
         _ => Ok(false),
     }
