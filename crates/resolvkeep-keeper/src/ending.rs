@@ -11,7 +11,7 @@ use resolvkeep_core::{
 };
 
 use crate::{
-    Action, Ending, Goal, Machine,
+    Action, Effect, Goal, Machine,
     claim::Stage,
     file::{FIND_THE_WRITER, File},
     hold::networkmanagers_offer,
@@ -23,13 +23,13 @@ use crate::{
 
 #[derive(Debug, Default)]
 pub struct Progress {
-    ending: Ending,
+    effect: Effect,
     has_edited_text: bool,
 }
 
 impl Progress {
-    fn reach(&mut self, ending: Ending) {
-        self.ending = self.ending.max(ending);
+    fn reach(&mut self, effect: Effect) {
+        self.effect = self.effect.max(effect);
     }
 }
 
@@ -215,7 +215,7 @@ impl Machine {
         if self.goal == Goal::Keep {
             return;
         }
-        self.progress.reach(Ending::EditedFile);
+        self.progress.reach(Effect::EditedFile);
         self.progress.has_edited_text |= matches!(new, NewFile::Text(_));
         // While we stood in, NetworkManager's writes did not reach the target.
         let target = self
@@ -272,7 +272,7 @@ impl Machine {
         }
         actions.extend(self.report.warn(&self.settings.without_ignored(warnings)));
         if is_done {
-            actions.push(Action::Exit(failure.map_or(Ok(self.progress.ending), Err)));
+            actions.push(Action::Exit(failure.map_or(Ok(self.progress.effect), Err)));
         }
         actions
     }
@@ -281,7 +281,7 @@ impl Machine {
         // Also if the file could not be edited: a claim with nobody behind it would freeze it.
         if self.file.is_at_rest() {
             if self.claim.is_ours() {
-                self.progress.reach(Ending::EndedClaim);
+                self.progress.reach(Effect::EndedClaim);
             }
             self.claim.abandon(now);
             if let Some(action) = self.next_action_of_claim(now, observation) {
@@ -290,7 +290,7 @@ impl Machine {
         }
         let files = &observation.surroundings.resolved;
         if self.resolved.has_our_settings(files) {
-            self.progress.reach(Ending::LeftResolved);
+            self.progress.reach(Effect::LeftResolved);
         }
         self.resolved.want(None);
         self.resolved.ask_about(None);

@@ -63,7 +63,7 @@ use self::{
     write::PendingWrite,
 };
 
-pub use protocol::{Action, DropInChange, Ending, Event, Goal, Input, Replacement};
+pub use protocol::{Action, DropInChange, Effect, Event, Goal, Input, Replacement};
 pub use report::Decision;
 pub use scope::Scope;
 

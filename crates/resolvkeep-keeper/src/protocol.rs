@@ -108,7 +108,7 @@ pub enum Action {
     /// The last reload has had its effect, or was rejected for this reason.
     ConfirmReload(Option<Finding>),
     Log(Event),
-    Exit(Result<Ending, Finding>),
+    Exit(Result<Effect, Finding>),
 }
 
 #[derive(Debug)]
@@ -153,7 +153,7 @@ pub enum Event {
 
 /// The most that a goal changed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Ending {
+pub enum Effect {
     #[default]
     Unchanged,
     EditedFile,

@@ -10,7 +10,7 @@ use resolvkeep_host::{
     systemd::{self, own_unit},
 };
 use resolvkeep_keeper::{
-    Ending,
+    Effect,
     timing::COMEBACK_INTERVAL,
     unit::{Comeback, Sighting},
 };
@@ -54,9 +54,9 @@ pub fn fallback(sources: &ConfigSources) -> anyhow::Result<Verdict> {
 /// A stop between two daemons runs no `ExecStopPost=`. Any other has given the file back.
 fn finish_a_stop(sources: &ConfigSources) -> anyhow::Result<Verdict> {
     let kept = kept_settings(sources);
-    let ending = release_in_silence(sources, &kept)?;
-    if ending != Ending::Unchanged {
-        log_lines::released(&escape_path(&kept.resolv_conf), ending);
+    let effect = release_in_silence(sources, &kept)?;
+    if effect != Effect::Unchanged {
+        log_lines::released(&escape_path(&kept.resolv_conf), effect);
     }
     Ok(Verdict::Fine)
 }

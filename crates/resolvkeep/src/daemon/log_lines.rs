@@ -8,7 +8,7 @@ use resolvkeep_core::{
     text,
 };
 use resolvkeep_host::resolved;
-use resolvkeep_keeper::{Decision, Ending, Event};
+use resolvkeep_keeper::{Decision, Effect, Event};
 
 use crate::log::{self, id};
 
@@ -50,12 +50,12 @@ pub fn event(event: &Event, file: &Path) {
     }
 }
 
-pub fn released(file: &str, ending: Ending) {
-    let what = match ending {
-        Ending::EndedClaim => "NetworkManager writes it again",
-        Ending::LeftResolved => "systemd-resolved has its own settings again",
-        Ending::EditedFile => "our edits are out",
-        Ending::Unchanged => "there was nothing to undo",
+pub fn released(file: &str, effect: Effect) {
+    let what = match effect {
+        Effect::EndedClaim => "NetworkManager writes it again",
+        Effect::LeftResolved => "systemd-resolved has its own settings again",
+        Effect::EditedFile => "our edits are out",
+        Effect::Unchanged => "there was nothing to undo",
     };
     tracing::info!(message_id = id::RELEASED, "released {file}: {what}");
 }

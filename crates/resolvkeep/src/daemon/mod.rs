@@ -33,7 +33,7 @@ use resolvkeep_host::{
         wake::{Alarm, sleep_until},
     },
 };
-use resolvkeep_keeper::{Ending, Goal, Input, Machine, Start, unit};
+use resolvkeep_keeper::{Effect, Goal, Input, Machine, Start, unit};
 use tokio::sync::mpsc;
 
 use self::{
@@ -58,9 +58,9 @@ pub async fn run(sources: &ConfigSources, settings: Settings, on_stop: Goal) -> 
     shell.performer.hold_lock(lock);
     mounts::watch(shell.alarm.clone());
     shell.observer.watch_own_addresses();
-    let ending = shell.drive(Some((signals, on_stop))).await?;
+    let effect = shell.drive(Some((signals, on_stop))).await?;
     if shell.goal == Goal::Release {
-        log_lines::released(&escape_path(&shell.machine.settings().resolv_conf), ending);
+        log_lines::released(&escape_path(&shell.machine.settings().resolv_conf), effect);
     }
     if shell.goal == Goal::HandOver {
         // Dropping it would wait for the disk, with nobody repairing. The next daemon flushes.
@@ -76,16 +76,16 @@ pub async fn run_once(
     sources: &ConfigSources,
     settings: &Settings,
     goal: Goal,
-) -> Result<Ending, Finding> {
+) -> Result<Effect, Finding> {
     let mut shell = Shell::new(sources, settings.clone(), goal, OtherWriters::Possible)?;
-    let ending = shell.drive(None).await?;
+    let effect = shell.drive(None).await?;
     match shell.performer.writer.wait_for_disk() {
         Err(finding) if goal == Goal::Apply => return Err(finding),
         // The file is given back all the same, and our caller has more to undo.
         Err(finding) => log::warning(&finding),
         Ok(()) => {}
     }
-    Ok(ending)
+    Ok(effect)
 }
 
 struct Shell<'a> {
@@ -150,13 +150,13 @@ impl<'a> Shell<'a> {
         })
     }
 
-    async fn drive(&mut self, signals: Option<(Signals, Goal)>) -> Result<Ending, Finding> {
+    async fn drive(&mut self, signals: Option<(Signals, Goal)>) -> Result<Effect, Finding> {
         let Some((nm_client, resolved_client)) = self.clients.take() else {
-            return Ok(Ending::Unchanged);
+            return Ok(Effect::Unchanged);
         };
         tokio::select! {
             biased;
-            ending = self.until_exit(signals) => ending,
+            effect = self.until_exit(signals) => effect,
             never = nm_client.serve() => match never {},
             never = resolved_client.serve() => match never {},
         }
@@ -165,7 +165,7 @@ impl<'a> Shell<'a> {
     async fn until_exit(
         &mut self,
         mut signals: Option<(Signals, Goal)>,
-    ) -> Result<Ending, Finding> {
+    ) -> Result<Effect, Finding> {
         self.alarm.ring(if self.goal == Goal::Apply {
             Cause::Apply
         } else {
@@ -190,7 +190,7 @@ impl<'a> Shell<'a> {
         }
     }
 
-    fn obey(&mut self, request: Request, on_stop: Goal) -> Option<Result<Ending, Finding>> {
+    fn obey(&mut self, request: Request, on_stop: Goal) -> Option<Result<Effect, Finding>> {
         match request {
             Request::Reload => {
                 self.performer.reloaded_at = Receipt::clock();
@@ -210,7 +210,7 @@ impl<'a> Shell<'a> {
         }
     }
 
-    fn look(&mut self, causes: Causes) -> Option<Result<Ending, Finding>> {
+    fn look(&mut self, causes: Causes) -> Option<Result<Effect, Finding>> {
         tracing::debug!("looking again after {causes}");
         self.performer.recover_from_a_power_cut();
         let (observation, handles) = self.observer.observe(
@@ -236,7 +236,7 @@ impl<'a> Shell<'a> {
     }
 
     /// Steps the machine until it has no blocking action left. Returns its exit, if it has come to it.
-    fn feed(&mut self, input: Input) -> Option<Result<Ending, Finding>> {
+    fn feed(&mut self, input: Input) -> Option<Result<Effect, Finding>> {
         let mut next_input = Some(input);
         while let Some(input) = next_input.take() {
             for action in self.machine.step(Instant::now(), input) {

@@ -21,7 +21,7 @@ use resolvkeep_host::{
     watch::wake::Alarm,
     worker::Worker,
 };
-use resolvkeep_keeper::{Action, DropInChange, Ending, Input, Replacement, late::Retirement};
+use resolvkeep_keeper::{Action, DropInChange, Effect, Input, Replacement, late::Retirement};
 use sd_notify::NotifyState;
 use serde::Serialize;
 use tokio::sync::mpsc::UnboundedSender;
@@ -31,7 +31,7 @@ use super::{addresses::Addresses, leftovers::Leftovers, log_lines, resolved_clie
 pub enum Performed {
     Done,
     Outcome(Box<Input>),
-    Exit(Result<Ending, Finding>),
+    Exit(Result<Effect, Finding>),
 }
 
 pub struct Performer {

@@ -8,18 +8,18 @@ use resolvkeep_host::{
     state::LockError,
     systemd::{self, own_unit},
 };
-use resolvkeep_keeper::{Ending, Goal};
+use resolvkeep_keeper::{Effect, Goal};
 
 use super::log_lines;
 use crate::{console::Verdict, daemon, inspect::last_daemons_settings};
 
 pub fn release(sources: &ConfigSources, settings: &Settings) -> anyhow::Result<()> {
-    let ending = release_in_silence(sources, settings)?;
-    log_lines::released(&escape_path(&settings.resolv_conf), ending);
+    let effect = release_in_silence(sources, settings)?;
+    log_lines::released(&escape_path(&settings.resolv_conf), effect);
     Ok(())
 }
 
-pub fn release_in_silence(sources: &ConfigSources, settings: &Settings) -> anyhow::Result<Ending> {
+pub fn release_in_silence(sources: &ConfigSources, settings: &Settings) -> anyhow::Result<Effect> {
     let lock = sources.state(settings).map(|state| state.lock());
     if let Some(Err(held @ LockError::HeldBy(_))) = lock {
         bail!("{held}; stop it, which takes our edits out too");
