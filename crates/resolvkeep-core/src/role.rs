@@ -86,7 +86,7 @@ pub struct Facts {
     /// The file links to one of systemd-resolved's, and resolved is enabled.
     pub belongs_to_resolved: bool,
     /// The file is missing, holds only comments, or has our `following` mark.
-    pub is_nobodys_text: bool,
+    pub is_unowned_text: bool,
     /// The file is a link, or stands in for one, and a link is what would keep NM off it.
     pub link_keeps_nm_off: bool,
     /// We pin a link's target, which NetworkManager never writes or would write despite a claim.
@@ -176,7 +176,7 @@ pub fn decide(facts: &Facts) -> (Role, &'static str) {
             "NetworkManager is told to keep off, and mode is \"follow\"",
         );
     }
-    if kept_off && facts.is_nobodys_text {
+    if kept_off && facts.is_unowned_text {
         return (
             Role::Following,
             "NetworkManager is told to keep off, and nobody keeps the file",
@@ -223,14 +223,14 @@ mod tests {
             (no_nm, Repairing),
             (
                 Facts {
-                    is_nobodys_text: true,
+                    is_unowned_text: true,
                     ..no_nm
                 },
                 Repairing,
             ),
             (
                 Facts {
-                    is_nobodys_text: true,
+                    is_unowned_text: true,
                     opted_out: true,
                     ..no_nm
                 },
@@ -306,7 +306,7 @@ mod tests {
             (
                 Facts {
                     opted_out: true,
-                    is_nobodys_text: true,
+                    is_unowned_text: true,
                     ..writing
                 },
                 Repairing,
@@ -314,7 +314,7 @@ mod tests {
             (kept_off, Repairing),
             (
                 Facts {
-                    is_nobodys_text: true,
+                    is_unowned_text: true,
                     ..kept_off
                 },
                 Following,
@@ -358,7 +358,7 @@ mod tests {
         mode: Mode::Auto,
         is_system_file: true,
         belongs_to_resolved: false,
-        is_nobodys_text: false,
+        is_unowned_text: false,
         link_keeps_nm_off: true,
         target_is_beyond_a_claim: false,
         rc_manager: Some(Symlink),

@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// A DHCP server can hand out new addresses without end.
-const MOST_REMEMBERED: usize = 256;
+const MOST_RECENT_ADDRESSES: usize = 256;
 
 #[derive(Debug)]
 pub struct AddressChoice {
@@ -103,7 +103,7 @@ impl NodeAddress {
     }
 
     /// The finding for a pin that is the node's address, while the node has none.
-    pub fn lack(self, settings: &Settings) -> Option<Finding> {
+    pub fn finding_if_missing(self, settings: &Settings) -> Option<Finding> {
         let evidence = match self {
             _ if !settings.pins_node_ip() => return None,
             Self::Present(_) => return None,
@@ -127,7 +127,7 @@ impl Address {
         }
     }
 
-    pub fn outdate(&mut self) {
+    pub fn invalidate(&mut self) {
         self.need = self.need.max(Need::Refresh);
     }
 
@@ -210,7 +210,7 @@ impl Address {
             self.recent.retain(|earlier| *earlier != address);
             self.recent.push(address);
         }
-        let excess = self.recent.len().saturating_sub(MOST_REMEMBERED);
+        let excess = self.recent.len().saturating_sub(MOST_RECENT_ADDRESSES);
         self.recent.drain(..excess);
         Some(choice.remembered)
     }
@@ -276,7 +276,7 @@ mod tests {
     #[test]
     fn the_file_waits_only_for_the_first_choice() {
         let (mut address, now) = asked();
-        address.outdate();
+        address.invalidate();
         assert!(address.is_awaited() && address.next_action(now).is_none());
         answer(&mut address, now, 1, QUICK);
         assert!(address.next_action(now).is_some() && !address.is_awaited());
@@ -301,7 +301,7 @@ mod tests {
     fn another_links_address_replaces_kubelets_only_after_a_wait() {
         let (mut address, now) = asked();
         answer(&mut address, now, 1, QUICK);
-        address.outdate();
+        address.invalidate();
         assert!(address.next_action(now).is_some());
         answer(&mut address, now, 101, QUICK);
         assert_eq!(address.current, NodeAddress::Gone([192, 0, 2, 1].into()));
@@ -320,7 +320,7 @@ mod tests {
     fn a_costly_choice_puts_off_the_next_but_not_for_ever() {
         let (mut address, now) = asked();
         answer(&mut address, now, 1, Duration::from_secs(60));
-        address.outdate();
+        address.invalidate();
         assert!(address.next_action(now).is_none());
         let deadline = address.deadline().unwrap();
         assert!(deadline <= now + LONGEST_ADDRESS_REST);

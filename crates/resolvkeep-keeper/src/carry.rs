@@ -25,7 +25,7 @@ impl Carry {
     /// A write that comes before the step is carried in its turn.
     pub fn observed(&mut self, observation: &Observation) {
         if observation.regular_file().is_some() && !self.is_due(observation) {
-            self.text = observation.believed_bytes();
+            self.text = observation.trusted_bytes();
         }
     }
 

@@ -23,7 +23,7 @@ use crate::{
 pub enum Stage {
     /// An earlier process may have left a claim, whose drop-in someone has since removed.
     Unexamined {
-        was_noted: bool,
+        was_saved: bool,
     },
     None,
     /// The drop-in is to be written.
@@ -128,7 +128,7 @@ impl Claim {
     pub fn unexamined(noted: Option<RcManager>) -> Self {
         Self {
             stage: Stage::Unexamined {
-                was_noted: noted.is_some(),
+                was_saved: noted.is_some(),
             },
             obstacle: Obstacle::None,
             nm_wrote_through_links: noted == Some(RcManager::File),
@@ -145,7 +145,7 @@ impl Claim {
     pub fn is_ours(&self) -> bool {
         !matches!(
             self.stage,
-            Stage::None | Stage::Wanted | Stage::Unexamined { was_noted: false }
+            Stage::None | Stage::Wanted | Stage::Unexamined { was_saved: false }
         )
     }
 
@@ -162,7 +162,7 @@ impl Claim {
     }
 
     /// How NetworkManager wrote the file until our claim. `None` without a claim.
-    pub fn nms_way_before(&self) -> Option<RcManager> {
+    pub fn rc_manager_before(&self) -> Option<RcManager> {
         let way = if self.nm_wrote_through_links {
             RcManager::File
         } else {
@@ -206,7 +206,7 @@ impl Claim {
             .rc_manager()
             .is_none_or(|way| way == RcManager::Unmanaged);
         match &self.stage {
-            &Stage::Unexamined { was_noted } => self.examine(now, observation, nm, was_noted),
+            &Stage::Unexamined { was_saved } => self.examine(now, observation, nm, was_saved),
             Stage::None if self.is_unverified && nm.view().is_some() => {
                 self.examine(now, observation, nm, false)
             }
@@ -286,7 +286,7 @@ impl Claim {
     }
 
     /// Finds out whether an earlier process left a claim.
-    fn examine(&mut self, now: Instant, observation: &Observation, nm: &mut Nm, was_noted: bool) {
+    fn examine(&mut self, now: Instant, observation: &Observation, nm: &mut Nm, was_saved: bool) {
         let is_inherited = match (observation.nm().drop_in, nm.presence()) {
             (
                 DropIn::InPlace {
@@ -299,15 +299,15 @@ impl Claim {
             }
             (DropIn::Withdrawn, _) => true,
             (DropIn::Missing, Presence::Unasked) => return,
-            (DropIn::Missing, Presence::Absent | Presence::Unresponsive { .. }) => was_noted,
+            (DropIn::Missing, Presence::Absent | Presence::Unresponsive { .. }) => was_saved,
             (DropIn::Missing, Presence::Present(view)) => {
                 let keeps_off_for_no_reason = view.rc_manager == RcManager::Unmanaged
                     && observation.nm().config.opt_out().is_none();
                 // It may have a reason that we cannot see. If not, this makes it write again.
-                if keeps_off_for_no_reason && !was_noted {
+                if keeps_off_for_no_reason && !was_saved {
                     nm.request(Reload::Config);
                 }
-                keeps_off_for_no_reason && was_noted
+                keeps_off_for_no_reason && was_saved
             }
         };
         self.is_unverified = !is_inherited && nm.view().is_none();
@@ -319,15 +319,15 @@ impl Claim {
         };
     }
 
-    /// Moves towards a claim. `nms_way` is how NetworkManager would write the file without one.
+    /// Moves towards a claim. `unclaimed_rc_manager` is how NetworkManager would write the file without one.
     pub fn pursue(
         &mut self,
         now: Instant,
         observation: &Observation,
         nm: &mut Nm,
-        nms_way: Option<RcManager>,
+        unclaimed_rc_manager: Option<RcManager>,
     ) {
-        if let Some(way) = nms_way {
+        if let Some(way) = unclaimed_rc_manager {
             // A way that the admin's config dictates says nothing of the time when our claim holds.
             self.nm_wrote_through_links =
                 way == RcManager::File && !would_lose(&observation.nm().config);

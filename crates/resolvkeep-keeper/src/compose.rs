@@ -88,7 +88,7 @@ impl Machine {
             None => self.texts.imported.target = Imported::Nothing,
         }
 
-        let missed_a_rewrite = self.nudges.check_for_room(now, observation.nm());
+        let missed_a_rewrite = self.reloads.check_for_room(now, observation.nm());
         let writes_for_nm = self.claim.is_ours() || self.role() == Role::Following;
         let is_wanted = writes_for_nm && self.nms_text_counts(observation);
         let nm = &mut self.texts.imported.nm;
@@ -137,13 +137,13 @@ impl Machine {
         if !self.role().follows_networkmanager() && !is_owed {
             return false;
         }
-        if is_beyond_a_claim(observation, self.nms_way()) {
+        if is_beyond_a_claim(observation, self.unclaimed_rc_manager()) {
             return false;
         }
         match self.link.current(observation).map(|link| &link.end) {
             None | Some(LinkEnd::Missing) => true,
             Some(LinkEnd::Unread(_)) => self.texts.hold.last_seen.as_bytes().is_empty(),
-            Some(LinkEnd::Readable(_)) => self.nms_way() == Some(RcManager::File),
+            Some(LinkEnd::Readable(_)) => self.unclaimed_rc_manager() == Some(RcManager::File),
         }
     }
 
@@ -221,7 +221,10 @@ impl Machine {
             .and_then(ObservedLink::content)
             .is_some();
         // Unless it writes through links, NetworkManager would have left this one alone.
-        if self.link.is_overwritten() && has_target && self.nms_way() != Some(RcManager::File) {
+        if self.link.is_overwritten()
+            && has_target
+            && self.unclaimed_rc_manager() != Some(RcManager::File)
+        {
             return self.texts.stand_in.clone().unwrap_or_default();
         }
         let carried = self.carried_text(observation);
@@ -278,15 +281,15 @@ impl Machine {
         let has_rival = (nm.is_some() && self.texts.imported.nm.has_news())
             || (target.is_some() && self.texts.imported.target.has_news());
         // An edit of our text has none of the source's news in it, however late it was made.
-        let file_is_anothers = has_rival
+        let has_foreign_text = has_rival
             && self.role() != Role::Following
             && self.texts.last_settled != Some(observation.stamp())
             && !text::has_our_pin(own_text);
         Candidates {
             file: observation.file.as_ref().unwrap_or(&AtPath::Missing),
             linked_at: observation.target.as_ref().map(|target| target.linked_at),
-            file_is_void: own_text.trim_ascii().is_empty(),
-            file_is_anothers,
+            file_is_blank: own_text.trim_ascii().is_empty(),
+            has_foreign_text,
             nm,
             target,
         }

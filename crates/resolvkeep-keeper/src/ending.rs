@@ -78,7 +78,7 @@ impl Machine {
                 let pins = if keep_pins { Some(&rules) } else { None };
                 text_if_changed(
                     observation,
-                    text::disown(&self.believed_text(observation), pins),
+                    text::disown(&self.trusted_text(observation), pins),
                 )
             }
             _ if is_daemons_exit && self.late.has_writes() => {
@@ -115,7 +115,7 @@ impl Machine {
     /// With our pin in it, the next daemon could no longer tell that NetworkManager has overwritten
     /// a stand-in. So the mark goes back in.
     fn text_to_apply(&self, observation: &Observation) -> Vec<u8> {
-        let text = self.believed_text(observation);
+        let text = self.trusted_text(observation);
         let nm_may_write = self.settings.is_system_file();
         if !Link::Unexamined
             .after(observation, nm_may_write)
@@ -130,8 +130,8 @@ impl Machine {
         .mark(&text)
     }
 
-    fn believed_text(&self, observation: &Observation) -> Vec<u8> {
-        self.late.merged_into(&observation.believed_bytes())
+    fn trusted_text(&self, observation: &Observation) -> Vec<u8> {
+        self.late.merged_into(&observation.trusted_bytes())
     }
 
     fn wanted_on_release(&mut self, now: Instant, observation: &Observation) -> Wanted {
@@ -157,7 +157,7 @@ impl Machine {
             return as_it_is();
         }
         if carried.is_some() || !self.claim.keeps_nm_off() {
-            let text = carried.map_or_else(|| self.believed_text(observation), <[u8]>::to_vec);
+            let text = carried.map_or_else(|| self.trusted_text(observation), <[u8]>::to_vec);
             return text_if_changed(observation, self.released(observation, &text));
         }
 
@@ -183,7 +183,7 @@ impl Machine {
         let files = observation.nm();
         let bare = text::without_held(&text);
         // Nobody would bring them up to date in a target that a claim has no bearing on.
-        if bare == text || is_beyond_a_claim(observation, self.nms_way()) {
+        if bare == text || is_beyond_a_claim(observation, self.unclaimed_rc_manager()) {
             return bare;
         }
         if !text::has_own_server(files.text()) && !self.nm.is_connected() {
@@ -201,7 +201,7 @@ impl Machine {
         let link = self.link.current(observation);
         self.claim.is_ours()
             && link.is_some_and(|link| !link.has_pinnable_target)
-            && self.nms_way() == Some(RcManager::File)
+            && self.unclaimed_rc_manager() == Some(RcManager::File)
             && self.saved_link.warning().is_none()
             && !self.stands_in_with_nms_text(observation)
     }
@@ -223,7 +223,7 @@ impl Machine {
             .current(observation)
             .and_then(|link| link.content());
         let is_target_stale = matches!(new, NewFile::Symlink(_))
-            && self.nms_way() == Some(RcManager::File)
+            && self.unclaimed_rc_manager() == Some(RcManager::File)
             && self.stands_in_with_nms_text(observation)
             && target.is_none_or(|target| target.bytes != observation.nm().text());
         if self.goal == Goal::Release && !self.claim.is_ours() && is_target_stale {

@@ -235,7 +235,7 @@ impl Blocked {
         {
             Force::PastOpenWriters
         } else if open_since.is_some() {
-            Force::NoneAndLookFirst
+            Force::CheckLeaseFirst
         } else {
             Force::None
         }

@@ -72,15 +72,15 @@ impl Late {
 
     /// If our file held only the pin, every later file looks like an append to it, and a stuck
     /// writer's text would undo a later writer's. So until we pin that one, we compare raw bytes.
-    pub fn drop_overtaken(&mut self, current: &[u8]) {
-        let is_overtaken = |watched: &mut Watched| {
+    pub fn drop_superseded(&mut self, current: &[u8]) {
+        let is_superseded = |watched: &mut Watched| {
             watched.successor_is_bare
                 && !current.starts_with(&watched.file.successor)
                 && !text::has_our_pin(current)
         };
-        let overtaken = self.watched.extract_if(.., is_overtaken);
+        let superseded = self.watched.extract_if(.., is_superseded);
         self.finished
-            .extend(overtaken.map(|watched| watched.file.id));
+            .extend(superseded.map(|watched| watched.file.id));
     }
 
     /// Before an exit, there is no time for the slow rounds.
@@ -119,7 +119,8 @@ impl Late {
         if let Some(bytes) = file.bytes {
             let is_mid_line = next_read.is_some() && !bytes.ends_with(b"\n");
             if bytes != watched.file.had && !is_mid_line {
-                self.writes.push(watched.take_in(bytes, file.is_trusted));
+                self.writes
+                    .push(watched.take_late_write(bytes, file.is_trusted));
             }
         }
         match next_read {
@@ -184,8 +185,8 @@ impl Late {
 }
 
 impl Watched {
-    fn take_in(&mut self, bytes: Vec<u8>, is_trusted: bool) -> LateWrite {
-        let believed = |text: &[u8]| {
+    fn take_late_write(&mut self, bytes: Vec<u8>, is_trusted: bool) -> LateWrite {
+        let trusted = |text: &[u8]| {
             if is_trusted {
                 text.to_vec()
             } else {
@@ -195,9 +196,9 @@ impl Watched {
         let Retirement { had, successor, .. } = &mut self.file;
         let text = match bytes.strip_prefix(had.as_slice()) {
             Some(appended) if had.ends_with(b"\n") => {
-                [successor.clone(), believed(appended)].concat()
+                [successor.clone(), trusted(appended)].concat()
             }
-            _ => believed(&bytes),
+            _ => trusted(&bytes),
         };
         *had = bytes;
         self.successor_is_bare = false;

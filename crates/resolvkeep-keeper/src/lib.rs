@@ -52,7 +52,7 @@ use self::{
     late::Late,
     link::{Link, SavedLink},
     nm::Nm,
-    nudge::Nudges,
+    nudge::PendingReloads,
     report::Report,
     resolved::Resolved,
     role::Assessment,
@@ -107,7 +107,7 @@ pub struct Machine {
     /// `None` until the first look.
     assessment: Option<Assessment>,
     claim: Claim,
-    nudges: Nudges,
+    reloads: PendingReloads,
 
     resolved: Resolved,
     forwarders: Forwarders,
@@ -149,7 +149,7 @@ impl Machine {
             nm,
             assessment: None,
             claim,
-            nudges: Nudges::default(),
+            reloads: PendingReloads::default(),
             resolved: Resolved::default(),
             forwarders: Forwarders::new(saved.upstreams),
             store: if saves {
@@ -211,7 +211,7 @@ impl Machine {
             }
             Input::NmSignalled { about_dns } => {
                 if about_dns {
-                    self.nudges.dns_changed(&self.nm);
+                    self.reloads.dns_changed(&self.nm);
                 }
                 self.nm.ask_again();
                 look_again(Cause::NetworkManager)
@@ -279,7 +279,7 @@ impl Machine {
                 self.traffic.deadline(),
                 self.saved_link.deadline(),
                 self.texts.deadline(),
-                self.nudges.deadline(),
+                self.reloads.deadline(),
                 self.forwarders.deadline(),
                 self.store.deadline(),
             ]);

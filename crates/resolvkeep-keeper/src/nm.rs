@@ -213,15 +213,15 @@ impl Nm {
         self.answers_until_fresh = 0;
         let delay = back_off(FIRST_BUS_RETRY, LONGEST_BUS_RETRY, self.failures);
         self.query = Query::RetryAt(now + delay);
-        let last_way = match &self.presence {
+        let last_rc_manager = match &self.presence {
             Presence::Present(view) => Some(view.rc_manager),
-            Presence::Unresponsive { last_way } => *last_way,
+            Presence::Unresponsive { last_rc_manager } => *last_rc_manager,
             Presence::Unasked | Presence::Absent => None,
         };
         self.presence = match error {
-            BusError::TimedOut => Presence::Unresponsive { last_way },
+            BusError::TimedOut => Presence::Unresponsive { last_rc_manager },
             BusError::CallFailed if delay == LONGEST_BUS_RETRY => {
-                Presence::Unresponsive { last_way }
+                Presence::Unresponsive { last_rc_manager }
             }
             BusError::NoBus | BusError::BusHangs | BusError::CallFailed => Presence::Absent,
         };

@@ -53,12 +53,12 @@ enum RuntimeFile {
 }
 
 #[derive(Debug, Default)]
-pub struct Nudges {
+pub struct PendingReloads {
     name_lookup: NameLookup,
     runtime_file: RuntimeFile,
 }
 
-impl Nudges {
+impl PendingReloads {
     pub fn wrote_nms_server(&mut self) {
         let last_repeated_by = match &self.name_lookup {
             NameLookup::Possible { .. } => return,
@@ -69,9 +69,9 @@ impl Nudges {
     }
 
     pub fn dns_changed(&mut self, nm: &Nm) {
-        let is_surely_anothers = self.runtime_file == RuntimeFile::Announced { may_be_ours: false };
+        let is_surely_foreign = self.runtime_file == RuntimeFile::Announced { may_be_ours: false };
         self.runtime_file = RuntimeFile::Announced {
-            may_be_ours: nm.is_reloading() && !is_surely_anothers,
+            may_be_ours: nm.is_reloading() && !is_surely_foreign,
         };
     }
 

@@ -33,8 +33,8 @@ impl Machine {
         self.report.observed(causes);
         self.store.observed(now, &observation);
         self.nm.observed(&observation);
-        if !observation.is_blind() {
-            self.late.drop_overtaken(observation.bytes());
+        if !observation.is_unreadable() {
+            self.late.drop_superseded(observation.bytes());
             if let Some(carry) = &mut self.texts.carry {
                 carry.observed(&observation);
             }
@@ -47,7 +47,7 @@ impl Machine {
         } else if causes.has(Cause::Reload) {
             self.address.start_over();
         } else if causes.has_any(&[Cause::LostEvents, Cause::Addresses]) {
-            self.address.outdate();
+            self.address.invalidate();
         }
         if causes.has_any(&[
             Cause::Reload,
@@ -55,7 +55,7 @@ impl Machine {
             Cause::Resolved,
             Cause::Bus,
         ]) {
-            self.resolved.outdate();
+            self.resolved.invalidate();
         }
         if self.address.is_awaited() {
             self.pass = Pass::Finished;
@@ -102,7 +102,7 @@ impl Machine {
             return;
         }
         if self.poll_at.take().is_some() {
-            self.resolved.outdate();
+            self.resolved.invalidate();
         }
         if !observation.is_watching {
             self.poll_at = Some(now + POLL_INTERVAL);
@@ -215,8 +215,12 @@ impl Machine {
             return;
         };
         if assessment.wants_claim {
-            self.claim
-                .pursue(now, observation, &mut self.nm, assessment.nms_way);
+            self.claim.pursue(
+                now,
+                observation,
+                &mut self.nm,
+                assessment.unclaimed_rc_manager,
+            );
             return;
         }
         // Whether an opt-out counts can depend on the version that NetworkManager is about to tell us.
@@ -236,12 +240,12 @@ impl Machine {
     fn nudge_nm(&mut self, observation: &Observation) {
         if self.role().follows_networkmanager() {
             if self.file == File::Settled {
-                self.nudges.request_what_can_wait(&mut self.nm);
+                self.reloads.request_what_can_wait(&mut self.nm);
             }
-            self.nudges
+            self.reloads
                 .request_what_is_due(observation.nm(), &mut self.nm);
         } else {
-            self.nudges.rest();
+            self.reloads.rest();
         }
         if self.nm.is_reloading() {
             self.texts.imported.forget_versions();
@@ -249,7 +253,7 @@ impl Machine {
     }
 
     fn update_upstreams(&mut self, now: Instant, observation: &Observation) {
-        if !self.file.is_at_rest() || observation.is_blind() {
+        if !self.file.is_at_rest() || observation.is_unreadable() {
             return;
         }
         let rules = self.rules();
@@ -286,7 +290,7 @@ impl Machine {
     }
 
     fn to_save(&self) -> Saved {
-        let claim = self.claim.nms_way_before();
+        let claim = self.claim.rc_manager_before();
         let mut imported = self.texts.imported.clone();
         // To the next daemon, a copy means that its text has been in the file.
         if claim.is_none() && *self.claim.stage() != Stage::Wanted && self.role() != Role::Following
@@ -323,10 +327,10 @@ impl Machine {
             self.link.current(observation).and_then(link::unread_target),
             self.claim.warning(),
             self.nm.warning(),
-            self.nudges.warning(),
+            self.reloads.warning(),
             self.address
                 .warning()
-                .or_else(|| self.address.current.lack(&self.settings)),
+                .or_else(|| self.address.current.finding_if_missing(&self.settings)),
             self.store.warning(),
         ];
         let mut warnings = self.report.warnings().to_vec();

@@ -55,7 +55,7 @@ pub struct Report {
     logged: Vec<Finding>,
     logged_about_text: Vec<Finding>,
     /// Most looks find the same text, which may be long. This is its checksum.
-    examined: Option<(u32, Rules)>,
+    last_checked: Option<(u32, Rules)>,
 }
 
 impl Report {
@@ -70,7 +70,7 @@ impl Report {
             owes_confirmation: false,
             logged: Vec::new(),
             logged_about_text: Vec::new(),
-            examined: None,
+            last_checked: None,
         }
     }
 
@@ -205,11 +205,11 @@ impl Report {
         rules: &Rules,
         settings: &Settings,
     ) -> Vec<Action> {
-        let examined = Some((crc32fast::hash(text), rules.clone()));
-        if self.examined == examined {
+        let last_checked = Some((crc32fast::hash(text), rules.clone()));
+        if self.last_checked == last_checked {
             return Vec::new();
         }
-        self.examined = examined;
+        self.last_checked = last_checked;
         let mut findings = settings.without_ignored(checkup::of_text(text, rules));
         // Every boot begins without an upstream.
         findings.retain(|finding| !finding.is_failure() && finding.code != Code::NoUpstream);

@@ -40,7 +40,7 @@ enum Step {
 
 /// What resolved has last been made to read.
 #[derive(Debug)]
-enum Given {
+enum Loaded {
     /// We have not seen the drop-in yet.
     Unknown,
     /// It has worked, or another process wrote it.
@@ -74,7 +74,7 @@ enum TransportQuery {
 pub struct Resolved {
     wanted: Option<Global>,
     step: Step,
-    given: Given,
+    loaded: Loaded,
     /// Something has happened since we last asked.
     is_outdated: bool,
     interfaces_have_servers: bool,
@@ -95,7 +95,7 @@ impl Default for Resolved {
         Self {
             wanted: None,
             step: Step::Undecided,
-            given: Given::Unknown,
+            loaded: Loaded::Unknown,
             is_outdated: true,
             interfaces_have_servers: true,
             absent_until: None,
@@ -138,7 +138,7 @@ impl Resolved {
         }
     }
 
-    pub fn outdate(&mut self) {
+    pub fn invalidate(&mut self) {
         self.is_outdated = true;
     }
 
@@ -148,7 +148,7 @@ impl Resolved {
 
     /// Returns true if resolved has read a text of ours, or may have.
     pub fn has_our_settings(&self, files: &ResolvedFiles) -> bool {
-        files.drop_in.is_some() || files.is_withdrawn || self.given_text().is_some()
+        files.drop_in.is_some() || files.is_withdrawn || self.loaded_text().is_some()
     }
 
     pub fn is_busy(&self) -> bool {
@@ -156,18 +156,18 @@ impl Resolved {
     }
 
     pub fn next_action(&mut self, now: Instant, files: &ResolvedFiles) -> Option<Action> {
-        if let Given::Unknown = self.given {
+        if let Loaded::Unknown = self.loaded {
             let withdrawn_text = if files.is_withdrawn {
                 Some(String::new())
             } else {
                 None
             };
-            self.given = Given::Text(files.drop_in.clone().or(withdrawn_text));
+            self.loaded = Loaded::Text(files.drop_in.clone().or(withdrawn_text));
         }
         let action = match &self.step {
-            Step::Answered(actual) => self.bring_into_line(now, files, actual.clone()),
+            Step::Answered(actual) => self.reconcile(now, files, actual.clone()),
             Step::Restoring { at, actual } if *at <= now => {
-                self.bring_into_line(now, files, actual.clone())
+                self.reconcile(now, files, actual.clone())
             }
             _ => None,
         };
@@ -185,7 +185,7 @@ impl Resolved {
         self.is_outdated = false;
         if self.wanted.is_none() && self.upstreams.is_none() {
             // Taking our settings out needs no answer.
-            return self.bring_into_line(now, files, None);
+            return self.reconcile(now, files, None);
         }
         if let TransportQuery::Due = self.transports {
             self.transports = TransportQuery::Asked;
@@ -194,7 +194,7 @@ impl Resolved {
         Some(Action::AskResolved)
     }
 
-    fn bring_into_line(
+    fn reconcile(
         &mut self,
         now: Instant,
         files: &ResolvedFiles,
@@ -202,7 +202,7 @@ impl Resolved {
     ) -> Option<Action> {
         let text = self.drop_in_text(files);
         if files.drop_in != text {
-            let was_removed = files.drop_in.is_none() && self.given_text().is_some();
+            let was_removed = files.drop_in.is_none() && self.loaded_text().is_some();
             if was_removed && !matches!(self.step, Step::Restoring { .. }) {
                 self.step = Step::Restoring {
                     at: now + RESTORE_WAIT,
@@ -214,7 +214,7 @@ impl Resolved {
             let change = text.map_or(ResolvedChange::Withdraw, ResolvedChange::Write);
             return Some(Action::ChangeResolvedDropIn(change));
         }
-        if text.as_ref() != self.given_text() || self.would_restart_help(now, actual.as_ref()) {
+        if text.as_ref() != self.loaded_text() || self.would_restart_help(now, actual.as_ref()) {
             self.may_have_missed_refresh = actual.is_none();
             self.step = Step::Refreshing(text);
             return Some(Action::RefreshResolved);
@@ -246,7 +246,7 @@ impl Resolved {
             return false;
         }
         if self.strayed_to(actual).is_none() {
-            return matches!(self.given, Given::Text(_)) || self.may_have_missed_refresh;
+            return matches!(self.loaded, Loaded::Text(_)) || self.may_have_missed_refresh;
         }
         // Straying is no fault of the text, so a restart helps each time, if not for long.
         let recent = self
@@ -275,17 +275,17 @@ impl Resolved {
 
     /// Nothing is left to do but to say how things stand, and when to look again.
     fn conclude(&mut self, now: Instant, actual: Option<&Global>) {
-        let text = self.given_text().cloned();
+        let text = self.loaded_text().cloned();
         let Some(wanted) = &self.wanted else {
-            self.given = Given::Text(text);
+            self.loaded = Loaded::Text(text);
             self.step = Step::Idle;
             self.warnings.clear();
             return;
         };
         let is_met = actual.is_some_and(|actual| wanted.is_met_by(actual));
-        let starts_until = match (&self.given, actual) {
+        let starts_until = match (&self.loaded, actual) {
             _ if is_met => None,
-            (Given::OnTrial { until, .. }, _) => Some(*until),
+            (Loaded::OnTrial { until, .. }, _) => Some(*until),
             (_, None) => Some(
                 *self
                     .absent_until
@@ -313,10 +313,10 @@ impl Resolved {
         } else {
             Step::Idle
         };
-        self.given = if is_met || actual.is_none() {
-            Given::Text(text)
+        self.loaded = if is_met || actual.is_none() {
+            Loaded::Text(text)
         } else {
-            Given::Ineffective(text)
+            Loaded::Ineffective(text)
         };
     }
 
@@ -347,7 +347,7 @@ impl Resolved {
             (Ok(()), Step::Writing(actual)) => {
                 self.step = Step::Answered(actual.clone());
                 // It may have started while the drop-in was gone.
-                self.given = Given::Text(self.given_text().cloned());
+                self.loaded = Loaded::Text(self.loaded_text().cloned());
             }
             (Ok(()), _) => {}
             (Err(why), _) => self.fail(now, &why),
@@ -357,11 +357,11 @@ impl Resolved {
     pub fn refreshed(&mut self, now: Instant, outcome: Result<(), String>) {
         match (outcome, &self.step) {
             (Ok(()), Step::Refreshing(None)) => {
-                self.given = Given::Text(None);
+                self.loaded = Loaded::Text(None);
                 self.step = Step::Answered(None);
             }
             (Ok(()), Step::Refreshing(text)) => {
-                self.given = Given::OnTrial {
+                self.loaded = Loaded::OnTrial {
                     text: text.clone(),
                     until: now + RESOLVED_START_TIMEOUT,
                 };
@@ -379,10 +379,10 @@ impl Resolved {
         self.step = Step::AskAt(now + RESOLVED_CHECK_INTERVAL);
     }
 
-    fn given_text(&self) -> Option<&String> {
-        match &self.given {
-            Given::Unknown => None,
-            Given::Text(text) | Given::OnTrial { text, .. } | Given::Ineffective(text) => {
+    fn loaded_text(&self) -> Option<&String> {
+        match &self.loaded {
+            Loaded::Unknown => None,
+            Loaded::Text(text) | Loaded::OnTrial { text, .. } | Loaded::Ineffective(text) => {
                 text.as_ref()
             }
         }
@@ -420,7 +420,7 @@ mod tests {
         resolved.want(None);
         resolved.ask_about(Some(&[]));
         assert!(asks(&mut resolved));
-        resolved.outdate();
+        resolved.invalidate();
         resolved.answered(None);
         assert!(asks(&mut resolved));
         resolved.answered(None);
@@ -435,7 +435,7 @@ mod tests {
         let (wanted, old) = (with_pin([127, 0, 0, 1]), with_pin([192, 0, 2, 1]));
         let mut resolved = Resolved::default();
         resolved.want(Some(wanted.clone()));
-        resolved.given = Given::Text(None);
+        resolved.loaded = Loaded::Text(None);
         let files = ResolvedFiles {
             drop_in: Some(wanted.drop_in(&[])),
             ..ResolvedFiles::default()

@@ -15,7 +15,7 @@ use crate::{Machine, Pass, claim, report::Decision, source::Latest};
 pub struct Knowledge<'a> {
     pub nm: &'a Presence,
     /// How NetworkManager wrote the file until our claim. `None` without a claim.
-    pub nms_way_before_claim: Option<RcManager>,
+    pub rc_manager_before_claim: Option<RcManager>,
     pub claim_was_refused: bool,
     /// The link that the file is, or stands in for.
     pub link: Option<&'a ObservedLink>,
@@ -34,21 +34,21 @@ pub struct Assessment {
     link_policy: LinkPolicy,
     /// The role is `claimed`, or would be if the drop-in could be written.
     pub wants_claim: bool,
-    pub nms_way: Option<RcManager>,
+    pub unclaimed_rc_manager: Option<RcManager>,
 }
 
 impl Machine {
     pub(super) fn assess(&mut self, observation: &Observation) {
         let known = Knowledge {
             nm: self.nm.presence(),
-            nms_way_before_claim: self.claim.nms_way_before(),
+            rc_manager_before_claim: self.claim.rc_manager_before(),
             claim_was_refused: self.claim.was_refused(),
             link: self.link.current(observation),
             expects_late_write: self.late.expects_write(),
             has_a_pin: !self.rules().pins.is_empty(),
         };
         let mut facts = facts(&self.settings, observation, known);
-        let nms_way = nms_own_way(observation.nm(), known);
+        let unclaimed_rc_manager = unclaimed_rc_manager(observation.nm(), known);
         let (mut role, mut reason) = role::decide(&facts);
         if role == Role::Claimed && !self.claim.is_ours() && self.nm.awaits_fresh_answer() {
             role = Role::Repairing;
@@ -79,7 +79,7 @@ impl Machine {
             reason,
             link_policy,
             wants_claim,
-            nms_way,
+            unclaimed_rc_manager,
         });
     }
 
@@ -101,8 +101,8 @@ impl Machine {
             .map_or(LinkPolicy::Wait, |assessment| assessment.link_policy)
     }
 
-    pub(super) fn nms_way(&self) -> Option<RcManager> {
-        self.assessment.as_ref()?.nms_way
+    pub(super) fn unclaimed_rc_manager(&self) -> Option<RcManager> {
+        self.assessment.as_ref()?.unclaimed_rc_manager
     }
 
     pub(super) fn decision(&self, latest: Option<Latest>) -> Option<Decision> {
@@ -139,7 +139,7 @@ pub fn facts(settings: &Settings, observation: &Observation, known: Knowledge) -
         _ => None,
     };
     let claim_would_lose = claim::would_lose(&files.config);
-    let spares_links = nms_own_way(files, known) == Some(RcManager::Symlink);
+    let spares_links = unclaimed_rc_manager(files, known) == Some(RcManager::Symlink);
     // A claim is not made on the config's word while NetworkManager's own is a moment away.
     let is_sure = claim_would_lose || *known.nm != Presence::Unasked;
     let mut nms_servers = text::each_server(files.text());
@@ -153,54 +153,62 @@ pub fn facts(settings: &Settings, observation: &Observation, known: Knowledge) -
         mode,
         is_system_file: settings.is_system_file(),
         belongs_to_resolved: known.link.is_some_and(|link| link.is_resolveds),
-        is_nobodys_text: is_nobodys_text(observation, known),
+        is_unowned_text: is_unowned_text(observation, known),
         link_keeps_nm_off: spares_links
             && is_sure
             && known.link.is_some()
             && observation.file.is_ok(),
-        target_is_beyond_a_claim: is_beyond_a_claim(observation, nms_own_way(files, known)),
+        target_is_beyond_a_claim: is_beyond_a_claim(
+            observation,
+            unclaimed_rc_manager(files, known),
+        ),
         rc_manager,
         nm_has_upstream: nms_servers.any(|server| !server.is_one_of(&pins)),
         opted_out: files.config.opt_out().is_some(),
-        claim_is_ours: known.nms_way_before_claim.is_some(),
+        claim_is_ours: known.rc_manager_before_claim.is_some(),
         claim_was_refused: known.claim_was_refused,
         claim_would_lose,
     }
 }
 
 /// A claim keeps NetworkManager only off a target that it reaches through the link.
-pub fn is_beyond_a_claim(observation: &Observation, nms_way: Option<RcManager>) -> bool {
+pub fn is_beyond_a_claim(
+    observation: &Observation,
+    unclaimed_rc_manager: Option<RcManager>,
+) -> bool {
     let target = observation.target.as_ref();
-    target.is_some_and(|target| target.is_networkmanagers || nms_way != Some(RcManager::File))
+    target.is_some_and(|target| {
+        target.is_networkmanagers || unclaimed_rc_manager != Some(RcManager::File)
+    })
 }
 
 /// How NetworkManager would write the file if we were not here.
 ///
 /// `None` if it would not, or if only its build could tell. That is never guessed: the link is
 /// kept beside the file, so it survives a NetworkManager that turns out to write.
-pub fn nms_own_way(files: &NmFiles, known: Knowledge) -> Option<RcManager> {
+pub fn unclaimed_rc_manager(files: &NmFiles, known: Knowledge) -> Option<RcManager> {
     let way = match known.nm {
         Presence::Present(view) if view.rc_manager != RcManager::Unmanaged => view.rc_manager,
-        Presence::Present(_) if known.nms_way_before_claim.is_none() => return None,
+        Presence::Present(_) if known.rc_manager_before_claim.is_none() => return None,
         Presence::Unasked | Presence::Absent if !files.is_installed => return None,
         _ => match &files.config.rc_manager {
             Some(setting) if setting.value != "auto" => RcManager::parse(&setting.value),
-            _ => last_way(known)?,
+            _ => last_rc_manager(known)?,
         },
     };
     if way.writes() { Some(way) } else { None }
 }
 
-fn last_way(known: Knowledge) -> Option<RcManager> {
+fn last_rc_manager(known: Knowledge) -> Option<RcManager> {
     match known.nm {
         Presence::Unresponsive {
-            last_way: Some(way),
+            last_rc_manager: Some(way),
         } if way.writes() => Some(*way),
-        _ => known.nms_way_before_claim,
+        _ => known.rc_manager_before_claim,
     }
 }
 
-fn is_nobodys_text(observation: &Observation, known: Knowledge) -> bool {
+fn is_unowned_text(observation: &Observation, known: Knowledge) -> bool {
     if observation.target.is_some() {
         return false;
     }

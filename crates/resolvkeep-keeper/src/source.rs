@@ -18,9 +18,9 @@ pub struct Candidates<'a> {
     /// Set if `file` is a link's target.
     pub linked_at: Option<Nanoseconds>,
     /// The file holds nothing that its writer would have left there without us.
-    pub file_is_void: bool,
+    pub file_is_blank: bool,
     /// Someone replaced the whole text, so the file's time is that of their write.
-    pub file_is_anothers: bool,
+    pub has_foreign_text: bool,
     /// `None` unless NetworkManager's text would reach the file.
     pub nm: Option<&'a Content>,
     pub target: Option<&'a Content>,
@@ -32,7 +32,7 @@ impl Candidates<'_> {
         let mut writes: Vec<(Nanoseconds, Latest)> = Vec::new();
         let mut linked_at = Nanoseconds::MIN;
         match self.file {
-            AtPath::Regular(file) if self.file_is_anothers && !self.file_is_void => {
+            AtPath::Regular(file) if self.has_foreign_text && !self.file_is_blank => {
                 let changed_at = self
                     .linked_at
                     .unwrap_or(Nanoseconds::MIN)
@@ -43,14 +43,14 @@ impl Candidates<'_> {
             _ => {}
         }
         if let Some(target) = self.target
-            && (self.file_is_void || imported.target.has_news())
+            && (self.file_is_blank || imported.target.has_news())
         {
             writes.push((target.changed_at.max(linked_at), Latest::Target));
         }
         // Our own reload makes NetworkManager's file newer than a link that it never wrote through.
         let is_readable_link = matches!(self.file, AtPath::Symlink { .. }) && self.target.is_some();
         if let Some(nm) = self.nm
-            && (imported.nm.has_news() || (self.file_is_void && !is_readable_link))
+            && (imported.nm.has_news() || (self.file_is_blank && !is_readable_link))
         {
             writes.push((nm.changed_at, Latest::NetworkManager));
         }
@@ -81,8 +81,8 @@ mod tests {
         Candidates {
             linked_at: None,
             file: &AtPath::Missing,
-            file_is_void: false,
-            file_is_anothers: false,
+            file_is_blank: false,
+            has_foreign_text: false,
             nm,
             target: None,
         }
@@ -96,7 +96,7 @@ mod tests {
         assert_eq!(candidates.latest(&imported), Latest::NetworkManager);
         imported.nm = Imported::all_of(Some(&nm));
         assert_eq!(candidates.latest(&imported), Latest::File);
-        candidates.file_is_void = true;
+        candidates.file_is_blank = true;
         assert_eq!(candidates.latest(&imported), Latest::NetworkManager);
     }
 
@@ -128,7 +128,7 @@ mod tests {
             };
             let candidates = Candidates {
                 file: &link,
-                file_is_void: true,
+                file_is_blank: true,
                 target,
                 ..beside_our_file(Some(&nm))
             };

@@ -17,7 +17,7 @@ pub fn goal_on_stop(standing: Option<Standing>, is_final_shutdown: bool) -> Goal
 
 /// One look at the unit, after its daemon has ended.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Sighting {
+pub struct UnitStatus {
     pub is_up: bool,
     pub has_failed: bool,
     /// Nothing is to start it again. Only an admin's stop leaves it so.
@@ -48,7 +48,7 @@ impl Comeback {
         }
     }
 
-    pub fn after(self, now: Instant, seen: Sighting) -> Self {
+    pub fn after(self, now: Instant, seen: UnitStatus) -> Self {
         let Self::Awaited {
             until,
             last_daemon,
@@ -85,12 +85,12 @@ mod tests {
 
     use super::*;
 
-    /// The state after these sightings, one a second.
-    fn after(sightings: impl IntoIterator<Item = Sighting>) -> Comeback {
+    /// The state after these statuses, one a second.
+    fn after(statuses: impl IntoIterator<Item = UnitStatus>) -> Comeback {
         #[expect(clippy::disallowed_methods, reason = "an Instant has no other source")]
         let mut now = Instant::now();
         let mut comeback = Comeback::awaited(now, None);
-        for seen in sightings {
+        for seen in statuses {
             now += Duration::from_secs(1);
             comeback = comeback.after(now, seen);
         }
@@ -99,9 +99,9 @@ mod tests {
 
     #[test]
     fn each_new_daemon_renews_the_wait() {
-        let dead = |pid| Sighting {
+        let dead = |pid| UnitStatus {
             last_daemon: Some(Process { pid, started: 0 }),
-            ..Sighting::default()
+            ..UnitStatus::default()
         };
         assert!(matches!(after((1..60).map(dead)), Comeback::Awaited { .. }));
         assert_eq!(after([dead(1); 6]), Comeback::Overdue);
@@ -109,13 +109,13 @@ mod tests {
 
     #[test]
     fn a_failure_counts_once_it_has_lasted() {
-        let failed = Sighting {
+        let failed = UnitStatus {
             has_failed: true,
-            ..Sighting::default()
+            ..UnitStatus::default()
         };
-        let up = Sighting {
+        let up = UnitStatus {
             is_up: true,
-            ..Sighting::default()
+            ..UnitStatus::default()
         };
         assert_eq!(after([failed, up]), Comeback::Done);
         assert_eq!(after([failed, failed]), Comeback::Failed);

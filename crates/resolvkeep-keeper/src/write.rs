@@ -45,7 +45,7 @@ impl Machine {
         } else {
             None
         };
-        let mut actions = self.bring_about(now, observation, wanted);
+        let mut actions = self.plan_write(now, observation, wanted);
         actions.extend(
             self.decision(latest)
                 .map(|decision| Action::Log(Event::Decided(Box::new(decision)))),
@@ -57,7 +57,7 @@ impl Machine {
         // Half a file says nothing about who keeps it.
         let is_awaiting_text = self.is_text_unfinished(observation) && self.file.wait_for_text(now);
         // Nor does a look that has failed, which would also miss a link and its target.
-        if !observation.is_blind() {
+        if !observation.is_unreadable() {
             if !is_awaiting_text || self.assessment.is_none() {
                 self.assess(observation);
             }
@@ -123,7 +123,7 @@ impl Machine {
         }
     }
 
-    fn bring_about(
+    fn plan_write(
         &mut self,
         now: Instant,
         observation: &Rc<Observation>,
@@ -255,7 +255,7 @@ impl Machine {
             if nms_upstream
                 .is_some_and(|upstream| text::each_server(after).any(|server| server == upstream))
             {
-                self.nudges.wrote_nms_server();
+                self.reloads.wrote_nms_server();
             }
         } else if self.goal != Goal::Apply {
             return None;

@@ -45,7 +45,7 @@ pub enum Presence {
     Absent,
     /// It may have told us its way earlier.
     Unresponsive {
-        last_way: Option<RcManager>,
+        last_rc_manager: Option<RcManager>,
     },
     Present(View),
 }

@@ -170,14 +170,14 @@ pub struct ResolvedFiles {
 
 impl Observation {
     /// The file could not be read. That says nothing of what it holds, or of who keeps it.
-    pub fn is_blind(&self) -> bool {
+    pub fn is_unreadable(&self) -> bool {
         self.file.as_ref().is_err_and(is_failed_read)
     }
 
     /// No event tells us when a file can be read again.
     pub fn has_failed_read(&self) -> bool {
         let end = self.link.as_ref().map(|link| &link.end);
-        self.is_blind()
+        self.is_unreadable()
             || matches!(end, Some(LinkEnd::Unread(why)) if is_failed_read(why))
             || self.surroundings.skipped.iter().any(is_failed_read)
     }
@@ -199,7 +199,7 @@ impl Observation {
     }
 
     /// The file's bytes, without a `link` mark that another user could have written.
-    pub fn believed_bytes(&self) -> Vec<u8> {
+    pub fn trusted_bytes(&self) -> Vec<u8> {
         if self.regular_file().is_some_and(|file| file.is_trusted) {
             self.bytes().to_vec()
         } else {

@@ -16,7 +16,7 @@ pub enum Force {
     /// Give way to any other writer.
     None,
     /// The same, for a file that was open a moment ago. Look before making a new one.
-    NoneAndLookFirst,
+    CheckLeaseFirst,
     /// Go ahead although someone has the file open for writing.
     PastOpenWriters,
     /// Go ahead even if the text has changed since it was read.
@@ -34,6 +34,6 @@ pub enum Outcome {
 
 impl Force {
     pub fn yields_to_open_writers(self) -> bool {
-        matches!(self, Self::None | Self::NoneAndLookFirst)
+        matches!(self, Self::None | Self::CheckLeaseFirst)
     }
 }

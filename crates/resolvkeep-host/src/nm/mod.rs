@@ -175,7 +175,9 @@ pub fn presence() -> std::io::Result<Presence> {
         Ok(None) => Presence::Absent,
         Err(error) => {
             tracing::debug!("NetworkManager does not answer: {error}");
-            Presence::Unresponsive { last_way: None }
+            Presence::Unresponsive {
+                last_rc_manager: None,
+            }
         }
     })
 }

@@ -122,7 +122,7 @@ impl Traffic {
             Phase::Settling { .. } => {}
             Phase::Listening { until } => {
                 if has_changed {
-                    self.acquit();
+                    self.clear_suspicion();
                 }
                 if now >= until {
                     self.silences += usize::from(self.answers >= FEWEST_ANSWERS_OF_A_RIVAL);
@@ -141,7 +141,7 @@ impl Traffic {
         let trial = match self.phase {
             Phase::Written { at } => self.note_answer(now - at),
             _ if self.silences > 0 => {
-                self.acquit();
+                self.clear_suspicion();
                 Duration::ZERO
             }
             _ => Duration::ZERO,
@@ -175,7 +175,7 @@ impl Traffic {
     }
 
     /// For a write that cannot have been an answer.
-    fn acquit(&mut self) {
+    fn clear_suspicion(&mut self) {
         self.answers = 0;
         self.answers_before_trial = ANSWERS_BEFORE_RETRIAL;
         self.silences = 0;

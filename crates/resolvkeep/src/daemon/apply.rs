@@ -77,7 +77,7 @@ pub fn dry_run(sources: &ConfigSources) -> anyhow::Result<Verdict> {
     if let Some(state) = sources.state(&settings) {
         hold.last_seen = state.load(&survey.rules)?.last_seen;
     }
-    let believed = survey.observation.believed_bytes();
+    let believed = survey.observation.trusted_bytes();
     let from = UpstreamSources {
         latest: &believed,
         networkmanager: networkmanagers_offer(survey.observation.nm(), Role::Repairing),

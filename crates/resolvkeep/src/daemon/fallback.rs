@@ -12,7 +12,7 @@ use resolvkeep_host::{
 use resolvkeep_keeper::{
     Effect,
     timing::COMEBACK_INTERVAL,
-    unit::{Comeback, Sighting},
+    unit::{Comeback, UnitStatus},
 };
 
 use super::{
@@ -67,7 +67,7 @@ fn await_comeback(state: &State) -> anyhow::Result<Comeback> {
     while let Comeback::Awaited { .. } = comeback {
         std::thread::sleep(COMEBACK_INTERVAL);
         let unit_state = systemd::property(own_unit::NAME, "ActiveState")?;
-        let seen = Sighting {
+        let seen = UnitStatus {
             is_up: unit_state == "active" || state.running_daemon().is_some(),
             has_failed: unit_state == "failed",
             is_inactive: unit_state == "inactive",

@@ -81,7 +81,7 @@ impl Survey<'_> {
         if nm.run_is_full && nm.drop_in.is_in_place() {
             findings.push(nudge::run_is_full());
         }
-        findings.extend(self.node_address.lack(self.settings));
+        findings.extend(self.node_address.finding_if_missing(self.settings));
         if let Some(resolved) = &self.resolved {
             let files = &self.observation.surroundings.resolved;
             findings.extend(files.config_obstacle.clone());

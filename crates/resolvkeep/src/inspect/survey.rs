@@ -181,7 +181,9 @@ impl<'a> Survey<'a> {
             let is_met = |actual| state.wanted.is_met_by(actual);
             state.actual.as_ref().is_some_and(is_met) && !state.policy.cuts_off_the_pin()
         });
-        self.node_address.lack(self.settings).is_none()
+        self.node_address
+            .finding_if_missing(self.settings)
+            .is_none()
             && (in_the_file || self.belongs_to_resolved())
             && in_resolved
     }

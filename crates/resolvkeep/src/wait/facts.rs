@@ -75,7 +75,7 @@ pub fn expected_role(survey: &Survey, daemon: Option<&Snapshot>, nm: &Presence) 
     let warnings = daemon.map_or(&[][..], |daemon| &daemon.warnings);
     let known = Knowledge {
         nm,
-        nms_way_before_claim: match survey.observation.nm().drop_in {
+        rc_manager_before_claim: match survey.observation.nm().drop_in {
             DropIn::Missing => None,
             DropIn::InPlace {
                 nm_wrote_through_links: true,

@@ -109,7 +109,7 @@ impl Writer {
             ));
         }
         let old = found.regular();
-        if force == Force::NoneAndLookFirst
+        if force == Force::CheckLeaseFirst
             && old.is_some_and(|old| self.stays_open_for_writing(old))
         {
             return Ok((Outcome::Busy, None));
