@@ -13,24 +13,12 @@ use resolvkeep_core::{
 use resolvkeep_openshift::node_ip::Remembered;
 
 use crate::{
-    Action,
+    Action, AddressChoice,
     timing::{LONGEST_ADDRESS_RETRY, MOVING_ADDRESS_TIMEOUT, TENTATIVE_ADDRESS_TIMEOUT},
 };
 
 /// A DHCP server can hand out new addresses without end.
 const MOST_RECENT_ADDRESSES: usize = 256;
-
-#[derive(Debug)]
-pub struct AddressChoice {
-    pub primary: Option<IpAddr>,
-    pub secondary: Option<IpAddr>,
-    /// A better address may come out of duplicate address detection.
-    pub awaits_tentative: bool,
-    /// kubelet's address is gone, and this one is in another subnet.
-    pub is_far_from_kubelets: bool,
-    /// What to record if this choice stands.
-    pub remembered: Remembered,
-}
 
 /// How badly we need another choice.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]

@@ -14,9 +14,9 @@ use crate::{
     Action, Effect, Goal, Machine,
     claim::Stage,
     file::{FIND_THE_WRITER, File},
-    hold::networkmanagers_offer,
     link::{Link, SavedLink},
     role::is_beyond_a_claim,
+    texts::hold::networkmanagers_offer,
     timing::COMMAND_WRITE_TIMEOUT,
     write::Wanted,
 };

@@ -5,27 +5,22 @@
 #![forbid(unsafe_code)]
 
 pub mod address;
-mod carry;
 pub mod claim;
-mod compose;
 mod ending;
 pub mod file;
-pub mod hold;
-pub mod late;
 pub mod link;
 pub mod nm;
-pub mod nudge;
 mod pass;
 mod protocol;
+pub mod reloads;
 mod report;
 mod resolved;
 pub mod role;
 mod scope;
 #[cfg(test)]
 mod sim;
-pub mod source;
 pub mod store;
-mod target;
+pub mod texts;
 pub mod timing;
 mod traffic;
 pub mod unit;
@@ -46,25 +41,25 @@ use resolvkeep_core::{
 use self::{
     address::Address,
     claim::Claim,
-    compose::Texts,
     ending::Progress,
     file::File,
-    late::Late,
-    link::{Link, SavedLink},
+    link::{Link, PinnedTarget, SavedLink},
     nm::Nm,
-    nudge::PendingReloads,
+    reloads::PendingReloads,
     report::Report,
     resolved::Resolved,
     role::Assessment,
     store::Store,
-    target::PinnedTarget,
+    texts::{compose::Texts, late::Late},
     traffic::Traffic,
     upstreams::Forwarders,
     write::PendingWrite,
 };
 
-pub use protocol::{Action, DropInChange, Effect, Event, Goal, Input, Replacement};
-pub use report::Decision;
+pub use protocol::{
+    Action, AddressChoice, Decision, DropInChange, Effect, Event, Goal, Input, Latest, Replacement,
+    Retirement,
+};
 pub use scope::Scope;
 
 /// What the shell knows before its first look.

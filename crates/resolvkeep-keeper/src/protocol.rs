@@ -1,6 +1,6 @@
 //! What passes between the machine and its shell.
 
-use std::{path::PathBuf, time::Duration};
+use std::{net::IpAddr, path::PathBuf, time::Duration};
 
 use resolvkeep_core::{
     finding::Finding,
@@ -9,14 +9,12 @@ use resolvkeep_core::{
         nm::{BusError, Reload, Sighup, View},
     },
     resolved::{Global, ResolvedChange},
-    role::Role,
+    role::{Facts, LinkPolicy, Role},
     saved::Saved,
     settings::Settings,
     status::Snapshot,
 };
 use resolvkeep_openshift::node_ip::Remembered;
-
-use crate::{address::AddressChoice, late::Retirement, report::Decision};
 
 /// What the machine works towards. Every goal but the first ends in [`Action::Exit`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -149,6 +147,48 @@ pub enum Event {
     /// `None` if it is to lose our settings.
     ResolvedRefreshed(Option<Global>),
     Decided(Box<Decision>),
+}
+
+#[derive(Debug)]
+pub struct Retirement {
+    pub id: RetiredId,
+    /// What the file held as it left the path.
+    pub had: Vec<u8>,
+    /// What took its place.
+    pub successor: Vec<u8>,
+}
+
+#[derive(Debug)]
+pub struct AddressChoice {
+    pub primary: Option<IpAddr>,
+    pub secondary: Option<IpAddr>,
+    /// A better address may come out of duplicate address detection.
+    pub awaits_tentative: bool,
+    /// kubelet's address is gone, and this one is in another subnet.
+    pub is_far_from_kubelets: bool,
+    /// What to record if this choice stands.
+    pub remembered: Remembered,
+}
+
+/// What one look led to, with its evidence.
+#[derive(Clone, Debug)]
+pub struct Decision {
+    pub role: Role,
+    pub reason: &'static str,
+    pub facts: Facts,
+    pub claim: &'static str,
+    pub link: &'static str,
+    pub link_policy: LinkPolicy,
+    /// `None` if no text was made.
+    pub latest: Option<Latest>,
+    pub file: &'static str,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Latest {
+    File,
+    NetworkManager,
+    Target,
 }
 
 /// The most that a goal changed.

@@ -4,27 +4,13 @@ use resolvkeep_core::{
     checkup,
     finding::{Code, Finding},
     observed::{Cause, Causes},
-    role::{Facts, LinkPolicy, Role},
+    role::Role,
     settings::Settings,
     status::{Process, Snapshot},
     text::Rules,
 };
 
-use crate::{Action, Event, source::Latest};
-
-/// What one look led to, with its evidence.
-#[derive(Clone, Debug)]
-pub struct Decision {
-    pub role: Role,
-    pub reason: &'static str,
-    pub facts: Facts,
-    pub claim: &'static str,
-    pub link: &'static str,
-    pub link_policy: LinkPolicy,
-    /// `None` if no text was made.
-    pub latest: Option<Latest>,
-    pub file: &'static str,
-}
+use crate::{Action, Event};
 
 /// What the files show of why we had to write, since the file was last right.
 #[derive(Clone, Copy, Debug)]

@@ -8,7 +8,7 @@ use resolvkeep_core::{
     text::{self, Origin},
 };
 
-use crate::{Machine, Pass, claim, report::Decision, source::Latest};
+use crate::{Decision, Latest, Machine, Pass, claim};
 
 /// What a look at the files cannot show.
 #[derive(Clone, Copy, Debug)]

@@ -10,7 +10,7 @@ use resolvkeep_core::{
     text::{self, Rules, Server},
 };
 
-use crate::hold::HoldTimer;
+use crate::texts::hold::HoldTimer;
 
 /// More than any reader of the file uses.
 const MOST_FOR_RESOLVED: usize = 8;

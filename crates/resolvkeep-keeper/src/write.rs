@@ -11,12 +11,11 @@ use resolvkeep_core::{
 };
 
 use crate::{
-    Action, Event, Goal, Machine, Pass, Replacement,
-    compose::Composed,
+    Action, Event, Goal, Latest, Machine, Pass, Replacement,
     file::{Attempt, File},
     link::{self, Link},
     report::WriteEvidence,
-    source::Latest,
+    texts::compose::Composed,
 };
 
 /// What we want at the path.

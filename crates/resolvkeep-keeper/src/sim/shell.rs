@@ -22,9 +22,7 @@ use resolvkeep_core::{
 };
 
 use super::host::{Entry, Host, Target};
-use crate::{
-    Action, DropInChange, Goal, Input, Machine, Replacement, Scope, Start, late::Retirement,
-};
+use crate::{Action, DropInChange, Goal, Input, Machine, Replacement, Retirement, Scope, Start};
 
 const BUS_TIMEOUT: Duration = Duration::from_secs(1);
 const BUS_DELAY: Duration = Duration::from_millis(1);

@@ -12,7 +12,7 @@ use resolvkeep_host::{
     watch::wake::Alarm,
     worker::Worker,
 };
-use resolvkeep_keeper::{Input, address::AddressChoice};
+use resolvkeep_keeper::{AddressChoice, Input};
 use resolvkeep_openshift::node_ip::Remembered;
 use rustix::time::{ClockId, clock_gettime};
 use tokio::sync::mpsc::UnboundedSender;

@@ -8,7 +8,7 @@ use resolvkeep_core::{
 use resolvkeep_host::{bus::block_on, config::ConfigSources, state::LockError};
 use resolvkeep_keeper::{
     Goal,
-    hold::{Hold, UpstreamSources, networkmanagers_offer},
+    texts::hold::{Hold, UpstreamSources, networkmanagers_offer},
 };
 
 use super::settings::writable_settings;

@@ -21,7 +21,7 @@ use resolvkeep_host::{
     watch::wake::Alarm,
     worker::Worker,
 };
-use resolvkeep_keeper::{Action, DropInChange, Effect, Input, Replacement, late::Retirement};
+use resolvkeep_keeper::{Action, DropInChange, Effect, Input, Replacement, Retirement};
 use sd_notify::NotifyState;
 use serde::Serialize;
 use tokio::sync::mpsc::UnboundedSender;

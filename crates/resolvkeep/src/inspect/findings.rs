@@ -10,7 +10,7 @@ use resolvkeep_core::{
     status::Snapshot,
 };
 use resolvkeep_host::file::writer;
-use resolvkeep_keeper::{claim, link, nudge};
+use resolvkeep_keeper::{claim, link, reloads};
 
 use super::{Survey, look::shown, survey::place_in_resolveds_config};
 
@@ -79,7 +79,7 @@ impl Survey<'_> {
         // The daemon cannot tell us of this: its status is in /run too.
         let nm = self.observation.nm();
         if nm.run_is_full && nm.drop_in.is_in_place() {
-            findings.push(nudge::run_is_full());
+            findings.push(reloads::run_is_full());
         }
         findings.extend(self.node_address.finding_if_missing(self.settings));
         if let Some(resolved) = &self.resolved {

@@ -10,14 +10,12 @@ use resolvkeep_core::{
     text::{self, Memory, Origin, Server},
 };
 
-use crate::{
-    Action, DropInChange, Machine,
+use super::{
     carry::Carry,
     hold::{Hold, HoldTimer, UpstreamSources, networkmanagers_offer},
-    nm::Nm,
-    role::is_beyond_a_claim,
-    source::{Candidates, Latest},
+    source::Candidates,
 };
+use crate::{Action, DropInChange, Latest, Machine, nm::Nm, role::is_beyond_a_claim};
 
 /// What we know of the texts that have been in the file.
 #[derive(Debug)]
@@ -75,7 +73,7 @@ impl Texts {
 
 impl Machine {
     /// Finds out which sources have news. That is done at each look, also if we cannot write yet.
-    pub(super) fn note_sources(&mut self, now: Instant, observation: &Observation) {
+    pub(crate) fn note_sources(&mut self, now: Instant, observation: &Observation) {
         let target = self
             .link
             .current(observation)
@@ -147,7 +145,7 @@ impl Machine {
         }
     }
 
-    pub(super) fn compose(&self, now: Instant, observation: &Observation) -> Composed {
+    pub(crate) fn compose(&self, now: Instant, observation: &Observation) -> Composed {
         let link = self.link.current(observation);
         let own_text = self.own_text(observation);
         let candidates = self.candidates(observation, &own_text);
@@ -185,7 +183,7 @@ impl Machine {
 
     /// Gives the `latest` text its pins, and held servers if it has none. `file` is the text that
     /// it takes the place of.
-    pub(super) fn pin_and_hold(
+    pub(crate) fn pin_and_hold(
         &self,
         now: Instant,
         observation: &Observation,
@@ -232,13 +230,13 @@ impl Machine {
             .merged_into(carried.unwrap_or(observation.bytes()))
     }
 
-    pub(super) fn carried_text(&self, observation: &Observation) -> Option<&[u8]> {
+    pub(crate) fn carried_text(&self, observation: &Observation) -> Option<&[u8]> {
         self.texts.carry.as_ref()?.due_text(observation)
     }
 
     /// For when the link is about to take its stand-in's place. What was written to the stand-in
     /// would have gone to the target.
-    pub(super) fn carry_to_the_target(&mut self, now: Instant, observation: &Observation) {
+    pub(crate) fn carry_to_the_target(&mut self, now: Instant, observation: &Observation) {
         let composed = self.compose(now, observation);
         let target = self
             .link
@@ -251,7 +249,7 @@ impl Machine {
 
     /// The claim's next step. Before the one that makes NetworkManager write, the file's text is
     /// picked up, unless NetworkManager has a change for it.
-    pub(super) fn next_action_of_claim(
+    pub(crate) fn next_action_of_claim(
         &mut self,
         now: Instant,
         observation: &Observation,

@@ -9,21 +9,12 @@ use resolvkeep_core::{
 };
 
 use crate::{
-    Action,
+    Action, Retirement,
     timing::{RETIRED_FILE_BLIND_WAIT, RETIRED_FILE_INTERVAL, RETIRED_FILE_WAIT},
 };
 
 /// Each holds a descriptor, and writers that never close must not use them all up.
 pub const MOST_RETIRED: usize = 256;
-
-#[derive(Debug)]
-pub struct Retirement {
-    pub id: RetiredId,
-    /// What the file held as it left the path.
-    pub had: Vec<u8>,
-    /// What took its place.
-    pub successor: Vec<u8>,
-}
 
 #[derive(Debug)]
 struct Watched {

@@ -5,12 +5,7 @@ use resolvkeep_core::{
     saved::ImportedTexts,
 };
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Latest {
-    File,
-    NetworkManager,
-    Target,
-}
+use crate::Latest;
 
 /// The texts that could be the latest.
 pub struct Candidates<'a> {

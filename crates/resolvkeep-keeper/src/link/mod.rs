@@ -3,18 +3,20 @@
 //! The link must survive whatever it would have survived without us. A write in place and a write
 //! by NetworkManager would have gone through it or past it. A rename or an `rm` would have ended it.
 
-use std::{path::Path, time::Instant};
+mod saved;
+mod target;
+
+use std::path::Path;
 
 use resolvkeep_core::{
     escape::excerpt,
     finding::{Code, Finding},
     observed::{AtPath, Identity, LinkEnd, NewFile, Observation, ObservedLink, RegularFile, Stamp},
-    pacing::FAILURE_RETRY,
     settings::{Mode, Settings},
     text::{self, Origin},
 };
 
-use crate::{Action, timing::RESTORED_LINK_WAIT};
+pub use self::{saved::SavedLink, target::PinnedTarget};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Link {
@@ -148,73 +150,4 @@ pub fn left_alone(settings: &Settings, target: &Path) -> Finding {
         }
     };
     Finding::new(Code::LinkLeftAlone, evidence, cure)
-}
-
-/// The copy of the link that we keep beside the file, where neither NetworkManager's overwriting
-/// the stand-in nor a power cut can lose it.
-#[derive(Debug)]
-pub enum SavedLink {
-    InOrder,
-    /// The link is back, but NetworkManager may be in the middle of replacing its stand-in.
-    Lingering {
-        until: Instant,
-    },
-    Failed {
-        finding: Finding,
-        retry_at: Instant,
-    },
-}
-
-impl SavedLink {
-    /// The action that would make the copy point to `wanted`, or remove it.
-    pub fn next_action(
-        &mut self,
-        now: Instant,
-        observation: &Observation,
-        wanted: Option<&Path>,
-    ) -> Option<Action> {
-        if observation.saved_link.as_deref() == wanted {
-            *self = Self::InOrder;
-            return None;
-        }
-        if matches!(self, Self::Failed { retry_at, .. } if now < *retry_at) {
-            return None;
-        }
-        Some(Action::SaveLink(wanted.map(Path::to_owned)))
-    }
-
-    pub fn link_is_back(&mut self, now: Instant) {
-        *self = Self::Lingering {
-            until: now + RESTORED_LINK_WAIT,
-        };
-    }
-
-    pub fn lingers(&self, now: Instant) -> bool {
-        matches!(self, Self::Lingering { until } if now < *until)
-    }
-
-    pub fn saved(&mut self, now: Instant, outcome: Result<(), Finding>) {
-        *self = match outcome {
-            Ok(()) => Self::InOrder,
-            Err(finding) => Self::Failed {
-                finding,
-                retry_at: now + FAILURE_RETRY,
-            },
-        };
-    }
-
-    pub fn deadline(&self) -> Option<Instant> {
-        match self {
-            Self::InOrder => None,
-            Self::Lingering { until } => Some(*until),
-            Self::Failed { retry_at, .. } => Some(*retry_at),
-        }
-    }
-
-    pub fn warning(&self) -> Option<Finding> {
-        match self {
-            Self::InOrder | Self::Lingering { .. } => None,
-            Self::Failed { finding, .. } => Some(finding.clone()),
-        }
-    }
 }
