@@ -183,8 +183,8 @@ impl Machine {
             }
             Input::NmSentSighup(outcome) => {
                 if let Pass::AfterFile(observation) = &self.pass {
-                    self.claim
-                        .sighup_sent(now, outcome, observation.stamp(), &mut self.nm);
+                    self.nm.cancel_requests();
+                    self.claim.sighup_sent(now, outcome, observation.stamp());
                 }
                 look_again(Cause::NetworkManager)
             }
@@ -201,7 +201,8 @@ impl Machine {
                 look_again(Cause::OwnWrite)
             }
             Input::DropInChanged(outcome) => {
-                self.claim.drop_in_changed(now, outcome, &mut self.nm);
+                self.nm
+                    .request_if_any(self.claim.drop_in_changed(now, outcome));
                 look_again(Cause::NetworkManager)
             }
             Input::NmSignalled { about_dns } => {

@@ -146,6 +146,12 @@ impl Nm {
         }
     }
 
+    pub fn request_if_any(&mut self, reload: Option<Reload>) {
+        if let Some(reload) = reload {
+            self.request(reload);
+        }
+    }
+
     /// For when SIGHUP takes the place of a call.
     pub fn cancel_requests(&mut self) {
         self.wanted.clear();
@@ -188,9 +194,7 @@ impl Nm {
                 self.learn(Presence::Absent, is_outdated);
             }
             Err(error) => {
-                if let Some(reload) = reload {
-                    self.request(reload);
-                }
+                self.request_if_any(reload);
                 self.fail(now, error, is_outdated);
             }
         }

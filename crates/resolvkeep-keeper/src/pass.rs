@@ -40,7 +40,15 @@ impl Machine {
             }
         }
         self.follow_link(&observation);
-        self.claim.observed(now, &observation, &mut self.nm);
+        if self
+            .claim
+            .expire_refusal(now, &observation.nm().config, &self.nm)
+        {
+            // Once we claim, we can no longer see how it would write under the new config.
+            self.nm.ask_afresh();
+        }
+        self.nm
+            .request_if_any(self.claim.observed(now, &observation, &self.nm));
 
         if !self.settings.pins_node_ip() || self.goal == Goal::Release {
             self.address.forget();
@@ -215,12 +223,12 @@ impl Machine {
             return;
         };
         if assessment.wants_claim {
-            self.claim.pursue(
+            self.nm.request_if_any(self.claim.pursue(
                 now,
-                observation,
-                &mut self.nm,
+                &observation.nm().config,
+                &self.nm,
                 assessment.unclaimed_rc_manager,
-            );
+            ));
             return;
         }
         // Whether an opt-out counts can depend on the version that NetworkManager is about to tell us.

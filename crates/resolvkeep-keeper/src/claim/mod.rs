@@ -1,9 +1,17 @@
 //! Making NetworkManager stop writing the file, and start again.
+//!
+//! The claim is a drop-in that sets `rc-manager=unmanaged`. A transition that needs NetworkManager
+//! to read it returns that [`Reload`], for the caller to request.
 
-use std::{path::Path, time::Instant};
+mod obstacle;
+#[cfg(test)]
+mod tests;
+mod withdrawal;
+
+use std::time::Instant;
 
 use resolvkeep_core::{
-    finding::{Code, Finding},
+    finding::Finding,
     nm_config::NmConfig,
     observed::{
         DropIn, Observation, Stamp,
@@ -13,11 +21,14 @@ use resolvkeep_core::{
     role::RcManager,
 };
 
+use self::{obstacle::Obstacle, withdrawal::Withdrawal};
 use crate::{
     Action, DropInChange,
     nm::Nm,
-    timing::{ADMINS_RELOAD_WAIT, NM_START_INTERVAL, NM_START_TIMEOUT, RESTORE_WAIT, SIGHUP_WAIT},
+    timing::{ADMINS_RELOAD_WAIT, RESTORE_WAIT},
 };
+
+pub use obstacle::{claim_beaten, would_lose};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Stage {
@@ -39,26 +50,7 @@ pub enum Stage {
         config: NmConfig,
     },
     Held,
-    /// The drop-in is to be renamed out of the way.
-    Withdrawing {
-        at: Instant,
-    },
-    /// NetworkManager has been asked to notice that.
-    Withdrawn,
-    /// It could not be asked, and is to get SIGHUP.
-    Unreachable {
-        at: Instant,
-        until: Instant,
-    },
-    /// It got SIGHUP while the file had this stamp.
-    Signalled {
-        until: Instant,
-        file: Stamp,
-    },
-    /// Only the signs of the claim are left to remove.
-    Forgetting {
-        at: Instant,
-    },
+    Withdrawing(Withdrawal),
 }
 
 impl Stage {
@@ -71,34 +63,9 @@ impl Stage {
             Self::Written => "written",
             Self::Requested { .. } => "requested",
             Self::Held => "held",
-            Self::Withdrawing { .. } => "withdrawing",
-            Self::Withdrawn => "withdrawn",
-            Self::Unreachable { .. } => "unreachable",
-            Self::Signalled { .. } => "signalled",
-            Self::Forgetting { .. } => "forgetting",
+            Self::Withdrawing(withdrawal) => withdrawal.name(),
         }
     }
-}
-
-/// Why there is no claim, although the role would have one.
-#[derive(Debug)]
-enum Obstacle {
-    None,
-    /// This NetworkManager read this config, and went on writing.
-    Refused {
-        owner: String,
-        config: NmConfig,
-        /// Set once the config has changed.
-        ends_at: Option<Instant>,
-    },
-    /// The admin has just taken out a line that would have beaten our claim, and is about to reload.
-    AdminAtWork {
-        until: Instant,
-    },
-    Unwritable {
-        why: String,
-        retry_at: Instant,
-    },
 }
 
 #[derive(Debug)]
@@ -124,16 +91,14 @@ impl Claim {
         }
     }
 
-    /// `noted` is what the state directory says of an earlier process's claim.
-    pub fn unexamined(noted: Option<RcManager>) -> Self {
+    /// `saved` is what the state directory says of an earlier process's claim.
+    pub fn unexamined(saved: Option<RcManager>) -> Self {
         Self {
             stage: Stage::Unexamined {
-                was_saved: noted.is_some(),
+                was_saved: saved.is_some(),
             },
-            obstacle: Obstacle::None,
-            nm_wrote_through_links: noted == Some(RcManager::File),
-            is_unverified: false,
-            would_have_lost: false,
+            nm_wrote_through_links: saved == Some(RcManager::File),
+            ..Self::none()
         }
     }
 
@@ -151,24 +116,20 @@ impl Claim {
 
     /// Returns true until NetworkManager is told that the claim is over.
     pub fn keeps_nm_off(&self) -> bool {
-        self.is_ours()
-            && !matches!(
-                self.stage,
-                Stage::Withdrawn
-                    | Stage::Unreachable { .. }
-                    | Stage::Signalled { .. }
-                    | Stage::Forgetting { .. }
-            )
+        match self.stage {
+            Stage::Withdrawing(withdrawal) => matches!(withdrawal, Withdrawal::Renaming { .. }),
+            _ => self.is_ours(),
+        }
     }
 
     /// How NetworkManager wrote the file until our claim. `None` without a claim.
     pub fn rc_manager_before(&self) -> Option<RcManager> {
-        let way = if self.nm_wrote_through_links {
+        let rc_manager = if self.nm_wrote_through_links {
             RcManager::File
         } else {
             RcManager::Symlink
         };
-        if self.is_ours() { Some(way) } else { None }
+        self.is_ours().then_some(rc_manager)
     }
 
     pub fn was_refused(&self) -> bool {
@@ -190,25 +151,49 @@ impl Claim {
         matches!(self.obstacle, Obstacle::Unwritable { .. })
     }
 
-    /// A reload of our settings is the admin's way to have us try again.
+    /// The admin reloads our settings to have us try again.
     pub fn forget_refusal(&mut self) {
         if self.was_refused() {
             self.obstacle = Obstacle::None;
         }
     }
 
+    /// Ends a refusal after NetworkManager has restarted or its config has changed. Returns true
+    /// if it has ended just now.
+    pub fn expire_refusal(&mut self, now: Instant, config_now: &NmConfig, nm: &Nm) -> bool {
+        let Obstacle::Refused {
+            owner,
+            config,
+            ends_at,
+        } = &mut self.obstacle
+        else {
+            return false;
+        };
+        if config != config_now {
+            ends_at.get_or_insert(now + ADMINS_RELOAD_WAIT);
+        }
+        let has_restarted = nm.view().is_some_and(|view| view.owner != *owner);
+        let has_ended = has_restarted || ends_at.is_some_and(|moment| moment <= now);
+        if has_ended {
+            self.obstacle = Obstacle::None;
+        }
+        has_ended
+    }
+
     /// The transitions that follow from what others have done.
-    pub fn observed(&mut self, now: Instant, observation: &Observation, nm: &mut Nm) {
+    #[must_use]
+    pub fn observed(&mut self, now: Instant, observation: &Observation, nm: &Nm) -> Option<Reload> {
         let files = observation.nm();
-        self.reconsider_refusal(now, &files.config, nm);
-        self.wait_for_the_admin(now, &files.config);
+        self.wait_for_admins_reload(now, &files.config);
         let nm_keeps_off = nm
             .rc_manager()
-            .is_none_or(|way| way == RcManager::Unmanaged);
+            .is_none_or(|rc_manager| rc_manager == RcManager::Unmanaged);
         match &self.stage {
-            &Stage::Unexamined { was_saved } => self.examine(now, observation, nm, was_saved),
+            &Stage::Unexamined { was_saved } => {
+                return self.examine(now, observation, nm, was_saved);
+            }
             Stage::None if self.is_unverified && nm.view().is_some() => {
-                self.examine(now, observation, nm, false)
+                return self.examine(now, observation, nm, false);
             }
             Stage::Written | Stage::Requested { .. } | Stage::Held
                 if !files.drop_in.is_in_place() =>
@@ -219,9 +204,9 @@ impl Claim {
             }
             Stage::Requested { config } if !nm.is_reloading() => {
                 // `Reload` reports success whatever it read, so only the state read back counts.
-                if let Some(view) = nm
-                    .view()
-                    .filter(|_| !nm_keeps_off && *config == files.config)
+                if let Some(view) = nm.view()
+                    && !nm_keeps_off
+                    && *config == files.config
                 {
                     self.obstacle = Obstacle::Refused {
                         owner: view.owner.clone(),
@@ -232,61 +217,42 @@ impl Claim {
                 self.stage = Stage::Written;
             }
             Stage::Held if !nm_keeps_off => self.stage = Stage::Written,
-            Stage::Withdrawn if !nm.is_about_to_answer() => {
-                let has_reloaded = nm.view().is_some() && !nm.is_reloading();
-                self.stage = if has_reloaded {
-                    Stage::Forgetting { at: now }
-                } else {
-                    Stage::Unreachable {
-                        at: now,
-                        until: now + NM_START_TIMEOUT,
-                    }
-                };
-            }
-            &Stage::Signalled { until, file } if now >= until || file != observation.stamp() => {
-                self.stage = Stage::Forgetting { at: now };
+            Stage::Withdrawing(withdrawal) => {
+                self.stage =
+                    Stage::Withdrawing(withdrawal.after_look(now, observation.stamp(), nm));
             }
             _ => {}
         }
+        None
     }
 
-    fn reconsider_refusal(&mut self, now: Instant, config_now: &NmConfig, nm: &mut Nm) {
-        let Obstacle::Refused {
-            owner,
-            config,
-            ends_at,
-        } = &mut self.obstacle
-        else {
-            return;
-        };
-        if config != config_now {
-            ends_at.get_or_insert(now + ADMINS_RELOAD_WAIT);
-        }
-        let has_restarted = nm.view().is_some_and(|view| view.owner != *owner);
-        if has_restarted || ends_at.is_some_and(|moment| moment <= now) {
-            self.obstacle = Obstacle::None;
-            // Once we claim, we can no longer see how it would write under the new config.
-            nm.ask_afresh();
-        }
-    }
-
-    /// A refusal has this wait too, but we do not try a claim for a link's sake that is sure to lose.
-    fn wait_for_the_admin(&mut self, now: Instant, config: &NmConfig) {
-        let has_made_way = self.would_have_lost && !would_lose(config);
+    /// Delays a claim after the admin removes a line that would have beaten it. The end of a
+    /// refusal has the same delay, but there is no refusal if we never tried.
+    fn wait_for_admins_reload(&mut self, now: Instant, config: &NmConfig) {
+        let line_was_removed = self.would_have_lost && !would_lose(config);
         self.would_have_lost = would_lose(config);
         match self.obstacle {
-            Obstacle::None if has_made_way && self.stage == Stage::None => {
-                self.obstacle = Obstacle::AdminAtWork {
+            Obstacle::None if line_was_removed && self.stage == Stage::None => {
+                self.obstacle = Obstacle::AwaitingAdminsReload {
                     until: now + ADMINS_RELOAD_WAIT,
                 };
             }
-            Obstacle::AdminAtWork { until } if until <= now => self.obstacle = Obstacle::None,
+            Obstacle::AwaitingAdminsReload { until } if until <= now => {
+                self.obstacle = Obstacle::None
+            }
             _ => {}
         }
     }
 
     /// Finds out whether an earlier process left a claim.
-    fn examine(&mut self, now: Instant, observation: &Observation, nm: &mut Nm, was_saved: bool) {
+    fn examine(
+        &mut self,
+        now: Instant,
+        observation: &Observation,
+        nm: &Nm,
+        was_saved: bool,
+    ) -> Option<Reload> {
+        let mut reload = None;
         let is_inherited = match (observation.nm().drop_in, nm.presence()) {
             (
                 DropIn::InPlace {
@@ -298,14 +264,15 @@ impl Claim {
                 true
             }
             (DropIn::Withdrawn, _) => true,
-            (DropIn::Missing, Presence::Unasked) => return,
+            (DropIn::Missing, Presence::Unasked) => return None,
             (DropIn::Missing, Presence::Absent | Presence::Unresponsive { .. }) => was_saved,
             (DropIn::Missing, Presence::Present(view)) => {
                 let keeps_off_for_no_reason = view.rc_manager == RcManager::Unmanaged
                     && observation.nm().config.opt_out().is_none();
-                // It may have a reason that we cannot see. If not, this makes it write again.
+                // Either it has a reason that we cannot see, or it still goes by a drop-in that
+                // is gone. In the second case a reload makes it write again.
                 if keeps_off_for_no_reason && !was_saved {
-                    nm.request(Reload::Config);
+                    reload = Some(Reload::Config);
                 }
                 keeps_off_for_no_reason && was_saved
             }
@@ -317,45 +284,48 @@ impl Claim {
         } else {
             Stage::None
         };
+        reload
     }
 
-    /// Moves towards a claim. `unclaimed_rc_manager` is how NetworkManager would write the file without one.
+    /// Moves towards a claim. `unclaimed` is how NetworkManager would write the file without one.
+    #[must_use]
     pub fn pursue(
         &mut self,
         now: Instant,
-        observation: &Observation,
-        nm: &mut Nm,
-        unclaimed_rc_manager: Option<RcManager>,
-    ) {
-        if let Some(way) = unclaimed_rc_manager {
-            // A way that the admin's config dictates says nothing of the time when our claim holds.
-            self.nm_wrote_through_links =
-                way == RcManager::File && !would_lose(&observation.nm().config);
+        config: &NmConfig,
+        nm: &Nm,
+        unclaimed: Option<RcManager>,
+    ) -> Option<Reload> {
+        if let Some(rc_manager) = unclaimed {
+            // Ignore an `rc-manager` that beats our drop-in: the claim holds only once that line is gone.
+            self.nm_wrote_through_links = rc_manager == RcManager::File && !would_lose(config);
         }
         match self.stage {
-            // The role stands still while a writer is halfway through the file.
+            // The role is not decided again while a writer is halfway through the file, so it may
+            // still ask for a claim that has been refused.
             _ if self.was_refused() => {}
-            Stage::None if self.is_waiting_to_retry(now) => {}
+            Stage::None if self.obstacle.delays_claim(now) => {}
             Stage::None => {
                 self.stage = Stage::Wanted;
                 self.is_unverified = false;
             }
-            // NetworkManager may be keeping off for us, and we cannot make that last.
+            // Without its drop-in the claim would end at NetworkManager's next reload, so end it now.
             _ if self.is_unwritable() && self.is_ours() => self.withdraw(now),
             Stage::Written => match nm.rc_manager() {
-                // It reads the drop-in when it starts.
+                // NetworkManager is not running, and reads the drop-in when it starts.
                 None => {}
                 Some(RcManager::Unmanaged) => self.stage = Stage::Held,
                 Some(_) => {
-                    nm.request(Reload::Config);
                     self.stage = Stage::Requested {
-                        config: observation.nm().config.clone(),
+                        config: config.clone(),
                     };
+                    return Some(Reload::Config);
                 }
             },
             // A withdrawal that has begun runs to its end, and the next claim starts afresh.
             _ => {}
         }
+        None
     }
 
     /// Moves towards having no claim.
@@ -370,277 +340,82 @@ impl Claim {
         match self.stage {
             Stage::Wanted => self.stage = Stage::None,
             Stage::Restoring { .. } | Stage::Written | Stage::Requested { .. } | Stage::Held => {
-                self.stage = Stage::Withdrawing { at: now };
+                self.stage = Stage::Withdrawing(Withdrawal::Renaming { at: now });
             }
             _ => {}
         }
     }
 
-    fn is_waiting_to_retry(&self, now: Instant) -> bool {
-        match self.obstacle {
-            Obstacle::Unwritable {
-                retry_at: until, ..
-            }
-            | Obstacle::AdminAtWork { until } => now < until,
-            Obstacle::None | Obstacle::Refused { .. } => false,
+    pub fn next_action(&self, now: Instant) -> Option<Action> {
+        let write = Action::ChangeDropIn(DropInChange::Write {
+            nm_wrote_through_links: self.nm_wrote_through_links,
+        });
+        match self.stage {
+            Stage::Wanted => Some(write),
+            Stage::Restoring { at } if at <= now => Some(write),
+            Stage::Withdrawing(withdrawal) => withdrawal.next_action(now),
+            _ => None,
         }
     }
 
-    pub fn next_action(&self, now: Instant) -> Option<Action> {
-        let write = DropInChange::Write {
-            nm_wrote_through_links: self.nm_wrote_through_links,
-        };
-        let change = match self.stage {
-            Stage::Wanted => write,
-            Stage::Restoring { at } if at <= now => write,
-            Stage::Withdrawing { at } if at <= now => DropInChange::Withdraw,
-            Stage::Forgetting { at } if at <= now => DropInChange::Forget,
-            Stage::Unreachable { at, .. } if at <= now => return Some(Action::SendNmSighup),
-            _ => return None,
-        };
-        Some(Action::ChangeDropIn(change))
-    }
-
-    pub fn drop_in_changed(&mut self, now: Instant, outcome: Result<(), String>, nm: &mut Nm) {
+    #[must_use]
+    pub fn drop_in_changed(&mut self, now: Instant, outcome: Result<(), String>) -> Option<Reload> {
         if let Err(why) = outcome {
             let retry_at = now + FAILURE_RETRY;
             self.obstacle = Obstacle::Unwritable { why, retry_at };
             match &mut self.stage {
-                Stage::Withdrawing { at } | Stage::Forgetting { at } => *at = retry_at,
+                Stage::Withdrawing(withdrawal) => *withdrawal = withdrawal.after_failure(retry_at),
                 _ => self.withdraw(now),
             }
-            return;
+            return None;
         }
         match self.stage {
             Stage::Wanted | Stage::Restoring { .. } => {
                 self.stage = Stage::Written;
                 self.obstacle = Obstacle::None;
+                None
             }
-            Stage::Withdrawing { .. } => {
-                self.stage = Stage::Withdrawn;
-                nm.request(Reload::Config);
+            Stage::Withdrawing(Withdrawal::Renaming { .. }) => {
+                self.stage = Stage::Withdrawing(Withdrawal::Reloading);
+                Some(Reload::Config)
             }
-            _ => self.stage = Stage::None,
+            _ => {
+                self.stage = Stage::None;
+                None
+            }
         }
     }
 
-    pub fn sighup_sent(&mut self, now: Instant, outcome: Sighup, file: Stamp, nm: &mut Nm) {
-        nm.cancel_requests();
-        self.stage = match (outcome, &self.stage) {
-            (Sighup::Sent, _) => Stage::Signalled {
-                until: now + SIGHUP_WAIT,
-                file,
-            },
-            // It may already have read the drop-in.
-            (Sighup::TooEarly, &Stage::Unreachable { until, .. }) if now < until => {
-                Stage::Unreachable {
-                    at: now + NM_START_INTERVAL,
-                    until,
-                }
-            }
-            _ => Stage::Forgetting { at: now },
-        };
+    /// `file` is the stamp that resolv.conf had before the signal.
+    pub fn sighup_sent(&mut self, now: Instant, outcome: Sighup, file: Stamp) {
+        if let Stage::Withdrawing(withdrawal) = &mut self.stage {
+            *withdrawal = withdrawal.after_sighup(now, outcome, file);
+        }
     }
 
     pub fn deadline(&self) -> Option<Instant> {
-        match (&self.stage, &self.obstacle) {
-            (
-                Stage::Restoring { at }
-                | Stage::Withdrawing { at }
-                | Stage::Unreachable { at, .. }
-                | Stage::Forgetting { at },
-                _,
-            ) => Some(*at),
-            (Stage::Signalled { until, .. }, _) => Some(*until),
-            (Stage::None, Obstacle::Unwritable { retry_at, .. }) => Some(*retry_at),
-            (_, Obstacle::Refused { ends_at, .. }) => *ends_at,
-            (_, Obstacle::AdminAtWork { until }) => Some(*until),
+        let of_the_stage = match self.stage {
+            Stage::Restoring { at } => Some(at),
+            Stage::Withdrawing(withdrawal) => withdrawal.deadline(),
             _ => None,
-        }
+        };
+        of_the_stage.or(match self.obstacle {
+            Obstacle::Unwritable { retry_at, .. } if self.stage == Stage::None => Some(retry_at),
+            Obstacle::Refused { ends_at, .. } => ends_at,
+            Obstacle::AwaitingAdminsReload { until } => Some(until),
+            _ => None,
+        })
     }
 
     /// The error, if the last steps of a withdrawal have failed.
     pub fn failed_withdrawal(&self, now: Instant) -> Option<Finding> {
         match self.stage {
-            Stage::Withdrawing { at } | Stage::Forgetting { at } if now < at => self.warning(),
+            Stage::Withdrawing(withdrawal) if withdrawal.awaits_retry(now) => self.warning(),
             _ => None,
         }
     }
 
     pub fn warning(&self) -> Option<Finding> {
-        match &self.obstacle {
-            Obstacle::None | Obstacle::AdminAtWork { .. } => None,
-            Obstacle::Refused { config, .. } => Some(claim_beaten(config)),
-            Obstacle::Unwritable { why, .. } => {
-                let evidence = format!("cannot change {}: {why}", DropIn::PATH);
-                let cure =
-                    "make /run/NetworkManager writable, and look for a denial in the audit log";
-                Some(Finding::new(Code::ClaimFailed, evidence, cure))
-            }
-        }
-    }
-}
-
-/// Returns true if a config file sets `rc-manager` where it beats our drop-in.
-pub fn would_lose(config: &NmConfig) -> bool {
-    config.beats_drop_in(Path::new(DropIn::PATH)).is_some()
-}
-
-pub fn claim_beaten(config: &NmConfig) -> Finding {
-    let effect = "NetworkManager keeps writing the file, so we can only repair it";
-    match config.beats_drop_in(Path::new(DropIn::PATH)) {
-        Some(setting) => {
-            let (file, value) = (setting.file.display(), &setting.value);
-            let evidence = format!(
-                "rc-manager={value} in {file} overrides our request to stop writing the file: {effect}"
-            );
-            Finding::new(
-                Code::ClaimFailed,
-                evidence,
-                format!("remove that line from {file}"),
-            )
-        }
-        None => {
-            let cure = "look for a config error in NetworkManager's log, then reload resolvkeep";
-            Finding::new(
-                Code::ClaimFailed,
-                format!("NetworkManager ignored our request to stop writing the file: {effect}"),
-                cure,
-            )
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use std::sync::Arc;
-
-    use super::*;
-    use resolvkeep_core::observed::{AtPath, Causes, Surroundings, nm::View};
-
-    fn with_admins_config(text: &str) -> Observation {
-        let mut surroundings = Surroundings::default();
-        let file = Path::new("/etc/NetworkManager/conf.d/admin.conf");
-        surroundings.nm.config.read_main(file, text);
-        Observation {
-            own_addresses: Arc::default(),
-            causes: Causes::default(),
-            file: Ok(AtPath::Missing),
-            target: None,
-            link: None,
-            saved_link: None,
-            surroundings: Arc::new(surroundings),
-            state_is_whole: None,
-            cpu_time: std::time::Duration::ZERO,
-            is_watching: true,
-            shortcomings: Vec::new(),
-        }
-    }
-
-    fn with_our_drop_in() -> Observation {
-        let mut surroundings = Surroundings::default();
-        surroundings.nm.drop_in = DropIn::InPlace {
-            nm_wrote_through_links: false,
-        };
-        Observation {
-            surroundings: Arc::new(surroundings),
-            ..with_admins_config("")
-        }
-    }
-
-    /// Has NetworkManager answer our next question, and gives the reload that came with it.
-    fn answer(nm: &mut Nm, now: Instant, rc_manager: RcManager) -> Option<Reload> {
-        let question = nm.next_question(now);
-        let view = View {
-            owner: ":1.1".into(),
-            version: "1.42.4".into(),
-            rc_manager,
-            is_connecting: false,
-            is_connected: true,
-            dns: Default::default(),
-        };
-        nm.answered(now, Ok(Some(view)));
-        match question {
-            Some(Action::AskNm(reload)) => reload,
-            _ => None,
-        }
-    }
-
-    /// A claim whose drop-in is written, and that NetworkManager has answered in this way.
-    fn claim_answered_with(rc_manager: RcManager, now: Instant) -> (Claim, Nm) {
-        let (mut claim, mut nm) = (Claim::none(), Nm::unasked());
-        let observation = with_our_drop_in();
-        claim.pursue(now, &with_admins_config(""), &mut nm, None);
-        assert_eq!(*claim.stage(), Stage::Wanted);
-        claim.drop_in_changed(now, Ok(()), &mut nm);
-
-        // A NetworkManager that is not running reads the drop-in when it starts.
-        claim.pursue(now, &observation, &mut nm, None);
-        assert_eq!(*claim.stage(), Stage::Written);
-
-        assert_eq!(answer(&mut nm, now, RcManager::File), None);
-        for _ in 0..2 {
-            claim.observed(now, &observation, &mut nm);
-            claim.pursue(now, &observation, &mut nm, None);
-            assert!(!claim.was_refused());
-        }
-        assert_eq!(answer(&mut nm, now, rc_manager), Some(Reload::Config));
-        claim.observed(now, &observation, &mut nm);
-        claim.pursue(now, &observation, &mut nm, None);
-        assert!(!nm.is_reloading());
-        (claim, nm)
-    }
-
-    #[test]
-    fn a_claim_is_asked_for_once_and_read_back() {
-        #[expect(clippy::disallowed_methods, reason = "an Instant has no other source")]
-        let now = Instant::now();
-        let (refused, _) = claim_answered_with(RcManager::File, now);
-        assert!(refused.was_refused());
-
-        let (mut claim, mut nm) = claim_answered_with(RcManager::Unmanaged, now);
-        assert_eq!(*claim.stage(), Stage::Held);
-        claim.observed(now, &with_admins_config(""), &mut nm);
-        assert!(matches!(claim.stage(), Stage::Restoring { .. }));
-    }
-
-    #[test]
-    fn a_claim_is_forgotten_only_once_networkmanager_has_reloaded() {
-        #[expect(clippy::disallowed_methods, reason = "an Instant has no other source")]
-        let now = Instant::now();
-        let (mut claim, mut nm) = claim_answered_with(RcManager::Unmanaged, now);
-        claim.abandon(now);
-        assert_eq!(*claim.stage(), Stage::Withdrawing { at: now });
-        claim.drop_in_changed(now, Ok(()), &mut nm);
-
-        let without_the_drop_in = with_admins_config("");
-        claim.observed(now, &without_the_drop_in, &mut nm);
-        assert_eq!(*claim.stage(), Stage::Withdrawn);
-        assert_eq!(answer(&mut nm, now, RcManager::File), Some(Reload::Config));
-        claim.observed(now, &without_the_drop_in, &mut nm);
-        assert_eq!(*claim.stage(), Stage::Forgetting { at: now });
-    }
-
-    #[test]
-    fn an_admin_who_makes_way_for_a_claim_gets_to_reload_first() {
-        #[expect(clippy::disallowed_methods, reason = "an Instant has no other source")]
-        let now = Instant::now();
-        let (mut claim, mut nm) = (Claim::none(), Nm::ignored());
-        claim.observed(
-            now,
-            &with_admins_config("[main]\nrc-manager=symlink"),
-            &mut nm,
-        );
-
-        let edited = with_admins_config("");
-        for (moment, stage) in [
-            (now, Stage::None),
-            (now + ADMINS_RELOAD_WAIT, Stage::Wanted),
-        ] {
-            claim.observed(moment, &edited, &mut nm);
-            claim.pursue(moment, &edited, &mut nm, None);
-            assert_eq!(*claim.stage(), stage);
-            assert_eq!(claim.deadline().is_some(), stage == Stage::None);
-        }
+        self.obstacle.warning()
     }
 }
