@@ -93,22 +93,17 @@ impl File {
         )
     }
 
-    /// For a text that may be unfinished. Returns true while its writer is to be given more time.
-    pub fn wait_for_text(&mut self, now: Instant) -> bool {
+    /// For a text that may be unfinished: when the wait for its writer ends. `None` once it is over.
+    pub fn end_of_wait_for_text(&self, now: Instant) -> Option<Instant> {
         match *self {
-            Self::AwaitingText { until } => now < until,
+            Self::AwaitingText { until } => (now < until).then_some(until),
             Self::Blocked(Blocked {
                 text_was_unfinished: true,
                 ..
             })
             | Self::AwaitingNm
-            | Self::Failed { .. } => false,
-            _ => {
-                *self = Self::AwaitingText {
-                    until: now + UNFINISHED_TEXT_WAIT,
-                };
-                true
-            }
+            | Self::Failed { .. } => None,
+            _ => Some(now + UNFINISHED_TEXT_WAIT),
         }
     }
 

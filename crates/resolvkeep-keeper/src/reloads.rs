@@ -75,8 +75,13 @@ impl PendingReloads {
         };
     }
 
-    /// Returns true if NetworkManager has just failed to write a change that was not our doing.
-    pub fn check_for_room(&mut self, now: Instant, files: &NmFiles) -> bool {
+    /// Returns true if NetworkManager has announced a change that was not our doing, and had no
+    /// room to write it. Ask before [`Self::observed`], which clears the announcement.
+    pub fn has_missed_a_rewrite(&self, files: &NmFiles) -> bool {
+        self.runtime_file == RuntimeFile::Announced { may_be_ours: false } && files.run_is_full
+    }
+
+    pub fn observed(&mut self, now: Instant, files: &NmFiles) {
         let before = self.runtime_file;
         self.runtime_file = match before {
             RuntimeFile::Stale { look_again_at } if now < look_again_at => before,
@@ -97,7 +102,6 @@ impl PendingReloads {
             RuntimeFile::Announced { may_be_ours: false } => RuntimeFile::Current,
             RuntimeFile::Current | RuntimeFile::Requested => before,
         };
-        before == RuntimeFile::Announced { may_be_ours: false } && files.run_is_full
     }
 
     pub fn request_what_is_due(&mut self, files: &NmFiles, nm: &mut Nm) {

@@ -54,10 +54,13 @@ impl Machine {
 
     fn wanted_while_keeping(&mut self, now: Instant, observation: &Observation) -> Wanted {
         // Half a file says nothing about who keeps it.
-        let is_awaiting_text = self.is_text_unfinished(observation) && self.file.wait_for_text(now);
+        let wait_ends_at = self
+            .file
+            .end_of_wait_for_text(now)
+            .filter(|_| self.is_text_unfinished(observation));
         // Nor does a look that has failed, which would also miss a link and its target.
         if !observation.is_unreadable() {
-            if !is_awaiting_text || self.assessment.is_none() {
+            if wait_ends_at.is_none() || self.assessment.is_none() {
                 self.assess(observation);
             }
             self.note_sources(now, observation);
@@ -69,8 +72,8 @@ impl Machine {
                 look_again_at: now + FAILURE_RETRY,
             });
         }
-        if is_awaiting_text {
-            return Wanted::AsItIs(self.file.clone());
+        if let Some(until) = wait_ends_at {
+            return Wanted::AsItIs(File::AwaitingText { until });
         }
         match self.wanted_of_link(now, observation) {
             Some(wanted) => wanted,

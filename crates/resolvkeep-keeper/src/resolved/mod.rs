@@ -1,21 +1,25 @@
 //! Keeping systemd-resolved configured, with as few restarts as will do.
 
+mod restarts;
+#[cfg(test)]
+mod tests;
+mod transports;
+
 use std::{net::IpAddr, time::Instant};
 
 use resolvkeep_core::{
     finding::{Code, Cure, Finding},
-    forwarding::{self, ResolvedTransports},
+    forwarding,
     observed::ResolvedFiles,
-    pacing::back_off,
     resolved::{FIND_THE_DROP_IN, Global, ResolvedChange},
     text::Server,
 };
 
+use self::{restarts::Restarts, transports::TransportQuery};
 use crate::{
     Action,
     timing::{
-        FIRST_RESOLVED_RESTART_GAP, LONGEST_RESOLVED_RESTART_GAP, RESOLVED_CHECK_INTERVAL,
-        RESOLVED_RESTART_MEMORY, RESOLVED_START_INTERVAL, RESOLVED_START_TIMEOUT, RESTORE_WAIT,
+        RESOLVED_CHECK_INTERVAL, RESOLVED_START_INTERVAL, RESOLVED_START_TIMEOUT, RESTORE_WAIT,
     },
 };
 
@@ -54,22 +58,6 @@ enum Loaded {
     Ineffective(Option<String>),
 }
 
-/// Restarts that brought resolved back to the pin, after it had moved on to another server.
-#[derive(Clone, Copy, Debug)]
-struct Restarts {
-    count: u32,
-    last: Instant,
-}
-
-/// An answer counts only for the servers that the host had when we asked.
-#[derive(Debug)]
-enum TransportQuery {
-    Due,
-    Asked,
-    /// `None` if resolved is not running.
-    Answered(Option<ResolvedTransports>),
-}
-
 #[derive(Debug)]
 pub struct Resolved {
     wanted: Option<Global>,
@@ -83,9 +71,7 @@ pub struct Resolved {
     /// It was not on the bus at our last refresh, which may then have done nothing. Early in a boot
     /// it can have read its config, and have yet to join the bus.
     may_have_missed_refresh: bool,
-    restarts: Option<Restarts>,
-    /// The host's servers, without any held ones. `None` where lookups do not go to resolved.
-    upstreams: Option<Vec<Server>>,
+    restarts: Restarts,
     transports: TransportQuery,
     warnings: Vec<Finding>,
 }
@@ -100,9 +86,8 @@ impl Default for Resolved {
             interfaces_have_servers: true,
             absent_until: None,
             may_have_missed_refresh: false,
-            restarts: None,
-            upstreams: None,
-            transports: TransportQuery::Due,
+            restarts: Restarts::default(),
+            transports: TransportQuery::default(),
             warnings: Vec::new(),
         }
     }
@@ -122,20 +107,14 @@ impl Resolved {
 
     /// It has to be asked how it reaches these servers, even if we have no settings for it.
     pub fn ask_about(&mut self, upstreams: Option<&[Server]>) {
-        if upstreams != self.upstreams.as_deref() {
-            self.upstreams = upstreams.map(<[Server]>::to_vec);
-            self.transports = TransportQuery::Due;
+        if upstreams != self.transports.servers() {
+            self.transports = TransportQuery::about(upstreams);
             self.is_outdated = true;
         }
     }
 
     pub fn transports(&self) -> forwarding::Resolved<'_> {
-        match &self.transports {
-            _ if self.upstreams.is_none() => forwarding::Resolved::NotInUse,
-            TransportQuery::Due | TransportQuery::Asked => forwarding::Resolved::Awaited,
-            TransportQuery::Answered(None) => forwarding::Resolved::Silent,
-            TransportQuery::Answered(Some(answer)) => forwarding::Resolved::Says(answer),
-        }
+        self.transports.result()
     }
 
     pub fn invalidate(&mut self) {
@@ -143,7 +122,7 @@ impl Resolved {
     }
 
     pub fn forget_restarts(&mut self) {
-        self.restarts = None;
+        self.restarts = Restarts::default();
     }
 
     /// Returns true if resolved has read a text of ours, or may have.
@@ -183,13 +162,11 @@ impl Resolved {
             return None;
         }
         self.is_outdated = false;
-        if self.wanted.is_none() && self.upstreams.is_none() {
+        if self.wanted.is_none() && self.transports.servers().is_none() {
             // Taking our settings out needs no answer.
             return self.reconcile(now, files, None);
         }
-        if let TransportQuery::Due = self.transports {
-            self.transports = TransportQuery::Asked;
-        }
+        self.transports.asked();
         self.step = Step::Asking;
         Some(Action::AskResolved)
     }
@@ -214,10 +191,16 @@ impl Resolved {
             let change = text.map_or(ResolvedChange::Withdraw, ResolvedChange::Write);
             return Some(Action::ChangeResolvedDropIn(change));
         }
-        if text.as_ref() != self.loaded_text() || self.would_restart_help(now, actual.as_ref()) {
-            self.may_have_missed_refresh = actual.is_none();
-            self.step = Step::Refreshing(text);
-            return Some(Action::RefreshResolved);
+        if text.as_ref() != self.loaded_text() {
+            return Some(self.refresh(text, actual.is_some()));
+        }
+        if let Some(actual) = &actual
+            && self.would_restart_help(now, actual)
+        {
+            if self.strayed_to(actual).is_some() {
+                self.restarts.record(now);
+            }
+            return Some(self.refresh(text, true));
         }
         if files.is_withdrawn {
             self.step = Step::Writing(actual);
@@ -238,36 +221,29 @@ impl Resolved {
         }))
     }
 
-    fn would_restart_help(&mut self, now: Instant, actual: Option<&Global>) -> bool {
-        let (Some(wanted), Some(actual)) = (&self.wanted, actual) else {
-            return false;
-        };
-        if wanted.is_met_by(actual) {
-            return false;
-        }
-        if self.strayed_to(actual).is_none() {
-            return matches!(self.loaded, Loaded::Text(_)) || self.may_have_missed_refresh;
-        }
-        // Straying is no fault of the text, so a restart helps each time, if not for long.
-        let recent = self
-            .restarts
-            .filter(|restarts| now - restarts.last < RESOLVED_RESTART_MEMORY);
-        let count = recent.map_or(0, |restarts| restarts.count);
-        let gap = back_off(
-            FIRST_RESOLVED_RESTART_GAP,
-            LONGEST_RESOLVED_RESTART_GAP,
-            count,
-        );
-        if recent.is_some_and(|restarts| now < restarts.last + gap) {
-            return false;
-        }
-        self.restarts = Some(Restarts {
-            count: count.saturating_add(1),
-            last: now,
-        });
-        true
+    fn refresh(&mut self, text: Option<String>, is_on_the_bus: bool) -> Action {
+        self.may_have_missed_refresh = !is_on_the_bus;
+        self.step = Step::Refreshing(text);
+        Action::RefreshResolved
     }
 
+    /// For a resolved that has already been made to read the drop-in.
+    fn would_restart_help(&self, now: Instant, actual: &Global) -> bool {
+        if self
+            .wanted
+            .as_ref()
+            .is_none_or(|wanted| wanted.is_met_by(actual))
+        {
+            return false;
+        }
+        if self.strayed_to(actual).is_some() {
+            // A restart always brings it back to the first server, if not for long.
+            return self.restarts.allows_another(now);
+        }
+        matches!(self.loaded, Loaded::Text(_)) || self.may_have_missed_refresh
+    }
+
+    /// The server that resolved has moved on to after the pin failed, and now stays with.
     fn strayed_to(&self, actual: &Global) -> Option<IpAddr> {
         let pins = &self.wanted.as_ref()?.servers;
         actual.stuck_on.filter(|server| !pins.contains(server))
@@ -321,7 +297,9 @@ impl Resolved {
     }
 
     fn straying_warning(&self, actual: Option<&Global>) -> Option<Finding> {
-        self.restarts?;
+        if !self.restarts.has_any() {
+            return None;
+        }
         let server = self.strayed_to(actual?)?;
         let evidence = format!(
             "systemd-resolved has left the local resolver for {server} again, so we restart it ever more rarely"
@@ -335,10 +313,7 @@ impl Resolved {
         if let Some(actual) = &actual {
             self.interfaces_have_servers = actual.links_have_servers;
         }
-        if !matches!(self.transports, TransportQuery::Due) {
-            let transports = actual.as_ref().map(|actual| actual.transports.clone());
-            self.transports = TransportQuery::Answered(transports);
-        }
+        self.transports.answered(actual.as_ref());
         self.step = Step::Answered(actual);
     }
 
@@ -401,54 +376,5 @@ impl Resolved {
 
     pub fn warnings(&self) -> &[Finding] {
         &self.warnings
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_change_while_we_await_an_answer_is_asked_about() {
-        #[expect(clippy::disallowed_methods, reason = "an Instant has no other source")]
-        let now = Instant::now();
-        let files = ResolvedFiles::default();
-        let asks = |resolved: &mut Resolved| {
-            matches!(resolved.next_action(now, &files), Some(Action::AskResolved))
-        };
-        let mut resolved = Resolved::default();
-        resolved.want(None);
-        resolved.ask_about(Some(&[]));
-        assert!(asks(&mut resolved));
-        resolved.invalidate();
-        resolved.answered(None);
-        assert!(asks(&mut resolved));
-        resolved.answered(None);
-        assert!(!asks(&mut resolved));
-    }
-
-    #[test]
-    fn one_that_joins_the_bus_late_with_its_old_config_is_restarted_once() {
-        #[expect(clippy::disallowed_methods, reason = "an Instant has no other source")]
-        let now = Instant::now();
-        let with_pin = |pin: [u8; 4]| Global::wanted(&[pin.into()], &[], &[], || None);
-        let (wanted, old) = (with_pin([127, 0, 0, 1]), with_pin([192, 0, 2, 1]));
-        let mut resolved = Resolved::default();
-        resolved.want(Some(wanted.clone()));
-        resolved.loaded = Loaded::Text(None);
-        let files = ResolvedFiles {
-            drop_in: Some(wanted.drop_in(&[])),
-            ..ResolvedFiles::default()
-        };
-        for (answer, is_refreshed) in [(None, true), (Some(old.clone()), true), (Some(old), false)]
-        {
-            resolved.answered(answer);
-            let action = resolved.next_action(now, &files);
-            assert_eq!(
-                matches!(action, Some(Action::RefreshResolved)),
-                is_refreshed
-            );
-            resolved.refreshed(now, Ok(()));
-        }
     }
 }

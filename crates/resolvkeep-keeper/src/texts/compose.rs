@@ -86,7 +86,8 @@ impl Machine {
             None => self.texts.imported.target = Imported::Nothing,
         }
 
-        let missed_a_rewrite = self.reloads.check_for_room(now, observation.nm());
+        let missed_a_rewrite = self.reloads.has_missed_a_rewrite(observation.nm());
+        self.reloads.observed(now, observation.nm());
         let writes_for_nm = self.claim.is_ours() || self.role() == Role::Following;
         let is_wanted = writes_for_nm && self.nms_text_counts(observation);
         let nm = &mut self.texts.imported.nm;
