@@ -101,6 +101,12 @@ pub struct Facts {
     pub claim_is_ours: bool,
     /// NetworkManager read our drop-in, and still writes.
     pub claim_was_refused: bool,
+    /// The config has changed since that refusal, so we are about to try again.
+    pub refusal_is_ending: bool,
+    /// Our last change to the drop-in failed.
+    pub drop_in_is_unwritable: bool,
+    /// What NetworkManager last said may be out of date, and we have asked it again.
+    pub awaits_fresh_answer: bool,
     /// A config file sets `rc-manager` where it beats our drop-in.
     pub claim_would_lose: bool,
 }
@@ -124,16 +130,28 @@ pub fn link_policy(
     drop_in_exists: bool,
     awaiting_nm: bool,
 ) -> LinkPolicy {
-    let cannot_claim = facts.claim_was_refused || facts.claim_would_lose;
+    let claim_has_failed =
+        facts.claim_was_refused || (facts.drop_in_is_unwritable && wants_claim(facts));
+    let cannot_claim = (claim_has_failed && !facts.refusal_is_ending) || facts.claim_would_lose;
     let nm_would_overwrite = facts.link_keeps_nm_off && cannot_claim && !facts.opted_out;
     let nm_writes = facts.rc_manager.is_some_and(RcManager::writes);
+    let claim_is_pending = role == Role::Claimed && (nm_writes || !drop_in_exists);
     if role == Role::Resolved || facts.mode == Mode::Repair || nm_would_overwrite {
         LinkPolicy::Leave
-    } else if awaiting_nm || (role == Role::Claimed && (nm_writes || !drop_in_exists)) {
+    } else if awaiting_nm || facts.refusal_is_ending || claim_is_pending {
         LinkPolicy::Wait
     } else {
         LinkPolicy::StandIn
     }
+}
+
+/// Returns true if the role is `claimed`, or would be if the drop-in could be written.
+pub fn wants_claim(facts: &Facts) -> bool {
+    let if_writable = Facts {
+        drop_in_is_unwritable: false,
+        ..*facts
+    };
+    decide(&if_writable).0 == Role::Claimed
 }
 
 /// The role, and the reason to log for it.
@@ -150,21 +168,20 @@ pub fn decide(facts: &Facts) -> (Role, &'static str) {
     if facts.mode == Mode::Repair {
         return (Role::Repairing, "mode is \"repair\"");
     }
-    let nm_writes = facts.rc_manager.is_some_and(RcManager::writes);
-    if !facts.opted_out && !facts.claim_was_refused && !facts.target_is_beyond_a_claim {
-        // An NM with no devices says that it writes, and would empty the file on release.
-        if facts.claim_is_ours || (nm_writes && facts.nm_has_upstream) {
+    if let Some(reason) = reason_to_claim(facts) {
+        if facts.awaits_fresh_answer && !facts.claim_is_ours {
             return (
-                Role::Claimed,
-                "NetworkManager would write the file, so we write it instead",
+                Role::Repairing,
+                "NetworkManager has yet to say how it writes the file",
             );
         }
-        if facts.link_keeps_nm_off && !facts.claim_would_lose {
+        if facts.drop_in_is_unwritable {
             return (
-                Role::Claimed,
-                "only a link keeps NetworkManager off the file",
+                Role::Repairing,
+                "we cannot write the drop-in that keeps NetworkManager off the file",
             );
         }
+        return (Role::Claimed, reason);
     }
     let kept_off = match facts.rc_manager {
         Some(rc_manager) if !facts.claim_is_ours => rc_manager == RcManager::Unmanaged,
@@ -188,10 +205,25 @@ pub fn decide(facts: &Facts) -> (Role, &'static str) {
         _ if facts.claim_was_refused => "NetworkManager would not stop writing the file",
         None => "NetworkManager is not on the bus",
         Some(_) if facts.opted_out => "NetworkManager has yet to read that it must keep off",
-        Some(_) if nm_writes => "NetworkManager has no upstream server",
+        Some(rc_manager) if rc_manager.writes() => "NetworkManager has no upstream server",
         Some(_) => "NetworkManager does not write the file itself",
     };
     (Role::Repairing, reason)
+}
+
+fn reason_to_claim(facts: &Facts) -> Option<&'static str> {
+    let nm_writes = facts.rc_manager.is_some_and(RcManager::writes);
+    if facts.opted_out || facts.claim_was_refused || facts.target_is_beyond_a_claim {
+        None
+    } else if facts.claim_is_ours || (nm_writes && facts.nm_has_upstream) {
+        // It needs an upstream: with no devices it says that it writes, and would empty the file
+        // on release.
+        Some("NetworkManager would write the file, so we write it instead")
+    } else if facts.link_keeps_nm_off && !facts.claim_would_lose {
+        Some("only a link keeps NetworkManager off the file")
+    } else {
+        None
+    }
 }
 
 #[cfg(test)]
@@ -244,6 +276,27 @@ mod tests {
                 Claimed,
             ),
             (writing, Claimed),
+            (
+                Facts {
+                    awaits_fresh_answer: true,
+                    ..writing
+                },
+                Repairing,
+            ),
+            (
+                Facts {
+                    awaits_fresh_answer: true,
+                    ..ours
+                },
+                Claimed,
+            ),
+            (
+                Facts {
+                    drop_in_is_unwritable: true,
+                    ..writing
+                },
+                Repairing,
+            ),
             (
                 Facts {
                     rc_manager: Some(File),
@@ -366,6 +419,9 @@ mod tests {
         opted_out: false,
         claim_is_ours: false,
         claim_was_refused: false,
+        refusal_is_ending: false,
+        drop_in_is_unwritable: false,
+        awaits_fresh_answer: false,
         claim_would_lose: false,
     };
 
@@ -395,7 +451,7 @@ mod tests {
 
     #[test]
     fn a_symlink_stays_where_nothing_else_keeps_networkmanager_off() {
-        use LinkPolicy::{Leave, StandIn};
+        use LinkPolicy::{Leave, StandIn, Wait};
         let refused = Facts {
             claim_was_refused: true,
             ..WRITING_NM
@@ -416,12 +472,22 @@ mod tests {
             link_keeps_nm_off: false,
             ..refused
         };
+        let unwritable = Facts {
+            drop_in_is_unwritable: true,
+            ..WRITING_NM
+        };
+        let about_to_retry = Facts {
+            refusal_is_ending: true,
+            ..refused
+        };
         let (drop_in_exists, awaiting_nm) = (false, false);
         for (facts, role, expected) in [
             (WRITING_NM, Resolved, Leave),
             (repair, Repairing, Leave),
             (refused, Repairing, Leave),
             (beaten, Repairing, Leave),
+            (unwritable, Repairing, Leave),
+            (about_to_retry, Repairing, Wait),
             (opted_out, Following, StandIn),
             (no_protection, Repairing, StandIn),
         ] {

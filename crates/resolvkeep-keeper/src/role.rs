@@ -17,6 +17,9 @@ pub struct Knowledge<'a> {
     /// How NetworkManager wrote the file until our claim. `None` without a claim.
     pub rc_manager_before_claim: Option<RcManager>,
     pub claim_was_refused: bool,
+    pub refusal_is_ending: bool,
+    pub drop_in_is_unwritable: bool,
+    pub awaits_fresh_answer: bool,
     /// The link that the file is, or stands in for.
     pub link: Option<&'a ObservedLink>,
     /// Someone may still add to the text, through a file that we have replaced.
@@ -43,36 +46,25 @@ impl Machine {
             nm: self.nm.presence(),
             rc_manager_before_claim: self.claim.rc_manager_before(),
             claim_was_refused: self.claim.was_refused(),
+            refusal_is_ending: self.claim.is_refusal_ending(),
+            drop_in_is_unwritable: self.claim.is_unwritable(),
+            awaits_fresh_answer: self.nm.awaits_fresh_answer(),
             link: self.link.current(observation),
             expects_late_write: self.late.expects_write(),
             has_a_pin: !self.rules().pins.is_empty(),
         };
-        let mut facts = facts(&self.settings, observation, known);
+        let facts = facts(&self.settings, observation, known);
         let unclaimed_rc_manager = unclaimed_rc_manager(observation.nm(), known);
-        let (mut role, mut reason) = role::decide(&facts);
-        if role == Role::Claimed && !self.claim.is_ours() && self.nm.awaits_fresh_answer() {
-            role = Role::Repairing;
-            reason = "NetworkManager has yet to say how it writes the file";
-        }
-        let wants_claim = role == Role::Claimed;
-        if wants_claim && self.claim.is_unwritable() {
-            facts.claim_was_refused = true;
-            role = Role::Repairing;
-            reason = "we cannot write the drop-in that keeps NetworkManager off the file";
-        }
+        let (role, reason) = role::decide(&facts);
+        let wants_claim = role::wants_claim(&facts);
         // NetworkManager has not been writing the file, so none of its text is there yet.
         let was_following = self.assessment.is_none() || self.role().follows_networkmanager();
         if role == Role::Following && !was_following {
             self.texts.imported.nm = Imported::Nothing;
         }
         let has_drop_in = observation.nm().drop_in.is_in_place();
-        let may_claim_soon = self.claim.is_refusal_ending();
-        let link_facts = Facts {
-            claim_was_refused: facts.claim_was_refused && !may_claim_soon,
-            ..facts
-        };
-        let awaits_nm = may_claim_soon || self.nm.is_about_to_answer();
-        let link_policy = role::link_policy(&link_facts, role, has_drop_in, awaits_nm);
+        let awaits_nm = self.nm.is_about_to_answer();
+        let link_policy = role::link_policy(&facts, role, has_drop_in, awaits_nm);
         self.assessment = Some(Assessment {
             facts,
             role,
@@ -167,6 +159,9 @@ pub fn facts(settings: &Settings, observation: &Observation, known: Knowledge) -
         opted_out: files.config.opt_out().is_some(),
         claim_is_ours: known.rc_manager_before_claim.is_some(),
         claim_was_refused: known.claim_was_refused,
+        refusal_is_ending: known.refusal_is_ending,
+        drop_in_is_unwritable: known.drop_in_is_unwritable,
+        awaits_fresh_answer: known.awaits_fresh_answer,
         claim_would_lose,
     }
 }

@@ -86,6 +86,9 @@ pub fn expected_role(survey: &Survey, daemon: Option<&Snapshot>, nm: &Presence) 
             .iter()
             .any(|warning| warning.code == Code::ClaimFailed),
         link: survey.link(),
+        refusal_is_ending: false,
+        drop_in_is_unwritable: false,
+        awaits_fresh_answer: false,
         expects_late_write: false,
         has_a_pin: !survey.rules.pins.is_empty(),
     };
