@@ -7,6 +7,7 @@ use std::{
 
 use resolvkeep_core::{
     finding::{Code, Finding},
+    observed::{Cause, Causes},
     pacing::{ADDRESS_REST_FACTOR, FAILURE_RETRY, LONGEST_ADDRESS_REST, Throttle, back_off},
     settings::Settings,
 };
@@ -115,12 +116,22 @@ impl Address {
         }
     }
 
-    pub fn invalidate(&mut self) {
+    pub fn observed(&mut self, causes: Causes, settings: &Settings) {
+        if !settings.pins_node_ip() {
+            self.forget();
+        } else if causes.has(Cause::Reload) {
+            self.start_over();
+        } else if causes.has_any(&[Cause::LostEvents, Cause::Addresses]) {
+            self.invalidate();
+        }
+    }
+
+    fn invalidate(&mut self) {
         self.need = self.need.max(Need::Refresh);
     }
 
     /// For when the settings may have changed.
-    pub fn start_over(&mut self) {
+    fn start_over(&mut self) {
         self.need = Need::First;
         self.in_flight = self.in_flight.and(Some(Need::None));
     }
@@ -201,6 +212,21 @@ impl Address {
         let excess = self.recent.len().saturating_sub(MOST_RECENT_ADDRESSES);
         self.recent.drain(..excess);
         Some(choice.remembered)
+    }
+
+    /// For a goal that ends, which cannot wait for a better address and records no choice.
+    pub fn chosen_for_once(
+        &mut self,
+        now: Instant,
+        choice: Result<AddressChoice, String>,
+        cpu_time: Duration,
+    ) {
+        let choice = choice.map(|choice| AddressChoice {
+            awaits_tentative: false,
+            is_far_from_kubelets: false,
+            ..choice
+        });
+        self.chosen(now, choice, cpu_time);
     }
 
     fn fail(&mut self, now: Instant, why: String) {

@@ -66,6 +66,13 @@ pub struct Attempt {
 }
 
 impl File {
+    pub fn unusable(now: Instant, finding: &Finding) -> Self {
+        Self::Unusable {
+            finding: finding.clone(),
+            look_again_at: now + FAILURE_RETRY,
+        }
+    }
+
     pub fn name(&self) -> &'static str {
         match self {
             Self::Unexamined => "unexamined",
@@ -91,6 +98,11 @@ impl File {
                 | Self::AwaitingSavedLink
                 | Self::Blocked(_)
         )
+    }
+
+    /// Returns true if the path holds what we want, so that what we saw there can be relied on.
+    pub fn has_settled(&self) -> bool {
+        matches!(self, Self::Settled | Self::LeftAlone(_))
     }
 
     /// For a text that may be unfinished: when the wait for its writer ends. `None` once it is over.

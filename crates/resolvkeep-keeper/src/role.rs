@@ -3,12 +3,11 @@
 use resolvkeep_core::{
     observed::{NmFiles, Observation, ObservedLink, nm::Presence},
     role::{self, Facts, LinkPolicy, RcManager, Role},
-    saved::Imported,
     settings::{Mode, Settings},
     text::{self, Origin},
 };
 
-use crate::{Decision, Latest, Machine, Pass, claim};
+use crate::claim;
 
 /// What a look at the files cannot show.
 #[derive(Clone, Copy, Debug)]
@@ -29,98 +28,42 @@ pub struct Knowledge<'a> {
 }
 
 /// How we stand to NetworkManager and to a link.
-#[derive(Debug)]
-pub struct Assessment {
-    facts: Facts,
-    role: Role,
-    reason: &'static str,
-    link_policy: LinkPolicy,
-    /// The role is `claimed`, or would be if the drop-in could be written.
-    pub wants_claim: bool,
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Assessment {
+    /// `None` until the first look.
+    pub facts: Option<Facts>,
+    pub role: Role,
+    pub reason: &'static str,
+    pub link_policy: LinkPolicy,
+    /// See [`unclaimed_rc_manager`].
     pub unclaimed_rc_manager: Option<RcManager>,
 }
 
-impl Machine {
-    pub(super) fn assess(&mut self, observation: &Observation) {
-        let known = Knowledge {
-            nm: self.nm.presence(),
-            rc_manager_before_claim: self.claim.rc_manager_before(),
-            claim_was_refused: self.claim.was_refused(),
-            refusal_is_ending: self.claim.is_refusal_ending(),
-            drop_in_is_unwritable: self.claim.is_unwritable(),
-            awaits_fresh_answer: self.nm.awaits_fresh_answer(),
-            link: self.link.current(observation),
-            expects_late_write: self.late.expects_write(),
-            has_a_pin: !self.rules().pins.is_empty(),
-        };
-        let facts = facts(&self.settings, observation, known);
-        let unclaimed_rc_manager = unclaimed_rc_manager(observation.nm(), known);
+impl Assessment {
+    pub const BEFORE_FIRST_LOOK: Self = Self {
+        facts: None,
+        role: Role::Repairing,
+        reason: "we have yet to look",
+        link_policy: LinkPolicy::Wait,
+        unclaimed_rc_manager: None,
+    };
+
+    pub fn new(
+        settings: &Settings,
+        observation: &Observation,
+        known: Knowledge,
+        nm_is_about_to_answer: bool,
+    ) -> Self {
+        let facts = facts(settings, observation, known);
         let (role, reason) = role::decide(&facts);
-        let wants_claim = role::wants_claim(&facts);
-        // NetworkManager has not been writing the file, so none of its text is there yet.
-        let was_following = self.assessment.is_none() || self.role().follows_networkmanager();
-        if role == Role::Following && !was_following {
-            self.texts.imported.nm = Imported::Nothing;
-        }
         let has_drop_in = observation.nm().drop_in.is_in_place();
-        let awaits_nm = self.nm.is_about_to_answer();
-        let link_policy = role::link_policy(&facts, role, has_drop_in, awaits_nm);
-        self.assessment = Some(Assessment {
-            facts,
+        Self {
+            facts: Some(facts),
             role,
             reason,
-            link_policy,
-            wants_claim,
-            unclaimed_rc_manager,
-        });
-    }
-
-    pub(super) fn role(&self) -> Role {
-        self.assessment
-            .as_ref()
-            .map_or(Role::Repairing, |assessment| assessment.role)
-    }
-
-    pub(super) fn reason(&self) -> &'static str {
-        self.assessment
-            .as_ref()
-            .map_or("we have yet to look", |assessment| assessment.reason)
-    }
-
-    pub(super) fn link_policy(&self) -> LinkPolicy {
-        self.assessment
-            .as_ref()
-            .map_or(LinkPolicy::Wait, |assessment| assessment.link_policy)
-    }
-
-    pub(super) fn unclaimed_rc_manager(&self) -> Option<RcManager> {
-        self.assessment.as_ref()?.unclaimed_rc_manager
-    }
-
-    pub(super) fn decision(&self, latest: Option<Latest>) -> Option<Decision> {
-        let &Assessment {
-            facts,
-            role,
-            reason,
-            link_policy,
-            ..
-        } = self.assessment.as_ref()?;
-        let claim = self.claim.stage().name();
-        let file = if matches!(self.pass, Pass::Replacing(..)) {
-            "to be replaced"
-        } else {
-            self.file.name()
-        };
-        Some(Decision {
-            role,
-            reason,
-            facts,
-            claim,
-            link: self.link.name(),
-            link_policy,
-            latest,
-            file,
-        })
+            link_policy: role::link_policy(&facts, role, has_drop_in, nm_is_about_to_answer),
+            unclaimed_rc_manager: unclaimed_rc_manager(observation.nm(), known),
+        }
     }
 }
 

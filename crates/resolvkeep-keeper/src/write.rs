@@ -1,21 +1,18 @@
 //! From what we want at the path to the attempt to put it there, and back from its outcome.
 
-use std::{path::PathBuf, rc::Rc, time::Instant};
+use std::{path::PathBuf, time::Instant};
 
 use resolvkeep_core::{
     finding::Finding,
-    observed::{Cause, Force, LinkEnd, NewFile, Observation, Outcome, Stamp},
-    pacing::FAILURE_RETRY,
-    role::{LinkPolicy, RcManager, Role},
-    text,
+    observed::{Force, NewFile, Observation, Outcome, Stamp},
 };
 
 use crate::{
-    Action, Event, Goal, Latest, Machine, Pass, Replacement,
+    Latest, Replacement,
     file::{Attempt, File},
-    link::{self, Link},
-    report::WriteEvidence,
-    texts::compose::Composed,
+    link::SavedLink,
+    texts::{Composed, late::Late},
+    traffic::Traffic,
 };
 
 /// What we want at the path.
@@ -28,301 +25,155 @@ pub enum Wanted {
     Composed(Box<Composed>),
 }
 
-pub struct PendingWrite {
-    attempt: Attempt,
-    wanted: Wanted,
+/// What to do about the file in this pass.
+pub enum Plan {
+    /// The path holds what we want.
+    NoChange,
+    /// It does not, and the file's state says why we hold back.
+    Wait,
+    Replace(NewFile, Attempt),
 }
 
-impl Machine {
-    pub(super) fn tend_file(&mut self, now: Instant, observation: &Rc<Observation>) -> Vec<Action> {
-        let wanted = match self.goal {
-            Goal::Keep => self.wanted_while_keeping(now, observation),
-            _ => self.wanted_at_the_end(now, observation),
-        };
-        let latest = if let Wanted::Composed(composed) = &wanted {
-            Some(composed.latest)
-        } else {
-            None
-        };
-        let mut actions = self.plan_write(now, observation, wanted);
-        actions.extend(
-            self.decision(latest)
-                .map(|decision| Action::Log(Event::Decided(Box::new(decision)))),
-        );
-        actions
-    }
+/// A `Replace` whose outcome is still to come.
+pub struct PendingWrite {
+    pub attempt: Attempt,
+    pub wanted: Wanted,
+}
 
-    fn wanted_while_keeping(&mut self, now: Instant, observation: &Observation) -> Wanted {
-        // Half a file says nothing about who keeps it.
-        let wait_ends_at = self
-            .file
-            .end_of_wait_for_text(now)
-            .filter(|_| self.is_text_unfinished(observation));
-        // Nor does a look that has failed, which would also miss a link and its target.
-        if !observation.is_unreadable() {
-            if wait_ends_at.is_none() || self.assessment.is_none() {
-                self.assess(observation);
-            }
-            self.note_sources(now, observation);
-        }
+/// Decides when the file is replaced, and how far that gives way to other writers.
+pub struct Writer {
+    pub file: File,
+    pub traffic: Traffic,
+}
 
-        if let Err(finding) = &observation.file {
-            return Wanted::AsItIs(File::Unusable {
-                finding: finding.clone(),
-                look_again_at: now + FAILURE_RETRY,
-            });
-        }
-        if let Some(until) = wait_ends_at {
-            return Wanted::AsItIs(File::AwaitingText { until });
-        }
-        match self.wanted_of_link(now, observation) {
-            Some(wanted) => wanted,
-            None => Wanted::Composed(Box::new(self.compose(now, observation))),
+impl Writer {
+    pub fn new(now: Instant) -> Self {
+        Self {
+            file: File::Unexamined,
+            traffic: Traffic::new(now),
         }
     }
 
-    fn is_text_unfinished(&self, observation: &Observation) -> bool {
-        let nm_writes =
-            self.nm.rc_manager().is_some_and(RcManager::writes) || self.link.is_overwritten();
-        // An editor that saves the target moves it away first.
-        let has_lost_its_target = self.link == Link::Real
-            && self.pinned_target.path().is_some()
-            && observation
-                .link
-                .as_ref()
-                .is_some_and(|link| matches!(link.end, LinkEnd::Missing));
-        observation.file.is_ok()
-            && (!observation.is_symlink() || has_lost_its_target)
-            && self.texts.last_settled != Some(observation.stamp())
-            && text::may_be_unfinished(observation.bytes(), nm_writes)
-    }
-
-    /// `None` if the path is to hold a pinned text.
-    fn wanted_of_link(&mut self, now: Instant, observation: &Observation) -> Option<Wanted> {
-        let link = self.link.current(observation)?;
-        let target = &link.target;
-        match (self.link, self.link_policy()) {
-            (Link::Real, LinkPolicy::Leave) if self.role() == Role::Resolved => {
-                Some(Wanted::AsItIs(File::LeftAlone(None)))
-            }
-            (Link::Real, LinkPolicy::Leave) => Some(Wanted::AsItIs(File::LeftAlone(Some(
-                link::left_alone(&self.settings, target),
-            )))),
-            (Link::Real, LinkPolicy::Wait) => Some(Wanted::AsItIs(File::AwaitingNm)),
-            (_, LinkPolicy::Leave) if self.would_nm_spoil_the_target(observation) => None,
-            (_, LinkPolicy::Leave) if !link.has_pinnable_target => {
-                Some(Wanted::Symlink(target.clone()))
-            }
-            // Whose text counts depends on how NetworkManager would have treated the link.
-            (Link::Overwritten(_), _) if self.nm.awaits_fresh_answer() => {
-                Some(Wanted::AsItIs(File::AwaitingNm))
-            }
-            _ if link.has_pinnable_target => {
-                self.carry_to_the_target(now, observation);
-                Some(Wanted::Symlink(target.clone()))
-            }
-            _ => None,
-        }
-    }
-
-    fn plan_write(
+    pub fn plan_write(
         &mut self,
         now: Instant,
-        observation: &Rc<Observation>,
-        wanted: Wanted,
-    ) -> Vec<Action> {
-        let new = wanted
-            .new_file()
-            .filter(|new| !is_already(observation, new));
+        observation: &Observation,
+        wanted: &Wanted,
+        saved_link: &SavedLink,
+    ) -> Plan {
+        let new = if wanted.is_in_place(observation) {
+            None
+        } else {
+            wanted.new_file()
+        };
         let is_right =
             new.is_none() && !matches!(wanted, Wanted::AsItIs(File::AwaitingText { .. }));
         self.traffic
             .looked(now, observation.stamp(), is_right, observation.cpu_time);
         let Some(new) = new else {
-            return self.settle(observation.stamp(), wanted);
+            return Plan::NoChange;
         };
 
-        if let Wanted::Composed(composed) = &wanted {
-            // Whatever woke us, only news from a source may cut a pause short.
-            if let Some(until) = self
-                .traffic
-                .pause()
-                .filter(|_| composed.latest == Latest::File)
+        if let Wanted::Composed(composed) = wanted {
+            // A pause holds back repairs, but no new text from NetworkManager or the link's target.
+            if let Some(until) = self.traffic.pause()
+                && composed.latest == Latest::File
             {
                 self.file.pause(until);
-                return Vec::new();
+                return Plan::Wait;
             }
-            // A real link is replaced only once it has its copy. The rest of the pass sees to it.
+            // A real link is replaced only once it has its copy, which the rest of the pass saves.
             let target = observation.link.as_ref().map(|link| &link.target);
             if observation.is_symlink() && observation.saved_link.as_ref() != target {
-                // If it cannot be saved, that part's warning says why there is no pin.
-                let has_failed = self.saved_link.warning().is_some();
-                self.file = if has_failed {
-                    File::LeftAlone(None)
-                } else {
-                    File::AwaitingSavedLink
+                self.file = match saved_link.warning() {
+                    // That warning already says why there is no pin.
+                    Some(_) => File::LeftAlone(None),
+                    None => File::AwaitingSavedLink,
                 };
-                return Vec::new();
+                return Plan::Wait;
             }
         }
         let Some(force) = self
             .file
             .next_force(now, observation, self.traffic.is_heavy())
         else {
-            return Vec::new();
+            return Plan::Wait;
         };
         let attempt = Attempt {
             replaces: observation.stamp(),
             force,
             text_is_unfinished: self.file.has_waited_for_text(),
         };
-        self.pass = Pass::Replacing(
-            Rc::clone(observation),
-            Box::new(PendingWrite { attempt, wanted }),
-        );
-        vec![Action::Replace {
-            expected: attempt.replaces,
-            new,
-            force,
-        }]
+        Plan::Replace(new, attempt)
     }
 
-    pub(super) fn replaced(
+    /// Takes the outcome of a `Replace`, and hands the replaced file to `late`. Returns the new
+    /// file's stamp, if it was written.
+    pub fn attempted(
         &mut self,
         now: Instant,
+        attempt: Attempt,
         result: Result<Replacement, Finding>,
-    ) -> Vec<Action> {
-        let Pass::Replacing(observation, pending) =
-            std::mem::replace(&mut self.pass, Pass::Finished)
-        else {
-            return Vec::new();
-        };
-        let PendingWrite { attempt, wanted } = *pending;
+        late: &mut Late,
+    ) -> Option<Stamp> {
         let (outcome, retired) = match result {
             Ok(Replacement { outcome, retired }) => (Ok(outcome), retired),
             Err(finding) => (Err(finding), None),
         };
-        let written = if let Ok(Outcome::Written(stamp)) = outcome {
-            Some(stamp)
-        } else {
-            None
+        let written = match outcome {
+            Ok(Outcome::Written(stamp)) => Some(stamp),
+            _ => None,
         };
         self.file = self.file.after_attempt(now, attempt, outcome);
+        if let Some(stamp) = written {
+            self.traffic.wrote(now, stamp);
+        }
         if let Some(retired) = retired {
-            self.late.retire(
-                now,
-                retired,
-                written.is_some() && attempt.force == Force::PastOpenWriters,
-            );
+            let was_forced = written.is_some() && attempt.force == Force::PastOpenWriters;
+            late.retire(now, retired, was_forced);
         }
-        let (Some(stamp), Some(new)) = (written, wanted.new_file()) else {
-            // The rest must not starve behind a file that cannot be written.
-            self.pass = Pass::AfterFile(observation);
-            return self.continue_pass(now);
-        };
-
-        let mut actions = vec![Action::Observe(Cause::OwnWrite)];
-        actions.extend(self.note_write(&observation, &wanted, &new));
-        self.traffic.wrote(now, stamp);
-        self.link = self.link.after_our_write(&new, stamp);
-        if self.link == Link::Real && self.goal == Goal::Keep {
-            self.saved_link.link_is_back(now);
-        }
-        actions.extend(self.settle(stamp, wanted));
-        actions
-    }
-
-    fn note_write(
-        &mut self,
-        observation: &Observation,
-        wanted: &Wanted,
-        new: &NewFile,
-    ) -> Option<Action> {
-        self.note_write_at_the_end(observation, new);
-        let NewFile::Text(after) = new else {
-            return None;
-        };
-        if self.goal == Goal::Release {
-            return None;
-        }
-        if let Wanted::Composed(composed) = wanted {
-            let was_disturbed = self.texts.last_settled != Some(observation.stamp());
-            // At our start, a source's text is news, and repairs nothing.
-            let is_repair = was_disturbed
-                && (composed.latest == Latest::File || self.texts.last_settled.is_some());
-            self.report.count_write(is_repair);
-            let pins = self.rules().pins;
-            let nms_upstream =
-                text::each_server(observation.nm().text()).find(|server| !server.is_one_of(&pins));
-            if nms_upstream
-                .is_some_and(|upstream| text::each_server(after).any(|server| server == upstream))
-            {
-                self.reloads.wrote_nms_server();
-            }
-        } else if self.goal != Goal::Apply {
-            return None;
-        }
-        if self.traffic.is_fight() {
-            return None;
-        }
-        let before = observation.resolvers_text().to_vec();
-        Some(Action::Log(Event::Wrote {
-            causes: self
-                .report
-                .causes_of_write(self.evidence(observation, wanted)),
-            before,
-            after: after.clone(),
-        }))
-    }
-
-    /// `None` until the file has been right once, since there is nothing to compare it with.
-    fn evidence(&self, observation: &Observation, wanted: &Wanted) -> Option<WriteEvidence> {
-        let Wanted::Composed(composed) = wanted else {
-            return None;
-        };
-        let has_wrong_access = observation
-            .regular_file()
-            .is_some_and(|file| !file.has_right_access);
-        Some(WriteEvidence {
-            file_was_changed: self.texts.last_settled? != observation.stamp()
-                || has_wrong_access
-                || self.late.has_writes(),
-            text_is_networkmanagers: composed.latest == Latest::NetworkManager,
-        })
-    }
-
-    /// For when the path holds what we want, under this stamp.
-    fn settle(&mut self, stamp: Stamp, wanted: Wanted) -> Vec<Action> {
-        self.file = match wanted {
-            Wanted::AsItIs(state) => state,
-            Wanted::Symlink(_) | Wanted::Text(_) => File::Settled,
-            Wanted::Composed(composed) => {
-                self.texts.accept(*composed, stamp, &self.nm);
-                File::Settled
-            }
-        };
-        if !self.has_settled() {
-            return Vec::new();
-        }
-        self.report.forget_causes();
-        self.late.settle()
+        written
     }
 }
 
 impl Wanted {
-    fn new_file(&self) -> Option<NewFile> {
-        match self {
-            Self::AsItIs(_) => None,
-            Self::Symlink(target) => Some(NewFile::Symlink(target.clone())),
-            Self::Text(text) => Some(NewFile::Text(text.clone())),
-            Self::Composed(composed) => Some(NewFile::Text(composed.text.clone())),
+    /// No change, and no warning about that.
+    pub const LEFT_ALONE: Self = Self::AsItIs(File::LeftAlone(None));
+
+    /// Unlike [`Self::Text`], it does not rewrite a file only to change its mode or owner.
+    pub fn text_if_changed(observation: &Observation, text: Vec<u8>) -> Self {
+        if text == observation.bytes() {
+            Self::LEFT_ALONE
+        } else {
+            Self::Text(text)
         }
     }
-}
 
-fn is_already(observation: &Observation, new: &NewFile) -> bool {
-    match (observation.regular_file(), new) {
-        (Some(file), NewFile::Text(text)) => file.content.bytes == *text && file.has_right_access,
-        _ => false,
+    pub fn text(&self) -> Option<&[u8]> {
+        match self {
+            Self::AsItIs(_) | Self::Symlink(_) => None,
+            Self::Text(text) => Some(text),
+            Self::Composed(composed) => Some(&composed.text),
+        }
+    }
+
+    pub fn latest(&self) -> Option<Latest> {
+        match self {
+            Self::Composed(composed) => Some(composed.latest),
+            _ => None,
+        }
+    }
+
+    pub fn new_file(&self) -> Option<NewFile> {
+        match self {
+            Self::Symlink(target) => Some(NewFile::Symlink(target.clone())),
+            _ => self.text().map(|text| NewFile::Text(text.to_vec())),
+        }
+    }
+
+    fn is_in_place(&self, observation: &Observation) -> bool {
+        observation
+            .regular_file()
+            .is_some_and(|file| file.has_right_access && self.text() == Some(&file.content.bytes))
     }
 }

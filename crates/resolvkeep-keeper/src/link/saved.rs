@@ -3,7 +3,11 @@
 
 use std::{path::Path, time::Instant};
 
-use resolvkeep_core::{finding::Finding, observed::Observation, pacing::FAILURE_RETRY};
+use resolvkeep_core::{
+    finding::Finding,
+    observed::{Observation, ObservedLink},
+    pacing::FAILURE_RETRY,
+};
 
 use crate::{Action, timing::RESTORED_LINK_WAIT};
 
@@ -21,13 +25,14 @@ pub enum SavedLink {
 }
 
 impl SavedLink {
-    /// The action that would make the copy point to `wanted`, or remove it.
+    /// The action that would make the copy equal `link`, or remove it.
     pub fn next_action(
         &mut self,
         now: Instant,
         observation: &Observation,
-        wanted: Option<&Path>,
+        link: Option<&ObservedLink>,
     ) -> Option<Action> {
+        let wanted = link.map(|link| link.target.as_path());
         if observation.saved_link.as_deref() == wanted {
             *self = Self::InOrder;
             return None;

@@ -306,6 +306,9 @@ impl History {
                 return Err("the machine spins".into());
             }
             if let Some(input) = daemon.inputs.pop_front() {
+                if let Input::Stop(goal) = input {
+                    daemon.goal = goal;
+                }
                 self.feed(input)?;
             } else if !daemon.causes.is_empty() {
                 let observation = daemon.observe(&self.ours);

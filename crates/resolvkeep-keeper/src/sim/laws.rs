@@ -337,7 +337,7 @@ impl History {
             || self
                 .daemon
                 .as_ref()
-                .is_some_and(|daemon| daemon.machine.texts.deadline().is_some());
+                .is_some_and(|daemon| daemon.machine.parts().texts.deadline().is_some());
         // resolved is polled where it can stray, and a file that is still open is read again.
         let has_reason_to_wait = self.has_resolved || self.ours.open_inode.is_some() || is_holding;
         let Some(daemon) = self.daemon.as_mut().filter(|_| !has_reason_to_wait) else {

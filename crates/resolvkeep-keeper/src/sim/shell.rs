@@ -50,6 +50,7 @@ pub enum Call {
 
 pub struct Shell {
     pub machine: Machine,
+    pub goal: Goal,
     has_resolved: bool,
     pub causes: Causes,
     /// Inputs that are ready to be fed.
@@ -83,6 +84,7 @@ impl Shell {
                     rescued: Vec::new(),
                 },
             ),
+            goal,
             has_resolved,
             causes: Cause::Start.into(),
             inputs: VecDeque::new(),
@@ -164,7 +166,7 @@ impl Shell {
     fn is_pinnable(&self, host: &Host, target: Target) -> bool {
         let is_allowed = match target {
             Target::HandKept => true,
-            Target::NmRuntime => self.machine.goal.may_write_networkmanagers_files(),
+            Target::NmRuntime => self.goal.may_write_networkmanagers_files(),
             Target::UsersFile | Target::Nowhere => false,
         };
         is_allowed && host.target(target).is_some()

@@ -104,7 +104,7 @@ impl History {
         let is_reloading = self
             .daemon
             .as_ref()
-            .is_some_and(|daemon| daemon.machine.nm.is_reloading());
+            .is_some_and(|daemon| daemon.machine.parts().nm.is_reloading());
         if is_nms_file_edited(ours) || (is_reloading && event.involves_nm()) {
             invoked.push(Exception::OwnReload);
         }

@@ -4,7 +4,7 @@ use std::{path::Path, time::Instant};
 
 use resolvkeep_core::{
     finding::{Code, Finding},
-    observed::{Cause, LateWrite, RetiredFile, RetiredId, Writers},
+    observed::{Cause, LateWrite, Observation, RetiredFile, RetiredId, Writers},
     text::{self, without_link_marks},
 };
 
@@ -133,6 +133,11 @@ impl Late {
         self.writes.iter().fold(current.to_vec(), merge)
     }
 
+    /// [`Self::merged_into`] the observed file, without a mark that another user could have written.
+    pub fn trusted_text(&self, observation: &Observation) -> Vec<u8> {
+        self.merged_into(&observation.trusted_bytes())
+    }
+
     pub fn has_writes(&self) -> bool {
         !self.writes.is_empty()
     }
@@ -156,7 +161,7 @@ impl Late {
         actions
     }
 
-    pub fn closings(&mut self) -> impl Iterator<Item = Action> {
+    pub fn take_closings(&mut self) -> impl Iterator<Item = Action> {
         self.finished.drain(..).map(Action::CloseRetired)
     }
 

@@ -1,0 +1,269 @@
+//! The daemon's goal: keeping the pin first, for as long as it runs.
+
+mod file;
+mod status;
+
+use std::time::Instant;
+
+use resolvkeep_core::{
+    finding::Finding,
+    observed::{Observation, nm::Presence},
+    role::{self, LinkPolicy},
+    text::{self, Server},
+};
+
+use crate::{
+    Action, Latest,
+    claim::Stage,
+    file::File,
+    link::{Link, SavedLink},
+    parts::Parts,
+    store::Store,
+    upstreams::{Holding, Lookups},
+    write::Wanted,
+};
+
+pub struct Keeping {
+    store: Store,
+}
+
+impl Keeping {
+    pub fn new(has_state_directory: bool) -> Self {
+        let store = if has_state_directory {
+            Store::Unsaved { warning: None }
+        } else {
+            Store::Off
+        };
+        Self { store }
+    }
+
+    pub fn observed(&mut self, now: Instant, observation: &Observation, parts: &mut Parts) {
+        self.store.observed(now, observation);
+        parts.update_link(observation);
+        parts.update_claim(now, observation);
+        parts.address.observed(observation.causes, &parts.settings);
+    }
+
+    pub fn wanted(now: Instant, observation: &Observation, parts: &mut Parts) -> Wanted {
+        file::wanted(now, observation, parts)
+    }
+
+    /// For when `wanted` has taken the place of the file in `observation`.
+    pub fn wrote(
+        now: Instant,
+        observation: &Observation,
+        wanted: &Wanted,
+        parts: &mut Parts,
+    ) -> Option<Action> {
+        match wanted {
+            Wanted::Symlink(_) => parts.saved_link.link_is_back(now),
+            Wanted::Composed(composed) => {
+                let last_settled = parts.texts.last_settled;
+                // Importing a source's text at our start repairs nothing.
+                let is_repair = last_settled != Some(observation.stamp())
+                    && (composed.latest == Latest::File || last_settled.is_some());
+                parts.report.count_write(is_repair);
+                if has_nms_first_upstream(&composed.text, observation, parts) {
+                    parts.reloads.wrote_nms_server();
+                }
+            }
+            Wanted::AsItIs(_) | Wanted::Text(_) => {}
+        }
+        parts.log_of_write(observation, wanted)
+    }
+
+    /// The rest of a pass, up to its first blocking action.
+    pub fn after_file(
+        &mut self,
+        now: Instant,
+        observation: &Observation,
+        parts: &mut Parts,
+    ) -> Vec<Action> {
+        let mut actions = Vec::from_iter(parts.address.next_action(now));
+        let blocking = save_link(now, observation, parts)
+            .or_else(|| parts.unpin_former_target(now, observation))
+            .or_else(|| self.advance_claim(now, observation, parts));
+        if let Some(action) = blocking {
+            actions.push(action);
+            return actions;
+        }
+        request_reloads(observation, parts);
+
+        update_upstreams(now, observation, parts);
+        actions.extend(
+            parts
+                .resolved
+                .next_action(now, &observation.surroundings.resolved),
+        );
+        if actions.iter().any(Action::is_blocking) {
+            return actions;
+        }
+
+        // Save before NetworkManager is asked to reload, and before anyone is told that we are ready.
+        let snapshot = status::snapshot(observation, parts, &self.store);
+        if let Some(action) = self
+            .store
+            .next_action(now, status::to_save(parts), Some(&snapshot))
+        {
+            actions.push(action);
+            return actions;
+        }
+        actions.extend(parts.nm.next_question(now));
+        actions.extend(status::announce(observation, parts, snapshot));
+        actions
+    }
+
+    fn advance_claim(
+        &mut self,
+        now: Instant,
+        observation: &Observation,
+        parts: &mut Parts,
+    ) -> Option<Action> {
+        if is_carry_obsolete(parts) {
+            parts.texts.carry = None;
+        }
+        pursue_or_abandon_claim(now, observation, parts);
+        // Save first, or a crash would leave a claim and no record of which text we had imported.
+        if *parts.claim.stage() == Stage::Wanted
+            && let Some(action) = self.store.next_action(now, status::to_save(parts), None)
+        {
+            return Some(action);
+        }
+        parts.advance_claim(now, observation)
+    }
+
+    pub fn saved(&mut self, now: Instant, outcome: Result<Option<Finding>, Finding>) {
+        self.store.saved(now, outcome);
+    }
+
+    pub fn deadline(&self, parts: &Parts) -> Option<Instant> {
+        let has_settled = parts.writer.file.has_settled();
+        let deadlines = [
+            parts.writer.traffic.deadline(),
+            parts.texts.deadline(),
+            parts.address.deadline(),
+            parts.saved_link.deadline(),
+            parts.pinned_target.deadline().filter(|_| has_settled),
+            parts.nm.deadline(),
+            parts.claim.deadline(),
+            parts.reloads.deadline(),
+            parts.resolved.deadline(),
+            parts.forwarders.deadline(),
+            self.store.deadline(),
+        ];
+        deadlines.into_iter().flatten().min()
+    }
+}
+
+fn has_nms_first_upstream(text: &[u8], observation: &Observation, parts: &Parts) -> bool {
+    let pins = parts.rules().pins;
+    text::each_server(observation.nm().text())
+        .find(|server| !server.is_one_of(&pins))
+        .is_some_and(|upstream| text::each_server(text).any(|server| server == upstream))
+}
+
+/// Keeps the copy of the link for just as long as a stand-in needs it.
+fn save_link(now: Instant, observation: &Observation, parts: &mut Parts) -> Option<Action> {
+    if observation.file.is_err() {
+        parts.saved_link = SavedLink::InOrder;
+        return None;
+    }
+    let link_stays = match parts.link {
+        Link::Real => parts.assessment.link_policy == LinkPolicy::Leave,
+        link => link == Link::PinnedThrough,
+    };
+    if link_stays && parts.saved_link.lingers(now) {
+        return None;
+    }
+    let to_save = parts.link.current(observation).filter(|_| !link_stays);
+    parts.saved_link.next_action(now, observation, to_save)
+}
+
+/// Returns true once NetworkManager can no longer be about to displace the file's text.
+fn is_carry_obsolete(parts: &Parts) -> bool {
+    // A NetworkManager that hangs writes the file once it wakes.
+    let nm_hangs = matches!(parts.nm.presence(), Presence::Unresponsive { .. });
+    let is_withdrawn = parts.claim.is_ours() && !parts.claim.keeps_nm_off();
+    parts.writer.file.has_settled() && !is_withdrawn && !nm_hangs
+}
+
+fn pursue_or_abandon_claim(now: Instant, observation: &Observation, parts: &mut Parts) {
+    let Some(facts) = &parts.assessment.facts else {
+        return;
+    };
+    if role::wants_claim(facts) {
+        let config = &observation.nm().config;
+        let unclaimed = parts.assessment.unclaimed_rc_manager;
+        let reload = parts.claim.pursue(now, config, &parts.nm, unclaimed);
+        parts.nm.request_if_any(reload);
+        return;
+    }
+    // Whether an opt-out counts can depend on the version that NetworkManager is about to tell us.
+    let awaits_version = *parts.nm.presence() == Presence::Unasked;
+    // The link may be all that keeps NetworkManager off a hand-kept file once our claim is over.
+    let awaits_link = parts.link.is_stood_in_for()
+        && parts.assessment.link_policy == LinkPolicy::Leave
+        && !parts.writer.file.is_at_rest();
+    let must_wait = parts.claim.is_ours() && (awaits_version || awaits_link);
+    if !must_wait {
+        parts.claim.abandon(now);
+    }
+}
+
+fn request_reloads(observation: &Observation, parts: &mut Parts) {
+    if parts.assessment.role.follows_networkmanager() {
+        if parts.writer.file == File::Settled {
+            parts.reloads.request_what_can_wait(&mut parts.nm);
+        }
+        parts
+            .reloads
+            .request_what_is_due(observation.nm(), &mut parts.nm);
+    } else {
+        parts.reloads.rest();
+    }
+    if parts.nm.is_reloading() {
+        parts.texts.imported.forget_versions();
+    }
+}
+
+fn update_upstreams(now: Instant, observation: &Observation, parts: &mut Parts) {
+    if !parts.writer.file.is_at_rest() || observation.is_unreadable() {
+        return;
+    }
+    let rules = parts.rules();
+    let lookups = Lookups {
+        text: observation.resolvers_text(),
+        link: parts.link.current(observation),
+        rules: &rules,
+        surroundings: &observation.surroundings,
+    };
+    parts
+        .resolved
+        .want(lookups.wanted_of_resolved(&parts.settings));
+    // What is at the path says nothing of the host's servers.
+    if matches!(
+        parts.writer.file,
+        File::Unusable { .. } | File::Paused { .. }
+    ) {
+        return;
+    }
+    let servers = lookups.forwarders();
+    // The wait runs beside that for the file's held servers, so that both end together.
+    let has_only_held = servers.is_empty() || !text::has_own_server(lookups.text);
+    let holding = if !parts.settings.hold_upstreams {
+        Holding::Never
+    } else if has_only_held {
+        Holding::ForAWhile
+    } else {
+        Holding::NotNeeded
+    };
+    let is_this_host = |server: &Server| {
+        observation.own_addresses.has(server) || server.is_one_of(&parts.address.recent)
+    };
+    parts
+        .resolved
+        .ask_about(lookups.go_to_resolved().then_some(&servers));
+    parts.forwarders.update(now, servers, holding);
+    let evidence = lookups.evidence(parts.nm.dns(), parts.resolved.transports());
+    parts.forwarders.publish(is_this_host, &evidence);
+}
