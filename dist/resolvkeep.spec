@@ -8,7 +8,7 @@
 %bcond_without check
 
 # Our own licence, and those of Rust's library and the crates. A test holds it to Cargo.lock.
-%global rust_licenses Apache-2.0 AND ((Apache-2.0 OR MIT) AND BSD-3-Clause) AND (0BSD OR Apache-2.0 OR MIT) AND (Apache-2.0 OR Apache-2.0 WITH LLVM-exception OR MIT) AND (Apache-2.0 OR BSD-2-Clause OR MIT) AND (Apache-2.0 OR MIT) AND (Apache-2.0 OR MIT OR Zlib) AND MIT AND (MIT OR Unlicense) AND Unicode-3.0 AND Zlib
+%global rust_licenses Apache-2.0 AND ((Apache-2.0 OR MIT) AND BSD-3-Clause) AND (0BSD OR Apache-2.0 OR MIT) AND (Apache-2.0 OR Apache-2.0 WITH LLVM-exception OR MIT) AND (Apache-2.0 OR BSD-2-Clause OR MIT) AND (Apache-2.0 OR MIT) AND (Apache-2.0 OR MIT OR Zlib) AND BSL-1.0 AND CC0-1.0 AND ISC AND MIT AND (MIT OR Unlicense) AND Unicode-3.0 AND Zlib
 # glibc with the parts of it that have licences of their own, and GCC's runtime.
 %global static_licenses LGPL-2.1-or-later AND BSD-3-Clause AND HPND AND Inner-Net-2.0 AND ISC AND SunPro AND GPL-3.0-or-later WITH GCC-exception-3.1
 

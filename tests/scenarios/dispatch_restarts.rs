@@ -91,9 +91,9 @@ fn helpers_cost_no_descriptor_and_outlive_a_crash() {
             nix::unistd::sethostname(format!("host{count}")).unwrap();
             is_told("hostname", count);
         }
-        // It may not have had its three for inotify and the mount table when we counted.
+        // It may not have had its four for the file watcher and the mount table when we counted.
         eventually("it holds no more than before", || {
-            descriptors() <= before + 3
+            descriptors() <= before + 4
         });
         dispatch.end_with(Signal::SIGKILL);
         goes_on_ticking();

@@ -1,6 +1,14 @@
 //! A hostile file system, an old kernel, and strange things at the path.
 
-use std::{fs, os::unix::fs::MetadataExt, time::SystemTime};
+use std::{
+    fs,
+    os::unix::fs::MetadataExt,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::SystemTime,
+};
 
 use nix::mount::MsFlags;
 use resolvkeep_lab::{
@@ -167,6 +175,37 @@ fn an_overflowed_queue_loses_no_repair() {
         daemon.signal(Signal::SIGCONT);
         file::becomes(&[PIN, ROUTER]);
         daemon.warns("events-lost");
+    });
+}
+
+#[test]
+fn a_flood_of_events_for_other_files_stops_no_repair() {
+    scenario(|_| {
+        let daemon = Daemon::start();
+        let is_over = Arc::new(AtomicBool::new(false));
+        let flood = std::thread::spawn({
+            let is_over = is_over.clone();
+            // The kernel would merge equal events in a row.
+            let noise = ["/etc/a", "/etc/b"].map(|path| fs::File::create(path).unwrap());
+            move || {
+                while !is_over.load(Ordering::Relaxed) {
+                    for file in &noise {
+                        file.set_modified(SystemTime::now()).unwrap();
+                    }
+                }
+            }
+        });
+        for server in ["192.0.2.2", "192.0.2.3", "192.0.2.4"] {
+            // A new directory on the way to a watched path has the watches renewed.
+            sh("rm -rf /etc/systemd/resolved.conf.d; mkdir -p /etc/systemd/resolved.conf.d");
+            file::rename_in(format!("nameserver {server}\n"));
+            file::becomes(&[PIN, server]);
+        }
+        is_over.store(true, Ordering::Relaxed);
+        flood.join().unwrap();
+        daemon.stops_warning("no-inotify");
+        file::rename_in(UPSTREAM);
+        file::becomes(&[PIN, ROUTER]);
     });
 }
 

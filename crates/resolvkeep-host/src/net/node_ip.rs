@@ -24,7 +24,7 @@ use crate::{
         reader::Reader,
     },
     state::{self, State},
-    watch::watcher::Interest,
+    watch::Interest,
 };
 
 const HINT_FILE: &str = "/etc/default/nodeip-configuration";

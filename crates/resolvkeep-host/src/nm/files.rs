@@ -11,7 +11,7 @@ use resolvkeep_core::{
 };
 
 use super::drop_in;
-use crate::{file::reader::Reader, watch::watcher::Interest};
+use crate::{file::reader::Reader, watch::Interest};
 
 /// What it writes, or would write, to resolv.conf.
 pub const RUNTIME: &str = "/run/NetworkManager/resolv.conf";

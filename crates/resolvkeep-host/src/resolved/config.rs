@@ -14,7 +14,7 @@ use resolvkeep_core::{
 };
 
 use super::DROP_IN;
-use crate::{file::reader::Reader, watch::watcher::Interest};
+use crate::{file::reader::Reader, watch::Interest};
 
 const MAIN_FILE: &str = "/etc/systemd/resolved.conf";
 /// A file hides any of the same name in an earlier directory. An admin changes only the last two.

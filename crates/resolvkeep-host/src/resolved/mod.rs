@@ -20,7 +20,7 @@ use crate::{
     file::{self, reader::Reader, writer},
     net::node_ip,
     nss,
-    watch::watcher::Interest,
+    watch::Interest,
 };
 
 pub use client::{ask, ask_policy};

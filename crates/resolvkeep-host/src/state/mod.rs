@@ -29,7 +29,7 @@ use self::lock::Lock;
 use crate::{
     file::{self, Found, Regular, label, reader::read_failed, trust, writer},
     process,
-    watch::watcher::Interest,
+    watch::Interest,
 };
 
 pub use self::lock::LockError;

@@ -1,5 +1,9 @@
 //! Learning that something has changed, and waking the loop for it.
 
+pub mod alarm;
+mod interest;
 pub mod mounts;
-pub mod wake;
-pub mod watcher;
+mod watcher;
+mod watches;
+
+pub use self::{interest::Interest, watcher::Watcher};

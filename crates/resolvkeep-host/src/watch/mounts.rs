@@ -8,7 +8,7 @@ use nix::{
 };
 use resolvkeep_core::{observed::Cause, pacing::Throttle};
 
-use super::wake::{Alarm, rest_in_a_storm};
+use super::alarm::{Alarm, rest_in_a_storm};
 
 pub fn watch(alarm: Alarm) {
     let started = File::open("/proc/self/mountinfo").and_then(|table| {

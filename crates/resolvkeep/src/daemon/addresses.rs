@@ -9,7 +9,7 @@ use resolvkeep_host::{
         node_ip::{self, Chooser},
     },
     state::State,
-    watch::wake::Alarm,
+    watch::alarm::Alarm,
     worker::Worker,
 };
 use resolvkeep_keeper::{AddressChoice, Input};

@@ -29,8 +29,8 @@ use resolvkeep_host::{
     state::receipt::Receipt,
     systemd::{self, notify, own_unit},
     watch::{
+        alarm::{Alarm, sleep_until},
         mounts,
-        wake::{Alarm, sleep_until},
     },
 };
 use resolvkeep_keeper::{Effect, Goal, Input, Machine, Start, unit};
@@ -179,7 +179,7 @@ impl<'a> Shell<'a> {
                     self.observer.learn_from(&answer);
                     self.feed(answer)
                 }
-                causes = self.observer.next_causes() => self.look(causes),
+                causes = self.alarm.next_causes() => self.look(causes),
                 () = sleep_until(self.machine.next_deadline()) => self.look(Cause::Timer.into()),
             };
             if let Some(exit) = exit {

@@ -13,10 +13,7 @@ use resolvkeep_host::{
     net::{netlink::OwnAddressWatch, node_ip},
     nm, resolved,
     state::State,
-    watch::{
-        wake::Alarm,
-        watcher::{Interest, Watcher},
-    },
+    watch::{Interest, Watcher, alarm::Alarm},
 };
 use resolvkeep_keeper::{Goal, Input, Machine, Scope};
 use rustix::time::{ClockId, clock_gettime};
@@ -62,10 +59,6 @@ impl Observer {
                 "cannot list the host's addresses, to keep them out of the upstreams: {error}"
             );
         }
-    }
-
-    pub async fn next_causes(&mut self) -> Causes {
-        self.watcher.next_causes().await
     }
 
     pub fn learn_from(&mut self, answer: &Input) {
@@ -146,7 +139,7 @@ impl Observer {
         causes: Causes,
     ) {
         if causes.has(Cause::Mounts) {
-            self.watcher.outdate();
+            self.watcher.invalidate();
         }
         let directory = file::directory_of(kept);
         self.watcher.mute(if machine.wants_events_of_the_file() {

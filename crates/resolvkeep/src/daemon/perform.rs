@@ -18,7 +18,7 @@ use resolvkeep_host::{
     resolved,
     state::{STATUS, State, lock::Lock, receipt::Receipt, unsaved::Unsaved},
     systemd::notify,
-    watch::wake::Alarm,
+    watch::alarm::Alarm,
     worker::Worker,
 };
 use resolvkeep_keeper::{Action, DropInChange, Effect, Input, Replacement, Retirement};

@@ -10,11 +10,7 @@ use resolvkeep_core::{
 use resolvkeep_host::{
     config::ConfigSources,
     file, resolved, state,
-    watch::{
-        mounts,
-        wake::Alarm,
-        watcher::{Interest, Watcher},
-    },
+    watch::{Interest, Watcher, alarm::Alarm, mounts},
 };
 use tokio::time::{sleep, timeout};
 
@@ -35,7 +31,7 @@ pub async fn follow(
 ) -> Infallible {
     let alarm = Alarm::default();
     let mut watcher = Watcher::new(alarm.clone());
-    mounts::watch(alarm);
+    mounts::watch(alarm.clone());
     loop {
         let settings = match settings_and_daemon(sources) {
             Ok((current, _)) => current,
@@ -75,15 +71,15 @@ pub async fn follow(
             sleep(POLL_INTERVAL).await;
             continue;
         }
-        let mut causes = watcher.next_causes().await;
+        let mut causes = alarm.next_causes().await;
         for _ in 0..MOST_SETTLES {
-            match timeout(SETTLE, watcher.next_causes()).await {
+            match timeout(SETTLE, alarm.next_causes()).await {
                 Ok(more) => causes = causes.with(more),
                 Err(_) => break,
             }
         }
         if causes.has(Cause::Mounts) {
-            watcher.outdate();
+            watcher.invalidate();
         }
     }
 }

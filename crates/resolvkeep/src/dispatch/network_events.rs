@@ -10,7 +10,7 @@ use resolvkeep_core::pacing::back_off;
 use resolvkeep_host::{
     bus::{self, Bus, Notice, Subscription},
     nm::SERVICE,
-    watch::wake::sleep_until,
+    watch::alarm::sleep_until,
 };
 use tokio::{
     sync::mpsc,

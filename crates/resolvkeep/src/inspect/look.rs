@@ -28,7 +28,7 @@ use resolvkeep_host::{
     },
     nm, resolved,
     state::State,
-    watch::watcher::Interest,
+    watch::Interest,
 };
 use resolvkeep_keeper::Goal;
 

@@ -17,7 +17,7 @@ use resolvkeep_host::{
     net::{netlink::WatchedLinks, node_ip::Chooser},
     resolved,
     state::{State, UnheardDaemon},
-    watch::watcher::Interest,
+    watch::Interest,
 };
 use resolvkeep_keeper::{Goal, address::NodeAddress, link, upstreams::Lookups};
 use std::sync::Arc;

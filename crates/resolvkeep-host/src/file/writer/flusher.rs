@@ -15,7 +15,7 @@ use resolvkeep_core::{
 
 use crate::{
     file::{self, Found},
-    watch::wake::Alarm,
+    watch::alarm::Alarm,
     worker::Worker,
 };
 

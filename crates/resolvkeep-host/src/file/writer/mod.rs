@@ -33,7 +33,7 @@ use self::{
     staged::{Staged, TemporaryName},
 };
 use super::{Found, label};
-use crate::{file, watch::wake::Alarm};
+use crate::{file, watch::alarm::Alarm};
 
 pub use access::wanted_access;
 pub use leftover::{Leftover, OtherWriters, find_leftovers, remove_leftovers};

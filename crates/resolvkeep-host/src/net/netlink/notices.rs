@@ -10,7 +10,7 @@ use resolvkeep_core::{observed::Cause, pacing::Throttle};
 use resolvkeep_openshift::node_ip::Route;
 
 use super::{WatchedLinks, address, links::LinkChange, routes};
-use crate::watch::wake::{Alarm, rest_in_a_storm};
+use crate::watch::alarm::{Alarm, rest_in_a_storm};
 
 /// The kernel says that a link is down before it has removed the link's routes.
 const ROUTE_REMOVAL_TIME: Duration = Duration::from_millis(50);

@@ -19,7 +19,7 @@ use super::{
     address, dump,
     notices::{Batch, subscribe, wait_for_notices},
 };
-use crate::watch::wake::{Alarm, rest_in_a_storm};
+use crate::watch::alarm::{Alarm, rest_in_a_storm};
 
 #[derive(Clone, Default)]
 pub struct OwnAddressWatch {

@@ -34,22 +34,14 @@ impl Alarm {
         }
     }
 
-    /// Has [`Self::bell`] return, though there is nothing to take.
-    pub fn wake(&self) {
-        self.shared.bell.notify_one();
-    }
-
-    /// Everything that it was rung for since the last call.
-    pub fn take(&self) -> Option<Causes> {
-        match self.shared.pending.swap(0, Ordering::SeqCst) {
-            0 => None,
-            bits => Some(Causes { bits }),
+    /// Waits for a ring, and gives every cause since the last call. Cancelling it loses nothing.
+    pub async fn next_causes(&self) -> Causes {
+        loop {
+            match self.shared.pending.swap(0, Ordering::SeqCst) {
+                0 => self.shared.bell.notified().await,
+                bits => return Causes { bits },
+            }
         }
-    }
-
-    /// Returns if there may be something to take.
-    pub async fn bell(&self) {
-        self.shared.bell.notified().await;
     }
 }
 
