@@ -1,40 +1,51 @@
 //! Mounting something over the file raises no inotify event, so the mount table is watched too.
 
-use std::{fs::File, io, os::fd::AsFd};
+use std::{convert::Infallible, fs::File, io, time::Instant};
 
-use nix::{
-    errno::Errno,
-    poll::{PollFd, PollFlags, PollTimeout, poll},
+use resolvkeep_core::{
+    observed::Cause,
+    pacing::{STORM_INTERVAL, Throttle},
 };
-use resolvkeep_core::{observed::Cause, pacing::Throttle};
+use tokio::io::{Interest, unix::AsyncFd};
 
-use super::alarm::{Alarm, rest_in_a_storm};
+use super::alarm::{Alarm, sleep_until};
 
+/// From now on, rings `alarm` after each mount and unmount. It runs as a task of the caller's loop.
 pub fn watch(alarm: Alarm) {
-    let started = File::open("/proc/self/mountinfo").and_then(|table| {
-        let thread = std::thread::Builder::new().name("mounts".into());
-        thread.spawn(move || warn(&listen(&table, &alarm)))
-    });
-    if let Err(error) = started {
-        warn(&error);
+    match File::open("/proc/self/mountinfo").and_then(register) {
+        Ok(table) => {
+            tokio::spawn(async move {
+                let Err(error) = listen(table, &alarm).await;
+                warn(&error);
+            });
+        }
+        Err(error) => warn(&error),
     }
 }
 
-fn listen(table: &File, alarm: &Alarm) -> io::Error {
+async fn listen(mut table: AsyncFd<File>, alarm: &Alarm) -> io::Result<Infallible> {
     let mut throttle = Throttle::default();
     loop {
-        match poll(
-            &mut [PollFd::new(table.as_fd(), PollFlags::POLLPRI)],
-            PollTimeout::NONE,
-        ) {
-            Ok(_) => {
-                alarm.ring(Cause::Mounts);
-                rest_in_a_storm(&mut throttle);
-            }
-            Err(Errno::EINTR) => {}
-            Err(error) => return error.into(),
+        table.ready(Interest::PRIORITY).await?.clear_ready();
+        let now = Instant::now();
+        throttle.charge(now, STORM_INTERVAL);
+        if let Some(end_of_rest) = throttle.rests_until().filter(|&moment| moment > now) {
+            // While the table is registered, each mount of a storm wakes the loop.
+            let file = table.into_inner();
+            sleep_until(Some(end_of_rest)).await;
+            table = register(file)?;
         }
+        alarm.ring(Cause::Mounts);
     }
+}
+
+/// The kernel announces a change of the table as urgent data.
+fn register(table: File) -> io::Result<AsyncFd<File>> {
+    #[allow(
+        deprecated,
+        reason = "that is for borrowed descriptors, and its successor is unsafe"
+    )]
+    AsyncFd::with_interest(table, Interest::PRIORITY)
 }
 
 fn warn(error: &io::Error) {
