@@ -19,7 +19,6 @@ use resolvkeep_host::{
     state::{STATUS, State, lock::Lock, receipt::Receipt, unsaved::Unsaved},
     systemd::notify,
     watch::alarm::Alarm,
-    worker::Worker,
 };
 use resolvkeep_keeper::{Action, DropInChange, Effect, Input, Replacement, Retirement};
 use sd_notify::NotifyState;
@@ -42,8 +41,6 @@ pub struct Performer {
     pub reloaded_at: Duration,
     retired: BTreeMap<RetiredId, File>,
     retirements: u64,
-    /// The last close of a replaced file frees its blocks, and may wait for the disk.
-    closer: Worker<File>,
     leftovers: Leftovers,
     state: Option<State>,
     lock: Option<Lock>,
@@ -71,7 +68,6 @@ impl Performer {
             reloaded_at: Duration::ZERO,
             retired: BTreeMap::new(),
             retirements: 0,
-            closer: Worker::new("close", drop),
             leftovers,
             state,
             lock: None,
@@ -92,7 +88,7 @@ impl Performer {
         if let Some(Found::Regular(earlier)) = std::mem::replace(&mut self.found, found)
             && earlier.is_unlinked()
         {
-            self.closer.give(earlier.file);
+            self.writer.close_in_background(earlier.file);
         }
     }
 
@@ -155,7 +151,7 @@ impl Performer {
             Action::Observe(cause) => self.alarm.ring(cause),
             Action::CloseRetired(id) => {
                 if let Some(file) = self.retired.remove(&id) {
-                    self.closer.give(file);
+                    self.writer.close_in_background(file);
                 }
             }
             Action::RemoveLeftovers => self.leftovers.discard_rescued(&mut self.writer),

@@ -13,6 +13,7 @@ use resolvkeep_core::{
     observed::{Cause, Stamp},
 };
 
+use super::cleanup::Cleanup;
 use crate::{
     file::{self, Found},
     watch::alarm::Alarm,
@@ -27,8 +28,8 @@ pub struct Flusher {
     pub target: Option<PathBuf>,
     backlog: Arc<Mutex<Backlog>>,
     worker: Worker<()>,
-    /// Freeing a file can wait for the disk too, and `worker` is stuck when there is a surplus.
-    remover: Worker<PathBuf>,
+    /// Removes a surplus of kept files, which `worker` cannot do while it is stuck in an fsync.
+    pub cleanup: Cleanup,
 }
 
 #[derive(Default)]
@@ -58,7 +59,7 @@ impl Flusher {
             target: None,
             backlog,
             worker: Worker::new("flush", move |()| flush(&path, &shared)),
-            remover: Worker::new("remove", |surplus: PathBuf| file::remove_or_warn(&surplus)),
+            cleanup: Cleanup::new(),
         }
     }
 
@@ -79,7 +80,7 @@ impl Flusher {
         drop(backlog);
 
         for path in surplus {
-            self.remover.give(path);
+            self.cleanup.remove(path);
         }
         if !was_due {
             self.worker.give(());

@@ -1,6 +1,7 @@
 //! Replacing a file without losing what another writer puts there. `docs/reliability.md` says how.
 
 mod access;
+mod cleanup;
 mod flusher;
 mod in_place;
 mod lease;
@@ -15,6 +16,7 @@ mod swap;
 mod target;
 
 use std::{
+    fs::File,
     io,
     path::{Path, PathBuf},
 };
@@ -87,6 +89,11 @@ impl Writer {
             self.flusher
                 .request(leftovers.into_iter().map(|leftover| leftover.path));
         }
+    }
+
+    /// For a replaced file, whose last close frees its blocks and so may wait for the disk.
+    pub fn close_in_background(&mut self, file: File) {
+        self.flusher.cleanup.close(file);
     }
 
     /// Puts `new` in place of `found`, and of nothing newer. It does not wait for the disk.
