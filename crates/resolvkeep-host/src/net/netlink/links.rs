@@ -15,6 +15,8 @@ use netlink_sys::Socket;
 use nix::libc;
 use resolvkeep_openshift::node_ip::Route;
 
+use super::request;
+
 /// Shared between the thread that lists the host and the one that reads the kernel's notices.
 #[derive(Clone, Default)]
 pub struct WatchedLinks(Arc<Mutex<Watched>>);
@@ -87,7 +89,7 @@ impl<'a> Carriers<'a> {
         }
         let mut query = LinkMessage::default();
         query.header.index = index;
-        super::send(self.socket, RouteNetlinkMessage::GetLink(query), 0)?;
+        request::send(self.socket, RouteNetlinkMessage::GetLink(query), 0)?;
         let (reply, _) = self.socket.recv_from_full()?;
         let frame = NetlinkBuffer::new_checked(&reply[..]).map_err(io::Error::other)?;
         let answer = frame.message_type() == libc::RTM_NEWLINK

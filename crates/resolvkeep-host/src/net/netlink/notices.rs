@@ -9,7 +9,10 @@ use nix::libc;
 use resolvkeep_core::{observed::Cause, pacing::Throttle};
 use resolvkeep_openshift::node_ip::Route;
 
-use super::{WatchedLinks, address, links::LinkChange, routes};
+use super::{
+    convert::{address, routes},
+    links::{LinkChange, WatchedLinks},
+};
 use crate::watch::alarm::{Alarm, rest_in_a_storm};
 
 /// The kernel says that a link is down before it has removed the link's routes.

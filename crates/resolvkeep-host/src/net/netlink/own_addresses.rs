@@ -16,8 +16,9 @@ use resolvkeep_core::{
 };
 
 use super::{
-    address, dump,
+    convert::address,
     notices::{Batch, subscribe, wait_for_notices},
+    request::dump,
 };
 use crate::watch::alarm::{Alarm, rest_in_a_storm};
 
