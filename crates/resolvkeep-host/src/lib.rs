@@ -14,4 +14,4 @@ pub mod spool;
 pub mod state;
 pub mod systemd;
 pub mod watch;
-pub mod worker;
+mod worker;

@@ -76,17 +76,17 @@ impl Chooser {
     }
 
     pub fn decide(&mut self) -> anyhow::Result<Decision> {
-        self.look(&WatchedLinks::default(), decide)
+        self.look(&mut WatchedLinks::default(), decide)
     }
 
-    pub fn decide_unexplained(&mut self, watched: &WatchedLinks) -> anyhow::Result<Decision> {
+    pub fn decide_unexplained(&mut self, watched: &mut WatchedLinks) -> anyhow::Result<Decision> {
         self.look(watched, decide_unexplained)
     }
 
     /// Lists the host's network, and takes up any choice that another process has made.
     fn look(
         &mut self,
-        watched: &WatchedLinks,
+        watched: &mut WatchedLinks,
         decide: fn(&Listing, &Question) -> Decision,
     ) -> anyhow::Result<Decision> {
         let stored = self

@@ -8,10 +8,7 @@ use std::{
     time::Instant,
 };
 
-use resolvkeep_core::{
-    observed::{Cause, Causes},
-    pacing::{STORM_INTERVAL, Throttle},
-};
+use resolvkeep_core::observed::{Cause, Causes};
 use tokio::sync::Notify;
 
 #[derive(Clone, Default)]
@@ -42,15 +39,6 @@ impl Alarm {
                 bits => return Causes { bits },
             }
         }
-    }
-}
-
-/// For a thread that has just woken to news. Its source collects more news meanwhile.
-pub fn rest_in_a_storm(throttle: &mut Throttle) {
-    let now = Instant::now();
-    throttle.charge(now, STORM_INTERVAL);
-    if let Some(moment) = throttle.rests_until() {
-        std::thread::sleep(moment.saturating_duration_since(now));
     }
 }
 

@@ -1,16 +1,15 @@
-//! Choosing the node's address on a thread of its own. A crowded host takes long to list.
+//! The host's addresses and the choice of the node's, both of which the thread `network` supplies.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
-use resolvkeep_core::settings::NodeIpSettings;
+use resolvkeep_core::{observed::OwnAddresses, settings::NodeIpSettings};
 use resolvkeep_host::{
     net::{
-        netlink::{self, WatchedLinks},
+        netlink::{Monitor, WatchedLinks},
         node_ip::{self, Chooser},
     },
     state::State,
     watch::alarm::Alarm,
-    worker::Worker,
 };
 use resolvkeep_keeper::{AddressChoice, Input};
 use resolvkeep_openshift::node_ip::Remembered;
@@ -20,12 +19,10 @@ use tokio::sync::mpsc::UnboundedSender;
 use super::nm_client::pass_on;
 
 pub struct Addresses {
-    worker: Worker<Question>,
+    monitor: Monitor,
     state: Option<State>,
-    alarm: Alarm,
-    is_watched: bool,
-    watched_links: WatchedLinks,
-    /// Serves where there is no state directory.
+    answers: UnboundedSender<Input>,
+    /// The earlier choices, for when there is no state directory to read them from.
     remembered: Remembered,
 }
 
@@ -33,44 +30,54 @@ struct Question {
     settings: NodeIpSettings,
     state: Option<State>,
     remembered: Remembered,
-    /// If it failed, that is the answer: a choice would soon be out of date.
-    watch: std::io::Result<()>,
 }
 
 impl Addresses {
     pub fn new(state: Option<State>, alarm: Alarm, answers: UnboundedSender<Input>) -> Self {
-        let watched_links = WatchedLinks::default();
-        let shared = watched_links.clone();
-        let answer = move |question| {
-            let before = cpu_time_of_this_thread();
-            let choice = choose(question, &shared).map_err(|error| format!("{error:#}"));
-            let cpu_time = cpu_time_of_this_thread().saturating_sub(before);
-            pass_on(&answers, Input::AddressChosen { choice, cpu_time });
-        };
         Self {
-            worker: Worker::new("address", answer),
+            monitor: Monitor::new(alarm),
             state,
-            alarm,
-            is_watched: false,
-            watched_links,
+            answers,
             remembered: Remembered::default(),
         }
     }
 
-    /// Each call gets exactly one answer.
+    /// Only the files in the state directory need them.
+    pub fn watch_own(&mut self) {
+        if self.state.is_some()
+            && let Err(error) = self.monitor.start()
+        {
+            tracing::warn!(
+                "cannot list the host's addresses, to keep them out of the upstreams: {error}"
+            );
+        }
+    }
+
+    pub fn own(&self) -> Arc<OwnAddresses> {
+        self.monitor.own_addresses()
+    }
+
+    /// Has the node's address chosen. Each call gets exactly one answer.
     pub fn ask(&mut self, settings: &NodeIpSettings) {
-        let watch = if self.is_watched {
-            Ok(())
-        } else {
-            netlink::watch(self.alarm.clone(), self.watched_links.clone())
-        };
-        self.is_watched = watch.is_ok();
-        self.worker.give(Question {
+        let question = Question {
             settings: settings.clone(),
             state: self.state.clone(),
             remembered: self.remembered.clone(),
-            watch,
+        };
+        let answers = self.answers.clone();
+        let asked = self.monitor.run_choice(move |watched_links| {
+            let before = cpu_time_of_this_thread();
+            let choice = choose(question, watched_links).map_err(|error| format!("{error:#}"));
+            let cpu_time = cpu_time_of_this_thread().saturating_sub(before);
+            pass_on(&answers, Input::AddressChosen { choice, cpu_time });
         });
+        if let Err(error) = asked {
+            let failure = Input::AddressChosen {
+                choice: Err(format!("cannot watch the host's addresses: {error}")),
+                cpu_time: Duration::ZERO,
+            };
+            pass_on(&self.answers, failure);
+        }
     }
 
     pub fn keep(&mut self, remembered: Remembered) {
@@ -79,8 +86,7 @@ impl Addresses {
     }
 }
 
-fn choose(question: Question, watched_links: &WatchedLinks) -> anyhow::Result<AddressChoice> {
-    question.watch?;
+fn choose(question: Question, watched_links: &mut WatchedLinks) -> anyhow::Result<AddressChoice> {
     let mut chooser = Chooser::new(&question.settings, question.state)?;
     chooser.remembered = question.remembered;
     let decision = chooser.decide_unexplained(watched_links)?;

@@ -57,7 +57,7 @@ pub async fn run(sources: &ConfigSources, settings: Settings, on_stop: Goal) -> 
     let mut shell = Shell::new(sources, settings, Goal::Keep, other_writers)?;
     shell.performer.hold_lock(lock);
     mounts::watch(shell.alarm.clone());
-    shell.observer.watch_own_addresses();
+    shell.performer.addresses.watch_own();
     let effect = shell.drive(Some((signals, on_stop))).await?;
     if shell.goal == Goal::Release {
         log_lines::released(&escape_path(&shell.machine.settings().resolv_conf), effect);

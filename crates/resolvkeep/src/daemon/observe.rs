@@ -10,7 +10,7 @@ use resolvkeep_core::{
 use resolvkeep_host::{
     bus,
     file::{self, reader::Reader},
-    net::{netlink::OwnAddressWatch, node_ip},
+    net::node_ip,
     nm, resolved,
     state::State,
     watch::{Interest, Watcher, alarm::Alarm},
@@ -25,7 +25,6 @@ pub struct Observer {
     state: Option<State>,
     alarm: Alarm,
     watcher: Watcher,
-    own_addresses: OwnAddressWatch,
     surroundings: Option<Arc<Surroundings>>,
     /// The link's target is read at each look, and the surroundings only at some.
     surroundings_reader: Reader,
@@ -40,24 +39,12 @@ impl Observer {
         Self {
             state,
             watcher: Watcher::new(alarm.clone()),
-            own_addresses: OwnAddressWatch::default(),
             alarm,
             surroundings: None,
             surroundings_reader: Reader::default(),
             target_reader: Reader::default(),
             nm_build: NmBuild::default(),
             nm_owner: String::new(),
-        }
-    }
-
-    /// Only the files in the state directory need them.
-    pub fn watch_own_addresses(&self) {
-        if self.state.is_some()
-            && let Err(error) = self.own_addresses.start(self.alarm.clone())
-        {
-            tracing::warn!(
-                "cannot list the host's addresses, to keep them out of the upstreams: {error}"
-            );
         }
     }
 
@@ -95,7 +82,7 @@ impl Observer {
         );
         let observation = Observation {
             causes,
-            own_addresses: self.own_addresses.latest(),
+            own_addresses: performer.addresses.own(),
             state_is_whole: scope
                 .checks_state_directory
                 .then(|| performer.is_state_whole()),

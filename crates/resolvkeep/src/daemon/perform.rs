@@ -45,7 +45,7 @@ pub struct Performer {
     state: Option<State>,
     lock: Option<Lock>,
     unsaved: Unsaved,
-    addresses: Addresses,
+    pub addresses: Addresses,
     alarm: Alarm,
     nm_questions: UnboundedSender<Option<Reload>>,
     resolved_requests: UnboundedSender<resolved_client::Request>,

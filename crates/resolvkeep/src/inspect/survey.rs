@@ -208,7 +208,8 @@ fn node_address(sources: &ConfigSources, settings: &Settings) -> NodeAddress {
     let state = sources.state(settings);
     let pinned = state.as_ref().and_then(State::pinned_node_address);
     let choose = || {
-        Chooser::new(&settings.node_ip, state.clone())?.decide_unexplained(&WatchedLinks::default())
+        Chooser::new(&settings.node_ip, state.clone())?
+            .decide_unexplained(&mut WatchedLinks::default())
     };
     let decision = choose().unwrap_or_else(|error| {
         tracing::debug!("cannot choose the node's address: {error:#}");

@@ -8,15 +8,15 @@ use resolvkeep_openshift::node_ip::{Address, Details, Listing, Route};
 
 use super::{
     convert::{address, details, routes},
-    links::{self, WatchedLinks},
+    links::WatchedLinks,
     request::dump,
 };
 
 /// Leaves out the routes that cannot affect the choice of address. `watched` learns which links can.
-pub fn read(watched: &WatchedLinks) -> io::Result<Listing> {
+pub fn read(watched: &mut WatchedLinks) -> io::Result<Listing> {
     let socket = Socket::new(NETLINK_ROUTE)?;
     let mut addresses = list_addresses(&socket)?;
-    let mut carriers = links::Carriers::new(&socket, watched);
+    watched.forget_carriers();
     for (position, (address, details)) in (0..).zip(&mut addresses) {
         // The kernel lists an interface's IPv4 addresses oldest first, and its IPv6 ones newest first.
         details.added_at = if address.net.addr().is_ipv4() {
@@ -24,11 +24,10 @@ pub fn read(watched: &WatchedLinks) -> io::Result<Listing> {
         } else {
             u32::MAX - position
         };
-        if address.can_affect_the_choice() && !carriers.has_carrier(address.link)? {
+        if address.can_affect_the_choice() && !watched.ask_for_carrier(&socket, address.link)? {
             details.cannot_carry_traffic = true;
         }
     }
-    drop(carriers);
     let route_query = RouteNetlinkMessage::GetRoute(RouteMessage::default());
     let routes = dump(&socket, route_query, |message| match message {
         RouteNetlinkMessage::NewRoute(message) => {

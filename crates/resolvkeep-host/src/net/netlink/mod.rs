@@ -3,10 +3,9 @@
 mod convert;
 mod links;
 mod listing;
+mod monitor;
 mod notices;
 mod own_addresses;
 mod request;
 
-pub use self::{
-    links::WatchedLinks, listing::read, notices::watch, own_addresses::OwnAddressWatch,
-};
+pub use self::{links::WatchedLinks, listing::read, monitor::Monitor};

@@ -6,81 +6,75 @@ use netlink_packet_core::{NLM_F_REPLACE, NetlinkBuffer, NetlinkMessage, NetlinkP
 use netlink_packet_route::{AddressFamily, RouteNetlinkMessage, link::LinkHeader};
 use netlink_sys::{Socket, SocketAddr, protocols::NETLINK_ROUTE};
 use nix::libc;
-use resolvkeep_core::{observed::Cause, pacing::Throttle};
 use resolvkeep_openshift::node_ip::Route;
 
 use super::{
     convert::{address, routes},
     links::{LinkChange, WatchedLinks},
 };
-use crate::watch::alarm::{Alarm, rest_in_a_storm};
 
 /// The kernel says that a link is down before it has removed the link's routes.
 const ROUTE_REMOVAL_TIME: Duration = Duration::from_millis(50);
 
-const GROUPS: i32 = libc::RTMGRP_LINK
-    | libc::RTMGRP_IPV4_IFADDR
-    | libc::RTMGRP_IPV6_IFADDR
-    | libc::RTMGRP_IPV4_ROUTE
-    | libc::RTMGRP_IPV6_ROUTE;
 /// More than the socket holds by default. A storm may refill it as fast as we read.
 const MOST_AT_ONCE: usize = 512;
-/// A longer notice is cut, cannot be parsed, and so counts as news.
+/// A longer notice is cut, cannot be parsed, and so counts as affecting the choice.
 const LONGEST_NOTICE: usize = 8192;
 
-/// From now on, wakes the loop at each change that can affect the choice of the node's address.
-pub fn watch(alarm: Alarm, watched: WatchedLinks) -> io::Result<()> {
-    let socket = subscribe(GROUPS)?;
-    let listen = move || {
-        let mut throttle = Throttle::default();
-        loop {
-            match wait_for_notices(&socket, |notice| is_news(notice, &watched)) {
-                Ok(Batch::HasNews) => alarm.ring(Cause::Addresses),
-                Ok(Batch::Irrelevant) => {}
-                Err(error) => {
-                    return tracing::warn!("no longer watching the host's addresses: {error}");
-                }
-            }
-            rest_in_a_storm(&mut throttle);
-        }
-    };
-    let thread = std::thread::Builder::new().name("netlink".into());
-    thread.spawn(listen).map(drop)
+/// What a batch of notices has told us.
+#[derive(Default)]
+pub struct News {
+    /// Any address, since even a link-local one can be a server.
+    pub has_address_changed: bool,
+    /// Some notices were lost.
+    pub is_incomplete: bool,
+    pub affects_the_choice: bool,
 }
 
-pub fn subscribe(groups: i32) -> io::Result<Socket> {
+pub fn subscribe_to_addresses() -> io::Result<Socket> {
+    let groups = libc::RTMGRP_IPV4_IFADDR | libc::RTMGRP_IPV6_IFADDR;
     let mut socket = Socket::new(NETLINK_ROUTE)?;
     socket.bind(&SocketAddr::new(0, groups as u32))?;
     Ok(socket)
 }
 
-#[derive(PartialEq, Eq)]
-pub enum Batch {
-    HasNews,
-    Irrelevant,
+/// Only the choice of the node's address needs these. A second call changes nothing.
+pub fn add_links_and_routes(socket: &Socket) -> io::Result<()> {
+    socket.add_membership(libc::RTNLGRP_LINK)?;
+    socket.add_membership(libc::RTNLGRP_IPV4_ROUTE)?;
+    socket.add_membership(libc::RTNLGRP_IPV6_ROUTE)
 }
 
-/// Waits for one notice, and takes those behind it too.
-pub fn wait_for_notices(socket: &Socket, is_news: impl Fn(&[u8]) -> bool) -> io::Result<Batch> {
-    let mut batch = Batch::Irrelevant;
+/// Takes the notices that have arrived. `watched` is `None` if there is no choice to affect.
+pub fn read(socket: &Socket, mut watched: Option<&mut WatchedLinks>) -> News {
+    let mut news = News::default();
     let mut notice = Vec::with_capacity(LONGEST_NOTICE);
-    for count in 0..MOST_AT_ONCE {
+    for _ in 0..MOST_AT_ONCE {
         notice.clear();
-        let flags = if count == 0 { 0 } else { libc::MSG_DONTWAIT };
-        match socket.recv(&mut notice, flags) {
-            // Parsing is most of the cost of a storm.
-            Ok(_) if batch == Batch::HasNews && !is_about_a_link(&notice) => {}
-            Ok(_) if is_news(&notice) => batch = Batch::HasNews,
+        match socket.recv(&mut notice, libc::MSG_DONTWAIT) {
             Ok(_) => {}
-            Err(error) => match error.raw_os_error() {
-                Some(libc::EAGAIN | libc::EINTR) => break,
-                // The kernel has dropped notices, and any of them may have mattered.
-                Some(libc::ENOBUFS) => batch = Batch::HasNews,
-                _ => return Err(error),
-            },
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => break,
+            // As a rule the socket has overflowed, and any of the lost notices may have mattered.
+            Err(_) => {
+                news.is_incomplete = true;
+                news.affects_the_choice = watched.is_some();
+                continue;
+            }
+        }
+        news.has_address_changed |= is_about_an_address(&notice);
+        // Parsing is most of the cost of a storm, but `watched` must hear of every link.
+        if let Some(watched) = &mut watched
+            && (!news.affects_the_choice || is_about_a_link(&notice))
+        {
+            news.affects_the_choice |= affects_the_choice(&notice, watched);
         }
     }
-    Ok(batch)
+    news
+}
+
+fn is_about_an_address(notice: &[u8]) -> bool {
+    NetlinkBuffer::new_checked(notice)
+        .is_ok_and(|frame| matches!(frame.message_type(), libc::RTM_NEWADDR | libc::RTM_DELADDR))
 }
 
 fn is_about_a_link(notice: &[u8]) -> bool {
@@ -88,7 +82,7 @@ fn is_about_a_link(notice: &[u8]) -> bool {
         .is_ok_and(|frame| matches!(frame.message_type(), libc::RTM_NEWLINK | libc::RTM_DELLINK))
 }
 
-fn is_news(notice: &[u8], watched: &WatchedLinks) -> bool {
+fn affects_the_choice(notice: &[u8], watched: &mut WatchedLinks) -> bool {
     let Ok(frame) = NetlinkBuffer::new_checked(notice) else {
         return true;
     };

@@ -1,82 +1,103 @@
-//! This host's addresses, kept current by a thread. The local resolver must not forward to one.
+//! This host's addresses, kept current. The local resolver must not forward to one.
 
 use std::{
     io,
     sync::{Arc, Mutex, PoisonError},
-    time::{Duration, Instant},
+    time::Instant,
 };
 
 use netlink_packet_route::{RouteNetlinkMessage, address::AddressMessage};
 use netlink_sys::{Socket, protocols::NETLINK_ROUTE};
-use nix::libc;
 use resolvkeep_core::{
-    observed::{Cause, OwnAddresses},
+    observed::OwnAddresses,
     pacing::{ADDRESS_REST_FACTOR, FAILURE_RETRY, LONGEST_ADDRESS_REST, Throttle},
     text::Server,
 };
 
-use super::{
-    convert::address,
-    notices::{Batch, subscribe, wait_for_notices},
-    request::dump,
-};
-use crate::watch::alarm::{Alarm, rest_in_a_storm};
+use super::{convert::address, notices::News, request::dump};
 
+/// Notices are mostly lost in a storm of routes, which changes no address.
+const REST_FACTOR_AFTER_A_LOSS: u32 = 4 * ADDRESS_REST_FACTOR;
+
+/// Written by the thread `network`, and read by the loop.
 #[derive(Clone, Default)]
-pub struct OwnAddressWatch {
-    latest: Arc<Mutex<Arc<OwnAddresses>>>,
+pub struct LatestAddresses(Arc<Mutex<Arc<OwnAddresses>>>);
+
+impl LatestAddresses {
+    pub fn get(&self) -> Arc<OwnAddresses> {
+        let Self(latest) = self;
+        Arc::clone(&latest.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    fn set(&self, addresses: OwnAddresses) {
+        let Self(latest) = self;
+        *latest.lock().unwrap_or_else(PoisonError::into_inner) = Arc::new(addresses);
+    }
 }
 
-impl OwnAddressWatch {
-    /// Lists them now, and from then on wakes the loop whenever they have changed.
-    pub fn start(&self, alarm: Alarm) -> io::Result<()> {
-        let notices = subscribe(libc::RTMGRP_IPV4_IFADDR | libc::RTMGRP_IPV6_IFADDR)?;
-        self.replace(list()?);
-        let watch = self.clone();
-        let follow = move || {
-            let Err(error) = watch.follow(&notices, &alarm);
-            tracing::warn!("no longer watching the host's addresses: {error}");
-        };
-        let thread = std::thread::Builder::new().name("own-addresses".into());
-        thread.spawn(follow).map(drop)
+/// Lists the addresses again after a change, and rests between listings in a storm.
+pub struct Tracker {
+    latest: LatestAddresses,
+    /// `None` while the list is current.
+    due_at: Option<Instant>,
+    /// A notice says so. Otherwise we only cannot rule it out.
+    has_changed: bool,
+    throttle: Throttle,
+}
+
+impl Tracker {
+    pub fn start(latest: LatestAddresses) -> io::Result<Self> {
+        latest.set(list()?);
+        Ok(Self {
+            latest,
+            due_at: None,
+            has_changed: false,
+            throttle: Throttle::default(),
+        })
     }
 
-    /// Empty unless it has been started.
-    pub fn latest(&self) -> Arc<OwnAddresses> {
-        Arc::clone(&self.latest.lock().unwrap_or_else(PoisonError::into_inner))
-    }
-
-    fn follow(&self, notices: &Socket, alarm: &Alarm) -> io::Result<std::convert::Infallible> {
-        let mut throttle = Throttle::default();
-        loop {
-            // Each notice is about an address, and even a link-local one can be a server.
-            if wait_for_notices(notices, |_| true)? == Batch::HasNews {
-                let (addresses, took) = list_despite_failures();
-                let rest = took.saturating_mul(ADDRESS_REST_FACTOR);
-                throttle.charge(Instant::now(), rest.min(LONGEST_ADDRESS_REST));
-                if addresses != *self.latest() {
-                    self.replace(addresses);
-                    alarm.ring(Cause::OwnAddresses);
-                }
-            }
-            rest_in_a_storm(&mut throttle);
+    pub fn note(&mut self, news: &News) {
+        self.has_changed |= news.has_address_changed;
+        if self.due_at.is_none() && (news.has_address_changed || news.is_incomplete) {
+            self.due_at = Some(self.throttle.rests_until().unwrap_or_else(Instant::now));
         }
     }
 
-    fn replace(&self, addresses: OwnAddresses) {
-        *self.latest.lock().unwrap_or_else(PoisonError::into_inner) = Arc::new(addresses);
+    pub fn due_at(&self) -> Option<Instant> {
+        self.due_at
     }
-}
 
-/// Also gives how long the listing took. No further notice need come, so a failure is tried again.
-fn list_despite_failures() -> (OwnAddresses, Duration) {
-    loop {
+    /// Returns true if the list is now another.
+    pub fn refresh_if_due(&mut self) -> bool {
         let started = Instant::now();
-        match list() {
-            Ok(addresses) => return (addresses, started.elapsed()),
-            Err(error) => tracing::debug!("cannot list the host's addresses: {error}"),
+        if self.due_at.is_none_or(|moment| moment > started) {
+            return false;
         }
-        std::thread::sleep(FAILURE_RETRY);
+        let addresses = match list() {
+            Ok(addresses) => addresses,
+            // No further notice need come.
+            Err(error) => {
+                tracing::debug!("cannot list the host's addresses: {error}");
+                self.due_at = Some(started + FAILURE_RETRY);
+                return false;
+            }
+        };
+        let factor = if self.has_changed {
+            ADDRESS_REST_FACTOR
+        } else {
+            REST_FACTOR_AFTER_A_LOSS
+        };
+        let rest = started.elapsed().saturating_mul(factor);
+        self.throttle
+            .charge(Instant::now(), rest.min(LONGEST_ADDRESS_REST));
+        self.due_at = None;
+        self.has_changed = false;
+
+        let is_new = addresses != *self.latest.get();
+        if is_new {
+            self.latest.set(addresses);
+        }
+        is_new
     }
 }
 
