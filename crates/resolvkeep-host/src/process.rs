@@ -2,6 +2,7 @@
 
 use std::{collections::HashMap, fs, io::Read, os::unix::fs::MetadataExt, path::Path};
 
+use procfs::{FromRead, process::Stat};
 use resolvkeep_core::status::Process;
 
 use crate::file::{self, trust};
@@ -13,35 +14,19 @@ const LARGEST_PROC_FILE: u64 = 64 << 10;
 
 /// `None` for a process that has ended, also if its parent has yet to notice.
 pub fn identify(pid: u32) -> Option<Process> {
-    let stat = Stat::read(pid)?;
-    (!stat.is_zombie).then_some(Process {
+    let stat = stat(pid)?;
+    let is_zombie = stat.state == 'Z';
+    (!is_zombie).then_some(Process {
         pid,
-        started: stat.started,
+        started: stat.starttime,
     })
 }
 
-/// The fields of `/proc/PID/stat` that we use.
-struct Stat {
-    is_zombie: bool,
-    parent: u32,
-    started: u64,
-}
-
-impl Stat {
-    fn read(pid: u32) -> Option<Self> {
-        // The main thread's has the same fields. qemu-user makes up a process's own `stat`, with a
-        // start time that no other process would see.
-        let stat = read(pid, &format!("task/{pid}/stat"))?;
-        // A process chooses its name, which may hold spaces and brackets.
-        let (_, after_name) = stat.rsplit_once(") ")?;
-        // Numbered as in proc(5), where the name is the second.
-        let field = |number: usize| after_name.split(' ').nth(number - 3);
-        Some(Self {
-            is_zombie: field(3)? == "Z",
-            parent: field(4)?.parse().ok()?,
-            started: field(22)?.parse().ok()?,
-        })
-    }
+fn stat(pid: u32) -> Option<Stat> {
+    // The main thread's has the same fields. qemu-user makes up a process's own `stat`, with a
+    // start time that no other process would see.
+    let text = read(pid, &format!("task/{pid}/stat"))?;
+    Stat::from_read(text.as_bytes()).ok()
 }
 
 pub fn own() -> Process {
@@ -115,7 +100,7 @@ pub fn describe(pid: u32) -> Option<String> {
 pub fn descendants(ancestor: u32) -> Vec<u32> {
     let mut children: HashMap<u32, Vec<u32>> = HashMap::new();
     for pid in all() {
-        if let Some(Stat { parent, .. }) = Stat::read(pid) {
+        if let Some(parent) = stat(pid).and_then(|stat| u32::try_from(stat.ppid).ok()) {
             children.entry(parent).or_default().push(pid);
         }
     }

@@ -1,41 +1,27 @@
 //! What listens on this host, from the kernel's tables. The daemon's sandbox has no network.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddr};
+
+use procfs::{ProcResult, net};
 
 pub fn serves_dns(address: IpAddr) -> bool {
-    is_bound(address, 53, ["/proc/net/udp", "/proc/net/udp6"])
+    let mut sockets = [net::udp(), net::udp6()].into_iter().flat_map(rows);
+    sockets.any(|socket| receives(socket.local_address, address, 53))
 }
 
 pub fn serves_dns_over_tls(address: IpAddr) -> bool {
-    is_bound(address, 853, ["/proc/net/tcp", "/proc/net/tcp6"])
+    let mut sockets = [net::tcp(), net::tcp6()].into_iter().flat_map(rows);
+    sockets.any(|socket| receives(socket.local_address, address, 853))
 }
 
-fn is_bound(address: IpAddr, port: u16, tables: [&str; 2]) -> bool {
-    let port = format!(":{port:04X}");
-    let octets = match address {
-        IpAddr::V4(address) => address.octets().to_vec(),
-        IpAddr::V6(address) => address.octets().to_vec(),
-    };
-    // The kernel prints an address as 32-bit words in the host's byte order.
-    let (words, _) = octets.as_chunks();
-    let wanted: String = words
-        .iter()
-        .map(|&word| format!("{:08X}", u32::from_ne_bytes(word)))
-        .collect();
-    for path in tables {
-        let table = match std::fs::read_to_string(path) {
-            Ok(table) => table,
-            Err(error) => {
-                tracing::debug!("cannot read {path}: {error}");
-                continue;
-            }
-        };
-        let mut bound = table
-            .lines()
-            .filter_map(|row| row.split_whitespace().nth(1)?.strip_suffix(&port));
-        if bound.any(|local| local == wanted || local.bytes().all(|digit| digit == b'0')) {
-            return true;
-        }
-    }
-    false
+/// A kernel without IPv6 has no table for it.
+fn rows<Row>(table: ProcResult<Vec<Row>>) -> Vec<Row> {
+    table.unwrap_or_else(|error| {
+        tracing::debug!("cannot read a table of sockets: {error}");
+        Vec::new()
+    })
+}
+
+fn receives(bound_to: SocketAddr, address: IpAddr, port: u16) -> bool {
+    bound_to.port() == port && (bound_to.ip() == address || bound_to.ip().is_unspecified())
 }
