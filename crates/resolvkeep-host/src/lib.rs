@@ -4,6 +4,7 @@
 
 pub mod bus;
 pub mod config;
+pub mod error;
 pub mod file;
 pub mod net;
 pub mod nm;

@@ -1,11 +1,14 @@
 //! Other processes, as `/proc` shows them.
 
-use std::{collections::HashMap, fs, io::Read, os::unix::fs::MetadataExt, path::Path};
+use std::{
+    collections::HashMap,
+    fs,
+    io::{self, Read},
+    os::unix::fs::MetadataExt,
+};
 
 use procfs::{FromRead, process::Stat};
 use resolvkeep_core::status::Process;
-
-use crate::file::{self, trust};
 
 /// Readable also after an upgrade has replaced the file.
 pub const OWN_BINARY: &str = "/proc/self/exe";
@@ -56,15 +59,24 @@ pub fn signal(pid: u32, signal: Option<nix::sys::signal::Signal>) -> nix::Result
     nix::sys::signal::kill(nix::unistd::Pid::from_raw(pid), signal)
 }
 
+pub fn is_root_or_us(user: u32) -> bool {
+    user == 0 || user == nix::unistd::geteuid().as_raw()
+}
+
 pub fn is_another_resolvkeep(pid: u32) -> bool {
     let me = std::process::id();
     // Anyone can give a process our name.
-    let is_trusted = real_user(pid).is_some_and(trust::is_root_or_us);
+    let is_trusted = real_user(pid).is_some_and(is_root_or_us);
     pid != me && is_trusted && identify(pid).is_some() && name(pid) == name(me)
 }
 
 pub fn all() -> impl Iterator<Item = u32> {
-    file::each_entry(Path::new("/proc")).filter_map(|path| path.file_name()?.to_str()?.parse().ok())
+    list().into_iter().flatten()
+}
+
+fn list() -> io::Result<impl Iterator<Item = u32>> {
+    let entries = fs::read_dir("/proc")?.map_while(Result::ok);
+    Ok(entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()))
 }
 
 pub fn name(pid: u32) -> Option<String> {

@@ -1,31 +1,22 @@
 //! The system bus, which may be absent, late or hung.
 
+mod broker;
 mod socket;
 mod subscription;
 
 use std::{io, time::Duration};
 
-pub use subscription::{Notice, Subscription};
 use zbus::{
     Connection, Proxy, fdo,
     proxy::{Builder, CacheProperties, Defaults},
 };
 
+use self::broker::{BrokerProxy, DBUS};
+pub use self::subscription::{Notice, Subscription};
+
 pub const SOCKET: &str = "/run/dbus/system_bus_socket";
 pub const TIMEOUT: Duration = Duration::from_secs(1);
 pub const PROPERTIES: &str = "org.freedesktop.DBus.Properties";
-const DBUS: &str = "org.freedesktop.DBus";
-const DBUS_PATH: &str = "/org/freedesktop/DBus";
-
-#[zbus::proxy(
-    interface = "org.freedesktop.DBus",
-    default_path = "/org/freedesktop/DBus"
-)]
-trait Broker {
-    fn add_match(&self, rule: &str) -> zbus::Result<()>;
-
-    fn get_name_owner(&self, name: &str) -> zbus::Result<String>;
-}
 
 #[derive(Clone)]
 pub struct Bus {
@@ -97,7 +88,7 @@ pub fn is_timeout(error: &zbus::Error) -> bool {
 
 /// We lack the descriptors or the memory to ask, which says nothing of who is on the bus.
 pub fn is_shortage(error: &zbus::Error) -> bool {
-    matches!(error, zbus::Error::InputOutput(error) if super::file::is_shortage(error))
+    matches!(error, zbus::Error::InputOutput(error) if crate::error::is_shortage(error))
 }
 
 pub fn block_on<T>(future: impl Future<Output = T>) -> io::Result<T> {

@@ -27,7 +27,7 @@ use zbus::{
     message::Type,
 };
 
-use super::DBUS;
+use super::broker::DBUS;
 
 /// Connects to the system bus, or to the socket that `DBUS_SYSTEM_BUS_ADDRESS` names.
 pub async fn connect() -> zbus::Result<BoxedSplit> {

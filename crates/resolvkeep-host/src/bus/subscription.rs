@@ -9,7 +9,10 @@ use std::num::NonZeroU32;
 use futures_util::StreamExt;
 use zbus::{Message, MessageStream, message::Type};
 
-use super::{BrokerProxy, Bus, DBUS, DBUS_PATH};
+use super::{
+    Bus,
+    broker::{BrokerProxy, DBUS, DBUS_PATH},
+};
 
 pub enum Notice {
     /// The service's unique name from now on, or `None` while it is not on the bus.

@@ -13,6 +13,7 @@ use resolvkeep_core::settings::{
 };
 
 use crate::{
+    error::is_failure,
     file::{
         self,
         input::{self, Pipes},
@@ -258,7 +259,7 @@ fn is_system_file_by_another_name(path: &Path) -> bool {
 
 fn unreadable(path: &Path, error: &io::Error) -> ConfigError {
     ConfigError {
-        may_pass: file::is_failure(error) && error.kind() != io::ErrorKind::PermissionDenied,
+        may_pass: is_failure(error) && error.kind() != io::ErrorKind::PermissionDenied,
         ..refusal(path, format!("cannot read it: {error}"))
     }
 }

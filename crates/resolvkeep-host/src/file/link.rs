@@ -17,7 +17,7 @@ use super::{
     trail::{self, Trail},
     trust,
 };
-use crate::file;
+use crate::{error::is_failure, file};
 
 #[derive(Debug)]
 pub struct Link {
@@ -102,7 +102,7 @@ pub fn end_that_root_chose(path: &Path) -> io::Result<Option<PathBuf>> {
     let mut trail = Trail::follow(&std::path::absolute(path)?);
     let is_roots = trust::is_steered_by_root_alone(&trail);
     match trail.end {
-        Err(error) if file::is_failure(&error) => Err(error),
+        Err(error) if is_failure(&error) => Err(error),
         // An editor may have moved the file away for a moment.
         Err(_) if trail.missing_name.is_none() => Ok(None),
         _ => Ok(trail.steps.pop().filter(|_| is_roots)),

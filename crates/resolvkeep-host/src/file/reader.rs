@@ -1,7 +1,7 @@
 //! Reading other programs' files, without taking an error for a fact.
 //!
 //! A file that is missing, too large or no regular file is a fact, and we go on without it. A read
-//! that [fails](file::is_failure) says nothing, so the file counts as it was at the last look.
+//! that [fails](is_failure) says nothing, so the file counts as it was at the last look.
 
 use std::{
     any::{Any, TypeId},
@@ -15,7 +15,10 @@ use resolvkeep_core::{
     observed::Content,
 };
 
-use crate::file;
+use crate::{
+    error::{is_failure, is_shortage},
+    file,
+};
 
 const MOST_NAMED: usize = 20;
 /// There may be thousands of large config files. The files that matter most are read first.
@@ -56,7 +59,7 @@ impl Reader {
     /// A link counts, wherever it leads.
     pub fn exists(&mut self, path: &Path) -> bool {
         match path.symlink_metadata() {
-            Err(error) if !file::is_failure(&error) => false,
+            Err(error) if !is_failure(&error) => false,
             found => self.or_last(path, found.map(drop)).is_some(),
         }
     }
@@ -65,7 +68,7 @@ impl Reader {
     pub fn or_last<T: Any + Clone>(&mut self, path: &Path, read: io::Result<T>) -> Option<T> {
         match read {
             Ok(reading) => Some(self.remember(path, reading)),
-            Err(error) if file::is_failure(&error) => self.after_failure(path, &error),
+            Err(error) if is_failure(&error) => self.after_failure(path, &error),
             Err(error) if is_expected(path, &error) => None,
             Err(error) => {
                 self.note(skipped(path, &error));
@@ -119,7 +122,7 @@ fn key<T: Any>(path: &Path) -> (PathBuf, TypeId) {
 }
 
 pub fn read_failed(path: &Path, error: &io::Error) -> Finding {
-    let cure = if file::is_shortage(error) {
+    let cure = if is_shortage(error) {
         "free some memory or file descriptors, or raise their limit"
     } else {
         "look for the cause in the kernel's log and the audit log"

@@ -14,6 +14,7 @@ use rustix::{
 use xattr::FileExt;
 
 use super::trail::{Entry, Trail};
+use crate::process::is_root_or_us;
 
 const READ: u32 = 0o4;
 const SEARCH: u32 = 0o1;
@@ -25,10 +26,6 @@ const SYSFS_MAGIC: rustix::fs::FsWord = 0x6265_6572;
 /// A write that an ACL grants shows in the group's bits.
 pub fn others_can_write(metadata: &Metadata) -> bool {
     !is_root_or_us(metadata.uid()) || metadata.mode() & WRITABLE_BY_OTHERS != 0
-}
-
-pub fn is_root_or_us(user: u32) -> bool {
-    user == 0 || user == nix::unistd::geteuid().as_raw()
 }
 
 /// Returns true if the file's own mode and ACL let everyone read it.

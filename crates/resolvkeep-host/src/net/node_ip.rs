@@ -18,6 +18,7 @@ use resolvkeep_openshift::{
 
 use super::netlink::{self, WatchedLinks};
 use crate::{
+    error::is_failure,
     file::{
         self,
         input::{self, Pipes},
@@ -122,7 +123,7 @@ impl Chooser {
 fn kubelets_addresses() -> anyhow::Result<Vec<IpAddr>> {
     let address_in = |path: &str| match file::read(Path::new(path)) {
         Ok(bytes) => Ok(parse_address(String::from_utf8_lossy(&bytes).trim()).ok()),
-        Err(error) if file::is_failure(&error) => Err(error).context(path.to_owned()),
+        Err(error) if is_failure(&error) => Err(error).context(path.to_owned()),
         Err(_) => Ok(None),
     };
     let Some(primary) = address_in(PRIMARY_IP)? else {
@@ -167,7 +168,7 @@ pub fn cluster_domain(settings: &NodeIpSettings, reader: &mut Reader) -> Option<
         .unwrap_or(Path::new(cluster::INSTALL_CONFIG));
     let domain = match input::read_config(path, cluster::LARGEST, Pipes::Refused) {
         Ok(bytes) => Ok(InstallConfig::parse(&bytes).ok()?.domain?),
-        Err(error) if file::is_failure(&error) => Err(error),
+        Err(error) if is_failure(&error) => Err(error),
         Err(_) => return None,
     };
     reader.or_last(path, domain)

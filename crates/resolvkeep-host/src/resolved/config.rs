@@ -13,7 +13,7 @@ use resolvkeep_core::{
     resolved::{configured_servers, fatal_flaw, sets},
 };
 
-use super::DROP_IN;
+use super::drop_in::DROP_IN;
 use crate::{file::reader::Reader, watch::Interest};
 
 const MAIN_FILE: &str = "/etc/systemd/resolved.conf";

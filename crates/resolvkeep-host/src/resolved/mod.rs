@@ -2,35 +2,28 @@
 
 mod client;
 mod config;
+mod drop_in;
 mod listeners;
 
 use std::{
-    io,
     net::{IpAddr, Ipv4Addr},
     path::{Path, PathBuf},
 };
 
 use resolvkeep_core::{
     observed::{Cause, ResolvedFiles},
-    resolved::ResolvedChange,
     settings::Settings,
 };
 
-use crate::{
-    file::{self, reader::Reader, writer},
-    net::node_ip,
-    nss,
-    watch::Interest,
-};
+use self::drop_in::WITHDRAWN;
+use crate::{file::reader::Reader, net::node_ip, nss, watch::Interest};
 
 pub use client::{ask, ask_policy};
 pub use config::{any_file_for_root_alone, file_that_sets, files as config_files};
+pub use drop_in::{DROP_IN, change_drop_in};
 
 pub const UNIT: &str = "systemd-resolved.service";
 pub const STUB: IpAddr = IpAddr::V4(Ipv4Addr::new(127, 0, 0, 53));
-pub const DROP_IN: &str = "/run/systemd/resolved.conf.d/90-resolvkeep.conf";
-/// resolved ignores this name. It says that a release has begun, in case we die during it.
-const WITHDRAWN: &str = "/run/systemd/resolved.conf.d/90-resolvkeep.withdrawn";
 /// The servers that resolved forwards to.
 pub const UPLINKS: &str = "/run/systemd/resolve/resolv.conf";
 /// A change of `DNSOverTLS=` raises no signal, but resolved or networkd writes in one of these.
@@ -111,23 +104,4 @@ pub fn interests() -> impl Iterator<Item = Interest> {
         .map(|path| Interest::at(path, Cause::Resolved))
         .chain(RUNTIME_DIRECTORIES.map(|path| Interest::inside(path, Cause::Resolved)))
         .chain(config::interests())
-}
-
-pub fn change_drop_in(change: &ResolvedChange) -> io::Result<()> {
-    match change {
-        ResolvedChange::Write(text) => write_drop_in(text),
-        ResolvedChange::Withdraw => std::fs::rename(DROP_IN, WITHDRAWN),
-        ResolvedChange::Forget => file::remove(Path::new(WITHDRAWN)).map(drop),
-    }
-}
-
-fn write_drop_in(text: &str) -> io::Result<()> {
-    let path = Path::new(DROP_IN);
-    // It may be right already, and each write costs a restart of resolved.
-    if let Err(error) = file::read(path)
-        && file::is_failure(&error)
-    {
-        return Err(error);
-    }
-    writer::publish_or_remove(path, Some(text.as_bytes()), writer::Lifetime::ThisBoot).map(drop)
 }

@@ -14,7 +14,7 @@ use nix::{
     libc,
 };
 
-use crate::file::{self, trust};
+use crate::{file, process};
 
 /// Anyone who can read a file can lock it, and so keep us from starting.
 const MODE: u32 = 0o600;
@@ -104,7 +104,7 @@ impl LockFile {
 
 /// In a directory such as `/tmp`, another user may have put a file of that name.
 pub fn is_ours_alone(file: &fs::Metadata) -> bool {
-    trust::is_root_or_us(file.uid()) && file.mode() & 0o777 == MODE && file.nlink() == 1
+    process::is_root_or_us(file.uid()) && file.mode() & 0o777 == MODE && file.nlink() == 1
 }
 
 fn open(path: &Path, is_fit: fn(&fs::Metadata) -> bool) -> io::Result<File> {

@@ -27,6 +27,7 @@ use serde::{Deserialize, Serialize};
 
 use self::lock::Lock;
 use crate::{
+    error::{is_failure, is_shortage},
     file::{self, Found, Regular, label, reader::read_failed, trust, writer},
     process,
     watch::Interest,
@@ -324,7 +325,7 @@ impl State {
     /// Like [`Self::read`], but a lack of descriptors or memory is an error.
     fn read_unless_short(&self, name: &str) -> Result<Option<Vec<u8>>, Finding> {
         match self.open(name) {
-            Err(error) if file::is_shortage(&error) => Err(read_failed(&self.path(name), &error)),
+            Err(error) if is_shortage(&error) => Err(read_failed(&self.path(name), &error)),
             opened => Ok(opened.ok().flatten().map(|file| file.bytes)),
         }
     }
@@ -334,7 +335,7 @@ impl State {
     fn open(&self, name: &str) -> io::Result<Option<Regular>> {
         match Found::at(&self.path(name)) {
             Ok(Found::Regular(file)) if trust::is_readable_by_all(&file.file) => Ok(Some(file)),
-            Err(error) if file::is_failure(&error) => Err(error),
+            Err(error) if is_failure(&error) => Err(error),
             _ => Ok(None),
         }
     }

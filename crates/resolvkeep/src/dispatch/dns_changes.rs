@@ -9,6 +9,7 @@ use resolvkeep_core::{
 };
 use resolvkeep_host::{
     config::ConfigSources,
+    error::is_failure,
     file, resolved, state,
     watch::{Interest, Watcher, alarm::Alarm, mounts},
 };
@@ -92,7 +93,7 @@ fn checksum(survey: &Survey) -> Option<u32> {
     if survey.asks_resolved() {
         match file::read(Path::new(resolved::UPLINKS)) {
             Ok(uplinks) => hasher.update(&uplinks),
-            Err(error) if file::is_failure(&error) => return None,
+            Err(error) if is_failure(&error) => return None,
             Err(error) => tracing::debug!("cannot read {}: {error}", resolved::UPLINKS),
         }
     }

@@ -7,6 +7,7 @@ use std::{
 };
 
 use resolvkeep_host::{
+    error::is_shortage,
     file::{self, trust},
     state::State,
 };
@@ -88,7 +89,7 @@ fn read(state: &State) -> io::Result<Option<Announced>> {
         return Ok(state.read(FILE).and_then(parse).map(without_events));
     }
     match file::read_up_to(&path, LARGEST) {
-        Err(error) if file::is_shortage(&error) => Err(error),
+        Err(error) if is_shortage(&error) => Err(error),
         bytes => Ok(bytes.ok().and_then(parse)),
     }
 }

@@ -8,7 +8,7 @@ use nix::{
     unistd::Pid,
 };
 use resolvkeep_core::{escape::escape, pacing::FAILURE_RETRY};
-use resolvkeep_host::{file, process};
+use resolvkeep_host::{error::is_shortage, process};
 use tokio::{
     process::{Child, Command},
     time::{sleep, timeout},
@@ -67,9 +67,7 @@ async fn try_to_run(
 async fn start_once_there_is_room(script: &Script, event: &Event) -> io::Result<(Child, Output)> {
     loop {
         match start(script, event) {
-            Err(error)
-                if file::is_shortage(&error) || error.kind() == io::ErrorKind::WouldBlock =>
-            {
+            Err(error) if is_shortage(&error) || error.kind() == io::ErrorKind::WouldBlock => {
                 tracing::warn!("cannot start {} yet: {error}", script.name);
                 sleep(FAILURE_RETRY).await;
             }

@@ -9,7 +9,10 @@ use std::{
 };
 
 use resolvkeep_core::escape::{escape, escape_path};
-use resolvkeep_host::file::{self, reader::Reader, trail::Trail, trust};
+use resolvkeep_host::{
+    error::is_shortage,
+    file::{self, reader::Reader, trail::Trail, trust},
+};
 
 use super::events::{ScriptFile, is_ignored_name};
 use crate::log;
@@ -34,7 +37,7 @@ pub fn find() -> io::Result<Vec<Script>> {
     for directory in DIRECTORIES {
         let directory = Path::new(directory);
         let paths = match file::list(directory) {
-            Err(error) if file::is_shortage(&error) => return Err(error),
+            Err(error) if is_shortage(&error) => return Err(error),
             listed => reader.or_last(directory, listed).unwrap_or_default(),
         };
         for path in paths {
@@ -51,7 +54,7 @@ pub fn find() -> io::Result<Vec<Script>> {
         match examine(&name, &path) {
             Ok(script) => scripts.extend(script),
             Err(why) => match Trail::follow(&path).end {
-                Err(error) if file::is_shortage(&error) => return Err(error),
+                Err(error) if is_shortage(&error) => return Err(error),
                 _ => tracing::warn!("not running {}: {why}", escape_path(&path)),
             },
         }

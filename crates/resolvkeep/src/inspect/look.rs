@@ -19,6 +19,7 @@ use resolvkeep_core::{
     text::{self, Origin},
 };
 use resolvkeep_host::{
+    error::is_failure,
     file::{
         self, Found, Regular,
         link::{End, Link},
@@ -131,7 +132,7 @@ pub fn look(
 }
 
 fn cannot_use(path: &Path, error: &io::Error) -> Finding {
-    if file::is_failure(error) {
+    if is_failure(error) {
         read_failed(path, error)
     } else {
         unusable(path, error)
@@ -171,12 +172,10 @@ fn observed_link(link: &Link, surroundings: &Surroundings, reader: &mut Reader) 
     let end = match &link.end {
         End::File(file) => LinkEnd::Readable(reader.remember(name, file.content())),
         End::Missing => LinkEnd::Missing,
-        End::Unusable(error) if file::is_failure(error) => {
-            match reader.after_failure(name, error) {
-                Some(last) => LinkEnd::Readable(last),
-                None => LinkEnd::Unread(read_failed(name, error)),
-            }
-        }
+        End::Unusable(error) if is_failure(error) => match reader.after_failure(name, error) {
+            Some(last) => LinkEnd::Readable(last),
+            None => LinkEnd::Unread(read_failed(name, error)),
+        },
         End::Unusable(error) => {
             tracing::debug!("cannot read {target}, so it counts as missing: {error}");
             LinkEnd::Missing

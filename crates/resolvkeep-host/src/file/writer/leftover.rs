@@ -7,12 +7,9 @@ use std::{
 
 use resolvkeep_core::observed::LateWrite;
 
-use super::{
-    recovery::{has_lost_writers, looks_torn},
-    staged::TemporaryName,
-};
+use super::{temporary_name::TemporaryName, torn::looks_torn};
 use crate::{
-    file::{self, Found, trust},
+    file::{self, Found, Regular, trust},
     process,
 };
 
@@ -84,7 +81,7 @@ impl Leftover {
             || (!appended.is_empty() && left.bytes.ends_with(appended));
         // In a shared directory, anyone could have made a file of this name.
         let owner = left.metadata.uid();
-        let is_trusted = (trust::is_root_or_us(owner) || owner == current.metadata.uid())
+        let is_trusted = (process::is_root_or_us(owner) || owner == current.metadata.uid())
             && !has_lost_writers(left, &current);
         if !was_swapped || is_known || !is_trusted || looks_torn(&left.bytes) {
             return None;
@@ -94,4 +91,10 @@ impl Leftover {
             text: found.trusted_text().into_owned(),
         })
     }
+}
+
+/// Returns true if `old` lets ordinary users write, and `current` does not let the same ones. Our
+/// repair has then ended their access, so their text must not come back.
+pub(super) fn has_lost_writers(old: &Regular, current: &Regular) -> bool {
+    trust::others_can_write(&old.metadata) && !old.access.has_same_writers(&current.access)
 }

@@ -14,6 +14,8 @@ mod shelter;
 mod staged;
 mod swap;
 mod target;
+mod temporary_name;
+mod torn;
 
 use std::{
     fs::File,
@@ -30,10 +32,7 @@ use resolvkeep_core::{
     settings::Settings,
 };
 
-use self::{
-    flusher::Flusher,
-    staged::{Staged, TemporaryName},
-};
+use self::{flusher::Flusher, staged::Staged, temporary_name::TemporaryName};
 use super::{Found, label};
 use crate::{file, watch::alarm::Alarm};
 

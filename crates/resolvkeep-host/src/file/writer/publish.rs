@@ -4,7 +4,10 @@ use std::{fs, io, os::unix::fs::MetadataExt, path::Path};
 
 use resolvkeep_core::access::Access;
 
-use super::staged::{self, Staged, TemporaryName};
+use super::{
+    staged::{self, Staged},
+    temporary_name::TemporaryName,
+};
 use crate::file::{self, label};
 
 /// How long a file has to last.

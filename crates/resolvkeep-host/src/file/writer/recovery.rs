@@ -8,13 +8,16 @@ use resolvkeep_core::{
     observed::{Force, NewFile, Outcome},
 };
 
-use super::{Leftover, Writer, staged::TemporaryName};
-use crate::file::{self, Found, Regular, reader::read_failed, trust};
-
-/// A disk writes at least this much, or none of it.
-const SECTOR: usize = 512;
-/// A file's size on disk grows by at least this much, or to its end.
-const PAGE: usize = 4096;
+use super::{
+    Writer,
+    leftover::{Leftover, has_lost_writers},
+    torn::{is_torn_write, looks_torn},
+};
+use crate::{
+    error::is_shortage,
+    file::{self, Found, Regular, reader::read_failed, trust},
+    process,
+};
 
 impl Writer {
     /// `leftovers` are oldest first. After an error they must be kept, for another try.
@@ -50,7 +53,7 @@ impl Writer {
 fn look_at(path: &Path) -> Result<Option<Found>, Finding> {
     match Found::kept_at(path) {
         // Any other error may be the very damage that we are here to get past.
-        Err(error) if file::is_shortage(&error) => Err(read_failed(path, &error)),
+        Err(error) if is_shortage(&error) => Err(read_failed(path, &error)),
         found => Ok(found.ok()),
     }
 }
@@ -72,7 +75,7 @@ fn whole_content(leftover: &Leftover, found: &Found, current: &Regular) -> Optio
     let owner = found.metadata()?.uid();
     let directory = file::directory_of(&leftover.path).metadata().ok()?;
     // In a shared directory, anyone could have made a file of this name.
-    let is_trusted = !trust::others_can_write(&directory) || trust::is_root_or_us(owner);
+    let is_trusted = !trust::others_can_write(&directory) || process::is_root_or_us(owner);
     match found {
         Found::Link { target, .. } if is_trusted => Some(NewFile::Symlink(target.clone())),
         Found::Regular(old) if is_trusted || owner == current.metadata.uid() => {
@@ -86,47 +89,5 @@ fn whole_content(leftover: &Leftover, found: &Found, current: &Regular) -> Optio
             }
         }
         _ => None,
-    }
-}
-
-/// Returns true if users can write `old`, and not the same ones `current`. Mending must have ended their say.
-pub(super) fn has_lost_writers(old: &Regular, current: &Regular) -> bool {
-    trust::others_can_write(&old.metadata) && !old.access.has_same_writers(&current.access)
-}
-
-/// Returns true if `text` is what a power cut makes of one of these writes.
-fn is_torn_write(text: &[u8], mut writes: impl Iterator<Item = TemporaryName> + Clone) -> bool {
-    let sum = crc32fast::hash(text);
-    let is_known = |write: TemporaryName| [write.old_sum, write.new_sum].contains(&sum);
-    let is_whole = !text.is_empty() && writes.clone().any(is_known);
-    let was_a_text_this_long =
-        |write: TemporaryName| write.new_size > 0 && text.len() <= write.new_size as usize;
-    looks_torn(text) && !is_whole && writes.any(was_a_text_this_long)
-}
-
-/// Sectors that never reached the disk are missing from the end, or read as zeros.
-pub(super) fn looks_torn(text: &[u8]) -> bool {
-    let is_blank = |sector: &[u8]| sector.iter().all(|&byte| byte == 0);
-    text.len().is_multiple_of(PAGE) || text.chunks(SECTOR).any(is_blank)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_what_a_disk_leaves_of_our_text_is_torn() {
-        let ours = "nameserver 192.0.2.1 # 32 bytes\n".repeat(256).into_bytes();
-        let is_torn =
-            |text: &[u8]| is_torn_write(text, [TemporaryName::new(b"old", &ours)].into_iter());
-        let mut with_a_hole = ours.clone();
-        with_a_hole[SECTOR..2 * SECTOR].fill(0);
-        for torn in [&[], &ours[..PAGE], &[0; 40], &with_a_hole] {
-            assert!(is_torn(torn), "{torn:?}");
-        }
-        let longer = ours.repeat(2);
-        for whole in [&ours[..], &longer, b"nameserver 192.0.2.9", b"#\0\n\0"] {
-            assert!(!is_torn(whole), "{whole:?}");
-        }
     }
 }

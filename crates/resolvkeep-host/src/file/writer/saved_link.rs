@@ -9,11 +9,8 @@ use std::{
 
 use resolvkeep_core::{finding::Finding, text::Origin};
 
-use super::{
-    Writer, explain,
-    staged::{Staged, TemporaryName},
-};
-use crate::file::{self, trust};
+use super::{Writer, explain, staged::Staged, temporary_name::TemporaryName};
+use crate::{file, process};
 
 const LINKS_COPY: &str = ".resolvkeep.link";
 const SECOND_NAME: &str = ".resolvkeep.stand-in";
@@ -22,7 +19,7 @@ impl Writer {
     /// `None` also for a link that another user has put there.
     pub fn saved_link(&self) -> Option<PathBuf> {
         let path = self.saved_link_path();
-        let is_ours = trust::is_root_or_us(fs::symlink_metadata(&path).ok()?.uid());
+        let is_ours = process::is_root_or_us(fs::symlink_metadata(&path).ok()?.uid());
         fs::read_link(path).ok().filter(|_| is_ours)
     }
 

@@ -9,7 +9,10 @@ use resolvkeep_core::{
 };
 
 use super::{Writer, explain};
-use crate::file::{self, Found, link, trust};
+use crate::{
+    error::is_failure,
+    file::{Found, link, trust},
+};
 
 impl Writer {
     /// From now on it writes `target`, which keeps its own mode and label. With `None`, it writes
@@ -29,7 +32,7 @@ impl Writer {
         }
         let found = match Found::at(path) {
             Ok(found) => found,
-            Err(error) if file::is_failure(&error) => return Err(failed(error)),
+            Err(error) if is_failure(&error) => return Err(failed(error)),
             Err(_) => return Ok(()),
         };
         let Some(old) = found.regular() else {

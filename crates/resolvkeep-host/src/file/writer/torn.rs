@@ -1,0 +1,45 @@
+//! Telling what a power cut leaves of a file from a whole text.
+
+use super::temporary_name::TemporaryName;
+
+/// A disk writes at least this much, or none of it.
+const SECTOR: usize = 512;
+/// A file's size on disk grows by at least this much, or to its end.
+const PAGE: usize = 4096;
+
+/// Returns true if `text` is what a power cut makes of one of these writes.
+pub fn is_torn_write(text: &[u8], mut writes: impl Iterator<Item = TemporaryName> + Clone) -> bool {
+    let sum = crc32fast::hash(text);
+    let is_known = |write: TemporaryName| [write.old_sum, write.new_sum].contains(&sum);
+    let is_whole = !text.is_empty() && writes.clone().any(is_known);
+    let was_a_text_this_long =
+        |write: TemporaryName| write.new_size > 0 && text.len() <= write.new_size as usize;
+    looks_torn(text) && !is_whole && writes.any(was_a_text_this_long)
+}
+
+/// Sectors that never reached the disk are missing from the end, or read as zeros.
+pub fn looks_torn(text: &[u8]) -> bool {
+    let is_blank = |sector: &[u8]| sector.iter().all(|&byte| byte == 0);
+    text.len().is_multiple_of(PAGE) || text.chunks(SECTOR).any(is_blank)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_what_a_disk_leaves_of_our_text_is_torn() {
+        let ours = "nameserver 192.0.2.1 # 32 bytes\n".repeat(256).into_bytes();
+        let is_torn =
+            |text: &[u8]| is_torn_write(text, [TemporaryName::new(b"old", &ours)].into_iter());
+        let mut with_a_hole = ours.clone();
+        with_a_hole[SECTOR..2 * SECTOR].fill(0);
+        for torn in [&[], &ours[..PAGE], &[0; 40], &with_a_hole] {
+            assert!(is_torn(torn), "{torn:?}");
+        }
+        let longer = ours.repeat(2);
+        for whole in [&ours[..], &longer, b"nameserver 192.0.2.9", b"#\0\n\0"] {
+            assert!(!is_torn(whole), "{whole:?}");
+        }
+    }
+}

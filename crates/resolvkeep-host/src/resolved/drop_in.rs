@@ -1,0 +1,33 @@
+//! Our drop-in, which gives systemd-resolved the pin.
+
+use std::{io, path::Path};
+
+use resolvkeep_core::resolved::ResolvedChange;
+
+use crate::{
+    error::is_failure,
+    file::{self, writer},
+};
+
+pub const DROP_IN: &str = "/run/systemd/resolved.conf.d/90-resolvkeep.conf";
+/// resolved ignores this name. It says that a release has begun, in case we die during it.
+pub const WITHDRAWN: &str = "/run/systemd/resolved.conf.d/90-resolvkeep.withdrawn";
+
+pub fn change_drop_in(change: &ResolvedChange) -> io::Result<()> {
+    match change {
+        ResolvedChange::Write(text) => write_drop_in(text),
+        ResolvedChange::Withdraw => std::fs::rename(DROP_IN, WITHDRAWN),
+        ResolvedChange::Forget => file::remove(Path::new(WITHDRAWN)).map(drop),
+    }
+}
+
+fn write_drop_in(text: &str) -> io::Result<()> {
+    let path = Path::new(DROP_IN);
+    // It may be right already, and each write costs a restart of resolved.
+    if let Err(error) = file::read(path)
+        && is_failure(&error)
+    {
+        return Err(error);
+    }
+    writer::publish_or_remove(path, Some(text.as_bytes()), writer::Lifetime::ThisBoot).map(drop)
+}
