@@ -279,6 +279,25 @@ fn the_next_start_brings_back_only_a_text_that_the_crash_displaced() {
 }
 
 #[test]
+fn a_displaced_text_of_whole_pages_comes_back_unless_it_is_cut_short() {
+    scenario(|_| {
+        let (old, newer) = (line(0, 1), line(0, 2));
+        let ours = pinned(&old);
+        for (size, last_byte, expected) in [(4096, "\n", 2), (8192, "\n", 2), (4096, "#", 1)] {
+            let padding = "#".repeat(size - newer.len() - 1);
+            file::put(file::PATH, &ours);
+            file::put(
+                temporary_name(0x3f_ffff, &old, &ours),
+                format!("{newer}{padding}{last_byte}"),
+            );
+            let _daemon = Daemon::start();
+            assert_eq!(file::servers(), [PIN, &server(0, expected)], "{size} bytes");
+            file::loses_its_leftovers();
+        }
+    });
+}
+
+#[test]
 fn what_is_planted_at_our_temporary_name_is_never_written_through() {
     scenario(|_| {
         let daemon = Daemon::start();

@@ -14,13 +14,26 @@ pub fn is_torn_write(text: &[u8], mut writes: impl Iterator<Item = TemporaryName
     let is_whole = !text.is_empty() && writes.clone().any(is_known);
     let was_a_text_this_long =
         |write: TemporaryName| write.new_size > 0 && text.len() <= write.new_size as usize;
-    looks_torn(text) && !is_whole && writes.any(was_a_text_this_long)
+    let is_damaged = ends_at_a_page(text) || has_blank_sector(text);
+    is_damaged && !is_whole && writes.any(was_a_text_this_long)
 }
 
-/// Sectors that never reached the disk are missing from the end, or read as zeros.
+/// For another writer's text, whose size and checksum we do not know. A whole text can end at a
+/// page by chance, but then it also ends a line.
 pub fn looks_torn(text: &[u8]) -> bool {
-    let is_blank = |sector: &[u8]| sector.iter().all(|&byte| byte == 0);
-    text.len().is_multiple_of(PAGE) || text.chunks(SECTOR).any(is_blank)
+    let is_cut_short = ends_at_a_page(text) && !text.ends_with(b"\n");
+    is_cut_short || has_blank_sector(text)
+}
+
+/// Pages that never reached the disk may be missing from the end.
+fn ends_at_a_page(text: &[u8]) -> bool {
+    text.len().is_multiple_of(PAGE)
+}
+
+/// Sectors that never reached the disk may read as zeros.
+fn has_blank_sector(text: &[u8]) -> bool {
+    text.chunks(SECTOR)
+        .any(|sector| sector.iter().all(|&byte| byte == 0))
 }
 
 #[cfg(test)]
