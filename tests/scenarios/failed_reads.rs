@@ -7,7 +7,7 @@ use crate::resolved::{boot_without_local_resolver, starts_of_resolved};
 const OTHER: &str = "203.0.113.53";
 
 /// Put before a command, it makes each attempt to open `path` fail.
-fn failing_on(path: &str, error: &str) -> String {
+pub fn failing_on(path: &str, error: &str) -> String {
     format!("strace -f -o /dev/null -P {path} -e trace=openat -e inject=openat:error={error}")
 }
 

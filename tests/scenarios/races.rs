@@ -11,6 +11,8 @@ use std::{
 
 use resolvkeep_lab::*;
 
+use crate::failed_reads::failing_on;
+
 /// A server that no other round uses.
 fn server(round: usize, nth: u8) -> String {
     format!("2001:db8:{:x}::{nth}", round + 1)
@@ -294,6 +296,23 @@ fn a_displaced_text_of_whole_pages_comes_back_unless_it_is_cut_short() {
             assert_eq!(file::servers(), [PIN, &server(0, expected)], "{size} bytes");
             file::loses_its_leftovers();
         }
+    });
+}
+
+#[test]
+fn a_displaced_text_that_cannot_be_read_is_kept_for_the_next_start() {
+    scenario(|_| {
+        let (old, newer) = (line(0, 1), line(0, 2));
+        let ours = pinned(&old);
+        let displaced = temporary_name(0x3f_ffff, &old, &ours);
+        file::put(file::PATH, &ours);
+        file::put(&displaced, &newer);
+        let apply = |error| format!("{} resolvkeep apply", failing_on(&displaced, error));
+        run(&apply("ENFILE")).exits(1, "read-failed");
+        run(&apply("EIO")).exits(0, "Input/output error");
+        let _daemon = Daemon::start();
+        assert_eq!(file::servers(), [PIN, &server(0, 2)]);
+        file::loses_its_leftovers();
     });
 }
 

@@ -15,6 +15,15 @@ pub fn is_failure(error: &io::Error) -> bool {
     }
 }
 
+/// `None` for what is missing, or is nothing that we read, such as a FIFO. Only a
+/// [failure](is_failure) stays an error.
+pub(crate) fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if is_failure(&error) => Err(error),
+        result => Ok(result.ok()),
+    }
+}
+
 /// Returns true if this process or the host has run out of descriptors or memory.
 pub fn is_shortage(error: &io::Error) -> bool {
     matches!(

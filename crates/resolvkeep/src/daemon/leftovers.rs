@@ -2,10 +2,14 @@
 
 use std::{mem::take, path::Path};
 
-use resolvkeep_core::{finding::Finding, observed::LateWrite};
-use resolvkeep_host::file::{
-    Found, link,
-    writer::{self, Leftover, OtherWriters, Writer},
+use resolvkeep_core::{escape::escape_path, finding::Finding, observed::LateWrite};
+use resolvkeep_host::{
+    error::is_shortage,
+    file::{
+        Found, link,
+        reader::read_failed,
+        writer::{self, Leftover, OtherWriters, Writer},
+    },
 };
 
 #[derive(Default)]
@@ -19,11 +23,12 @@ pub struct Leftovers {
 
 impl Leftovers {
     /// Brings back the old text if the file is torn. Also gives the rescued texts.
+    /// It fails if we lack the descriptors or the memory to read them, which the next start may have.
     pub fn find(
         path: &Path,
         other_writers: OtherWriters,
         writer: &mut Writer,
-    ) -> (Self, Vec<LateWrite>) {
+    ) -> Result<(Self, Vec<LateWrite>), Finding> {
         let target = link::end_that_root_chose(path).ok().flatten();
         let target = target.filter(|_| matches!(writer.find(), Ok(Found::Link { .. })));
         writer.aim_at(target.as_deref());
@@ -41,17 +46,24 @@ impl Leftovers {
         let mut texts = Vec::new();
         for leftover in found {
             match leftover.displaced_text(path) {
-                Some(text) => {
+                Ok(Some(text)) => {
                     texts.push(text);
                     leftovers.rescued.push(leftover);
                 }
-                None => leftovers.others.push(leftover),
+                Ok(None) => leftovers.others.push(leftover),
+                Err(error) if is_shortage(&error) => {
+                    return Err(read_failed(leftover.path(), &error));
+                }
+                Err(error) => tracing::warn!(
+                    "cannot tell whether {} holds a lost text, so it stays for the next start: {error}",
+                    escape_path(leftover.path())
+                ),
             }
         }
         if leftovers.obstacle.is_none() {
             writer.discard(take(&mut leftovers.others));
         }
-        (leftovers, texts)
+        Ok((leftovers, texts))
     }
 
     /// Does nothing once it has succeeded. Early in a boot, `/etc` may still be read-only.

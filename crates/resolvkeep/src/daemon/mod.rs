@@ -120,7 +120,7 @@ impl<'a> Shell<'a> {
         let mut writer = Writer::new(&settings);
         writer.recover_from_shelter();
         let (leftovers, rescued) =
-            Leftovers::find(&settings.resolv_conf, other_writers, &mut writer);
+            Leftovers::find(&settings.resolv_conf, other_writers, &mut writer)?;
         let observer = Observer::new(state.clone(), alarm.clone());
         let performer = Performer::new(
             writer,

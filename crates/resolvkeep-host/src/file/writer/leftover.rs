@@ -1,6 +1,7 @@
 //! The temporary files that a crash left, which may hold a text that is nowhere else.
 
 use std::{
+    io,
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
@@ -9,6 +10,7 @@ use resolvkeep_core::observed::LateWrite;
 
 use super::{temporary_name::TemporaryName, torn::looks_torn};
 use crate::{
+    error::if_present,
     file::{self, Found, Regular, trust},
     process,
 };
@@ -61,35 +63,48 @@ pub fn find_leftovers(target: &Path, others: OtherWriters) -> Vec<Leftover> {
 }
 
 impl Leftover {
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
     /// Another writer's text, if a swap displaced one into this file just before the crash.
-    pub fn displaced_text(&self, target: &Path) -> Option<LateWrite> {
-        let name = self.name;
-        // `kept_at` refuses a private file that another user could have put there.
-        let found = Found::kept_at(&self.path).ok()?;
-        let left = found.regular()?;
-        let Found::Regular(current) = Found::at(target).ok()? else {
-            return None;
+    /// After an error the file may still hold one, and must be kept.
+    pub fn displaced_text(&self, target: &Path) -> io::Result<Option<LateWrite>> {
+        let Some(Found::Regular(current)) = if_present(Found::at(target))? else {
+            return Ok(None);
         };
-        let ours = current
-            .bytes
-            .get(..name.new_size as usize)
-            .filter(|ours| !ours.is_empty())?;
-        let was_swapped = crc32fast::hash(ours) == name.new_sum;
-        let appended = &current.bytes[ours.len()..];
-        let is_known = crc32fast::hash(&left.bytes) == name.old_sum
-            || ours.starts_with(&left.bytes)
-            || (!appended.is_empty() && left.bytes.ends_with(appended));
+        let Some((ours, appended)) = self.split_off_our_text(&current.bytes) else {
+            return Ok(None);
+        };
+        // `kept_at` refuses a private file that another user could have put there.
+        let Some(found) = if_present(Found::kept_at(&self.path))? else {
+            return Ok(None);
+        };
+        let Some(displaced) = found.regular() else {
+            return Ok(None);
+        };
+        let is_known = crc32fast::hash(&displaced.bytes) == self.name.old_sum
+            || ours.starts_with(&displaced.bytes)
+            || (!appended.is_empty() && displaced.bytes.ends_with(appended));
         // In a shared directory, anyone could have made a file of this name.
-        let owner = left.metadata.uid();
+        let owner = displaced.metadata.uid();
         let is_trusted = (process::is_root_or_us(owner) || owner == current.metadata.uid())
-            && !has_lost_writers(left, &current);
-        if !was_swapped || is_known || !is_trusted || looks_torn(&left.bytes) {
-            return None;
+            && !has_lost_writers(displaced, &current);
+        if is_known || !is_trusted || looks_torn(&displaced.bytes) {
+            return Ok(None);
         }
-        Some(LateWrite {
+        Ok(Some(LateWrite {
             successor: ours.to_vec(),
             text: found.trusted_text().into_owned(),
-        })
+        }))
+    }
+
+    /// The text that we swapped in, and what others have appended since. `None` if `current` does
+    /// not begin with ours: the swap never happened, or a newer text has replaced it.
+    fn split_off_our_text<'a>(&self, current: &'a [u8]) -> Option<(&'a [u8], &'a [u8])> {
+        let (ours, appended) = current.split_at_checked(self.name.new_size as usize)?;
+        let is_ours = !ours.is_empty() && crc32fast::hash(ours) == self.name.new_sum;
+        is_ours.then_some((ours, appended))
     }
 }
 
