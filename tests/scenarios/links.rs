@@ -177,6 +177,23 @@ fn it_survives_an_overwrite_in_place() {
 }
 
 #[test]
+fn its_copy_counts_as_it_was_while_it_cannot_be_read() {
+    scenario(|host| {
+        let daemon = stand_in_under_a_claim(host);
+        let strace = Process::start(&format!(
+            "strace -f -o /dev/null -P {} -e trace=readlink -e inject=readlink:error=EIO -p {}",
+            file::KEPT_LINK,
+            daemon.pid()
+        ));
+        strace.logs("attached");
+        sh("echo nameserver 192.0.2.11 > /etc/resolv.conf");
+        host.is_pinned_before(&["192.0.2.11"]);
+        assert!(daemon.warns("read-failed").contains(file::KEPT_LINK));
+        a_stop_leaves_a_link_to("mine.conf", daemon);
+    });
+}
+
+#[test]
 fn a_rename_over_it_ends_it() {
     scenario(|host| {
         let daemon = stand_in_under_a_claim(host);

@@ -64,7 +64,10 @@ pub fn look(
 ) -> (Observation, Handles) {
     let path = &settings.resolv_conf;
     writer.aim_at(None);
-    let saved_link = writer.saved_link();
+    let (saved_link, failed_read) = writer.saved_link();
+    if let Some(finding) = failed_read {
+        Arc::make_mut(&mut surroundings).skipped.push(finding);
+    }
     let mut found = writer.find().map_err(|error| cannot_use(path, &error));
     let link = found.as_ref().ok().and_then(|found| {
         Some(Link::follow(

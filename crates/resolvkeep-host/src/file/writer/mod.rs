@@ -49,6 +49,8 @@ pub struct Writer {
     is_system_file: bool,
     /// The path whose file waits in a shelter.
     sheltered: Option<PathBuf>,
+    /// The target of the link's copy, when we last read or wrote that.
+    last_saved_link: Option<PathBuf>,
     lacks_exchange: bool,
     lacks_leases: bool,
     cannot_label: bool,
@@ -63,6 +65,7 @@ impl Writer {
             path: settings.resolv_conf.clone(),
             is_system_file: settings.is_system_file(),
             sheltered: None,
+            last_saved_link: None,
             lacks_exchange: false,
             lacks_leases: false,
             cannot_label: false,

@@ -10,17 +10,30 @@ use std::{
 use resolvkeep_core::{finding::Finding, text::Origin};
 
 use super::{Writer, explain, staged::Staged, temporary_name::TemporaryName};
-use crate::{file, process};
+use crate::{
+    error::if_present,
+    file::{self, reader::read_failed},
+    process,
+};
 
 const LINKS_COPY: &str = ".resolvkeep.link";
 const SECOND_NAME: &str = ".resolvkeep.stand-in";
 
 impl Writer {
-    /// `None` also for a link that another user has put there.
-    pub fn saved_link(&self) -> Option<PathBuf> {
+    /// The target of the link's copy. One that cannot be read counts as it last was, and comes with
+    /// a finding.
+    pub fn saved_link(&mut self) -> (Option<PathBuf>, Option<Finding>) {
         let path = self.saved_link_path();
-        let is_ours = process::is_root_or_us(fs::symlink_metadata(&path).ok()?.uid());
-        fs::read_link(path).ok().filter(|_| is_ours)
+        match read_own_link(&path) {
+            Ok(target) => {
+                self.last_saved_link.clone_from(&target);
+                (target, None)
+            }
+            Err(error) => (
+                self.last_saved_link.clone(),
+                Some(read_failed(&path, &error)),
+            ),
+        }
     }
 
     /// `None` removes it. It does not wait for the disk: a link that we replace is itself kept
@@ -38,7 +51,7 @@ impl Writer {
                     file::remove(&path)?;
                 }
             }
-            if self.saved_link().as_deref() != target {
+            if read_own_link(&path)?.as_deref() != target {
                 return Err(io::Error::other(
                     "the file system has given it another owner",
                 ));
@@ -46,6 +59,7 @@ impl Writer {
             Ok(())
         };
         save().map_err(|error| explain(&path, &error))?;
+        self.last_saved_link = target.map(Path::to_owned);
         self.flusher.request(None);
         Ok(())
     }
@@ -74,5 +88,15 @@ impl Writer {
         name.push(file.file_name().unwrap_or_default());
         name.push(suffix);
         file.with_file_name(name)
+    }
+}
+
+/// `None` also for a link that another user has put there, and for anything but a link.
+fn read_own_link(path: &Path) -> io::Result<Option<PathBuf>> {
+    match if_present(fs::symlink_metadata(path))? {
+        Some(metadata) if metadata.is_symlink() && process::is_root_or_us(metadata.uid()) => {
+            if_present(fs::read_link(path))
+        }
+        _ => Ok(None),
     }
 }
