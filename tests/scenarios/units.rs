@@ -74,6 +74,28 @@ fn no_lookup_fails_through_restarts_crashes_the_watchdog_and_an_isolate() {
 }
 
 #[test]
+fn a_unit_file_that_cannot_be_read_does_not_make_a_restart_a_stop() {
+    systemd_scenario(|host| {
+        let machine = boot_with_resolvkeep(host, "");
+        holds_the_claim(&machine);
+        let unit = machine.property("resolvkeep", "FragmentPath");
+        // The machine has no strace.
+        let mut _strace = None;
+        machine.outside(|| {
+            let pid = sh("pgrep -f '^/[^ ]*/resolvkeep run'");
+            let strace = Process::start(&format!(
+                "strace -o /dev/null -P {unit} -e trace=statx -e inject=statx:error=EIO -p {pid}"
+            ));
+            strace.logs("attached");
+            _strace = Some(strace);
+        });
+        comes_back_after(&machine, "systemctl restart resolvkeep");
+        assert!(!machine.sh("journalctl -u resolvkeep").contains("released"));
+        machine.journal_says("-u resolvkeep", "cannot tell whether our unit is enabled");
+    });
+}
+
+#[test]
 fn a_real_stop_gives_the_file_back_and_a_shutdown_keeps_the_pin() {
     systemd_scenario(|host| {
         let mut machine = boot_with_resolvkeep(host, "");

@@ -2,11 +2,11 @@
 //!
 //! This reads systemd's files, since the bus is gone by the end of a shutdown.
 
-use std::{path::Path, sync::OnceLock};
+use std::{fs, io, path::Path, sync::OnceLock};
 
 use resolvkeep_core::observed::Standing;
 
-use crate::{file, process};
+use crate::{error::if_present, process};
 
 pub const NAME: &str = "resolvkeep.service";
 /// In systemd's order: the first that has the unit wins.
@@ -31,37 +31,42 @@ pub fn holds_us() -> bool {
     nix::unistd::geteuid().is_root() && cgroups.lines().any(is_the_unit)
 }
 
-/// A mask is an empty file, or a link to `/dev/null`.
+/// Returns true only if we can see the mask: an empty file, or a link to `/dev/null`.
 pub fn is_masked() -> bool {
-    size_of_unit_file() == Some(0)
+    matches!(size_of_unit_file(), Ok(Some(0)))
 }
 
-fn size_of_unit_file() -> Option<u64> {
-    let mut files = DIRECTORIES
-        .iter()
-        .map(|directory| Path::new(directory).join(NAME));
-    files.find_map(|path| Some(path.metadata().ok()?.len()))
+pub fn standing() -> io::Result<Standing> {
+    Ok(match size_of_unit_file()? {
+        None | Some(0) => Standing::MaskedOrGone,
+        Some(_) if is_wanted_by_another_unit()? => Standing::Enabled,
+        Some(_) => Standing::Disabled,
+    })
 }
 
-pub fn standing() -> Standing {
-    if size_of_unit_file().is_none_or(|size| size == 0) {
-        Standing::MaskedOrGone
-    } else if is_wanted_by_another_unit() {
-        Standing::Enabled
-    } else {
-        Standing::Disabled
+fn size_of_unit_file() -> io::Result<Option<u64>> {
+    for directory in DIRECTORIES.map(Path::new) {
+        if let Some(metadata) = if_present(directory.join(NAME).metadata())? {
+            return Ok(Some(metadata.len()));
+        }
     }
+    Ok(None)
 }
 
-fn is_wanted_by_another_unit() -> bool {
-    let entries = DIRECTORIES
-        .iter()
-        .flat_map(|directory| file::each_entry(Path::new(directory)));
-    entries
-        .filter(|entry| {
-            entry
+fn is_wanted_by_another_unit() -> io::Result<bool> {
+    for directory in DIRECTORIES {
+        for entry in if_present(fs::read_dir(directory))?.into_iter().flatten() {
+            let path = entry?.path();
+            let lists_dependencies = path
                 .extension()
-                .is_some_and(|kind| kind == "wants" || kind == "requires")
-        })
-        .any(|directory| directory.join(NAME).is_symlink())
+                .is_some_and(|kind| kind == "wants" || kind == "requires");
+            if lists_dependencies
+                && let Some(metadata) = if_present(path.join(NAME).symlink_metadata())?
+                && metadata.is_symlink()
+            {
+                return Ok(true);
+            }
+        }
+    }
+    Ok(false)
 }

@@ -19,7 +19,7 @@ use std::{future::pending, time::Instant};
 use resolvkeep_core::{
     escape::escape_path,
     finding::Finding,
-    observed::{Cause, Causes},
+    observed::{Cause, Causes, Standing},
     settings::Settings,
 };
 use resolvkeep_host::{
@@ -201,8 +201,7 @@ impl<'a> Shell<'a> {
             Request::Stop => {
                 self.goal = on_stop;
                 if on_stop == Goal::HandOver {
-                    let standing = own_unit::holds_us().then(own_unit::standing);
-                    self.goal = unit::goal_on_stop(standing, systemd::is_in_final_shutdown());
+                    self.goal = unit::goal_on_stop(own_standing(), systemd::is_in_final_shutdown());
                 }
                 notify::send(sd_notify::NotifyState::Stopping);
                 self.feed(Input::Stop(self.goal))
@@ -249,6 +248,16 @@ impl<'a> Shell<'a> {
         }
         None
     }
+}
+
+/// `None` outside the unit, and if we cannot tell. An error must not pass for a mask or a disable.
+fn own_standing() -> Option<Standing> {
+    if !own_unit::holds_us() {
+        return None;
+    }
+    own_unit::standing()
+        .inspect_err(|error| tracing::warn!("cannot tell whether our unit is enabled: {error}"))
+        .ok()
 }
 
 async fn next_request(signals: &mut Option<(Signals, Goal)>) -> (Request, Goal) {

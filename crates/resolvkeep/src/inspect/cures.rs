@@ -153,7 +153,7 @@ fn how_to_start(sources: &ConfigSources, survey: &Survey) -> String {
     } else if !systemd::is_booted() {
         "resolvkeep run"
     } else {
-        match own_unit::standing() {
+        match own_unit::standing().unwrap_or(Standing::Enabled) {
             Standing::MaskedOrGone if own_unit::is_masked() => {
                 "systemctl unmask resolvkeep && resolvkeep install"
             }

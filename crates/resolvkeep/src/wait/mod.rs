@@ -93,7 +93,7 @@ fn is_switched_off(sources: &ConfigSources) -> anyhow::Result<bool> {
         return Ok(false);
     }
     let state = systemd::property(own_unit::NAME, "ActiveState")?;
-    let is_masked = own_unit::standing() == Standing::MaskedOrGone;
+    let is_masked = own_unit::standing()? == Standing::MaskedOrGone;
     if state == "failed" && !is_masked {
         sources.load()?;
         bail!("{} has failed", own_unit::NAME);
