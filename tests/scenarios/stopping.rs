@@ -4,6 +4,8 @@ use std::{fs::File, os::unix::fs::OpenOptionsExt};
 
 use resolvkeep_lab::{process::Signal, *};
 
+use crate::failed_reads::failing_on;
+
 const THEIRS: &str = "nameserver 192.0.2.11";
 
 #[track_caller]
@@ -200,6 +202,23 @@ fn a_networkmanager_that_lost_its_bus_gets_the_file_back() {
         daemon.stop();
         throughout("the text stands", || file::servers() == ["192.0.2.11"]);
         networkmanager_is_free_to_write(host);
+    });
+}
+
+#[test]
+fn a_failed_search_for_networkmanagers_process_is_tried_again() {
+    scenario(|host| {
+        host.boot();
+        let daemon = Daemon::claiming();
+        host.start_bus();
+        let failing_once = failing_on("/proc", "ENFILE:when=1");
+        let strace = Process::start(&format!("{failing_once} -p {}", daemon.pid()));
+        strace.logs("attached");
+        daemon.stop();
+        // Unlike SIGHUP, this has it write the file without reading its config again.
+        sh("rm /etc/resolv.conf");
+        host.signal_nm(Signal::SIGUSR1);
+        eventually("it writes the file", file::is_networkmanagers);
     });
 }
 

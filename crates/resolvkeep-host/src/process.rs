@@ -10,6 +10,8 @@ use std::{
 use procfs::{FromRead, process::Stat};
 use resolvkeep_core::status::Process;
 
+use crate::error::{if_present, is_shortage};
+
 /// Readable also after an upgrade has replaced the file.
 pub const OWN_BINARY: &str = "/proc/self/exe";
 /// A user chooses the length of their command line. We show only its start.
@@ -17,19 +19,22 @@ const LARGEST_PROC_FILE: u64 = 64 << 10;
 
 /// `None` for a process that has ended, also if its parent has yet to notice.
 pub fn identify(pid: u32) -> Option<Process> {
-    let stat = stat(pid)?;
-    let is_zombie = stat.state == 'Z';
-    (!is_zombie).then_some(Process {
+    let stat = stat(pid).ok()?;
+    (!is_zombie(&stat)).then_some(Process {
         pid,
         started: stat.starttime,
     })
 }
 
-fn stat(pid: u32) -> Option<Stat> {
+fn is_zombie(stat: &Stat) -> bool {
+    stat.state == 'Z'
+}
+
+fn stat(pid: u32) -> io::Result<Stat> {
     // The main thread's has the same fields. qemu-user makes up a process's own `stat`, with a
     // start time that no other process would see.
-    let text = read(pid, &format!("task/{pid}/stat"))?;
-    Stat::from_read(text.as_bytes()).ok()
+    let text = try_read(pid, &format!("task/{pid}/stat"))?;
+    Stat::from_read(text.as_bytes()).map_err(io::Error::other)
 }
 
 pub fn own() -> Process {
@@ -66,7 +71,7 @@ pub fn is_root_or_us(user: u32) -> bool {
 pub fn is_another_resolvkeep(pid: u32) -> bool {
     let me = std::process::id();
     // Anyone can give a process our name.
-    let is_trusted = real_user(pid).is_some_and(is_root_or_us);
+    let is_trusted = real_user(pid).is_ok_and(is_root_or_us);
     pid != me && is_trusted && identify(pid).is_some() && name(pid) == name(me)
 }
 
@@ -112,7 +117,9 @@ pub fn describe(pid: u32) -> Option<String> {
 pub fn descendants(ancestor: u32) -> Vec<u32> {
     let mut children: HashMap<u32, Vec<u32>> = HashMap::new();
     for pid in all() {
-        if let Some(parent) = stat(pid).and_then(|stat| u32::try_from(stat.ppid).ok()) {
+        if let Ok(stat) = stat(pid)
+            && let Ok(parent) = u32::try_from(stat.ppid)
+        {
             children.entry(parent).or_default().push(pid);
         }
     }
@@ -138,8 +145,25 @@ pub fn shares_our_view_of_files(pid: u32) -> bool {
         .all(|name| identity(pid, name) == identity(std::process::id(), name))
 }
 
-pub fn is_roots(pid: u32) -> bool {
-    real_user(pid) == Some(0)
+/// A running process of root's with this name, in our network namespace.
+/// It fails if we lack the descriptors or the memory to look at each.
+pub fn find_service(name: &str) -> io::Result<Option<u32>> {
+    let is_service = |pid| {
+        let is_match = try_read(pid, "comm")?.trim_end() == name
+            && real_user(pid)? == 0
+            && shares_our_network(pid)
+            && !is_zombie(&stat(pid)?);
+        io::Result::Ok(is_match)
+    };
+    for pid in if_present(list())?.into_iter().flatten() {
+        match is_service(pid) {
+            Ok(true) => return Ok(Some(pid)),
+            Err(error) if is_shortage(&error) => return Err(error),
+            // A process may end at any moment, or be hidden from us.
+            Ok(false) | Err(_) => {}
+        }
+    }
+    Ok(None)
 }
 
 /// Returns true if the process has a handler for the signal.
@@ -151,10 +175,12 @@ pub fn handles(pid: u32, signal: nix::sys::signal::Signal) -> bool {
         .is_some_and(|mask| u64::from_str_radix(mask.trim(), 16).is_ok_and(|mask| mask & bit != 0))
 }
 
-fn real_user(pid: u32) -> Option<u32> {
-    let status = read(pid, "status")?;
-    let users = status.lines().find_map(|line| line.strip_prefix("Uid:"))?;
-    users.split_whitespace().next()?.parse().ok()
+fn real_user(pid: u32) -> io::Result<u32> {
+    let status = try_read(pid, "status")?;
+    let users = status.lines().find_map(|line| line.strip_prefix("Uid:"));
+    users
+        .and_then(|users| users.split_whitespace().next()?.parse().ok())
+        .ok_or_else(|| io::Error::other("its status names no user"))
 }
 
 /// Each network namespace has its own inodes here, and looking at them takes no privilege.
@@ -167,12 +193,14 @@ pub fn shares_our_network(pid: u32) -> bool {
     inode(pid).is_some_and(|theirs| Some(theirs) == inode(std::process::id()))
 }
 
+/// One of the process's files in `/proc`.
 pub fn read(pid: u32, name: &str) -> Option<String> {
+    try_read(pid, name).ok()
+}
+
+fn try_read(pid: u32, name: &str) -> io::Result<String> {
     let mut bytes = Vec::new();
-    let source = fs::File::open(format!("/proc/{pid}/{name}")).ok()?;
-    source
-        .take(LARGEST_PROC_FILE)
-        .read_to_end(&mut bytes)
-        .ok()?;
-    Some(String::from_utf8_lossy(&bytes).into_owned())
+    let source = fs::File::open(format!("/proc/{pid}/{name}"))?;
+    source.take(LARGEST_PROC_FILE).read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }

@@ -35,7 +35,7 @@ pub enum BusError {
 pub enum Sighup {
     Sent,
     NotRunning,
-    /// It has only just started, and the signal would kill it.
+    /// It has only just started, and the signal would kill it; or we cannot look for it just now.
     TooEarly,
 }
 

@@ -22,6 +22,7 @@ use crate::{
 pub const SERVICE: &str = "org.freedesktop.NetworkManager";
 pub const ROOT_PATH: &str = "/org/freedesktop/NetworkManager";
 pub const DNS_PATH: &str = "/org/freedesktop/NetworkManager/DnsManager";
+const PROCESS_NAME: &str = "NetworkManager";
 const STATE_CONNECTING: u32 = 40;
 /// Only `NM_STATE_CONNECTED_GLOBAL` is higher.
 const STATE_CONNECTED_SITE: u32 = 60;
@@ -118,7 +119,8 @@ pub async fn reload(bus: &Bus, what: Reload) -> zbus::Result<()> {
 /// What the `enable=` lines in its config are judged by.
 pub fn build(view: &View) -> NmBuild {
     // The unit's sandbox may keep us from its environment. The tag is then taken to be unset.
-    let environment = find_process()
+    let environment = process::find_service(PROCESS_NAME)
+        .unwrap_or_default()
         .and_then(|pid| process::read(pid, "environ"))
         .unwrap_or_default();
     let tag = environment
@@ -133,8 +135,13 @@ pub fn build(view: &View) -> NmBuild {
 /// Makes it reload where the bus cannot: it never rejoins a restarted bus, and when hung it drops
 /// a call whose caller has gone.
 pub fn send_sighup() -> Sighup {
-    let Some(pid) = find_process() else {
-        return Sighup::NotRunning;
+    let pid = match process::find_service(PROCESS_NAME) {
+        Ok(Some(pid)) => pid,
+        Ok(None) => return Sighup::NotRunning,
+        Err(error) => {
+            tracing::debug!("cannot look for NetworkManager's process: {error}");
+            return Sighup::TooEarly;
+        }
     };
     if !process::handles(pid, Signal::SIGHUP) {
         return Sighup::TooEarly;
@@ -146,15 +153,6 @@ pub fn send_sighup() -> Sighup {
             Sighup::NotRunning
         }
     }
-}
-
-fn find_process() -> Option<u32> {
-    process::all().find(|&pid| {
-        process::name(pid).is_some_and(|name| name == "NetworkManager")
-            && process::is_roots(pid)
-            && process::shares_our_network(pid)
-            && process::identify(pid).is_some()
-    })
 }
 
 /// For a command, which asks once and keeps no connection.
