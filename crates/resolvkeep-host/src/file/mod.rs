@@ -78,9 +78,9 @@ impl Found {
     pub fn kept_at(path: &Path) -> io::Result<Self> {
         let found = Self::at(path)?;
         if let Self::Regular(Regular { file, metadata, .. }) = &found
+            && trust::could_be_planted(metadata, &fs::metadata(directory_of(path))?)
             && !trust::is_readable_by_all(file)
             && nix::unistd::geteuid().is_root()
-            && trust::could_be_planted(metadata, &fs::metadata(directory_of(path))?)
         {
             let why = "it is private, and another user could have moved it here";
             return Err(io::Error::new(io::ErrorKind::PermissionDenied, why));

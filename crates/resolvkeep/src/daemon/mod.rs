@@ -218,8 +218,8 @@ impl<'a> Shell<'a> {
             causes,
             &mut self.performer,
         );
-        let interests = self.observer.interests(self.machine.settings(), &handles);
         let path = &self.machine.settings().resolv_conf;
+        let file_interests = handles.interests(path);
         let is_stand_in = handles.is_replaceable_stand_in(path);
         let kept = handles.target().unwrap_or(path).to_owned();
         self.performer.hold(handles.found.ok());
@@ -229,7 +229,8 @@ impl<'a> Shell<'a> {
             self.performer.hold(None);
         }
         if exit.is_none() && self.goal != Goal::Apply {
-            self.observer.watch(interests, &kept, &self.machine, causes);
+            self.observer
+                .watch(file_interests, &kept, &self.machine, causes);
         }
         exit
     }

@@ -100,9 +100,9 @@ impl Observer {
         (observation, handles)
     }
 
-    pub fn interests(&self, settings: &Settings, handles: &Handles) -> Vec<Interest> {
-        let mut interests = handles.interests(&settings.resolv_conf);
-        interests.extend(self.state.iter().flat_map(State::interests));
+    /// What to watch besides the file.
+    fn other_interests(&self, settings: &Settings) -> Vec<Interest> {
+        let mut interests = Vec::from_iter(self.state.iter().flat_map(State::interests));
         let has_resolved = self
             .surroundings
             .as_ref()
@@ -120,7 +120,7 @@ impl Observer {
     /// `kept` is the file that we write, which may be a link's target.
     pub fn watch(
         &mut self,
-        interests: Vec<Interest>,
+        file_interests: Vec<Interest>,
         kept: &Path,
         machine: &Machine,
         causes: Causes,
@@ -134,6 +134,8 @@ impl Observer {
         } else {
             Some(directory)
         });
+        let mut interests = file_interests;
+        interests.extend(self.other_interests(machine.settings()));
         let was_watching = self.watcher.warning().is_none();
         // What happened before a watch began has to be looked for.
         let is_renewed = self.watcher.watch(interests);

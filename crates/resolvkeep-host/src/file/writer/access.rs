@@ -1,6 +1,10 @@
 //! Giving a new file the mode, owner, ACL and label that the old one should have had.
 
-use std::{fs::File, io, path::Path};
+use std::{
+    fs::{File, Metadata},
+    io,
+    path::Path,
+};
 
 use resolvkeep_core::{
     access::{Access, GROUP_WRITE},
@@ -56,10 +60,15 @@ impl Writer {
             && !wanted_access(&old.access, self.is_system_file).has_same_writers(&old.access)
     }
 
-    pub(super) fn set_access(&mut self, file: &File, old: Option<&Regular>) -> io::Result<()> {
+    pub(super) fn set_access(
+        &mut self,
+        file: &File,
+        now: &Metadata,
+        old: Option<&Regular>,
+    ) -> io::Result<()> {
         let found = old.map_or(&Access::PUBLIC, |old| &old.access);
         let access = wanted_access(found, self.is_system_file);
-        staged::set_owner_and_mode(file, &access)?;
+        staged::set_owner_and_mode(file, now, &access)?;
         let labelled = if self.is_system_file {
             staged::set_system_label(file, access.label)
         } else {

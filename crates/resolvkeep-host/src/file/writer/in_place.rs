@@ -22,9 +22,10 @@ impl Writer {
     /// the file, nor have us write into another file that they have linked to this name.
     pub(super) fn must_keep_inode(&self, old: &Regular) -> bool {
         let directory = file::directory_of(&self.path);
+        let is_sheltered = self.sheltered.is_some() && self.is_sheltered();
         // A mount over a link lands on its target.
         let (_, is_system_file_or_target) = self.named;
-        (is_mounted_over(&self.path, is_system_file_or_target) || self.is_sheltered())
+        (is_mounted_over(&self.path, is_system_file_or_target) || is_sheltered)
             && !self.shuts_out_a_writer(old)
             && directory
                 .metadata()
@@ -68,9 +69,9 @@ impl Writer {
         if text.len() < padded.len() {
             file.set_len(text.len() as u64)?;
         }
-        self.set_access(&file, Some(old))?;
-        staged::set_later_mtime(&file, Some(&old.metadata))?;
-        let stamp = file::stamp(&file.metadata()?);
+        let written = file.metadata()?;
+        self.set_access(&file, &written, Some(old))?;
+        let stamp = staged::set_later_mtime(&file, &written, Some(&old.metadata))?;
         self.flusher.request(None);
         Ok(Outcome::Written(stamp))
     }

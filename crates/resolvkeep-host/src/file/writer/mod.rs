@@ -213,9 +213,9 @@ impl Writer {
             None
         };
         let name = self.next_name(found, text);
-        Staged::file(&path, name, text, Access::PUBLIC.mode, |file| {
-            self.set_access(file, found.regular())?;
-            staged::set_later_mtime(file, behind_link.as_ref().or(found.metadata()))
+        Staged::file(&path, name, text, Access::PUBLIC.mode, |file, written| {
+            self.set_access(file, written, found.regular())?;
+            staged::set_later_mtime(file, written, behind_link.as_ref().or(found.metadata()))
         })
     }
 }

@@ -66,18 +66,17 @@ pub fn is_published(path: &Path, bytes: &[u8], mode: u32) -> bool {
 
 fn stage(path: &Path, bytes: &[u8], mode: u32, lifetime: Lifetime) -> io::Result<Staged> {
     let replaced = fs::symlink_metadata(path).ok();
-    Staged::file(path, TemporaryName::new(&[], &[]), bytes, mode, |file| {
-        staged::set_owner_and_mode(
-            file,
-            &Access {
-                mode,
-                ..Access::PUBLIC
-            },
-        )?;
-        staged::set_later_mtime(file, replaced.as_ref())?;
-        match lifetime {
-            Lifetime::ThisBoot => Ok(()),
-            Lifetime::Lasting => file.sync_all(),
+    let access = Access {
+        mode,
+        ..Access::PUBLIC
+    };
+    let name = TemporaryName::new(&[], &[]);
+    Staged::file(path, name, bytes, mode, |file, written| {
+        staged::set_owner_and_mode(file, written, &access)?;
+        let stamp = staged::set_later_mtime(file, written, replaced.as_ref())?;
+        if lifetime == Lifetime::Lasting {
+            file.sync_all()?;
         }
+        Ok(stamp)
     })
 }

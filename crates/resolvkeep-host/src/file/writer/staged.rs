@@ -25,12 +25,13 @@ pub struct Staged {
 }
 
 impl Staged {
+    /// `finish` is given the written file and its metadata, and returns the file's final stamp.
     pub fn file(
         target: &Path,
         name: TemporaryName,
         text: &[u8],
         mode: u32,
-        finish: impl FnOnce(&File) -> io::Result<()>,
+        finish: impl FnOnce(&File, &Metadata) -> io::Result<Stamp>,
     ) -> io::Result<Self> {
         let create = |path: &Path| {
             File::options()
@@ -41,8 +42,7 @@ impl Staged {
         };
         let (mut staged, mut file) = Self::create(name.path(target), create)?;
         file.write_all(text)?;
-        finish(&file)?;
-        staged.stamp = file::stamp(&file.metadata()?);
+        staged.stamp = finish(&file, &file.metadata()?)?;
         Ok(staged)
     }
 
@@ -92,8 +92,7 @@ impl Drop for Staged {
     }
 }
 
-pub fn set_owner_and_mode(file: &File, access: &Access) -> io::Result<()> {
-    let now = file.metadata()?;
+pub fn set_owner_and_mode(file: &File, now: &Metadata, access: &Access) -> io::Result<()> {
     if let Some((user, group)) = access
         .owner
         .filter(|&owner| owner != (now.uid(), now.gid()))
@@ -140,21 +139,24 @@ pub fn set_label(file: &File, wanted: Option<String>) -> io::Result<()> {
 }
 
 /// Go reads the file again only if its mtime changed, and the kernel's clock for mtimes is coarse.
-pub fn set_later_mtime(file: &File, replaced: Option<&Metadata>) -> io::Result<()> {
+/// Returns the stamp that the file then has.
+pub fn set_later_mtime(
+    file: &File,
+    now: &Metadata,
+    replaced: Option<&Metadata>,
+) -> io::Result<Stamp> {
     let replaced = replaced
         .and_then(|metadata| metadata.modified().ok())
         .unwrap_or(SystemTime::UNIX_EPOCH);
+    let mut now = now.clone();
     // Some file systems keep only whole seconds.
     for step in [Duration::from_micros(1), Duration::from_secs(2)] {
-        if file.metadata()?.modified()? > replaced {
+        if now.modified()? > replaced {
             break;
         }
-        file.set_modified(
-            replaced
-                .checked_add(step)
-                .unwrap_or(replaced)
-                .max(SystemTime::now()),
-        )?;
+        let later = replaced.checked_add(step).unwrap_or(replaced);
+        file.set_modified(later.max(SystemTime::now()))?;
+        now = file.metadata()?;
     }
-    Ok(())
+    Ok(file::stamp(&now))
 }
