@@ -61,7 +61,7 @@ pub fn a_cut_after_many_unsynced_writes_brings_back_the_last_whole_text(disk: &i
         for round in 0..30 {
             let config = format!("search = ['round{round}.test']");
             file::put("/etc/resolvkeep/config.toml", config);
-            sh(&format!("resolvkeep reload {FLAGS}"));
+            sh("resolvkeep reload --state-dir /run/state");
             assert!(file::read(PATH).contains(&format!("round{round}.test")));
         }
         eventually("the old files are thinned out", || {
