@@ -21,39 +21,57 @@ pub struct Document<'a> {
     pub pin_position: Option<usize>,
 }
 
+/// A line that is no mark, and no search or options line that we added.
+pub enum Item<'a> {
+    Entry(Entry<'a>),
+    OurPin,
+}
+
+/// Reads only as far as the caller goes, so a question about the first lines is cheap.
+///
+/// Other lines may lie between a mark and the line that it labels: `sed` scripts insert lines right
+/// above the first server. A mark whose line is gone or changed is dropped.
+pub fn items(text: &[u8]) -> impl Iterator<Item = Item<'_>> {
+    let mut labels: BTreeMap<Vec<u8>, Addition> = BTreeMap::new();
+    let entry = |line, held| Some(Item::Entry(Entry { line, held }));
+    line::split(text).filter_map(move |raw| match Mark::parse(raw) {
+        Some(Mark::Labels(addition, labelled)) => {
+            labels.insert(labelled, addition);
+            None
+        }
+        Some(Mark::Off(line)) => {
+            let key = line::without_ending(line);
+            let held = labels.get(key) == Some(&Addition::Held);
+            if held {
+                labels.remove(key);
+            }
+            entry(line, held)
+        }
+        None => match labels.remove(line::without_ending(raw)) {
+            None => entry(raw, false),
+            Some(Addition::Held) => entry(raw, true),
+            Some(Addition::Pinned) => Some(Item::OurPin),
+            Some(Addition::Added) => None,
+        },
+    })
+}
+
+/// The writer's lines, one at a time.
+pub fn own_lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    items(text).filter_map(|item| match item {
+        Item::Entry(Entry { line, held: false }) => Some(line),
+        Item::Entry(_) | Item::OurPin => None,
+    })
+}
+
 impl<'a> Document<'a> {
-    /// Other lines may lie between a mark and the line that it labels:
-    /// `sed` scripts insert lines right above the first server.
-    /// A mark whose line is gone or changed is dropped.
     pub fn parse(text: &'a [u8]) -> Self {
         let mut entries = Vec::new();
         let mut pin_position = None;
-        let mut labels: BTreeMap<Vec<u8>, Addition> = BTreeMap::new();
-        for raw in line::split(text) {
-            match Mark::parse(raw) {
-                Some(Mark::Labels(addition, labelled)) => {
-                    labels.insert(labelled, addition);
-                }
-                Some(Mark::Off(line)) => {
-                    let key = line::without_ending(line);
-                    let held = labels.get(key) == Some(&Addition::Held);
-                    if held {
-                        labels.remove(key);
-                    }
-                    entries.push(Entry { line, held });
-                }
-                None => match labels.remove(line::without_ending(raw)) {
-                    None => entries.push(Entry {
-                        line: raw,
-                        held: false,
-                    }),
-                    Some(Addition::Held) => entries.push(Entry {
-                        line: raw,
-                        held: true,
-                    }),
-                    Some(Addition::Pinned) => pin_position = pin_position.or(Some(entries.len())),
-                    Some(Addition::Added) => {}
-                },
+        for item in items(text) {
+            match item {
+                Item::Entry(entry) => entries.push(entry),
+                Item::OurPin => pin_position = pin_position.or(Some(entries.len())),
             }
         }
         let mut document = Self {

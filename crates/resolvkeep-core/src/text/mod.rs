@@ -26,7 +26,7 @@ pub use rules::Rules;
 pub use server::Server;
 pub use unfinished::may_be_unfinished;
 
-use document::Document;
+use document::{Document, Item};
 use line::Keyword;
 
 /// Takes our edits out. Held lines and the marks of an [`Origin`] stay.
@@ -83,19 +83,17 @@ pub fn upstreams(text: &[u8], rules: &Rules) -> Vec<Server> {
 
 /// Whether the writer named a server, leaving aside every line that we added.
 pub fn has_own_server(text: &[u8]) -> bool {
-    Document::parse(text).has_own_server()
+    document::own_lines(text).any(|line| line::server_word(line).is_some())
 }
 
 /// Returns true if the text has a server line that we added and marked as pinned.
 pub fn has_our_pin(text: &[u8]) -> bool {
-    Document::parse(text).pin_position.is_some()
+    document::items(text).any(|item| matches!(item, Item::OurPin))
 }
 
 /// Whether the writer left nothing but comments.
 pub fn has_only_comments(text: &[u8]) -> bool {
-    Document::parse(text)
-        .own_lines()
-        .all(|line| line::is_comment(line) || line::is_blank(line))
+    document::own_lines(text).all(|line| line::is_comment(line) || line::is_blank(line))
 }
 
 /// Whether the first lines that any reader could take for a nameserver are exactly the pins.

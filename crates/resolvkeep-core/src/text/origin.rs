@@ -24,10 +24,12 @@ pub struct Origin {
 impl Origin {
     /// Finds the marks in a text. With none, it is the default.
     pub fn read(text: &[u8]) -> Self {
-        Self {
-            following: line::split(text).any(is_following_mark),
-            link: line::split(text).find_map(link_target),
+        let mut origin = Self::default();
+        for line in line::split(text) {
+            origin.following |= is_following_mark(line);
+            origin.link = origin.link.or_else(|| link_target(line));
         }
+        origin
     }
 
     /// Gives the text these marks, in place of any that it has.
