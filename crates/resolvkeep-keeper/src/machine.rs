@@ -44,7 +44,7 @@ enum Pass {
 
 /// What the machine is doing. A stop turns `Keeping` into `Ending`, and nothing turns it back.
 enum Task {
-    Keeping(Keeping),
+    Keeping(Box<Keeping>),
     Ending(Ending),
 }
 
@@ -64,7 +64,7 @@ impl Machine {
             rescued,
         } = start;
         let task = match goal {
-            Goal::Keep => Task::Keeping(Keeping::new(saved.is_some())),
+            Goal::Keep => Task::Keeping(Box::new(Keeping::new(saved.is_some()))),
             goal => Task::Ending(Ending::new(goal)),
         };
         let saved = saved.unwrap_or_default();
@@ -141,6 +141,10 @@ impl Machine {
                 look_again(Cause::NetworkManager)
             }
             Input::NmAnswered(answer) => {
+                let view = answer.as_ref().ok().and_then(Option::as_ref);
+                if view.map(|view| &view.dns) != parts.nm.dns() {
+                    parts.forwarders.evidence_changed();
+                }
                 parts.nm.answered(now, answer);
                 look_again(Cause::NetworkManager)
             }
@@ -161,6 +165,7 @@ impl Machine {
             }
             Input::ResolvedAnswered(answer) => {
                 parts.resolved.answered(answer);
+                parts.forwarders.evidence_changed();
                 look_again(Cause::Timer)
             }
             Input::ResolvedRefreshed(outcome) => {

@@ -125,6 +125,7 @@ pub struct Forwarders {
     /// The latest that the host was given. An address of its own may be among them.
     given: Vec<Server>,
     published: Rc<Upstreams>,
+    has_new_evidence: bool,
     timer: HoldTimer,
 }
 
@@ -135,25 +136,47 @@ impl Forwarders {
         Self {
             given: servers.map(|upstream| upstream.server.clone()).collect(),
             published,
+            has_new_evidence: true,
             timer: HoldTimer::Idle,
         }
     }
 
     /// With no `servers` the last ones stay, for as long as `holding` allows.
-    pub fn update(&mut self, now: Instant, servers: Vec<Server>, holding: Holding) {
+    pub fn update(&mut self, now: Instant, servers: &[Server], holding: Holding) {
         let is_holding = holding == Holding::ForAWhile && !self.given.is_empty();
         self.timer = self.timer.after(now, is_holding);
-        if !servers.is_empty() || holding == Holding::Never || self.timer == HoldTimer::Expired {
-            self.given = servers;
+        let keeps_the_last =
+            servers.is_empty() && holding != Holding::Never && self.timer != HoldTimer::Expired;
+        if !keeps_the_last && self.given != servers {
+            self.given = servers.to_vec();
         }
     }
 
-    pub fn publish(&mut self, is_this_host: impl Fn(&Server) -> bool, evidence: &Evidence) {
+    /// For when the files, NetworkManager or resolved may say something new about the servers.
+    pub fn evidence_changed(&mut self) {
+        self.has_new_evidence = true;
+    }
+
+    /// It gathers the `evidence` only if that or the servers have changed.
+    pub fn publish<'a>(
+        &mut self,
+        is_this_host: impl Fn(&Server) -> bool,
+        evidence: impl FnOnce() -> Evidence<'a>,
+    ) {
         let remote = self.given.iter().filter(|server| !is_this_host(server));
+        let published = self
+            .published
+            .servers
+            .iter()
+            .map(|upstream| &upstream.server);
+        if !self.has_new_evidence && remote.clone().eq(published) {
+            return;
+        }
+        self.has_new_evidence = false;
         let next = self
             .published
-            .followed_by(remote.cloned().collect(), evidence);
-        // Most looks find the same ones, and then the saved state shares this copy.
+            .followed_by(remote.cloned().collect(), &evidence());
+        // While the saved state shares this copy, comparing the two costs nothing.
         if next != *self.published {
             self.published = Rc::new(next);
         }

@@ -115,7 +115,7 @@ pub enum LinkEnd {
 }
 
 /// The part of an observation that a change to the file itself cannot alter.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Surroundings {
     pub nm: NmFiles,
     pub resolved: ResolvedFiles,
@@ -123,7 +123,7 @@ pub struct Surroundings {
     pub skipped: Vec<Finding>,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct NmFiles {
     pub is_installed: bool,
     /// What NetworkManager writes, or would write, to resolv.conf.
@@ -149,7 +149,7 @@ pub enum DropIn {
     Withdrawn,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct ResolvedFiles {
     pub is_enabled: bool,
     /// glibc asks it whatever resolv.conf says.

@@ -52,8 +52,9 @@ pub fn wanted(
     }
 
     // While no daemon ran, NetworkManager may have had a change, which the claim kept out.
-    let mut composed = parts.composer(now, observation).compose();
-    composed.text = released(&composed.text, observation, parts);
+    let composed = parts.composer(now, observation).compose();
+    let text = released(&composed.text, observation, parts);
+    let composed = composed.with_text(text);
     if composed.text == observation.bytes() {
         parts.texts.accept(composed, observation.stamp(), &parts.nm);
         return Wanted::LEFT_ALONE;

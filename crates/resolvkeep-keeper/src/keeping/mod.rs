@@ -2,6 +2,7 @@
 
 mod file;
 mod status;
+mod upstreams;
 
 use std::time::Instant;
 
@@ -9,9 +10,10 @@ use resolvkeep_core::{
     finding::Finding,
     observed::{Observation, nm::Presence},
     role::{self, LinkPolicy},
-    text::{self, Server},
+    text,
 };
 
+use self::upstreams::ParsedServers;
 use crate::{
     Action, Latest,
     claim::Stage,
@@ -19,12 +21,13 @@ use crate::{
     link::{Link, SavedLink},
     parts::Parts,
     store::Store,
-    upstreams::{Holding, Lookups},
     write::Wanted,
 };
 
 pub struct Keeping {
     store: Store,
+    /// From the last look at a file that was at rest.
+    servers: Option<ParsedServers>,
 }
 
 impl Keeping {
@@ -34,7 +37,10 @@ impl Keeping {
         } else {
             Store::Off
         };
-        Self { store }
+        Self {
+            store,
+            servers: None,
+        }
     }
 
     pub fn observed(&mut self, now: Instant, observation: &Observation, parts: &mut Parts) {
@@ -89,7 +95,7 @@ impl Keeping {
         }
         request_reloads(observation, parts);
 
-        update_upstreams(now, observation, parts);
+        upstreams::update(now, observation, parts, &mut self.servers);
         actions.extend(
             parts
                 .resolved
@@ -224,46 +230,4 @@ fn request_reloads(observation: &Observation, parts: &mut Parts) {
     if parts.nm.is_reloading() {
         parts.texts.imported.forget_versions();
     }
-}
-
-fn update_upstreams(now: Instant, observation: &Observation, parts: &mut Parts) {
-    if !parts.writer.file.is_at_rest() || observation.is_unreadable() {
-        return;
-    }
-    let rules = parts.rules();
-    let lookups = Lookups {
-        text: observation.resolvers_text(),
-        link: parts.link.current(observation),
-        rules: &rules,
-        surroundings: &observation.surroundings,
-    };
-    parts
-        .resolved
-        .want(lookups.wanted_of_resolved(&parts.settings));
-    // What is at the path says nothing of the host's servers.
-    if matches!(
-        parts.writer.file,
-        File::Unusable { .. } | File::Paused { .. }
-    ) {
-        return;
-    }
-    let servers = lookups.forwarders();
-    // The wait runs beside that for the file's held servers, so that both end together.
-    let has_only_held = servers.is_empty() || !text::has_own_server(lookups.text);
-    let holding = if !parts.settings.hold_upstreams {
-        Holding::Never
-    } else if has_only_held {
-        Holding::ForAWhile
-    } else {
-        Holding::NotNeeded
-    };
-    let is_this_host = |server: &Server| {
-        observation.own_addresses.has(server) || server.is_one_of(&parts.address.recent)
-    };
-    parts
-        .resolved
-        .ask_about(lookups.go_to_resolved().then_some(&servers));
-    parts.forwarders.update(now, servers, holding);
-    let evidence = lookups.evidence(parts.nm.dns(), parts.resolved.transports());
-    parts.forwarders.publish(is_this_host, &evidence);
 }

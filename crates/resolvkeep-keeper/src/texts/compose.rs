@@ -12,7 +12,7 @@ use resolvkeep_core::{
 };
 
 use super::{
-    Composed, Situation, Texts,
+    Composed, PinSettings, Situation, Texts,
     carry::Carry,
     hold::{Hold, HoldTimer, UpstreamSources, networkmanagers_offer},
     late::Late,
@@ -61,8 +61,20 @@ impl<'a> Composer<'a> {
             target: Imported::all_of(candidates.target),
         };
 
-        let (text, hold) = self.pin_and_hold(&origin.mark(latest_text), &own_text);
+        let marked = origin.mark(latest_text);
+        let settings = PinSettings {
+            rules: self.rules.clone(),
+            hold_upstreams: self.settings.hold_upstreams,
+        };
+        let (text, hold) = match &self.texts.last_pinned {
+            // Pinning a text twice changes nothing.
+            Some(last) if last.text == marked && last.under == settings => {
+                (marked, self.texts.hold.clone())
+            }
+            _ => self.pin_and_hold(&marked, &own_text),
+        };
         Composed {
+            pinned_under: self.has_own_upstream(&text).then_some(settings),
             text,
             latest,
             stands_in: origin.link.is_some(),
@@ -104,6 +116,13 @@ impl<'a> Composer<'a> {
         }
         let unmarked = Origin::default().mark(&composed.text);
         Some(Carry::new(&unmarked, &target.bytes))
+    }
+
+    /// Such a text holds no servers, so neither time nor NetworkManager bears on its edits.
+    fn has_own_upstream(&self, pinned: &[u8]) -> bool {
+        let is_upstream =
+            |server: Server| server.can_be_asked() && !server.is_one_of(&self.rules.pins);
+        text::has_own_server(pinned) && text::each_server(pinned).any(is_upstream)
     }
 
     fn is_tls_only(&self, server: &Server) -> bool {

@@ -15,7 +15,7 @@ use resolvkeep_core::{
     observed::{Content, LinkEnd, Observation, ObservedLink, Stamp, nm::Presence},
     role::{RcManager, Role},
     saved::{Imported, ImportedTexts},
-    text::{self, Memory},
+    text::{self, Memory, Rules},
 };
 
 use self::{carry::Carry, hold::Hold};
@@ -56,6 +56,21 @@ pub(crate) struct Texts {
     /// Our stand-in as it last was, for when NetworkManager overwrites it.
     stand_in: Option<Vec<u8>>,
     pub carry: Option<Carry>,
+    /// The text that we last settled on. Most looks find it again, and need not parse it.
+    last_pinned: Option<Pinned>,
+}
+
+/// A text that needs no edit under these settings.
+#[derive(Debug)]
+struct Pinned {
+    text: Vec<u8>,
+    under: PinSettings,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+struct PinSettings {
+    rules: Rules,
+    hold_upstreams: bool,
 }
 
 /// A text for the file, and what to remember once it is there.
@@ -65,6 +80,18 @@ pub(crate) struct Composed {
     stands_in: bool,
     imported: ImportedTexts,
     hold: Hold,
+    /// `None` if the text also depends on held servers, or has been changed since.
+    pinned_under: Option<PinSettings>,
+}
+
+impl Composed {
+    pub fn with_text(self, text: Vec<u8>) -> Self {
+        Self {
+            text,
+            pinned_under: None,
+            ..self
+        }
+    }
 }
 
 impl Texts {
@@ -78,6 +105,7 @@ impl Texts {
             last_settled: None,
             stand_in: None,
             carry: None,
+            last_pinned: None,
         }
     }
 
@@ -89,11 +117,9 @@ impl Texts {
         }
         self.hold = composed.hold;
         self.last_settled = Some(stamp);
-        self.stand_in = if composed.stands_in {
-            Some(composed.text)
-        } else {
-            None
-        };
+        let text = composed.text;
+        self.stand_in = composed.stands_in.then(|| text.clone());
+        self.last_pinned = composed.pinned_under.map(|under| Pinned { text, under });
     }
 
     /// Finds out which sources have news. That is done at each look, also if we cannot write yet.
