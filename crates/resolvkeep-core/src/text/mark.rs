@@ -42,7 +42,7 @@ pub enum Mark<'a> {
 
 impl<'a> Mark<'a> {
     pub fn parse(comment: &'a [u8]) -> Option<Self> {
-        if !line::without_bom(comment).starts_with(PREFIX) {
+        if !has_prefix(comment) {
             return None;
         }
         if let Some(switched_off) = read("off", comment) {
@@ -58,6 +58,11 @@ impl<'a> Mark<'a> {
                 line::keyword(value).map(|_| Self::Labels(addition, value.to_vec()))
             })
     }
+}
+
+/// Returns true if the line starts as every mark does.
+pub fn has_prefix(line: &[u8]) -> bool {
+    line::without_bom(line).starts_with(PREFIX)
 }
 
 /// Keeps the line's own ending, or its lack of one.

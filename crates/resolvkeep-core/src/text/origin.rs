@@ -25,7 +25,7 @@ impl Origin {
     /// Finds the marks in a text. With none, it is the default.
     pub fn read(text: &[u8]) -> Self {
         let mut origin = Self::default();
-        for line in line::split(text) {
+        for line in line::split(text).filter(|line| mark::has_prefix(line)) {
             origin.following |= is_following_mark(line);
             origin.link = origin.link.or_else(|| link_target(line));
         }

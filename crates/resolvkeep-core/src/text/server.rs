@@ -2,6 +2,7 @@
 
 use std::{
     fmt,
+    hash::{Hash, Hasher},
     net::{IpAddr, Ipv4Addr},
 };
 
@@ -10,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::escape::excerpt;
 
 /// A DNS server, as resolv.conf can name one.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Server {
     /// Its address. The port is always 53.
@@ -60,6 +61,21 @@ impl Server {
 
     pub(super) fn line(&self) -> Vec<u8> {
         [b"nameserver ", self.word().as_slice(), b"\n"].concat()
+    }
+}
+
+impl PartialEq for Server {
+    /// The derived one calls `memcmp` on two empty zones. With AVX-512, glibc's takes a slow path on
+    /// their dangling pointers, which costs more than parsing a server does.
+    fn eq(&self, other: &Self) -> bool {
+        self.address == other.address && self.zone.iter().eq(&other.zone)
+    }
+}
+
+impl Hash for Server {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.address.hash(state);
+        self.zone.iter().for_each(|byte| byte.hash(state));
     }
 }
 
