@@ -173,8 +173,8 @@ impl Address {
         if self.in_flight.take()? == Need::None {
             return None;
         }
-        let rest = cpu_time.saturating_mul(ADDRESS_REST_FACTOR);
-        self.throttle.charge(now, rest.min(LONGEST_ADDRESS_REST));
+        let pause = cpu_time.saturating_mul(ADDRESS_REST_FACTOR);
+        self.throttle.charge(now, pause.min(LONGEST_ADDRESS_REST));
         let choice = match choice {
             Ok(choice) => choice,
             Err(why) => {
@@ -215,7 +215,7 @@ impl Address {
     }
 
     /// For a goal that ends, which cannot wait for a better address and records no choice.
-    pub fn chosen_for_once(
+    pub fn chosen_without_waiting(
         &mut self,
         now: Instant,
         choice: Result<AddressChoice, String>,

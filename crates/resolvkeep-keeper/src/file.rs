@@ -42,7 +42,7 @@ pub enum File {
     /// A FIFO or the like is at the path.
     Unusable {
         finding: Finding,
-        look_again_at: Instant,
+        retry_at: Instant,
     },
 }
 
@@ -69,7 +69,7 @@ impl File {
     pub fn unusable(now: Instant, finding: &Finding) -> Self {
         Self::Unusable {
             finding: finding.clone(),
-            look_again_at: now + FAILURE_RETRY,
+            retry_at: now + FAILURE_RETRY,
         }
     }
 
@@ -207,7 +207,7 @@ impl File {
             Self::Blocked(Blocked { retry_at, .. }) | Self::Failed { retry_at, .. } => {
                 Some(*retry_at)
             }
-            Self::Unusable { look_again_at, .. } => Some(*look_again_at),
+            Self::Unusable { retry_at, .. } => Some(*retry_at),
             Self::Unexamined
             | Self::Settled
             | Self::LeftAlone(_)

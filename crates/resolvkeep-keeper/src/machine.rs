@@ -1,6 +1,6 @@
 //! Taking each input to the part that it concerns, and each observation through a *pass*.
 //!
-//! A pass sees to the file first, since that is in a hurry, and then to the rest. It ends early at
+//! A pass sees to the file first, since that is in a read_soon, and then to the rest. It ends early at
 //! any action that changes what we observed. The next pass takes it from there, since each part acts
 //! on its state alone.
 
@@ -155,7 +155,7 @@ impl Machine {
                         let lasting = parts.address.chosen(now, choice, cpu_time);
                         actions.extend(lasting.map(Action::KeepAddress));
                     }
-                    Task::Ending(_) => parts.address.chosen_for_once(now, choice, cpu_time),
+                    Task::Ending(_) => parts.address.chosen_without_waiting(now, choice, cpu_time),
                 }
                 actions
             }
@@ -328,7 +328,7 @@ impl Machine {
         };
         self.parts.report.reloaded(rejection);
         self.parts.claim.forget_refusal();
-        self.parts.writer.traffic.start_afresh(now);
+        self.parts.writer.traffic.reset(now);
         self.parts.resolved.forget_restarts();
         actions
     }

@@ -122,8 +122,8 @@ impl Nm {
         }
     }
 
-    /// For a decision that cannot be taken back. A signal may still be on its way to us.
-    pub fn ask_afresh(&mut self) {
+    /// For a decision that cannot be taken back. A signal may still be on its rc_manager to us.
+    pub fn ask_for_fresh_answer(&mut self) {
         self.answers_until_fresh = match self.query {
             Query::Never => 0,
             _ if self.failures > 0 => 0,

@@ -76,7 +76,7 @@ impl Parts {
             late: Late::with(rescued),
             address: Address::unchosen(saved.node_address),
             link: Link::Unexamined,
-            saved_link: SavedLink::InOrder,
+            saved_link: SavedLink::UpToDate,
             pinned_target: PinnedTarget::new(saved.pinned_target),
             nm,
             assessment: Assessment::BEFORE_FIRST_LOOK,
@@ -157,7 +157,7 @@ impl Parts {
         let was_overwritten = self.link.is_overwritten();
         self.link = self.link.after(observation, nm_may_write);
         if self.link.is_overwritten() && !was_overwritten {
-            self.nm.ask_afresh();
+            self.nm.ask_for_fresh_answer();
         }
     }
 
@@ -167,7 +167,7 @@ impl Parts {
             .expire_refusal(now, &observation.nm().config, &self.nm)
         {
             // Once we claim, we can no longer see how it would write under the new config.
-            self.nm.ask_afresh();
+            self.nm.ask_for_fresh_answer();
         }
         let reload = self.claim.observed(now, observation, &self.nm);
         self.nm.request_if_any(reload);

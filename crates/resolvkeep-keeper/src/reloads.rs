@@ -19,11 +19,11 @@ use crate::nm::Nm;
 /// Such a NetworkManager never learns that DNS has begun to work, and does not repeat its lookup
 /// of the host's name. A nameless host would stay `localhost`.
 #[derive(Debug, Default)]
-enum NameLookup {
+enum HostnameLookup {
     #[default]
-    Impossible,
+    NotDue,
     /// We have just written one of its servers to the file.
-    Possible {
+    Due {
         last_repeated_by: Option<String>,
     },
     Repeated {
@@ -38,7 +38,7 @@ enum RuntimeFile {
     #[default]
     Inherited,
     /// It has been nothing to us so far.
-    Unexamined,
+    NotFollowed,
     Current,
     /// NetworkManager has announced a change, which a reload of ours may have caused.
     Announced {
@@ -46,7 +46,7 @@ enum RuntimeFile {
     },
     /// `/run` was full when NetworkManager tried to write it. It does not try again.
     Stale {
-        look_again_at: Instant,
+        retry_at: Instant,
     },
     /// It was missing or stale, and we have asked for it once.
     Requested,
@@ -54,18 +54,18 @@ enum RuntimeFile {
 
 #[derive(Debug, Default)]
 pub struct PendingReloads {
-    name_lookup: NameLookup,
+    hostname_lookup: HostnameLookup,
     runtime_file: RuntimeFile,
 }
 
 impl PendingReloads {
     pub fn wrote_nms_server(&mut self) {
-        let last_repeated_by = match &self.name_lookup {
-            NameLookup::Possible { .. } => return,
-            NameLookup::Impossible => None,
-            NameLookup::Repeated { by } => Some(by.clone()),
+        let last_repeated_by = match &self.hostname_lookup {
+            HostnameLookup::Due { .. } => return,
+            HostnameLookup::NotDue => None,
+            HostnameLookup::Repeated { by } => Some(by.clone()),
         };
-        self.name_lookup = NameLookup::Possible { last_repeated_by };
+        self.hostname_lookup = HostnameLookup::Due { last_repeated_by };
     }
 
     pub fn dns_changed(&mut self, nm: &Nm) {
@@ -84,19 +84,19 @@ impl PendingReloads {
     pub fn observed(&mut self, now: Instant, files: &NmFiles) {
         let before = self.runtime_file;
         self.runtime_file = match before {
-            RuntimeFile::Stale { look_again_at } if now < look_again_at => before,
+            RuntimeFile::Stale { retry_at } if now < retry_at => before,
             RuntimeFile::Stale { .. } => RuntimeFile::Stale {
-                look_again_at: now + FAILURE_RETRY,
+                retry_at: now + FAILURE_RETRY,
             },
-            RuntimeFile::Inherited | RuntimeFile::Unexamined | RuntimeFile::Announced { .. }
+            RuntimeFile::Inherited | RuntimeFile::NotFollowed | RuntimeFile::Announced { .. }
                 if files.run_is_full =>
             {
                 RuntimeFile::Stale {
-                    look_again_at: now + FAILURE_RETRY,
+                    retry_at: now + FAILURE_RETRY,
                 }
             }
             RuntimeFile::Inherited => before,
-            RuntimeFile::Unexamined => RuntimeFile::Current,
+            RuntimeFile::NotFollowed => RuntimeFile::Current,
             _ if files.runtime.is_some() => RuntimeFile::Current,
             RuntimeFile::Announced { may_be_ours: true } => RuntimeFile::Requested,
             RuntimeFile::Announced { may_be_ours: false } => RuntimeFile::Current,
@@ -126,12 +126,12 @@ impl PendingReloads {
     /// The reloads that can wait until the file is settled. Before that, one would make
     /// NetworkManager's text look newer than another writer's that we have yet to take.
     pub fn request_what_can_wait(&mut self, nm: &mut Nm) {
-        self.repeat_name_lookup(nm);
+        self.repeat_hostname_lookup(nm);
         self.renew_inherited_file(nm);
     }
 
-    fn repeat_name_lookup(&mut self, nm: &mut Nm) {
-        let NameLookup::Possible { last_repeated_by } = &self.name_lookup else {
+    fn repeat_hostname_lookup(&mut self, nm: &mut Nm) {
+        let HostnameLookup::Due { last_repeated_by } = &self.hostname_lookup else {
             return;
         };
         let Some(view) = nm
@@ -144,7 +144,7 @@ impl PendingReloads {
         if last_repeated_by.as_ref() != Some(&owner) {
             nm.request(Reload::Dns);
         }
-        self.name_lookup = NameLookup::Repeated { by: owner };
+        self.hostname_lookup = HostnameLookup::Repeated { by: owner };
     }
 
     fn renew_inherited_file(&mut self, nm: &mut Nm) {
@@ -162,13 +162,13 @@ impl PendingReloads {
     }
 
     /// For while NetworkManager's runtime file is nothing to us.
-    pub fn rest(&mut self) {
-        self.runtime_file = RuntimeFile::Unexamined;
+    pub fn stop_following(&mut self) {
+        self.runtime_file = RuntimeFile::NotFollowed;
     }
 
     pub fn deadline(&self) -> Option<Instant> {
         match self.runtime_file {
-            RuntimeFile::Stale { look_again_at } => Some(look_again_at),
+            RuntimeFile::Stale { retry_at } => Some(retry_at),
             _ => None,
         }
     }

@@ -37,7 +37,7 @@ pub struct Report {
     causes: Causes,
     /// Warnings that last until the next reload.
     until_reload: Vec<Finding>,
-    owes_confirmation: bool,
+    must_confirm_reload: bool,
     logged: Vec<Finding>,
     logged_about_text: Vec<Finding>,
     /// Most looks find the same text, which may be long. This is its checksum.
@@ -53,7 +53,7 @@ impl Report {
             repairs: 0,
             causes: Causes::default(),
             until_reload: Vec::new(),
-            owes_confirmation: false,
+            must_confirm_reload: false,
             logged: Vec::new(),
             logged_about_text: Vec::new(),
             last_checked: None,
@@ -74,11 +74,11 @@ impl Report {
 
     pub fn reloaded(&mut self, rejection: Option<Finding>) {
         self.until_reload = Vec::from_iter(rejection);
-        self.owes_confirmation = true;
+        self.must_confirm_reload = true;
     }
 
     pub fn confirm_reload(&mut self) -> Option<Action> {
-        if !std::mem::take(&mut self.owes_confirmation) {
+        if !std::mem::take(&mut self.must_confirm_reload) {
             return None;
         }
         let mut warnings = self.until_reload.iter();

@@ -74,9 +74,9 @@ pub fn facts(settings: &Settings, observation: &Observation, known: Knowledge) -
         _ => None,
     };
     let claim_would_lose = claim::would_lose(&files.config);
-    let spares_links = unclaimed_rc_manager(files, known) == Some(RcManager::Symlink);
+    let nm_spares_links = unclaimed_rc_manager(files, known) == Some(RcManager::Symlink);
     // A claim is not made on the config's word while NetworkManager's own is a moment away.
-    let is_sure = claim_would_lose || *known.nm != Presence::Unasked;
+    let is_known = claim_would_lose || *known.nm != Presence::Unasked;
     let mut nms_servers = text::each_server(files.text());
     let pins = settings.rules(None).pins;
     let mode = match settings.mode {
@@ -89,8 +89,8 @@ pub fn facts(settings: &Settings, observation: &Observation, known: Knowledge) -
         is_system_file: settings.is_system_file(),
         belongs_to_resolved: known.link.is_some_and(|link| link.is_resolveds),
         is_unowned_text: is_unowned_text(observation, known),
-        link_keeps_nm_off: spares_links
-            && is_sure
+        link_keeps_nm_off: nm_spares_links
+            && is_known
             && known.link.is_some()
             && observation.file.is_ok(),
         target_is_beyond_a_claim: is_beyond_a_claim(
@@ -125,7 +125,7 @@ pub fn is_beyond_a_claim(
 /// `None` if it would not, or if only its build could tell. That is never guessed: the link is
 /// kept beside the file, so it survives a NetworkManager that turns out to write.
 pub fn unclaimed_rc_manager(files: &NmFiles, known: Knowledge) -> Option<RcManager> {
-    let way = match known.nm {
+    let rc_manager = match known.nm {
         Presence::Present(view) if view.rc_manager != RcManager::Unmanaged => view.rc_manager,
         Presence::Present(_) if known.rc_manager_before_claim.is_none() => return None,
         Presence::Unasked | Presence::Absent if !files.is_installed => return None,
@@ -134,14 +134,18 @@ pub fn unclaimed_rc_manager(files: &NmFiles, known: Knowledge) -> Option<RcManag
             _ => last_rc_manager(known)?,
         },
     };
-    if way.writes() { Some(way) } else { None }
+    if rc_manager.writes() {
+        Some(rc_manager)
+    } else {
+        None
+    }
 }
 
 fn last_rc_manager(known: Knowledge) -> Option<RcManager> {
     match known.nm {
         Presence::Unresponsive {
-            last_rc_manager: Some(way),
-        } if way.writes() => Some(*way),
+            last_rc_manager: Some(rc_manager),
+        } if rc_manager.writes() => Some(*rc_manager),
         _ => known.rc_manager_before_claim,
     }
 }

@@ -13,7 +13,7 @@ use resolvkeep_core::{
 use crate::texts::hold::HoldTimer;
 
 /// More than any reader of the file uses.
-const MOST_FOR_RESOLVED: usize = 8;
+const MOST_SERVERS_FOR_RESOLVED: usize = 8;
 
 /// The host as a resolver meets it.
 #[derive(Clone, Copy)]
@@ -98,7 +98,7 @@ impl Lookups<'_> {
                 .map(|server| server.to_string());
             // In resolved's config, a backslash would join the next line to this one.
             let plain_words = words.filter(|word| !word.contains('\\'));
-            wanted.files_upstreams = plain_words.take(MOST_FOR_RESOLVED).collect();
+            wanted.files_upstreams = plain_words.take(MOST_SERVERS_FOR_RESOLVED).collect();
         }
         Some(wanted)
     }

@@ -40,10 +40,10 @@ impl Ending {
     /// For a daemon that is told to stop. It drops the waits and pauses that it was in.
     pub fn after_stop(now: Instant, goal: Goal, parts: &mut Parts) -> Self {
         parts.writer.file = File::Unexamined;
-        parts.writer.traffic.start_afresh(now);
-        parts.saved_link = SavedLink::InOrder;
-        parts.late.hurry(now);
-        parts.nm.ask_afresh();
+        parts.writer.traffic.reset(now);
+        parts.saved_link = SavedLink::UpToDate;
+        parts.late.read_soon(now);
+        parts.nm.ask_for_fresh_answer();
         Self::new(goal)
     }
 
@@ -165,7 +165,7 @@ impl Ending {
         parts: &mut Parts,
     ) -> Option<Action> {
         if observation.file.is_err() || self.only_edits_text() {
-            parts.saved_link = SavedLink::InOrder;
+            parts.saved_link = SavedLink::UpToDate;
             return None;
         }
         let link = parts.link.current(observation);

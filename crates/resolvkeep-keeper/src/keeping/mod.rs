@@ -171,7 +171,7 @@ fn has_nms_first_upstream(text: &[u8], observation: &Observation, parts: &Parts)
 /// Keeps the copy of the link for just as long as a stand-in needs it.
 fn save_link(now: Instant, observation: &Observation, parts: &mut Parts) -> Option<Action> {
     if observation.file.is_err() {
-        parts.saved_link = SavedLink::InOrder;
+        parts.saved_link = SavedLink::UpToDate;
         return None;
     }
     let link_stays = match parts.link {
@@ -225,7 +225,7 @@ fn request_reloads(observation: &Observation, parts: &mut Parts) {
             .reloads
             .request_what_is_due(observation.nm(), &mut parts.nm);
     } else {
-        parts.reloads.rest();
+        parts.reloads.stop_following();
     }
     if parts.nm.is_reloading() {
         parts.texts.imported.forget_versions();

@@ -13,7 +13,7 @@ use crate::{Action, timing::RESTORED_LINK_WAIT};
 
 #[derive(Debug)]
 pub enum SavedLink {
-    InOrder,
+    UpToDate,
     /// The link is back, but NetworkManager may be in the middle of replacing its stand-in.
     Lingering {
         until: Instant,
@@ -34,7 +34,7 @@ impl SavedLink {
     ) -> Option<Action> {
         let wanted = link.map(|link| link.target.as_path());
         if observation.saved_link.as_deref() == wanted {
-            *self = Self::InOrder;
+            *self = Self::UpToDate;
             return None;
         }
         if matches!(self, Self::Failed { retry_at, .. } if now < *retry_at) {
@@ -55,7 +55,7 @@ impl SavedLink {
 
     pub fn saved(&mut self, now: Instant, outcome: Result<(), Finding>) {
         *self = match outcome {
-            Ok(()) => Self::InOrder,
+            Ok(()) => Self::UpToDate,
             Err(finding) => Self::Failed {
                 finding,
                 retry_at: now + FAILURE_RETRY,
@@ -65,7 +65,7 @@ impl SavedLink {
 
     pub fn deadline(&self) -> Option<Instant> {
         match self {
-            Self::InOrder => None,
+            Self::UpToDate => None,
             Self::Lingering { until } => Some(*until),
             Self::Failed { retry_at, .. } => Some(*retry_at),
         }
@@ -73,7 +73,7 @@ impl SavedLink {
 
     pub fn warning(&self) -> Option<Finding> {
         match self {
-            Self::InOrder | Self::Lingering { .. } => None,
+            Self::UpToDate | Self::Lingering { .. } => None,
             Self::Failed { finding, .. } => Some(finding.clone()),
         }
     }

@@ -67,7 +67,7 @@ pub struct Resolved {
     is_outdated: bool,
     interfaces_have_servers: bool,
     /// resolved's files appear a moment before it is on the bus.
-    absent_until: Option<Instant>,
+    start_deadline_while_absent: Option<Instant>,
     /// It was not on the bus at our last refresh, which may then have done nothing. Early in a boot
     /// it can have read its config, and have yet to join the bus.
     may_have_missed_refresh: bool,
@@ -84,7 +84,7 @@ impl Default for Resolved {
             loaded: Loaded::Unknown,
             is_outdated: true,
             interfaces_have_servers: true,
-            absent_until: None,
+            start_deadline_while_absent: None,
             may_have_missed_refresh: false,
             restarts: Restarts::default(),
             transports: TransportQuery::default(),
@@ -206,7 +206,7 @@ impl Resolved {
             self.step = Step::Writing(actual);
             return Some(Action::ChangeResolvedDropIn(ResolvedChange::Forget));
         }
-        self.conclude(now, actual.as_ref());
+        self.report_and_schedule(now, actual.as_ref());
         None
     }
 
@@ -250,7 +250,7 @@ impl Resolved {
     }
 
     /// Nothing is left to do but to say how things stand, and when to look again.
-    fn conclude(&mut self, now: Instant, actual: Option<&Global>) {
+    fn report_and_schedule(&mut self, now: Instant, actual: Option<&Global>) {
         let text = self.loaded_text().cloned();
         let Some(wanted) = &self.wanted else {
             self.loaded = Loaded::Text(text);
@@ -259,21 +259,21 @@ impl Resolved {
             return;
         };
         let is_met = actual.is_some_and(|actual| wanted.is_met_by(actual));
-        let starts_until = match (&self.loaded, actual) {
+        let start_deadline = match (&self.loaded, actual) {
             _ if is_met => None,
             (Loaded::OnTrial { until, .. }, _) => Some(*until),
             (_, None) => Some(
                 *self
-                    .absent_until
+                    .start_deadline_while_absent
                     .get_or_insert(now + RESOLVED_START_TIMEOUT),
             ),
             (_, Some(_)) => None,
         };
-        if starts_until.is_some_and(|until| now < until) {
+        if start_deadline.is_some_and(|until| now < until) {
             self.step = Step::AskAt(now + RESOLVED_START_INTERVAL);
             return;
         }
-        self.absent_until = None;
+        self.start_deadline_while_absent = None;
         self.warnings = wanted.findings(actual);
         for warning in &mut self.warnings {
             // We are the daemon, so starting one cures nothing.

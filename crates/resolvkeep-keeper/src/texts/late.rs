@@ -24,7 +24,7 @@ struct Watched {
     /// We replaced it although its writer had it open.
     was_forced: bool,
     /// Our file had no server but the pin, and no late text has come since.
-    successor_is_bare: bool,
+    successor_has_no_server: bool,
 }
 
 #[derive(Debug, Default)]
@@ -32,7 +32,7 @@ pub struct Late {
     watched: Vec<Watched>,
     /// Texts that have yet to reach the file.
     writes: Vec<LateWrite>,
-    finished: Vec<RetiredId>,
+    to_close: Vec<RetiredId>,
     /// Temporary files from a crash stay until their text is safe in the file.
     has_leftovers: bool,
 }
@@ -48,16 +48,16 @@ impl Late {
 
     pub fn retire(&mut self, now: Instant, file: Retirement, was_forced: bool) {
         if self.watched.len() == MOST_RETIRED {
-            self.finished.push(self.watched.remove(0).file.id);
+            self.to_close.push(self.watched.remove(0).file.id);
         }
-        let successor_is_bare = !text::has_own_server(&file.successor);
+        let successor_has_no_server = !text::has_own_server(&file.successor);
         let read_at = now + RETIRED_FILE_WAIT;
         self.watched.push(Watched {
             file,
             since: now,
             read_at,
             was_forced,
-            successor_is_bare,
+            successor_has_no_server,
         });
     }
 
@@ -65,17 +65,17 @@ impl Late {
     /// writer's text would undo a later writer's. So until we pin that one, we compare raw bytes.
     pub fn drop_superseded(&mut self, current: &[u8]) {
         let is_superseded = |watched: &mut Watched| {
-            watched.successor_is_bare
+            watched.successor_has_no_server
                 && !current.starts_with(&watched.file.successor)
                 && !text::has_our_pin(current)
         };
         let superseded = self.watched.extract_if(.., is_superseded);
-        self.finished
+        self.to_close
             .extend(superseded.map(|watched| watched.file.id));
     }
 
     /// Before an exit, there is no time for the slow rounds.
-    pub fn hurry(&mut self, now: Instant) {
+    pub fn read_soon(&mut self, now: Instant) {
         for watched in &mut self.watched {
             watched.read_at = now.max(watched.since + RETIRED_FILE_WAIT);
         }
@@ -122,7 +122,7 @@ impl Late {
 
     pub fn stop_watching(&mut self, id: RetiredId) {
         let stopped = self.watched.extract_if(.., |watched| watched.file.id == id);
-        self.finished.extend(stopped.map(|watched| watched.file.id));
+        self.to_close.extend(stopped.map(|watched| watched.file.id));
     }
 
     /// The file's text, with each late text that no later writer has replaced.
@@ -162,7 +162,7 @@ impl Late {
     }
 
     pub fn take_closings(&mut self) -> impl Iterator<Item = Action> {
-        self.finished.drain(..).map(Action::CloseRetired)
+        self.to_close.drain(..).map(Action::CloseRetired)
     }
 
     pub fn deadline(&self) -> Option<Instant> {
@@ -197,7 +197,7 @@ impl Watched {
             _ => trusted(&bytes),
         };
         *had = bytes;
-        self.successor_is_bare = false;
+        self.successor_has_no_server = false;
         LateWrite {
             successor: std::mem::replace(successor, text.clone()),
             text,

@@ -43,7 +43,7 @@ impl Budget {
         };
     }
 
-    pub fn forgive(&mut self) {
+    pub fn clear_debt(&mut self) {
         self.debt = Duration::ZERO;
     }
 

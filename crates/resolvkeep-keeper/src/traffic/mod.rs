@@ -89,9 +89,9 @@ impl Traffic {
         self.is_fight() || self.budget.is_low()
     }
 
-    pub fn start_afresh(&mut self, now: Instant) {
+    pub fn reset(&mut self, now: Instant) {
         self.phase = Phase::Watching { since: now };
-        self.budget.forgive();
+        self.budget.clear_debt();
         self.answers = 0;
         self.answers_before_trial = ANSWERS_BEFORE_TRIAL;
         self.silences = 0;
@@ -111,9 +111,9 @@ impl Traffic {
                     self.silences = 0;
                 }
                 if now - since >= CALM_FILE_TIME && has_changed {
-                    self.start_afresh(now);
+                    self.reset(now);
                 } else if has_changed {
-                    self.another_wrote(now);
+                    self.note_foreign_write(now);
                 }
             }
             Phase::Settling { until, half } if now >= until => {
@@ -137,9 +137,9 @@ impl Traffic {
         self.phase = Phase::Written { at: now };
     }
 
-    fn another_wrote(&mut self, now: Instant) {
+    fn note_foreign_write(&mut self, now: Instant) {
         let trial = match self.phase {
-            Phase::Written { at } => self.note_answer(now - at),
+            Phase::Written { at } => self.pause_after_answer(now - at),
             _ if self.silences > 0 => {
                 self.clear_suspicion();
                 Duration::ZERO
@@ -157,7 +157,7 @@ impl Traffic {
     }
 
     /// For a write that came `delay` after ours. Gives the pause that is to test its writer, or zero.
-    fn note_answer(&mut self, delay: Duration) -> Duration {
+    fn pause_after_answer(&mut self, delay: Duration) -> Duration {
         if delay > PROMPT_ANSWER_TIME && self.silences == 0 {
             // One slow answer may be the fault of a busy host.
             self.answers /= 2;
