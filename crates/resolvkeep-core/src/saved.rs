@@ -26,13 +26,15 @@ pub struct Saved {
     pub node_address: Option<IpAddr>,
 }
 
+/// What we have copied into the file from its two sources: NetworkManager's runtime file, and the
+/// link's target.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct ImportedTexts {
     pub nm: Imported,
     pub target: Imported,
 }
 
-/// How much of a source is already in the file.
+/// How much of a source is already in the file. Anything beyond that is *news*, still to be imported.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Imported {
     /// Whatever it holds is news.
@@ -74,7 +76,8 @@ impl Imported {
         }
     }
 
-    /// News stays news until it is in the file, whatever the source does meanwhile.
+    /// Becomes `Nothing` if the source has changed. It then stays so until the next import, even if
+    /// the source changes back.
     pub fn compare_with(&mut self, source: &Content) {
         let is_news = match self {
             Self::Nothing => true,
@@ -100,7 +103,8 @@ impl Imported {
 }
 
 impl ImportedTexts {
-    /// For while a reload of ours is under way. The target may be NetworkManager's file too.
+    /// For when we cause a rewrite ourselves, which must not count as news unless the text differs.
+    /// The target may be NetworkManager's file too.
     pub fn forget_versions(&mut self) {
         self.nm.forget_version();
         self.target.forget_version();

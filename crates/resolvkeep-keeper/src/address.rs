@@ -18,10 +18,10 @@ use crate::{
     timing::{LONGEST_ADDRESS_RETRY, MOVING_ADDRESS_TIMEOUT, TENTATIVE_ADDRESS_TIMEOUT},
 };
 
-/// A DHCP server can hand out new addresses without end.
+/// Bounds `Address::recent`, since a DHCP server can hand out new addresses without end.
 const MOST_RECENT_ADDRESSES: usize = 256;
 
-/// How badly we need another choice.
+/// Whether another choice is due, from the least urgent to the most.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 enum Need {
     #[default]
@@ -39,7 +39,7 @@ enum Progress {
     AwaitingTentative {
         until: Instant,
     },
-    /// kubelet's address may be on its way to a bridge, so another link's does not replace it yet.
+    /// kubelet's address may be on its way to a bridge, so another interface's does not replace it yet.
     AwaitingReturn {
         until: Instant,
     },
@@ -69,8 +69,8 @@ pub enum NodeAddress {
     #[default]
     Unknown,
     Present(IpAddr),
-    /// It stays pinned until another replaces it. It is gone for some seconds when it moves to a
-    /// bridge, and a Go program that read the file without it would fail for five more.
+    /// It stays pinned until another replaces it. An address vanishes for some seconds when it moves
+    /// to a bridge, and Go programs would keep a file without it for five seconds after its return.
     Gone(IpAddr),
 }
 
@@ -312,7 +312,7 @@ mod tests {
     }
 
     #[test]
-    fn another_links_address_replaces_kubelets_only_after_a_wait() {
+    fn another_interfaces_address_replaces_kubelets_only_after_a_wait() {
         let (mut address, now) = asked();
         answer(&mut address, now, 1, QUICK);
         address.invalidate();

@@ -1,4 +1,4 @@
-//! Getting a new file into place, at a pace that other writers can live with.
+//! The file's state: whether it is as we want it, and if not, what we wait for and when we retry.
 
 use std::time::{Duration, Instant};
 
@@ -20,7 +20,7 @@ pub enum File {
     Unexamined,
     /// It is as we want it.
     Settled,
-    /// It is not ours to change. The finding says why, if that is a pity.
+    /// It is not ours to change. There is a finding if that deserves a warning.
     LeftAlone(Option<Finding>),
     /// It is missing or has no server, and its writer may not have finished.
     AwaitingText {
@@ -53,7 +53,7 @@ pub struct Blocked {
     retry_at: Instant,
     /// The inode that is held open, and since when. `None` if we lost a race instead.
     open_file: Option<(u64, Instant)>,
-    /// The text had no server, so it has already had its wait.
+    /// The text had no server, and we have already waited for its writer to finish.
     text_was_unfinished: bool,
 }
 
@@ -130,7 +130,7 @@ impl File {
         )
     }
 
-    /// A pause does not make us forget how long we have been kept out, or why.
+    /// A blocked or failed write keeps its state, and so its timeouts. Only its retry is put off.
     pub fn pause(&mut self, until: Instant) {
         match self {
             Self::Blocked(Blocked { retry_at, .. }) | Self::Failed { retry_at, .. } => {
@@ -140,7 +140,7 @@ impl File {
         }
     }
 
-    /// How hard to try now. `None` if it is too early for another try.
+    /// How far to override other writers now. `None` if it is too early for another try.
     pub fn next_force(
         &self,
         now: Instant,
@@ -188,6 +188,7 @@ impl File {
         let open_since = earlier
             .and_then(|blocked| blocked.open_since(inode))
             .unwrap_or(now);
+        // The first retry is immediate, and later ones slow down.
         let delay = ((now - since) / 4).min(LONGEST_BLOCKED_RETRY);
         Self::Blocked(Blocked {
             since,

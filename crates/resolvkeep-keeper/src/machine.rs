@@ -1,6 +1,6 @@
 //! Taking each input to the part that it concerns, and each observation through a *pass*.
 //!
-//! A pass sees to the file first, since that is in a read_soon, and then to the rest. It ends early at
+//! A pass sees to the file first, since that is in a hurry, and then to the rest. It ends early at
 //! any action that changes what we observed. The next pass takes it from there, since each part acts
 //! on its state alone.
 

@@ -89,7 +89,7 @@ impl Nm {
         self.view().is_some_and(|view| view.is_connected)
     }
 
-    /// While this holds, a new runtime file may be our own doing.
+    /// Returns true while a reload of ours is pending, which may rewrite the runtime file.
     pub fn is_reloading(&self) -> bool {
         !self.wanted.is_empty()
             || matches!(
@@ -101,7 +101,7 @@ impl Nm {
             )
     }
 
-    /// Returns true if an answer that would change our mind is only a moment away.
+    /// Returns true if a fresh answer or the result of a reload is expected in a moment.
     pub fn is_about_to_answer(&self) -> bool {
         self.awaits_fresh_answer() || (self.is_reloading() && self.failures == 0)
     }
@@ -122,7 +122,8 @@ impl Nm {
         }
     }
 
-    /// For a decision that cannot be taken back. A signal may still be on its rc_manager to us.
+    /// Before a decision that cannot be undone. The last answer may be stale although no signal has
+    /// come yet, and so may the answer to a question that is already in flight.
     pub fn ask_for_fresh_answer(&mut self) {
         self.answers_until_fresh = match self.query {
             Query::Never => 0,
@@ -230,7 +231,7 @@ impl Nm {
             BusError::NoBus | BusError::BusHangs | BusError::CallFailed => Presence::Absent,
         };
         if error == BusError::NoBus {
-            // NetworkManager never rejoins a bus that has restarted.
+            // NetworkManager never rejoins a bus that has restarted, so no reload can reach it.
             self.wanted.clear();
             if delay == LONGEST_BUS_RETRY && self.can_watch_for_the_bus && !is_outdated {
                 self.query = Query::Idle;

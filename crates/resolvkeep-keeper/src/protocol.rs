@@ -149,6 +149,7 @@ pub enum Event {
     Decided(Box<Decision>),
 }
 
+/// A file that we have replaced, and that the shell holds open.
 #[derive(Debug)]
 pub struct Retirement {
     pub id: RetiredId,
@@ -184,6 +185,7 @@ pub struct Decision {
     pub file: &'static str,
 }
 
+/// Whose text is the latest, and so goes into the file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Latest {
     File,

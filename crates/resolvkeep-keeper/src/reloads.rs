@@ -1,6 +1,7 @@
-//! The times when a NetworkManager that keeps off the file has to be asked to redo its DNS.
+//! When to ask a NetworkManager that keeps off the file to reload its DNS.
 //!
-//! Each such reload wakes us, so asking after every write would never end.
+//! There are two reasons: it must look up the hostname again, or its runtime file is missing or
+//! stale. Each reload wakes us, so asking after every write would never end.
 
 use std::time::Instant;
 
@@ -16,8 +17,9 @@ use resolvkeep_core::{
 
 use crate::nm::Nm;
 
-/// Such a NetworkManager never learns that DNS has begun to work, and does not repeat its lookup
-/// of the host's name. A nameless host would stay `localhost`.
+/// A NetworkManager that does not write the file never learns that DNS has begun to work, so it does
+/// not repeat its lookup of the hostname, and a nameless host would stay `localhost`. Each
+/// NetworkManager, known by its name on the bus, is made to repeat it once.
 #[derive(Debug, Default)]
 enum HostnameLookup {
     #[default]
@@ -34,10 +36,10 @@ enum HostnameLookup {
 /// NetworkManager's runtime file, which is all that we know of its text.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 enum RuntimeFile {
-    /// `/run` may have been full for a time before our start, and nothing would show it.
+    /// It dates from before our start. If `/run` was full then it is stale, and nothing shows that.
     #[default]
     Inherited,
-    /// It has been nothing to us so far.
+    /// We have not been following NetworkManager's file.
     NotFollowed,
     Current,
     /// NetworkManager has announced a change, which a reload of ours may have caused.
@@ -104,6 +106,7 @@ impl PendingReloads {
         };
     }
 
+    /// Asks for a runtime file that is missing, or that is stale now that `/run` has room.
     pub fn request_what_is_due(&mut self, files: &NmFiles, nm: &mut Nm) {
         // A NetworkManager that starts writes its file by itself.
         if *nm.presence() == Presence::Absent && !files.run_is_full && self.deadline().is_some() {
@@ -123,8 +126,8 @@ impl PendingReloads {
         }
     }
 
-    /// The reloads that can wait until the file is settled. Before that, one would make
-    /// NetworkManager's text look newer than another writer's that we have yet to take.
+    /// Call it only once the file is settled. An earlier reload would make NetworkManager's text
+    /// look newer than another writer's that we have yet to pin.
     pub fn request_what_can_wait(&mut self, nm: &mut Nm) {
         self.repeat_hostname_lookup(nm);
         self.renew_inherited_file(nm);
@@ -161,7 +164,7 @@ impl PendingReloads {
         }
     }
 
-    /// For while NetworkManager's runtime file is nothing to us.
+    /// For a role in which we do not import NetworkManager's runtime file.
     pub fn stop_following(&mut self) {
         self.runtime_file = RuntimeFile::NotFollowed;
     }

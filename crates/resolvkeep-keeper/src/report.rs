@@ -33,14 +33,14 @@ pub struct Report {
     readiness: Readiness,
     writes: u64,
     repairs: u64,
-    /// What has happened since the file was last right. A write that had to wait is logged with it.
+    /// What has happened since the file was last right. The log gives it as the cause of a write.
     causes: Causes,
     /// Warnings that last until the next reload.
     until_reload: Vec<Finding>,
     must_confirm_reload: bool,
     logged: Vec<Finding>,
     logged_about_text: Vec<Finding>,
-    /// Most looks find the same text, which may be long. This is its checksum.
+    /// The checksum of the text that we last checked for warnings, and the rules that applied.
     last_checked: Option<(u32, Rules)>,
 }
 

@@ -75,12 +75,12 @@ pub fn facts(settings: &Settings, observation: &Observation, known: Knowledge) -
     };
     let claim_would_lose = claim::would_lose(&files.config);
     let nm_spares_links = unclaimed_rc_manager(files, known) == Some(RcManager::Symlink);
-    // A claim is not made on the config's word while NetworkManager's own is a moment away.
+    // Do not claim by the config alone while NetworkManager's first answer is on its way.
     let is_known = claim_would_lose || *known.nm != Presence::Unasked;
     let mut nms_servers = text::each_server(files.text());
     let pins = settings.rules(None).pins;
     let mode = match settings.mode {
-        // On a cluster node, the other writer's text has the very pin that we lack.
+        // Without a pin, following would drop the one that a cluster node's other writer put there.
         Mode::Follow if !known.has_a_pin => Mode::Auto,
         mode => mode,
     };
@@ -109,7 +109,8 @@ pub fn facts(settings: &Settings, observation: &Observation, known: Knowledge) -
     }
 }
 
-/// A claim keeps NetworkManager only off a target that it reaches through the link.
+/// Returns true if we pin a link's target that a claim would not protect. A claim only stops the
+/// writes that NetworkManager makes through the link, under `rc-manager=file`.
 pub fn is_beyond_a_claim(
     observation: &Observation,
     unclaimed_rc_manager: Option<RcManager>,
@@ -122,8 +123,8 @@ pub fn is_beyond_a_claim(
 
 /// How NetworkManager would write the file if we were not here.
 ///
-/// `None` if it would not, or if only its build could tell. That is never guessed: the link is
-/// kept beside the file, so it survives a NetworkManager that turns out to write.
+/// `None` if it would not write, or if that depends on a compiled-in default that we cannot see.
+/// There is no need to guess: a link has its saved copy, and so survives an unexpected write.
 pub fn unclaimed_rc_manager(files: &NmFiles, known: Knowledge) -> Option<RcManager> {
     let rc_manager = match known.nm {
         Presence::Present(view) if view.rc_manager != RcManager::Unmanaged => view.rc_manager,
@@ -150,6 +151,7 @@ fn last_rc_manager(known: Knowledge) -> Option<RcManager> {
     }
 }
 
+/// Returns true if replacing the text would lose nobody's work.
 fn is_unowned_text(observation: &Observation, known: Knowledge) -> bool {
     if observation.target.is_some() {
         return false;
@@ -157,7 +159,7 @@ fn is_unowned_text(observation: &Observation, known: Knowledge) -> bool {
     if Origin::read(observation.bytes()).following {
         return true;
     }
-    // Half a file says nothing about who keeps it.
+    // A file that is still being written looks unowned, but is not.
     let is_being_written = known.expects_late_write
         || observation
             .regular_file()

@@ -10,7 +10,7 @@ const UNRELATED_TO_SURROUNDINGS: [Cause; 4] = [
     Cause::OwnAddresses,
 ];
 
-/// What a look reads besides the file and its link. A repair is in a read_soon, and reads neither.
+/// What a look reads besides the file and its link. A repair is in a hurry, and reads neither.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Scope {
     /// If false, the surroundings of the last look still hold.

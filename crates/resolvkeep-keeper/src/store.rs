@@ -1,4 +1,4 @@
-//! Keeping the state directory whole, also when someone removes it.
+//! When to save the state directory: after a change, and when someone removes it.
 
 use std::time::Instant;
 
@@ -14,21 +14,21 @@ use crate::{Action, timing::RESTORE_WAIT};
 
 #[derive(Debug)]
 pub enum Store {
-    /// There is no state directory, or this goal leaves it alone.
+    /// There is no state directory.
     Off,
-    /// What is on disk may differ from anything that we know.
+    /// We do not know what is on disk.
     Unsaved { warning: Option<Finding> },
     Saved {
         saved: Box<Saved>,
         snapshot: Option<Box<Snapshot>>,
         warning: Option<Finding>,
     },
-    /// Someone has removed it, and may still be at work.
+    /// Someone has removed it. We wait before we put it back, in case of an `rm -r`.
     Restoring { at: Instant },
     Failed {
         finding: Finding,
         retry_at: Instant,
-        /// The shell shows it to commands all the same, so a newer one does not wait for the retry.
+        /// Commands can see the status even if saving failed, so a newer one is sent before the retry.
         snapshot: Option<Box<Snapshot>>,
     },
 }

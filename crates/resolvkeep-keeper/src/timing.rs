@@ -19,7 +19,7 @@ pub const POLL_INTERVAL: Duration = Duration::from_millis(250);
 pub const BUSY_FILE_CPU_CREDIT: Duration = Duration::from_millis(500);
 /// A shorter pause would cost more than it saves, and show nothing of the writer.
 pub const SHORTEST_PAUSE: Duration = Duration::from_millis(20);
-/// However dear a repair is, the file is right this soon after its last write.
+/// However much a repair costs, the file is right this soon after its last write.
 pub const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 /// A write after this long a calm is repaired at once, whatever came before.
 pub const CALM_FILE_TIME: Duration = Duration::from_secs(1);

@@ -6,7 +6,8 @@ use resolvkeep_core::{observed::Standing, status::Process};
 
 use crate::{Goal, timing::COMEBACK_TIMEOUT};
 
-/// For a daemon that would leave the file to the next. `standing` is `None` outside the unit.
+/// The goal of a daemon that is set to leave the file to the next one.
+/// `standing` is `None` outside the unit.
 pub fn goal_on_stop(standing: Option<Standing>, is_final_shutdown: bool) -> Goal {
     match (standing, is_final_shutdown) {
         (Some(Standing::MaskedOrGone), _) | (Some(Standing::Disabled), true) => Goal::Release,

@@ -15,7 +15,7 @@ use crate::texts::hold::HoldTimer;
 /// More than any reader of the file uses.
 const MOST_SERVERS_FOR_RESOLVED: usize = 8;
 
-/// The host as a resolver meets it.
+/// The files that decide where the host's lookups go.
 #[derive(Clone, Copy)]
 pub struct Lookups<'a> {
     pub text: &'a [u8],
@@ -33,21 +33,22 @@ impl Lookups<'_> {
         self.file_is_resolveds() || self.surroundings.resolved.is_in_nsswitch
     }
 
-    /// The servers for the local resolver to forward to. Behind a cache, they are the cache's. A
-    /// file that names no other host leaves them to NetworkManager, unless that must keep off.
+    /// The servers for the local resolver to forward to: those in the file, if it names another host.
+    /// Otherwise they are resolved's or NetworkManager's. An admin's opt-out rules NetworkManager's
+    /// out, unless it runs a cache.
     pub fn forwarders(self) -> Vec<Server> {
         let Surroundings { nm, resolved, .. } = self.surroundings;
         let mut nms_servers = text::each_server(nm.text()).peekable();
         let nm_has_a_cache =
             nms_servers.peek().is_some() && nms_servers.all(|server| server.is_loopback());
-        let hidden_in: &[&[u8]] = if self.go_to_resolved() {
+        let fallbacks: &[&[u8]] = if self.go_to_resolved() {
             &[&resolved.uplinks, &nm.no_stub]
         } else if nm_has_a_cache || nm.config.opt_out().is_none() {
             &[&nm.no_stub]
         } else {
             &[]
         };
-        let texts = [self.text].into_iter().chain(hidden_in.iter().copied());
+        let texts = [self.text].into_iter().chain(fallbacks.iter().copied());
         texts
             .map(|text| self.remote_servers(text))
             .find(|servers| !servers.is_empty())
@@ -122,7 +123,7 @@ pub enum Holding {
 /// What the local resolver is told to forward to.
 #[derive(Debug)]
 pub struct Forwarders {
-    /// The latest that the host was given. An address of its own may be among them.
+    /// The latest servers that the host was given. Unlike `published`, they may include the host itself.
     given: Vec<Server>,
     published: Rc<Upstreams>,
     has_new_evidence: bool,

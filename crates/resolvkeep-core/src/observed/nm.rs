@@ -43,7 +43,7 @@ pub enum Sighup {
 pub enum Presence {
     Unasked,
     Absent,
-    /// It may have told us its way earlier.
+    /// It is on the bus but does not answer. It may have told us its `rc-manager` earlier.
     Unresponsive {
         last_rc_manager: Option<RcManager>,
     },

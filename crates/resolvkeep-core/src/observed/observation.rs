@@ -56,7 +56,7 @@ pub struct RegularFile {
     pub has_right_access: bool,
     /// Only root, or the user whom we run as, can have written it.
     pub is_trusted: bool,
-    /// Looked into only for a file that has no server.
+    /// Checked only for a file that has nothing but comments. False for any other.
     pub is_open_for_writing: bool,
 }
 

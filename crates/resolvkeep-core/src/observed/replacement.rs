@@ -15,7 +15,7 @@ pub enum NewFile {
 pub enum Force {
     /// Give way to any other writer.
     None,
-    /// The same, for a file that was open a moment ago. Look before making a new one.
+    /// The same, for a file that was open a moment ago. Try its lease before writing a new file.
     CheckLeaseFirst,
     /// Go ahead although someone has the file open for writing.
     PastOpenWriters,

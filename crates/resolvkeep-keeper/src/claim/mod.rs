@@ -49,6 +49,7 @@ pub enum Stage {
     Requested {
         config: NmConfig,
     },
+    /// NetworkManager says that it keeps off the file.
     Held,
     Withdrawing(Withdrawal),
 }
@@ -74,7 +75,7 @@ pub struct Claim {
     obstacle: Obstacle,
     /// Until our claim, NetworkManager had `rc-manager=file`.
     nm_wrote_through_links: bool,
-    /// NetworkManager was not there to be asked when we looked for an earlier claim.
+    /// NetworkManager could not be asked when we looked for an earlier claim, so we must look again.
     is_unverified: bool,
     /// At the last look, the config had a line that beats our drop-in.
     would_have_lost: bool,

@@ -1,4 +1,7 @@
-//! Whether the file is a link, or stands in for one whose target we may not pin.
+//! Whether the file is a symlink, or a *stand-in* for one.
+//!
+//! Where we may not pin a link's target, a regular file takes the link's place while we run. A mark
+//! in its text names the target.
 //!
 //! The link must survive whatever it would have survived without us. A write in place and a write
 //! by NetworkManager would have gone through it or past it. A rename or an `rm` would have ended it.
@@ -34,6 +37,7 @@ pub enum Link {
 }
 
 impl Link {
+    /// The state after a look. `nm_may_write` is false while NetworkManager is known to keep off.
     pub fn after(self, observation: &Observation, nm_may_write: bool) -> Self {
         match &observation.file {
             Err(_) => self,
@@ -77,7 +81,7 @@ impl Link {
                 Self::Overwritten(identity)
             }
             _ if !has_mark => Self::None,
-            // A mark that others could have written counts only as a sign of the saved link.
+            // Another user could have written the mark, so it needs a trusted file or the saved link.
             Self::Unexamined if file.is_trusted || is_saved => Self::StandIn(identity),
             // We did not make this file. An editor or a backup has brought the mark along.
             _ => Self::Ended,
@@ -124,7 +128,7 @@ impl Link {
     }
 }
 
-/// The link that the file is, or stands in for, to someone who has only this one look.
+/// Like [`Link::current`], for a command that has only this one look and must go by the mark.
 pub fn by_appearance(observation: &Observation) -> Option<&ObservedLink> {
     let may_be_link = observation
         .regular_file()

@@ -25,20 +25,20 @@ use crate::{
 
 #[derive(Debug)]
 enum Step {
-    /// We do not know yet what it should have, and must not take that for "nothing".
+    /// We do not know yet which settings resolved should have, so we must not remove any.
     Undecided,
     Idle,
     AskAt(Instant),
     Asking,
     /// `None` if resolved is not running.
     Answered(Option<Global>),
-    /// Someone has removed our drop-in, and may still be at work.
+    /// Someone has removed our drop-in. We wait before we put it back, in case of an `rm -r`.
     Restoring {
         at: Instant,
         actual: Option<Global>,
     },
     Writing(Option<Global>),
-    /// It is being made to read this text.
+    /// resolved is being reloaded or restarted, to read this text of the drop-in.
     Refreshing(Option<String>),
 }
 
@@ -47,9 +47,9 @@ enum Step {
 enum Loaded {
     /// We have not seen the drop-in yet.
     Unknown,
-    /// It has worked, or another process wrote it.
+    /// This text has had its effect, or an earlier process wrote it. `None` is no drop-in.
     Text(Option<String>),
-    /// resolved has until then to come back with it.
+    /// resolved has until then to come back on the bus with these settings.
     OnTrial {
         text: Option<String>,
         until: Instant,
@@ -66,7 +66,7 @@ pub struct Resolved {
     /// Something has happened since we last asked.
     is_outdated: bool,
     interfaces_have_servers: bool,
-    /// resolved's files appear a moment before it is on the bus.
+    /// How long we wait before we warn that resolved is absent. Its files appear before it is on the bus.
     start_deadline_while_absent: Option<Instant>,
     /// It was not on the bus at our last refresh, which may then have done nothing. Early in a boot
     /// it can have read its config, and have yet to join the bus.
@@ -105,7 +105,7 @@ impl Resolved {
         }
     }
 
-    /// It has to be asked how it reaches these servers, even if we have no settings for it.
+    /// Has resolved asked how it reaches these servers, even if we have no settings for it.
     pub fn ask_about(&mut self, upstreams: Option<&[Server]>) {
         if upstreams != self.transports.servers() {
             self.transports = TransportQuery::about(upstreams);
@@ -171,6 +171,7 @@ impl Resolved {
         Some(Action::AskResolved)
     }
 
+    /// The next step that brings the drop-in, and then resolved itself, to what we want.
     fn reconcile(
         &mut self,
         now: Instant,
@@ -210,7 +211,8 @@ impl Resolved {
         None
     }
 
-    /// It never leaves resolved with only the pins to ask.
+    /// If resolved has no other servers, the file's upstreams follow the pins, so that it never has
+    /// only the pins to ask.
     fn drop_in_text(&self, files: &ResolvedFiles) -> Option<String> {
         let wanted = self.wanted.as_ref()?;
         let has_others = self.interfaces_have_servers || !files.admins_servers.is_empty();
@@ -282,7 +284,7 @@ impl Resolved {
             }
         }
         self.warnings.extend(self.straying_warning(actual));
-        // It can get stuck only on a server behind the pins.
+        // resolved sends no signal when it strays, so poll it if it has servers besides the pins.
         let can_stray = actual.is_some_and(|actual| actual.servers.len() > wanted.servers.len());
         self.step = if can_stray {
             Step::AskAt(now + RESOLVED_CHECK_INTERVAL)
@@ -321,7 +323,7 @@ impl Resolved {
         match (outcome, &self.step) {
             (Ok(()), Step::Writing(actual)) => {
                 self.step = Step::Answered(actual.clone());
-                // It may have started while the drop-in was gone.
+                // resolved may have started while the drop-in was gone, so a restart may help again.
                 self.loaded = Loaded::Text(self.loaded_text().cloned());
             }
             (Ok(()), _) => {}

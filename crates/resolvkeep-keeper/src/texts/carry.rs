@@ -22,7 +22,7 @@ impl Carry {
         }
     }
 
-    /// A write that comes before the step is carried in its turn.
+    /// If someone writes the file before the step, theirs becomes the text to put back.
     pub fn observed(&mut self, observation: &Observation) {
         if observation.regular_file().is_some() && !self.is_due(observation) {
             self.text = observation.trusted_bytes();

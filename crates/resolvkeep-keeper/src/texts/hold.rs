@@ -80,8 +80,8 @@ pub fn networkmanagers_offer(files: &NmFiles, role: Role) -> &[u8] {
 }
 
 impl Hold {
-    /// Returns the latest text without the held lines that are out of date, and the hold whose
-    /// `last_seen` is to take their place.
+    /// Returns the latest text without any outdated held lines, and the next hold. If that text has
+    /// no server, pinning gives it those of the next hold's `last_seen`.
     pub fn update(
         &self,
         now: Instant,
@@ -102,7 +102,7 @@ impl Hold {
             return (from.latest.to_vec(), current(own));
         }
         if text::has_own_server(from.networkmanager) {
-            // Its cache may be the pin itself, and then there is nothing to add.
+            // NetworkManager's only server may be its cache on the pin's address. Then we add none.
             let networkmanagers = Memory::learn(from.networkmanager, rules).unwrap_or_default();
             return (text::without_held(from.latest), current(networkmanagers));
         }

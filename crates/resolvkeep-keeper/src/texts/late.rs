@@ -1,4 +1,7 @@
-//! Text that reaches a file after we have swapped it out, or that a crash left displaced.
+//! Text that reaches a file after we have replaced it, or that a crash left under a temporary name.
+//!
+//! A writer may still have the old file open. So the shell keeps each replaced (*retired*) file open
+//! for a while, and whatever arrives there is merged into the file that took its place.
 
 use std::{path::Path, time::Instant};
 
@@ -61,8 +64,10 @@ impl Late {
         });
     }
 
-    /// If our file held only the pin, every later file looks like an append to it, and a stuck
-    /// writer's text would undo a later writer's. So until we pin that one, we compare raw bytes.
+    /// Stops watching a retired file once another writer has replaced its successor.
+    ///
+    /// The merge usually notices that by itself. But it ignores our lines, so if the successor held
+    /// only the pin, any text looks like an append to it, and a stuck writer would undo a later one.
     pub fn drop_superseded(&mut self, current: &[u8]) {
         let is_superseded = |watched: &mut Watched| {
             watched.successor_has_no_server
@@ -74,7 +79,7 @@ impl Late {
             .extend(superseded.map(|watched| watched.file.id));
     }
 
-    /// Before an exit, there is no time for the slow rounds.
+    /// Brings each next read forward, since an exit waits for it.
     pub fn read_soon(&mut self, now: Instant) {
         for watched in &mut self.watched {
             watched.read_at = now.max(watched.since + RETIRED_FILE_WAIT);
@@ -142,16 +147,17 @@ impl Late {
         !self.writes.is_empty()
     }
 
+    /// Returns true if the file's text may be incomplete, because more of it is pending or may come.
     pub fn expects_write(&self) -> bool {
         self.has_writes() || self.watched.iter().any(|watched| watched.was_forced)
     }
 
-    /// For when the file has all that there was to bring in.
+    /// For when every late text is in the file.
     pub fn settle(&mut self) -> Vec<Action> {
         let mut actions = Vec::new();
         if self.has_writes() {
             self.writes.clear();
-            // They had a say in the role.
+            // Pending late writes affect the role, so decide it again.
             actions.push(Action::Observe(Cause::OwnWrite));
         }
         if self.has_leftovers {
@@ -181,6 +187,8 @@ impl Late {
 }
 
 impl Watched {
+    /// `bytes` is what the retired file holds now. If its writer only appended, the new lines go
+    /// after the successor. Otherwise they replace it.
     fn take_late_write(&mut self, bytes: Vec<u8>, is_trusted: bool) -> LateWrite {
         let trusted = |text: &[u8]| {
             if is_trusted {

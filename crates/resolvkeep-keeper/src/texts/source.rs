@@ -10,7 +10,7 @@ use crate::Latest;
 /// The texts that could be the latest.
 pub struct Candidates<'a> {
     pub file: &'a AtPath,
-    /// Set if `file` is a link's target.
+    /// If `file` is a link's target: when the link was made.
     pub linked_at: Option<Nanoseconds>,
     /// The file holds nothing that its writer would have left there without us.
     pub file_is_blank: bool,
@@ -42,14 +42,15 @@ impl Candidates<'_> {
         {
             writes.push((target.changed_at.max(linked_at), Latest::Target));
         }
-        // Our own reload makes NetworkManager's file newer than a link that it never wrote through.
+        // A link has no text of its own, so it counts as blank. NetworkManager must not win over its
+        // target for that alone: a reload of ours may be all that made its file newer.
         let is_readable_link = matches!(self.file, AtPath::Symlink { .. }) && self.target.is_some();
         if let Some(nm) = self.nm
             && (imported.nm.has_news() || (self.file_is_blank && !is_readable_link))
         {
             writes.push((nm.changed_at, Latest::NetworkManager));
         }
-        // The clock is coarse. Of equals this takes the last, which is a source.
+        // File times are coarse. In a tie `max_by_key` takes the last, so a source beats the file.
         writes
             .into_iter()
             .max_by_key(|(time, _)| *time)

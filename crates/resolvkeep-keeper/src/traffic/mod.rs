@@ -3,6 +3,8 @@
 //! We pause when repairs have cost too much CPU, and now and then in a long exchange of writes.
 //! A pause also tells the two kinds of writer apart. One that answers our writes falls silent with
 //! us: that is a fight, which more repairs cannot win. Any other goes on, and is worth repairing.
+//!
+//! An *answer* is a write that promptly follows ours. A *trial* is a pause to test for a fight.
 
 mod budget;
 #[cfg(test)]
@@ -26,24 +28,24 @@ use crate::{
 
 /// After this many seeming answers, we pause to see whether they are answers.
 const ANSWERS_BEFORE_TRIAL: u32 = 200;
-/// The same, once a writer has passed. Each trial leaves the file wrong for a few of its writes.
+/// The same, after a trial has found no fight. Each trial leaves the file wrong for a while.
 const ANSWERS_BEFORE_RETRIAL: u32 = 1000;
 /// After fewer, a silence is more likely the end of a burst.
 const FEWEST_ANSWERS_OF_A_RIVAL: u32 = 5;
-/// The trial, and then each of [`FIGHT_PAUSES`].
+/// It is a fight once the writer was silent through the trial and both [`FIGHT_PAUSES`].
 const SILENCES_OF_A_FIGHT: usize = 3;
 
 #[derive(Debug)]
 pub struct Traffic {
     phase: Phase,
     last_seen: Stamp,
-    /// At the last look. A repair that does not outlast our next look earns us nothing.
+    /// The file was right at the last look. The CPU budget refills faster while it is.
     was_right: bool,
     budget: Budget,
     /// How many of our latest writes were promptly followed by another's.
     answers: u32,
     answers_before_trial: u32,
-    /// How many pauses in a row the writer has kept with us.
+    /// How many of our pauses in a row the writer has been silent through.
     silences: usize,
 }
 
@@ -167,7 +169,7 @@ impl Traffic {
         if self.silences > 0 {
             FIGHT_PAUSES[(self.silences - 1) % FIGHT_PAUSES.len()]
         } else if self.answers >= self.answers_before_trial {
-            // Its second half is then longer than the gap between a steady writer's writes.
+            // The pause's second half is then longer than the gap between a steady writer's writes.
             (delay * 3).max(SHORTEST_PAUSE)
         } else {
             Duration::ZERO
