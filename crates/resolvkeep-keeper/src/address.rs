@@ -149,7 +149,7 @@ impl Address {
         self.need == Need::First || self.in_flight == Some(Need::First)
     }
 
-    pub fn next_action(&mut self, now: Instant) -> Option<Action> {
+    pub fn choose_if_due(&mut self, now: Instant) -> Option<Action> {
         let is_due = match (self.need, self.deadline()) {
             _ if self.in_flight.is_some() => false,
             (Need::First, _) | (Need::Refresh, None) => true,
@@ -272,7 +272,7 @@ mod tests {
     #[expect(clippy::disallowed_methods, reason = "an Instant has no other source")]
     fn asked() -> (Address, Instant) {
         let (mut address, now) = (Address::unchosen(None), Instant::now());
-        assert!(address.next_action(now).is_some());
+        assert!(address.choose_if_due(now).is_some());
         (address, now)
     }
 
@@ -291,9 +291,9 @@ mod tests {
     fn the_file_waits_only_for_the_first_choice() {
         let (mut address, now) = asked();
         address.invalidate();
-        assert!(address.is_awaited() && address.next_action(now).is_none());
+        assert!(address.is_awaited() && address.choose_if_due(now).is_none());
         answer(&mut address, now, 1, QUICK);
-        assert!(address.next_action(now).is_some() && !address.is_awaited());
+        assert!(address.choose_if_due(now).is_some() && !address.is_awaited());
         answer(&mut address, now, 2, QUICK);
         assert_eq!(address.current.pin(), Some([192, 0, 2, 2].into()));
         assert_eq!(address.deadline(), None);
@@ -305,7 +305,7 @@ mod tests {
         address.start_over();
         answer(&mut address, now, 1, QUICK);
         assert!(address.current.pin().is_none() && address.is_awaited());
-        assert!(address.next_action(now).is_some());
+        assert!(address.choose_if_due(now).is_some());
         address.forget();
         answer(&mut address, now, 1, QUICK);
         assert!(address.current.pin().is_none() && !address.is_awaited());
@@ -316,12 +316,12 @@ mod tests {
         let (mut address, now) = asked();
         answer(&mut address, now, 1, QUICK);
         address.invalidate();
-        assert!(address.next_action(now).is_some());
+        assert!(address.choose_if_due(now).is_some());
         answer(&mut address, now, 101, QUICK);
         assert_eq!(address.current, NodeAddress::Gone([192, 0, 2, 1].into()));
 
         let later = address.deadline().unwrap();
-        assert!(address.next_action(later).is_some());
+        assert!(address.choose_if_due(later).is_some());
         answer(&mut address, later, 101, QUICK);
         assert_eq!(
             address.current,
@@ -335,9 +335,9 @@ mod tests {
         let (mut address, now) = asked();
         answer(&mut address, now, 1, Duration::from_secs(60));
         address.invalidate();
-        assert!(address.next_action(now).is_none());
+        assert!(address.choose_if_due(now).is_none());
         let deadline = address.deadline().unwrap();
         assert!(deadline <= now + LONGEST_ADDRESS_REST);
-        assert!(address.next_action(deadline).is_some());
+        assert!(address.choose_if_due(deadline).is_some());
     }
 }

@@ -215,7 +215,7 @@ impl Machine {
         }
         if parts.address.is_awaited() {
             self.pass = Pass::Finished;
-            return Vec::from_iter(parts.address.next_action(now));
+            return Vec::from_iter(parts.address.choose_if_due(now));
         }
         self.pass = Pass::BeforeFile(Rc::new(observation));
         self.continue_pass(now)

@@ -161,7 +161,7 @@ impl Nm {
         }
     }
 
-    pub fn next_question(&mut self, now: Instant) -> Option<Action> {
+    pub fn ask_if_due(&mut self, now: Instant) -> Option<Action> {
         match self.query {
             Query::DueNow => {}
             Query::RetryAt(moment) if moment <= now => {}

@@ -56,7 +56,7 @@ impl Store {
     }
 
     /// Without a `snapshot`, the status stays as it is.
-    pub fn next_action(
+    pub fn save_if_due(
         &mut self,
         now: Instant,
         saved: Saved,
@@ -102,7 +102,7 @@ impl Store {
                     retry_at: now + FAILURE_RETRY,
                 }
             }
-            // An outcome only ever follows `next_action`.
+            // An outcome only ever follows `save_if_due`.
             _ => {}
         }
     }

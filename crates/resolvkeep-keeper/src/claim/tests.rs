@@ -35,7 +35,7 @@ fn with_our_drop_in() -> Observation {
 
 /// Has NetworkManager answer our next question, and gives the reload that came with it.
 fn answer(nm: &mut Nm, now: Instant, rc_manager: RcManager) -> Option<Reload> {
-    let question = nm.next_question(now);
+    let question = nm.ask_if_due(now);
     let view = View {
         owner: ":1.1".into(),
         version: "1.42.4".into(),

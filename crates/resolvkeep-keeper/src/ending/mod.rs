@@ -170,7 +170,7 @@ impl Ending {
         }
         let link = parts.link.current(observation);
         let to_save = link.filter(|_| parts.link.is_stood_in_for());
-        parts.saved_link.next_action(now, observation, to_save)
+        parts.saved_link.update(now, observation, to_save)
     }
 
     pub fn deadline(&self, parts: &Parts) -> Option<Instant> {

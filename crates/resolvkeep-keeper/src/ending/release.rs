@@ -124,12 +124,9 @@ pub fn give_back(
     }
     parts.resolved.want(None);
     parts.resolved.ask_about(None);
-    match parts.resolved.next_action(now, files) {
+    match parts.resolved.advance(now, files) {
         Some(action) if action.is_blocking() => vec![action],
-        action => action
-            .into_iter()
-            .chain(parts.nm.next_question(now))
-            .collect(),
+        action => action.into_iter().chain(parts.nm.ask_if_due(now)).collect(),
     }
 }
 

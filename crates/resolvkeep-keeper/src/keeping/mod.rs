@@ -85,7 +85,7 @@ impl Keeping {
         observation: &Observation,
         parts: &mut Parts,
     ) -> Vec<Action> {
-        let mut actions = Vec::from_iter(parts.address.next_action(now));
+        let mut actions = Vec::from_iter(parts.address.choose_if_due(now));
         let blocking = save_link(now, observation, parts)
             .or_else(|| parts.unpin_former_target(now, observation))
             .or_else(|| self.advance_claim(now, observation, parts));
@@ -99,7 +99,7 @@ impl Keeping {
         actions.extend(
             parts
                 .resolved
-                .next_action(now, &observation.surroundings.resolved),
+                .advance(now, &observation.surroundings.resolved),
         );
         if actions.iter().any(Action::is_blocking) {
             return actions;
@@ -109,12 +109,12 @@ impl Keeping {
         let snapshot = status::snapshot(observation, parts, &self.store);
         if let Some(action) = self
             .store
-            .next_action(now, status::to_save(parts), Some(&snapshot))
+            .save_if_due(now, status::to_save(parts), Some(&snapshot))
         {
             actions.push(action);
             return actions;
         }
-        actions.extend(parts.nm.next_question(now));
+        actions.extend(parts.nm.ask_if_due(now));
         actions.extend(status::announce(observation, parts, snapshot));
         actions
     }
@@ -131,7 +131,7 @@ impl Keeping {
         pursue_or_abandon_claim(now, observation, parts);
         // Save first, or a crash would leave a claim and no record of which text we had imported.
         if *parts.claim.stage() == Stage::Wanted
-            && let Some(action) = self.store.next_action(now, status::to_save(parts), None)
+            && let Some(action) = self.store.save_if_due(now, status::to_save(parts), None)
         {
             return Some(action);
         }
@@ -182,7 +182,7 @@ fn save_link(now: Instant, observation: &Observation, parts: &mut Parts) -> Opti
         return None;
     }
     let to_save = parts.link.current(observation).filter(|_| !link_stays);
-    parts.saved_link.next_action(now, observation, to_save)
+    parts.saved_link.update(now, observation, to_save)
 }
 
 /// Returns true once NetworkManager can no longer be about to displace the file's text.

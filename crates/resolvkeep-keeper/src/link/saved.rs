@@ -26,7 +26,7 @@ pub enum SavedLink {
 
 impl SavedLink {
     /// The action that would make the copy equal `link`, or remove it.
-    pub fn next_action(
+    pub fn update(
         &mut self,
         now: Instant,
         observation: &Observation,

@@ -134,7 +134,7 @@ impl Resolved {
         !matches!(self.step, Step::Undecided | Step::Idle | Step::AskAt(_))
     }
 
-    pub fn next_action(&mut self, now: Instant, files: &ResolvedFiles) -> Option<Action> {
+    pub fn advance(&mut self, now: Instant, files: &ResolvedFiles) -> Option<Action> {
         if let Loaded::Unknown = self.loaded {
             let withdrawn_text = if files.is_withdrawn {
                 Some(String::new())

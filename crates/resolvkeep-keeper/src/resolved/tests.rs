@@ -6,7 +6,7 @@ fn a_change_while_we_await_an_answer_is_asked_about() {
     let now = Instant::now();
     let files = ResolvedFiles::default();
     let asks = |resolved: &mut Resolved| {
-        matches!(resolved.next_action(now, &files), Some(Action::AskResolved))
+        matches!(resolved.advance(now, &files), Some(Action::AskResolved))
     };
     let mut resolved = Resolved::default();
     resolved.want(None);
@@ -34,7 +34,7 @@ fn one_that_joins_the_bus_late_with_its_old_config_is_restarted_once() {
     };
     for (answer, is_refreshed) in [(None, true), (Some(old.clone()), true), (Some(old), false)] {
         resolved.answered(answer);
-        let action = resolved.next_action(now, &files);
+        let action = resolved.advance(now, &files);
         assert_eq!(
             matches!(action, Some(Action::RefreshResolved)),
             is_refreshed
