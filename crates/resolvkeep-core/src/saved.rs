@@ -1,6 +1,6 @@
 //! What the state directory holds, as plain data.
 
-use std::{net::IpAddr, path::PathBuf, rc::Rc};
+use std::{net::IpAddr, path::PathBuf, sync::Arc};
 
 use crate::{
     forwarding::Upstreams,
@@ -16,7 +16,7 @@ pub struct Saved {
     /// The last upstreams that the file had.
     pub last_seen: Memory,
     /// What the local resolver's files are made from.
-    pub upstreams: Rc<Upstreams>,
+    pub upstreams: Arc<Upstreams>,
     /// A second sign of our claim, for when someone removes the drop-in while we are down.
     /// It says how NetworkManager wrote the file until then.
     pub claim: Option<RcManager>,

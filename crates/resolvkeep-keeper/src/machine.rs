@@ -4,7 +4,7 @@
 //! any action that changes what we observed. The next pass takes it from there, since each part acts
 //! on its state alone.
 
-use std::{rc::Rc, time::Instant};
+use std::{sync::Arc, time::Instant};
 
 use resolvkeep_core::{
     finding::{Code, Finding},
@@ -37,9 +37,9 @@ pub struct Start {
 enum Pass {
     Finished,
     /// An action is fetching something that the file's text depends on.
-    BeforeFile(Rc<Observation>),
-    Replacing(Rc<Observation>, Box<PendingWrite>),
-    AfterFile(Rc<Observation>),
+    BeforeFile(Arc<Observation>),
+    Replacing(Arc<Observation>, Box<PendingWrite>),
+    AfterFile(Arc<Observation>),
 }
 
 /// What the machine is doing. A stop turns `Keeping` into `Ending`, and nothing turns it back.
@@ -217,7 +217,7 @@ impl Machine {
             self.pass = Pass::Finished;
             return Vec::from_iter(parts.address.choose_if_due(now));
         }
-        self.pass = Pass::BeforeFile(Rc::new(observation));
+        self.pass = Pass::BeforeFile(Arc::new(observation));
         self.continue_pass(now)
     }
 
@@ -227,7 +227,7 @@ impl Machine {
             if let Some(action) = self.parts.late.next_read(now) {
                 return vec![action];
             }
-            actions = self.update_file(now, Rc::clone(observation));
+            actions = self.update_file(now, Arc::clone(observation));
         }
         if let Pass::AfterFile(observation) = &self.pass {
             let parts = &mut self.parts;
@@ -244,7 +244,7 @@ impl Machine {
     }
 
     /// Decides what the path should hold, and asks for a `Replace` if it holds something else.
-    fn update_file(&mut self, now: Instant, observation: Rc<Observation>) -> Vec<Action> {
+    fn update_file(&mut self, now: Instant, observation: Arc<Observation>) -> Vec<Action> {
         let parts = &mut self.parts;
         let wanted = match &self.task {
             Task::Keeping(_) => Keeping::wanted(now, &observation, parts),

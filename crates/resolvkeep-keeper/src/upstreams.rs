@@ -1,6 +1,6 @@
 //! The servers that go to others: to the local resolver, and to systemd-resolved.
 
-use std::{collections::HashSet, rc::Rc, time::Instant};
+use std::{collections::HashSet, sync::Arc, time::Instant};
 
 use resolvkeep_core::{
     forwarding::{Evidence, NmDns, Resolved, Upstreams},
@@ -125,14 +125,14 @@ pub enum Holding {
 pub struct Forwarders {
     /// The latest servers that the host was given. Unlike `published`, they may include the host itself.
     given: Vec<Server>,
-    published: Rc<Upstreams>,
+    published: Arc<Upstreams>,
     has_new_evidence: bool,
     timer: HoldTimer,
 }
 
 impl Forwarders {
     /// Takes what an earlier daemon published, which may be nothing.
-    pub fn new(published: Rc<Upstreams>) -> Self {
+    pub fn new(published: Arc<Upstreams>) -> Self {
         let servers = published.servers.iter();
         Self {
             given: servers.map(|upstream| upstream.server.clone()).collect(),
@@ -179,7 +179,7 @@ impl Forwarders {
             .followed_by(remote.cloned().collect(), &evidence());
         // While the saved state shares this copy, comparing the two costs nothing.
         if next != *self.published {
-            self.published = Rc::new(next);
+            self.published = Arc::new(next);
         }
     }
 
@@ -187,7 +187,7 @@ impl Forwarders {
         self.timer = self.timer.at(now);
     }
 
-    pub fn published(&self) -> &Rc<Upstreams> {
+    pub fn published(&self) -> &Arc<Upstreams> {
         &self.published
     }
 

@@ -25,7 +25,7 @@ const MOST_NAMED: usize = 20;
 const MOST_BYTES_REMEMBERED: usize = 4 << 20;
 
 /// One path can give several kinds of reading: that it exists, and what is in it.
-type Readings = HashMap<(PathBuf, TypeId), Box<dyn Any>>;
+type Readings = HashMap<(PathBuf, TypeId), Box<dyn Any + Send>>;
 
 #[derive(Default)]
 pub struct Reader {
@@ -65,7 +65,11 @@ impl Reader {
     }
 
     /// What was read from `path`. If that failed, what the last look had of it.
-    pub fn or_last<T: Any + Clone>(&mut self, path: &Path, read: io::Result<T>) -> Option<T> {
+    pub fn or_last<T: Any + Clone + Send>(
+        &mut self,
+        path: &Path,
+        read: io::Result<T>,
+    ) -> Option<T> {
         match read {
             Ok(reading) => Some(self.remember(path, reading)),
             Err(error) if is_failure(&error) => self.after_failure(path, &error),
@@ -78,14 +82,18 @@ impl Reader {
     }
 
     /// Keeps a copy for the next look.
-    pub fn remember<T: Any + Clone>(&mut self, path: &Path, reading: T) -> T {
+    pub fn remember<T: Any + Clone + Send>(&mut self, path: &Path, reading: T) -> T {
         self.this_look
             .insert(key::<T>(path), Box::new(reading.clone()));
         reading
     }
 
     /// Notes the failure, and gives what the last look had of `path`.
-    pub fn after_failure<T: Any + Clone>(&mut self, path: &Path, error: &io::Error) -> Option<T> {
+    pub fn after_failure<T: Any + Clone + Send>(
+        &mut self,
+        path: &Path,
+        error: &io::Error,
+    ) -> Option<T> {
         self.note(read_failed(path, error));
         let last = self.last_look.get(&key::<T>(path));
         let Some(reading) = last.and_then(|last| last.downcast_ref::<T>()).cloned() else {

@@ -10,7 +10,7 @@ use std::{
     net::IpAddr,
     os::unix::ffi::OsStringExt,
     path::{Path, PathBuf},
-    rc::Rc,
+    sync::Arc,
     time::{Duration, Instant},
 };
 
@@ -193,7 +193,7 @@ impl State {
                 target: Imported::from_parts(read(LINK_COPY)?, sources.link),
             },
             last_seen: memory.unwrap_or_default(),
-            upstreams: Rc::new(Upstreams::published(published, sources.interfaces)),
+            upstreams: Arc::new(Upstreams::published(published, sources.interfaces)),
             claim: read(CLAIMED)?.map(|way| {
                 if way == WAY_FILE {
                     RcManager::File

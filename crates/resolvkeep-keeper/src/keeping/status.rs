@@ -1,6 +1,6 @@
 //! What the daemon saves, and what it tells the log and systemd.
 
-use std::{path::Path, rc::Rc};
+use std::{path::Path, sync::Arc};
 
 use resolvkeep_core::{
     finding::Finding,
@@ -25,7 +25,7 @@ pub fn to_save(parts: &Parts) -> Saved {
     Saved {
         imported,
         last_seen: parts.texts.hold.last_seen.clone(),
-        upstreams: Rc::clone(parts.forwarders.published()),
+        upstreams: Arc::clone(parts.forwarders.published()),
         claim,
         pinned_target: parts.pinned_target.path().map(Path::to_owned),
         node_address: parts.address.current.pin(),
