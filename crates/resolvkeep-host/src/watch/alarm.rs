@@ -8,7 +8,7 @@ use std::{
     time::Instant,
 };
 
-use resolvkeep_core::observed::{Cause, Causes};
+use resolvkeep_core::observed::Causes;
 use tokio::sync::Notify;
 
 #[derive(Clone, Default)]
@@ -18,27 +18,42 @@ pub struct Alarm {
 
 #[derive(Default)]
 struct Shared {
-    /// The bits of every [`Cause`] since the loop last woke.
+    /// The bits of the [`Causes`] that nobody has taken yet.
     pending: AtomicU16,
     bell: Notify,
 }
 
 impl Alarm {
-    pub fn ring(&self, cause: Cause) {
-        let were_pending = self.shared.pending.fetch_or(cause.bit(), Ordering::SeqCst);
+    pub fn ring(&self, causes: impl Into<Causes>) {
+        let bits = causes.into().bits;
+        let were_pending = self.shared.pending.fetch_or(bits, Ordering::SeqCst);
         if were_pending == 0 {
             self.shared.bell.notify_one();
         }
     }
 
-    /// Waits for a ring, and gives every cause since the last call. Cancelling it loses nothing.
-    pub async fn next_causes(&self) -> Causes {
-        loop {
-            match self.shared.pending.swap(0, Ordering::SeqCst) {
-                0 => self.shared.bell.notified().await,
-                bits => return Causes { bits },
-            }
+    /// Returns true if there are causes to take.
+    pub fn has_rung(&self) -> bool {
+        self.shared.pending.load(Ordering::SeqCst) != 0
+    }
+
+    /// Waits until there are causes to take. Cancelling it loses nothing.
+    pub async fn rung(&self) {
+        while !self.has_rung() {
+            self.shared.bell.notified().await;
         }
+    }
+
+    /// Every cause since the last call.
+    pub fn take(&self) -> Causes {
+        Causes {
+            bits: self.shared.pending.swap(0, Ordering::SeqCst),
+        }
+    }
+
+    pub async fn next_causes(&self) -> Causes {
+        self.rung().await;
+        self.take()
     }
 }
 

@@ -14,7 +14,7 @@ use std::{
 use notify::{Event, EventKind, event::ModifyKind};
 use resolvkeep_core::{
     finding::{Code, Finding},
-    observed::Cause,
+    observed::{Cause, Causes},
 };
 
 use super::{Interest, alarm::Alarm, watches::Watches};
@@ -26,31 +26,36 @@ pub struct Watcher {
     /// `None` until inotify has been set up. A renewal holds the lock for as long as it runs.
     watches: Option<Arc<Mutex<Watches>>>,
     filter: Arc<Mutex<Filter>>,
+    alarm: Alarm,
+    repair: Arc<dyn Fn() + Send + Sync>,
     muted: Option<PathBuf>,
     failure: Option<String>,
 }
 
 /// What we share with `notify`'s thread.
+#[derive(Default)]
 struct Filter {
     interests: Vec<Interest>,
     /// A watched directory has come or gone, so the watches are out of date.
     is_stale: bool,
-    alarm: Alarm,
 }
 
 impl Watcher {
     pub fn new(alarm: Alarm) -> Self {
-        let filter = Filter {
-            interests: Vec::new(),
-            is_stale: false,
-            alarm,
-        };
         Self {
             watches: None,
-            filter: Arc::new(Mutex::new(filter)),
+            filter: Arc::default(),
+            alarm,
+            repair: Arc::new(|| {}),
             muted: None,
             failure: None,
         }
+    }
+
+    /// Has `repair` called on `notify`'s thread, before the alarm rings for [`Cause::File`] alone.
+    /// Call this before the first [`Self::watch`].
+    pub fn on_change_to_the_file(&mut self, repair: impl Fn() + Send + Sync + 'static) {
+        self.repair = Arc::new(repair);
     }
 
     /// Returns true if it has renewed the watches. The caller must then look again, for what
@@ -123,7 +128,17 @@ impl Watcher {
             return Ok(Arc::clone(watches));
         }
         let filter = Arc::clone(&self.filter);
-        let watches = Watches::new(move |event| lock(&filter).handle(event))?;
+        let repair = Arc::clone(&self.repair);
+        let alarm = self.alarm.clone();
+        let watches = Watches::new(move |event| {
+            let causes = lock(&filter).causes_of(event);
+            if causes == Cause::File.into() {
+                repair();
+            }
+            if !causes.is_empty() {
+                alarm.ring(causes);
+            }
+        })?;
         let watches = Arc::new(Mutex::new(watches));
         self.watches = Some(Arc::clone(&watches));
         Ok(watches)
@@ -131,38 +146,34 @@ impl Watcher {
 }
 
 impl Filter {
-    fn handle(&mut self, event: notify::Result<Event>) {
-        match event {
+    /// Empty for an event of no interest. It also notes whether the watches are now out of date.
+    fn causes_of(&mut self, event: notify::Result<Event>) -> Causes {
+        let event = match event {
             // The kernel's queue has overflowed.
-            Ok(event) if event.need_rescan() => self.note_lost_events(),
-            Ok(event) => {
-                for path in &event.paths {
-                    self.note_change(path, event.kind);
-                }
-            }
+            Ok(event) if event.need_rescan() => return self.note_lost_events(),
+            Ok(event) => event,
             Err(error) => {
                 tracing::debug!("cannot read inotify's events: {error}");
-                self.note_lost_events();
+                return self.note_lost_events();
             }
-        }
-    }
-
-    fn note_change(&mut self, path: &Path, kind: EventKind) {
+        };
         let comes_or_goes = matches!(
-            kind,
+            event.kind,
             EventKind::Create(_) | EventKind::Remove(_) | EventKind::Modify(ModifyKind::Name(_))
         );
-        for interest in &self.interests {
-            if interest.is_affected_by(path) {
+        let mut causes = Causes::default();
+        for path in &event.paths {
+            for interest in self.interests.iter().filter(|it| it.is_affected_by(path)) {
                 self.is_stale |= comes_or_goes && interest.paths_to_watch().any(|it| it == path);
-                self.alarm.ring(interest.cause);
+                causes = causes.with(interest.cause.into());
             }
         }
+        causes
     }
 
-    fn note_lost_events(&mut self) {
+    fn note_lost_events(&mut self) -> Causes {
         self.is_stale = true;
-        self.alarm.ring(Cause::LostEvents);
+        Cause::LostEvents.into()
     }
 }
 

@@ -48,6 +48,10 @@ impl Observer {
         }
     }
 
+    pub fn on_change_to_the_file(&mut self, repair: impl Fn() + Send + Sync + 'static) {
+        self.watcher.on_change_to_the_file(repair);
+    }
+
     pub fn learn_from(&mut self, answer: &Input) {
         if let Input::NmAnswered(Ok(Some(view))) = answer
             && view.owner != self.nm_owner

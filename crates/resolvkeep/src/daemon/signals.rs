@@ -3,8 +3,6 @@
 use std::future::pending;
 
 use anyhow::Context;
-use resolvkeep_host::systemd::notify;
-use sd_notify::NotifyState;
 use tokio::{
     signal::unix::{Signal, SignalKind, signal},
     time::{Interval, MissedTickBehavior, interval},
@@ -13,6 +11,7 @@ use tokio::{
 pub enum Request {
     Reload,
     Stop,
+    FeedWatchdog,
 }
 
 pub struct Signals {
@@ -38,16 +37,13 @@ impl Signals {
         })
     }
 
-    /// Feeds the watchdog meanwhile. That is done from the main loop, so that a stuck loop starves it.
     pub async fn next(&mut self) -> Request {
-        loop {
-            tokio::select! {
-                biased;
-                _ = self.terminate.recv() => return Request::Stop,
-                _ = self.interrupt.recv() => return Request::Stop,
-                _ = self.hangup.recv() => return Request::Reload,
-                () = tick(&mut self.watchdog) => notify::send(NotifyState::Watchdog),
-            }
+        tokio::select! {
+            biased;
+            _ = self.terminate.recv() => Request::Stop,
+            _ = self.interrupt.recv() => Request::Stop,
+            _ = self.hangup.recv() => Request::Reload,
+            () = tick(&mut self.watchdog) => Request::FeedWatchdog,
         }
     }
 }
