@@ -12,7 +12,7 @@ use std::{
 use resolvkeep_core::access::SELINUX_TYPE;
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 
-use super::LABEL_ATTRIBUTE;
+use super::attributes::LABEL_ATTRIBUTE;
 use crate::file;
 
 /// What anything made in `/run` gets, unless the policy has a rule for it. Debian's policy gives

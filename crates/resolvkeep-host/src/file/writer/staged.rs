@@ -15,7 +15,10 @@ use resolvkeep_core::{
 use xattr::FileExt;
 
 use super::temporary_name::TemporaryName;
-use crate::file::{self, LABEL_ATTRIBUTE};
+use crate::file::{
+    self,
+    attributes::{self, LABEL_ATTRIBUTE},
+};
 
 /// Whatever is at the temporary name when this is dropped is removed, unless it is kept.
 pub struct Staged {
@@ -116,7 +119,7 @@ pub fn set_owner_and_mode(file: &File, now: &Metadata, access: &Access) -> io::R
 
 fn set_acl(file: &File, wanted: Option<&Acl>) -> io::Result<()> {
     match wanted {
-        _ if file::acl(file)?.as_ref() == wanted => Ok(()),
+        _ if attributes::acl(file)?.as_ref() == wanted => Ok(()),
         Some(acl) => file.set_xattr(Acl::ATTRIBUTE, &acl.to_bytes()),
         None => file.remove_xattr(Acl::ATTRIBUTE),
     }
@@ -124,14 +127,14 @@ fn set_acl(file: &File, wanted: Option<&Acl>) -> io::Result<()> {
 
 /// Keeps the label that the policy gave the new file, or else the old file's, with the right type.
 pub fn set_system_label(file: &File, old_label: Option<String>) -> io::Result<()> {
-    let label = file::label(file).or(old_label);
+    let label = attributes::label(file).or(old_label);
     set_label(file, label.as_deref().map(with_right_type))
 }
 
 /// A rename keeps the label that a file was created with, so it is set beforehand.
 pub fn set_label(file: &File, wanted: Option<String>) -> io::Result<()> {
     match wanted {
-        Some(label) if Some(&label) != file::label(file).as_ref() => {
+        Some(label) if Some(&label) != attributes::label(file).as_ref() => {
             file.set_xattr(LABEL_ATTRIBUTE, format!("{label}\0").as_bytes())
         }
         _ => Ok(()),

@@ -1,0 +1,21 @@
+//! The state directory, and the files in it.
+
+pub const STATE_DIRECTORY: &str = "/run/resolvkeep";
+pub const STATUS: &str = "status.json";
+pub const NODE_IP: &str = "node-ip.json";
+pub const KUBELET_HAS_WAITED: &str = "kubelet-has-waited";
+pub const UPSTREAMS: &str = "upstream.conf";
+pub const FOR_COREDNS: &str = "upstream.coredns";
+pub const FOR_UNBOUND: &str = "upstream.unbound";
+/// `resolvkeep-unbound.path` waits for this file, and its service removes it.
+pub const UNBOUND_IS_BEHIND: &str = "reload-unbound";
+pub const FOR_RESOLVERS: [&str; 3] = [UPSTREAMS, FOR_COREDNS, FOR_UNBOUND];
+pub const LOCK: &str = "lock";
+pub const DISPATCH_LOCK: &str = "dispatch.lock";
+pub const NM_COPY: &str = "networkmanager.copy";
+pub const LINK_COPY: &str = "link.copy";
+pub const LAST_SEEN: &str = "last-seen.conf";
+pub const SOURCES: &str = "sources.json";
+pub const PINNED_TARGET: &str = "pinned-target";
+pub const PINNED_ADDRESS: &str = "node-ip.pinned";
+pub const CLAIMED: &str = "claimed";

@@ -1,0 +1,89 @@
+//! Finding the daemon, and the status that it has published.
+
+use std::fs;
+
+use resolvkeep_core::{
+    finding::{Code, Finding},
+    status::Snapshot,
+};
+
+use super::{
+    directory::State,
+    lock,
+    names::{LOCK, STATUS},
+    unsaved,
+};
+use crate::{
+    file::{reader::read_failed, trust},
+    process,
+};
+
+pub struct DaemonsStatus {
+    pub snapshot: Snapshot,
+    /// True if someone other than root and us could have written the snapshot.
+    pub could_be_forged: bool,
+}
+
+/// There is a daemon, or may be, and we cannot have its status.
+pub struct UnheardDaemon {
+    /// `None` if we cannot tell whether there is one.
+    pub pid: Option<u32>,
+    pub why: Finding,
+}
+
+impl State {
+    pub fn running_daemon(&self) -> Option<DaemonsStatus> {
+        self.last_daemon()
+            .filter(|daemon| process::is_alive(daemon.snapshot.process))
+    }
+
+    /// The last daemon of this boot, dead or alive.
+    pub fn last_daemon(&self) -> Option<DaemonsStatus> {
+        if let Some(bytes) = self.read_unsaved(STATUS) {
+            return Some(DaemonsStatus {
+                snapshot: serde_json::from_slice(&bytes).ok()?,
+                could_be_forged: false,
+            });
+        }
+        let status = self.open(STATUS).ok()??;
+        let snapshot: Snapshot = serde_json::from_slice(&status.bytes).ok()?;
+        // A file of root's can hold a user's text too, as link.copy does, and be renamed.
+        let directory = fs::metadata(&self.directory).ok()?;
+        let could_be_forged = trust::others_can_write(&status.metadata)
+            || trust::could_be_planted(&status.metadata, &directory);
+        Some(DaemonsStatus {
+            snapshot,
+            could_be_forged,
+        })
+    }
+
+    /// For when there is no [running daemon](Self::running_daemon): is that only how it looks to us?
+    pub fn unheard_daemon(&self) -> Option<UnheardDaemon> {
+        if let Some(pid) = self.keeper_of_unsaved() {
+            let directory = self.directory.display();
+            let evidence =
+                format!("the daemon with pid {pid} cannot save its status in {directory}");
+            let why = Finding::new(
+                Code::StateUnwritable,
+                evidence,
+                "make room there, or ask as root",
+            );
+            return Some(UnheardDaemon {
+                pid: Some(pid),
+                why,
+            });
+        }
+        let error = self.open(STATUS).err()?;
+        let why = read_failed(&self.path(STATUS), &error);
+        Some(UnheardDaemon { pid: None, why })
+    }
+
+    /// A file that the running daemon has failed to save. It is newer than any in the directory.
+    pub fn read_unsaved(&self, name: &str) -> Option<Vec<u8>> {
+        unsaved::read(self.keeper_of_unsaved()?, name)
+    }
+
+    fn keeper_of_unsaved(&self) -> Option<u32> {
+        unsaved::keeper(&lock::path_beside(&self.directory, LOCK))
+    }
+}

@@ -1,0 +1,49 @@
+//! Publishing the upstream servers, in the format of each local resolver.
+
+use std::{io, path::Path};
+
+use resolvkeep_core::forwarding::{self, Upstreams};
+
+use super::{
+    directory::State,
+    names::{
+        FOR_COREDNS, FOR_RESOLVERS, FOR_UNBOUND, STATE_DIRECTORY, UNBOUND_IS_BEHIND, UPSTREAMS,
+    },
+};
+use crate::file::{label, writer};
+
+impl State {
+    /// `upstream.conf` goes last, so that after a crash the next daemon sees the change again.
+    pub(super) fn save_upstreams(&self, upstreams: &Upstreams) -> io::Result<()> {
+        self.make_directory()?;
+        let upstream_conf = forwarding::for_dnsmasq(upstreams);
+        let for_unbound = forwarding::for_unbound(upstreams);
+        let is_news = self.read(UPSTREAMS).as_deref() != Some(&upstream_conf)
+            || self.read(FOR_UNBOUND).as_deref() != Some(for_unbound.as_bytes());
+        self.save_for_a_resolver(FOR_COREDNS, forwarding::for_coredns(upstreams).as_bytes())?;
+        self.save_for_a_resolver(FOR_UNBOUND, for_unbound.as_bytes())?;
+        if is_news {
+            self.save(UNBOUND_IS_BEHIND, Some(b""))?;
+        }
+        self.save_for_a_resolver(UPSTREAMS, &upstream_conf)
+    }
+
+    /// A resolver that is not confined needs the file even without its label.
+    /// [`Self::mend_labels`] reports that failure.
+    fn save_for_a_resolver(&self, name: &str, bytes: &[u8]) -> io::Result<()> {
+        writer::publish_labelled(&self.path(name), bytes, label::Type::ResolverConfig)
+            .or_else(|_| self.save(name, Some(bytes)))
+    }
+
+    /// dnsmasq does not start unless it may both read `upstream.conf` and watch its directory.
+    pub fn mend_labels(&self) -> io::Result<()> {
+        // Any other directory that already exists is the admin's.
+        if self.directory == Path::new(STATE_DIRECTORY) {
+            label::replace_generic(&self.directory, label::Type::NetworkManagerRuntime)?;
+        }
+        for name in FOR_RESOLVERS {
+            label::set(&self.path(name), label::Type::ResolverConfig)?;
+        }
+        Ok(())
+    }
+}
