@@ -49,8 +49,8 @@ fn library(name: &str) -> Option<PathBuf> {
         "powerpc64" => "powerpc64le",
         other => other,
     };
-    let debians = format!("lib/{architecture}-linux-gnu");
-    for directory in ["lib64", &debians] {
+    let multiarch = format!("lib/{architecture}-linux-gnu");
+    for directory in ["lib64", &multiarch] {
         for prefix in ["/usr", "/"] {
             let path = Path::new(prefix).join(directory).join(name);
             if path.exists() {
@@ -58,11 +58,11 @@ fn library(name: &str) -> Option<PathBuf> {
             }
         }
     }
-    elsewhere_by_the_cache(name)
+    find_in_loader_cache(name)
 }
 
 /// The cache ends in a table of C strings, which has each library's path.
-fn elsewhere_by_the_cache(name: &str) -> Option<PathBuf> {
+fn find_in_loader_cache(name: &str) -> Option<PathBuf> {
     let cache = file::read(Path::new(LOADER_CACHE)).ok()?;
     let strings = cache.split(|&byte| byte == 0);
     let paths = strings

@@ -44,7 +44,7 @@ pub fn own() -> Process {
 
 pub fn is_alive(process: Process) -> bool {
     match identify(process.pid) {
-        // It had failed to read when it started.
+        // That process could not read its own start time, so the name has to do.
         Some(_) if process.started == 0 => is_another_resolvkeep(process.pid),
         Some(now) => now == process,
         // With `hidepid`, a refused signal is the only sign of another user's process.
@@ -167,7 +167,7 @@ pub fn find_service(name: &str) -> io::Result<Option<u32>> {
 }
 
 /// Returns true if the process has a handler for the signal.
-pub fn handles(pid: u32, signal: nix::sys::signal::Signal) -> bool {
+pub fn has_handler(pid: u32, signal: nix::sys::signal::Signal) -> bool {
     let status = read(pid, "status").unwrap_or_default();
     let caught = status.lines().find_map(|line| line.strip_prefix("SigCgt:"));
     let bit = 1 << (signal as u32 - 1);

@@ -19,7 +19,7 @@ pub struct Spool<Message> {
     /// Is told how many messages found no room, once those before them are out.
     report_loss: fn(u64),
     backlog: Mutex<Backlog<Message>>,
-    has_moved: Condvar,
+    drained: Condvar,
 }
 
 struct Backlog<Message> {
@@ -40,7 +40,7 @@ impl<Message: Send> Spool<Message> {
                 lost: 0,
                 busy_since: None,
             }),
-            has_moved: Condvar::new(),
+            drained: Condvar::new(),
         }
     }
 
@@ -74,7 +74,7 @@ impl<Message: Send> Spool<Message> {
         let mut backlog = self.backlog();
         while let Some(time) = backlog.time_until_stalled() {
             (backlog, _) = self
-                .has_moved
+                .drained
                 .wait_timeout(backlog, time)
                 .unwrap_or_else(PoisonError::into_inner);
         }
@@ -92,7 +92,7 @@ impl<Message: Send> Spool<Message> {
                 (self.report_loss)(lost);
             } else {
                 backlog.busy_since = None;
-                return self.has_moved.notify_all();
+                return self.drained.notify_all();
             }
         }
     }

@@ -34,7 +34,7 @@ impl<Job: Send + 'static> Worker<Job> {
     }
 
     /// If the thread cannot start, or is far behind, the job is done before this returns.
-    pub fn give(&mut self, job: Job) {
+    pub fn submit(&mut self, job: Job) {
         if self.running.is_none() {
             match self.start() {
                 Ok(running) => self.running = Some(running),

@@ -68,7 +68,7 @@ impl ConfigSources {
             None => read_files(&self.root, usual_files(&self.root)?)?,
         };
         let mut settings = Settings::merge(assignments.into_iter().chain(self.given()?.all()))?;
-        settle_on_one_name(&mut settings);
+        normalize_system_path(&mut settings);
         Ok(settings)
     }
 
@@ -81,7 +81,7 @@ impl ConfigSources {
             };
             assignments.extend(self.flags.iter().cloned());
             let mut settings = Settings::salvage(assignments);
-            settle_on_one_name(&mut settings);
+            normalize_system_path(&mut settings);
             settings
         })
     }
@@ -98,7 +98,8 @@ impl ConfigSources {
         })
     }
 
-    /// Where to look for a daemon's status. The unit's daemon has one there, whatever it keeps.
+    /// Where to look for a daemon's status. The unit's daemon uses the default directory, whichever
+    /// file it keeps.
     pub fn state_of_any_daemon(&self) -> State {
         State::new(self.state_dir.clone().unwrap_or(STATE_DIRECTORY.into()))
     }
@@ -113,7 +114,7 @@ impl ConfigSources {
 /// What is read after the main file.
 pub fn read_admins_fragments(root: &Root) -> Result<Vec<Assignment>, ConfigError> {
     let mut paths = usual_files(root)?;
-    paths.retain(|path| path != MAIN_FILE && !is_as_install_wrote_it(root, path));
+    paths.retain(|path| path != MAIN_FILE && !is_unedited_install_fragment(root, path));
     read_files(root, paths)
 }
 
@@ -132,7 +133,7 @@ fn read_files(root: &Root, paths: Vec<PathBuf>) -> Result<Vec<Assignment>, Confi
         }
         for assignment in parse_fragment(&path, &bytes)? {
             if root.is_this_host() {
-                refuse_a_users_choice_of_file(&assignment, &path)?;
+                refuse_untrusted_path(&assignment, &path)?;
             }
             assignments.push(assignment);
         }
@@ -151,10 +152,7 @@ fn read_usual_file(root: &Root, path: &Path) -> io::Result<Vec<u8>> {
 /// Root edits the file that `resolv_conf` names, and makes it readable by all. It also shows
 /// domains and networks from the files of `node_ip`. So a user who can change the config could
 /// otherwise have us open up any file.
-fn refuse_a_users_choice_of_file(
-    assignment: &Assignment,
-    config: &Path,
-) -> Result<(), ConfigError> {
+fn refuse_untrusted_path(assignment: &Assignment, config: &Path) -> Result<(), ConfigError> {
     let key = assignment.key.as_str();
     let needs_trust = match &assignment.value {
         value if key == "resolv_conf" => *value != Value::Text(SYSTEM_RESOLV_CONF.into()),
@@ -216,11 +214,11 @@ fn usual_files(root: &Root) -> Result<Vec<PathBuf>, ConfigError> {
     let (installs, admins): (Vec<_>, Vec<_>) = fragments
         .iter()
         .filter_map(|path| Some(directory.join(path.file_name()?)))
-        .partition(|path| is_as_install_wrote_it(root, path));
+        .partition(|path| is_unedited_install_fragment(root, path));
     Ok(installs.into_iter().chain(main).chain(admins).collect())
 }
 
-fn is_as_install_wrote_it(root: &Root, path: &Path) -> bool {
+fn is_unedited_install_fragment(root: &Root, path: &Path) -> bool {
     path == install_fragment::PATH
         && read_usual_file(root, path).is_ok_and(|bytes| install_fragment::is_unedited(&bytes))
 }
@@ -234,7 +232,7 @@ fn salvage_usual_files(root: &Root) -> Vec<Assignment> {
             break;
         }
         let mut of_file = salvage_file(root, &path);
-        of_file.retain(|assignment| refuse_a_users_choice_of_file(assignment, &path).is_ok());
+        of_file.retain(|assignment| refuse_untrusted_path(assignment, &path).is_ok());
         assignments.extend(of_file);
     }
     assignments
@@ -244,7 +242,7 @@ fn salvage_file(root: &Root, path: &Path) -> Vec<Assignment> {
     salvage_fragment(path, &read_usual_file(root, path).unwrap_or_default())
 }
 
-fn settle_on_one_name(settings: &mut Settings) {
+fn normalize_system_path(settings: &mut Settings) {
     if is_system_file_by_another_name(&settings.resolv_conf) {
         settings.resolv_conf = SYSTEM_RESOLV_CONF.into();
     }

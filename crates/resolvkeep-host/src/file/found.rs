@@ -64,7 +64,8 @@ fn nanoseconds(seconds: i64, fraction: i64) -> Nanoseconds {
 }
 
 impl Found {
-    /// Like [`Self::at`], for the file that we keep, and so make readable by all.
+    /// Like [`Self::at`], for the file that we keep. A repair makes its text readable by all, so this
+    /// refuses a private file that another user could have moved to the path.
     pub fn kept_at(path: &Path) -> io::Result<Self> {
         let found = Self::at(path)?;
         if let Self::Regular(Regular { file, metadata, .. }) = &found

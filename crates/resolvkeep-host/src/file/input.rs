@@ -20,7 +20,7 @@ const PIPEFS_MAGIC: FsWord = 0x5049_5045;
 /// A FIFO with a name may be a mistake, and have no writer.
 const FIFO_TIMEOUT_MILLISECONDS: u16 = 2000;
 
-/// Only a flag may name a pipe. A config is read where nobody is there to feed one.
+/// Only a flag may name a pipe. The daemon reads its config files unattended, and would hang on one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pipes {
     Allowed,
@@ -30,7 +30,7 @@ pub enum Pipes {
 /// Reads a config, or a file that a setting names. An error may quote it, and status.json shows
 /// that error to all. So where another user could have chosen the file, all must be able to read it.
 pub fn read_config(path: &Path, largest: u64, pipes: Pipes) -> io::Result<Vec<u8>> {
-    // Without root we lend nothing.
+    // Without root we can reveal nothing that our own user could not.
     if !nix::unistd::geteuid().is_root() {
         return match pipes {
             Pipes::Allowed => read(path, largest),
@@ -50,7 +50,7 @@ pub fn read_config(path: &Path, largest: u64, pipes: Pipes) -> io::Result<Vec<u8
 
 fn open_config(path: &Path, pipes: Pipes) -> io::Result<File> {
     let trail = Trail::follow(path);
-    if trust::could_be_led_astray(&trail) {
+    if trust::others_can_redirect(&trail) {
         return open_public(trail, pipes)?.ok_or_else(|| {
             io::Error::other("another user can change the way to it, and not everyone may read it")
         });
@@ -66,7 +66,7 @@ pub fn is_public(path: &Path) -> bool {
     )
 }
 
-/// `None` if some user could not do the same.
+/// `None` unless every user could open the file too.
 fn open_public(trail: Trail, pipes: Pipes) -> io::Result<Option<File>> {
     if trust::private_part(&trail, Path::new("/"))?.is_some() {
         return Ok(None);

@@ -50,7 +50,7 @@ impl Link {
     ) -> Self {
         let directory = file::directory_of(path);
         let directory = directory.canonicalize().unwrap_or(directory.to_owned());
-        let above_copies = above_every_copy(&directory, state_directory);
+        let above_copies = common_ancestor(&directory, state_directory);
         let mut attempts = 0;
         loop {
             attempts += 1;
@@ -87,7 +87,7 @@ impl Link {
             matches!(outcome, Err(Errno::ROFS | Errno::ACCESS | Errno::PERM))
         };
         Ok(!trust::others_can_write(&file.metadata)
-            && end_that_root_chose(at)?.as_ref() == Some(path)
+            && resolve_if_root_controlled(at)?.as_ref() == Some(path)
             && !is_refused(path)
             && !is_refused(file::directory_of(path)))
     }
@@ -97,15 +97,15 @@ impl Link {
     }
 }
 
-/// Where `path` leads, unless a user has a say in that. The way there is then safe to write by.
-pub fn end_that_root_chose(path: &Path) -> io::Result<Option<PathBuf>> {
+/// Where `path` leads, or `None` if an ordinary user could change that. The result is safe to write to.
+pub fn resolve_if_root_controlled(path: &Path) -> io::Result<Option<PathBuf>> {
     let mut trail = Trail::follow(&std::path::absolute(path)?);
-    let is_roots = trust::is_steered_by_root_alone(&trail);
+    let is_root_controlled = trust::only_root_can_redirect(&trail);
     match trail.end {
         Err(error) if is_failure(&error) => Err(error),
         // An editor may have moved the file away for a moment.
         Err(_) if trail.missing_name.is_none() => Ok(None),
-        _ => Ok(trail.steps.pop().filter(|_| is_roots)),
+        _ => Ok(trail.steps.pop().filter(|_| is_root_controlled)),
     }
 }
 
@@ -122,12 +122,12 @@ pub fn read_public(path: &Path) -> Vec<u8> {
     }
 }
 
-/// The deepest directory that has both our own file and the state directory behind it.
-fn above_every_copy(own_directory: &Path, state_directory: Option<&Path>) -> PathBuf {
+/// The deepest directory that contains both places to which we copy the target's text.
+fn common_ancestor(own_directory: &Path, state_directory: Option<&Path>) -> PathBuf {
     let Some(state_directory) = state_directory else {
         return own_directory.to_owned();
     };
-    // It may not exist yet, and a trail still says where it would be.
+    // The directory may not exist yet. The last step is then where it would be.
     let resolved = std::path::absolute(state_directory)
         .ok()
         .and_then(|path| Trail::follow(&path).steps.pop())
@@ -140,7 +140,7 @@ fn above_every_copy(own_directory: &Path, state_directory: Option<&Path>) -> Pat
 
 fn read_end(trail: Trail, own: &Found, above_copies: &Path) -> io::Result<End> {
     let is_root = nix::unistd::geteuid().is_root();
-    // Without root we lend nothing, so whatever we can read will do.
+    // Without root we can reveal nothing that our own user could not, so any readable file will do.
     let must_be_public = is_root || !can_read_end(&trail);
     if must_be_public && let Some(part) = trust::private_part(&trail, above_copies)? {
         return Ok(End::Private(part));

@@ -116,7 +116,8 @@ impl Reader {
         std::mem::take(&mut self.findings)
     }
 
-    /// A failure is what has us look again, so no number of skipped files crowds out the first.
+    /// The limit is for each code: a `read-failed` triggers our retry, so skipped files must not
+    /// crowd it out.
     fn note(&mut self, finding: Finding) {
         let alike = self.findings.iter().filter(|it| it.code == finding.code);
         if alike.count() < MOST_NAMED && !self.findings.contains(&finding) {

@@ -19,17 +19,17 @@ use rustix::{
 };
 
 /// The kernel's own limit.
-const MOST_LINKS: usize = 40;
+const MOST_SYMLINKS: usize = 40;
 /// Each name costs a descriptor, and the daemon a watch.
 const MOST_NAMES: usize = 200;
 const PROC_ROOT_INODE: u64 = 1;
-/// How often to follow a path whose end [`was_replaced`] each time.
+/// How many times to resolve a path again when its end [`was_replaced`] before we could open it.
 pub const MOST_ATTEMPTS: usize = 8;
 
 /// A directory, link or file. Holding it opens nothing, so a FIFO or a device is not disturbed.
 #[derive(Debug)]
 pub struct Entry {
-    /// With no link and no `..` in it, unless a jump led here.
+    /// With no link and no `..` in it, unless `has_unknown_path` is set here or above.
     pub path: PathBuf,
     pub metadata: Metadata,
     pub handle: File,
@@ -37,7 +37,7 @@ pub struct Entry {
     pub place: Option<(Rc<Entry>, OsString)>,
     /// True if no path is known to lead here: for the working directory, and for what a link such
     /// as `/proc/self/fd/1` stands for.
-    pub is_jump: bool,
+    pub has_unknown_path: bool,
 }
 
 #[derive(Debug)]
@@ -62,7 +62,7 @@ impl Entry {
     /// Opens this very entry, and never waits. It needs no `/proc`, which a chroot may lack.
     pub fn open(&self, access: OFlags) -> io::Result<File> {
         let mut flags = access | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
-        flags.set(OFlags::NOFOLLOW, !self.is_jump);
+        flags.set(OFlags::NOFOLLOW, !self.has_unknown_path);
         let opened = match &self.place {
             Some((directory, name)) if !self.metadata.is_dir() => {
                 rustix::fs::openat(&directory.handle, name, flags, Mode::empty())
@@ -89,24 +89,24 @@ impl Entry {
     fn working_directory() -> io::Result<Self> {
         let handle = rustix::fs::open(".", OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?;
         Ok(Self {
-            is_jump: true,
+            has_unknown_path: true,
             ..Self::new(".".into(), handle.into())?
         })
     }
 
-    /// Like [`Self::child`], but the kernel follows the name.
-    fn jump(self: &Rc<Self>, name: &OsStr) -> io::Result<Self> {
+    /// Like [`Self::child`], but the kernel follows a symlink, so we do not see the way.
+    fn follow_in_kernel(self: &Rc<Self>, name: &OsStr) -> io::Result<Self> {
         let flags = OFlags::PATH | OFlags::CLOEXEC;
         let handle = rustix::fs::openat(&self.handle, name, flags, Mode::empty())?;
         Ok(Self {
             place: Some((Rc::clone(self), name.to_owned())),
-            is_jump: true,
+            has_unknown_path: true,
             ..Self::new(self.path.join(name), handle.into())?
         })
     }
 
-    /// A process's links in `/proc` stand for open files. Their text, such as `pipe:[7]`, is no path.
-    fn has_links_to_open_files(&self) -> bool {
+    /// A process's symlinks in `/proc` stand for open files. Their text, such as `pipe:[7]`, is no path.
+    fn has_magic_links(&self) -> bool {
         self.metadata.ino() != PROC_ROOT_INODE && self.file_system() == Some(PROC_SUPER_MAGIC)
     }
 
@@ -137,7 +137,7 @@ impl Entry {
             metadata: handle.metadata()?,
             handle,
             place: None,
-            is_jump: false,
+            has_unknown_path: false,
         })
     }
 
@@ -183,9 +183,9 @@ impl Trail {
 
 #[derive(Default)]
 struct Walker {
-    /// From the root down to where we are. `..` goes back up this list, except after a jump.
+    /// From the root down to where we are. `..` goes back up this list, except after [`Entry::follow_in_kernel`].
     position: Vec<Rc<Entry>>,
-    /// The next name is the last.
+    /// A stack: the next name to look up is at its end.
     names_ahead: Vec<OsString>,
     directories: Vec<Rc<Entry>>,
     links: Vec<Entry>,
@@ -228,8 +228,8 @@ impl Walker {
     fn take_step(&mut self, here: &Rc<Entry>, name: &OsStr) -> io::Result<()> {
         if name == ".." {
             self.names_ahead.pop();
-            if here.is_jump {
-                self.position.push(Rc::new(here.jump(name)?));
+            if here.has_unknown_path {
+                self.position.push(Rc::new(here.follow_in_kernel(name)?));
             } else if self.position.len() > 1 {
                 self.position.pop();
             }
@@ -241,11 +241,11 @@ impl Walker {
             self.position.push(Rc::new(next));
             return Ok(());
         }
-        if self.links.len() >= MOST_LINKS {
+        if self.links.len() >= MOST_SYMLINKS {
             return Err(io::Error::other("the links form a loop"));
         }
-        if here.has_links_to_open_files() {
-            self.position.push(Rc::new(here.jump(name)?));
+        if here.has_magic_links() {
+            self.position.push(Rc::new(here.follow_in_kernel(name)?));
             self.names_ahead.pop();
         } else {
             let target = next.link_target()?;

@@ -43,14 +43,14 @@ pub fn directory_open_to_others(path: &Path) -> Option<PathBuf> {
     match (open, trail.end) {
         (Some(directory), _) => Some(directory.path.clone()),
         (None, Ok(_)) => None,
-        // We cannot vouch for a way that we did not see to its end.
+        // Part of the path could not be checked, so it counts as open.
         (None, Err(_)) => Some(path.to_owned()),
     }
 }
 
 /// Returns true if nobody but root and us can choose where the trail ends.
-pub fn is_steered_by_root_alone(trail: &Trail) -> bool {
-    let holds_a_step = |directory: &Entry| {
+pub fn only_root_can_redirect(trail: &Trail) -> bool {
+    let contains_a_step = |directory: &Entry| {
         let mut steps = trail.steps.iter();
         steps.any(|step| step.parent() == Some(&directory.path))
     };
@@ -59,10 +59,10 @@ pub fn is_steered_by_root_alone(trail: &Trail) -> bool {
         // Nobody else can take root's directory out of a sticky one, nor put one there.
         let is_safe_to_pass = is_root_or_us(metadata.uid())
             && metadata.mode() & STICKY != 0
-            && !holds_a_step(directory);
+            && !contains_a_step(directory);
         (!others_can_write(metadata) || is_safe_to_pass)
-            && !directory.is_jump
-            && !is_made_by_the_kernel(directory)
+            && !directory.has_unknown_path
+            && !is_on_proc_or_sysfs(directory)
     })
 }
 
@@ -94,23 +94,23 @@ pub fn links_made_by_users(trail: &Trail) -> impl Iterator<Item = &Entry> {
 }
 
 /// Returns true if someone who does not own the trail's end could have chosen where it ends.
-pub fn could_be_led_astray(trail: &Trail) -> bool {
+pub fn others_can_redirect(trail: &Trail) -> bool {
     let end = trail.end.as_ref().ok().map(|end| &end.metadata);
     let owner = end.map(MetadataExt::uid);
-    let is_stranger = |user| !is_root_or_caller(user) && Some(user) != owner;
+    let is_untrusted = |user| !is_root_or_caller(user) && Some(user) != owner;
     let has_other_names = end.is_some_and(|end| end.nlink() > 1);
-    let lets_strangers_rename = |directory: &Metadata| {
-        // A user who shares a directory of their own answers for their own files in it.
+    let lets_others_rename = |directory: &Metadata| {
+        // A user who opens their own directory to others exposes only their own file.
         if !is_root_or_us(directory.uid()) && Some(directory.uid()) == owner {
             return false;
         }
         let is_shared = directory.mode() & WRITABLE_BY_OTHERS != 0;
-        is_stranger(directory.uid())
+        is_untrusted(directory.uid())
             || (is_shared && (directory.mode() & STICKY == 0 || has_other_names))
     };
-    let by_link = links_made_by_users(trail).any(|link| is_stranger(link.metadata.uid()));
+    let by_link = links_made_by_users(trail).any(|link| is_untrusted(link.metadata.uid()));
     let by_rename = trail.directories.iter().any(|directory| {
-        lets_strangers_rename(&directory.metadata) && !is_made_by_the_kernel(directory)
+        lets_others_rename(&directory.metadata) && !is_on_proc_or_sysfs(directory)
     });
     by_link || by_rename
 }
@@ -123,11 +123,11 @@ pub fn could_be_led_astray(trail: &Trail) -> bool {
 pub fn private_part(trail: &Trail, above_copies: &Path) -> io::Result<Option<PathBuf>> {
     let end = trail.end.as_deref().ok();
     for directory in &trail.directories {
-        let hides =
-            !above_copies.starts_with(&directory.path) && !lets_everyone_through(directory)?;
-        let may_show_root_more = is_made_by_the_kernel(directory) && !end.is_some_and(is_boot_dns);
-        // After a jump we have not seen the directories above.
-        if hides || may_show_root_more || directory.is_jump {
+        let hides = !above_copies.starts_with(&directory.path) && !is_searchable_by_all(directory)?;
+        let may_show_root_more =
+            is_on_proc_or_sysfs(directory) && !end.is_some_and(is_proc_net_pnp);
+        // Without its path, we have not checked the directories above it.
+        if hides || may_show_root_more || directory.has_unknown_path {
             return Ok(Some(directory.path.clone()));
         }
     }
@@ -137,16 +137,16 @@ pub fn private_part(trail: &Trail, above_copies: &Path) -> io::Result<Option<Pat
 }
 
 /// Files such as `/proc/kallsyms` have mode 0444, and what they hold depends on who asks.
-fn is_made_by_the_kernel(entry: &Entry) -> bool {
+fn is_on_proc_or_sysfs(entry: &Entry) -> bool {
     matches!(entry.file_system(), Some(PROC_SUPER_MAGIC | SYSFS_MAGIC))
 }
 
 /// A diskless host links its resolv.conf to `/proc/net/pnp`, which is the same for everyone.
-fn is_boot_dns(entry: &Entry) -> bool {
-    is_made_by_the_kernel(entry) && entry.path.ends_with("net/pnp")
+fn is_proc_net_pnp(entry: &Entry) -> bool {
+    is_on_proc_or_sysfs(entry) && entry.path.ends_with("net/pnp")
 }
 
-fn lets_everyone_through(directory: &Entry) -> io::Result<bool> {
+fn is_searchable_by_all(directory: &Entry) -> io::Result<bool> {
     match directory.open(OFlags::RDONLY) {
         Err(error) if error.kind() == io::ErrorKind::PermissionDenied => Ok(false),
         opened => Ok(grants_to_all(&opened?, SEARCH)),

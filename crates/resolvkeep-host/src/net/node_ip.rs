@@ -16,7 +16,7 @@ use resolvkeep_openshift::{
     },
 };
 
-use super::netlink::{self, WatchedLinks};
+use super::netlink::{self, WatchedInterfaces};
 use crate::{
     error::is_failure,
     file::{
@@ -35,7 +35,7 @@ pub struct Chooser {
     /// Empty without an install-config.
     pub cluster: Cluster,
     state: Option<State>,
-    /// Serves where there is no state directory.
+    /// The earlier choices. Those in the state directory replace them, if there is one.
     pub remembered: Remembered,
     pub goes_to_kubelet: bool,
 }
@@ -77,17 +77,20 @@ impl Chooser {
     }
 
     pub fn decide(&mut self) -> anyhow::Result<Decision> {
-        self.look(&mut WatchedLinks::default(), decide)
+        self.decide_with(&mut WatchedInterfaces::default(), decide)
     }
 
-    pub fn decide_unexplained(&mut self, watched: &mut WatchedLinks) -> anyhow::Result<Decision> {
-        self.look(watched, decide_unexplained)
+    pub fn decide_unexplained(
+        &mut self,
+        watched: &mut WatchedInterfaces,
+    ) -> anyhow::Result<Decision> {
+        self.decide_with(watched, decide_unexplained)
     }
 
     /// Lists the host's network, and takes up any choice that another process has made.
-    fn look(
+    fn decide_with(
         &mut self,
-        watched: &mut WatchedLinks,
+        watched: &mut WatchedInterfaces,
         decide: fn(&Listing, &Question) -> Decision,
     ) -> anyhow::Result<Decision> {
         let stored = self
@@ -134,7 +137,7 @@ fn kubelets_addresses() -> anyhow::Result<Vec<IpAddr>> {
     Ok([primary].into_iter().chain(secondary).collect())
 }
 
-/// Without root the choice cannot be stored, and is an answer all the same.
+/// A failure is no error: without root we cannot store the choice, and can still report it.
 pub fn store(remembered: &Remembered, state: Option<&State>) {
     let Some(state) = state else { return };
     let save = || state.save(state::NODE_IP, Some(&serde_json::to_vec(remembered)?));

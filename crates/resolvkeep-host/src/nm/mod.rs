@@ -116,7 +116,7 @@ pub async fn reload(bus: &Bus, what: Reload) -> zbus::Result<()> {
     manager.reload(what as u32).await
 }
 
-/// What the `enable=` lines in its config are judged by.
+/// Its version and tag, against which the `enable=` lines in its config are matched.
 pub fn build(view: &View) -> NmBuild {
     // The unit's sandbox may keep us from its environment. The tag is then taken to be unset.
     let environment = process::find_service(PROCESS_NAME)
@@ -143,7 +143,7 @@ pub fn send_sighup() -> Sighup {
             return Sighup::TooEarly;
         }
     };
-    if !process::handles(pid, Signal::SIGHUP) {
+    if !process::has_handler(pid, Signal::SIGHUP) {
         return Sighup::TooEarly;
     }
     match process::signal(pid, Some(Signal::SIGHUP)) {

@@ -38,7 +38,7 @@ const FILES: [&str; 3] = [
     "lib/systemd/resolv.conf",
 ];
 /// Any of these shows that resolved is enabled or running.
-const SIGNS: [&str; 4] = [
+const ENABLED_MARKERS: [&str; 4] = [
     "/etc/systemd/system/dbus-org.freedesktop.resolve1.service",
     "/etc/systemd/system/sysinit.target.wants/systemd-resolved.service",
     "/etc/systemd/system/multi-user.target.wants/systemd-resolved.service",
@@ -64,7 +64,7 @@ pub fn read_files(settings: &Settings, reader: &mut Reader) -> ResolvedFiles {
     let (admins_servers, config_obstacle) = config::admins_servers(reader);
     let hosts_order = nss::hosts_order(reader, is_enabled);
     let is_in_nsswitch = if reader.is_unknown(Path::new(nss::NSSWITCH_CONF)) {
-        // The last daemon's drop-in shows what that one found.
+        // The file cannot be read. An earlier daemon wrote the drop-in only if lookups go to resolved.
         drop_in.is_some()
     } else {
         hosts_order.asks_resolved_first()
@@ -88,10 +88,14 @@ pub fn read_files(settings: &Settings, reader: &mut Reader) -> ResolvedFiles {
 fn is_enabled(reader: &mut Reader) -> bool {
     let mask = Path::new("/etc/systemd/system").join(UNIT).read_link();
     let is_masked = mask.is_ok_and(|target| target == Path::new("/dev/null"));
-    !is_masked && SIGNS.iter().any(|sign| reader.exists(Path::new(sign)))
+    !is_masked
+        && ENABLED_MARKERS
+            .iter()
+            .any(|path| reader.exists(Path::new(path)))
 }
 
-/// Goes by the paths' ends, since resolved may not have made its directory yet.
+/// Returns true if any path is one of resolved's own resolv.conf files. It compares only their
+/// ends, since resolved may not have made its directory yet.
 pub fn is_own_file_among(paths: &[PathBuf]) -> bool {
     paths
         .iter()
@@ -99,7 +103,7 @@ pub fn is_own_file_among(paths: &[PathBuf]) -> bool {
 }
 
 pub fn interests() -> impl Iterator<Item = Interest> {
-    let files = SIGNS.into_iter().chain([nss::NSSWITCH_CONF]);
+    let files = ENABLED_MARKERS.into_iter().chain([nss::NSSWITCH_CONF]);
     files
         .map(|path| Interest::at(path, Cause::Resolved))
         .chain(RUNTIME_DIRECTORIES.map(|path| Interest::inside(path, Cause::Resolved)))

@@ -12,7 +12,7 @@ use super::{
     lock::{self, Lock, LockError},
     names::{
         CLAIMED, DISPATCH_LOCK, FOR_COREDNS, FOR_RESOLVERS, FOR_UNBOUND, LAST_SEEN, LINK_COPY,
-        LOCK, NM_COPY, NODE_IP, PINNED_ADDRESS, PINNED_TARGET, SOURCES, STATUS, UNBOUND_IS_BEHIND,
+        LOCK, NM_COPY, NODE_IP, PINNED_ADDRESS, PINNED_TARGET, RELOAD_UNBOUND, SOURCES, STATUS,
         UPSTREAMS,
     },
 };
@@ -40,7 +40,7 @@ impl State {
         self.directory.join(name)
     }
 
-    /// For whoever may write the file.
+    /// The lock of whichever process writes resolv.conf: the daemon, `apply` or `release`.
     pub fn lock(&self) -> Result<Lock, LockError> {
         self.lock_as(LOCK)
     }
@@ -51,15 +51,16 @@ impl State {
 
     fn lock_as(&self, name: &str) -> Result<Lock, LockError> {
         let mut lock = Lock::new(&self.directory, name);
-        self.take(&mut lock).map(|()| lock)
+        self.acquire(&mut lock).map(|()| lock)
     }
 
-    /// Only another daemon is an error. The file matters more than a directory that cannot be made.
+    /// It fails only if another process holds the lock. A directory that cannot be made must not
+    /// stop repairs, so the lock that is returned may not be held.
     pub fn lock_for_daemon(&self) -> Result<Lock, LockError> {
         let deadline = Instant::now() + LOCK_TIMEOUT;
         let mut lock = Lock::new(&self.directory, LOCK);
         loop {
-            match self.take(&mut lock) {
+            match self.acquire(&mut lock) {
                 Ok(()) => {
                     self.remove_leftovers();
                     return Ok(lock);
@@ -74,8 +75,8 @@ impl State {
         }
     }
 
-    /// Also for taking it again, after someone has removed the directory.
-    pub fn take(&self, lock: &mut Lock) -> Result<(), LockError> {
+    /// Makes the directory and takes the lock. Call it again after someone has removed the directory.
+    pub fn acquire(&self, lock: &mut Lock) -> Result<(), LockError> {
         let made = self.make_directory();
         match (lock.take(), made) {
             (Err(LockError::Failed(path, _)), Err(cause)) => Err(LockError::Failed(path, cause)),
@@ -88,6 +89,7 @@ impl State {
         [LOCK, DISPATCH_LOCK].map(|name| lock::path_beside(&self.directory, name))
     }
 
+    /// Returns false if someone has removed the lock, or a file that other programs read.
     pub fn is_whole(&self, lock: &Lock) -> bool {
         let mut names = FOR_RESOLVERS.iter().chain([&STATUS]);
         lock.is_held() && names.all(|name| self.path(name).exists())
@@ -107,7 +109,7 @@ impl State {
             UPSTREAMS,
             FOR_COREDNS,
             FOR_UNBOUND,
-            UNBOUND_IS_BEHIND,
+            RELOAD_UNBOUND,
             STATUS,
             NM_COPY,
             LINK_COPY,

@@ -86,14 +86,14 @@ impl LockFile {
             .is_some_and(|(ours, there)| (ours.dev(), ours.ino()) == (there.dev(), there.ino()))
     }
 
-    fn take(&mut self, is_fit: fn(&fs::Metadata) -> bool) -> Result<(), LockError> {
+    fn take(&mut self, is_acceptable: fn(&fs::Metadata) -> bool) -> Result<(), LockError> {
         if self.is_held() {
             return Ok(());
         }
         // Closing any descriptor of a file ends our lock on it, so the old one goes first.
         self.held = None;
         let failed = |error| LockError::Failed(self.path.clone(), error);
-        let file = open(&self.path, is_fit).map_err(failed)?;
+        let file = open(&self.path, is_acceptable).map_err(failed)?;
         if let Some(pid) = lock_or_find_holder(&file).map_err(failed)? {
             return Err(LockError::HeldBy(pid));
         }
@@ -107,7 +107,7 @@ pub fn is_ours_alone(file: &fs::Metadata) -> bool {
     process::is_root_or_us(file.uid()) && file.mode() & 0o777 == MODE && file.nlink() == 1
 }
 
-fn open(path: &Path, is_fit: fn(&fs::Metadata) -> bool) -> io::Result<File> {
+fn open(path: &Path, is_acceptable: fn(&fs::Metadata) -> bool) -> io::Result<File> {
     if let Ok(metadata) = fs::symlink_metadata(path) {
         file::require_regular(&metadata)?;
     }
@@ -117,7 +117,7 @@ fn open(path: &Path, is_fit: fn(&fs::Metadata) -> bool) -> io::Result<File> {
         .mode(MODE)
         .custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK | libc::O_NOCTTY)
         .open(path)?;
-    if !is_fit(&file.metadata()?) {
+    if !is_acceptable(&file.metadata()?) {
         return Err(io::Error::other("another user could lock it"));
     }
     Ok(file)

@@ -8,7 +8,7 @@ pub const UPSTREAMS: &str = "upstream.conf";
 pub const FOR_COREDNS: &str = "upstream.coredns";
 pub const FOR_UNBOUND: &str = "upstream.unbound";
 /// `resolvkeep-unbound.path` waits for this file, and its service removes it.
-pub const UNBOUND_IS_BEHIND: &str = "reload-unbound";
+pub const RELOAD_UNBOUND: &str = "reload-unbound";
 pub const FOR_RESOLVERS: [&str; 3] = [UPSTREAMS, FOR_COREDNS, FOR_UNBOUND];
 pub const LOCK: &str = "lock";
 pub const DISPATCH_LOCK: &str = "dispatch.lock";

@@ -22,10 +22,10 @@ use super::{
 };
 use crate::{error::is_shortage, file::reader::read_failed};
 
-const WAY_FILE: &[u8] = b"rc-manager=file\n";
-const WAY_SYMLINK: &[u8] = b"rc-manager=symlink\n";
+const RC_MANAGER_FILE: &[u8] = b"rc-manager=file\n";
+const RC_MANAGER_SYMLINK: &[u8] = b"rc-manager=symlink\n";
 
-/// What the copies cannot show. Release 0.1.0 did not write it.
+/// `sources.json`: the stamps of the files that we keep copies of. Release 0.1.0 did not write it.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 struct SourcesFile {
@@ -38,7 +38,7 @@ struct SourcesFile {
 impl State {
     /// What is missing or damaged counts as never seen.
     pub fn load(&self, rules: &Rules) -> Result<Saved, Finding> {
-        let read = |name| self.read_unless_short(name);
+        let read = |name| self.read_or_report_shortage(name);
         let sources = read(SOURCES)?.and_then(|bytes| serde_json::from_slice(&bytes).ok());
         let sources: SourcesFile = sources.unwrap_or_default();
         let memory = read(LAST_SEEN)?.and_then(|text| Memory::learn(&text, rules));
@@ -50,8 +50,8 @@ impl State {
             },
             last_seen: memory.unwrap_or_default(),
             upstreams: Arc::new(Upstreams::published(published, sources.interfaces)),
-            claim: read(CLAIMED)?.map(|way| {
-                if way == WAY_FILE {
+            claim: read(CLAIMED)?.map(|text| {
+                if text == RC_MANAGER_FILE {
                     RcManager::File
                 } else {
                     RcManager::Symlink
@@ -82,14 +82,14 @@ impl State {
         self.save(LINK_COPY, target.text())?;
         self.save(LAST_SEEN, Some(last_seen.as_bytes()))?;
         self.save(SOURCES, Some(&serde_json::to_vec(&sources)?))?;
-        let way = |way| {
-            if way == RcManager::File {
-                WAY_FILE
+        let claim_text = |rc_manager| {
+            if rc_manager == RcManager::File {
+                RC_MANAGER_FILE
             } else {
-                WAY_SYMLINK
+                RC_MANAGER_SYMLINK
             }
         };
-        self.save(CLAIMED, saved.claim.map(way))?;
+        self.save(CLAIMED, saved.claim.map(claim_text))?;
         let target = saved.pinned_target.as_deref();
         self.save(
             PINNED_TARGET,
@@ -108,7 +108,7 @@ impl State {
     }
 
     /// Like [`Self::read`], but a lack of descriptors or memory is an error.
-    fn read_unless_short(&self, name: &str) -> Result<Option<Vec<u8>>, Finding> {
+    fn read_or_report_shortage(&self, name: &str) -> Result<Option<Vec<u8>>, Finding> {
         match self.open(name) {
             Err(error) if is_shortage(&error) => Err(read_failed(&self.path(name), &error)),
             opened => Ok(opened.ok().flatten().map(|file| file.bytes)),

@@ -47,7 +47,8 @@ impl State {
         }
         let status = self.open(STATUS).ok()??;
         let snapshot: Snapshot = serde_json::from_slice(&status.bytes).ok()?;
-        // A file of root's can hold a user's text too, as link.copy does, and be renamed.
+        // Root's ownership is not enough: link.copy holds a user's text, and a user who can write
+        // the directory could rename it to status.json.
         let directory = fs::metadata(&self.directory).ok()?;
         let could_be_forged = trust::others_can_write(&status.metadata)
             || trust::could_be_planted(&status.metadata, &directory);
@@ -57,9 +58,10 @@ impl State {
         })
     }
 
-    /// For when there is no [running daemon](Self::running_daemon): is that only how it looks to us?
+    /// Where [`Self::running_daemon`] finds none, this tells whether there may be one all the same,
+    /// whose status we cannot read.
     pub fn unheard_daemon(&self) -> Option<UnheardDaemon> {
-        if let Some(pid) = self.keeper_of_unsaved() {
+        if let Some(pid) = self.pid_with_unsaved_files() {
             let directory = self.directory.display();
             let evidence =
                 format!("the daemon with pid {pid} cannot save its status in {directory}");
@@ -80,10 +82,10 @@ impl State {
 
     /// A file that the running daemon has failed to save. It is newer than any in the directory.
     pub fn read_unsaved(&self, name: &str) -> Option<Vec<u8>> {
-        unsaved::read(self.keeper_of_unsaved()?, name)
+        unsaved::read(self.pid_with_unsaved_files()?, name)
     }
 
-    fn keeper_of_unsaved(&self) -> Option<u32> {
-        unsaved::keeper(&lock::path_beside(&self.directory, LOCK))
+    fn pid_with_unsaved_files(&self) -> Option<u32> {
+        unsaved::holder(&lock::path_beside(&self.directory, LOCK))
     }
 }

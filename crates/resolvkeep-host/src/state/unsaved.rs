@@ -35,7 +35,7 @@ impl Unsaved {
             Some(bytes) => self.keep(name, bytes)?,
             None => drop(self.files.remove(name)),
         }
-        let Some(sign) = lock.file_beside() else {
+        let Some(marker) = lock.file_beside() else {
             return Ok(());
         };
         let length = if self.files.is_empty() {
@@ -43,8 +43,8 @@ impl Unsaved {
         } else {
             std::process::id().into()
         };
-        if sign.metadata()?.len() != length {
-            sign.set_len(length)?;
+        if marker.metadata()?.len() != length {
+            marker.set_len(length)?;
         }
         Ok(())
     }
@@ -61,20 +61,20 @@ impl Unsaved {
     }
 }
 
-/// The pid of the daemon that holds `lock_file`, if it has any such file.
-pub fn keeper(lock_file: &Path) -> Option<u32> {
-    let sign = fs::symlink_metadata(lock_file).ok()?;
-    let pid = u32::try_from(sign.len()).ok().filter(|&pid| pid != 0)?;
+/// The pid of the daemon that holds `lock_file`, if it has any unsaved file.
+pub fn holder(lock_file: &Path) -> Option<u32> {
+    let marker = fs::symlink_metadata(lock_file).ok()?;
+    let pid = u32::try_from(marker.len()).ok().filter(|&pid| pid != 0)?;
     let directory = fs::metadata(file::directory_of(lock_file)).ok()?;
-    let is_believed = lock::is_ours_alone(&sign) && !trust::could_be_planted(&sign, &directory);
-    (is_believed && process::is_another_resolvkeep(pid)).then_some(pid)
+    let is_trusted = lock::is_ours_alone(&marker) && !trust::could_be_planted(&marker, &directory);
+    (is_trusted && process::is_another_resolvkeep(pid)).then_some(pid)
 }
 
 /// `None` also for a user who may not look into that process.
-pub fn read(keeper: u32, name: &str) -> Option<Vec<u8>> {
+pub fn read(holder: u32, name: &str) -> Option<Vec<u8>> {
     let wanted = format!("/memfd:{name} (deleted)");
     let is_wanted = |link: &Path| link.read_link().is_ok_and(|to| to == Path::new(&wanted));
-    let descriptors = file::list(Path::new(&format!("/proc/{keeper}/fd"))).ok()?;
+    let descriptors = file::list(Path::new(&format!("/proc/{holder}/fd"))).ok()?;
     let mut candidates = descriptors.iter().filter(|link| is_wanted(link));
     // One may be the next text, still being written, or may have been closed since.
     candidates.find_map(|link| {

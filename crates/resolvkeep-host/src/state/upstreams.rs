@@ -6,9 +6,7 @@ use resolvkeep_core::forwarding::{self, Upstreams};
 
 use super::{
     directory::State,
-    names::{
-        FOR_COREDNS, FOR_RESOLVERS, FOR_UNBOUND, STATE_DIRECTORY, UNBOUND_IS_BEHIND, UPSTREAMS,
-    },
+    names::{FOR_COREDNS, FOR_RESOLVERS, FOR_UNBOUND, RELOAD_UNBOUND, STATE_DIRECTORY, UPSTREAMS},
 };
 use crate::file::{label, writer};
 
@@ -18,25 +16,25 @@ impl State {
         self.make_directory()?;
         let upstream_conf = forwarding::for_dnsmasq(upstreams);
         let for_unbound = forwarding::for_unbound(upstreams);
-        let is_news = self.read(UPSTREAMS).as_deref() != Some(&upstream_conf)
+        let has_changed = self.read(UPSTREAMS).as_deref() != Some(&upstream_conf)
             || self.read(FOR_UNBOUND).as_deref() != Some(for_unbound.as_bytes());
         self.save_for_a_resolver(FOR_COREDNS, forwarding::for_coredns(upstreams).as_bytes())?;
         self.save_for_a_resolver(FOR_UNBOUND, for_unbound.as_bytes())?;
-        if is_news {
-            self.save(UNBOUND_IS_BEHIND, Some(b""))?;
+        if has_changed {
+            self.save(RELOAD_UNBOUND, Some(b""))?;
         }
         self.save_for_a_resolver(UPSTREAMS, &upstream_conf)
     }
 
     /// A resolver that is not confined needs the file even without its label.
-    /// [`Self::mend_labels`] reports that failure.
+    /// [`Self::correct_labels`] reports that failure.
     fn save_for_a_resolver(&self, name: &str, bytes: &[u8]) -> io::Result<()> {
         writer::publish_labelled(&self.path(name), bytes, label::Type::ResolverConfig)
             .or_else(|_| self.save(name, Some(bytes)))
     }
 
     /// dnsmasq does not start unless it may both read `upstream.conf` and watch its directory.
-    pub fn mend_labels(&self) -> io::Result<()> {
+    pub fn correct_labels(&self) -> io::Result<()> {
         // Any other directory that already exists is the admin's.
         if self.directory == Path::new(STATE_DIRECTORY) {
             label::replace_generic(&self.directory, label::Type::NetworkManagerRuntime)?;

@@ -17,8 +17,8 @@ use zbus::{OwnedObjectPath, Type, proxy::CacheProperties};
 use crate::bus::Bus;
 
 const SERVICE: &str = "org.freedesktop.systemd1";
-/// `resolvkeep-soft-reboot.service` has this folder while it stops the daemon.
-const SOFT_REBOOT_SIGN: &str = "/run/resolvkeep-soft-reboot";
+/// `resolvkeep-soft-reboot.service` has this directory while it stops the daemon.
+const SOFT_REBOOT_MARKER: &str = "/run/resolvkeep-soft-reboot";
 
 #[zbus::proxy(
     interface = "org.freedesktop.systemd1.Manager",
@@ -78,7 +78,7 @@ pub fn is_booted() -> bool {
 /// Every unit has stopped, the bus too, and the last processes are being ended.
 pub fn is_in_final_shutdown() -> bool {
     super::process::name(1).is_some_and(|name| name.starts_with("systemd-shutdow"))
-        || Path::new(SOFT_REBOOT_SIGN).is_dir()
+        || Path::new(SOFT_REBOOT_MARKER).is_dir()
 }
 
 pub async fn is_shutting_down(bus: &Bus) -> zbus::Result<bool> {
@@ -145,11 +145,11 @@ pub fn systemctl(words: &[&str]) -> anyhow::Result<String> {
         .stdin(Stdio::null())
         .output();
     let output = output.context("cannot run systemctl")?;
-    let complaint = String::from_utf8_lossy(&output.stderr);
+    let stderr = String::from_utf8_lossy(&output.stderr);
     ensure!(
         output.status.success(),
         "{}",
-        complaint.trim().replace('\n', " ")
+        stderr.trim().replace('\n', " ")
     );
     Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
 }

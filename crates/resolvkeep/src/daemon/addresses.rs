@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use resolvkeep_core::{observed::OwnAddresses, settings::NodeIpSettings};
 use resolvkeep_host::{
     net::{
-        netlink::{Monitor, WatchedLinks},
+        netlink::{Monitor, WatchedInterfaces},
         node_ip::{self, Chooser},
     },
     state::State,
@@ -65,9 +65,9 @@ impl Addresses {
             remembered: self.remembered.clone(),
         };
         let answers = self.answers.clone();
-        let asked = self.monitor.run_choice(move |watched_links| {
+        let asked = self.monitor.run_choice(move |watched_interfaces| {
             let before = cpu_time_of_this_thread();
-            let choice = choose(question, watched_links).map_err(|error| format!("{error:#}"));
+            let choice = choose(question, watched_interfaces).map_err(|error| format!("{error:#}"));
             let cpu_time = cpu_time_of_this_thread().saturating_sub(before);
             pass_on(&answers, Input::AddressChosen { choice, cpu_time });
         });
@@ -86,10 +86,13 @@ impl Addresses {
     }
 }
 
-fn choose(question: Question, watched_links: &mut WatchedLinks) -> anyhow::Result<AddressChoice> {
+fn choose(
+    question: Question,
+    watched_interfaces: &mut WatchedInterfaces,
+) -> anyhow::Result<AddressChoice> {
     let mut chooser = Chooser::new(&question.settings, question.state)?;
     chooser.remembered = question.remembered;
-    let decision = chooser.decide_unexplained(watched_links)?;
+    let decision = chooser.decide_unexplained(watched_interfaces)?;
     Ok(AddressChoice {
         primary: decision.choice.primary,
         secondary: decision.choice.secondary,

@@ -18,7 +18,7 @@ pub struct Leftovers {
     rescued: Vec<Leftover>,
     others: Vec<Leftover>,
     /// Why the old text is not back yet. A write meanwhile would hide that the file is torn.
-    pub obstacle: Option<Finding>,
+    pub restore_failure: Option<Finding>,
 }
 
 impl Leftovers {
@@ -29,18 +29,18 @@ impl Leftovers {
         other_writers: OtherWriters,
         writer: &mut Writer,
     ) -> Result<(Self, Vec<LateWrite>), Finding> {
-        let target = link::end_that_root_chose(path).ok().flatten();
+        let target = link::resolve_if_root_controlled(path).ok().flatten();
         let target = target.filter(|_| matches!(writer.find(), Ok(Found::Link { .. })));
-        writer.aim_at(target.as_deref());
-        // A link cannot be torn, so what it has displaced can go.
+        writer.set_target(target.as_deref());
+        // A power cut cannot tear a symlink, so the files that it displaced are not needed.
         if target.is_some() {
             writer.discard(writer::find_leftovers(path, other_writers));
         }
         let path = target.as_deref().unwrap_or(path);
         let found = writer::find_leftovers(path, other_writers);
-        // First, since a displaced text is known by the whole file that took its place.
+        // This comes first: a displaced text is recognised by the checksum of the file that replaced it.
         let mut leftovers = Self {
-            obstacle: writer.restore_if_torn(&found).err(),
+            restore_failure: writer.restore_if_torn(&found).err(),
             ..Self::default()
         };
         let mut texts = Vec::new();
@@ -60,7 +60,7 @@ impl Leftovers {
                 ),
             }
         }
-        if leftovers.obstacle.is_none() {
+        if leftovers.restore_failure.is_none() {
             writer.discard(take(&mut leftovers.others));
         }
         Ok((leftovers, texts))
@@ -68,11 +68,11 @@ impl Leftovers {
 
     /// Does nothing once it has succeeded. Early in a boot, `/etc` may still be read-only.
     pub fn recover_from_a_power_cut(&mut self, writer: &mut Writer) {
-        if self.obstacle.is_none() {
+        if self.restore_failure.is_none() {
             return;
         }
-        self.obstacle = writer.restore_if_torn(&self.others).err();
-        if self.obstacle.is_none() {
+        self.restore_failure = writer.restore_if_torn(&self.others).err();
+        if self.restore_failure.is_none() {
             writer.discard(take(&mut self.others));
         }
     }

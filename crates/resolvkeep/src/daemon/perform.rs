@@ -84,7 +84,7 @@ impl Performer {
     }
 
     /// `found` is what a `Replace` will expect at the path.
-    pub fn hold(&mut self, found: Option<Found>) {
+    pub fn set_found(&mut self, found: Option<Found>) {
         if let Some(Found::Regular(earlier)) = std::mem::replace(&mut self.found, found)
             && earlier.is_unlinked()
         {
@@ -174,13 +174,13 @@ impl Performer {
             .state
             .as_ref()
             .is_some_and(|state| receipt.save(state).is_ok());
-        if let Err(error) = self.keep_unless_saved(Receipt::FILE, &receipt, is_saved) {
+        if let Err(error) = self.keep_in_memory_unless_saved(Receipt::FILE, &receipt, is_saved) {
             tracing::warn!("cannot confirm the reload to whoever asked for it: {error}");
         }
     }
 
-    /// Commands must hear from us also while the state directory is full.
-    fn keep_unless_saved(
+    /// While the state directory is full, commands read such a file from our memory.
+    fn keep_in_memory_unless_saved(
         &mut self,
         name: &'static str,
         content: &impl Serialize,
@@ -201,8 +201,8 @@ impl Performer {
         new: &NewFile,
         force: Force,
     ) -> Result<Replacement, Finding> {
-        if let Some(obstacle) = &self.leftovers.obstacle {
-            return Err(obstacle.clone());
+        if let Some(restore_failure) = &self.leftovers.restore_failure {
+            return Err(restore_failure.clone());
         }
         let Some(found) = self
             .found
@@ -226,7 +226,7 @@ impl Performer {
         self.retired.insert(id, swapped_out.file);
         let retired = Retirement {
             id,
-            had: swapped_out.had,
+            had: swapped_out.text,
             successor: swapped_out.successor,
         };
         Ok(Replacement {
@@ -260,7 +260,7 @@ impl Performer {
     ) -> Result<Option<Finding>, Finding> {
         let outcome = self.save_in_the_directory(saved, snapshot);
         if let Some(snapshot) = snapshot
-            && let Err(error) = self.keep_unless_saved(STATUS, snapshot, outcome.is_ok())
+            && let Err(error) = self.keep_in_memory_unless_saved(STATUS, snapshot, outcome.is_ok())
         {
             tracing::debug!("cannot keep our status in memory either: {error}");
         }
@@ -285,12 +285,12 @@ impl Performer {
             )
         };
         state
-            .take(lock)
+            .acquire(lock)
             .map_err(|error| unwritable(error.to_string()))?;
         state
             .store(saved, snapshot)
             .map_err(|error| unwritable(error.to_string()))?;
-        let Err(why) = state.mend_labels() else {
+        let Err(why) = state.correct_labels() else {
             return Ok(None);
         };
         let evidence =

@@ -141,11 +141,11 @@ impl Shell {
         let file_interests = handles.interests(path);
         let is_stand_in = handles.is_replaceable_stand_in(path);
         let kept = handles.target().unwrap_or(path).to_owned();
-        self.performer.hold(handles.found.ok());
+        self.performer.set_found(handles.found.ok());
         let exit = self.feed(Input::Observed(observation));
         // While we hold a stand-in, no file that replaces it can get its inode number.
         if !is_stand_in {
-            self.performer.hold(None);
+            self.performer.set_found(None);
         }
         Looked {
             exit,

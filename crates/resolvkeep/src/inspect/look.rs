@@ -63,7 +63,7 @@ pub fn look(
     target_reader: &mut Reader,
 ) -> (Observation, Handles) {
     let path = &settings.resolv_conf;
-    writer.aim_at(None);
+    writer.set_target(None);
     let (saved_link, failed_read) = writer.saved_link();
     if let Some(finding) = failed_read {
         Arc::make_mut(&mut surroundings).skipped.push(finding);
@@ -113,7 +113,7 @@ pub fn look(
             target = handles.go_to_the_target();
         }
     }
-    writer.aim_at(handles.target());
+    writer.set_target(handles.target());
     let observation = Observation {
         causes: Causes::default(),
         file: handles

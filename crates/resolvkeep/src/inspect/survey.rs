@@ -14,7 +14,7 @@ use resolvkeep_host::{
     bus,
     config::ConfigSources,
     file::{reader::Reader, writer::Writer},
-    net::{netlink::WatchedLinks, node_ip::Chooser},
+    net::{netlink::WatchedInterfaces, node_ip::Chooser},
     resolved,
     state::{State, UnheardDaemon},
     watch::Interest,
@@ -209,7 +209,7 @@ fn node_address(sources: &ConfigSources, settings: &Settings) -> NodeAddress {
     let pinned = state.as_ref().and_then(State::pinned_node_address);
     let choose = || {
         Chooser::new(&settings.node_ip, state.clone())?
-            .decide_unexplained(&mut WatchedLinks::default())
+            .decide_unexplained(&mut WatchedInterfaces::default())
     };
     let decision = choose().unwrap_or_else(|error| {
         tracing::debug!("cannot choose the node's address: {error:#}");

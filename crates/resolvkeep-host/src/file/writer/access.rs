@@ -24,7 +24,8 @@ pub fn wanted_access(found: &Access, is_system_file: bool) -> Access {
     }
 }
 
-/// A repair is in a hurry, so only the account files that can matter are read: as a rule, none.
+/// To keep a repair fast, it reads only the account files that can matter. For a file that only
+/// root can write, that is none.
 fn accounts_named_by(access: &Access) -> Accounts {
     let read_if = |matters: bool, path: &str| {
         if !matters {
@@ -53,9 +54,9 @@ impl Writer {
         file.access == wanted
     }
 
-    /// Returns true if someone can write `old` who is not to write its replacement. They may have
-    /// it open, so nothing may be taken from that inode again.
-    pub(super) fn shuts_out_a_writer(&self, old: &Regular) -> bool {
+    /// Returns true if someone can write `old` who may not write its replacement. They may still
+    /// have it open, so we must never take text from that inode again.
+    pub(super) fn revokes_write_access(&self, old: &Regular) -> bool {
         trust::others_can_write(&old.metadata)
             && !wanted_access(&old.access, self.is_system_file).has_same_writers(&old.access)
     }
@@ -74,7 +75,7 @@ impl Writer {
         } else {
             staged::set_label(file, access.label)
         };
-        // The text matters more. `check` and `status` report the label.
+        // A wrong label must not stop the repair. `check` and `status` report the label.
         if let Err(error) = &labelled {
             tracing::debug!("cannot label {}: {error}", escape_path(&self.path));
         }

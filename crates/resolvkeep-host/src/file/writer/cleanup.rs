@@ -25,10 +25,10 @@ impl Cleanup {
     }
 
     pub fn close(&mut self, file: File) {
-        self.worker.give(Job::Close(file));
+        self.worker.submit(Job::Close(file));
     }
 
     pub fn remove(&mut self, path: PathBuf) {
-        self.worker.give(Job::Remove(path));
+        self.worker.submit(Job::Remove(path));
     }
 }

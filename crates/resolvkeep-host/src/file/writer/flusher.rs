@@ -83,7 +83,7 @@ impl Flusher {
             self.cleanup.remove(path);
         }
         if !was_due {
-            self.worker.give(());
+            self.worker.submit(());
         }
     }
 

@@ -18,15 +18,16 @@ use super::{Writer, mounted_over::is_mounted_over, staged};
 use crate::file::{self, Regular, trust};
 
 impl Writer {
-    /// Any user can make a namespace with such a mount. That must not keep them a descriptor of
-    /// the file, nor have us write into another file that they have linked to this name.
+    /// Returns true if a rename would undo a mount over the file, or our own shelter.
+    ///
+    /// Any user can make such a mount in a namespace of their own. So we rename all the same if
+    /// that revokes someone's write access, or if a user could have hard-linked another file here.
     pub(super) fn must_keep_inode(&self, old: &Regular) -> bool {
         let directory = file::directory_of(&self.path);
         let is_sheltered = self.sheltered.is_some() && self.is_sheltered();
-        // A mount over a link lands on its target.
-        let (_, is_system_file_or_target) = self.named;
-        (is_mounted_over(&self.path, is_system_file_or_target) || is_sheltered)
-            && !self.shuts_out_a_writer(old)
+        // A mount over a symlink lands on its target, so the configured path is what counts.
+        (is_mounted_over(&self.path, self.configured.is_system_file) || is_sheltered)
+            && !self.revokes_write_access(old)
             && directory
                 .metadata()
                 .is_ok_and(|directory| !trust::could_be_planted(&old.metadata, &directory))

@@ -89,7 +89,7 @@ impl Leftover {
         // In a shared directory, anyone could have made a file of this name.
         let owner = displaced.metadata.uid();
         let is_trusted = (process::is_root_or_us(owner) || owner == current.metadata.uid())
-            && !has_lost_writers(displaced, &current);
+            && !was_write_access_revoked(displaced, &current);
         if is_known || !is_trusted || looks_torn(&displaced.bytes) {
             return Ok(None);
         }
@@ -110,6 +110,6 @@ impl Leftover {
 
 /// Returns true if `old` lets ordinary users write, and `current` does not let the same ones. Our
 /// repair has then ended their access, so their text must not come back.
-pub(super) fn has_lost_writers(old: &Regular, current: &Regular) -> bool {
+pub(super) fn was_write_access_revoked(old: &Regular, current: &Regular) -> bool {
     trust::others_can_write(&old.metadata) && !old.access.has_same_writers(&current.access)
 }

@@ -42,12 +42,12 @@ pub use publish::{Lifetime, is_published, publish, publish_labelled, publish_or_
 pub use swap::{SwappedOut, read_retired};
 
 pub struct Writer {
-    /// The setting `resolv_conf`, and whether that is the system's file.
-    named: (PathBuf, bool),
-    /// What we write: the file that is named, or the target of the link there.
+    configured: Configured,
+    /// What we write: the configured file, or the target of the symlink there.
     path: PathBuf,
+    /// True if `path` itself is `/etc/resolv.conf`, whose owner and label have rules of their own.
     is_system_file: bool,
-    /// The path whose file waits in a shelter.
+    /// The path whose file we have moved aside for the moment. See [`shelter`].
     sheltered: Option<PathBuf>,
     /// The target of the link's copy, when we last read or wrote that.
     last_saved_link: Option<PathBuf>,
@@ -58,10 +58,19 @@ pub struct Writer {
     flusher: Flusher,
 }
 
+/// The setting `resolv_conf`.
+struct Configured {
+    path: PathBuf,
+    is_system_file: bool,
+}
+
 impl Writer {
     pub fn new(settings: &Settings) -> Self {
         Self {
-            named: (settings.resolv_conf.clone(), settings.is_system_file()),
+            configured: Configured {
+                path: settings.resolv_conf.clone(),
+                is_system_file: settings.is_system_file(),
+            },
             path: settings.resolv_conf.clone(),
             is_system_file: settings.is_system_file(),
             sheltered: None,
@@ -74,7 +83,7 @@ impl Writer {
         }
     }
 
-    /// Has `alarm` rung when the warnings change between two calls.
+    /// Has `alarm` rung when a flush fails or succeeds again, which changes [`Self::warnings`].
     pub fn report_to(&self, alarm: Alarm) {
         self.flusher.report_to(alarm);
     }
@@ -98,7 +107,8 @@ impl Writer {
         self.flusher.cleanup.close(file);
     }
 
-    /// Puts `new` in place of `found`, and of nothing newer. It does not wait for the disk.
+    /// Replaces `found` with `new`, unless another writer has changed the path since it was found.
+    /// It does not wait for the disk.
     pub fn replace(
         &mut self,
         found: &Found,
@@ -144,12 +154,12 @@ impl Writer {
             (other, ..) => other,
         };
         if let Ok((Outcome::Written(_), _)) = result {
-            self.give_a_stand_in_its_second_name(text);
+            self.hard_link_stand_in(text);
         }
         result.map_err(|error| explain(&self.path, &error))
     }
 
-    /// The safeguards that this kernel, file system or disk has turned out to lack.
+    /// A failed flush, and the safeguards that this kernel or file system lacks.
     pub fn warnings(&self) -> impl Iterator<Item = Finding> + use<> {
         let lacking = |code, feature: &str, at_risk: &str| {
             let evidence = format!("{feature} cannot be used here, so {at_risk} can be lost");
@@ -179,7 +189,7 @@ impl Writer {
 
     fn stage(&mut self, found: &Found, new: &NewFile) -> io::Result<Staged> {
         match new {
-            NewFile::Symlink(target) => self.stage_link(found, target),
+            NewFile::Symlink(target) => self.stage_symlink(found, target),
             NewFile::Text(text) => self.stage_text(found, text),
         }
     }
@@ -192,10 +202,11 @@ impl Writer {
         }
     }
 
-    fn stage_link(&mut self, found: &Found, target: &Path) -> io::Result<Staged> {
+    fn stage_symlink(&mut self, found: &Found, target: &Path) -> io::Result<Staged> {
         let name = self.next_name(found, &[]);
-        let staged = Staged::link(&self.path, name, target)?;
-        // NetworkManager may replace only a link that has this type. Anyone may follow one.
+        let staged = Staged::symlink(&self.path, name, target)?;
+        // SELinux lets NetworkManager replace only a symlink of this type. Anyone may follow
+        // one without it, so a failure is only a warning.
         if self.is_system_file
             && let Err(error) = label::set(&staged.path, label::Type::ResolverConfig)
         {

@@ -19,7 +19,7 @@ const LOOKUPS: usize = 3;
 
 /// The file must be open, so that its name is in the kernel's cache.
 pub fn is_mounted_over(path: &Path, is_system_file: bool) -> bool {
-    ask_the_kernel(path).unwrap_or_else(|| is_system_file && any_netns_has_its_own_file())
+    ask_openat2(path).unwrap_or_else(|| is_system_file && any_netns_has_resolv_conf())
 }
 
 /// The kernel flags a name that has a mount on it, whichever namespace has that mount. Its fast
@@ -27,7 +27,7 @@ pub fn is_mounted_over(path: &Path, is_system_file: bool) -> bool {
 /// This takes microseconds, where reading every process's mount table can take seconds.
 ///
 /// `None` before Linux 5.12, and on a file system that has no fast lookup.
-fn ask_the_kernel(path: &Path) -> Option<bool> {
+fn ask_openat2(path: &Path) -> Option<bool> {
     let flags = OFlags::PATH | OFlags::CLOEXEC;
     let directory = open(file::directory_of(path), flags, Mode::empty()).ok()?;
     let name = path.file_name()?;
@@ -52,6 +52,6 @@ fn ask_the_kernel(path: &Path) -> Option<bool> {
     has_fast_lookup.then_some(true)
 }
 
-fn any_netns_has_its_own_file() -> bool {
+fn any_netns_has_resolv_conf() -> bool {
     file::each_entry(Path::new(NETNS_CONFIG)).any(|netns| netns.join("resolv.conf").exists())
 }

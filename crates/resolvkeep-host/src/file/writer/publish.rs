@@ -31,7 +31,7 @@ pub fn publish(path: &Path, bytes: &[u8], mode: u32, lifetime: Lifetime) -> io::
     Ok(true)
 }
 
-/// Like [`publish`], for a file that all may read. It makes the folder, and `None` removes the file.
+/// Like [`publish`], for a file that all may read. It makes the directory, and `None` removes the file.
 pub fn publish_or_remove(
     path: &Path,
     bytes: Option<&[u8]>,

@@ -10,7 +10,7 @@ use resolvkeep_core::{
 
 use super::{
     Writer,
-    leftover::{Leftover, has_lost_writers},
+    leftover::{Leftover, was_write_access_revoked},
     torn::{is_torn_write, looks_torn},
 };
 use crate::{
@@ -81,7 +81,7 @@ fn whole_content(leftover: &Leftover, found: &Found, current: &Regular) -> Optio
         Found::Regular(old) if is_trusted || owner == current.metadata.uid() => {
             let is_unchanged = crc32fast::hash(&old.bytes) == leftover.name.old_sum;
             // A late writer may have changed it since.
-            let may_be_changed = !looks_torn(&old.bytes) && !has_lost_writers(old, current);
+            let may_be_changed = !looks_torn(&old.bytes) && !was_write_access_revoked(old, current);
             if !old.bytes.is_empty() && (is_unchanged || may_be_changed) {
                 Some(NewFile::Text(found.trusted_text().into_owned()))
             } else {

@@ -1,4 +1,5 @@
-//! What we keep beside a stand-in: a copy of the link, and a second name. Both are stored formats.
+//! A stand-in is the regular file that we put in place of a symlink whose target we may not write.
+//! Beside it we keep a copy of the symlink, and a hard link to the stand-in. Both are stored formats.
 
 use std::{
     ffi::OsString,
@@ -16,8 +17,8 @@ use crate::{
     process,
 };
 
-const LINKS_COPY: &str = ".resolvkeep.link";
-const SECOND_NAME: &str = ".resolvkeep.stand-in";
+const SAVED_LINK_SUFFIX: &str = ".resolvkeep.link";
+const HARD_LINK_SUFFIX: &str = ".resolvkeep.stand-in";
 
 impl Writer {
     /// The target of the link's copy. One that cannot be read counts as it last was, and comes with
@@ -36,18 +37,22 @@ impl Writer {
         }
     }
 
-    /// `None` removes it. It does not wait for the disk: a link that we replace is itself kept
-    /// until its directory, and so this copy, is there.
+    /// Saves a copy of the symlink, or with `None` removes the copy. It need not wait for the disk:
+    /// the symlink that we replace is kept until the directory is synced, and with it this copy.
     pub fn save_link(&mut self, target: Option<&Path>) -> Result<(), Finding> {
         let path = self.saved_link_path();
         let save = || {
             match target {
                 Some(target) => {
-                    let staged = Staged::link(&self.named.0, TemporaryName::new(&[], &[]), target)?;
+                    let staged = Staged::symlink(
+                        &self.configured.path,
+                        TemporaryName::new(&[], &[]),
+                        target,
+                    )?;
                     fs::rename(&staged.path, &path)?;
                 }
                 None => {
-                    file::remove(&self.beside(SECOND_NAME))?;
+                    file::remove(&self.beside(HARD_LINK_SUFFIX))?;
                     file::remove(&path)?;
                 }
             }
@@ -66,12 +71,12 @@ impl Writer {
 
     /// An editor such as vim saves a plain file by replacing it, which would end the link. It writes
     /// in place where the file has a second name, just as it would have written through the link.
-    pub(super) fn give_a_stand_in_its_second_name(&self, text: &[u8]) {
+    pub(super) fn hard_link_stand_in(&self, text: &[u8]) {
         if Origin::read(text).link.is_none() {
             return;
         }
-        let named = Staged::alias(&self.path, TemporaryName::new(&[], &[]))
-            .and_then(|alias| fs::rename(&alias.path, self.beside(SECOND_NAME)));
+        let named = Staged::hard_link(&self.path, TemporaryName::new(&[], &[]))
+            .and_then(|alias| fs::rename(&alias.path, self.beside(HARD_LINK_SUFFIX)));
         if let Err(error) = named {
             tracing::debug!("cannot give the stand-in a second name: {error}");
         }
@@ -79,11 +84,11 @@ impl Writer {
 
     /// In the same directory, so that a relative target means the same.
     pub fn saved_link_path(&self) -> PathBuf {
-        self.beside(LINKS_COPY)
+        self.beside(SAVED_LINK_SUFFIX)
     }
 
     fn beside(&self, suffix: &str) -> PathBuf {
-        let (file, _) = &self.named;
+        let file = &self.configured.path;
         let mut name = OsString::from(".");
         name.push(file.file_name().unwrap_or_default());
         name.push(suffix);

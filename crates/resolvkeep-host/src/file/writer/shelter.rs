@@ -41,9 +41,9 @@ impl Writer {
         self.is_system_file && is_link_to_shelter(&self.path) && self.shelter().is_file()
     }
 
-    /// For the system's file, or its link's target. Does nothing if a rename takes nothing from it.
+    /// Moves the system's file, or its symlink's target, aside. Does nothing unless it has other
+    /// writers or a mount, which NetworkManager's rename would lose.
     pub fn enter_shelter(&mut self) {
-        let (_, is_system_file_or_target) = self.named;
         let Ok(Found::Regular(file)) = Found::at(&self.path) else {
             return;
         };
@@ -51,7 +51,7 @@ impl Writer {
             trust::others_can_write(&file.metadata) || self.must_keep_inode(&file);
         let shelter = self.shelter();
         let can_move = self.path != shelter && !file.is_mount_point(&self.path);
-        if !is_system_file_or_target || !has_something_to_lose || !can_move {
+        if !self.configured.is_system_file || !has_something_to_lose || !can_move {
             return;
         }
         self.sheltered = Some(self.path.clone());
@@ -82,15 +82,15 @@ impl Writer {
 
     /// Puts back a file that a crash has left in its shelter.
     pub fn recover_from_shelter(&mut self) {
-        let (named, is_system_file) = &self.named;
-        if !is_system_file {
+        let path = &self.configured.path;
+        if !self.configured.is_system_file {
             return;
         }
-        let mut way = vec![named.clone()];
-        if let Ok(Some(_)) = link::end_that_root_chose(named) {
-            way.extend(Trail::follow(named).steps);
+        let mut steps = vec![path.clone()];
+        if let Ok(Some(_)) = link::resolve_if_root_controlled(path) {
+            steps.extend(Trail::follow(path).steps);
         }
-        self.sheltered = way.into_iter().find(|step| is_link_to_shelter(step));
+        self.sheltered = steps.into_iter().find(|step| is_link_to_shelter(step));
         self.leave_shelter();
     }
 

@@ -49,14 +49,14 @@ impl Staged {
         Ok(staged)
     }
 
-    pub fn link(target: &Path, name: TemporaryName, points_to: &Path) -> io::Result<Self> {
+    pub fn symlink(target: &Path, name: TemporaryName, points_to: &Path) -> io::Result<Self> {
         let (mut staged, ()) = Self::create(name.path(target), |path| symlink(points_to, path))?;
         staged.stamp = file::stamp(&fs::symlink_metadata(&staged.path)?);
         Ok(staged)
     }
 
     /// A second name for the file or link that is at `target` now.
-    pub fn alias(target: &Path, name: TemporaryName) -> io::Result<Self> {
+    pub fn hard_link(target: &Path, name: TemporaryName) -> io::Result<Self> {
         let (staged, ()) = Self::create(name.path(target), |path| fs::hard_link(target, path))?;
         Ok(staged)
     }
@@ -67,7 +67,7 @@ impl Staged {
         self.path.clone()
     }
 
-    /// Creation is exclusive, so something planted at the name is unlinked and never followed.
+    /// Creation is exclusive, so whatever another user has put at the name is unlinked and never followed.
     fn create<T>(path: PathBuf, make: impl Fn(&Path) -> io::Result<T>) -> io::Result<(Self, T)> {
         let made = match make(&path) {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
@@ -100,17 +100,17 @@ pub fn set_owner_and_mode(file: &File, now: &Metadata, access: &Access) -> io::R
         .owner
         .filter(|&owner| owner != (now.uid(), now.gid()))
     {
-        // Only root can give a file away. For anyone else, the text matters more.
+        // Only root may change the owner. For anyone else, that failure must not stop the write.
         match fchown(file, Some(user), Some(group)) {
             Err(error) if nix::unistd::geteuid().is_root() => return Err(error),
             _ => {}
         }
     }
-    // First, since the mode would also bring to life an ACL that the file has from its directory.
+    // Before the mode, whose group bits would activate an ACL inherited from the directory.
     if access.mode & GROUP_WRITE != 0 {
         set_acl(file, access.acl.as_ref())?;
     }
-    // Each change to the temporary file wakes the watcher, which costs a repair time.
+    // A needless chmod would cost the repair a call, and the watcher an event.
     if now.mode() & 0o7777 == access.mode {
         return Ok(());
     }

@@ -24,13 +24,14 @@ use crate::file::{self, Found, Regular, link, trust};
 /// A file that has left the path, and that a writer may still reach.
 pub struct SwappedOut {
     pub file: File,
-    pub had: Vec<u8>,
+    /// Its text at the swap.
+    pub text: Vec<u8>,
     /// What took its place.
     pub successor: Vec<u8>,
 }
 
 impl Writer {
-    /// The kernel reports a close a moment before it stops counting that writer.
+    /// It tries three times: inotify reports a close a moment before a lease can be had.
     pub fn stays_open_for_writing(&mut self, old: &Regular) -> bool {
         for _ in 0..3 {
             if !matches!(self.lease(old), Err(Refusal::OpenForWriting)) {
@@ -67,8 +68,8 @@ impl Writer {
             }
             Some(Err(_)) | None => None,
         };
-        let is_careful = force != Force::PastAnyWriter;
-        if is_careful && !is_unchanged(found, &self.path) {
+        let checks_for_races = force != Force::PastAnyWriter;
+        if checks_for_races && !is_unchanged(found, &self.path) {
             return Ok((Outcome::Raced, None));
         }
         let written = Outcome::Written(staged.stamp);
@@ -76,7 +77,7 @@ impl Writer {
             Ok(()) => {
                 let displaced_a_writer = lease.as_ref().is_some_and(Lease::is_broken)
                     || stamp(&staged.path) != found.stamp();
-                if is_careful && displaced_a_writer {
+                if checks_for_races && displaced_a_writer {
                     return Ok((Outcome::Raced, self.swap_back(&staged, text)?));
                 }
                 Some(staged)
@@ -85,7 +86,7 @@ impl Writer {
             Err(error) if is_unsupported(error) => {
                 self.lacks_exchange = true;
                 let alias = self.prepare_plain_rename(found, &staged, text)?;
-                if is_careful && !is_unchanged(found, &self.path) {
+                if checks_for_races && !is_unchanged(found, &self.path) {
                     return Ok((Outcome::Raced, None));
                 }
                 fs::rename(&staged.path, &self.path)?;
@@ -111,7 +112,7 @@ impl Writer {
         text: &[u8],
     ) -> io::Result<Option<Staged>> {
         let name = self.next_name(found, text);
-        match Staged::alias(&self.path, name) {
+        match Staged::hard_link(&self.path, name) {
             Ok(alias) => return Ok(Some(alias)),
             Err(error) => tracing::debug!("cannot keep the old file by a hard link: {error}"),
         }
@@ -159,23 +160,25 @@ impl Writer {
         }
     }
 
+    /// Keeps a descriptor of `old`, so that we can hear a writer that opened it before the swap.
     fn retire(
         &self,
         old: &Regular,
-        had: &[u8],
+        text: &[u8],
         successor: &[u8],
     ) -> io::Result<Option<SwappedOut>> {
-        if self.shuts_out_a_writer(old) {
+        if self.revokes_write_access(old) {
             return Ok(None);
         }
         Ok(Some(SwappedOut {
             file: old.file.try_clone()?,
-            had: had.into(),
+            text: text.into(),
             successor: successor.into(),
         }))
     }
 }
 
+/// Reads a [`SwappedOut`] file again, and finds out whether anyone still has it open for writing.
 pub fn read_retired(id: RetiredId, file: Option<&File>) -> RetiredFile {
     let Some(file) = file else {
         return RetiredFile {
@@ -185,7 +188,7 @@ pub fn read_retired(id: RetiredId, file: Option<&File>) -> RetiredFile {
             writers: Writers::None,
         };
     };
-    // In this order, "no writers" means that the text is final.
+    // The lease comes before the read, so that with no writers the text is final.
     let writers = match Lease::take(file) {
         Ok(_) => Writers::None,
         Err(Refusal::OpenForWriting) => Writers::Some,

@@ -17,17 +17,21 @@ use crate::{
 impl Writer {
     /// From now on it writes `target`, which keeps its own mode and label. With `None`, it writes
     /// the file that the settings name.
-    pub fn aim_at(&mut self, target: Option<&Path>) {
-        let (named, is_system_file) = &self.named;
-        self.path = target.unwrap_or(named).to_owned();
-        self.is_system_file = *is_system_file && target.is_none();
+    pub fn set_target(&mut self, target: Option<&Path>) {
+        self.path = target.unwrap_or(&self.configured.path).to_owned();
+        self.is_system_file = self.configured.is_system_file && target.is_none();
         self.flusher.target = target.map(Path::to_owned);
     }
 
-    /// A file that is gone, or is no longer root's alone, is none of our business any more.
+    /// Takes our lines out of a file that the symlink used to point to. One that is gone, or that
+    /// others can now change, is left alone.
     pub fn unpin_former_target(&mut self, path: &Path) -> Result<(), Finding> {
         let failed = |error: io::Error| explain(path, &error);
-        if link::end_that_root_chose(path).map_err(failed)?.as_deref() != Some(path) {
+        if link::resolve_if_root_controlled(path)
+            .map_err(failed)?
+            .as_deref()
+            != Some(path)
+        {
             return Ok(());
         }
         let found = match Found::at(path) {
@@ -42,7 +46,7 @@ impl Writer {
         if bare == old.bytes || trust::others_can_write(&old.metadata) {
             return Ok(());
         }
-        self.aim_at(Some(path));
+        self.set_target(Some(path));
         match self.replace(&found, &NewFile::Text(bare), Force::None)? {
             (Outcome::Written(_), _) => Ok(()),
             _ => Err(failed(io::Error::other("another program is writing it"))),

@@ -12,10 +12,10 @@ pub fn is_torn_write(text: &[u8], mut writes: impl Iterator<Item = TemporaryName
     let sum = crc32fast::hash(text);
     let is_known = |write: TemporaryName| [write.old_sum, write.new_sum].contains(&sum);
     let is_whole = !text.is_empty() && writes.clone().any(is_known);
-    let was_a_text_this_long =
+    let is_long_enough =
         |write: TemporaryName| write.new_size > 0 && text.len() <= write.new_size as usize;
     let is_damaged = ends_at_a_page(text) || has_blank_sector(text);
-    is_damaged && !is_whole && writes.any(was_a_text_this_long)
+    is_damaged && !is_whole && writes.any(is_long_enough)
 }
 
 /// For another writer's text, whose size and checksum we do not know. A whole text can end at a

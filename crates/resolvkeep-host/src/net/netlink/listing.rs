@@ -8,12 +8,12 @@ use resolvkeep_openshift::node_ip::{Address, Details, Listing, Route};
 
 use super::{
     convert::{address, details, routes},
-    links::WatchedLinks,
+    interfaces::WatchedInterfaces,
     request::dump,
 };
 
-/// Leaves out the routes that cannot affect the choice of address. `watched` learns which links can.
-pub fn read(watched: &mut WatchedLinks) -> io::Result<Listing> {
+/// Leaves out the routes that cannot affect the choice of address. `watched` learns which interfaces can.
+pub fn read(watched: &mut WatchedInterfaces) -> io::Result<Listing> {
     let socket = Socket::new(NETLINK_ROUTE)?;
     let mut addresses = list_addresses(&socket)?;
     watched.forget_carriers();

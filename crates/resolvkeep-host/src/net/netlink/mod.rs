@@ -1,11 +1,11 @@
 //! The host's addresses and routes, from the kernel. No privilege is needed.
 
 mod convert;
-mod links;
+mod interfaces;
 mod listing;
 mod monitor;
 mod notices;
 mod own_addresses;
 mod request;
 
-pub use self::{links::WatchedLinks, listing::read, monitor::Monitor};
+pub use self::{interfaces::WatchedInterfaces, listing::read, monitor::Monitor};

@@ -22,13 +22,13 @@ use resolvkeep_core::{
 };
 
 use super::{
-    links::WatchedLinks,
+    interfaces::WatchedInterfaces,
     notices,
     own_addresses::{LatestAddresses, Tracker},
 };
 use crate::watch::alarm::Alarm;
 
-type Job = Box<dyn FnOnce(&mut WatchedLinks) + Send>;
+type Job = Box<dyn FnOnce(&mut WatchedInterfaces) + Send>;
 
 /// The loop's handle on the thread. Dropping it ends the thread.
 pub struct Monitor {
@@ -52,7 +52,7 @@ struct Listener {
     alarm: Alarm,
     own_addresses: Tracker,
     /// `None` until the first choice. Before that, no notice can outdate one.
-    links: Option<WatchedLinks>,
+    interfaces: Option<WatchedInterfaces>,
     /// In a storm, notices collect in the socket while we rest.
     throttle: Throttle,
 }
@@ -80,10 +80,10 @@ impl Monitor {
     /// that can affect the choice of the node's address.
     pub fn run_choice(
         &mut self,
-        choose: impl FnOnce(&mut WatchedLinks) + Send + 'static,
+        choose: impl FnOnce(&mut WatchedInterfaces) + Send + 'static,
     ) -> io::Result<()> {
         let running = self.running()?;
-        notices::add_links_and_routes(&running.notices)?;
+        notices::add_interfaces_and_routes(&running.notices)?;
         running
             .jobs
             .send(Box::new(choose))
@@ -110,7 +110,7 @@ impl Monitor {
             wakeups: wakeup_reader,
             alarm: self.alarm.clone(),
             own_addresses: Tracker::start(self.own_addresses.clone())?,
-            links: None,
+            interfaces: None,
             throttle: Throttle::default(),
         };
         thread::Builder::new()
@@ -143,7 +143,7 @@ impl Listener {
             }
             if ready.has_job {
                 let Some(job) = self.next_job() else { return };
-                job(self.links.get_or_insert_default());
+                job(self.interfaces.get_or_insert_default());
             }
         }
     }
@@ -183,7 +183,7 @@ impl Listener {
     }
 
     fn read_notices(&mut self) {
-        let news = notices::read(&self.notices, self.links.as_mut());
+        let news = notices::read(&self.notices, self.interfaces.as_mut());
         self.throttle.charge(Instant::now(), STORM_INTERVAL);
         self.own_addresses.note(&news);
         if news.affects_the_choice {

@@ -10,10 +10,10 @@ use resolvkeep_openshift::node_ip::Route;
 
 use super::{
     convert::{address, routes},
-    links::{LinkChange, WatchedLinks},
+    interfaces::{InterfaceChange, WatchedInterfaces},
 };
 
-/// The kernel says that a link is down before it has removed the link's routes.
+/// The kernel says that an interface is down before it has removed the interface's routes.
 const ROUTE_REMOVAL_TIME: Duration = Duration::from_millis(50);
 
 /// More than the socket holds by default. A storm may refill it as fast as we read.
@@ -39,14 +39,14 @@ pub fn subscribe_to_addresses() -> io::Result<Socket> {
 }
 
 /// Only the choice of the node's address needs these. A second call changes nothing.
-pub fn add_links_and_routes(socket: &Socket) -> io::Result<()> {
+pub fn add_interfaces_and_routes(socket: &Socket) -> io::Result<()> {
     socket.add_membership(libc::RTNLGRP_LINK)?;
     socket.add_membership(libc::RTNLGRP_IPV4_ROUTE)?;
     socket.add_membership(libc::RTNLGRP_IPV6_ROUTE)
 }
 
 /// Takes the notices that have arrived. `watched` is `None` if there is no choice to affect.
-pub fn read(socket: &Socket, mut watched: Option<&mut WatchedLinks>) -> News {
+pub fn read(socket: &Socket, mut watched: Option<&mut WatchedInterfaces>) -> News {
     let mut news = News::default();
     let mut notice = Vec::with_capacity(LONGEST_NOTICE);
     for _ in 0..MOST_AT_ONCE {
@@ -62,9 +62,9 @@ pub fn read(socket: &Socket, mut watched: Option<&mut WatchedLinks>) -> News {
             }
         }
         news.has_address_changed |= is_about_an_address(&notice);
-        // Parsing is most of the cost of a storm, but `watched` must hear of every link.
+        // Parsing is most of the cost of a storm, but `watched` must hear of every interface.
         if let Some(watched) = &mut watched
-            && (!news.affects_the_choice || is_about_a_link(&notice))
+            && (!news.affects_the_choice || is_about_an_interface(&notice))
         {
             news.affects_the_choice |= affects_the_choice(&notice, watched);
         }
@@ -77,24 +77,24 @@ fn is_about_an_address(notice: &[u8]) -> bool {
         .is_ok_and(|frame| matches!(frame.message_type(), libc::RTM_NEWADDR | libc::RTM_DELADDR))
 }
 
-fn is_about_a_link(notice: &[u8]) -> bool {
+fn is_about_an_interface(notice: &[u8]) -> bool {
     NetlinkBuffer::new_checked(notice)
         .is_ok_and(|frame| matches!(frame.message_type(), libc::RTM_NEWLINK | libc::RTM_DELLINK))
 }
 
-fn affects_the_choice(notice: &[u8], watched: &mut WatchedLinks) -> bool {
+fn affects_the_choice(notice: &[u8], watched: &mut WatchedInterfaces) -> bool {
     let Ok(frame) = NetlinkBuffer::new_checked(notice) else {
         return true;
     };
-    if is_about_a_link(notice) {
+    if is_about_an_interface(notice) {
         let Ok(link) = LinkHeader::parse(frame.payload()) else {
             return true;
         };
         let change = watched.notice(&link);
-        if change == LinkChange::LostItsRoutes {
+        if change == InterfaceChange::LostItsRoutes {
             std::thread::sleep(ROUTE_REMOVAL_TIME);
         }
-        return change != LinkChange::Irrelevant;
+        return change != InterfaceChange::Irrelevant;
     }
     let Ok(NetlinkPayload::InnerMessage(message)) =
         NetlinkMessage::deserialize(notice).map(|message| message.payload)

@@ -107,7 +107,7 @@ fn list() -> io::Result<OwnAddresses> {
         &Socket::new(NETLINK_ROUTE)?,
         query,
         |message| match message {
-            RouteNetlinkMessage::NewAddress(message) => spellings(&message),
+            RouteNetlinkMessage::NewAddress(message) => as_servers(&message),
             _ => Vec::new(),
         },
     )?;
@@ -115,7 +115,7 @@ fn list() -> io::Result<OwnAddresses> {
 }
 
 /// A `nameserver` line may give an interface by its name or by its number.
-fn spellings(message: &AddressMessage) -> Vec<Server> {
+fn as_servers(message: &AddressMessage) -> Vec<Server> {
     let Some(address) = address(message) else {
         return Vec::new();
     };
@@ -123,9 +123,9 @@ fn spellings(message: &AddressMessage) -> Vec<Server> {
         address: address.net.addr(),
         zone: zone.into(),
     };
-    let mut spellings = vec![in_zone(address.label.clone())];
+    let mut servers = vec![in_zone(address.label.clone())];
     if address.net.addr().is_ipv6() {
-        spellings.push(in_zone(address.link.to_string()));
+        servers.push(in_zone(address.link.to_string()));
     }
-    spellings
+    servers
 }

@@ -34,7 +34,7 @@ pub fn dump<T>(
     query: RouteNetlinkMessage,
     convert: fn(RouteNetlinkMessage) -> Vec<T>,
 ) -> io::Result<Vec<T>> {
-    until_undisturbed(|| {
+    retry_if_interrupted(|| {
         send(socket, query.clone(), NLM_F_DUMP)?;
         let (mut entries, mut progress) = (Vec::new(), Progress::default());
         while !progress.is_done {
@@ -47,7 +47,7 @@ pub fn dump<T>(
 }
 
 /// Lists again if the table has changed meanwhile.
-fn until_undisturbed<T>(mut list: impl FnMut() -> io::Result<(T, Progress)>) -> io::Result<T> {
+fn retry_if_interrupted<T>(mut list: impl FnMut() -> io::Result<(T, Progress)>) -> io::Result<T> {
     for _ in 1..DUMP_ATTEMPTS {
         let (entries, progress) = list()?;
         if !progress.was_interrupted {
@@ -120,7 +120,7 @@ mod tests {
                 };
                 Ok((attempts, progress))
             };
-            assert_eq!(until_undisturbed(list).unwrap(), expected);
+            assert_eq!(retry_if_interrupted(list).unwrap(), expected);
         }
     }
 

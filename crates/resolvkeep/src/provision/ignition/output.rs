@@ -34,7 +34,7 @@ pub fn write_secret(path: &Path, bytes: &[u8]) -> io::Result<()> {
     }
     match trail.end {
         Ok(end) => match &end.place {
-            Some((directory, name)) if end.metadata.is_file() && !end.is_jump => {
+            Some((directory, name)) if end.metadata.is_file() && !end.has_unknown_path => {
                 replace(directory, name, bytes)
             }
             _ => write_into(&end, bytes),
@@ -58,7 +58,7 @@ fn refuse_a_strangers(entry: &Entry, kind: &str) -> io::Result<()> {
 
 fn write_into(entry: &Entry, bytes: &[u8]) -> io::Result<()> {
     // A pipe that we were handed as a descriptor is the caller's choice, whoever made it.
-    if entry.metadata.file_type().is_fifo() && !entry.is_jump {
+    if entry.metadata.file_type().is_fifo() && !entry.has_unknown_path {
         refuse_a_strangers(entry, "FIFO")?;
     }
     let mut file = open_when_it_has_a_reader(entry)?;

@@ -1,4 +1,4 @@
-//! Whether a link can carry traffic, and the few links whose changes matter.
+//! Whether an interface can carry traffic, and the few interfaces whose changes matter.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -17,22 +17,22 @@ use resolvkeep_openshift::node_ip::Route;
 use super::request;
 
 #[derive(Default)]
-pub struct WatchedLinks {
-    /// The links that have had a default route since they were last down. When one goes down its
+pub struct WatchedInterfaces {
+    /// The interfaces that have had a default route since they were last down. When one goes down its
     /// IPv4 routes go too, and the kernel sends no notice of that.
     uplinks: HashSet<u32>,
-    /// The links with an address that could be chosen, and whether each was last seen with a carrier.
+    /// The interfaces with an address that could be chosen, and whether each was last seen with a carrier.
     carriers: HashMap<u32, bool>,
 }
 
 #[derive(PartialEq, Eq)]
-pub(super) enum LinkChange {
+pub(super) enum InterfaceChange {
     LostItsRoutes,
     Carrier,
     Irrelevant,
 }
 
-impl WatchedLinks {
+impl WatchedInterfaces {
     pub(super) fn learn_uplinks(&mut self, routes: &[Route]) {
         let defaults = routes
             .iter()
@@ -40,7 +40,7 @@ impl WatchedLinks {
         self.uplinks.extend(defaults.map(|route| route.link));
     }
 
-    pub(super) fn notice(&mut self, link: &LinkHeader) -> LinkChange {
+    pub(super) fn notice(&mut self, link: &LinkHeader) -> InterfaceChange {
         let had_carrier = self.carriers.get(&link.index).copied();
         let has_changed = had_carrier.is_some_and(|had| had != has_carrier(link));
         if has_changed {
@@ -48,11 +48,11 @@ impl WatchedLinks {
             self.carriers.remove(&link.index);
         }
         if !link.flags.contains(LinkFlags::Up) && self.uplinks.remove(&link.index) {
-            LinkChange::LostItsRoutes
+            InterfaceChange::LostItsRoutes
         } else if has_changed {
-            LinkChange::Carrier
+            InterfaceChange::Carrier
         } else {
-            LinkChange::Irrelevant
+            InterfaceChange::Irrelevant
         }
     }
 
@@ -61,8 +61,8 @@ impl WatchedLinks {
         self.carriers.clear();
     }
 
-    /// Asks about one link at a time, since a dump would bring those of thousands of pods.
-    /// A link that has just gone has no carrier.
+    /// Asks about one interface at a time, since a dump would bring those of thousands of pods.
+    /// An interface that has just gone has no carrier.
     pub(super) fn ask_for_carrier(&mut self, socket: &Socket, index: u32) -> io::Result<bool> {
         if let Some(&known) = self.carriers.get(&index) {
             return Ok(known);
