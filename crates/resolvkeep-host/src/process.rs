@@ -18,7 +18,7 @@ pub const OWN_BINARY: &str = "/proc/self/exe";
 const LARGEST_PROC_FILE: u64 = 64 << 10;
 
 /// `None` for a process that has ended, also if its parent has yet to notice.
-pub fn identify(pid: u32) -> Option<Process> {
+pub(crate) fn identify(pid: u32) -> Option<Process> {
     let stat = stat(pid).ok()?;
     (!is_zombie(&stat)).then_some(Process {
         pid,
@@ -64,7 +64,7 @@ pub fn signal(pid: u32, signal: Option<nix::sys::signal::Signal>) -> nix::Result
     nix::sys::signal::kill(nix::unistd::Pid::from_raw(pid), signal)
 }
 
-pub fn is_root_or_us(user: u32) -> bool {
+pub(crate) fn is_root_or_us(user: u32) -> bool {
     user == 0 || user == nix::unistd::geteuid().as_raw()
 }
 
@@ -147,7 +147,7 @@ pub fn shares_our_view_of_files(pid: u32) -> bool {
 
 /// A running process of root's with this name, in our network namespace.
 /// It fails if we lack the descriptors or the memory to look at each.
-pub fn find_service(name: &str) -> io::Result<Option<u32>> {
+pub(crate) fn find_service(name: &str) -> io::Result<Option<u32>> {
     let is_service = |pid| {
         let is_match = try_read(pid, "comm")?.trim_end() == name
             && real_user(pid)? == 0
@@ -167,7 +167,7 @@ pub fn find_service(name: &str) -> io::Result<Option<u32>> {
 }
 
 /// Returns true if the process has a handler for the signal.
-pub fn has_handler(pid: u32, signal: nix::sys::signal::Signal) -> bool {
+pub(crate) fn has_handler(pid: u32, signal: nix::sys::signal::Signal) -> bool {
     let status = read(pid, "status").unwrap_or_default();
     let caught = status.lines().find_map(|line| line.strip_prefix("SigCgt:"));
     let bit = 1 << (signal as u32 - 1);

@@ -42,7 +42,7 @@ impl Bus {
     }
 
     /// The unique name behind a service. Calls to that can never start the service.
-    pub async fn owner(&self, service: &str) -> zbus::Result<Option<String>> {
+    pub(crate) async fn owner(&self, service: &str) -> zbus::Result<Option<String>> {
         let broker: BrokerProxy = self.proxy(DBUS).await?;
         match broker.get_name_owner(service).await {
             Err(zbus::Error::FDO(error)) if matches!(*error, fdo::Error::NameHasNoOwner(_)) => {

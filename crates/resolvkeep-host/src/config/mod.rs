@@ -24,7 +24,7 @@ use crate::{
 };
 
 pub const MAIN_FILE: &str = "/etc/resolvkeep/config.toml";
-pub const FRAGMENTS: &str = "/etc/resolvkeep/config.d";
+pub(crate) const FRAGMENTS: &str = "/etc/resolvkeep/config.d";
 /// The keys that have us read a file.
 pub const PATH_KEYS: [&str; 3] = [
     "resolv_conf",

@@ -79,7 +79,7 @@ impl Found {
         Ok(found)
     }
 
-    pub fn at(path: &Path) -> io::Result<Self> {
+    pub(crate) fn at(path: &Path) -> io::Result<Self> {
         // What is at the path may be swapped for another kind of thing between two calls.
         for _ in 0..8 {
             match Self::at_once(path) {
@@ -113,7 +113,7 @@ impl Found {
     }
 
     /// Empty for anything but a regular file.
-    pub fn bytes(&self) -> &[u8] {
+    pub(crate) fn bytes(&self) -> &[u8] {
         self.regular().map_or(&[], |regular| &regular.bytes)
     }
 
@@ -127,7 +127,7 @@ impl Found {
         }
     }
 
-    pub fn metadata(&self) -> Option<&Metadata> {
+    pub(crate) fn metadata(&self) -> Option<&Metadata> {
         match self {
             Self::Missing => None,
             Self::Regular(Regular { metadata, .. }) | Self::Link { metadata, .. } => Some(metadata),
@@ -140,7 +140,7 @@ impl Found {
 }
 
 impl Regular {
-    pub fn read_open(file: File) -> io::Result<Self> {
+    pub(crate) fn read_open(file: File) -> io::Result<Self> {
         let metadata = file.metadata()?;
         require_regular(&metadata)?;
         let access = Access {

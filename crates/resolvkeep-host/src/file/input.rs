@@ -29,7 +29,7 @@ pub enum Pipes {
 
 /// Reads a config, or a file that a setting names. An error may quote it, and status.json shows
 /// that error to all. So where another user could have chosen the file, all must be able to read it.
-pub fn read_config(path: &Path, largest: u64, pipes: Pipes) -> io::Result<Vec<u8>> {
+pub(crate) fn read_config(path: &Path, largest: u64, pipes: Pipes) -> io::Result<Vec<u8>> {
     // Without root we can reveal nothing that our own user could not.
     if !nix::unistd::geteuid().is_root() {
         return match pipes {
@@ -59,7 +59,7 @@ fn open_config(path: &Path, pipes: Pipes) -> io::Result<File> {
 }
 
 /// Returns true if `path` leads to a regular file that every user can read.
-pub fn is_public(path: &Path) -> bool {
+pub(crate) fn is_public(path: &Path) -> bool {
     matches!(
         open_public(Trail::follow(path), Pipes::Refused),
         Ok(Some(_))

@@ -110,7 +110,7 @@ pub fn resolve_if_root_controlled(path: &Path) -> io::Result<Option<PathBuf>> {
 }
 
 /// What any user's resolver gets from `path`, whether that is a file or a link. Empty if nothing.
-pub fn read_public(path: &Path) -> Vec<u8> {
+pub(crate) fn read_public(path: &Path) -> Vec<u8> {
     match Found::kept_at(path) {
         Ok(ref own @ Found::Link { ref target, .. }) => without_link_marks(
             Link::follow(path, own, target.clone(), None)

@@ -4,7 +4,7 @@ mod attributes;
 mod directory;
 mod found;
 pub mod input;
-pub mod label;
+pub(crate) mod label;
 pub mod link;
 mod read;
 pub mod reader;
@@ -13,12 +13,13 @@ pub mod trail;
 pub mod trust;
 pub mod writer;
 
+pub(crate) use self::{
+    directory::open_directory_of,
+    found::read_content,
+    read::{LARGEST, require_regular},
+};
 pub use self::{
-    directory::{
-        directory_of, each_entry, list, make_directory, open_directory_of, remove, remove_or_warn,
-    },
-    found::{Found, Regular, changed_at, read_content, stamp},
-    read::{
-        LARGEST, open_without_waiting, read, read_input, read_open, read_up_to, require_regular,
-    },
+    directory::{directory_of, each_entry, list, make_directory, remove, remove_or_warn},
+    found::{Found, Regular, changed_at, stamp},
+    read::{open_without_waiting, read, read_input, read_open, read_up_to},
 };

@@ -38,11 +38,11 @@ pub struct Reader {
 
 impl Reader {
     /// `None` also for a file that is missing, or masked by a link to `/dev/null`.
-    pub fn read(&mut self, path: &Path) -> Option<Vec<u8>> {
+    pub(crate) fn read(&mut self, path: &Path) -> Option<Vec<u8>> {
         Some(self.read_content(path)?.bytes)
     }
 
-    pub fn read_content(&mut self, path: &Path) -> Option<Content> {
+    pub(crate) fn read_content(&mut self, path: &Path) -> Option<Content> {
         let content = self.or_last(path, file::read_content(path))?;
         self.bytes_read += content.bytes.len();
         if self.bytes_read > MOST_BYTES_REMEMBERED {
@@ -51,13 +51,13 @@ impl Reader {
         Some(content)
     }
 
-    pub fn list(&mut self, directory: &Path) -> Vec<PathBuf> {
+    pub(crate) fn list(&mut self, directory: &Path) -> Vec<PathBuf> {
         self.or_last(directory, file::list(directory))
             .unwrap_or_default()
     }
 
     /// A link counts, wherever it leads.
-    pub fn exists(&mut self, path: &Path) -> bool {
+    pub(crate) fn exists(&mut self, path: &Path) -> bool {
         match path.symlink_metadata() {
             Err(error) if !is_failure(&error) => false,
             found => self.or_last(path, found.map(drop)).is_some(),
@@ -104,7 +104,7 @@ impl Reader {
     }
 
     /// Returns true if this look has failed to read `path`, and had no earlier reading to go by.
-    pub fn is_unknown(&self, path: &Path) -> bool {
+    pub(crate) fn is_unknown(&self, path: &Path) -> bool {
         self.unknown.iter().any(|unknown| unknown == path)
     }
 

@@ -22,7 +22,7 @@ impl Root {
         path
     }
 
-    pub fn is_this_host(&self) -> bool {
+    pub(crate) fn is_this_host(&self) -> bool {
         self.path() == Path::new("/")
     }
 

@@ -24,7 +24,7 @@ const MOST_SYMLINKS: usize = 40;
 const MOST_NAMES: usize = 200;
 const PROC_ROOT_INODE: u64 = 1;
 /// How many times to resolve a path again when its end [`was_replaced`] before we could open it.
-pub const MOST_ATTEMPTS: usize = 8;
+pub(crate) const MOST_ATTEMPTS: usize = 8;
 
 /// A directory, link or file. Holding it opens nothing, so a FIFO or a device is not disturbed.
 #[derive(Debug)]
@@ -45,16 +45,16 @@ pub struct Trail {
     /// Every directory that a name was looked up in.
     pub directories: Vec<Rc<Entry>>,
     /// Every link that was followed.
-    pub links: Vec<Entry>,
+    pub(crate) links: Vec<Entry>,
     /// The last name, if nothing else was missing. It belongs in the last of the directories.
     pub missing_name: Option<OsString>,
     /// The path of each link, and last the path at which the trail ends or would end.
-    pub steps: Vec<PathBuf>,
+    pub(crate) steps: Vec<PathBuf>,
     pub end: io::Result<Rc<Entry>>,
 }
 
 /// Returns true if [`Entry::open`] found another file, or none, under the entry's name.
-pub fn was_replaced(error: &io::Error) -> bool {
+pub(crate) fn was_replaced(error: &io::Error) -> bool {
     Errno::from_io_error(error) == Some(Errno::STALE)
 }
 
@@ -111,7 +111,7 @@ impl Entry {
     }
 
     /// The magic number of the file system that it is on.
-    pub fn file_system(&self) -> Option<FsWord> {
+    pub(crate) fn file_system(&self) -> Option<FsWord> {
         let statistics = match rustix::fs::fstatfs(&self.handle) {
             // Before Linux 3.12, this call takes no `O_PATH` handle.
             Err(Errno::BADF) if self.metadata.is_dir() || self.metadata.is_file() => {

@@ -49,7 +49,7 @@ pub fn directory_open_to_others(path: &Path) -> Option<PathBuf> {
 }
 
 /// Returns true if nobody but root and us can choose where the trail ends.
-pub fn only_root_can_redirect(trail: &Trail) -> bool {
+pub(crate) fn only_root_can_redirect(trail: &Trail) -> bool {
     let contains_a_step = |directory: &Entry| {
         let mut steps = trail.steps.iter();
         steps.any(|step| step.parent() == Some(&directory.path))
@@ -68,7 +68,7 @@ pub fn only_root_can_redirect(trail: &Trail) -> bool {
 
 /// Returns true if someone who does not own `file` could have renamed or hard-linked it into
 /// `directory`.
-pub fn could_be_planted(file: &Metadata, directory: &Metadata) -> bool {
+pub(crate) fn could_be_planted(file: &Metadata, directory: &Metadata) -> bool {
     let by_its_owner = !is_root_or_us(directory.uid()) && directory.uid() != file.uid();
     let is_shared = directory.mode() & WRITABLE_BY_OTHERS != 0;
     // In a sticky directory, only a file's owner can rename it.
@@ -94,7 +94,7 @@ pub fn links_made_by_users(trail: &Trail) -> impl Iterator<Item = &Entry> {
 }
 
 /// Returns true if someone who does not own the trail's end could have chosen where it ends.
-pub fn others_can_redirect(trail: &Trail) -> bool {
+pub(crate) fn others_can_redirect(trail: &Trail) -> bool {
     let end = trail.end.as_ref().ok().map(|end| &end.metadata);
     let owner = end.map(MetadataExt::uid);
     let is_untrusted = |user| !is_root_or_caller(user) && Some(user) != owner;

@@ -14,7 +14,7 @@ const TEXT: &str = "# resolvkeep writes resolv.conf. `resolvkeep release` gives 
                     [main]\nrc-manager=unmanaged\n";
 const WROTE_THROUGH_LINKS: &str = "# Before: rc-manager=file\n";
 
-pub fn read(reader: &mut Reader) -> DropIn {
+pub(crate) fn read(reader: &mut Reader) -> DropIn {
     let path = Path::new(PATH);
     // One that we cannot read is a claim all the same.
     match reader.read(path).or_else(|| path.is_file().then(Vec::new)) {

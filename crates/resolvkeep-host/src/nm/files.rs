@@ -14,12 +14,12 @@ use super::drop_in;
 use crate::{file::reader::Reader, watch::Interest};
 
 /// What it writes, or would write, to resolv.conf.
-pub const RUNTIME: &str = "/run/NetworkManager/resolv.conf";
+pub(crate) const RUNTIME: &str = "/run/NetworkManager/resolv.conf";
 /// The real servers, also when a caching plugin hides them.
 const NO_STUB: &str = "/run/NetworkManager/no-stub-resolv.conf";
 const PROGRAM: &str = "/usr/sbin/NetworkManager";
 const VENDOR_DIRECTORY: &str = "/usr/lib/NetworkManager/conf.d";
-pub const RUNTIME_DIRECTORY: &str = "/run/NetworkManager/conf.d";
+pub(crate) const RUNTIME_DIRECTORY: &str = "/run/NetworkManager/conf.d";
 const MAIN_FILE: &str = "/etc/NetworkManager/NetworkManager.conf";
 const ADMIN_DIRECTORY: &str = "/etc/NetworkManager/conf.d";
 

@@ -79,7 +79,7 @@ pub async fn ask(bus: &Bus) -> zbus::Result<Option<View>> {
 
 /// Returns once the bus has passed on every call that NetworkManager had begun, since its reply
 /// comes after those. If it is absent or hangs, there is nothing to wait for.
-pub async fn catch_up(bus: &Bus) {
+pub(crate) async fn catch_up(bus: &Bus) {
     let ask_anything = async {
         if let Some(owner) = bus.owner(SERVICE).await? {
             let manager: ManagerProxy = bus.proxy(&owner).await?;

@@ -40,7 +40,7 @@ pub enum LockError {
 }
 
 /// As in `/run/.resolvkeep.lock`. It is hidden, so that `rm -r /run/resolvkeep*` spares it.
-pub fn path_beside(directory: &Path, name: &str) -> PathBuf {
+pub(crate) fn path_beside(directory: &Path, name: &str) -> PathBuf {
     let dot = OsStr::new(".");
     let own_name = directory.file_name().unwrap_or_default();
     directory.with_file_name(OsString::from_iter([dot, own_name, dot, name.as_ref()]))
@@ -48,7 +48,7 @@ pub fn path_beside(directory: &Path, name: &str) -> PathBuf {
 
 impl Lock {
     /// It holds nothing until [`Self::take`].
-    pub fn new(directory: &Path, name: &str) -> Self {
+    pub(crate) fn new(directory: &Path, name: &str) -> Self {
         let at = |path| LockFile { path, held: None };
         Self {
             inside: at(directory.join(name)),
@@ -58,7 +58,7 @@ impl Lock {
 
     /// Locks each file that we do not hold yet, or that has been removed since. After an error, we
     /// still hold what we could get.
-    pub fn take(&mut self) -> Result<(), LockError> {
+    pub(crate) fn take(&mut self) -> Result<(), LockError> {
         match self.beside.take(is_ours_alone) {
             // The parent of a `--state-dir` need not be ours to write.
             Ok(()) | Err(LockError::Failed(..)) => {}
@@ -73,7 +73,7 @@ impl Lock {
         self.inside.is_held()
     }
 
-    pub fn file_beside(&self) -> Option<&File> {
+    pub(crate) fn file_beside(&self) -> Option<&File> {
         self.beside.held.as_ref()
     }
 }
@@ -103,7 +103,7 @@ impl LockFile {
 }
 
 /// In a directory such as `/tmp`, another user may have put a file of that name.
-pub fn is_ours_alone(file: &fs::Metadata) -> bool {
+pub(crate) fn is_ours_alone(file: &fs::Metadata) -> bool {
     process::is_root_or_us(file.uid()) && file.mode() & 0o777 == MODE && file.nlink() == 1
 }
 

@@ -9,9 +9,10 @@ mod status;
 pub mod unsaved;
 mod upstreams;
 
+pub(crate) use self::names::NODE_IP;
 pub use self::{
     directory::State,
     lock::LockError,
-    names::{KUBELET_HAS_WAITED, NODE_IP, STATE_DIRECTORY, STATUS},
+    names::{KUBELET_HAS_WAITED, STATE_DIRECTORY, STATUS},
     status::{DaemonsStatus, UnheardDaemon},
 };

@@ -81,7 +81,7 @@ impl State {
     }
 
     /// A file that the running daemon has failed to save. It is newer than any in the directory.
-    pub fn read_unsaved(&self, name: &str) -> Option<Vec<u8>> {
+    pub(crate) fn read_unsaved(&self, name: &str) -> Option<Vec<u8>> {
         unsaved::read(self.pid_with_unsaved_files()?, name)
     }
 

@@ -62,7 +62,7 @@ impl Unsaved {
 }
 
 /// The pid of the daemon that holds `lock_file`, if it has any unsaved file.
-pub fn holder(lock_file: &Path) -> Option<u32> {
+pub(crate) fn holder(lock_file: &Path) -> Option<u32> {
     let marker = fs::symlink_metadata(lock_file).ok()?;
     let pid = u32::try_from(marker.len()).ok().filter(|&pid| pid != 0)?;
     let directory = fs::metadata(file::directory_of(lock_file)).ok()?;
@@ -71,7 +71,7 @@ pub fn holder(lock_file: &Path) -> Option<u32> {
 }
 
 /// `None` also for a user who may not look into that process.
-pub fn read(holder: u32, name: &str) -> Option<Vec<u8>> {
+pub(crate) fn read(holder: u32, name: &str) -> Option<Vec<u8>> {
     let wanted = format!("/memfd:{name} (deleted)");
     let is_wanted = |link: &Path| link.read_link().is_ok_and(|to| to == Path::new(&wanted));
     let descriptors = file::list(Path::new(&format!("/proc/{holder}/fd"))).ok()?;

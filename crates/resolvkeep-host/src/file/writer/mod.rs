@@ -37,8 +37,10 @@ use super::{Found, label};
 use crate::{file, watch::alarm::Alarm};
 
 pub use access::wanted_access;
-pub use leftover::{Leftover, OtherWriters, find_leftovers, remove_leftovers};
-pub use publish::{Lifetime, is_published, publish, publish_labelled, publish_or_remove};
+pub(crate) use leftover::remove_leftovers;
+pub use leftover::{Leftover, OtherWriters, find_leftovers};
+pub(crate) use publish::publish_labelled;
+pub use publish::{Lifetime, is_published, publish, publish_or_remove};
 pub use swap::{SwappedOut, read_retired};
 
 pub struct Writer {

@@ -8,4 +8,5 @@ mod notices;
 mod own_addresses;
 mod request;
 
-pub use self::{interfaces::WatchedInterfaces, listing::read, monitor::Monitor};
+pub(crate) use self::listing::read;
+pub use self::{interfaces::WatchedInterfaces, monitor::Monitor};
