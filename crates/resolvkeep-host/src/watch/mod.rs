@@ -1,6 +1,7 @@
 //! Learning that something has changed, and waking the loop for it.
 
 pub mod alarm;
+mod filter;
 mod interest;
 pub mod mounts;
 mod watcher;

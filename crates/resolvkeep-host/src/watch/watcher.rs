@@ -1,7 +1,7 @@
 //! Watching paths that may not exist yet, through the directories above them.
 //!
 //! The `notify` crate reads the events on a thread of its own. There we drop those of no interest,
-//! and ring the alarm for the rest.
+//! and ring the alarm for the rest. A change to the file can be repaired there too.
 
 use std::{
     collections::BTreeSet,
@@ -11,13 +11,12 @@ use std::{
     time::Duration,
 };
 
-use notify::{Event, EventKind, event::ModifyKind};
 use resolvkeep_core::{
     finding::{Code, Finding},
-    observed::{Cause, Causes},
+    observed::Cause,
 };
 
-use super::{Interest, alarm::Alarm, watches::Watches};
+use super::{alarm::Alarm, filter::Filter, interest::Interest, watches::Watches};
 
 /// Setting the watches takes about a millisecond, unless events come faster than they can be read.
 const RENEWAL_TIMEOUT: Duration = Duration::from_secs(1);
@@ -25,6 +24,8 @@ const RENEWAL_TIMEOUT: Duration = Duration::from_secs(1);
 pub struct Watcher {
     /// `None` until inotify has been set up. A renewal holds the lock for as long as it runs.
     watches: Option<Arc<Mutex<Watches>>>,
+    interests: Vec<Interest>,
+    /// Shared with `notify`'s thread.
     filter: Arc<Mutex<Filter>>,
     alarm: Alarm,
     repair: Arc<dyn Fn() + Send + Sync>,
@@ -32,18 +33,11 @@ pub struct Watcher {
     failure: Option<String>,
 }
 
-/// What we share with `notify`'s thread.
-#[derive(Default)]
-struct Filter {
-    interests: Vec<Interest>,
-    /// A watched directory has come or gone, so the watches are out of date.
-    is_stale: bool,
-}
-
 impl Watcher {
     pub fn new(alarm: Alarm) -> Self {
         Self {
             watches: None,
+            interests: Vec::new(),
             filter: Arc::default(),
             alarm,
             repair: Arc::new(|| {}),
@@ -61,20 +55,17 @@ impl Watcher {
     /// Returns true if it has renewed the watches. The caller must then look again, for what
     /// happened before a new one began.
     pub fn watch(&mut self, interests: Vec<Interest>) -> bool {
-        let mut filter = lock(&self.filter);
-        if filter.interests == interests && !filter.is_stale && self.failure.is_none() {
+        let is_stale = lock(&self.filter).is_stale;
+        if self.interests == interests && !is_stale && self.failure.is_none() {
             return false;
         }
-        let paths = interests
-            .iter()
-            .flat_map(Interest::paths_to_watch)
-            .filter(|&path| Some(path) != self.muted.as_deref())
-            .map(Path::to_owned)
-            .collect();
-        filter.interests = interests;
-        filter.is_stale = false;
-        // The renewal waits for `notify`'s thread, which needs this lock.
-        drop(filter);
+        let filter = Filter::new(&interests);
+        let mut paths = filter.paths_to_watch.clone();
+        if let Some(muted) = &self.muted {
+            paths.remove(muted);
+        }
+        self.interests = interests;
+        *lock(&self.filter) = filter;
         self.failure = self.renew(paths).err();
         self.failure.is_none()
     }
@@ -142,38 +133,6 @@ impl Watcher {
         let watches = Arc::new(Mutex::new(watches));
         self.watches = Some(Arc::clone(&watches));
         Ok(watches)
-    }
-}
-
-impl Filter {
-    /// Empty for an event of no interest. It also notes whether the watches are now out of date.
-    fn causes_of(&mut self, event: notify::Result<Event>) -> Causes {
-        let event = match event {
-            // The kernel's queue has overflowed.
-            Ok(event) if event.need_rescan() => return self.note_lost_events(),
-            Ok(event) => event,
-            Err(error) => {
-                tracing::debug!("cannot read inotify's events: {error}");
-                return self.note_lost_events();
-            }
-        };
-        let comes_or_goes = matches!(
-            event.kind,
-            EventKind::Create(_) | EventKind::Remove(_) | EventKind::Modify(ModifyKind::Name(_))
-        );
-        let mut causes = Causes::default();
-        for path in &event.paths {
-            for interest in self.interests.iter().filter(|it| it.is_affected_by(path)) {
-                self.is_stale |= comes_or_goes && interest.paths_to_watch().any(|it| it == path);
-                causes = causes.with(interest.cause.into());
-            }
-        }
-        causes
-    }
-
-    fn note_lost_events(&mut self) -> Causes {
-        self.is_stale = true;
-        Cause::LostEvents.into()
     }
 }
 
