@@ -144,6 +144,7 @@ fn each_fallback_works_and_is_reported() {
             (Lack::Exchange, "no-exchange"),
             (Lack::Leases, "no-leases"),
             (Lack::InotifyInstances, "no-inotify"),
+            (Lack::InotifyWatches, "no-inotify"),
         ] {
             sh("rm -rf /etc/resolv.conf /run/resolvkeep");
             let daemon = without(lack, Daemon::start);

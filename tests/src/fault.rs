@@ -11,6 +11,7 @@ pub enum Lack {
     Exchange,
     Leases,
     InotifyInstances,
+    InotifyWatches,
     Fanotify,
     /// The right to set an SELinux label.
     Labels,
@@ -38,6 +39,7 @@ pub fn without<T: Send>(lack: Lack, start: impl FnOnce() -> T + Send) -> T {
             libc::EINVAL,
         ),
         Lack::InotifyInstances => (libc::SYS_inotify_init1, Vec::new(), libc::EMFILE),
+        Lack::InotifyWatches => (libc::SYS_inotify_add_watch, Vec::new(), libc::ENOSPC),
         Lack::Fanotify => (libc::SYS_fanotify_init, Vec::new(), libc::ENOSYS),
         Lack::HardLinks => (libc::SYS_linkat, Vec::new(), libc::EPERM),
         Lack::Openat2 => (libc::SYS_openat2, Vec::new(), libc::ENOSYS),
