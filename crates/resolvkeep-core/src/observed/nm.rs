@@ -36,7 +36,7 @@ pub enum Sighup {
     Sent,
     NotRunning,
     /// It has only just started, and the signal would kill it; or we cannot look for it just now.
-    TooEarly,
+    TryAgain,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -140,11 +140,11 @@ pub fn send_sighup() -> Sighup {
         Ok(None) => return Sighup::NotRunning,
         Err(error) => {
             tracing::debug!("cannot look for NetworkManager's process: {error}");
-            return Sighup::TooEarly;
+            return Sighup::TryAgain;
         }
     };
     if !process::has_handler(pid, Signal::SIGHUP) {
-        return Sighup::TooEarly;
+        return Sighup::TryAgain;
     }
     match process::signal(pid, Some(Signal::SIGHUP)) {
         Ok(()) => Sighup::Sent,

@@ -65,7 +65,7 @@ impl Withdrawal {
                 file,
             },
             // A NetworkManager that is starting may already have read the drop-in, so try again.
-            (Sighup::TooEarly, Self::Unreachable { until, .. }) if now < until => {
+            (Sighup::TryAgain, Self::Unreachable { until, .. }) if now < until => {
                 Self::Unreachable {
                     at: now + NM_START_INTERVAL,
                     until,
