@@ -4,13 +4,22 @@ use clap::ValueEnum;
 
 use super::{
     step::Step,
-    world::{DaemonState, World},
+    world::{DaemonState, Mode, World},
 };
+
+/// One sequence in so many begins as a bootstrap node, so that even a short run has one.
+const SEEDS_PER_BOOTSTRAP_NODE: u64 = 4;
 
 pub fn sequence(seed: u64, length: usize) -> Vec<Step> {
     let mut random = fastrand::Rng::with_seed(seed);
     let mut world = World::default();
     let mut steps = Vec::new();
+    if seed.is_multiple_of(SEEDS_PER_BOOTSTRAP_NODE) {
+        for step in [Step::ModeFollow, Step::OptOut] {
+            world.apply(step);
+            steps.push(step);
+        }
+    }
     while steps.len() < length {
         let mut tickets = Vec::new();
         for &step in Step::value_variants() {
@@ -31,6 +40,8 @@ pub fn sequence(seed: u64, length: usize) -> Vec<Step> {
 fn weight(step: Step, world: &World) -> usize {
     match step {
         Step::StartKeeping => 30,
+        Step::ModeAuto if world.mode == Mode::Repair => 16,
+        Step::OptIn if world.mode == Mode::Follow => 3,
         Step::Start | Step::OptIn => 16,
         Step::Stop if world.daemon == DaemonState::Killed => 12,
         Step::DhcpUp | Step::StaticUp | Step::Stop | Step::Kill => 6,
@@ -41,7 +52,8 @@ fn weight(step: Step, world: &World) -> usize {
         Step::NmSighup | Step::NmRestart | Step::Sed | Step::Rm | Step::Empty => 3,
         Step::LinkNm | Step::TargetWrite | Step::RmDropIn | Step::Reload => 3,
         Step::OptOut | Step::EtcFile | Step::EtcSymlink | Step::RmState => 2,
-        Step::LinkDangling | Step::TargetRename => 2,
+        Step::LinkDangling | Step::LinkUsers | Step::TargetRename | Step::Vim => 2,
+        Step::ModeFollow | Step::ModeAuto => 2,
         _ => 1,
     }
 }

@@ -6,7 +6,7 @@ use super::{
     marks::has_only_comments,
     snapshot::{Pair, View},
     step::Step,
-    world::{Admin, DaemonState, World},
+    world::{Admin, DaemonState, Mode, World},
 };
 
 pub struct Moment<'a> {
@@ -21,11 +21,37 @@ pub struct Moment<'a> {
     pub now: &'a Pair,
 }
 
+/// `docs/how-it-works.md` says what each means, under "Where the host differs".
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Exception {
+    Following,
+    EmptyFile,
+    StandIn,
+    OwnReload,
+    ClaimCutShort,
+    UnseenOrder,
+    UnseenLink,
+    FormerTarget,
+}
+
+/// Each with its name in the manual, and how many comparisons in a thousand need it today.
+/// An exception is a debt, so these numbers are only to go down.
+pub const BUDGETS: [(Exception, &str, usize); 8] = [
+    (Exception::Following, "following", 12),
+    (Exception::EmptyFile, "empty-file", 53),
+    (Exception::StandIn, "stand-in", 8),
+    (Exception::OwnReload, "own-reload", 2),
+    (Exception::ClaimCutShort, "claim-cut-short", 2),
+    (Exception::UnseenOrder, "unseen-order", 1),
+    (Exception::UnseenLink, "unseen-link", 1),
+    (Exception::FormerTarget, "former-target", 1),
+];
+
 /// A text that our host may have, and the exception that allows it.
 #[derive(Clone, Debug)]
 pub struct Allowed {
     pub text: String,
-    pub exception: Option<&'static str>,
+    pub exception: Option<Exception>,
 }
 
 /// The one exception for the link: while no daemon runs, the mark alone says whether a foreign
@@ -64,60 +90,87 @@ pub fn allowed_texts(moment: &Moment) -> Vec<Allowed> {
     let nm_rewrote = now.twin.nm_wrote_at != compared.twin.nm_wrote_at;
     let mut texts = Texts::new(&text);
 
-    // We never write through a link, so our target lacks what the twin's got through its link.
-    // That shows once the target is read again.
+    // A target that we may not write lacks what the twin's got through its link. That shows once
+    // the target is read again. A stop hands the text on to NetworkManager's own file.
     if let Some(link) = &link
+        && before.ours.symlink.is_none()
         && before.ours.target(link) != before.twin.target(link)
         && !step.changes_target()
+        && !(link == NM_RUNTIME && step.is_stop() && steps.len() == 1)
         && (now.ours.symlink.is_some() || steps.iter().any(|&step| reads_target_again(step)))
     {
         let target = before.ours.target(link);
-        let nm_catches_up = world.nm_writes_through_links() && (step.is_stop() || step.is_reboot());
+        let ends_the_claim = step.is_stop() || step.is_reboot() || step == Step::ModeRepair;
+        let nm_catches_up = world.nm_writes_through_links() && ends_the_claim;
         if nm_catches_up {
-            texts.allow(&nm_text, "NetworkManager writes the target after a stop");
+            texts.allow(&nm_text, Exception::StandIn);
         }
         if !(nm_catches_up && text == nm_text && target.is_some()) {
-            texts.allow(&target.unwrap_or_default(), "the target lacks a write");
+            texts.allow(&target.unwrap_or_default(), Exception::StandIn);
         }
     }
 
     // What a program wrote through a link into NetworkManager's own file is lost at our reload.
-    if link.as_deref() == Some(NM_RUNTIME) && now.ours.nm_runtime != before.ours.nm_runtime {
-        texts.allow(&nm_text, "our reload rewrites the target");
-    }
-
-    // The end of a claim makes NetworkManager write, as any change of its rc-manager does.
-    if (step.is_stop() || step.is_reboot())
-        && (before.ours.has_drop_in || compared.ours.has_drop_in)
-        && (link.is_none() || world.nm_writes_through_links())
+    let is_linked_to_it = link.as_deref() == Some(NM_RUNTIME) && before.ours.symlink.is_some();
+    let only_ours_was_rewritten = !nm_rewrote && now.twin.nm_runtime == before.twin.nm_runtime;
+    if (is_linked_to_it || only_ours_was_rewritten) && now.ours.nm_runtime != before.ours.nm_runtime
     {
-        texts.allow(&nm_text, "the end of a claim is a rewrite");
+        texts.allow(&nm_text, Exception::OwnReload);
     }
 
-    // An edit to a file that missed a rewrite, while the daemon was down, loses to that rewrite.
+    // NetworkManager writes at the end of a claim. We cannot undo that if it hangs until we are
+    // gone, or if it reaches a user's file.
+    let reaches_a_users_file = before.ours.symlink.is_some()
+        && !before.ours.hand_kept_is_roots
+        && world.nm_writes_through_links();
+    if before.ours.has_drop_in
+        && !now.ours.has_drop_in
+        && (step == Step::StalledStop || reaches_a_users_file)
+    {
+        texts.allow(&nm_text, Exception::ClaimCutShort);
+    }
+
+    // Nor do we undo it where that would leave the host with no file, or an empty one.
+    if compared.ours.has_drop_in && text.is_empty() {
+        texts.allow(&nm_text, Exception::EmptyFile);
+    }
+
+    // While the daemon was down, the file missed a rewrite and got an edit. Only one of them stays.
     if steps.len() > 1 && nm_rewrote && steps.iter().any(|step| step.is_edit()) {
-        texts.allow(&nm_text, "an edit loses to a missed rewrite");
+        texts.allow(&nm_text, Exception::UnseenOrder);
+        if !before.ours.parsed().needs_release {
+            texts.allow(&before.ours.view().text, Exception::UnseenOrder);
+        }
     }
 
     // The opt-out's own reload rewrites NetworkManager's file too, and hides any before it.
     if steps.len() > 1 && nm_rewrote && compared.ours.has_drop_in && world.admin == Admin::OptedOut
     {
-        texts.allow(
-            &before.ours.view().text,
-            "an opt-out hides a missed rewrite",
-        );
+        texts.allow(&before.ours.view().text, Exception::UnseenOrder);
     }
 
-    if world.daemon != DaemonState::Running || now.ours.symlink.is_some() {
+    if world.daemon != DaemonState::Running {
         return texts.0;
     }
-    let is_opted_out = world.admin == Admin::OptedOut;
+    let is_opted_out = world.admin == Admin::OptedOut && world.mode != Mode::Repair;
+    let is_in_follow_mode = is_opted_out && world.mode == Mode::Follow;
+    // The link stays, and its target is kept as the file would be.
+    if now.ours.symlink.is_some() {
+        if text.is_empty() && now.ours.has_drop_in {
+            texts.allow(&nm_text, Exception::EmptyFile);
+        }
+        if is_in_follow_mode || (is_opted_out && now.ours.parsed().is_following) {
+            texts.allow(&nm_text, Exception::Following);
+        }
+        return texts.0;
+    }
+    let is_opted_out = world.admin == Admin::OptedOut && world.mode != Mode::Repair;
     let target = link.as_ref().and_then(|link| now.ours.target(link));
     let dangles = link.is_some() && target.is_none();
 
     // A missing or empty file gets its source again. Without a source it has only held lines.
     if texts.contains("") {
-        let name = "an empty file gets its source";
+        let name = Exception::EmptyFile;
         let follows_nm = now.ours.has_drop_in || is_opted_out;
         let was_just_emptied = matches!(step, Step::Rm | Step::Empty | Step::LinkDangling);
         match &target {
@@ -126,27 +179,36 @@ pub fn allowed_texts(moment: &Moment) -> Vec<Allowed> {
             None if follows_nm && was_just_emptied && !(dangles && is_opted_out) => {
                 texts.require(&nm_text, name)
             }
-            _ if follows_nm || dangles => texts.allow(&nm_text, name),
+            // A claim that is then overridden has followed NetworkManager for a moment.
+            _ if follows_nm || dangles || world.mode != Mode::Repair => texts.allow(&nm_text, name),
             _ => {}
         }
         if link.is_some() && world.nm_writes_through_links() {
             texts.allow(&nm_text, name);
         }
         if dangles && (!now.ours.has_drop_in || step.changes_target()) {
-            texts.allow(&before.ours.view().text, "a lost target leaves its text");
+            texts.allow(&before.ours.view().text, name);
         }
     }
 
-    // The role `following` and a dangling link follow NetworkManager's text.
-    let had_mark =
-        before.ours.parsed().is_following && (!step.is_foreign_write() || step.is_edit());
-    let is_following = is_opted_out && target.is_none() && (had_mark || has_only_comments(&text));
+    // The role `following` takes NetworkManager's text when it begins, and when that text changes.
+    // So does a dangling link under a claim.
+    let was_following = before.ours.parsed().is_following;
+    let has_kept_the_mark = was_following && (!step.is_foreign_write() || step.is_edit());
+    let is_following = target.is_none()
+        && (is_in_follow_mode || (is_opted_out && (has_kept_the_mark || has_only_comments(&text))));
     if is_following || (dangles && (now.ours.has_drop_in || is_opted_out)) {
-        let name = "we follow NetworkManager";
-        let nm_changed = steps.len() == 1 && now.ours.nm_runtime != before.ours.nm_runtime;
-        if nm_changed && (had_mark || (dangles && !is_opted_out)) && !nm_text.is_empty() {
-            texts.require(&nm_text, name);
+        let name = if is_following {
+            Exception::Following
         } else {
+            Exception::EmptyFile
+        };
+        let is_single_step = steps.len() == 1;
+        let nm_changed = is_single_step && now.ours.nm_runtime != before.ours.nm_runtime;
+        let is_overwritten = is_single_step && step.is_foreign_write() && is_in_follow_mode;
+        if nm_changed && (has_kept_the_mark || (dangles && !is_opted_out)) && !nm_text.is_empty() {
+            texts.require(&nm_text, name);
+        } else if !is_overwritten {
             texts.allow(&nm_text, name);
         }
     }
@@ -171,7 +233,7 @@ impl Texts {
         self.0.iter().any(|allowed| allowed.text == text)
     }
 
-    fn allow(&mut self, text: &str, exception: &'static str) {
+    fn allow(&mut self, text: &str, exception: Exception) {
         if !self.contains(text) {
             self.0.push(Allowed {
                 text: text.to_owned(),
@@ -180,8 +242,17 @@ impl Texts {
         }
     }
 
-    fn require(&mut self, text: &str, exception: &'static str) {
+    fn require(&mut self, text: &str, exception: Exception) {
         self.0.retain(|allowed| allowed.text == text);
         self.allow(text, exception);
+    }
+}
+
+#[test]
+fn the_manual_lists_every_exception() {
+    let manual = include_str!("../../../../docs/how-it-works.md");
+    let (_, section) = manual.split_once("## Where the host differs").unwrap();
+    for (_, name, _) in BUDGETS {
+        assert!(section.contains(&format!("| `{name}` |")), "{name}");
     }
 }

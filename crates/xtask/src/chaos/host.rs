@@ -81,11 +81,10 @@ impl ChaosHost {
             Step::DefaultFile => network::set_default_rc_manager("file")?,
             Step::DefaultSymlink => network::set_default_rc_manager("symlink")?,
             Step::Start | Step::StartKeeping => self.start_daemon(),
-            Step::Reload => {
-                if let Some(daemon) = &self.daemon {
-                    daemon.signal(Signal::SIGHUP);
-                }
-            }
+            Step::Reload => self.reload(),
+            Step::ModeAuto => self.set_mode("auto"),
+            Step::ModeFollow => self.set_mode("follow"),
+            Step::ModeRepair => self.set_mode("repair"),
             Step::Restart => {
                 self.end_daemon(Signal::SIGTERM)?;
                 self.start_daemon();
@@ -122,6 +121,17 @@ impl ChaosHost {
             }
         }
         Ok(())
+    }
+
+    fn set_mode(&self, mode: &str) {
+        file::put("/etc/resolvkeep/config.toml", format!("mode = '{mode}'\n"));
+        self.reload();
+    }
+
+    fn reload(&self) {
+        if let Some(daemon) = &self.daemon {
+            daemon.signal(Signal::SIGHUP);
+        }
     }
 
     fn boot_daemon_first(&mut self) {

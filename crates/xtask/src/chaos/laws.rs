@@ -4,14 +4,15 @@ use anyhow::{bail, ensure};
 use resolvkeep_lab::{PIN, file};
 
 use super::{
-    exceptions::{Moment, allowed_texts, end_of_link_is_hidden},
+    exceptions::{Exception, Moment, allowed_texts, end_of_link_is_hidden},
     snapshot::{HAND_KEPT, Snapshot},
-    world::{Admin, DaemonState, World},
+    step::Step,
+    world::{Admin, DaemonState, Mode, World},
 };
 
 /// Returns the exception that the hosts need in order to agree, if any.
-pub fn check(moment: &Moment) -> anyhow::Result<Option<&'static str>> {
-    let exception = is_as_without_us(moment)?;
+pub fn check(moment: &Moment) -> anyhow::Result<Option<Exception>> {
+    let exception = is_as_without_us(moment)?.or(former_target_is_clean(moment)?);
     target_is_untouched(moment)?;
     if moment.world.daemon == DaemonState::Running {
         pin_is_first(moment.world, &moment.now.ours)?;
@@ -22,9 +23,9 @@ pub fn check(moment: &Moment) -> anyhow::Result<Option<&'static str>> {
     Ok(exception)
 }
 
-fn is_as_without_us(moment: &Moment) -> anyhow::Result<Option<&'static str>> {
+fn is_as_without_us(moment: &Moment) -> anyhow::Result<Option<Exception>> {
     if end_of_link_is_hidden(moment) {
-        return Ok(Some("NetworkManager's text hides the end of a link"));
+        return Ok(Some(Exception::UnseenLink));
     }
     let ours = moment.now.ours.view();
     ensure!(ours.link == moment.now.twin.view().link, "the links differ");
@@ -33,7 +34,7 @@ fn is_as_without_us(moment: &Moment) -> anyhow::Result<Option<&'static str>> {
         return Ok(allowed.exception);
     }
     match texts.first().and_then(|allowed| allowed.exception) {
-        Some(exception) => bail!("the text is wrong, given that {exception}"),
+        Some(exception) => bail!("the text is wrong, given the exception {exception:?}"),
         None => bail!("the texts differ"),
     }
 }
@@ -42,21 +43,43 @@ fn is_as_without_us(moment: &Moment) -> anyhow::Result<Option<&'static str>> {
 fn target_is_untouched(moment: &Moment) -> anyhow::Result<()> {
     let ours = &moment.now.ours;
     let target = ours.target(HAND_KEPT);
+    let world = moment.world;
+    let is_followed = world.mode == Mode::Follow && world.admin == Admin::OptedOut;
+    let gets_nms_text = world.nm_writes_through_links() || (is_followed && ours.symlink.is_some());
     let is_explained = target == moment.before.ours.target(HAND_KEPT)
         || target == moment.now.twin.target(HAND_KEPT)
-        || (moment.world.nm_writes_through_links() && target == ours.nm_runtime);
+        || (gets_nms_text && target == ours.nm_runtime);
     ensure!(is_explained, "the hand-kept target has changed");
     Ok(())
 }
 
+fn former_target_is_clean(moment: &Moment) -> anyhow::Result<Option<Exception>> {
+    if !moment.now.ours.has_pin_in_a_former_target()
+        || moment.compared.ours.has_pin_in_a_former_target()
+    {
+        return Ok(None);
+    }
+    let loses_the_state = |step: &Step| *step == Step::RmState || step.is_reboot();
+    ensure!(
+        moment.steps.len() > 1 && moment.steps.iter().any(loses_the_state),
+        "a former target keeps our lines"
+    );
+    Ok(Some(Exception::FormerTarget))
+}
+
 fn pin_is_first(world: &World, ours: &Snapshot) -> anyhow::Result<()> {
-    if ours.symlink.is_some() && world.admin == Admin::Symlink {
+    let may_not_stand_in = world.admin == Admin::Symlink || world.mode == Mode::Repair;
+    if ours.symlink.is_some() && may_not_stand_in && !ours.has_pinnable_target() {
         ensure!(
             ours.warns_of("link-left-alone"),
             "the link is left alone without a warning"
         );
         return Ok(());
     }
+    ensure!(
+        ours.symlink.is_some() || !ours.has_pinnable_target(),
+        "the link has a stand-in that it does not need"
+    );
     let servers = file::servers_in(ours.text.as_deref().unwrap_or_default());
     ensure!(
         servers.first().is_some_and(|first| first == PIN),
@@ -71,7 +94,12 @@ fn claim_holds(world: &World, ours: &Snapshot) -> anyhow::Result<()> {
         !ours.warns_of("nm-unresponsive"),
         "the warning nm-unresponsive lasts"
     );
-    if world.admin == Admin::Nothing && !world.nm_servers().is_empty() {
+    let is_of_use = !ours.has_pinnable_target() || world.nm_writes_through_links();
+    if is_of_use
+        && world.mode != Mode::Repair
+        && world.admin == Admin::Nothing
+        && !world.nm_servers().is_empty()
+    {
         ensure!(ours.has_drop_in, "there is no claim");
     }
     Ok(())

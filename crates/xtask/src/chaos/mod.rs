@@ -105,6 +105,12 @@ pub fn run(options: &Options) -> anyhow::Result<()> {
     let (count, seconds) = (sequences.len(), started.elapsed().as_secs());
     print!("{count} sequences in {seconds} s. {total}");
     ensure!(failed == 0, "{failed} of {count} sequences failed");
+    // A replay is chosen for its odd steps.
+    let grown = total.over_budget();
+    ensure!(
+        grown.is_empty() || !options.replay.is_empty(),
+        "these exceptions have grown: {grown:?}"
+    );
     Ok(())
 }
 

@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, fmt};
 
 use super::{
+    exceptions::{BUDGETS, Exception},
     snapshot::Pair,
     step::{self, Step},
 };
@@ -52,15 +53,33 @@ fn section(formatter: &mut fmt::Formatter<'_>, title: &str, text: &str) -> fmt::
 pub struct Tally {
     pub played: usize,
     passed: usize,
-    exceptions: BTreeMap<&'static str, usize>,
+    exceptions: BTreeMap<Exception, usize>,
 }
 
 impl Tally {
-    pub fn count_comparison(&mut self, exception: Option<&'static str>) {
+    pub fn count_comparison(&mut self, exception: Option<Exception>) {
         self.passed += 1;
         if let Some(exception) = exception {
             *self.exceptions.entry(exception).or_default() += 1;
         }
+    }
+
+    /// The names of the exceptions that were needed more often than chance can explain.
+    pub fn over_budget(&self) -> Vec<&'static str> {
+        let mut names = Vec::new();
+        for (exception, name, per_thousand) in BUDGETS {
+            let expected = (per_thousand * self.passed).div_ceil(1000);
+            // They come in runs, as a host stays in one state for some steps.
+            let by_chance = 4 * expected.isqrt();
+            if self.count(exception) > expected + by_chance {
+                names.push(name);
+            }
+        }
+        names
+    }
+
+    fn count(&self, exception: Exception) -> usize {
+        self.exceptions.get(&exception).copied().unwrap_or_default()
     }
 
     pub fn add(&mut self, other: Self) {
@@ -80,8 +99,8 @@ impl fmt::Display for Tally {
             "{} steps played. {} were compared and passed, {excepted} of them by an exception.",
             self.played, self.passed
         )?;
-        for (exception, count) in &self.exceptions {
-            writeln!(formatter, "{count:6}  {exception}")?;
+        for (exception, name, _) in BUDGETS {
+            writeln!(formatter, "{:6}  {name}", self.count(exception))?;
         }
         Ok(())
     }

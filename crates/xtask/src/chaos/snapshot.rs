@@ -1,6 +1,6 @@
 //! What can be seen of a host at one moment.
 
-use std::{fmt, fs, time::SystemTime};
+use std::{fmt, fs, os::unix::fs::MetadataExt, time::SystemTime};
 
 use resolvkeep_lab::file;
 use serde::{Deserialize, Serialize};
@@ -19,6 +19,7 @@ pub struct Snapshot {
     /// Read through the symlink, if there is one.
     pub text: Option<String>,
     pub hand_kept: Option<String>,
+    pub hand_kept_is_roots: bool,
     pub nm_runtime: Option<String>,
     pub nm_wrote_at: Option<SystemTime>,
     pub has_drop_in: bool,
@@ -51,6 +52,7 @@ impl Snapshot {
             symlink: symlink.map(|target| target.display().to_string()),
             text: fs::read_to_string(file::PATH).ok(),
             hand_kept: fs::read_to_string(HAND_KEPT).ok(),
+            hand_kept_is_roots: fs::metadata(HAND_KEPT).is_ok_and(|metadata| metadata.uid() == 0),
             nm_runtime: fs::read_to_string(file::NM_RUNTIME).ok(),
             nm_wrote_at: nm_wrote_at.ok(),
             has_drop_in: file::exists(file::DROP_IN),
@@ -79,6 +81,16 @@ impl Snapshot {
             self.nm_runtime.as_ref()?
         };
         Some(marks::parse(text).theirs)
+    }
+
+    /// The file links to a target that the daemon is to pin, and needs no stand-in.
+    pub fn has_pinnable_target(&self) -> bool {
+        self.view().link.as_deref() == Some(HAND_KEPT) && self.hand_kept_is_roots
+    }
+
+    pub fn has_pin_in_a_former_target(&self) -> bool {
+        let text = self.hand_kept.as_deref().unwrap_or_default();
+        self.symlink.as_deref() != Some(HAND_KEPT) && marks::parse(text).needs_release
     }
 
     pub fn warns_of(&self, code: &str) -> bool {

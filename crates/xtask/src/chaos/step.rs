@@ -43,6 +43,8 @@ pub enum Step {
     Append,
     /// Add a server with `sed -i`
     Sed,
+    /// Add a server with vim
+    Vim,
     /// Delete the pin with `sed -i`
     SedUnpin,
     Rm,
@@ -50,6 +52,8 @@ pub enum Step {
 
     /// Link to a hand-kept file
     Link,
+    /// Put a user's file in its place, and link to that
+    LinkUsers,
     /// Link to NetworkManager's runtime file
     LinkNm,
     /// Remove the hand-kept file, and link to it
@@ -66,6 +70,10 @@ pub enum Step {
     /// `resolvkeep run --keep-on-exit`, as the unit does
     StartKeeping,
     Reload,
+    /// Set the daemon's `mode`, and reload it. Likewise the next two
+    ModeFollow,
+    ModeRepair,
+    ModeAuto,
     /// End a daemon that has `--keep-on-exit`, and start another
     Restart,
     Kill,
@@ -115,20 +123,24 @@ impl Step {
 
     /// A foreign write that builds on the text that was there.
     pub fn is_edit(self) -> bool {
-        matches!(self, Self::Append | Self::Sed | Self::SedUnpin)
+        matches!(self, Self::Append | Self::Vim | Self::Sed | Self::SedUnpin)
     }
 
     pub fn is_link(self) -> bool {
         matches!(
             self.without_stall(),
-            Self::Link | Self::LinkNm | Self::LinkDangling
+            Self::Link | Self::LinkUsers | Self::LinkNm | Self::LinkDangling
         )
     }
 
     pub fn changes_target(self) -> bool {
         matches!(
             self,
-            Self::TargetWrite | Self::TargetRename | Self::TargetRm | Self::LinkDangling
+            Self::TargetWrite
+                | Self::TargetRename
+                | Self::TargetRm
+                | Self::LinkDangling
+                | Self::LinkUsers
         )
     }
 

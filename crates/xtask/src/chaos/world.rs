@@ -21,8 +21,17 @@ pub enum DaemonState {
     Killed,
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Mode {
+    #[default]
+    Auto,
+    Follow,
+    Repair,
+}
+
 #[derive(Clone, Copy, Debug, Default)]
 pub struct World {
+    pub mode: Mode,
     pub daemon: DaemonState,
     pub keeps_on_exit: bool,
     pub admin: Admin,
@@ -43,6 +52,9 @@ impl World {
             Step::StaticDns | Step::StaticDown => !self.static_is_down,
             Step::StaticUp => self.static_is_down,
             Step::OptIn => self.admin != Admin::Nothing,
+            Step::ModeAuto => self.mode != Mode::Auto,
+            Step::ModeFollow => self.mode != Mode::Follow,
+            Step::ModeRepair => self.mode != Mode::Repair,
             Step::DefaultFile => !self.default_is_file,
             Step::DefaultSymlink => self.default_is_file,
             Step::Start | Step::StartKeeping => !is_running,
@@ -65,6 +77,9 @@ impl World {
             Step::EtcFile => self.admin = Admin::File,
             Step::EtcSymlink => self.admin = Admin::Symlink,
             Step::OptIn => self.admin = Admin::Nothing,
+            Step::ModeAuto => self.mode = Mode::Auto,
+            Step::ModeFollow => self.mode = Mode::Follow,
+            Step::ModeRepair => self.mode = Mode::Repair,
             Step::DefaultFile => self.default_is_file = true,
             Step::DefaultSymlink => self.default_is_file = false,
             Step::Start | Step::StartKeeping => {

@@ -2,7 +2,7 @@
 
 use resolvkeep_lab::{
     PIN,
-    file::{DROP_IN, NM_RUNTIME, PATH},
+    file::{self, DROP_IN, NM_RUNTIME, PATH},
 };
 
 use super::{snapshot::HAND_KEPT, step::Step};
@@ -22,10 +22,19 @@ pub fn script(step: Step, number: usize) -> Option<String> {
             "if [ -s {PATH} ]; then sed -i '$a {line}' {PATH}; else {}; fi",
             rename_onto(PATH)
         ),
+        // Like sed, vim would treat the twin's empty file otherwise than ours.
+        Step::Vim => format!(
+            "if [ -s {PATH} ]; then {}; else echo {line} >>{PATH}; fi",
+            file::vim_command_to_add(PATH, &line)
+        ),
         Step::SedUnpin => format!("if [ -e {PATH} ]; then sed -i '/{PIN}/d' {PATH}; fi"),
         Step::Rm => format!("rm -f {PATH}"),
         Step::Empty => format!(": >{PATH}"),
         Step::Link => link_to(HAND_KEPT),
+        Step::LinkUsers => format!(
+            "echo {line} >/etc/new; chown 65534 /etc/new; mv /etc/new {HAND_KEPT}; {}",
+            link_to(HAND_KEPT)
+        ),
         Step::LinkNm => link_to(NM_RUNTIME),
         Step::LinkDangling => format!("rm -f {HAND_KEPT}; {}", link_to(HAND_KEPT)),
         Step::TargetWrite => format!("echo {line} >{HAND_KEPT}"),
