@@ -39,7 +39,10 @@ enum Step {
     },
     Writing(Option<Global>),
     /// resolved is being reloaded or restarted, to read this text of the drop-in.
-    Refreshing(Option<String>),
+    Refreshing {
+        text: Option<String>,
+        is_on_the_bus: bool,
+    },
 }
 
 /// What resolved has last been made to read.
@@ -53,6 +56,9 @@ enum Loaded {
     OnTrial {
         text: Option<String>,
         until: Instant,
+        /// If it was not, the refresh may have done nothing: early in a boot, resolved can have read
+        /// its config and have yet to join the bus.
+        was_on_the_bus: bool,
     },
     /// resolved read it and still differs, so another restart would only begin a loop.
     Ineffective(Option<String>),
@@ -68,9 +74,6 @@ pub struct Resolved {
     interfaces_have_servers: bool,
     /// How long we wait before we warn that resolved is absent. Its files appear before it is on the bus.
     start_deadline_while_absent: Option<Instant>,
-    /// It was not on the bus at our last refresh, which may then have done nothing. Early in a boot
-    /// it can have read its config, and have yet to join the bus.
-    may_have_missed_refresh: bool,
     restarts: Restarts,
     transports: TransportQuery,
     warnings: Vec<Finding>,
@@ -85,7 +88,6 @@ impl Default for Resolved {
             is_outdated: true,
             interfaces_have_servers: true,
             start_deadline_while_absent: None,
-            may_have_missed_refresh: false,
             restarts: Restarts::default(),
             transports: TransportQuery::default(),
             warnings: Vec::new(),
@@ -224,8 +226,10 @@ impl Resolved {
     }
 
     fn refresh(&mut self, text: Option<String>, is_on_the_bus: bool) -> Action {
-        self.may_have_missed_refresh = !is_on_the_bus;
-        self.step = Step::Refreshing(text);
+        self.step = Step::Refreshing {
+            text,
+            is_on_the_bus,
+        };
         Action::RefreshResolved
     }
 
@@ -242,7 +246,11 @@ impl Resolved {
             // A restart always brings it back to the first server, if not for long.
             return self.restarts.allows_another(now);
         }
-        matches!(self.loaded, Loaded::Text(_)) || self.may_have_missed_refresh
+        match self.loaded {
+            Loaded::Text(_) => true,
+            Loaded::OnTrial { was_on_the_bus, .. } => !was_on_the_bus,
+            Loaded::Unknown | Loaded::Ineffective(_) => false,
+        }
     }
 
     /// The server that resolved has moved on to after the pin failed, and now stays with.
@@ -333,14 +341,21 @@ impl Resolved {
 
     pub fn refreshed(&mut self, now: Instant, outcome: Result<(), String>) {
         match (outcome, &self.step) {
-            (Ok(()), Step::Refreshing(None)) => {
+            (Ok(()), Step::Refreshing { text: None, .. }) => {
                 self.loaded = Loaded::Text(None);
                 self.step = Step::Answered(None);
             }
-            (Ok(()), Step::Refreshing(text)) => {
+            (
+                Ok(()),
+                Step::Refreshing {
+                    text,
+                    is_on_the_bus,
+                },
+            ) => {
                 self.loaded = Loaded::OnTrial {
                     text: text.clone(),
                     until: now + RESOLVED_START_TIMEOUT,
+                    was_on_the_bus: *is_on_the_bus,
                 };
                 self.step = Step::AskAt(now + RESOLVED_START_INTERVAL);
             }
