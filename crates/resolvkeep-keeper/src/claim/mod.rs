@@ -79,6 +79,9 @@ pub struct Claim {
     is_unverified: bool,
     /// At the last look, the config had a line that beats our drop-in.
     would_have_lost: bool,
+    /// The admin has just edited a config that stood in our way, and is about to reload it. No new
+    /// claim begins before this moment, or we would take their reload for ours.
+    admins_turn_until: Option<Instant>,
 }
 
 impl Claim {
@@ -89,6 +92,7 @@ impl Claim {
             nm_wrote_through_links: false,
             is_unverified: false,
             would_have_lost: false,
+            admins_turn_until: None,
         }
     }
 
@@ -139,13 +143,7 @@ impl Claim {
 
     /// Returns true if the config has changed since a refusal, so that we are about to try again.
     pub fn is_refusal_ending(&self) -> bool {
-        matches!(
-            self.obstacle,
-            Obstacle::Refused {
-                ends_at: Some(_),
-                ..
-            }
-        )
+        self.was_refused() && self.admins_turn_until.is_some()
     }
 
     pub fn is_unwritable(&self) -> bool {
@@ -156,36 +154,37 @@ impl Claim {
     pub fn forget_refusal(&mut self) {
         if self.was_refused() {
             self.obstacle = Obstacle::None;
+            self.admins_turn_until = None;
         }
     }
 
     /// Ends a refusal after NetworkManager has restarted or its config has changed. Returns true
     /// if it has ended just now.
     pub fn expire_refusal(&mut self, now: Instant, config_now: &NmConfig, nm: &Nm) -> bool {
-        let Obstacle::Refused {
-            owner,
-            config,
-            ends_at,
-        } = &mut self.obstacle
-        else {
+        let Obstacle::Refused { owner, config } = &self.obstacle else {
             return false;
         };
-        if config != config_now {
-            ends_at.get_or_insert(now + ADMINS_RELOAD_WAIT);
-        }
         let has_restarted = nm.view().is_some_and(|view| view.owner != *owner);
-        let has_ended = has_restarted || ends_at.is_some_and(|moment| moment <= now);
+        if config != config_now {
+            self.give_the_admin_a_turn(now);
+        }
+        let has_ended = has_restarted || self.admins_turn_until.is_some_and(|until| until <= now);
         if has_ended {
-            self.obstacle = Obstacle::None;
+            self.forget_refusal();
         }
         has_ended
+    }
+
+    fn give_the_admin_a_turn(&mut self, now: Instant) {
+        self.admins_turn_until
+            .get_or_insert(now + ADMINS_RELOAD_WAIT);
     }
 
     /// The transitions that follow from what others have done.
     #[must_use]
     pub fn observed(&mut self, now: Instant, observation: &Observation, nm: &Nm) -> Option<Reload> {
         let files = observation.nm();
-        self.wait_for_admins_reload(now, &files.config);
+        self.notice_admins_edit(now, &files.config);
         let nm_keeps_off = nm
             .rc_manager()
             .is_none_or(|rc_manager| rc_manager == RcManager::Unmanaged);
@@ -212,7 +211,6 @@ impl Claim {
                     self.obstacle = Obstacle::Refused {
                         owner: view.owner.clone(),
                         config: config.clone(),
-                        ends_at: None,
                     };
                 }
                 self.stage = Stage::Written;
@@ -227,21 +225,17 @@ impl Claim {
         None
     }
 
-    /// Delays a claim after the admin removes a line that would have beaten it. The end of a
-    /// refusal has the same delay, but there is no refusal if we never tried.
-    fn wait_for_admins_reload(&mut self, now: Instant, config: &NmConfig) {
+    /// A line can stand in our way with no refusal, if we never tried. With one, `expire_refusal`
+    /// keeps the time.
+    fn notice_admins_edit(&mut self, now: Instant, config: &NmConfig) {
         let line_was_removed = self.would_have_lost && !would_lose(config);
         self.would_have_lost = would_lose(config);
-        match self.obstacle {
-            Obstacle::None if line_was_removed && self.stage == Stage::None => {
-                self.obstacle = Obstacle::AwaitingAdminsReload {
-                    until: now + ADMINS_RELOAD_WAIT,
-                };
-            }
-            Obstacle::AwaitingAdminsReload { until } if until <= now => {
-                self.obstacle = Obstacle::None
-            }
-            _ => {}
+        if self.was_refused() {
+            return;
+        }
+        self.admins_turn_until.take_if(|until| *until <= now);
+        if line_was_removed && self.stage == Stage::None {
+            self.give_the_admin_a_turn(now);
         }
     }
 
@@ -305,7 +299,7 @@ impl Claim {
             // The role is not decided again while a writer is halfway through the file, so it may
             // still ask for a claim that has been refused.
             _ if self.was_refused() => {}
-            Stage::None if self.obstacle.delays_claim(now) => {}
+            Stage::None if self.obstacle.delays_claim(now) || self.admins_turn_until.is_some() => {}
             Stage::None => {
                 self.stage = Stage::Wanted;
                 self.is_unverified = false;
@@ -402,9 +396,7 @@ impl Claim {
         };
         of_the_stage.or(match self.obstacle {
             Obstacle::Unwritable { retry_at, .. } if self.stage == Stage::None => Some(retry_at),
-            Obstacle::Refused { ends_at, .. } => ends_at,
-            Obstacle::AwaitingAdminsReload { until } => Some(until),
-            _ => None,
+            _ => self.admins_turn_until,
         })
     }
 

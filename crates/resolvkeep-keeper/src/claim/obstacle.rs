@@ -15,12 +15,6 @@ pub enum Obstacle {
     Refused {
         owner: String,
         config: NmConfig,
-        /// Set once the config has changed.
-        ends_at: Option<Instant>,
-    },
-    /// The admin has just taken out a line that would have beaten our claim, and is about to reload.
-    AwaitingAdminsReload {
-        until: Instant,
     },
     /// The drop-in could not be written, renamed or removed.
     Unwritable {
@@ -32,18 +26,12 @@ pub enum Obstacle {
 impl Obstacle {
     /// Returns true while it is too early for another try.
     pub fn delays_claim(&self, now: Instant) -> bool {
-        match *self {
-            Self::Unwritable {
-                retry_at: until, ..
-            }
-            | Self::AwaitingAdminsReload { until } => now < until,
-            Self::None | Self::Refused { .. } => false,
-        }
+        matches!(*self, Self::Unwritable { retry_at, .. } if now < retry_at)
     }
 
     pub fn warning(&self) -> Option<Finding> {
         match self {
-            Self::None | Self::AwaitingAdminsReload { .. } => None,
+            Self::None => None,
             Self::Refused { config, .. } => Some(claim_beaten(config)),
             Self::Unwritable { why, .. } => {
                 let evidence = format!("cannot change {}: {why}", DropIn::PATH);
