@@ -74,6 +74,16 @@ pub enum NodeAddress {
     Gone(IpAddr),
 }
 
+/// Returns true if the pin would move out of kubelet's subnet. kubelet's address may only be on its
+/// way to a bridge, so the daemon gives it some time to come back.
+pub fn should_await_return(
+    pinned: Option<IpAddr>,
+    chosen: Option<IpAddr>,
+    is_far_from_kubelets: bool,
+) -> bool {
+    is_far_from_kubelets && pinned.is_some() && pinned != chosen
+}
+
 impl NodeAddress {
     /// `pinned` is the address that was pinned until this choice.
     pub fn after(pinned: Option<IpAddr>, chosen: Option<IpAddr>) -> Self {
@@ -194,11 +204,8 @@ impl Address {
             Progress::AwaitingReturn { until } => until,
             _ => now + MOVING_ADDRESS_TIMEOUT,
         };
-        let would_move = self
-            .current
-            .pin()
-            .is_some_and(|pin| Some(pin) != choice.primary);
-        if choice.is_far_from_kubelets && would_move && now < until {
+        let pinned = self.current.pin();
+        if should_await_return(pinned, choice.primary, choice.is_far_from_kubelets) && now < until {
             self.progress = Progress::AwaitingReturn { until };
             self.current = NodeAddress::after(self.current.pin(), None);
             return None;

@@ -19,7 +19,12 @@ use resolvkeep_host::{
     state::{State, UnheardDaemon},
     watch::Interest,
 };
-use resolvkeep_keeper::{Goal, address::NodeAddress, link, upstreams::Lookups};
+use resolvkeep_keeper::{
+    Goal,
+    address::{NodeAddress, should_await_return},
+    link,
+    upstreams::Lookups,
+};
 use std::sync::Arc;
 
 pub struct Survey<'a> {
@@ -215,10 +220,12 @@ fn node_address(sources: &ConfigSources, settings: &Settings) -> NodeAddress {
         tracing::debug!("cannot choose the node's address: {error:#}");
         Default::default()
     });
-    // A daemon gives kubelet's address some time to come back, and only it knows when that is up.
-    let is_awaiting_return = decision.is_far_from_kubelets
-        && pinned.is_some_and(|pinned| Some(pinned) != decision.choice.primary)
-        && state.is_some_and(|state| state.running_daemon().is_some());
+    // Only a running daemon knows when its wait is up, and it has then pinned the new address.
+    let is_awaiting_return = should_await_return(
+        pinned,
+        decision.choice.primary,
+        decision.is_far_from_kubelets,
+    ) && state.is_some_and(|state| state.running_daemon().is_some());
     NodeAddress::after(
         pinned,
         decision.choice.primary.filter(|_| !is_awaiting_return),
