@@ -169,8 +169,9 @@ impl Traffic {
         if self.silences > 0 {
             FIGHT_PAUSES[(self.silences - 1) % FIGHT_PAUSES.len()]
         } else if self.answers >= self.answers_before_trial {
-            // The pause's second half is then longer than the gap between a steady writer's writes.
-            (delay * 3).max(SHORTEST_PAUSE)
+            // The first half must outlast a rival's answer, even on a busy host. The second must be
+            // longer than the gap between a steady writer's writes.
+            (delay * 3).max(PROMPT_ANSWER_TIME * 2)
         } else {
             Duration::ZERO
         }

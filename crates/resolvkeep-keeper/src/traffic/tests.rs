@@ -190,6 +190,24 @@ fn an_answer_in_two_writes_is_still_an_answer() {
 }
 
 #[test]
+fn a_rival_that_is_held_up_between_its_two_writes_is_known_at_the_first_trial() {
+    let mut host = Host::new();
+    let mut answers = answering_after(ms(2));
+    let mut second_write_at = None;
+    host.run(ms(4000), |host| {
+        if answers(host) {
+            // A busy host may keep it from the CPU just as we pause.
+            let is_trial = host.traffic.answers + 1 == ANSWERS_BEFORE_TRIAL;
+            second_write_at = is_trial.then(|| host.now + ms(15));
+            return true;
+        }
+        second_write_at.take_if(|at| *at <= host.now).is_some()
+    });
+    assert_eq!(host.traffic.answers_before_trial, ANSWERS_BEFORE_TRIAL);
+    assert!(host.traffic.is_fight());
+}
+
+#[test]
 fn no_steady_writer_keeps_a_fight_going() {
     for period in (20..1300).step_by(20) {
         let mut host = Host::in_a_fight();
