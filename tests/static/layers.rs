@@ -1,0 +1,85 @@
+//! The program's modules import only what `ARCHITECTURE.md` allows. Between crates, the compiler sees to that.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use resolvkeep_static_checks::workspace;
+
+const SHARED: [&str; 3] = ["console", "inspect", "log"];
+/// Each module, with those that it may import beside the shared ones.
+const COMMANDS: [(&str, &[&str]); 7] = [
+    ("daemon", &[]),
+    ("dispatch", &[]),
+    ("doctor", &[]),
+    ("node_ip", &[]),
+    ("provision", &["daemon", "doctor"]),
+    ("trace", &[]),
+    ("wait", &["daemon", "doctor"]),
+];
+
+fn files_at(path: PathBuf) -> Vec<PathBuf> {
+    match fs::read_dir(&path) {
+        Ok(entries) => entries
+            .flat_map(|entry| files_at(entry.unwrap().path()))
+            .collect(),
+        Err(_) => vec![path.with_extension("rs")],
+    }
+}
+
+/// The first name of each path that follows `crate::`.
+fn imported_modules(file: &Path) -> Vec<String> {
+    let source = fs::read_to_string(file).unwrap();
+    let first_name = |path: &str| {
+        let mut words = path
+            .trim_start()
+            .split(|c: char| !c.is_alphanumeric() && c != '_');
+        words.next().unwrap().to_owned()
+    };
+    let mut modules = Vec::new();
+    for rest in source.split("crate::").skip(1) {
+        modules.push(first_name(rest));
+        let mut depth = 0;
+        for (index, character) in rest.char_indices() {
+            match character {
+                '{' => depth += 1,
+                '}' => depth -= 1,
+                _ => {}
+            }
+            match (depth, character) {
+                (0, _) => break,
+                (1, '{' | ',') => modules.push(first_name(&rest[index + 1..])),
+                _ => {}
+            }
+        }
+    }
+    modules.retain(|name| !name.is_empty());
+    modules
+}
+
+#[test]
+fn no_module_imports_one_above_it() {
+    let shared = SHARED.map(|module| (module, &[][..]));
+    for (module, allowed) in COMMANDS.into_iter().chain(shared) {
+        for file in files_at(workspace().join("crates/resolvkeep/src").join(module)) {
+            for imported in imported_modules(&file) {
+                let imported = imported.as_str();
+                assert!(
+                    imported == module || SHARED.contains(&imported) || allowed.contains(&imported),
+                    "{} imports {imported}",
+                    file.display()
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn grouped_imports_are_seen() {
+    let modules = imported_modules(&workspace().join("crates/resolvkeep/src/cli/mod.rs"));
+    for (module, _) in COMMANDS {
+        assert!(modules.iter().any(|name| name == module), "{module}");
+    }
+    assert!(!modules.iter().any(|name| name == "settings"));
+}
