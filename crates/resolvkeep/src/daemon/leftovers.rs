@@ -60,9 +60,7 @@ impl Leftovers {
                 ),
             }
         }
-        if leftovers.restore_failure.is_none() {
-            writer.discard(take(&mut leftovers.others));
-        }
+        leftovers.discard_others_unless_needed(writer);
         Ok((leftovers, texts))
     }
 
@@ -72,6 +70,10 @@ impl Leftovers {
             return;
         }
         self.restore_failure = writer.restore_if_torn(&self.others).err();
+        self.discard_others_unless_needed(writer);
+    }
+
+    fn discard_others_unless_needed(&mut self, writer: &mut Writer) {
         if self.restore_failure.is_none() {
             writer.discard(take(&mut self.others));
         }

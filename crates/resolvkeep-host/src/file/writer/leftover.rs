@@ -86,9 +86,7 @@ impl Leftover {
         let is_known = crc32fast::hash(&displaced.bytes) == self.name.old_sum
             || ours.starts_with(&displaced.bytes)
             || (!appended.is_empty() && displaced.bytes.ends_with(appended));
-        // In a shared directory, anyone could have made a file of this name.
-        let owner = displaced.metadata.uid();
-        let is_trusted = (process::is_root_or_us(owner) || owner == current.metadata.uid())
+        let is_trusted = !self.may_be_planted(&found, &current)
             && !was_write_access_revoked(displaced, &current);
         if is_known || !is_trusted || looks_torn(&displaced.bytes) {
             return Ok(None);
@@ -97,6 +95,17 @@ impl Leftover {
             successor: ours.to_vec(),
             text: found.trusted_text().into_owned(),
         }))
+    }
+
+    /// In a shared directory, anyone could have made a file of this name. There it must be root's,
+    /// ours, or a regular file of the same owner as `current`, who could write that anyway.
+    pub(super) fn may_be_planted(&self, found: &Found, current: &Regular) -> bool {
+        let directory = file::directory_of(&self.path).metadata();
+        let (Some(own), Ok(directory)) = (found.metadata(), directory) else {
+            return true;
+        };
+        let is_the_owners = found.regular().is_some() && own.uid() == current.metadata.uid();
+        trust::others_can_write(&directory) && !process::is_root_or_us(own.uid()) && !is_the_owners
     }
 
     /// The text that we swapped in, and what others have appended since. `None` if `current` does

@@ -1,6 +1,6 @@
 //! Bringing back the file that we displaced, if a power cut came before ours was on disk.
 
-use std::{os::unix::fs::MetadataExt, path::Path};
+use std::path::Path;
 
 use resolvkeep_core::{
     escape::escape_path,
@@ -15,8 +15,7 @@ use super::{
 };
 use crate::{
     error::is_shortage,
-    file::{self, Found, Regular, reader::read_failed, trust},
-    process,
+    file::{Found, Regular, reader::read_failed},
 };
 
 impl Writer {
@@ -72,13 +71,12 @@ fn newest_whole_content(
 }
 
 fn whole_content(leftover: &Leftover, found: &Found, current: &Regular) -> Option<NewFile> {
-    let owner = found.metadata()?.uid();
-    let directory = file::directory_of(&leftover.path).metadata().ok()?;
-    // In a shared directory, anyone could have made a file of this name.
-    let is_trusted = !trust::others_can_write(&directory) || process::is_root_or_us(owner);
+    if leftover.may_be_planted(found, current) {
+        return None;
+    }
     match found {
-        Found::Link { target, .. } if is_trusted => Some(NewFile::Symlink(target.clone())),
-        Found::Regular(old) if is_trusted || owner == current.metadata.uid() => {
+        Found::Link { target, .. } => Some(NewFile::Symlink(target.clone())),
+        Found::Regular(old) => {
             let is_unchanged = crc32fast::hash(&old.bytes) == leftover.name.old_sum;
             // A late writer may have changed it since.
             let may_be_changed = !looks_torn(&old.bytes) && !was_write_access_revoked(old, current);
