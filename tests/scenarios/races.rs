@@ -300,6 +300,33 @@ fn a_displaced_text_of_whole_pages_comes_back_unless_it_is_cut_short() {
 }
 
 #[test]
+fn a_displaced_file_that_cannot_be_swapped_back_is_kept() {
+    scenario(|_| {
+        file::put(file::PATH, line(0, 1));
+        // Making this would take a rename too.
+        sh("mkdir /run/resolvkeep");
+        let lease = format!(":{} ", sh("stat -c %i /etc/resolv.conf").trim());
+        std::thread::scope(|scope| {
+            // Each look at the lease takes a while, and only the first exchange works.
+            let apply = scope.spawn(|| {
+                run("strace -f -qq -e trace=fcntl,renameat2 \
+                     -e inject=fcntl:delay_exit=200000 -e inject=renameat2:error=EIO:when=2+ \
+                     resolvkeep apply")
+            });
+            eventually("it has the lease", || {
+                let is_ours = |lock: &str| lock.contains("LEASE") && lock.contains(&lease);
+                file::read("/proc/locks").lines().any(is_ours)
+            });
+            append(&line(0, 2));
+            let calls = apply.join().unwrap().stderr;
+            assert!(calls.contains("RENAME_EXCHANGE) = 0"), "{calls}");
+        });
+        let _daemon = Daemon::start();
+        assert_eq!(file::servers(), [PIN, &server(0, 1), &server(0, 2)]);
+    });
+}
+
+#[test]
 fn a_displaced_text_that_cannot_be_read_is_kept_for_the_next_start() {
     scenario(|_| {
         let (old, newer) = (line(0, 1), line(0, 2));

@@ -31,7 +31,8 @@ pub struct SwappedOut {
 }
 
 impl Writer {
-    /// It tries three times: inotify reports a close a moment before a lease can be had.
+    /// Returns true if a writer still has the file open after three tries. One would not do, since
+    /// inotify reports a close a moment before a lease can be had.
     pub fn stays_open_for_writing(&mut self, old: &Regular) -> bool {
         for _ in 0..3 {
             if !matches!(self.lease(old), Err(Refusal::OpenForWriting)) {
@@ -78,7 +79,10 @@ impl Writer {
                 let displaced_a_writer = lease.as_ref().is_some_and(Lease::is_broken)
                     || stamp(&staged.path) != found.stamp();
                 if checks_for_races && displaced_a_writer {
-                    return Ok((Outcome::Raced, self.swap_back(&staged, text)?));
+                    return match self.swap_back(&staged, text) {
+                        Ok(swapped_out) => Ok((Outcome::Raced, swapped_out)),
+                        Err(error) => Err(keep_displaced(staged, error)),
+                    };
                 }
                 Some(staged)
             }
@@ -96,10 +100,9 @@ impl Writer {
         };
         drop(lease);
         self.flusher.request(displaced.map(Staged::keep));
-        let swapped_out = match found.regular() {
-            Some(old) => self.retire(old, &old.bytes, text)?,
-            None => None,
-        };
+        let swapped_out = found
+            .regular()
+            .and_then(|old| self.retire(old, &old.bytes, text));
         Ok((written, swapped_out))
     }
 
@@ -154,28 +157,38 @@ impl Writer {
         // Our file stood at the path for a moment, so a writer may have opened it.
         match Found::at(&staged.path) {
             Ok(Found::Regular(ours)) if ours.metadata.ino() == staged.stamp.inode => {
-                self.retire(&ours, text, &link::read_public(&self.path))
+                Ok(self.retire(&ours, text, &link::read_public(&self.path)))
             }
             _ => Ok(None),
         }
     }
 
     /// Keeps a descriptor of `old`, so that we can hear a writer that opened it before the swap.
-    fn retire(
-        &self,
-        old: &Regular,
-        text: &[u8],
-        successor: &[u8],
-    ) -> io::Result<Option<SwappedOut>> {
+    /// `None` if its writers may not write the file that has replaced it.
+    fn retire(&self, old: &Regular, text: &[u8], successor: &[u8]) -> Option<SwappedOut> {
         if self.revokes_write_access(old) {
-            return Ok(None);
+            return None;
         }
-        Ok(Some(SwappedOut {
-            file: old.file.try_clone()?,
+        // The swap is done, so this is no failure of the write.
+        let file = old.file.try_clone().inspect_err(|error| {
+            tracing::warn!("cannot keep the replaced file open for a late writer: {error}");
+        });
+        Some(SwappedOut {
+            file: file.ok()?,
             text: text.into(),
             successor: successor.into(),
-        }))
+        })
     }
+}
+
+/// The temporary name may hold the only copy of another writer's text. The next start brings it in.
+fn keep_displaced(staged: Staged, error: io::Error) -> io::Error {
+    let path = staged.keep();
+    let why = format!(
+        "{error}; another program's text is kept in {}",
+        path.display()
+    );
+    io::Error::new(error.kind(), why)
 }
 
 /// Reads a [`SwappedOut`] file again, and finds out whether anyone still has it open for writing.
