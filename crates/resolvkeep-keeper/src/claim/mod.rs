@@ -395,7 +395,9 @@ impl Claim {
             _ => None,
         };
         of_the_stage.or(match self.obstacle {
-            Obstacle::Unwritable { retry_at, .. } if self.stage == Stage::None => Some(retry_at),
+            Obstacle::Unwritable { retry_at, .. } if self.stage == Stage::None => {
+                Some(retry_at).max(self.admins_turn_until)
+            }
             _ => self.admins_turn_until,
         })
     }

@@ -130,3 +130,18 @@ fn an_admin_who_makes_way_for_a_claim_gets_to_reload_first() {
         assert_eq!(claim.deadline().is_some(), stage == Stage::None);
     }
 }
+
+#[test]
+fn a_retry_that_falls_in_the_admins_turn_waits_for_its_end() {
+    #[expect(clippy::disallowed_methods, reason = "an Instant has no other source")]
+    let now = Instant::now();
+    let (mut claim, mut nm) = (Claim::none(), Nm::ignored());
+    let overriding = with_admins_config("[main]\nrc-manager=symlink");
+    nm.request_if_any(claim.observed(now, &overriding, &nm));
+    nm.request_if_any(claim.pursue(now, &overriding.nm().config, &nm, None));
+    nm.request_if_any(claim.drop_in_changed(now, Err("read-only".into())));
+
+    let edited_at = now + FAILURE_RETRY / 2;
+    nm.request_if_any(claim.observed(edited_at, &with_admins_config(""), &nm));
+    assert_eq!(claim.deadline(), Some(edited_at + ADMINS_RELOAD_WAIT));
+}
