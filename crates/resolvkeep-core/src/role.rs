@@ -90,7 +90,7 @@ pub struct Facts {
     /// The file is a link, or stands in for one, and a link is what would keep NM off it.
     pub link_keeps_nm_off: bool,
     /// We pin a link's target, which NetworkManager never writes or would write despite a claim.
-    pub target_is_beyond_a_claim: bool,
+    pub claim_cannot_protect_target: bool,
     /// `None` while NetworkManager cannot be asked.
     pub rc_manager: Option<RcManager>,
     /// NetworkManager's runtime file names a server that is not a pin.
@@ -200,7 +200,7 @@ pub fn decide(facts: &Facts) -> (Role, &'static str) {
         );
     }
     let reason = match facts.rc_manager {
-        _ if facts.target_is_beyond_a_claim => "the file is a link, so we pin its target",
+        _ if facts.claim_cannot_protect_target => "the file is a link, so we pin its target",
         _ if kept_off => "NetworkManager is told to keep off, and someone else keeps the file",
         _ if facts.claim_was_refused => "NetworkManager would not stop writing the file",
         None => "NetworkManager is not on the bus",
@@ -213,7 +213,7 @@ pub fn decide(facts: &Facts) -> (Role, &'static str) {
 
 fn reason_to_claim(facts: &Facts) -> Option<&'static str> {
     let nm_writes = facts.rc_manager.is_some_and(RcManager::writes);
-    if facts.opted_out || facts.claim_was_refused || facts.target_is_beyond_a_claim {
+    if facts.opted_out || facts.claim_was_refused || facts.claim_cannot_protect_target {
         None
     } else if facts.claim_is_ours || (nm_writes && facts.nm_has_upstream) {
         // It needs an upstream: with no devices it says that it writes, and would empty the file
@@ -413,7 +413,7 @@ mod tests {
         belongs_to_resolved: false,
         is_unowned_text: false,
         link_keeps_nm_off: true,
-        target_is_beyond_a_claim: false,
+        claim_cannot_protect_target: false,
         rc_manager: Some(Symlink),
         nm_has_upstream: true,
         opted_out: false,

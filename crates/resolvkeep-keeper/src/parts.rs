@@ -203,11 +203,11 @@ impl Parts {
     }
 
     pub fn check_sources(&mut self, now: Instant, observation: &Observation) {
-        let nm_missed_a_rewrite = self.reloads.has_missed_a_rewrite(observation.nm());
+        let nm_had_no_room_to_write = self.reloads.nm_had_no_room_to_write(observation.nm());
         self.reloads.observed(now, observation.nm());
         let situation = self.situation(observation);
         self.texts
-            .check_sources(situation, &self.nm, nm_missed_a_rewrite);
+            .check_sources(situation, &self.nm, nm_had_no_room_to_write);
     }
 
     fn situation<'a>(&self, observation: &'a Observation) -> Situation<'a> {

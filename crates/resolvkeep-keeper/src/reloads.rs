@@ -79,7 +79,7 @@ impl PendingReloads {
 
     /// Returns true if NetworkManager has announced a change that was not our doing, and had no
     /// room to write it. Ask before [`Self::observed`], which clears the announcement.
-    pub fn has_missed_a_rewrite(&self, files: &NmFiles) -> bool {
+    pub fn nm_had_no_room_to_write(&self, files: &NmFiles) -> bool {
         self.runtime_file == RuntimeFile::Announced { may_be_ours: false } && files.run_is_full
     }
 

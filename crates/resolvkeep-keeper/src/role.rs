@@ -93,7 +93,7 @@ pub fn facts(settings: &Settings, observation: &Observation, known: Knowledge) -
             && is_known
             && known.link.is_some()
             && observation.file.is_ok(),
-        target_is_beyond_a_claim: is_beyond_a_claim(
+        claim_cannot_protect_target: claim_cannot_protect_target(
             observation,
             unclaimed_rc_manager(files, known),
         ),
@@ -111,7 +111,7 @@ pub fn facts(settings: &Settings, observation: &Observation, known: Knowledge) -
 
 /// Returns true if we pin a link's target that a claim would not protect. A claim only stops the
 /// writes that NetworkManager makes through the link, under `rc-manager=file`.
-pub fn is_beyond_a_claim(
+pub fn claim_cannot_protect_target(
     observation: &Observation,
     unclaimed_rc_manager: Option<RcManager>,
 ) -> bool {

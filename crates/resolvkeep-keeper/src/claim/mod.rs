@@ -32,8 +32,9 @@ pub use obstacle::{claim_beaten, would_lose};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Stage {
-    /// An earlier process may have left a claim, whose drop-in someone has since removed.
+    /// We have yet to check whether an earlier process has left a claim.
     Unexamined {
+        /// The state directory records one, though someone may have removed its drop-in.
         was_saved: bool,
     },
     None,
@@ -225,8 +226,8 @@ impl Claim {
         None
     }
 
-    /// A line can stand in our way with no refusal, if we never tried. With one, `expire_refusal`
-    /// keeps the time.
+    /// Delays a new claim after the admin removes an `rc-manager` line that would have overridden it.
+    /// After a refusal, `expire_refusal` does this.
     fn notice_admins_edit(&mut self, now: Instant, config: &NmConfig) {
         let line_was_removed = self.would_have_lost && !would_lose(config);
         self.would_have_lost = would_lose(config);
@@ -273,7 +274,7 @@ impl Claim {
             }
         };
         self.is_unverified = !is_inherited && nm.view().is_none();
-        // An inherited drop-in is written again, since an earlier release gave it no label.
+        // An inherited drop-in is written again, since an earlier release gave it no SELinux label.
         self.stage = if is_inherited {
             Stage::Restoring { at: now }
         } else {
@@ -374,6 +375,7 @@ impl Claim {
                 self.stage = Stage::Withdrawing(Withdrawal::Reloading);
                 Some(Reload::Config)
             }
+            // The last step of a withdrawal, `Forgetting`, is done.
             _ => {
                 self.stage = Stage::None;
                 None

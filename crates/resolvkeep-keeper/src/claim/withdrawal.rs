@@ -32,7 +32,7 @@ impl Withdrawal {
     pub fn name(self) -> &'static str {
         match self {
             Self::Renaming { .. } => "withdrawing",
-            Self::Reloading => "withdrawn",
+            Self::Reloading => "reloading",
             Self::Unreachable { .. } => "unreachable",
             Self::Signalled { .. } => "signalled",
             Self::Forgetting { .. } => "forgetting",

@@ -14,7 +14,7 @@ use crate::{
     claim::Stage,
     file::File,
     parts::{Parts, has_nms_text},
-    role::is_beyond_a_claim,
+    role::claim_cannot_protect_target,
     texts::hold::networkmanagers_offer,
     write::Wanted,
 };
@@ -70,7 +70,9 @@ fn released(text: &[u8], observation: &Observation, parts: &Parts) -> Vec<u8> {
     let text = text::unpin(&without_link_marks(text));
     let bare = text::without_held(&text);
     // NetworkManager's servers would go stale too, in a target that it does not write.
-    if bare == text || is_beyond_a_claim(observation, parts.assessment.unclaimed_rc_manager) {
+    if bare == text
+        || claim_cannot_protect_target(observation, parts.assessment.unclaimed_rc_manager)
+    {
         return bare;
     }
     let files = observation.nm();

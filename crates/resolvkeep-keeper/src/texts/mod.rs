@@ -19,7 +19,7 @@ use resolvkeep_core::{
 };
 
 use self::{carry::Carry, hold::Hold};
-use crate::{Latest, link::Link, nm::Nm, role::is_beyond_a_claim};
+use crate::{Latest, link::Link, nm::Nm, role::claim_cannot_protect_target};
 
 /// What the other parts know that bears on whose text counts.
 #[derive(Clone, Copy)]
@@ -123,7 +123,7 @@ impl Texts {
     }
 
     /// Finds out which sources have news. That is done at each look, also if we cannot write yet.
-    pub fn check_sources(&mut self, situation: Situation, nm: &Nm, nm_missed_a_rewrite: bool) {
+    pub fn check_sources(&mut self, situation: Situation, nm: &Nm, nm_had_no_room_to_write: bool) {
         match situation.links_target() {
             Some(target) if self.is_frozen_copy(situation.observation, target) => {
                 self.imported.target = Imported::all_of(Some(target));
@@ -131,7 +131,7 @@ impl Texts {
             Some(target) => self.imported.target.compare_with(target),
             None => self.imported.target = Imported::Nothing,
         }
-        self.check_runtime_file(situation, nm.presence(), nm_missed_a_rewrite);
+        self.check_runtime_file(situation, nm.presence(), nm_had_no_room_to_write);
         if nm.is_reloading() {
             self.imported.forget_versions();
         }
@@ -141,13 +141,13 @@ impl Texts {
         &mut self,
         situation: Situation,
         presence: &Presence,
-        nm_missed_a_rewrite: bool,
+        nm_had_no_room_to_write: bool,
     ) {
         let writes_for_nm = situation.claim_is_ours || situation.role == Role::Following;
         let is_wanted = writes_for_nm && self.nms_text_counts(situation);
         let imported = &mut self.imported.nm;
         match &situation.observation.nm().runtime {
-            Some(_) if is_wanted && nm_missed_a_rewrite && situation.claim_is_ours => {
+            Some(_) if is_wanted && nm_had_no_room_to_write && situation.claim_is_ours => {
                 *imported = Imported::Nothing;
             }
             Some(runtime) if is_wanted => {
@@ -192,11 +192,12 @@ impl Texts {
         if !situation.role.follows_networkmanager() && !is_kept_off_by_us {
             return false;
         }
-        if is_beyond_a_claim(observation, situation.unclaimed_rc_manager) {
+        if claim_cannot_protect_target(observation, situation.unclaimed_rc_manager) {
             return false;
         }
         match situation.current_link().map(|link| &link.end) {
             None | Some(LinkEnd::Missing) => true,
+            // We may not read the target, so NetworkManager's text serves only if we know no servers.
             Some(LinkEnd::Unread(_)) => self.hold.last_seen.as_bytes().is_empty(),
             Some(LinkEnd::Readable(_)) => situation.nm_would_write_through_links(),
         }
