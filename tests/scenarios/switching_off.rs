@@ -90,6 +90,21 @@ fn units_that_an_earlier_release_put_in_etc_move_out_of_a_masks_way() {
 }
 
 #[test]
+fn a_copy_of_our_unit_from_systemctl_edit_outlasts_an_install() {
+    scenario(|_| {
+        let copies = "cat image/etc/systemd/system/resolvkeep*.service";
+        sh("mkdir image; resolvkeep install --root image
+            for unit in resolvkeep.service resolvkeep-standby.service; do
+              cp image/usr/local/lib/systemd/system/$unit image/etc/systemd/system
+              echo Nice=1 >> image/etc/systemd/system/$unit
+            done");
+        let edited = sh(copies);
+        sh("resolvkeep install --root image");
+        assert_eq!(sh(copies), edited);
+    });
+}
+
+#[test]
 fn units_go_to_etc_only_where_usr_local_is_mounted_too_late() {
     scenario(|_| {
         let (etc, usr_local) = ("etc/systemd/system", "usr/local/lib/systemd/system");

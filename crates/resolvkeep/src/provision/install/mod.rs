@@ -212,6 +212,7 @@ fn look(args: &Args, units_sources: UnitsSources) -> anyhow::Result<(Root, Host)
         config_has_changed: active.is_some() && verify::config_has_changed(units_sources),
         active,
         unit_directory,
+        has_units_in_usr_local: root.has(unit::DAEMON.path_in(unit::USR_LOCAL_DIRECTORY))?,
         enabled,
         has_script: root.has(OLD_SCRIPT)?,
         has_retired_script: root.has(plan::RETIRED_SCRIPT)?,

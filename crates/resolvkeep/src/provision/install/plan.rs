@@ -1,5 +1,7 @@
 //! The steps of `install` and `uninstall`, as values. Nothing here touches the host.
 
+use std::path::Path;
+
 use resolvkeep_host::config::install_fragment;
 use resolvkeep_openshift::OLD_SCRIPT;
 
@@ -26,6 +28,8 @@ pub struct Host {
     pub config_has_changed: bool,
     /// Where the units belong: the RPM's place, or one for a hand install.
     pub unit_directory: &'static str,
+    /// Ours are in `/usr/local` already, so a unit of the same name in `/etc` is the admin's copy.
+    pub has_units_in_usr_local: bool,
     pub enabled: Vec<Unit>,
     /// The admin has masked the old script with an empty file or a link to `/dev/null`.
     pub script_is_masked: bool,
@@ -53,6 +57,7 @@ pub enum Dispatch {
 
 /// `is_needed` says whether a step on a file would change anything.
 pub fn install(host: &Host, wanted: Wanted, is_needed: impl Fn(&Step) -> bool) -> Vec<Step> {
+    let is_needed = |step: &Step| is_needed(step) && !removes_the_admins_copy(host, step);
     let write = |path: &str, bytes, mode| Step::Write {
         path: path.into(),
         bytes,
@@ -229,6 +234,14 @@ pub fn uninstall(
     steps
 }
 
+/// `systemctl edit --full` makes such a copy.
+fn removes_the_admins_copy(host: &Host, step: &Step) -> bool {
+    let is_in_etc = |path: &str| Path::new(path).parent() == Some(Path::new(unit::ETC_DIRECTORY));
+    host.has_units_in_usr_local
+        && host.unit_directory == unit::USR_LOCAL_DIRECTORY
+        && matches!(step, Step::Remove(path) if is_in_etc(path))
+}
+
 /// The admin may have masked it.
 fn on_the_standby(words: Vec<&'static str>) -> Step {
     Step::Systemctl(words).optional()
@@ -257,6 +270,7 @@ mod tests {
             outdated: Vec::new(),
             config_has_changed: false,
             unit_directory: USR_LOCAL_DIRECTORY,
+            has_units_in_usr_local: false,
             enabled: Vec::new(),
             script_is_masked: false,
             has_script: false,
