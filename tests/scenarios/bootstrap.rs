@@ -86,7 +86,7 @@ fn ignite_from(config: &Value, flags: &str) {
 }
 
 /// Has the real Ignition validate and apply the machine's `/root/out.ign`, for a first boot.
-fn run_ignition() {
+pub fn run_ignition() {
     // Ignition insists on relabelling, and CoreOS enables only what it is told to.
     file::put(
         format!("{ROOT}/etc/selinux/config"),
@@ -378,7 +378,7 @@ fn the_binary_may_come_by_url_and_must_suit_the_node() {
         let hash = sh("sha512sum < bin/resolvkeep | cut -d' ' -f1");
         let contents = json!({ "source": "https://example.org/resolvkeep", "verification": { "hash": format!("sha512-{hash}") } });
         assert_eq!(
-            (&ran.json()["storage"]["files"][1]["contents"], &*ran.stderr),
+            (&ran.json()["storage"]["files"][2]["contents"], &*ran.stderr),
             (&contents, "")
         );
 

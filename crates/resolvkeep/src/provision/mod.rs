@@ -5,6 +5,7 @@ pub mod fragment;
 pub mod ignition;
 pub mod install;
 pub mod machine_config;
+pub mod standby;
 pub mod unit;
 
 /// Where the RPM has the binary, and where the units in `systemd/` look for it.

@@ -40,7 +40,6 @@ pub const UNBOUND_PATH: Unit = unit!("resolvkeep-unbound.path");
 const UNBOUND: Unit = unit!("resolvkeep-unbound.service");
 pub const STANDBY: Unit = unit!("resolvkeep-standby.service");
 pub const STANDBY_PATH: Unit = unit!("resolvkeep-standby.path");
-pub const ON_A_BOOTSTRAP_NODE: [Unit; 6] = [DAEMON, WAIT, FALLBACK, GUARD, SOFT_REBOOT, DISPATCH];
 /// The standby's two are not among these, since they may outlast an uninstall.
 pub const INSTALLED: [Unit; 8] = [
     DAEMON,

@@ -17,10 +17,11 @@ use resolvkeep_openshift::{
     kubelet, script_follows_networkmanager,
 };
 
-pub use self::args::Args;
 use self::review::Input;
-use super::{LOCAL_BINARY, fragment, unit};
+use super::{LOCAL_BINARY, fragment, standby, unit};
 use crate::console::{flags::read_input, print};
+
+pub use self::args::Args;
 
 const WAIT_DROP_IN: &str = "[Unit]\nWants=resolvkeep-wait.service\nAfter=resolvkeep-wait.service\n";
 
@@ -49,6 +50,7 @@ pub fn ignition(sources: &ConfigSources, args: &Args) -> anyhow::Result<()> {
             settings = save_settings(&mut config, &given)?;
         }
         add_units(&mut config, args);
+        add_standby(&mut config);
         if settings.is_system_file() {
             rescue::add(&mut config, &settings, input.domain());
         }
@@ -103,7 +105,7 @@ fn save_settings(config: &mut Config, given: &Given) -> anyhow::Result<Settings>
 }
 
 fn add_units(config: &mut Config, args: &Args) {
-    for unit in unit::ON_A_BOOTSTRAP_NODE {
+    for unit in unit::INSTALLED {
         let enabled = [unit::DAEMON, unit::WAIT].contains(&unit)
             || (unit == unit::DISPATCH && args.with_dispatch);
         config.put_unit(unit.name, &unit.for_local_binary(), enabled);
@@ -115,6 +117,20 @@ fn add_units(config: &mut Config, args: &Args) {
     for dependant in ["bootkube.service", kubelet::UNIT] {
         config.put_drop_in(dependant, "10-resolvkeep.conf", WAIT_DROP_IN);
     }
+}
+
+/// Enabling it makes the links by which the resolvers' units pull it in, as `install` does.
+fn add_standby(config: &mut Config) {
+    let script = Contents::Plain(standby::SCRIPT.as_bytes());
+    config.put_file(standby::LOCAL_SCRIPT, 0o755, &script);
+    let service = format!(
+        "{}\n[Install]\nWantedBy={}\n",
+        standby::for_local_script(unit::STANDBY),
+        standby::RESOLVERS.join(" ")
+    );
+    let (enabled, on_demand) = (true, false);
+    config.put_unit(unit::STANDBY.name, &service, enabled);
+    config.put_unit(unit::STANDBY_PATH.name, unit::STANDBY_PATH.text, on_demand);
 }
 
 fn give_kubelet_the_address(config: &mut Config) -> anyhow::Result<()> {

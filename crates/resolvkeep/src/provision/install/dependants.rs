@@ -38,7 +38,7 @@ impl Dependant {
             Need::Upstreams => Finding::new(
                 Code::StillInUse,
                 format!(
-                    "{place} uses our list of upstreams, so {STANDBY} stays, and keeps NetworkManager's servers in that list"
+                    "{place} uses our list of upstreams, so {STANDBY} stays, and keeps the host's servers in that list"
                 ),
                 "none is needed; to remove that too, point the program elsewhere and uninstall again",
             ),

@@ -29,7 +29,7 @@ use self::{
     step::Step,
     verify::UnitsSources,
 };
-use super::{LOCAL_BINARY, PACKAGED_BINARY, unit};
+use super::{LOCAL_BINARY, PACKAGED_BINARY, standby::RESOLVERS, unit};
 use crate::{
     console::{flags::Format, print, print_json},
     log,
@@ -174,7 +174,7 @@ fn look(args: &Args, units_sources: UnitsSources) -> anyhow::Result<(Root, Host)
         for unit in unit::INSTALLED.into_iter().chain([unit::STANDBY_PATH]) {
             active.extend(systemd::is_active(unit.name)?.then_some(unit));
         }
-        for resolver in standby::RESOLVERS {
+        for resolver in RESOLVERS {
             has_running_resolver |= systemd::is_active(resolver)?;
         }
     }

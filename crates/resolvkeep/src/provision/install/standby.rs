@@ -1,13 +1,11 @@
-//! The script and units that keep the local resolver's files while the daemon is off.
+//! The steps that put the standby on a host, or take it off.
 
 use super::step::Step;
-use crate::provision::unit::{HAND_INSTALL_DIRECTORIES, STANDBY, STANDBY_PATH, Unit};
+use crate::provision::{
+    standby::{LOCAL_SCRIPT, RESOLVERS, SCRIPT, for_local_script},
+    unit::{HAND_INSTALL_DIRECTORIES, STANDBY, STANDBY_PATH, Unit},
+};
 
-/// Each of these pulls the standby in, so that its own unit needs no edit.
-pub const RESOLVERS: [&str; 3] = ["coredns.service", "dnsmasq.service", "unbound.service"];
-pub const LOCAL_SCRIPT: &str = "/usr/local/lib/resolvkeep/standby";
-const PACKAGED_SCRIPT: &str = "/usr/lib/resolvkeep/standby";
-const SCRIPT: &str = include_str!("../../../systemd/resolvkeep-standby.sh");
 const UNITS: [Unit; 2] = [STANDBY, STANDBY_PATH];
 
 /// The steps that leave a copy of it with its units in `directory`, and no other but the RPM's.
@@ -32,7 +30,7 @@ fn copy_in(directory: &str) -> Vec<Step> {
         mode,
     };
     let write_unit = |unit: Unit| {
-        let text = unit.text.replace(PACKAGED_SCRIPT, LOCAL_SCRIPT);
+        let text = for_local_script(unit);
         write(unit.path_in(directory), text, 0o644)
     };
     let link = |path| Step::Link {
