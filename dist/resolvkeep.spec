@@ -99,9 +99,12 @@ if [ -d /run/systemd/system ]; then
         exit 0
     fi
 fi
+is_upgrade=
+if [ "$1" != 1 ]; then is_upgrade=yes; fi
 # A hand install's binary and units would stay in front of the package's.
 if grep -qs '^ExecStart=/usr/local/bin/resolvkeep' \
     /etc/systemd/system/resolvkeep.service /usr/local/lib/systemd/system/resolvkeep.service; then
+    is_upgrade=yes
     enabled=
     for link in /etc/systemd/system/*/resolvkeep.service; do
         if [ -L "$link" ]; then enabled=yes; fi
@@ -115,7 +118,7 @@ if grep -qs '^ExecStart=/usr/local/bin/resolvkeep' \
     fi
 fi
 # A resolver that is running would pull this in only at its next start.
-if [ "$1" != 1 ] && [ -d /run/systemd/system ]; then
+if [ -n "$is_upgrade" ] && [ -d /run/systemd/system ]; then
     for resolver in coredns dnsmasq unbound; do
         if systemctl -q is-active $resolver.service; then
             systemctl daemon-reload && systemctl start resolvkeep-standby.service || :

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Shipped with resolvkeep. While the daemon is off, this keeps the local resolver's files in
-# /run/resolvkeep, with NetworkManager's servers. It needs no binary of ours, so it can outlast an
+# /run/resolvkeep, with the host's servers. It needs no binary of ours, so it can outlast an
 # uninstall.
 #
 #   prepare   make any file that is missing, since the resolver would not start without it
@@ -11,8 +11,10 @@ umask 022
 
 directory=/run/resolvkeep
 header='# Written by resolvkeep-standby: the servers to forward to.'
-# The first of these that has a usable server counts.
-sources='/run/NetworkManager/no-stub-resolv.conf /run/systemd/resolve/resolv.conf /etc/resolv.conf'
+# The first of these that has a usable server counts. The others have those that a cache hides.
+sources='/etc/resolv.conf /run/NetworkManager/no-stub-resolv.conf /run/systemd/resolve/resolv.conf'
+# systemd-resolved saves each interface's settings here.
+interface_settings=/run/systemd/resolve/netif
 
 # Prints `on`, `off` or `changing`. A unit is inactive for a moment in each restart, and then has a job.
 daemon_state() {
@@ -42,25 +44,30 @@ is_another_host() {
     own=$(ip -oneline address show to "${1%\%*}" 2>/dev/null) && test -z "$own"
 }
 
-# The lines of `resolvectl dns` that are about an interface with strict DNS over TLS.
+# The lines of `resolvectl dns` that are about an interface with strict DNS over TLS. Fails if
+# systemd-resolved does not answer. A version without `resolvectl` has no TLS.
 tls_only_servers() {
-    systemctl -q is-active systemd-resolved.service || return 0
-    { resolvectl dnsovertls && resolvectl dns; } 2>/dev/null | awk '
+    systemctl -q is-active systemd-resolved.service && command -v resolvectl >/dev/null || return 0
+    answers=$(timeout 5 resolvectl dnsovertls 2>/dev/null && timeout 5 resolvectl dns 2>/dev/null) || return 1
+    echo "$answers" | awk '
         $1 == "Global:" { scope = $1 }
         $1 == "Link" { scope = $2 }
         $NF == "yes" { is_strict[scope] = 1 }
         is_strict[scope]'
 }
 
+# Fails if systemd-resolved does not answer. It then gives only servers that glibc would ask in plain text.
 upstreams() {
-    tls_only=$(tls_only_servers)
-    for source in $sources; do
+    candidates=$sources
+    tls_only=$(tls_only_servers) || candidates=/etc/resolv.conf
+    for source in $candidates; do
         for server in $(servers_in "$source"); do
             if is_another_host "$server" && ! echo "$tls_only" | grep -qwF "${server%\%*}"; then
                 echo "$server"
             fi
-        done | grep . && return
+        done | grep . && break
     done
+    test "$candidates" = "$sources"
 }
 
 # unbound picks among its servers at random, so it gets only those that came with the first.
@@ -124,7 +131,7 @@ publish() {
 # One that is starting may have read the old file, and would ignore the reload. One that cannot
 # reload is restarted, and `reset-failed` keeps that from running into its start limit.
 reload_unbound() {
-    grep -Rqs "$directory" /etc/unbound || return 0
+    grep -Rqs "$directory" /etc/unbound /usr/local/etc/unbound || return 0
     while systemctl show -p SubState unbound.service | grep -q =start; do sleep 1; done
     systemctl -q is-active unbound.service || return 0
     systemctl reset-failed unbound.service
@@ -143,11 +150,11 @@ prepare() {
 circumstances() {
     state=$(daemon_state)
     echo "$state"
-    test "$state" = on || stat -L -c '%i %z' $sources 2>/dev/null
+    test "$state" = on || stat -L -c '%i %z' $sources $interface_settings 2>/dev/null
 }
 
 # The path unit misses what happens while we run, so we go on until a second has brought no change.
-# shellcheck disable=SC2046
+# shellcheck disable=SC2086
 follow() {
     seconds_changing=0
     while :; do
@@ -158,7 +165,8 @@ follow() {
         esac
         # A restart leaves the files to the next daemon, but one that keeps crashing counts as off.
         if test "${seen#off}" != "$seen" || test $seconds_changing -gt 5; then
-            publish $(upstreams) && reload_unbound
+            servers=$(upstreams) || seen=incomplete
+            publish $servers && reload_unbound
         fi
         sleep 1
         test $seconds_changing = 0 && test "$seen" = "$(circumstances)" && return

@@ -9,6 +9,7 @@ use super::{
     recipe::{Recipe, Resolver, Upstream, give_the_cable, manuals_block},
 };
 use crate::{
+    bootstrap::run_ignition,
     installing::{RPM, built},
     resolved::boot_without_local_resolver,
     units::{holds_the_claim, networkmanager_has_the_file},
@@ -157,18 +158,51 @@ fn a_resolver_that_ran_before_the_install_outlasts_a_mask() {
 }
 
 #[test]
-fn another_writers_servers_stay_through_a_restart_and_go_at_a_stop() {
+fn another_writers_servers_count_for_as_long_as_the_file_has_them() {
     Resolver::Dnsmasq.scenario(|host, machine, recipe| {
-        let forwarding = Forwarding::start(host, machine, &recipe, "./resolvkeep install");
-        let [networkmanagers, other] = &forwarding.servers;
+        let mut forwarding = Forwarding::start(host, machine, &recipe, "./resolvkeep install");
+        let other = &forwarding.servers[1];
         file::rename_in(format!("nameserver {}\n", other.address));
         each_file_lists(&[other.address]);
-        forwarding.machine.sh("systemctl restart resolvkeep");
-        throughout_for(Duration::from_secs(2), "they stay", || {
-            file::read(FILES[0]).contains(other.address)
-        });
-        forwarding.machine.sh("systemctl stop resolvkeep");
-        networkmanagers.answers_through_the_pin(DOMAIN);
+        for command in ["restart", "stop"] {
+            forwarding
+                .machine
+                .sh(&format!("systemctl {command} resolvkeep"));
+            throughout_for(Duration::from_secs(2), "they stay", || {
+                file::read(FILES[0]).contains(other.address)
+            });
+        }
+        other.answers_through_the_pin(DOMAIN);
+
+        file::rename_in(format!("nameserver {PIN}\nnameserver 192.0.2.9\n"));
+        each_file_lists(&["192.0.2.9"]);
+        forwarding.follows_networkmanager();
+    });
+}
+
+#[test]
+fn dnsmasq_outlasts_a_disable_on_a_host_from_ignition() {
+    Resolver::Dnsmasq.scenario(|host, machine, recipe| {
+        sh(&format!("resolvkeep ignition -o {ROOT}/root/out.ign"));
+        run_ignition();
+        let mut forwarding = Forwarding::start(host, machine, &recipe, "true");
+        forwarding.goes_on_after("systemctl disable --now resolvkeep");
+    });
+}
+
+#[test]
+fn a_resolver_can_start_before_sysinit() {
+    Resolver::Dnsmasq.scenario(|host, machine, recipe| {
+        file::put(
+            format!("{ROOT}/etc/systemd/system/dnsmasq.service"),
+            "[Unit]\nDefaultDependencies=no\nBefore=sysinit.target\n\
+             [Service]\nExecStart=/usr/sbin/dnsmasq --keep-in-foreground\n\
+             [Install]\nWantedBy=sysinit.target\n",
+        );
+        let mut forwarding = Forwarding::start(host, machine, &recipe, "./resolvkeep install");
+        forwarding.goes_on_after("systemctl disable --now resolvkeep");
+        let journal = forwarding.machine.sh("journalctl --boot");
+        assert!(!journal.contains("ordering cycle"), "{journal}");
     });
 }
 
@@ -184,7 +218,16 @@ fn it_publishes_no_server_that_takes_only_tls() {
         });
         machine.sh("resolvectl dnsovertls eth0 yes; systemctl start resolvkeep-standby");
         each_file_lists(&[]);
-        machine.sh("resolvectl dnsovertls eth0 no; systemctl restart resolvkeep-standby");
+        machine.unit_becomes("resolvkeep-standby", "inactive");
+        machine.sh("resolvectl dnsovertls eth0 no");
+        each_file_lists(&[ROUTER]);
+
+        // A resolved that does not answer may have strict servers.
+        machine.sh(
+            "mount --bind /bin/false /usr/bin/resolvectl; systemctl restart resolvkeep-standby",
+        );
+        each_file_lists(&[]);
+        machine.sh("umount -l /usr/bin/resolvectl");
         each_file_lists(&[ROUTER]);
     });
 }
