@@ -7,6 +7,7 @@ use resolvkeep_lab::{fault::Lack, process::Signal, *};
 use crate::units::{boot_with_resolvkeep, holds_the_claim, networkmanager_has_the_file};
 
 const VPNS_TEXT: &str = "nameserver 10.8.0.1\n";
+const USERS_FILE: &str = "/etc/users.conf";
 const IN_NETNS: &str = "ip netns exec vpn";
 const UNDER_ANY_MOUNT: &str =
     "unshare --mount sh -c 'mount --bind /etc/vpn.conf /etc/resolv.conf; exec \"$@\"' -";
@@ -129,6 +130,104 @@ fn a_mount_on_a_links_target_stays_where_networkmanager_writes_through_links() {
     scenario(|host| keeps_the_mount_on_a_links_target(host, "file"));
 }
 
+/// Both kinds of target get a stand-in.
+fn boot_with_a_link_to(host: &mut Host, target: &str) {
+    host.boot();
+    file::put(USERS_FILE, format!("nameserver {ROUTER}\n"));
+    // An absolute link would lead `text_seen_by` out of the guest's namespace.
+    sh(&format!(
+        "chown 65534 {USERS_FILE}; ln -sf ..{target} /etc/resolv.conf"
+    ));
+}
+
+fn leaves_the_link_until_the_mount_is_gone(host: &mut Host, target: &str) {
+    boot_with_a_link_to(host, target);
+    let mut guest = start_under(UNDER_ANY_MOUNT);
+    let daemon = Daemon::start();
+    assert_eq!(text_seen_by(guest.pid()), VPNS_TEXT);
+    assert!(daemon.warns("link-left-alone").contains("mounted"));
+    assert!(!file::exists(file::DROP_IN));
+    daemon.stop();
+    assert_eq!(text_seen_by(guest.pid()), VPNS_TEXT);
+
+    let daemon = Daemon::start();
+    guest.end_with(Signal::SIGKILL);
+    file::becomes(&[PIN, ROUTER]);
+    daemon.stops_warning("link-left-alone");
+}
+
+#[test]
+fn a_link_to_a_users_file_gets_no_stand_in_while_that_has_a_mount() {
+    scenario(|host| leaves_the_link_until_the_mount_is_gone(host, USERS_FILE));
+}
+
+#[test]
+fn a_link_to_networkmanagers_file_gets_no_stand_in_while_that_has_a_mount() {
+    scenario(|host| leaves_the_link_until_the_mount_is_gone(host, file::NM_RUNTIME));
+}
+
+#[test]
+fn a_target_that_is_our_own_read_only_mount_still_gets_a_stand_in() {
+    scenario(|_| {
+        file::put("/run/target.conf", "nameserver 192.0.2.10\n");
+        sh("mount --bind -o ro /run/target.conf /run/target.conf");
+        sh("ln -sf /run/target.conf /etc/resolv.conf");
+        let _daemon = Daemon::start();
+        file::becomes(&[PIN, "192.0.2.10"]);
+    });
+}
+
+fn leaves_the_stand_in_until_the_mount_is_gone(host: &mut Host, target: &str) {
+    boot_with_a_link_to(host, target);
+    let daemon = Daemon::claiming();
+    file::becomes(&[PIN, ROUTER]);
+    let mut guest = start_under(UNDER_ANY_MOUNT);
+    daemon.stop();
+    assert_eq!(text_seen_by(guest.pid()), VPNS_TEXT);
+    assert_eq!(file::servers(), [ROUTER]);
+    assert!(!file::exists(file::DROP_IN));
+    run("resolvkeep release").exits(0, "mounted");
+    assert_eq!(text_seen_by(guest.pid()), VPNS_TEXT);
+
+    guest.end_with(Signal::SIGKILL);
+    sh("resolvkeep release");
+    assert_eq!(file::link_target(file::PATH), Some(format!("..{target}")));
+    assert_eq!(sh("find /etc -name '*resolvkeep*'"), "");
+}
+
+#[test]
+fn a_mount_on_a_stand_in_outlasts_a_stop() {
+    scenario(|host| leaves_the_stand_in_until_the_mount_is_gone(host, file::NM_RUNTIME));
+}
+
+#[test]
+fn a_mount_on_a_stand_in_outlasts_a_stop_where_networkmanager_writes_through_links() {
+    scenario(|host| {
+        host.default_rc_manager("file");
+        leaves_the_stand_in_until_the_mount_is_gone(host, USERS_FILE);
+    });
+}
+
+#[test]
+fn a_link_whose_target_becomes_roots_waits_for_the_mount_on_its_stand_in() {
+    scenario(|host| {
+        boot_with_a_link_to(host, USERS_FILE);
+        let _daemon = Daemon::claiming();
+        file::becomes(&[PIN, ROUTER]);
+        let mut guest = start_under(UNDER_ANY_MOUNT);
+        sh(&format!("chown 0 {USERS_FILE}"));
+        file::put(USERS_FILE, "nameserver 192.0.2.11\n");
+        file::becomes(&[PIN, "192.0.2.11"]);
+        assert_eq!(text_seen_by(guest.pid()), VPNS_TEXT);
+
+        guest.end_with(Signal::SIGKILL);
+        eventually("the link is back", || {
+            file::link_target(file::PATH).is_some()
+        });
+        file::becomes(&[PIN, "192.0.2.11"]);
+    });
+}
+
 /// `path` is the file that has the mount.
 fn finishes_a_release_that_was_killed(host: &mut Host, path: &str) {
     host.boot();
@@ -219,5 +318,28 @@ fn the_mount_outlasts_the_unit() {
         machine.sh("systemctl stop resolvkeep");
         networkmanager_has_the_file();
         assert_eq!(text_seen_by(guest), VPNS_TEXT);
+    });
+}
+
+#[test]
+fn a_mount_on_a_stand_in_outlasts_our_stop_at_a_shutdown() {
+    systemd_scenario(|host| {
+        let link = "echo nameserver 192.0.2.10 > etc/users.conf; chown 65534 etc/users.conf; ln -s users.conf etc/resolv.conf";
+        let mut machine = boot_with_resolvkeep(host, link);
+        file::becomes(&[PIN, "192.0.2.10"]);
+        file::put("/etc/vpn.conf", VPNS_TEXT);
+        // Both get the shutdown's last SIGTERM. The guest outwaits us, and notes what it sees.
+        let daemon = machine.property("resolvkeep", "MainPID");
+        let note = format!("tail -s 0.05 --pid {daemon} -f /dev/null; cat /etc/resolv.conf");
+        file::put(
+            "/etc/guest.sh",
+            format!("trap '{note}; exit' TERM; exec > /etc/seen; sleep 600 & wait"),
+        );
+        machine.sh(&format!(
+            "systemd-run -p DefaultDependencies=no {UNDER_ANY_MOUNT} sh /etc/guest.sh"
+        ));
+        eventually("the guest has its file", || file::exists("/etc/seen"));
+        machine.power_off();
+        assert_eq!(file::read(format!("{}/etc/seen", machine::ROOT)), VPNS_TEXT);
     });
 }

@@ -89,6 +89,8 @@ pub struct Facts {
     pub is_unowned_text: bool,
     /// The file is a link, or stands in for one, and a link is what would keep NM off it.
     pub link_keeps_nm_off: bool,
+    /// The file is a real link, and another namespace has a mount over its target.
+    pub link_leads_to_a_mount: bool,
     /// We pin a link's target, which NetworkManager never writes or would write despite a claim.
     pub claim_cannot_protect_target: bool,
     /// `None` while NetworkManager cannot be asked.
@@ -136,7 +138,8 @@ pub fn link_policy(
     let nm_would_overwrite = facts.link_keeps_nm_off && cannot_claim && !facts.opted_out;
     let nm_writes = facts.rc_manager.is_some_and(RcManager::writes);
     let claim_is_pending = role == Role::Claimed && (nm_writes || !drop_in_exists);
-    if role == Role::Resolved || facts.mode == Mode::Repair || nm_would_overwrite {
+    let link_must_stay = nm_would_overwrite || facts.link_leads_to_a_mount;
+    if role == Role::Resolved || facts.mode == Mode::Repair || link_must_stay {
         LinkPolicy::Leave
     } else if awaiting_nm || facts.refusal_is_ending || claim_is_pending {
         LinkPolicy::Wait
@@ -167,6 +170,13 @@ pub fn decide(facts: &Facts) -> (Role, &'static str) {
     }
     if facts.mode == Mode::Repair {
         return (Role::Repairing, "mode is \"repair\"");
+    }
+    // The reload for a claim would have NetworkManager replace its own file, and drop a mount there.
+    if facts.link_leads_to_a_mount {
+        return (
+            Role::Repairing,
+            "the file is a link, and another namespace has a mount over its target",
+        );
     }
     if let Some(reason) = reason_to_claim(facts) {
         if facts.awaits_fresh_answer && !facts.claim_is_ours {
@@ -413,6 +423,7 @@ mod tests {
         belongs_to_resolved: false,
         is_unowned_text: false,
         link_keeps_nm_off: true,
+        link_leads_to_a_mount: false,
         claim_cannot_protect_target: false,
         rc_manager: Some(Symlink),
         nm_has_upstream: true,

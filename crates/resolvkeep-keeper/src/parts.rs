@@ -17,7 +17,7 @@ use crate::{
     address::Address,
     claim::{self, Claim, Stage},
     file::File,
-    link::{Link, PinnedTarget, SavedLink},
+    link::{self, Link, PinnedTarget, SavedLink},
     nm::Nm,
     reloads::PendingReloads,
     report::{Report, WriteEvidence},
@@ -127,7 +127,7 @@ impl Parts {
     }
 
     /// Without inotify, no event tells us of a change, nor of a restart of resolved. Nor does one
-    /// ever tell us that a file can be read again.
+    /// ever tell us that a file can be read again, or that another namespace's mount is gone.
     fn schedule_poll(&mut self, now: Instant, observation: &Observation) {
         if self.poll_at.is_some_and(|moment| now < moment) {
             return;
@@ -137,7 +137,7 @@ impl Parts {
         }
         if !observation.is_watching {
             self.poll_at = Some(now + POLL_INTERVAL);
-        } else if observation.has_failed_read() {
+        } else if observation.has_failed_read() || link::awaits_unmount(observation) {
             self.poll_at = Some(now + FAILURE_RETRY);
         }
     }

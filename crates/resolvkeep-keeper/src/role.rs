@@ -93,6 +93,8 @@ pub fn facts(settings: &Settings, observation: &Observation, known: Knowledge) -
             && is_known
             && known.link.is_some()
             && observation.file.is_ok(),
+        link_leads_to_a_mount: observation.is_symlink()
+            && known.link.is_some_and(|link| link.is_mounted_over),
         claim_cannot_protect_target: claim_cannot_protect_target(
             observation,
             unclaimed_rc_manager(files, known),

@@ -104,6 +104,9 @@ pub struct ObservedLink {
     pub is_resolveds: bool,
     /// If the link were at the path, we would pin its target. So it needs no stand-in.
     pub has_pinnable_target: bool,
+    /// Another namespace has mounted its own file over the stand-in, or through the real link over
+    /// its target. Swapping the link and the stand-in would show it the host's servers.
+    pub is_mounted_over: bool,
 }
 
 #[derive(Clone, Debug)]

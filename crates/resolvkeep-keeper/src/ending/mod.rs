@@ -14,7 +14,7 @@ use resolvkeep_core::{
 use crate::{
     Action, Effect, Goal,
     file::{FIND_THE_WRITER, File},
-    link::{Link, SavedLink},
+    link::{self, Link, SavedLink},
     parts::Parts,
     timing::COMMAND_WRITE_TIMEOUT,
     write::Wanted,
@@ -91,7 +91,9 @@ impl Ending {
                 Wanted::text_if_changed(observation, text)
             }
             (Goal::Release, _) => release::wanted(now, observation, parts, is_edit_done),
-            (Goal::ShutDown, Some(link)) => Wanted::Symlink(link.target.clone()),
+            (Goal::ShutDown, Some(link)) if !link.is_mounted_over => {
+                Wanted::Symlink(link.target.clone())
+            }
             _ if is_daemons_exit && parts.late.has_writes() => {
                 Wanted::Composed(Box::new(parts.composer(now, observation).compose()))
             }
@@ -143,6 +145,12 @@ impl Ending {
         let mut warnings = Vec::from_iter(parts.late.warning(&parts.settings.resolv_conf));
         warnings.extend(parts.saved_link.warning());
         warnings.extend(parts.pinned_target.warning());
+        if matches!(self.goal, Goal::Release | Goal::ShutDown)
+            && parts.link.is_stood_in_for()
+            && let Some(link) = observation.link.as_ref().filter(|it| it.is_mounted_over)
+        {
+            warnings.push(link::stand_in_stays(&parts.settings, link));
+        }
         match self.goal {
             Goal::Apply => warnings.extend_from_slice(&observation.shortcomings),
             Goal::Release if is_done => {

@@ -6,7 +6,7 @@ use resolvkeep_core::{
     finding::Finding,
     observed::{Observation, ObservedLink, nm::Reload},
     role::RcManager,
-    text::{self, Memory, without_link_marks},
+    text::{self, Memory, Origin, without_link_marks},
 };
 
 use crate::{
@@ -30,6 +30,18 @@ pub fn wanted(
     }
     parts.assess(observation);
     if let Some(link) = parts.link.current(observation) {
+        if link.is_mounted_over && is_edit_done {
+            return Wanted::LEFT_ALONE;
+        }
+        if link.is_mounted_over {
+            // The stand-in stays, with the mark by which a later release puts the link back.
+            let text = released(&parts.late.trusted_text(observation), observation, parts);
+            let origin = Origin {
+                link: Some(link.target.clone()),
+                ..Origin::read(&text)
+            };
+            return Wanted::text_if_changed(observation, origin.mark(&text));
+        }
         if parts.would_nm_overwrite_the_target(observation) {
             return Wanted::LEFT_ALONE;
         }

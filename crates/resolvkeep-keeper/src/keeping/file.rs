@@ -67,9 +67,10 @@ fn wanted_of_link(now: Instant, observation: &Observation, parts: &mut Parts) ->
             Some(Wanted::LEFT_ALONE)
         }
         (Link::Real, LinkPolicy::Leave) => Some(Wanted::AsItIs(File::LeftAlone(Some(
-            link::left_alone(&parts.settings, target),
+            link::left_alone(&parts.settings, link),
         )))),
         (Link::Real, LinkPolicy::Wait) => Some(Wanted::AsItIs(File::AwaitingNm)),
+        _ if link.is_mounted_over => None,
         (_, LinkPolicy::Leave) if parts.would_nm_overwrite_the_target(observation) => None,
         (_, LinkPolicy::Leave) if !link.has_pinnable_target => {
             Some(Wanted::Symlink(target.clone()))

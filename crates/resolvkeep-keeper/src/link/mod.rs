@@ -9,8 +9,6 @@
 mod saved;
 mod target;
 
-use std::path::Path;
-
 use resolvkeep_core::{
     escape::excerpt,
     finding::{Code, Finding},
@@ -20,6 +18,8 @@ use resolvkeep_core::{
 };
 
 pub use self::{saved::SavedLink, target::PinnedTarget};
+
+const END_THE_MOUNT: &str = "end the processes that have that mount in their /proc/PID/mountinfo";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Link {
@@ -143,9 +143,38 @@ pub fn unread_target(link: &ObservedLink) -> Option<Finding> {
     }
 }
 
-pub fn left_alone(settings: &Settings, target: &Path) -> Finding {
+/// Returns true if only a mount keeps a link and its stand-in from changing places.
+pub fn awaits_unmount(observation: &Observation) -> bool {
+    observation.link.as_ref().is_some_and(|link| {
+        let would_change = if observation.is_symlink() {
+            !link.is_resolveds
+        } else {
+            link.has_pinnable_target || link.is_resolveds
+        };
+        link.is_mounted_over && would_change
+    })
+}
+
+pub fn stand_in_stays(settings: &Settings, link: &ObservedLink) -> Finding {
     let path = settings.resolv_conf.display();
-    let target = excerpt(target.as_os_str().as_encoded_bytes());
+    let target = excerpt(link.target.as_os_str().as_encoded_bytes());
+    let evidence = format!(
+        "another namespace has mounted its own file over {path}, so the link to {target} cannot come back yet"
+    );
+    let cure = format!("{END_THE_MOUNT}, and then run `resolvkeep release`");
+    Finding::new(Code::MountPoint, evidence, cure)
+}
+
+pub fn left_alone(settings: &Settings, link: &ObservedLink) -> Finding {
+    let path = settings.resolv_conf.display();
+    let target = excerpt(link.target.as_os_str().as_encoded_bytes());
+    if link.is_mounted_over && settings.mode != Mode::Repair {
+        let evidence = format!(
+            "{path} is a link to {target}, over which another namespace has mounted its own file"
+        );
+        let cure = format!("{END_THE_MOUNT}, or link to a file that only root can change");
+        return Finding::new(Code::LinkLeftAlone, evidence, cure);
+    }
     let evidence = format!("{path} is a link to {target}, which is no file that we may write");
     let cure = match settings.mode {
         Mode::Repair => "set `mode = \"auto\"`, or link to a file that only root can change",

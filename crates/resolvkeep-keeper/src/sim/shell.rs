@@ -140,6 +140,7 @@ impl Shell {
                 .map_or(LinkEnd::Missing, LinkEnd::Readable),
             is_resolveds: false,
             has_pinnable_target: self.is_pinnable(host, target),
+            is_mounted_over: false,
         });
         Observation {
             causes: std::mem::take(&mut self.causes),

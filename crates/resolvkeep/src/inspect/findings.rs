@@ -157,6 +157,6 @@ impl Survey<'_> {
     /// `None` unless the file is a real link.
     pub fn link_left_alone(&self) -> Option<Finding> {
         let link = self.link().filter(|_| self.observation.is_symlink())?;
-        Some(link::left_alone(self.settings, &link.target))
+        Some(link::left_alone(self.settings, link))
     }
 }

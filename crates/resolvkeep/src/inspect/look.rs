@@ -88,7 +88,10 @@ pub fn look(
         found = Err(cannot_use(path, error));
     }
     let mut observed_link = link.as_ref().map(|link| {
-        let observed = observed_link(link, &surroundings, target_reader);
+        let mut observed = observed_link(link, &surroundings, target_reader);
+        observed.is_mounted_over = found
+            .as_ref()
+            .is_ok_and(|found| writer.is_link_mounted_over(found, link));
         let failed_reads = target_reader.finish_look();
         // Otherwise the file or the link has its own finding, which says the same.
         if !failed_reads.is_empty() && found.is_ok() && observed.content().is_some() {
@@ -204,6 +207,7 @@ fn observed_link(link: &Link, surroundings: &Surroundings, reader: &mut Reader) 
         end,
         is_resolveds,
         has_pinnable_target: false,
+        is_mounted_over: false,
     }
 }
 
