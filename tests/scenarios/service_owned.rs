@@ -7,6 +7,7 @@ use resolvkeep_lab::*;
 use crate::units::{boot_with_resolvkeep, holds_the_claim, networkmanager_has_the_file};
 
 const AS_SERVICE: &str = "setpriv --reuid=990 --regid=990 --clear-groups";
+const SERVICES_FILE: &str = "/run/service/resolv.conf";
 const ACL: &str = "system.posix_acl_access";
 
 /// An ACL's value, which lets these users write.
@@ -103,6 +104,83 @@ fn a_service_cannot_have_root_make_a_link() {
         sh("resolvkeep release");
         assert_eq!(file::link_target(file::PATH), None);
         assert_eq!(access().0, "644 990 0");
+    });
+}
+
+fn link_to_the_services_file() {
+    file::put(SERVICES_FILE, "nameserver 192.0.2.10\n");
+    sh("chown -R 990 /run/service; ln -sf /run/service/resolv.conf /etc/resolv.conf");
+}
+
+#[test]
+fn a_service_that_could_write_through_a_link_can_write_its_stand_in() {
+    scenario(|_| {
+        let grants: [&dyn Fn(); 3] = [
+            &|| (),
+            &|| drop(sh("chown -R 0:990 /run/service; chmod 664 /run/service/*")),
+            &|| {
+                sh("chown -R 0:0 /run/service");
+                xattr::set(SERVICES_FILE, ACL, &acl_for(&[990])).unwrap();
+            },
+        ];
+        for grant in grants {
+            link_to_the_services_file();
+            grant();
+            let daemon = Daemon::start();
+            for server in ["192.0.2.11", "192.0.2.12"] {
+                sh(&write_as(AS_SERVICE, server));
+                file::becomes(&[PIN, server]);
+            }
+            sh("resolvkeep check");
+            daemon.stop();
+            assert_eq!(file::link_target(file::PATH).unwrap(), SERVICES_FILE);
+        }
+    });
+}
+
+#[test]
+fn a_service_can_neither_redirect_nor_end_the_link_by_writing_its_stand_in() {
+    scenario(|_| {
+        file::put("/run/elsewhere", "nameserver 192.0.2.66\n");
+        link_to_the_services_file();
+        let edits = [
+            "s,link /run/.*,link /run/elsewhere,",
+            "/resolvkeep: link/d",
+            "/resolvkeep/d",
+        ];
+        for edit in edits {
+            let edit_as_service = || {
+                sh(&format!("sed '{edit}' /etc/resolv.conf > /run/edited"));
+                sh(&format!("{AS_SERVICE} cp /run/edited /etc/resolv.conf"));
+            };
+            let daemon = Daemon::start();
+            edit_as_service();
+            eventually("the mark is back", || file::text().contains(SERVICES_FILE));
+            assert!(!file::text().contains("192.0.2.66"));
+            daemon.crash();
+            edit_as_service();
+            sh("resolvkeep release");
+            assert_eq!(file::link_target(file::PATH).unwrap(), SERVICES_FILE);
+        }
+    });
+}
+
+#[test]
+fn a_stand_in_gives_no_access_that_root_has_not_given_a_service() {
+    scenario(|_| {
+        for change in [
+            "chown -R 65534 /run/service",
+            "chown 65534 /run/service",
+            "chown 0 /run/service; chmod 700 /run/service",
+            "mount --bind -o ro /run/service /run/service",
+        ] {
+            link_to_the_services_file();
+            sh(&format!("chmod 755 /run/service; {change}"));
+            let daemon = Daemon::start();
+            assert_eq!(file::link_target(file::PATH), None);
+            assert_eq!(access().0, "644 0 0", "{change}");
+            daemon.stop();
+        }
     });
 }
 

@@ -62,8 +62,8 @@ impl Link {
         };
         match self {
             Self::StandIn(known) if known == identity => {
-                // An admin who deletes that one line takes the file over.
-                if !has_mark && text::has_our_pin(bytes) {
+                // An admin who deletes that one line takes the file over. A service cannot.
+                if file.is_trusted && !has_mark && text::has_our_pin(bytes) {
                     Self::None
                 } else {
                     self
@@ -71,6 +71,10 @@ impl Link {
             }
             Self::Overwritten(known) if known == identity && is_nms_file() => self,
             Self::Overwritten(known) if known == identity => Self::StandIn(identity),
+            // A service may write its stand-in, so neither a mark nor the lack of one tells anything.
+            Self::Unexamined if is_saved && !file.is_trusted && file.has_right_access => {
+                Self::StandIn(identity)
+            }
             Self::Unexamined
             | Self::PinnedThrough
             | Self::Real

@@ -11,9 +11,10 @@ use resolvkeep_core::{
     accounts::Accounts,
     escape::escape_path,
 };
+use rustix::fs::{OFlags, StatVfsMountFlags, fstatvfs};
 
 use super::{Writer, staged};
-use crate::file::{self, Regular, trust};
+use crate::file::{self, Found, Regular, trail::Trail, trust};
 
 /// What a file that has the access `found` should have.
 pub fn wanted_access(found: &Access, is_system_file: bool) -> Access {
@@ -44,7 +45,45 @@ fn accounts_named_by(access: &Access) -> Accounts {
     )
 }
 
+/// The access of the link's target, if that lets a service write through the link, and nobody but
+/// root and the target's owner can have chosen that target.
+fn access_of_a_services_target(link: &Path) -> Option<Access> {
+    let trail = Trail::follow(link);
+    let end = trail.end.as_ref().ok()?;
+    if !end.metadata.is_file()
+        || !trust::others_can_write(&end.metadata)
+        || trust::others_can_redirect(&trail)
+        || trust::private_part(&trail, Path::new("/")).ok()?.is_some()
+    {
+        return None;
+    }
+    let target = Regular::read_open(end.open(OFlags::RDONLY).ok()?).ok()?;
+    let mount_flags = fstatvfs(&target.file).ok()?.f_flag;
+    let is_read_only = mount_flags.contains(StatVfsMountFlags::RDONLY) || target.is_immutable();
+    if is_read_only || !trust::is_readable_by_all(&target.file) {
+        return None;
+    }
+    let access = Access {
+        mode: target.access.mode & 0o666,
+        label: None,
+        ..target.access
+    };
+    let has_a_service = !wanted_access(&access, true).has_same_writers(&Access::PUBLIC);
+    has_a_service.then_some(access)
+}
+
 impl Writer {
+    /// The access that a replacement for `found` starts from.
+    pub(super) fn inherited_access(&self, found: &Found) -> Access {
+        match found {
+            Found::Regular(old) => old.access.clone(),
+            Found::Link { .. } if self.is_system_file => {
+                access_of_a_services_target(&self.path).unwrap_or(Access::PUBLIC)
+            }
+            Found::Link { .. } | Found::Missing => Access::PUBLIC,
+        }
+    }
+
     /// Returns true if a replacement would have the same access.
     pub fn has_right_access(&self, file: &Regular) -> bool {
         let mut wanted = wanted_access(&file.access, self.is_system_file);
@@ -65,10 +104,9 @@ impl Writer {
         &mut self,
         file: &File,
         now: &Metadata,
-        old: Option<&Regular>,
+        inherited: &Access,
     ) -> io::Result<()> {
-        let found = old.map_or(&Access::PUBLIC, |old| &old.access);
-        let access = wanted_access(found, self.is_system_file);
+        let access = wanted_access(inherited, self.is_system_file);
         staged::set_owner_and_mode(file, now, &access)?;
         let labelled = if self.is_system_file {
             staged::set_system_label(file, access.label)

@@ -96,7 +96,7 @@ impl Writer {
             file.set_len(text.len() as u64)?;
         }
         let written = file.metadata()?;
-        self.set_access(&file, &written, Some(old))?;
+        self.set_access(&file, &written, &old.access)?;
         let stamp = staged::set_later_mtime(&file, &written, Some(&old.metadata))?;
         self.flusher.request(None);
         Ok(Outcome::Written(stamp))

@@ -225,9 +225,10 @@ impl Writer {
         } else {
             None
         };
+        let inherited = self.inherited_access(found);
         let name = self.next_name(found, text);
         Staged::file(&path, name, text, Access::PUBLIC.mode, |file, written| {
-            self.set_access(file, written, found.regular())?;
+            self.set_access(file, written, &inherited)?;
             staged::set_later_mtime(file, written, behind_link.as_ref().or(found.metadata()))
         })
     }
