@@ -225,8 +225,8 @@ fn a_large_ignition_file_with_a_binary_inside_is_read_back() {
             ignition_with(&format!(r#""storage": {}"#, json!({ "files": files }))),
         );
         let output = limited("ignition in.ign --no-binary").exits(0, "").json();
-        // The binary has gone, and the rescue script has come.
-        assert_eq!(output["storage"]["files"].as_array().unwrap().len(), 5001);
+        // The binary has gone, and the scripts of the rescue and the standby have come.
+        assert_eq!(output["storage"]["files"].as_array().unwrap().len(), 5002);
     });
 }
 
@@ -255,10 +255,8 @@ fn doctor_says_what_it_did_not_try() {
         ];
         assert_eq!(*untried, json!(expected));
 
-        save(
-            "long",
-            format!("nameserver {PIN}\nsearch{}\n", " a".repeat(500_000)),
-        );
+        let domains = numbered(130_000, |index| format!(" d{index}"));
+        save("long", format!("nameserver {PIN}\nsearch{domains}\n"));
         limited("--resolv-conf long doctor a")
             .exits(1, "not tried: the search domains past the first 256");
 
