@@ -3,8 +3,6 @@
 pub mod drop_in;
 pub mod files;
 
-use std::collections::HashMap;
-
 use nix::sys::signal::Signal;
 use resolvkeep_core::{
     forwarding::{NmDns, NmEntry},
@@ -12,7 +10,7 @@ use resolvkeep_core::{
     observed::nm::{Presence, Reload, Sighup, View},
     role::RcManager,
 };
-use zbus::OwnedVariant;
+use zbus::{DeserializeDict, Type, as_variant};
 
 use crate::{
     bus::{self, Bus},
@@ -50,10 +48,23 @@ trait Manager {
 )]
 trait DnsManager {
     #[zbus(property)]
-    fn configuration(&self) -> zbus::Result<Vec<HashMap<String, OwnedVariant>>>;
-
-    #[zbus(property)]
     fn rc_manager(&self) -> zbus::Result<String>;
+}
+
+#[zbus::proxy(
+    interface = "org.freedesktop.DBus.Properties",
+    default_path = "/org/freedesktop/NetworkManager/DnsManager"
+)]
+trait DnsProperties {}
+
+/// One interface's part of `DnsManager.Configuration`. NetworkManager leaves out a key that has no value.
+#[derive(DeserializeDict, Type)]
+#[zbus(signature = "dict")]
+struct DnsEntry {
+    interface: Option<String>,
+    vpn: Option<bool>,
+    nameservers: Option<Vec<String>>,
+    domains: Option<Vec<String>>,
 }
 
 /// `Ok(None)` if it is not on the bus. Before 1.44 it is there a moment before its objects are.
@@ -64,17 +75,37 @@ pub async fn ask(bus: &Bus) -> zbus::Result<Option<View>> {
     let dns: DnsManagerProxy = bus.proxy(&owner).await?;
     let manager: ManagerProxy = bus.proxy(&owner).await?;
     let rc_manager = RcManager::parse(&dns.rc_manager().await?);
-    let entries = dns.configuration().await?.into_iter().map(dns_entry);
+    let entries = dns_configuration(bus, &owner).await?;
     let state = manager.state().await?;
     let is_connecting = state == STATE_CONNECTING || manager.startup().await?;
     Ok(Some(View {
         owner,
         rc_manager,
-        dns: NmDns::new(entries.collect()),
+        dns: NmDns::new(entries),
         is_connecting,
         is_connected: state >= STATE_CONNECTED_SITE,
         version: manager.version().await?,
     }))
+}
+
+/// It grows with the number of devices, and is read at each change. So it is decoded straight from
+/// the reply, where a proxy's property would be copied through a tree of variants twice.
+async fn dns_configuration(bus: &Bus, owner: &str) -> zbus::Result<Vec<NmEntry>> {
+    let properties: DnsPropertiesProxy = bus.proxy(owner).await?;
+    let property = ("org.freedesktop.NetworkManager.DnsManager", "Configuration");
+    let reply = properties
+        .inner()
+        .call_method("Get", &property)
+        .await?
+        .body();
+    let entries: as_variant::Deserialize<Vec<DnsEntry>> = reply.deserialize()?;
+    let plain = |entry: DnsEntry| NmEntry {
+        interface: entry.interface.unwrap_or_default(),
+        is_vpn: entry.vpn.unwrap_or_default(),
+        nameservers: entry.nameservers.unwrap_or_default(),
+        domains: entry.domains.unwrap_or_default(),
+    };
+    Ok(entries.0.into_iter().map(plain).collect())
 }
 
 /// Returns once the bus has passed on every call that NetworkManager had begun, since its reply
@@ -89,21 +120,6 @@ pub(crate) async fn catch_up(bus: &Bus) {
     };
     if let Err(error) = ask_anything.await {
         tracing::debug!("NetworkManager does not answer: {error}");
-    }
-}
-
-/// NetworkManager leaves out a key that has no value.
-fn dns_entry(mut values: HashMap<String, OwnedVariant>) -> NmEntry {
-    fn take<T: TryFrom<OwnedVariant> + Default>(value: Option<OwnedVariant>) -> T {
-        value
-            .and_then(|value| value.try_into().ok())
-            .unwrap_or_default()
-    }
-    NmEntry {
-        interface: take(values.remove("interface")),
-        is_vpn: take(values.remove("vpn")),
-        nameservers: take(values.remove("nameservers")),
-        domains: take(values.remove("domains")),
     }
 }
 
