@@ -3,6 +3,7 @@
 use std::{fmt, fs, time::Duration};
 
 use anyhow::Context;
+use nix::{time::ClockId, unistd::Pid};
 use resolvkeep_lab::{Daemon, Host, PIN, Process, ROUTER, file, sh};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -114,16 +115,20 @@ impl Usage {
         };
         let status = fs::read_to_string(format!("/proc/{pid}/status"))?;
         let stat = fs::read_to_string(format!("/proc/{pid}/stat"))?;
+        let of_children = Duration::from_millis(10 * (number(&stat, 15)? + number(&stat, 16)?));
+        // This clock also counts the threads that have ended.
+        let own = ClockId::pid_cpu_clock_id(Pid::from_raw(pid.try_into()?))?.now()?;
         let mut usage = Self {
             resident_kb: number(status.split_once("VmRSS:").context("no VmRSS")?.1, 0)?,
             peak_kb: number(status.split_once("VmHWM:").context("no VmHWM")?.1, 0)?,
-            cpu: Duration::from_millis(10 * (number(&stat, 15)? + number(&stat, 16)?)),
+            cpu: Duration::from(own) + of_children,
             wake_ups: 0,
         };
         for thread in fs::read_dir(format!("/proc/{pid}/task"))? {
-            let schedstat = fs::read_to_string(thread?.path().join("schedstat"))?;
-            usage.cpu += Duration::from_nanos(number(&schedstat, 0)?);
-            usage.wake_ups += number(&schedstat, 2)?;
+            // It may have ended since it was listed.
+            if let Ok(schedstat) = fs::read_to_string(thread?.path().join("schedstat")) {
+                usage.wake_ups += number(&schedstat, 2)?;
+            }
         }
         Ok(usage)
     }
