@@ -4,7 +4,7 @@ use resolvkeep_lab::file::{KEPT_LINK, NM_RUNTIME};
 
 use super::{
     marks::has_only_comments,
-    snapshot::{Pair, View},
+    snapshot::{HAND_KEPT, Pair, View},
     step::Step,
     world::{Admin, DaemonState, Mode, World},
 };
@@ -110,6 +110,15 @@ pub fn allowed_texts(moment: &Moment) -> Vec<Allowed> {
         }
     }
 
+    // The same shows if the link takes its stand-in's place while no daemon runs.
+    if steps.len() > 1
+        && steps.iter().any(|step| step.is_link())
+        && compared.ours.symlink.is_none()
+        && compared.ours.target(HAND_KEPT) != compared.twin.target(HAND_KEPT)
+    {
+        texts.allow(&before.ours.view().text, Exception::StandIn);
+    }
+
     // What a program wrote through a link into NetworkManager's own file is lost at our reload.
     let is_linked_to_it = link.as_deref() == Some(NM_RUNTIME) && before.ours.symlink.is_some();
     let only_ours_was_rewritten = !nm_rewrote && now.twin.nm_runtime == before.twin.nm_runtime;
@@ -135,12 +144,9 @@ pub fn allowed_texts(moment: &Moment) -> Vec<Allowed> {
         texts.allow(&nm_text, Exception::EmptyFile);
     }
 
-    // While the daemon was down, the file missed a rewrite and got an edit. Only one of them stays.
+    // An edit to a file that missed a rewrite, while the daemon was down, loses to that rewrite.
     if steps.len() > 1 && nm_rewrote && steps.iter().any(|step| step.is_edit()) {
         texts.allow(&nm_text, Exception::UnseenOrder);
-        if !before.ours.parsed().needs_release {
-            texts.allow(&before.ours.view().text, Exception::UnseenOrder);
-        }
     }
 
     // The opt-out's own reload rewrites NetworkManager's file too, and hides any before it.
