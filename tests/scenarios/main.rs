@@ -34,6 +34,7 @@ mod manual;
 mod networkmanager;
 mod node_ip;
 mod open_writers;
+mod options;
 mod other_builds;
 mod other_namespaces;
 mod other_writers;

@@ -27,7 +27,7 @@ pub fn of_text(text: &[u8], rules: &Rules) -> Vec<Finding> {
         add(Code::Rotate, rotate, Cure::Repair);
     } else if in_order && !text::is_right(text, rules) {
         let evidence = "the file lists the local resolver twice, has an outdated `# resolvkeep:` comment, \
-                        or does not match the setting `search` or `max_nameservers`";
+                        or does not match the setting `search`, `options` or `max_nameservers`";
         add(Code::EditsPending, evidence, Cure::Repair);
     }
     if has_option("rotate") && rules.keep_rotate && !rules.pins.is_empty() {

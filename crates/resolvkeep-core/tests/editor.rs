@@ -119,6 +119,43 @@ fn a_line_that_no_reader_takes_may_stay_above_the_pin() {
 }
 
 #[test]
+fn our_options_go_into_the_last_options_line() {
+    let rules = Rules {
+        options: vec!["timeout:1".into(), "single-request".into()],
+        ..rules()
+    };
+    let added = |others: &str| {
+        let line = format!("options timeout:1 single-request{others}\n");
+        format!("# resolvkeep: added {line}{line}")
+    };
+    assert_eq!(
+        pin_by(UPSTREAM, &rules),
+        format!("{PIN}{}{UPSTREAM}", added(""))
+    );
+    let earlier = "options timeout:9 ndots:2\n";
+    for (last, others) in [
+        ("options edns0\n", " edns0"),
+        ("options timeout:5 rotate timeout:1 ndots:3\n", " ndots:3"),
+        ("options single-request-reopen\n", " single-request-reopen"),
+        ("options timeout:10 single-request\n", ""),
+        ("options #timeout:5 timeout:1 single-request\n", ""),
+        (" options timeout:1 single-request\n", ""),
+        ("options timeout:1 single-request\r\n", ""),
+    ] {
+        assert_eq!(
+            pin_by(&format!("{earlier}{last}"), &rules),
+            format!("{PIN}{earlier}# resolvkeep: off {last}{}", added(others))
+        );
+    }
+
+    let has_them = "options single-request\tndots:2  timeout:1\n";
+    assert_eq!(pin_by(has_them, &rules), format!("{PIN}{has_them}"));
+    let too_long_for_musl = " edns0".repeat(50);
+    let pinned = pin_by(&format!("options{too_long_for_musl}\n"), &rules);
+    assert!(pinned.ends_with(&(added("") + &added(&too_long_for_musl))));
+}
+
+#[test]
 fn rotate_is_switched_off_and_the_other_options_stay() {
     assert_eq!(
         pin("options rotate\n"),

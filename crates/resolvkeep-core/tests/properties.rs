@@ -14,7 +14,7 @@ const PIECES: &[&str] = &[
     "127.0.0.1", "127.0.0.10", "127.1", "192.0.2.7", "192.0.2.99", "fe80::1%eth0", ":53", "search ",
     "domain ", "c.test", "options ", "rotate", " ndots:2", "# resolvkeep: pinned ",
     "# resolvkeep: held ", "# resolvkeep: added ", "# resolvkeep: off ", "# resolvkeep: link ",
-    "# resolvkeep: following NetworkManager\n",
+    "\noptions ", " timeout:1", " timeout:15", "# resolvkeep: following NetworkManager\n",
 ];
 
 fn piece() -> impl Strategy<Value = Vec<u8>> {

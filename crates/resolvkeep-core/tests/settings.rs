@@ -58,6 +58,21 @@ fn an_error_names_the_file_the_line_and_the_key() {
             "max_nameservers = 1\nnameservers = ['::1', '::2']",
             "no room for both `nameservers`",
         ),
+        ("options = 'timeout'", "needs a whole number from 1 to 30"),
+        ("options = 'timeout:0.5'", "needs a whole number"),
+        ("options = 'timeout: 1'", "as in \"timeout:1\""),
+        ("options = 'attempts:0'", "from 1 to 5"),
+        ("options = 'ndots:16'", "from 0 to 15"),
+        ("options = 'timeout=1'", "did you mean `timeout:N`?"),
+        ("options = 'EDNS0'", "did you mean `edns0`?"),
+        ("options = 'timeout:1 edns0'", "is not one option"),
+        (
+            "options = \"edns0\\nnameserver ::2\"",
+            r#""edns0\nnameserver ::2" is not one option"#,
+        ),
+        ("options = ['timeout:1', 'timeout:2']", "contradict"),
+        ("options = 'rotate'", "skip the local resolver"),
+        ("options = 'no-reload'", "seeing any repair"),
         ("dispatch.timeout = 0", "above 0"),
     ] {
         let error = load(format!("# note\n{line}\n")).unwrap_err().to_string();

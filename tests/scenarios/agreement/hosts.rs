@@ -160,6 +160,14 @@ fn an_option_with_which_glibc_misses_the_pin() {
             let case = about_api("system-lookup-failed", &advice);
             is_diagnosed_and_cured(&run, &case, |_| super::search::use_file(""));
         }
+
+        let configure = |config: &str| {
+            file::put("/etc/resolvkeep/config.toml", config);
+            sh("resolvkeep reload");
+        };
+        configure("options = 'use-vc'");
+        let case = about_api("system-lookup-failed", "from the setting `options`");
+        is_diagnosed_and_cured(&run, &case, |_| configure(""));
     });
 }
 

@@ -3,7 +3,7 @@
 use std::{path::Path, time::Duration};
 
 use super::{
-    Mode, Pin, Settings, Value,
+    Mode, Pin, Settings, Value, options,
     value::{parse_address, parse_domain, parse_network},
 };
 use crate::{
@@ -56,6 +56,14 @@ pub const KEYS: &[Key] = &[
             Ok(())
         },
         get: |from| list(&from.search),
+    },
+    Key {
+        name: "options",
+        set: |to, value| {
+            to.options = options::parse(value)?;
+            Ok(())
+        },
+        get: |from| list(&from.options),
     },
     Key {
         name: "route_domains",

@@ -4,6 +4,7 @@ mod by_key;
 mod fragment;
 mod keys;
 mod limits;
+mod options;
 mod statement;
 mod value;
 
@@ -88,6 +89,8 @@ pub struct Settings {
     pub mode: Mode,
     /// Domains to put first on the search line.
     pub search: Vec<String>,
+    /// Resolver options, such as `timeout:1`.
+    pub options: Vec<String>,
     /// Domains that systemd-resolved sends only to the pins.
     pub route_domains: Vec<String>,
     /// Whether to leave `options rotate` in the file.
@@ -113,6 +116,7 @@ impl Default for Settings {
             nameservers: vec![Pin::Address(Ipv4Addr::LOCALHOST.into())],
             mode: Mode::Auto,
             search: Vec::new(),
+            options: Vec::new(),
             route_domains: Vec::new(),
             keep_rotate: false,
             max_nameservers: None,
@@ -198,6 +202,7 @@ impl Settings {
             keep_rotate: self.keep_rotate || pins.is_empty(),
             pins,
             search: self.search.clone(),
+            options: self.options.clone(),
             max_nameservers: self.max_nameservers,
         }
     }

@@ -77,6 +77,10 @@ pub fn is_search_line(line: &[u8]) -> bool {
     matches!(keyword(line), Some(Keyword::Search | Keyword::Domain)) && words(line).nth(1).is_some()
 }
 
+pub fn is_options_line(line: &[u8]) -> bool {
+    keyword(line) == Some(Keyword::Options)
+}
+
 pub fn domains(search_line: &[u8]) -> impl Iterator<Item = &[u8]> {
     let most = if keyword(search_line) == Some(Keyword::Domain) {
         1

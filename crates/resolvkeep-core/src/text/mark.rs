@@ -9,7 +9,7 @@ const PREFIX: &[u8] = b"# resolvkeep: ";
 pub enum Addition {
     Pinned,
     Held,
-    /// A search or options line, in place of one that we switched off.
+    /// A search or options line, in place of any that we switched off.
     Added,
 }
 

@@ -1,11 +1,6 @@
 //! What we keep of the last text that had upstreams.
 
-use super::{
-    Rules, Server,
-    document::Document,
-    line::{self, Keyword},
-    search,
-};
+use super::{Rules, Server, document::Document, line, search};
 
 /// Far more than any reader uses. It keeps a huge file from staying in memory.
 const MOST_LINES: usize = 32;
@@ -32,9 +27,7 @@ impl Memory {
             .lines()
             .filter(|line| line::is_search_line(line))
             .last();
-        let options = document
-            .lines()
-            .filter(|line| line::keyword(line) == Some(Keyword::Options));
+        let options = document.lines().filter(|line| line::is_options_line(line));
         kept.extend(search::lines(&[], search.unwrap_or_default()));
         for line in options.take(MOST_LINES) {
             kept.extend(line::words(line).collect::<Vec<_>>().join(&b' '));

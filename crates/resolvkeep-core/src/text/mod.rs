@@ -10,6 +10,7 @@ mod line;
 mod lint;
 mod mark;
 mod memory;
+mod options;
 mod origin;
 mod pin;
 mod rules;
@@ -27,7 +28,6 @@ pub use server::Server;
 pub use unfinished::may_be_unfinished;
 
 use document::{Document, Item};
-use line::Keyword;
 
 /// Takes our edits out. Held lines and the marks of an [`Origin`] stay.
 pub fn unpin(text: &[u8]) -> Vec<u8> {
@@ -123,7 +123,7 @@ pub fn glibc_options(text: &[u8]) -> impl Iterator<Item = &[u8]> {
 
 fn each_option(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     line::split(text)
-        .filter(|line| line::keyword(line) == Some(Keyword::Options))
+        .filter(|line| line::is_options_line(line))
         .flat_map(|line| line::words(line).skip(1))
 }
 

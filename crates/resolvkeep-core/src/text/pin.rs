@@ -5,9 +5,9 @@ use std::net::IpAddr;
 use super::{
     Memory, Rules, Server,
     document::{Document, Entry},
-    line::{self, Keyword},
+    line,
     mark::{self, Addition},
-    search,
+    options, search,
 };
 
 #[derive(Clone, PartialEq, Eq)]
@@ -77,6 +77,13 @@ pub fn pin(text: &[u8], rules: &Rules, memory: &Memory) -> Vec<u8> {
             &search::lines(&rules.search, b""),
         );
     }
+    if !rules.options.is_empty() && !document.lines().any(line::is_options_line) {
+        push_addition(
+            &mut pinned,
+            Addition::Added,
+            &options::lines(&rules.options, []),
+        );
+    }
     for (entry, edit) in edited {
         push_entry(&mut pinned, entry, edit);
     }
@@ -114,10 +121,13 @@ fn add_held_lines<'a>(document: &mut Document<'a>, place: usize, memory: &'a Mem
 fn edit_options_and_search(document: &Document, rules: &Rules) -> Vec<Edit> {
     let lines: Vec<_> = document.lines().collect();
     let winning_search = lines.iter().rposition(|line| line::is_search_line(line));
+    let last_options = lines.iter().rposition(|line| line::is_options_line(line));
     let edit = |(index, line): (usize, &[u8])| {
         if Some(index) == winning_search {
             put_domains_first(line, &rules.search)
-        } else if !rules.keep_rotate && line::keyword(line) == Some(Keyword::Options) {
+        } else if Some(index) == last_options && !options::has_all(&rules.options, line) {
+            put_options_in(line, rules)
+        } else if !rules.keep_rotate && line::is_options_line(line) {
             drop_rotate(line)
         } else {
             Edit::Keep
@@ -126,10 +136,21 @@ fn edit_options_and_search(document: &Document, rules: &Rules) -> Vec<Edit> {
     lines.into_iter().enumerate().map(edit).collect()
 }
 
+fn put_options_in(current: &[u8], rules: &Rules) -> Edit {
+    let theirs = line::words(current)
+        .skip(1)
+        .filter(|word| rules.keep_rotate || !is_rotate(word));
+    Edit::Replace(options::lines(&rules.options, theirs))
+}
+
+/// glibc compares only the start of an option.
+fn is_rotate(option: &[u8]) -> bool {
+    option.starts_with(b"rotate")
+}
+
 fn drop_rotate(options: &[u8]) -> Edit {
-    // glibc compares only the start of an option.
     let (rotates, others): (Vec<_>, Vec<_>) =
-        line::spaced_words(options).partition(|(_, word)| word.starts_with(b"rotate"));
+        line::spaced_words(options).partition(|(_, word)| is_rotate(word));
     match (rotates.len(), others.len()) {
         (0, _) => Edit::Keep,
         (_, 1) => Edit::SwitchOff,

@@ -9,6 +9,8 @@ pub struct Rules {
     pub pins: Vec<IpAddr>,
     /// Domains to put first on the search line.
     pub search: Vec<String>,
+    /// Options, such as `timeout:1`, that take the place of a writer's of the same name.
+    pub options: Vec<String>,
     /// Whether to leave `options rotate`.
     pub keep_rotate: bool,
     /// Servers past this many, pins included, are switched off.

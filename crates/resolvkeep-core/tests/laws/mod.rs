@@ -5,6 +5,8 @@ use std::net::IpAddr;
 
 use resolvkeep_core::text::{self, Memory, Origin, Rules};
 
+const OPTION: &str = "timeout:1";
+
 /// Every bit of `choice` turns one setting.
 pub fn rules(choice: u8) -> Rules {
     let bit = |index: u8| choice >> index & 1 == 1;
@@ -22,6 +24,7 @@ pub fn rules(choice: u8) -> Rules {
             .filter(|_| choice < 0xf0)
             .collect(),
         search: bit(2).then(|| search.to_owned()).into_iter().collect(),
+        options: bit(7).then(|| OPTION.to_owned()).into_iter().collect(),
         keep_rotate: bit(4),
         max_nameservers: bit(5).then_some(if bit(6) {
             3
@@ -119,6 +122,21 @@ fn check_order(pinned: &[u8], rules: &Rules) {
                 .starts_with(domain),
             "{text}"
         );
+    }
+    if !rules.options.is_empty() {
+        let timeouts = |line: &str| -> Vec<String> {
+            let words = line.split_whitespace().map(String::from);
+            words.filter(|word| word.contains("timeout:")).collect()
+        };
+        let last = starting("options").next_back().unwrap_or_default();
+        assert!(last.starts_with("options"), "glibc reads it: {text}");
+        assert_eq!(timeouts(last), [OPTION], "{text}");
+        let for_musl = pinned
+            .split_inclusive(|&byte| byte == b'\n')
+            .filter(|line| line.len() < 256)
+            .map(String::from_utf8_lossy)
+            .rfind(|line| line.starts_with("options ") || line.starts_with("options\t"));
+        assert_eq!(timeouts(&for_musl.unwrap_or_default()), [OPTION], "{text}");
     }
     if let Some(pin) = rules.pins.first() {
         let above = lines().take_while(|line| *line != format!("nameserver {pin}\n"));

@@ -191,6 +191,9 @@ impl Event {
             Self::Overwrite(server) => host.write_in_place(server_line(server)),
             Self::Rename(server) | Self::RenameTwice(server) => host.rename_in(server_line(server)),
             Self::Append(server) => host.write_in_place(host.text() + &server_line(server)),
+            Self::SedInPlace(number) if number % 2 == 0 => {
+                host.rename_in(host.text() + &format!("options timeout:{number}\n"))
+            }
             Self::SedInPlace(server) => {
                 host.rename_in(host.text() + &format!("search d{server}.test\n"))
             }

@@ -53,6 +53,9 @@ impl History {
         };
         let mut host = Host::new(way, random.bool());
         let mut settings = Settings::default();
+        if seed.is_multiple_of(3) {
+            settings.options = vec!["timeout:1".into()];
+        }
         let is_bootstrap_node = random.u8(..5) == 0;
         if is_bootstrap_node {
             host.admin_config = AdminConfig::OptOut;

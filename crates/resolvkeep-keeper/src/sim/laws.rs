@@ -174,6 +174,7 @@ impl History {
             is_pinned(&self.ours) || self.explains_a_missing_pin(),
             "the pin is first, or a warning says why not",
         )?;
+        self.check_options()?;
         if self.ours.run_is_full {
             let is_behind = self.ours.drop_in.is_in_place()
                 && self
@@ -198,6 +199,16 @@ impl History {
         self.check_others_settings()?;
         self.check_rest()?;
         self.compare_with_the_twin()
+    }
+
+    fn check_options(&self) -> Result<(), String> {
+        let text = self.ours.text();
+        let last = text.lines().rfind(|line| line.starts_with("options "));
+        let has = |option: &String| last.is_some_and(|line| line.ends_with(option));
+        require(
+            self.settings.options.iter().all(has) || self.explains_a_missing_pin(),
+            "our options count, or a warning says why not",
+        )
     }
 
     /// What we report is so.

@@ -23,7 +23,8 @@ pub fn without_our_lines(text: &str) -> WithoutUs {
         let mark = line.strip_prefix("# resolvkeep: ");
         match mark.and_then(|mark| mark.split_once(' ')) {
             Some(("link", path)) => rest.link = rest.link.or(Some(Target::of(path.as_ref()))),
-            Some((verb @ ("pinned" | "held"), value)) => {
+            Some(("off", theirs)) => rest.text += &format!("{theirs}\n"),
+            Some((verb @ ("pinned" | "held" | "added"), value)) => {
                 if verb == "held" {
                     rest.held.push(value.to_owned());
                 }

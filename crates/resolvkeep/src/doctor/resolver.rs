@@ -107,10 +107,15 @@ pub async fn forwarding(
 /// Options of the file with which glibc gets no answer from the pin, although we do.
 pub async fn harmful_options(survey: &Survey<'_>, deadline: Instant) -> Vec<Finding> {
     let harmful = |option: &str, effect: &str| {
+        let source = if survey.rules.options.iter().any(|ours| ours == option) {
+            "the setting `options`, and run `resolvkeep reload`"
+        } else {
+            "the options, where the file's text comes from"
+        };
         Finding::new(
             Code::OptionHarmful,
             format!("with `options {option}`, {effect}"),
-            format!("remove `{option}` from the options, where the file's text comes from"),
+            format!("remove `{option}` from {source}"),
         )
     };
     let options = text::options(survey.text());
