@@ -10,6 +10,7 @@ set -f
 umask 022
 
 directory=/run/resolvkeep
+files='upstream.conf upstream.dnsmasq upstream.coredns upstream.coredns-zones upstream.unbound'
 header='# Written by resolvkeep-standby: the servers to forward to.'
 # The first of these that has a usable server counts. The others have those that a cache hides.
 sources='/etc/resolv.conf /run/NetworkManager/no-stub-resolv.conf /run/systemd/resolve/resolv.conf'
@@ -86,8 +87,15 @@ of_the_first_interface() {
     done
 }
 
-for_dnsmasq() {
+as_resolv_conf() {
     for server; do echo "nameserver $server"; done
+}
+
+# dnsmasq before 2.86 asks the last line first, so the list reads the same both ways.
+for_dnsmasq() {
+    for server; do echo "server=$server"; done | awk '
+        { print; lines[NR] = $0 }
+        END { for (n = NR - 1; n > 0; n--) print lines[n] }'
 }
 
 for_coredns() {
@@ -116,34 +124,70 @@ put() {
     fi
 }
 
-# Its arguments are the servers. Succeeds if unbound's file has changed.
+# Its arguments are the servers. Succeeds if a file has changed.
 publish() {
     if ! test -d "$directory"; then
         mkdir -p "$directory"
         # A confined dnsmasq may watch a directory of this type.
         chcon -t NetworkManager_var_run_t "$directory" 2>/dev/null
     fi
-    for_dnsmasq "$@" | put upstream.conf
-    for_coredns "$@" | put upstream.coredns
-    for_unbound "$@" | put upstream.unbound
+    has_changed=false
+    as_resolv_conf "$@" | put upstream.conf && has_changed=true
+    for_dnsmasq "$@" | put upstream.dnsmasq && has_changed=true
+    for_coredns "$@" | put upstream.coredns && has_changed=true
+    put upstream.coredns-zones </dev/null && has_changed=true
+    for_unbound "$@" | put upstream.unbound && has_changed=true
+    $has_changed
 }
 
-# One that is starting may have read the old file, and would ignore the reload. One that cannot
-# reload is restarted, and `reset-failed` keeps that from running into its start limit.
-reload_unbound() {
-    grep -Rqs "$directory" /etc/unbound /usr/local/etc/unbound || return 0
-    while systemctl show -p SubState unbound.service | grep -q =start; do sleep 1; done
-    systemctl -q is-active unbound.service || return 0
-    systemctl reset-failed unbound.service
-    systemctl --no-block reload-or-try-restart unbound.service
+# Prints those of the given files, and of the files in the given directories, that name ours.
+configs_that_use_us() {
+    grep -Rls "^[^#]*$directory/" "$@"
+}
+
+# Takes a process and a signal's number.
+catches() {
+    mask=$(awk '$1 == "SigCgt:" { print substr($2, length($2) - 3) }' "/proc/$1/status" 2>/dev/null)
+    test $((0x${mask:-0} >> ($2 - 1) & 1)) = 1
+}
+
+# Takes a unit and a signal's number. A process that is starting may have read the old files, and
+# the signal would end it until it has a handler.
+signal() {
+    for _ in 1 2 3 4 5 6 7 8 9 10; do
+        pid=$(systemctl show -p MainPID "$1" | cut -d= -f2)
+        if catches "$pid" "$2"; then
+            kill "-$2" "$pid"
+            return
+        fi
+        test "$pid" != 0 || systemctl show -p SubState "$1" | grep -qx SubState=start || return
+        sleep 1
+    done
+}
+
+# The daemon does the same at each change. A CoreDNS with `reload` follows its files by itself.
+reload_resolvers() {
+    hup=1 usr1=10
+    if configs_that_use_us /etc/dnsmasq.conf /etc/dnsmasq.d | grep -q .; then
+        signal dnsmasq.service $hup
+    fi
+    if configs_that_use_us /etc/coredns /etc/Corefile /usr/local/etc/coredns |
+        xargs -r -d '\n' grep -LE '^\s*reload(\s|$)' | grep -q .; then
+        signal coredns.service $usr1
+    fi
+    if configs_that_use_us /etc/unbound /usr/local/etc/unbound | grep -q .; then
+        signal unbound.service $hup
+    fi
 }
 
 # shellcheck disable=SC2046 # Each server is one word.
 prepare() {
-    if test -e $directory/upstream.conf -a -e $directory/upstream.coredns -a -e $directory/upstream.unbound; then
-        return
-    fi
-    publish $(test "$(daemon_state)" = off && upstreams)
+    for name in $files; do
+        if ! test -e "$directory/$name"; then
+            publish $(test "$(daemon_state)" = off && upstreams)
+            return
+        fi
+    done
 }
 
 # shellcheck disable=SC2086
@@ -166,7 +210,7 @@ follow() {
         # A restart leaves the files to the next daemon, but one that keeps crashing counts as off.
         if test "${seen#off}" != "$seen" || test $seconds_changing -gt 5; then
             servers=$(upstreams) || seen=incomplete
-            publish $servers && reload_unbound
+            publish $servers && reload_resolvers
         fi
         sleep 1
         test $seconds_changing = 0 && test "$seen" = "$(circumstances)" && return
