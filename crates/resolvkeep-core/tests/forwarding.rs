@@ -6,8 +6,8 @@
 
 use resolvkeep_core::{
     forwarding::{
-        Evidence, NmDns, NmEntry, Resolved, ResolvedTransports, Upstreams, for_coredns,
-        for_dnsmasq, for_unbound,
+        Evidence, NmDns, NmEntry, Resolved, ResolvedTransports, Routes, Upstreams, as_resolv_conf,
+        for_coredns, for_dnsmasq, for_unbound,
     },
     text::{self, Server},
 };
@@ -21,11 +21,12 @@ fn servers(words: &str) -> Vec<Server> {
 fn nm(entries: &[(&str, &str, &[&str])]) -> NmDns {
     let entry = |&(interface, servers, domains): &(&str, &str, &[&str])| NmEntry {
         interface: interface.into(),
-        is_vpn: false,
+        priority: 100,
         nameservers: servers.split(' ').map(String::from).collect(),
         domains: domains.iter().map(|&domain| domain.into()).collect(),
+        ..NmEntry::default()
     };
-    NmDns::new(entries.iter().map(entry).collect())
+    NmDns::new(entries.iter().map(entry).collect(), false)
 }
 
 fn evidence<'a>(nm: Option<&'a NmDns>, resolved: Resolved<'a>) -> Evidence<'a> {
@@ -38,12 +39,16 @@ fn evidence<'a>(nm: Option<&'a NmDns>, resolved: Resolved<'a>) -> Evidence<'a> {
 }
 
 fn upstreams(words: &str, nm: &NmDns) -> Upstreams {
-    Upstreams::default().followed_by(servers(words), &evidence(Some(nm), Resolved::NotInUse))
+    Upstreams::default().followed_by(
+        servers(words),
+        &evidence(Some(nm), Resolved::NotInUse),
+        |_| false,
+    )
 }
 
 /// unbound's file as `zone server server | zone server`.
 fn zones(upstreams: &Upstreams) -> String {
-    let text = for_unbound(upstreams).replace("forward-zone:", "zone: |");
+    let text = for_unbound(&Routes::of(upstreams)).replace("forward-zone:", "zone: |");
     let values = text
         .lines()
         .skip(2)
@@ -56,7 +61,7 @@ fn only_remote_servers_with_harmless_zones_are_named() {
     let words = "127.0.0.53 0xc0.0.2.1 fe80::1%eth0.7 fe80::2%{$HOME} ::ffff:192.0.2.2";
     let upstreams = upstreams(words, &nm(&[]));
     assert!(
-        for_coredns(&upstreams).ends_with(
+        for_coredns(&Routes::of(&upstreams)).ends_with(
             "\nforward . 192.0.2.1 fe80::1%eth0.7 192.0.2.2 {\n    policy sequential\n}\n"
         )
     );
@@ -67,7 +72,7 @@ fn only_remote_servers_with_harmless_zones_are_named() {
 fn unbound_gets_the_first_interface_and_the_others_by_their_domains() {
     let nm = nm(&[
         ("tun0", "::a", &["corp.test", "both.test", "vpn.lab.test"]),
-        ("eth0", "::b ::c", &["~Lab.Test.", "both.test", "~."]),
+        ("eth0", "::b ::c", &["~Lab.Test.", "both.test"]),
         ("tun0", "::d", &[]),
         ("eth1", "::e", &["lab.test", "other.test"]),
     ]);
@@ -112,7 +117,8 @@ fn servers_stay_apart_until_networkmanager_answers_and_together_once_it_is_gone(
         in_nms_files: servers("::a ::b ::c").into_iter().collect(),
         ..evidence(None, Resolved::NotInUse)
     };
-    let next = |earlier: &Upstreams| earlier.followed_by(servers("::a ::b ::c"), &unanswered);
+    let next =
+        |earlier: &Upstreams| earlier.followed_by(servers("::a ::b ::c"), &unanswered, |_| false);
     assert_eq!(zones(&next(&Upstreams::default())), ". ::a");
 
     let nm = nm(&[("tun0", "::a ::b", &[]), ("eth0", "::c", &["lab.test"])]);
@@ -160,12 +166,13 @@ fn a_server_is_published_only_while_it_is_known_to_take_plain_text() {
     .into_iter()
     .enumerate()
     {
-        upstreams = upstreams.followed_by(servers("::a"), &evidence(nm, resolved));
+        upstreams = upstreams.followed_by(servers("::a"), &evidence(nm, resolved), |_| false);
         let published = [
-            !text::servers(&for_dnsmasq(&upstreams)).is_empty(),
-            for_coredns(&upstreams).contains("::a"),
-            for_unbound(&upstreams).contains("::a"),
+            !text::servers(&as_resolv_conf(&upstreams)).is_empty(),
+            for_dnsmasq(&Routes::of(&upstreams)).contains("::a"),
+            for_coredns(&Routes::of(&upstreams)).contains("::a"),
+            for_unbound(&Routes::of(&upstreams)).contains("::a"),
         ];
-        assert_eq!(published, [is_published; 3], "step {step}");
+        assert_eq!(published, [is_published; 4], "step {step}");
     }
 }

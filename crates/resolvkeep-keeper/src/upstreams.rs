@@ -133,9 +133,8 @@ pub struct Forwarders {
 impl Forwarders {
     /// Takes what an earlier daemon published, which may be nothing.
     pub fn new(published: Arc<Upstreams>) -> Self {
-        let servers = published.servers.iter();
         Self {
-            given: servers.map(|upstream| upstream.server.clone()).collect(),
+            given: published.listed().cloned().collect(),
             published,
             has_new_evidence: true,
             timer: HoldTimer::Idle,
@@ -165,18 +164,20 @@ impl Forwarders {
         evidence: impl FnOnce() -> Evidence<'a>,
     ) {
         let remote = self.given.iter().filter(|server| !is_this_host(server));
-        let published = self
-            .published
-            .servers
-            .iter()
-            .map(|upstream| &upstream.server);
-        if !self.has_new_evidence && remote.clone().eq(published) {
+        let is_current = !self.has_new_evidence
+            && remote.clone().eq(self.published.listed())
+            && !self
+                .published
+                .all()
+                .any(|upstream| is_this_host(&upstream.server));
+        if is_current {
             return;
         }
         self.has_new_evidence = false;
+        let listed = remote.cloned().collect();
         let next = self
             .published
-            .followed_by(remote.cloned().collect(), &evidence());
+            .followed_by(listed, &evidence(), &is_this_host);
         // While the saved state shares this copy, comparing the two costs nothing.
         if next != *self.published {
             self.published = Arc::new(next);

@@ -1,5 +1,6 @@
 //! The local resolver always has today's upstreams, and never this host.
 
+mod domains;
 mod order;
 mod recipe;
 mod standby;

@@ -1,25 +1,33 @@
 //! The upstreams as one value, and the files that give it to each local resolver.
 
+mod interface;
 mod networkmanager;
 mod render;
+mod routes;
 mod transport;
 
 use std::collections::{HashMap, HashSet};
 
+pub use interface::{Domain, Interface, ORDINARY_PRIORITY, OtherNames};
 pub use networkmanager::{NmDns, NmEntry};
-pub use render::{for_coredns, for_dnsmasq, for_unbound};
+pub use render::{as_resolv_conf, for_coredns, for_coredns_zones, for_dnsmasq, for_unbound};
+pub use routes::{Route, Routes};
 use serde::{Deserialize, Serialize};
 pub use transport::{Resolved, ResolvedTransports, Transport};
 
-use crate::{settings::parse_domain, text::Server};
+use crate::text::Server;
 
 /// The servers that the host would ask without us.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Upstreams {
-    /// In the order in which it would ask them.
-    pub servers: Vec<Upstream>,
+    /// Those that its files list, in their order.
+    listed: Vec<Upstream>,
+    /// Those that only its cache knows, such as a VPN's that are for one domain alone.
+    unlisted: Vec<Upstream>,
     /// Where they came from. A server that NetworkManager never had is on none.
-    pub interfaces: Vec<Interface>,
+    interfaces: Vec<Interface>,
+    /// Its lookups go to a cache that NetworkManager has told where each name belongs.
+    is_behind_a_cache: bool,
 }
 
 /// One of the [`Upstreams`].
@@ -31,33 +39,14 @@ pub struct Upstream {
     pub transport: Transport,
 }
 
-/// What one network interface or VPN has brought. Part of a stored format.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Interface {
-    /// Of both address families.
-    pub servers: Vec<Server>,
-    /// Its search domains and routing domains.
-    pub domains: Vec<Domain>,
-}
-
-/// It holds only the characters of a name, so it is syntax to no resolver.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(try_from = "String")]
-pub struct Domain(String);
-
-impl TryFrom<String> for Domain {
-    type Error = String;
-
-    fn try_from(word: String) -> Result<Self, String> {
-        parse_domain(&word).map(Self)
-    }
-}
-
-impl Domain {
-    fn is_below(&self, other: &Self) -> bool {
-        let start = self.0.strip_suffix(&other.0);
-        start.is_some_and(|start| start.ends_with('.'))
-    }
+/// What `upstream.conf` does not say of the [`Upstreams`]. Part of a stored format.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Details {
+    interfaces: Vec<Interface>,
+    /// Only those that take plain text.
+    unlisted: Vec<Server>,
+    is_behind_a_cache: bool,
 }
 
 /// What the host's programs say about its servers.
@@ -74,63 +63,110 @@ pub struct Evidence<'a> {
 
 impl Upstreams {
     /// For servers that an earlier daemon has published.
-    pub fn published(servers: Vec<Server>, interfaces: Vec<Interface>) -> Self {
+    pub fn published(listed: Vec<Server>, details: Details) -> Self {
         let plain = |server| Upstream {
             server,
             transport: Transport::Plain,
         };
         Self {
-            servers: servers.into_iter().map(plain).collect(),
-            interfaces,
+            listed: listed.into_iter().map(plain).collect(),
+            unlisted: details.unlisted.into_iter().map(plain).collect(),
+            interfaces: details.interfaces,
+            is_behind_a_cache: details.is_behind_a_cache,
         }
     }
 
-    /// The next value, with these servers. What we knew of one stays until the evidence says
+    /// What [`Self::published`] takes.
+    pub fn details(&self) -> Details {
+        Details {
+            interfaces: self.interfaces.clone(),
+            unlisted: plain_servers(&self.unlisted).cloned().collect(),
+            is_behind_a_cache: self.is_behind_a_cache,
+        }
+    }
+
+    /// The servers that the host's files list, in their order.
+    pub fn listed(&self) -> impl Iterator<Item = &Server> {
+        self.listed.iter().map(|upstream| &upstream.server)
+    }
+
+    /// The listed servers, and then the others.
+    pub fn all(&self) -> impl Iterator<Item = &Upstream> {
+        self.listed.iter().chain(&self.unlisted)
+    }
+
+    /// The next value, with these servers listed. What we knew of one stays until the evidence says
     /// otherwise, since a held server is no longer known to anyone else.
-    pub fn followed_by(&self, servers: Vec<Server>, evidence: &Evidence) -> Self {
+    pub fn followed_by(
+        &self,
+        listed: Vec<Server>,
+        evidence: &Evidence,
+        is_this_host: impl Fn(&Server) -> bool,
+    ) -> Self {
+        let is_behind_a_cache = self.will_be_behind_a_cache(&listed, evidence);
+        let mut unlisted = Vec::new();
+        if is_behind_a_cache {
+            let interfaces = evidence.nm.map_or(&self.interfaces, |nm| &nm.interfaces);
+            let mut seen: HashSet<_> = listed.iter().collect();
+            for server in interfaces.iter().flat_map(|interface| &interface.servers) {
+                let is_remote = !server.is_loopback() && !is_this_host(server);
+                if is_remote && server.can_be_asked() && seen.insert(server) {
+                    unlisted.push(server.clone());
+                }
+            }
+        }
+
         let earlier: HashMap<_, _> = self
-            .servers
-            .iter()
+            .all()
             .map(|upstream| (&upstream.server, upstream.transport))
             .collect();
         let describe = |server: Server| Upstream {
             transport: Transport::of(&server, earlier.get(&server).copied(), evidence),
             server,
         };
+        let servers: Vec<_> = listed.iter().chain(&unlisted).collect();
         Self {
             interfaces: self.interfaces_of(&servers, evidence),
-            servers: servers.into_iter().map(describe).collect(),
+            listed: listed.into_iter().map(describe).collect(),
+            unlisted: unlisted.into_iter().map(describe).collect(),
+            is_behind_a_cache,
         }
     }
 
-    /// Each server is on one at most. They are in the order of their first servers.
-    fn interfaces_of(&self, servers: &[Server], evidence: &Evidence) -> Vec<Interface> {
-        let present = evidence.nm.iter().flat_map(|nm| &nm.interfaces);
-        let known: Vec<_> = present.chain(&self.interfaces).collect();
-        let mut source_of = HashMap::new();
-        for (source, interface) in known.iter().enumerate() {
-            for server in &interface.servers {
-                source_of.entry(server).or_insert(source);
+    fn will_be_behind_a_cache(&self, listed: &[Server], evidence: &Evidence) -> bool {
+        let nm_feeds_one = match evidence.nm {
+            Some(nm) => nm.feeds_a_cache,
+            // Its last answer holds only until the servers change.
+            None => self.is_behind_a_cache && self.listed().eq(listed),
+        };
+        let is_asked_directly = |server| evidence.in_the_file.contains(server);
+        nm_feeds_one && !listed.iter().any(is_asked_directly)
+    }
+
+    /// Those that have any of these servers, each without its other ones.
+    fn interfaces_of(&self, servers: &[&Server], evidence: &Evidence) -> Vec<Interface> {
+        let mut unplaced: HashSet<_> = servers.iter().copied().collect();
+        let mut interfaces = Vec::new();
+        let present = evidence.nm.map_or(&[][..], |nm| &nm.interfaces);
+        for known in [present, &self.interfaces] {
+            for interface in known {
+                let mut interface = interface.clone();
+                interface.servers.retain(|server| unplaced.contains(server));
+                if !interface.servers.is_empty() {
+                    interfaces.push(interface);
+                }
+            }
+            // Only now, since two interfaces may have the same server.
+            for server in known.iter().flat_map(|interface| &interface.servers) {
+                unplaced.remove(server);
             }
         }
-
-        let mut interfaces = Vec::new();
-        let mut place_of = HashMap::new();
-        for server in servers {
-            if let Some(&source) = source_of.get(server) {
-                let place = *place_of.entry(source).or_insert(interfaces.len());
-                if place == interfaces.len() {
-                    interfaces.push(Interface {
-                        servers: Vec::new(),
-                        domains: known[source].domains.clone(),
-                    });
-                }
-                interfaces[place].servers.push(server.clone());
-            } else if evidence.in_nms_files.contains(server) {
-                // Until NetworkManager answers, we cannot tell that it belongs with any other.
+        for &server in servers {
+            // Until NetworkManager answers, we cannot tell that it belongs with any other.
+            if unplaced.contains(server) && evidence.in_nms_files.contains(server) {
                 interfaces.push(Interface {
                     servers: vec![server.clone()],
-                    domains: Vec::new(),
+                    ..Interface::default()
                 });
             }
         }
@@ -139,8 +175,18 @@ impl Upstreams {
 
     /// Returns true if this is one of the servers, and plain text must not go to it.
     pub fn is_tls_only(&self, server: &Server) -> bool {
-        self.servers
-            .iter()
+        self.all()
             .any(|upstream| upstream.transport == Transport::TlsOnly && upstream.server == *server)
     }
+}
+
+/// Those that the local resolver may ask.
+fn plain_servers<'a>(
+    upstreams: impl IntoIterator<Item = &'a Upstream>,
+) -> impl Iterator<Item = &'a Server> {
+    upstreams
+        .into_iter()
+        .filter(|upstream| upstream.transport == Transport::Plain)
+        .map(|upstream| &upstream.server)
+        .filter(|server| server.can_be_asked() && !server.is_loopback())
 }

@@ -5,10 +5,10 @@ use std::{
     net::IpAddr,
 };
 
-use super::{Domain, Interface, Transport};
+use super::{Domain, Interface, OtherNames, Transport};
 use crate::text::Server;
 
-/// On one interface. They come from DHCP or a VPN, and each may become a zone of unbound's.
+/// On one interface. They come from DHCP or a VPN, and each may become a zone in a resolver's config.
 const MOST_DOMAINS: usize = 256;
 
 /// One element of that list, as it comes. An interface has one for each address family.
@@ -18,48 +18,63 @@ pub struct NmEntry {
     pub interface: String,
     /// A VPN with no interface of its own names the one below it.
     pub is_vpn: bool,
+    /// The lower one wins.
+    pub priority: i32,
     /// Addresses, or from version 1.52 URIs.
     pub nameservers: Vec<String>,
     /// One that only routes begins with `~`.
     pub domains: Vec<String>,
+    /// It has the routing domain `~.`. The list does not say this.
+    pub has_the_root_domain: bool,
+    /// Nor does it say this. It counts only where NetworkManager feeds a cache.
+    pub has_default_route: bool,
+}
+
+impl NmEntry {
+    /// Returns true if it has servers, and each is one of these.
+    pub fn has_only_servers_among(&self, addresses: &HashSet<IpAddr>) -> bool {
+        let mut servers = servers_of(self).peekable();
+        servers.peek().is_some() && servers.all(|(server, _)| addresses.contains(&server.address))
+    }
+
+    fn is_global(&self) -> bool {
+        self.interface.is_empty() && !self.is_vpn
+    }
+
+    /// The entry for `[global-dns-domain-*]`, which takes the place of every connection's.
+    fn is_global_default(&self) -> bool {
+        self.is_global() && self.domains.is_empty()
+    }
+
+    /// A VPN that names no domain would otherwise have servers that are never asked.
+    fn is_meant_for_other_names(&self) -> bool {
+        self.has_default_route
+            || self.is_global_default()
+            || (self.is_vpn && self.domains.is_empty() && !self.has_the_root_domain)
+    }
 }
 
 /// What NetworkManager knows about its servers, beyond what its files say.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct NmDns {
     pub(super) interfaces: Vec<Interface>,
+    /// It tells dnsmasq, systemd-resolved or the like where each name belongs.
+    pub(super) feeds_a_cache: bool,
     transports: HashMap<Server, Transport>,
 }
 
 impl NmDns {
     /// It passes over any word that is no server or no domain.
-    pub fn new(entries: Vec<NmEntry>) -> Self {
-        let mut dns = Self::default();
-        let mut place_of = HashMap::new();
-        for entry in entries {
-            let key = (entry.interface.clone(), entry.is_vpn);
-            let place = *place_of.entry(key).or_insert(dns.interfaces.len());
-            if place == dns.interfaces.len() {
-                dns.interfaces.push(Interface::default());
-            }
-            let interface = &mut dns.interfaces[place];
-            for word in &entry.nameservers {
-                let Some((server, transport)) = parse_server(word, &entry.interface) else {
-                    continue;
-                };
-                // If it is listed both ways, NetworkManager hands it out for plain text.
-                if dns.transports.get(&server) != Some(&Transport::Plain) {
-                    dns.transports.insert(server.clone(), transport);
-                }
-                interface.servers.push(server);
-            }
-            let mut seen: HashSet<_> = interface.domains.iter().cloned().collect();
-            let domains = entry.domains.iter().filter_map(|word| parse_domain(word));
-            let new_domains = domains.filter(|domain| seen.insert(domain.clone()));
-            let room = MOST_DOMAINS - interface.domains.len();
-            interface.domains.extend(new_domains.take(room));
+    pub fn new(mut entries: Vec<NmEntry>, feeds_a_cache: bool) -> Self {
+        let transports = transports_of(&entries);
+        if entries.iter().any(NmEntry::is_global_default) {
+            entries.retain(NmEntry::is_global);
         }
-        dns
+        Self {
+            interfaces: interfaces_of(&entries),
+            feeds_a_cache,
+            transports,
+        }
     }
 
     /// `None` for a server that it does not have.
@@ -68,7 +83,73 @@ impl NmDns {
     }
 }
 
-/// `~.`, which stands for every name, gives `None`.
+fn servers_of(entry: &NmEntry) -> impl Iterator<Item = (Server, Transport)> {
+    let words = entry.nameservers.iter();
+    words.filter_map(|word| parse_server(word, &entry.interface))
+}
+
+fn transports_of(entries: &[NmEntry]) -> HashMap<Server, Transport> {
+    let mut transports = HashMap::new();
+    for (server, transport) in entries.iter().flat_map(servers_of) {
+        // If it is listed both ways, NetworkManager hands it out for plain text.
+        if transports.get(&server) != Some(&Transport::Plain) {
+            transports.insert(server, transport);
+        }
+    }
+    transports
+}
+
+fn interfaces_of(entries: &[NmEntry]) -> Vec<Interface> {
+    let is_any_meant_for_other_names = entries.iter().any(NmEntry::is_meant_for_other_names);
+    let mut interfaces = Vec::new();
+    let mut place_of = HashMap::new();
+    for entry in entries {
+        // Each global entry is for a domain of its own.
+        let global_domains = entry.is_global().then_some(&entry.domains);
+        let key = (
+            &entry.interface,
+            entry.is_vpn,
+            entry.priority,
+            global_domains,
+        );
+        let place = *place_of.entry(key).or_insert(interfaces.len());
+        if place == interfaces.len() {
+            interfaces.push(Interface {
+                priority: entry.priority,
+                is_vpn: entry.is_vpn,
+                ..Interface::default()
+            });
+        }
+        let interface = &mut interfaces[place];
+        let servers = servers_of(entry).map(|(server, _)| server);
+        interface.servers.extend(servers);
+        add_domains(interface, &entry.domains);
+        let other_names = other_names_of(entry, is_any_meant_for_other_names);
+        interface.other_names = interface.other_names.max(other_names);
+    }
+    interfaces
+}
+
+fn add_domains(interface: &mut Interface, words: &[String]) {
+    let mut seen: HashSet<_> = interface.domains.iter().cloned().collect();
+    let domains = words.iter().filter_map(|word| parse_domain(word));
+    let new_domains = domains.filter(|domain| seen.insert(domain.clone()));
+    let room = MOST_DOMAINS - interface.domains.len();
+    interface.domains.extend(new_domains.take(room));
+}
+
+/// With no default route anywhere, NetworkManager gives the other names to every connection but a VPN.
+fn other_names_of(entry: &NmEntry, is_any_meant_for_them: bool) -> OtherNames {
+    let is_a_last_resort = !is_any_meant_for_them && !entry.is_vpn && !entry.is_global();
+    if entry.has_the_root_domain {
+        OtherNames::Demands
+    } else if entry.is_meant_for_other_names() || is_a_last_resort {
+        OtherNames::Accepts
+    } else {
+        OtherNames::Declines
+    }
+}
+
 fn parse_domain(word: &str) -> Option<Domain> {
     Domain::try_from(word.strip_prefix('~').unwrap_or(word).to_owned()).ok()
 }

@@ -7,7 +7,7 @@ mod subscription;
 use std::{io, time::Duration};
 
 use zbus::{
-    Connection, Proxy, fdo,
+    Connection, OwnedObjectPath, Proxy, fdo,
     proxy::{Builder, CacheProperties, Defaults},
 };
 
@@ -60,11 +60,21 @@ impl Bus {
     where
         P: From<Proxy<'static>> + Defaults,
     {
+        self.proxy_builder(owner).build().await
+    }
+
+    /// Like [`Self::proxy`], for an interface that many objects have.
+    pub async fn proxy_at<P>(&self, owner: &str, path: &OwnedObjectPath) -> zbus::Result<P>
+    where
+        P: From<Proxy<'static>> + Defaults,
+    {
+        self.proxy_builder(owner).path(path.clone()).build().await
+    }
+
+    fn proxy_builder<P: Defaults>(&self, owner: &str) -> Builder<'static, P> {
         Builder::new(&self.connection)
             .destination(owner.to_owned())
             .cache_properties(CacheProperties::No)
-            .build()
-            .await
     }
 }
 

@@ -2,18 +2,20 @@
 
 pub mod drop_in;
 pub mod files;
+mod root_domain;
 
 use nix::sys::signal::Signal;
 use resolvkeep_core::{
-    forwarding::{NmDns, NmEntry},
+    forwarding::{NmDns, NmEntry, ORDINARY_PRIORITY},
     nm_config::NmBuild,
     observed::nm::{Presence, Reload, Sighup, View},
     role::RcManager,
 };
-use zbus::{DeserializeDict, Type, as_variant};
+use zbus::{DeserializeDict, OwnedObjectPath, Type, as_variant};
 
 use crate::{
     bus::{self, Bus},
+    net::netlink,
     process,
 };
 
@@ -21,6 +23,8 @@ pub const SERVICE: &str = "org.freedesktop.NetworkManager";
 pub const ROOT_PATH: &str = "/org/freedesktop/NetworkManager";
 pub const DNS_PATH: &str = "/org/freedesktop/NetworkManager/DnsManager";
 const PROCESS_NAME: &str = "NetworkManager";
+/// The values of `dns=` with which it tells a cache where each name belongs.
+const MODES_WITH_A_CACHE: [&str; 3] = ["dnsmasq", "dnsconfd", "systemd-resolved"];
 const STATE_CONNECTING: u32 = 40;
 /// Only `NM_STATE_CONNECTED_GLOBAL` is higher.
 const STATE_CONNECTED_SITE: u32 = 60;
@@ -31,6 +35,9 @@ const STATE_CONNECTED_SITE: u32 = 60;
 )]
 trait Manager {
     fn reload(&self, flags: u32) -> zbus::Result<()>;
+
+    #[zbus(property)]
+    fn active_connections(&self) -> zbus::Result<Vec<OwnedObjectPath>>;
 
     #[zbus(property)]
     fn startup(&self) -> zbus::Result<bool>;
@@ -48,6 +55,9 @@ trait Manager {
 )]
 trait DnsManager {
     #[zbus(property)]
+    fn mode(&self) -> zbus::Result<String>;
+
+    #[zbus(property)]
     fn rc_manager(&self) -> zbus::Result<String>;
 }
 
@@ -63,6 +73,7 @@ trait DnsProperties {}
 struct DnsEntry {
     interface: Option<String>,
     vpn: Option<bool>,
+    priority: Option<i32>,
     nameservers: Option<Vec<String>>,
     domains: Option<Vec<String>>,
 }
@@ -75,17 +86,36 @@ pub async fn ask(bus: &Bus) -> zbus::Result<Option<View>> {
     let dns: DnsManagerProxy = bus.proxy(&owner).await?;
     let manager: ManagerProxy = bus.proxy(&owner).await?;
     let rc_manager = RcManager::parse(&dns.rc_manager().await?);
-    let entries = dns_configuration(bus, &owner).await?;
+    let feeds_a_cache = MODES_WITH_A_CACHE.contains(&dns.mode().await?.as_str());
+    let entries = dns_entries(bus, &owner, feeds_a_cache).await?;
     let state = manager.state().await?;
     let is_connecting = state == STATE_CONNECTING || manager.startup().await?;
     Ok(Some(View {
         owner,
         rc_manager,
-        dns: NmDns::new(entries),
+        dns: NmDns::new(entries, feeds_a_cache),
         is_connecting,
         is_connected: state >= STATE_CONNECTED_SITE,
         version: manager.version().await?,
     }))
+}
+
+/// `DnsManager.Configuration`, with the two things that it leaves out, wherever they can matter.
+async fn dns_entries(bus: &Bus, owner: &str, feeds_a_cache: bool) -> zbus::Result<Vec<NmEntry>> {
+    let mut entries = dns_configuration(bus, owner).await?;
+    if feeds_a_cache {
+        let with_default_route = netlink::interfaces_with_a_default_route()?;
+        for entry in &mut entries {
+            entry.has_default_route = with_default_route.contains(&entry.interface);
+        }
+    }
+    if feeds_a_cache || entries.len() > 1 {
+        let of_the_root = root_domain::servers(bus, owner).await?;
+        for entry in &mut entries {
+            entry.has_the_root_domain = entry.has_only_servers_among(&of_the_root);
+        }
+    }
+    Ok(entries)
 }
 
 /// It grows with the number of devices, and is read at each change. So it is decoded straight from
@@ -102,8 +132,10 @@ async fn dns_configuration(bus: &Bus, owner: &str) -> zbus::Result<Vec<NmEntry>>
     let plain = |entry: DnsEntry| NmEntry {
         interface: entry.interface.unwrap_or_default(),
         is_vpn: entry.vpn.unwrap_or_default(),
+        priority: entry.priority.unwrap_or(ORDINARY_PRIORITY),
         nameservers: entry.nameservers.unwrap_or_default(),
         domains: entry.domains.unwrap_or_default(),
+        ..NmEntry::default()
     };
     Ok(entries.0.into_iter().map(plain).collect())
 }

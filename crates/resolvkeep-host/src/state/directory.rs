@@ -11,9 +11,8 @@ use resolvkeep_core::observed::Cause;
 use super::{
     lock::{self, Lock, LockError},
     names::{
-        CLAIMED, DISPATCH_LOCK, FOR_COREDNS, FOR_RESOLVERS, FOR_UNBOUND, LAST_SEEN, LINK_COPY,
-        LOCK, NM_COPY, NODE_IP, PINNED_ADDRESS, PINNED_TARGET, RELOAD_UNBOUND, SOURCES, STATUS,
-        UPSTREAMS,
+        CLAIMED, DISPATCH_LOCK, FOR_RESOLVERS, LAST_SEEN, LINK_COPY, LOCK, NM_COPY, NODE_IP,
+        PINNED_ADDRESS, PINNED_TARGET, RELOAD_UNBOUND, SOURCES, STATUS,
     },
 };
 use crate::{
@@ -96,19 +95,15 @@ impl State {
     }
 
     pub fn interests(&self) -> impl Iterator<Item = Interest> {
-        let inside =
-            [LOCK, UPSTREAMS, FOR_COREDNS, FOR_UNBOUND, STATUS].map(|name| self.path(name));
-        let paths = inside
-            .into_iter()
+        let names = FOR_RESOLVERS.into_iter().chain([LOCK, STATUS]);
+        let paths = names
+            .map(|name| self.path(name))
             .chain([lock::path_beside(&self.directory, LOCK)]);
         paths.map(|path| Interest::at(path, Cause::State))
     }
 
     fn remove_leftovers(&self) {
-        for name in [
-            UPSTREAMS,
-            FOR_COREDNS,
-            FOR_UNBOUND,
+        let others = [
             RELOAD_UNBOUND,
             STATUS,
             NM_COPY,
@@ -119,7 +114,8 @@ impl State {
             NODE_IP,
             PINNED_ADDRESS,
             PINNED_TARGET,
-        ] {
+        ];
+        for name in FOR_RESOLVERS.into_iter().chain(others) {
             writer::remove_leftovers(&self.path(name));
         }
     }

@@ -5,11 +5,20 @@ pub const STATUS: &str = "status.json";
 pub const NODE_IP: &str = "node-ip.json";
 pub const KUBELET_HAS_WAITED: &str = "kubelet-has-waited";
 pub const UPSTREAMS: &str = "upstream.conf";
+pub const FOR_DNSMASQ: &str = "upstream.dnsmasq";
 pub const FOR_COREDNS: &str = "upstream.coredns";
+/// It must not end in `.coredns`, since a Corefile may import `*.coredns` inside a block.
+pub const FOR_COREDNS_ZONES: &str = "upstream.coredns-zones";
 pub const FOR_UNBOUND: &str = "upstream.unbound";
 /// `resolvkeep-unbound.path` waits for this file, and its service removes it.
 pub const RELOAD_UNBOUND: &str = "reload-unbound";
-pub const FOR_RESOLVERS: [&str; 3] = [UPSTREAMS, FOR_COREDNS, FOR_UNBOUND];
+pub const FOR_RESOLVERS: [&str; 5] = [
+    UPSTREAMS,
+    FOR_DNSMASQ,
+    FOR_COREDNS,
+    FOR_COREDNS_ZONES,
+    FOR_UNBOUND,
+];
 pub const LOCK: &str = "lock";
 pub const DISPATCH_LOCK: &str = "dispatch.lock";
 pub const NM_COPY: &str = "networkmanager.copy";

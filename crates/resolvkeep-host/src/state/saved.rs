@@ -4,7 +4,7 @@ use std::{ffi::OsString, io, net::IpAddr, os::unix::ffi::OsStringExt, sync::Arc}
 
 use resolvkeep_core::{
     finding::Finding,
-    forwarding::{Interface, Upstreams},
+    forwarding::{Details, Upstreams},
     observed::Stamp,
     role::RcManager,
     saved::{Imported, ImportedTexts, Saved},
@@ -31,8 +31,8 @@ const RC_MANAGER_SYMLINK: &[u8] = b"rc-manager=symlink\n";
 struct SourcesFile {
     networkmanager: Option<Stamp>,
     link: Option<Stamp>,
-    /// Where the servers of `upstream.conf` came from.
-    interfaces: Vec<Interface>,
+    #[serde(flatten)]
+    upstreams: Details,
 }
 
 impl State {
@@ -49,7 +49,7 @@ impl State {
                 target: Imported::from_parts(read(LINK_COPY)?, sources.link),
             },
             last_seen: memory.unwrap_or_default(),
-            upstreams: Arc::new(Upstreams::published(published, sources.interfaces)),
+            upstreams: Arc::new(Upstreams::published(published, sources.upstreams)),
             claim: read(CLAIMED)?.map(|text| {
                 if text == RC_MANAGER_FILE {
                     RcManager::File
@@ -75,7 +75,7 @@ impl State {
         let sources = SourcesFile {
             networkmanager: nm.stamp(),
             link: target.stamp(),
-            interfaces: saved.upstreams.interfaces.clone(),
+            upstreams: saved.upstreams.details(),
         };
         self.save_upstreams(&saved.upstreams)?;
         self.save(NM_COPY, nm.text())?;

@@ -2,11 +2,14 @@
 
 use std::{io, path::Path};
 
-use resolvkeep_core::forwarding::{self, Upstreams};
+use resolvkeep_core::forwarding::{self, Routes, Upstreams};
 
 use super::{
     directory::State,
-    names::{FOR_COREDNS, FOR_RESOLVERS, FOR_UNBOUND, RELOAD_UNBOUND, STATE_DIRECTORY, UPSTREAMS},
+    names::{
+        FOR_COREDNS, FOR_COREDNS_ZONES, FOR_DNSMASQ, FOR_RESOLVERS, FOR_UNBOUND, RELOAD_UNBOUND,
+        STATE_DIRECTORY, UPSTREAMS,
+    },
 };
 use crate::file::{label, writer};
 
@@ -14,12 +17,19 @@ impl State {
     /// `upstream.conf` goes last, so that after a crash the next daemon sees the change again.
     pub(super) fn save_upstreams(&self, upstreams: &Upstreams) -> io::Result<()> {
         self.make_directory()?;
-        let upstream_conf = forwarding::for_dnsmasq(upstreams);
-        let for_unbound = forwarding::for_unbound(upstreams);
+        let upstream_conf = forwarding::as_resolv_conf(upstreams);
+        let routes = Routes::of(upstreams);
+        let for_unbound = forwarding::for_unbound(&routes);
         let has_changed = self.read(UPSTREAMS).as_deref() != Some(&upstream_conf)
             || self.read(FOR_UNBOUND).as_deref() != Some(for_unbound.as_bytes());
-        self.save_for_a_resolver(FOR_COREDNS, forwarding::for_coredns(upstreams).as_bytes())?;
-        self.save_for_a_resolver(FOR_UNBOUND, for_unbound.as_bytes())?;
+        for (name, text) in [
+            (FOR_DNSMASQ, forwarding::for_dnsmasq(&routes)),
+            (FOR_COREDNS_ZONES, forwarding::for_coredns_zones(&routes)),
+            (FOR_COREDNS, forwarding::for_coredns(&routes)),
+            (FOR_UNBOUND, for_unbound),
+        ] {
+            self.save_for_a_resolver(name, text.as_bytes())?;
+        }
         if has_changed {
             self.save(RELOAD_UNBOUND, Some(b""))?;
         }

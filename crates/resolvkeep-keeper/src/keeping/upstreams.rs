@@ -99,7 +99,9 @@ pub fn update(
     parts.forwarders.update(now, servers, holding);
 
     let is_this_host = |server: &Server| {
-        observation.own_addresses.has(server) || server.is_one_of(&parts.address.recent)
+        observation.own_addresses.has(server)
+            || server.is_one_of(&parts.address.recent)
+            || server.is_one_of(&rules.pins)
     };
     let evidence = || lookups.evidence(parts.nm.dns(), parts.resolved.transports());
     parts.forwarders.publish(is_this_host, evidence);

@@ -303,8 +303,10 @@ impl History {
     fn upstream_conf(&self) -> Option<String> {
         let state = self.ours.state.as_ref()?;
         Some(
-            String::from_utf8_lossy(&resolvkeep_core::forwarding::for_dnsmasq(&state.upstreams))
-                .into_owned(),
+            String::from_utf8_lossy(&resolvkeep_core::forwarding::as_resolv_conf(
+                &state.upstreams,
+            ))
+            .into_owned(),
         )
     }
 

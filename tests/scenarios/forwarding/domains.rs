@@ -1,0 +1,55 @@
+//! The resolvers' files route each domain as NetworkManager does, and the log tells of each change once.
+
+use resolvkeep_lab::*;
+
+const VPN: &str = "203.0.113.53";
+const FOR_DNSMASQ: &str = "/run/resolvkeep/upstream.dnsmasq";
+
+#[track_caller]
+fn dnsmasq_gets(expected: &[&str]) {
+    eventually(&format!("dnsmasq's file has {expected:?}"), || {
+        let text = file::read(FOR_DNSMASQ);
+        let values = text.lines().filter_map(|line| line.strip_prefix("server="));
+        values.eq(expected.iter().copied())
+    });
+}
+
+/// In one change, as when a VPN connects.
+fn give_the_vpn(domains: &str, priority: i32) {
+    sh(&format!(
+        "nmcli device modify static0 ipv4.dns {VPN} ipv4.dns-search '{domains}' \
+           ipv4.dns-priority {priority}"
+    ));
+}
+
+#[test]
+fn behind_networkmanagers_dnsmasq_a_vpn_gets_other_names_only_with_a_default_route() {
+    scenario(|host| {
+        host.configure_nm("dns=dnsmasq");
+        host.plug_in();
+        host.start_bus();
+        host.start_nm();
+        host.gets_servers(&["127.0.0.1"]);
+        host.add_static_link();
+        file::put(
+            "/etc/resolvkeep/config.toml",
+            r#"nameservers = ["127.0.0.2"]"#,
+        );
+        let daemon = Daemon::start();
+
+        // The negative priority takes the cable's server out of NetworkManager's files.
+        give_the_vpn("~corp.test", -1);
+        let split = [ROUTER, &format!("/corp.test/{VPN}")];
+        dnsmasq_gets(&split);
+        assert_eq!(file::servers_in(&file::read(file::UPSTREAM_CONF)), [VPN]);
+
+        let version = sh(&format!("stat -c '%i %z' {FOR_DNSMASQ}"));
+        daemon.crash();
+        let _daemon = Daemon::start();
+        assert_eq!(sh(&format!("stat -c '%i %z' {FOR_DNSMASQ}")), version);
+
+        sh("nmcli device modify static0 ipv4.gateway 203.0.113.1 ipv4.route-metric 900");
+        give_the_vpn("~corp.test", -2);
+        dnsmasq_gets(&[VPN]);
+    });
+}
