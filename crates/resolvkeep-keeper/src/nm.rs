@@ -106,6 +106,11 @@ impl Nm {
         self.awaits_fresh_answer() || (self.is_reloading() && self.failures == 0)
     }
 
+    /// Returns true if it has answered before, and a newer answer is due.
+    pub fn is_view_outdated(&self) -> bool {
+        self.view().is_some() && matches!(self.query, Query::DueNow | Query::InFlight { .. })
+    }
+
     pub fn observed(&mut self, observation: &Observation) {
         self.can_watch_for_the_bus = observation.is_watching;
         if observation.causes.has_any(&[Cause::Bus, Cause::LostEvents]) {

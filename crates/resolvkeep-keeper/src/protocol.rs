@@ -4,6 +4,7 @@ use std::{net::IpAddr, path::PathBuf, time::Duration};
 
 use resolvkeep_core::{
     finding::Finding,
+    forwarding::Routes,
     observed::{
         Cause, Causes, Force, NewFile, Observation, Outcome, RetiredFile, RetiredId, Stamp,
         nm::{BusError, Reload, Sighup, View},
@@ -142,6 +143,7 @@ pub enum Event {
         before: Vec<u8>,
         after: Vec<u8>,
     },
+    UpstreamsChanged(Routes),
     Warning(Finding),
     SettingsReloaded,
     /// `None` if it is to lose our settings.

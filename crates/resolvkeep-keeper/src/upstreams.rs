@@ -3,14 +3,14 @@
 use std::{collections::HashSet, sync::Arc, time::Instant};
 
 use resolvkeep_core::{
-    forwarding::{Evidence, NmDns, Resolved, Upstreams},
+    forwarding::{Evidence, NmDns, Resolved, Routes, Upstreams},
     observed::{ObservedLink, Surroundings},
     resolved::Global,
     settings::{Mode, Settings},
     text::{self, Rules, Server},
 };
 
-use crate::texts::hold::HoldTimer;
+use crate::{Action, Event, texts::hold::HoldTimer};
 
 /// More than any reader of the file uses.
 const MOST_SERVERS_FOR_RESOLVED: usize = 8;
@@ -128,6 +128,8 @@ pub struct Forwarders {
     published: Arc<Upstreams>,
     has_new_evidence: bool,
     timer: HoldTimer,
+    logged: Routes,
+    may_differ_from_the_log: bool,
 }
 
 impl Forwarders {
@@ -135,6 +137,8 @@ impl Forwarders {
     pub fn new(published: Arc<Upstreams>) -> Self {
         Self {
             given: published.listed().cloned().collect(),
+            logged: Routes::of(&published),
+            may_differ_from_the_log: false,
             published,
             has_new_evidence: true,
             timer: HoldTimer::Idle,
@@ -181,7 +185,18 @@ impl Forwarders {
         // While the saved state shares this copy, comparing the two costs nothing.
         if next != *self.published {
             self.published = Arc::new(next);
+            self.may_differ_from_the_log = true;
         }
+    }
+
+    pub fn log_if_changed(&mut self) -> Option<Action> {
+        if !std::mem::take(&mut self.may_differ_from_the_log) {
+            return None;
+        }
+        let routes = Routes::of(&self.published);
+        let has_changed = !routes.go_the_same_way_as(&self.logged);
+        self.logged = routes;
+        has_changed.then(|| Action::Log(Event::UpstreamsChanged(self.logged.clone())))
     }
 
     pub fn note_time(&mut self, now: Instant) {

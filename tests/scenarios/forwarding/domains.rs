@@ -23,6 +23,38 @@ fn give_the_vpn(domains: &str, priority: i32) {
 }
 
 #[test]
+fn each_change_of_servers_or_domains_is_one_line_in_the_log() {
+    scenario(|host| {
+        host.boot();
+        host.add_static_link();
+        let daemon = Daemon::claiming();
+        let mut expected = vec![ROUTER.to_owned()];
+        let mut logs_once = |line: String| {
+            expected.push(line);
+            eventually(&format!("the log has {expected:?}"), || {
+                let log = daemon.log();
+                let lines = log.lines();
+                let told = lines.filter_map(|line| Some(line.split_once("upstreams are now ")?.1));
+                told.eq(&expected)
+            });
+        };
+
+        give_the_vpn("~corp.test", 200);
+        logs_once(format!("{ROUTER}, {VPN}; for corp.test {VPN}"));
+        dnsmasq_gets(&[ROUTER, VPN, ROUTER, &format!("/corp.test/{VPN}")]);
+
+        sh("nmcli general reload dns-rc");
+        give_the_vpn("~.", 50);
+        logs_once(format!("{VPN}; for lab.test {ROUTER}"));
+        give_the_vpn("~corp.test", -1);
+        logs_once(VPN.into());
+        dnsmasq_gets(&[VPN]);
+        sh("nmcli connection down static0");
+        logs_once(ROUTER.into());
+    });
+}
+
+#[test]
 fn behind_networkmanagers_dnsmasq_a_vpn_gets_other_names_only_with_a_default_route() {
     scenario(|host| {
         host.configure_nm("dns=dnsmasq");

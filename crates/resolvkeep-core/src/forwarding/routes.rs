@@ -80,6 +80,16 @@ impl Routes {
         }
         Self { domains, default }
     }
+
+    /// Compares the domains and their servers, whichever interfaces those are on.
+    pub fn go_the_same_way_as(&self, other: &Self) -> bool {
+        let is_same = |(ours, theirs): (&(Domain, Route), &(Domain, Route))| {
+            ours.0 == theirs.0 && ours.1.servers == theirs.1.servers
+        };
+        self.default.servers == other.default.servers
+            && self.domains.len() == other.domains.len()
+            && self.domains.iter().zip(&other.domains).all(is_same)
+    }
 }
 
 /// Where the host asks the file's servers itself, each of them is for every name.

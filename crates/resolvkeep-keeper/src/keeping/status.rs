@@ -4,6 +4,7 @@ use std::{path::Path, sync::Arc};
 
 use resolvkeep_core::{
     finding::Finding,
+    forwarding::Resolved,
     observed::Observation,
     role::Role,
     saved::{Imported, Saved},
@@ -69,7 +70,7 @@ fn warnings(observation: &Observation, parts: &Parts, store: &Store) -> Vec<Find
     warnings
 }
 
-/// Reports readiness, the role and new warnings.
+/// Reports readiness, the role, the upstreams and new warnings.
 pub fn announce(
     observation: &Observation,
     parts: &mut Parts,
@@ -81,6 +82,12 @@ pub fn announce(
     if parts.writer.file.is_at_rest() && !parts.nm.is_about_to_answer() {
         actions.extend(parts.report.announce(&snapshot, parts.assessment.reason));
         actions.extend(parts.report.confirm_reload());
+    }
+    // One change is one line, so it waits for the answers that may add to it.
+    let awaits_an_answer =
+        parts.nm.is_view_outdated() || matches!(parts.resolved.transports(), Resolved::Awaited);
+    if !awaits_an_answer && !parts.writer.traffic.is_fight() {
+        actions.extend(parts.forwarders.log_if_changed());
     }
     actions.extend(parts.report.warn(&snapshot.warnings));
     // resolved writes `search .` in its own file, where nobody can mend it.

@@ -67,6 +67,13 @@ pub fn update(
         rules: &rules,
         surroundings: &observation.surroundings,
     };
+    let has_nm_written = last_parsed
+        .as_ref()
+        .is_some_and(|parsed| parsed.surroundings.nm.no_stub != lookups.surroundings.nm.no_stub);
+    // Its files are a moment ahead of its signal, and only its answer has the domains.
+    if has_nm_written && parts.nm.view().is_some() {
+        parts.nm.ask_again();
+    }
     let parsed = match last_parsed {
         Some(parsed) if parsed.is_current(lookups, &parts.settings) => parsed,
         _ => {

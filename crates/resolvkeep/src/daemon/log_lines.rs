@@ -4,6 +4,7 @@ use std::{collections::HashSet, path::Path};
 
 use resolvkeep_core::{
     escape::{escape_path, excerpt},
+    forwarding::{Route, Routes},
     observed::Causes,
     text,
 };
@@ -14,6 +15,7 @@ use crate::log::{self, id};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 const MOST_LINES_SHOWN: usize = 4;
+const MOST_SERVERS_OR_DOMAINS_SHOWN: usize = 8;
 
 pub fn event(event: &Event, file: &Path) {
     match event {
@@ -32,6 +34,10 @@ pub fn event(event: &Event, file: &Path) {
             before,
             after,
         } => wrote(file, *causes, before, after),
+        Event::UpstreamsChanged(routes) => {
+            let routes = describe_routes(routes);
+            tracing::info!(message_id = id::UPSTREAMS, "the upstreams are now {routes}");
+        }
         Event::Warning(finding) => log::warning(finding),
         Event::SettingsReloaded => {
             tracing::info!(message_id = id::RELOADED, "reloaded the settings")
@@ -95,6 +101,32 @@ fn wrote(file: &Path, causes: Causes, before: &[u8], after: &[u8]) {
         escape_path(file),
         changes.join("; "),
     );
+}
+
+/// As in `192.0.2.1, 192.0.2.2; for corp.test 10.0.0.1`.
+fn describe_routes(routes: &Routes) -> String {
+    let servers = |route: &Route| {
+        if route.servers.is_empty() {
+            return "none".to_owned();
+        }
+        first_few(route.servers.iter().map(ToString::to_string), ", ")
+    };
+    if routes.domains.is_empty() {
+        return servers(&routes.default);
+    }
+    let domains = routes.domains.iter();
+    let domains =
+        domains.map(|(domain, route)| format!("for {} {}", domain.as_str(), servers(route)));
+    format!("{}; {}", servers(&routes.default), first_few(domains, "; "))
+}
+
+fn first_few(items: impl ExactSizeIterator<Item = String>, separator: &str) -> String {
+    let left_out = items.len().saturating_sub(MOST_SERVERS_OR_DOMAINS_SHOWN);
+    let mut shown: Vec<_> = items.take(MOST_SERVERS_OR_DOMAINS_SHOWN).collect();
+    if left_out > 0 {
+        shown.push(format!("and {left_out} more"));
+    }
+    shown.join(separator)
 }
 
 fn describe_change(before: &[u8], after: &[u8]) -> Vec<String> {
