@@ -52,6 +52,7 @@ mod stalled_log;
 mod start_limits;
 mod starting_resolved;
 mod stopping;
+mod stopping_nm;
 mod straying;
 mod switching_off;
 mod trace;

@@ -137,7 +137,7 @@ impl Machine {
                 if about_dns {
                     parts.reloads.dns_changed(&parts.nm);
                 }
-                parts.nm.ask_again();
+                parts.nm.signalled();
                 look_again(Cause::NetworkManager)
             }
             Input::NmAnswered(answer) => {

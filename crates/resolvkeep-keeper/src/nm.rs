@@ -43,6 +43,8 @@ pub struct Nm {
     /// A reload stays wanted until NetworkManager has answered it, or is gone.
     wanted: Vec<Reload>,
     can_watch_for_the_bus: bool,
+    /// It has been on this bus, or may have been before our start, and we have yet to act on its end.
+    may_have_run: bool,
 }
 
 impl Nm {
@@ -50,6 +52,7 @@ impl Nm {
         Self {
             presence: Presence::Unasked,
             query: Query::DueNow,
+            may_have_run: true,
             ..Self::ignored()
         }
     }
@@ -63,6 +66,7 @@ impl Nm {
             answers_until_fresh: 0,
             wanted: Vec::new(),
             can_watch_for_the_bus: true,
+            may_have_run: false,
         }
     }
 
@@ -87,6 +91,12 @@ impl Nm {
 
     pub fn is_connected(&self) -> bool {
         self.view().is_some_and(|view| view.is_connected)
+    }
+
+    /// Returns true once for each time that the bus says that it has gone.
+    pub fn take_departure(&mut self) -> bool {
+        let is_certain = self.failures == 0 && matches!(self.query, Query::Idle);
+        is_certain && self.presence == Presence::Absent && std::mem::take(&mut self.may_have_run)
     }
 
     /// Returns true while a reload of ours is pending, which may rewrite the runtime file.
@@ -117,6 +127,12 @@ impl Nm {
             self.failures = 0;
             self.ask_again();
         }
+    }
+
+    /// It may be gone again before it has answered any question.
+    pub fn signalled(&mut self) {
+        self.may_have_run = true;
+        self.ask_again();
     }
 
     pub fn ask_again(&mut self) {
@@ -193,7 +209,10 @@ impl Nm {
             return;
         };
         match answer {
-            Ok(Some(view)) => self.learn(Presence::Present(view), is_outdated),
+            Ok(Some(view)) => {
+                self.may_have_run = true;
+                self.learn(Presence::Present(view), is_outdated);
+            }
             Ok(None) => {
                 // The next NetworkManager reads its config, and writes its files, as it starts.
                 self.wanted.clear();
@@ -237,7 +256,9 @@ impl Nm {
         };
         if error == BusError::NoBus {
             // NetworkManager never rejoins a bus that has restarted, so no reload can reach it.
+            // Nor does its absence from the next bus mean that it has stopped.
             self.wanted.clear();
+            self.may_have_run = false;
             if delay == LONGEST_BUS_RETRY && self.can_watch_for_the_bus && !is_outdated {
                 self.query = Query::Idle;
             }

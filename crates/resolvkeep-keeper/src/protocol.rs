@@ -100,6 +100,8 @@ pub enum Action {
     CloseRetired(RetiredId),
     /// Remove the temporary files whose text was handed to the machine at its start.
     RemoveLeftovers,
+    /// Put NetworkManager's real servers in its runtime file, in place of its cache.
+    BypassNmCache,
     /// Record a choice of address, so that it stands until the next boot.
     KeepAddress(Remembered),
     ShowStatus(String),

@@ -2,6 +2,7 @@
 
 use std::{
     collections::HashSet,
+    fs, io,
     path::{Path, PathBuf},
 };
 
@@ -11,7 +12,10 @@ use resolvkeep_core::{
 };
 
 use super::drop_in;
-use crate::{file::reader::Reader, watch::Interest};
+use crate::{
+    file::{label, reader::Reader, writer},
+    watch::Interest,
+};
 
 /// What it writes, or would write, to resolv.conf.
 pub(crate) const RUNTIME: &str = "/run/NetworkManager/resolv.conf";
@@ -35,6 +39,16 @@ pub fn read(build: &NmBuild, reader: &mut Reader) -> NmFiles {
         config: read_config(build, reader),
         run_is_full: is_run_full(),
     }
+}
+
+/// Leaves the runtime file as NetworkManager's own stop does, with the real servers in it.
+pub fn bypass_cache() -> io::Result<()> {
+    let real_servers = fs::read(NO_STUB)?;
+    writer::publish_labelled(
+        Path::new(RUNTIME),
+        &real_servers,
+        label::Type::ResolverConfig,
+    )
 }
 
 pub fn is_runtime_file(path: &Path) -> bool {

@@ -94,6 +94,9 @@ impl Keeping {
             return actions;
         }
         request_reloads(observation, parts);
+        if parts.nm.take_departure() && has_left_its_cache_behind(observation, parts) {
+            actions.push(Action::BypassNmCache);
+        }
 
         upstreams::update(now, observation, parts, &mut self.servers);
         actions.extend(
@@ -166,6 +169,21 @@ fn has_nms_first_upstream(text: &[u8], observation: &Observation, parts: &Parts)
     text::each_server(observation.nm().text())
         .find(|server| !server.is_one_of(&pins))
         .is_some_and(|upstream| text::each_server(text).any(|server| server == upstream))
+}
+
+/// As it stops, NetworkManager writes its real servers in place of its dnsmasq, but only if it has
+/// written the file before. One that began under our claim has not. It leaves any other cache in.
+fn has_left_its_cache_behind(observation: &Observation, parts: &Parts) -> bool {
+    let files = observation.nm();
+    let has_dnsmasq = files
+        .config
+        .dns
+        .as_ref()
+        .is_some_and(|dns| dns.value == "dnsmasq");
+    has_dnsmasq
+        && parts.claim.keeps_nm_off()
+        && files.config.opt_out().is_none()
+        && text::servers(files.text()) != text::servers(&files.no_stub)
 }
 
 /// Keeps the copy of the link for just as long as a stand-in needs it.

@@ -308,7 +308,10 @@ impl Shell {
             Action::Observe(cause) => self.wake(cause),
             Action::CloseRetired(id) => drop(self.retired.remove(&id)),
             Action::Exit(exit) => self.exit = Some(exit.map(drop)),
-            Action::ChooseAddress | Action::KeepAddress(_) | Action::RemoveLeftovers => {
+            Action::BypassNmCache
+            | Action::ChooseAddress
+            | Action::KeepAddress(_)
+            | Action::RemoveLeftovers => {
                 panic!("{action:?} is out of place")
             }
             Action::ShowStatus(_) | Action::ConfirmReload(_) | Action::Ready | Action::Log(_) => {}

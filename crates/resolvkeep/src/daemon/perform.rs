@@ -155,6 +155,11 @@ impl Performer {
                 }
             }
             Action::RemoveLeftovers => self.leftovers.discard_rescued(&mut self.writer),
+            Action::BypassNmCache => {
+                if let Err(error) = nm::files::bypass_cache() {
+                    tracing::warn!("cannot bring back NetworkManager's real servers: {error}");
+                }
+            }
             Action::ChooseAddress => self.addresses.ask(&settings.node_ip),
             Action::KeepAddress(remembered) => self.addresses.keep(remembered),
             Action::ShowStatus(line) => notify::send(NotifyState::Status(&line)),
