@@ -176,6 +176,10 @@ impl<'a> Survey<'a> {
         self.observation.resolvers_text()
     }
 
+    pub fn is_immutable(&self) -> bool {
+        self.handles.file().is_some_and(|file| file.is_immutable())
+    }
+
     pub fn is_in_order(&self) -> bool {
         let rotates = text::options(self.text())
             .iter()

@@ -21,7 +21,7 @@ pub fn gather(
 ) -> Result<Facts, Finding> {
     let nm_files = survey.observation.nm();
     let mut nm_facts = NmFacts {
-        keeps_off: nm_files.config.opt_out().is_some(),
+        feeds_the_file: nm_feeds_the_file(survey, nm, role),
         has_upstream: survey.lookups().nm_has_upstream(),
         has_unimported_text: has_unimported_text(sources, survey, daemon)?,
         ..NmFacts::default()
@@ -30,27 +30,75 @@ pub fn gather(
         Presence::Present(view) => {
             nm_facts.is_connecting = view.is_connecting;
             nm_facts.writes_the_file = view.rc_manager.writes();
-            nm_facts.keeps_off = view.rc_manager == RcManager::Unmanaged;
+            nm_facts.is_connected = view.is_connected;
         }
         // It is most likely busy with the boot.
         Presence::Unresponsive { .. } => nm_facts.is_connecting = true,
         Presence::Absent | Presence::Unasked => {}
     }
-    let (_, upstreams) = survey.servers_and_upstreams();
     Ok(Facts {
         role,
         has_daemon: daemon.is_some(),
         has_claim_drop_in: nm_files.drop_in.is_in_place(),
-        upstreams: if upstreams.is_empty() {
-            FileUpstreams::None
-        } else if text::has_own_server(survey.text()) {
-            FileUpstreams::Current
-        } else {
-            FileUpstreams::OnlyHeld
-        },
+        upstreams: file_upstreams(survey, role),
         has_forwarders: !survey.lookups().forwarders().is_empty(),
         nm: nm_facts,
     })
+}
+
+fn file_upstreams(survey: &Survey, role: Role) -> FileUpstreams {
+    let (_, upstreams) = survey.servers_and_upstreams();
+    let text = survey.text();
+    let is_networkmanagers = role == Role::Following || text::has_networkmanager_header(text);
+    if role == Role::Resolved {
+        // The upstreams are resolved's, and so of this boot.
+        if upstreams.is_empty() {
+            FileUpstreams::None
+        } else {
+            FileUpstreams::Chosen
+        }
+    } else if text::has_own_server(text) && !is_networkmanagers {
+        FileUpstreams::Chosen
+    } else if upstreams.is_empty() {
+        FileUpstreams::None
+    } else if text::has_own_server(text) {
+        FileUpstreams::Networkmanagers
+    } else {
+        FileUpstreams::OnlyHeld
+    }
+}
+
+fn nm_feeds_the_file(survey: &Survey, nm: &Presence, role: Role) -> bool {
+    let observation = &survey.observation;
+    if matches!(role, Role::Following | Role::Resolved) {
+        return true;
+    }
+    if observation.nm().config.opt_out().is_some() || survey.is_immutable() {
+        return false;
+    }
+    let leads_elsewhere = match (&observation.target, survey.link()) {
+        (Some(target), _) => !target.is_networkmanagers,
+        (None, Some(link)) => link
+            .content()
+            .is_some_and(|target| Some(target) != observation.nm().runtime.as_ref()),
+        (None, None) => false,
+    };
+    let way = match (rc_manager_before_claim(observation.nm().drop_in), nm) {
+        (Some(way), _) => way,
+        (None, Presence::Present(view)) => view.rc_manager,
+        (None, _) => return true,
+    };
+    !(leads_elsewhere && way == RcManager::Symlink)
+}
+
+fn rc_manager_before_claim(drop_in: DropIn) -> Option<RcManager> {
+    match drop_in {
+        DropIn::Missing => None,
+        DropIn::InPlace {
+            nm_wrote_through_links: true,
+        } => Some(RcManager::File),
+        DropIn::InPlace { .. } | DropIn::Withdrawn => Some(RcManager::Symlink),
+    }
 }
 
 /// The daemon saves its copy of NetworkManager's text only once that is in the file.
@@ -75,13 +123,7 @@ pub fn expected_role(survey: &Survey, daemon: Option<&Snapshot>, nm: &Presence) 
     let warnings = daemon.map_or(&[][..], |daemon| &daemon.warnings);
     let known = Knowledge {
         nm,
-        rc_manager_before_claim: match survey.observation.nm().drop_in {
-            DropIn::Missing => None,
-            DropIn::InPlace {
-                nm_wrote_through_links: true,
-            } => Some(RcManager::File),
-            DropIn::InPlace { .. } | DropIn::Withdrawn => Some(RcManager::Symlink),
-        },
+        rc_manager_before_claim: rc_manager_before_claim(survey.observation.nm().drop_in),
         claim_was_refused: warnings
             .iter()
             .any(|warning| warning.code == Code::ClaimFailed),

@@ -25,13 +25,16 @@ pub struct Facts {
     pub nm: NmFacts,
 }
 
-/// The servers that the file has after the pin.
+/// Where the file's servers come from, the pin aside.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FileUpstreams {
     None,
     /// Its writer named none, so we have added the last that we knew.
     OnlyHeld,
-    Current,
+    /// NetworkManager's, which until its first write are those of the last boot.
+    Networkmanagers,
+    /// The admin or another program has chosen the servers, be it only the pin.
+    Chosen,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -39,8 +42,10 @@ pub struct NmFacts {
     pub is_connecting: bool,
     /// It says on the bus that it writes the file.
     pub writes_the_file: bool,
-    /// It is told not to write the file, by the admin or by us.
-    pub keeps_off: bool,
+    /// It has a connection with a default route, whatever else it is still trying.
+    pub is_connected: bool,
+    /// The servers that it gets will reach the file, or the cache that the file names.
+    pub feeds_the_file: bool,
     pub has_upstream: bool,
     /// The daemon follows its text, and has yet to put the latest in the file.
     pub has_unimported_text: bool,
@@ -70,27 +75,29 @@ pub fn find(waiter: Waiter, facts: &Facts) -> Option<Obstacle> {
     if claim_is_pending {
         return Some(Obstacle::ClaimPending);
     }
+    let servers_are_coming = nm.is_connecting && nm.feeds_the_file;
     let expects_upstream = match waiter {
-        Waiter::Command => nm.is_connecting || role.follows_networkmanager(),
-        Waiter::Boot => nm.is_connecting,
+        Waiter::Command => servers_are_coming || role.follows_networkmanager(),
+        Waiter::Boot => servers_are_coming,
         Waiter::Prepender => true,
     };
-    if expects_upstream && facts.upstreams == FileUpstreams::None && !facts.has_forwarders {
-        return Some(Obstacle::NoUpstream);
+    match facts.upstreams {
+        FileUpstreams::None if expects_upstream && !facts.has_forwarders => {
+            Some(Obstacle::NoUpstream)
+        }
+        // After a reboot, what we hold is from the network before.
+        FileUpstreams::OnlyHeld if servers_are_coming && !nm.has_upstream => {
+            Some(Obstacle::OnlyHeldUpstreams)
+        }
+        // A host that is online without new servers needs none, or has them already.
+        FileUpstreams::Networkmanagers
+            if servers_are_coming && !nm.has_upstream && !nm.is_connected =>
+        {
+            Some(Obstacle::FirstWritePending)
+        }
+        _ if nm.has_unimported_text => Some(Obstacle::UnimportedText),
+        _ => None,
     }
-    // After a reboot, what we hold is from the network before.
-    if nm.is_connecting && facts.upstreams == FileUpstreams::OnlyHeld {
-        return Some(Obstacle::OnlyHeldUpstreams);
-    }
-    // The file may be the last boot's, and NetworkManager's first write will take the pin out.
-    let gets_nms_text = role.follows_networkmanager() || !nm.keeps_off;
-    if nm.is_connecting && gets_nms_text && !nm.has_upstream {
-        return Some(Obstacle::FirstWritePending);
-    }
-    if nm.has_unimported_text {
-        return Some(Obstacle::UnimportedText);
-    }
-    None
 }
 
 #[cfg(test)]
@@ -101,12 +108,13 @@ mod tests {
         role: Role::Claimed,
         has_daemon: true,
         has_claim_drop_in: true,
-        upstreams: FileUpstreams::Current,
+        upstreams: FileUpstreams::Networkmanagers,
         has_forwarders: true,
         nm: NmFacts {
             is_connecting: false,
             writes_the_file: false,
-            keeps_off: true,
+            is_connected: true,
+            feeds_the_file: true,
             has_upstream: true,
             has_unimported_text: false,
         },
@@ -120,6 +128,7 @@ mod tests {
 
     fn connecting(facts: &mut Facts) {
         facts.nm.is_connecting = true;
+        facts.nm.is_connected = false;
         facts.nm.has_upstream = false;
     }
 
@@ -186,7 +195,25 @@ mod tests {
             "a hand-kept file needs no connection",
             |facts| {
                 connecting(facts);
+                facts.upstreams = FileUpstreams::Chosen;
+            },
+            [None; 3],
+        ),
+        (
+            "no lease would reach the file",
+            |facts| {
+                offline(facts);
+                connecting(facts);
                 facts.role = Role::Repairing;
+                facts.nm.feeds_the_file = false;
+            },
+            [None, None, Some(NoUpstream)],
+        ),
+        (
+            "the host is online, and another cable gets no lease",
+            |facts| {
+                connecting(facts);
+                facts.nm.is_connected = true;
             },
             [None; 3],
         ),
