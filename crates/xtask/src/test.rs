@@ -34,7 +34,7 @@ pub fn run() -> anyhow::Result<()> {
     chaos::run(&chaos::Options {
         seed: 1,
         sequences: 4,
-        steps: 40,
+        steps: None,
         jobs: 4,
         replay: Vec::new(),
         shrink: false,

@@ -1,20 +1,61 @@
 //! One of the two hosts, from the inside: it performs the steps.
 
-use std::fs;
+use std::{fs, path::Path};
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 use resolvkeep_lab::{Daemon, file, process::Signal, run, sh};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, to_value};
 
 use super::{
+    align::Files,
+    idle,
     network::{self, DHCP_DEVICE, Network, STATIC_DEVICE},
-    snapshot::HAND_KEPT,
+    remote,
+    snapshot::{HAND_KEPT, Snapshot},
     stall::Stall,
     step::Step,
     world::{DaemonState, World},
     writers,
 };
 
-pub struct ChaosHost {
+#[derive(Serialize, Deserialize)]
+pub enum Request {
+    /// The first request, and only the first.
+    Boot {
+        has_daemon: bool,
+    },
+    Play {
+        step: Step,
+        number: usize,
+    },
+    Align(Files),
+    Snapshot,
+    IsIdle,
+    RcManager,
+    Journal,
+}
+
+pub fn serve(socket: &Path) -> anyhow::Result<()> {
+    let mut host = None;
+    remote::serve(socket, |request| answer(&mut host, request))
+}
+
+fn answer(host: &mut Option<ChaosHost>, request: Request) -> anyhow::Result<Value> {
+    match (request, host.as_mut()) {
+        (Request::Boot { has_daemon }, None) => *host = Some(ChaosHost::boot(has_daemon)),
+        (Request::Play { step, number }, Some(host)) => host.play(step, number)?,
+        (Request::Align(files), Some(_)) => files.write()?,
+        (Request::Snapshot, Some(_)) => return Ok(to_value(Snapshot::take())?),
+        (Request::IsIdle, Some(_)) => return Ok(idle::is_idle().into()),
+        (Request::RcManager, Some(_)) => return Ok(network::rc_manager().into()),
+        (Request::Journal, Some(host)) => return Ok(host.journal().into()),
+        _ => bail!("a host boots first, and only once"),
+    }
+    Ok(Value::Null)
+}
+
+struct ChaosHost {
     has_daemon: bool,
     world: World,
     network: Network,
@@ -26,7 +67,7 @@ pub struct ChaosHost {
 }
 
 impl ChaosHost {
-    pub fn boot(has_daemon: bool) -> Self {
+    fn boot(has_daemon: bool) -> Self {
         let world = World::default();
         let network = Network::new(&world);
         file::put(HAND_KEPT, "# Kept by hand.\nnameserver 198.51.100.0\n");
@@ -40,7 +81,7 @@ impl ChaosHost {
         }
     }
 
-    pub fn play(&mut self, step: Step, number: usize) -> anyhow::Result<()> {
+    fn play(&mut self, step: Step, number: usize) -> anyhow::Result<()> {
         self.copy_log();
         self.journal.push_str(&format!("[{number}: {step}]\n"));
         let before = self.world;
@@ -190,7 +231,7 @@ impl ChaosHost {
         Ok(())
     }
 
-    pub fn journal(&mut self) -> String {
+    fn journal(&mut self) -> String {
         self.copy_log();
         self.journal.clone()
     }

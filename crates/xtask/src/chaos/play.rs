@@ -6,14 +6,15 @@ use std::{
 };
 
 use anyhow::ensure;
-use serde::de::DeserializeOwned;
 
 use super::{
     align::Files,
     exceptions::{Moment, mark_decides_the_link},
+    failure::Failure,
+    host::Request,
     laws,
-    remote::{Remote, Request},
-    report::{Failure, Tally},
+    remote::Hosts,
+    report::Tally,
     snapshot::Pair,
     step::Step,
     world::{DaemonState, World},
@@ -27,17 +28,14 @@ const PATIENCE: Duration = Duration::from_secs(5);
 /// For hosts that never come to rest.
 const TIMEOUT: Duration = Duration::from_secs(60);
 
-/// An error means that the lab could not be set up, and says nothing of the daemon.
-pub fn play(steps: &[Step], has_daemon: bool) -> anyhow::Result<(Tally, Option<Failure>)> {
+pub fn play(steps: &[Step], has_daemon: bool) -> anyhow::Result<(Tally, Option<Failure<Step>>)> {
     let mut game = Game::boot(has_daemon)?;
     for (index, &step) in steps.iter().enumerate() {
         if let Err(error) = game.play(step, index + 1) {
-            // A host that has ended can show nothing more, and the error has its last words.
             let failure = Failure {
                 steps: steps[..=index].to_vec(),
                 reason: format!("{error:#}"),
-                hosts: game.hosts.snapshots().ok(),
-                journal: game.hosts.ours.ask(&Request::Journal).unwrap_or_default(),
+                sections: game.evidence(index + 1),
             };
             return Ok((game.tally, Some(failure)));
         }
@@ -58,10 +56,7 @@ struct Game {
 
 impl Game {
     fn boot(has_daemon: bool) -> anyhow::Result<Self> {
-        let mut hosts = Hosts {
-            ours: Remote::launch()?,
-            twin: Remote::launch()?,
-        };
+        let mut hosts = Hosts::launch(&["chaos-host"])?;
         hosts.ours.send(&Request::Boot { has_daemon })?;
         let () = hosts.twin.ask(&Request::Boot { has_daemon: false })?;
         let () = hosts.ours.receive()?;
@@ -89,6 +84,21 @@ impl Game {
         } else {
             self.compare(step)
         }
+    }
+
+    /// A host that has ended can show nothing more, and the error has its last words.
+    fn evidence(&mut self, number: usize) -> Vec<(&'static str, String)> {
+        let mut sections = Vec::new();
+        if let Ok(hosts) = self.hosts.snapshots() {
+            sections.push(("With the daemon", hosts.ours.to_string()));
+            sections.push(("Without it", hosts.twin.to_string()));
+        }
+        let mut journal: String = self.hosts.ours.ask(&Request::Journal).unwrap_or_default();
+        // The cause is usually in the last two steps.
+        let start = journal.rfind(&format!("[{}: ", number - 1));
+        let end_of_log = journal.split_off(start.unwrap_or_default());
+        sections.push(("The end of the daemon's log", end_of_log));
+        sections
     }
 
     fn compare_exactly(&mut self) -> anyhow::Result<()> {
@@ -149,23 +159,7 @@ impl Game {
     }
 }
 
-struct Hosts {
-    ours: Remote,
-    twin: Remote,
-}
-
 impl Hosts {
-    fn ask_both<Reply: DeserializeOwned>(
-        &mut self,
-        request: &Request,
-    ) -> anyhow::Result<(Reply, Reply)> {
-        self.ours.send(request)?;
-        self.twin.send(request)?;
-        // Both replies are read before either error returns, or one would answer the next request.
-        let (ours, twins) = (self.ours.receive(), self.twin.receive());
-        Ok((ours?, twins?))
-    }
-
     fn snapshots(&mut self) -> anyhow::Result<Pair> {
         let (ours, twin) = self.ask_both(&Request::Snapshot)?;
         Ok(Pair { ours, twin })

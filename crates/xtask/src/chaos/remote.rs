@@ -12,57 +12,53 @@ use std::{
 
 use anyhow::{Context, anyhow, bail};
 use resolvkeep_lab::sandbox;
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use serde_json::{Value, to_value};
-
-use super::{align::Files, host::ChaosHost, idle, network, snapshot::Snapshot, step::Step};
-
-#[derive(Serialize, Deserialize)]
-pub enum Request {
-    /// The first request, and only the first.
-    Boot {
-        has_daemon: bool,
-    },
-    Play {
-        step: Step,
-        number: usize,
-    },
-    Align(Files),
-    Snapshot,
-    IsIdle,
-    RcManager,
-    Journal,
-}
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::Value;
 
 /// The host's end. It returns when the driver hangs up.
-pub fn serve(socket: &Path) -> anyhow::Result<()> {
+pub fn serve<Request: DeserializeOwned>(
+    socket: &Path,
+    mut answer: impl FnMut(Request) -> anyhow::Result<Value>,
+) -> anyhow::Result<()> {
     let mut stream = UnixStream::connect(socket)?;
-    let mut host = None;
     for line in BufReader::new(stream.try_clone()?).lines() {
         let request = serde_json::from_str(&line?)?;
-        let reply = answer(&mut host, request).map_err(|error| format!("{error:#}"));
+        let reply = answer(request).map_err(|error| format!("{error:#}"));
         write_line(&mut stream, &reply)?;
     }
     Ok(())
 }
 
-fn answer(host: &mut Option<ChaosHost>, request: Request) -> anyhow::Result<Value> {
-    match (request, host.as_mut()) {
-        (Request::Boot { has_daemon }, None) => *host = Some(ChaosHost::boot(has_daemon)),
-        (Request::Play { step, number }, Some(host)) => host.play(step, number)?,
-        (Request::Align(files), Some(_)) => files.write()?,
-        (Request::Snapshot, Some(_)) => return Ok(to_value(Snapshot::take())?),
-        (Request::IsIdle, Some(_)) => return Ok(idle::is_idle().into()),
-        (Request::RcManager, Some(_)) => return Ok(network::rc_manager().into()),
-        (Request::Journal, Some(host)) => return Ok(host.journal().into()),
-        _ => bail!("a host boots first, and only once"),
-    }
-    Ok(Value::Null)
-}
-
 fn write_line(stream: &mut UnixStream, message: &impl Serialize) -> anyhow::Result<()> {
     let line = serde_json::to_string(message)? + "\n";
     Ok(stream.write_all(line.as_bytes())?)
+}
+
+/// The host with the daemon, and its twin without.
+pub struct Hosts {
+    pub ours: Remote,
+    pub twin: Remote,
+}
+
+impl Hosts {
+    /// `task` is the arguments with which this program serves as a host, up to the socket.
+    pub fn launch(task: &'static [&str]) -> anyhow::Result<Self> {
+        Ok(Self {
+            ours: Remote::launch(task)?,
+            twin: Remote::launch(task)?,
+        })
+    }
+
+    pub fn ask_both<Reply: DeserializeOwned>(
+        &mut self,
+        request: &impl Serialize,
+    ) -> anyhow::Result<(Reply, Reply)> {
+        self.ours.send(request)?;
+        self.twin.send(request)?;
+        // Both replies are read before either error returns, or one would answer the next request.
+        let (ours, twins) = (self.ours.receive(), self.twin.receive());
+        Ok((ours?, twins?))
+    }
 }
 
 type Launcher = JoinHandle<anyhow::Result<Output>>;
@@ -74,14 +70,14 @@ pub struct Remote {
 }
 
 impl Remote {
-    pub fn launch() -> anyhow::Result<Self> {
+    fn launch(task: &'static [&str]) -> anyhow::Result<Self> {
         let directory = tempfile::tempdir_in("/var/tmp")?;
         let socket = directory.path().join("socket").display().to_string();
         let listener = UnixListener::bind(&socket)?;
         // A host that cannot start never connects.
         listener.set_nonblocking(true)?;
         let launcher =
-            thread::spawn(move || sandbox::launch(&["chaos-host", &socket], Command::output));
+            thread::spawn(move || sandbox::launch(&[task, &[&socket]].concat(), Command::output));
         while !launcher.is_finished() {
             match listener.accept() {
                 Ok((stream, _)) => {
@@ -99,7 +95,7 @@ impl Remote {
         bail!("a host did not start: {}", last_words(launcher))
     }
 
-    pub fn send(&mut self, request: &Request) -> anyhow::Result<()> {
+    pub fn send(&mut self, request: &impl Serialize) -> anyhow::Result<()> {
         write_line(self.stream.get_mut(), request)
     }
 
@@ -113,7 +109,10 @@ impl Remote {
         reply.map_err(|message| anyhow!(message))
     }
 
-    pub fn ask<Reply: DeserializeOwned>(&mut self, request: &Request) -> anyhow::Result<Reply> {
+    pub fn ask<Reply: DeserializeOwned>(
+        &mut self,
+        request: &impl Serialize,
+    ) -> anyhow::Result<Reply> {
         self.send(request)?;
         self.receive()
     }

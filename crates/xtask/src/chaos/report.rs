@@ -1,53 +1,8 @@
-//! What a run prints.
+//! What a run prints at its end.
 
-use std::{collections::BTreeMap, fmt};
+use std::{collections::BTreeMap, fmt, ops::AddAssign};
 
-use super::{
-    exceptions::{BUDGETS, Exception},
-    snapshot::Pair,
-    step::{self, Step},
-};
-
-pub struct Failure {
-    /// Up to the step after which it showed.
-    pub steps: Vec<Step>,
-    pub reason: String,
-    pub hosts: Option<Pair>,
-    pub journal: String,
-}
-
-impl fmt::Display for Failure {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(
-            formatter,
-            "after step {}, {}",
-            self.steps.len(),
-            self.reason
-        )?;
-        let steps = step::join(&self.steps);
-        writeln!(formatter, "  cargo xtask chaos --replay {steps}")?;
-        if let Some(hosts) = &self.hosts {
-            section(formatter, "With the daemon", &hosts.ours.to_string())?;
-            section(formatter, "Without it", &hosts.twin.to_string())?;
-        }
-        // The cause is usually in the last two steps.
-        let heading = format!("[{}: ", self.steps.len() - 1);
-        let start = self.journal.rfind(&heading).unwrap_or_default();
-        section(
-            formatter,
-            "The end of the daemon's log",
-            &self.journal[start..],
-        )
-    }
-}
-
-fn section(formatter: &mut fmt::Formatter<'_>, title: &str, text: &str) -> fmt::Result {
-    writeln!(formatter, "  {title}:")?;
-    for line in text.lines() {
-        writeln!(formatter, "    {line}")?;
-    }
-    Ok(())
-}
+use super::exceptions::{BUDGETS, Exception};
 
 #[derive(Default)]
 pub struct Tally {
@@ -81,8 +36,10 @@ impl Tally {
     fn count(&self, exception: Exception) -> usize {
         self.exceptions.get(&exception).copied().unwrap_or_default()
     }
+}
 
-    pub fn add(&mut self, other: Self) {
+impl AddAssign for Tally {
+    fn add_assign(&mut self, other: Self) {
         self.played += other.played;
         self.passed += other.passed;
         for (exception, count) in other.exceptions {

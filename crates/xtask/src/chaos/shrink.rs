@@ -1,12 +1,12 @@
 //! Cutting a failing sequence down to the steps that matter.
 
-use super::{report::Failure, step::Step, world::playable};
+use super::failure::Failure;
 
 /// Drops ever smaller runs of steps, as long as the rest fails for the same reason.
-pub fn shrink(
-    mut failure: Failure,
-    play: impl Fn(&[Step]) -> anyhow::Result<Option<Failure>>,
-) -> anyhow::Result<Failure> {
+pub fn shrink<Step: Clone>(
+    mut failure: Failure<Step>,
+    play: impl Fn(&[Step]) -> anyhow::Result<Option<Failure<Step>>>,
+) -> anyhow::Result<Failure<Step>> {
     let mut width = failure.steps.len();
     while width > 1 {
         width = width.div_ceil(2);
@@ -15,7 +15,7 @@ pub fn shrink(
         while start + 1 < failure.steps.len() {
             let mut rest = failure.steps.clone();
             rest.drain(start..(start + width).min(rest.len() - 1));
-            match play(&playable(&rest))? {
+            match play(&rest)? {
                 Some(shorter) if shorter.reason == failure.reason => failure = shorter,
                 _ => start += width,
             }
@@ -26,14 +26,19 @@ pub fn shrink(
 
 #[cfg(test)]
 mod tests {
-    use super::{Step::*, *};
+    use super::{
+        super::{
+            step::Step::{self, *},
+            world::playable,
+        },
+        *,
+    };
 
-    fn failure(steps: &[Step]) -> Failure {
+    fn failure(steps: &[Step]) -> Failure<Step> {
         Failure {
             steps: steps.to_vec(),
             reason: String::new(),
-            hosts: None,
-            journal: String::new(),
+            sections: Vec::new(),
         }
     }
 
@@ -41,6 +46,7 @@ mod tests {
     fn only_the_steps_that_matter_stay() {
         let long = failure(&[Rm, Start, Link, Reload, Write, Append, Empty, Stop]);
         let short = shrink(long, |steps| {
+            let steps = &playable(steps);
             let fails = steps.contains(&Write) && steps.contains(&Stop);
             Ok(fails.then(|| failure(steps)))
         });

@@ -165,9 +165,3 @@ impl fmt::Display for Step {
         formatter.write_str(value.get_name())
     }
 }
-
-/// The form that `--replay` takes.
-pub fn join(steps: &[Step]) -> String {
-    let names: Vec<String> = steps.iter().map(Step::to_string).collect();
-    names.join(",")
-}
