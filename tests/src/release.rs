@@ -1,6 +1,6 @@
 //! Whose programs the throwaway hosts run: this machine's release, or one of the matrix.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, sync::OnceLock};
 
 use crate::{Machine, machine, sh};
 
@@ -32,10 +32,20 @@ pub const MATRIX: [Release; 2] = [
     },
 ];
 
+static DEFAULT: OnceLock<Release> = OnceLock::new();
+
+/// For a task that cannot run on this machine's own release. Gives the one that its hosts will run.
+pub fn choose_by_default(release: Release) -> Release {
+    DEFAULT.get_or_init(|| release);
+    Release::chosen().unwrap_or(release)
+}
+
 impl Release {
     /// `None` for this machine's own release.
     pub fn chosen() -> Option<Self> {
-        let name = std::env::var(VARIABLE).ok()?;
+        let Ok(name) = std::env::var(VARIABLE) else {
+            return DEFAULT.get().copied();
+        };
         let release = MATRIX.into_iter().find(|release| release.name == name);
         Some(release.unwrap_or_else(|| panic!("{VARIABLE}: {name} is not in the matrix")))
     }

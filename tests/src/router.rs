@@ -74,6 +74,11 @@ impl Router {
         self.dnsmasq.logs("started");
     }
 
+    /// Leaves the cable and the addresses to other servers.
+    pub fn stop_serving(&mut self) {
+        self.dnsmasq.end_with(Signal::SIGKILL);
+    }
+
     /// Port 53 of a second address on the router's side. dnsmasq keeps off the label `lan:dns`.
     pub fn another_server(&self, address: &str) -> UdpSocket {
         sh(&format!(

@@ -85,7 +85,7 @@ pub fn launch_for_at_most<T>(
         ("CARGO_TARGET_DIR", Some(crate::target_folder())),
         (
             release::VARIABLE,
-            env::var_os(release::VARIABLE).map(PathBuf::from),
+            Release::chosen().map(|release| release.name.into()),
         ),
         ("CI", env::var_os("CI").map(PathBuf::from)),
         ("PATH", Some(path.into())),

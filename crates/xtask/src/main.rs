@@ -50,11 +50,15 @@ enum Task {
     Demo,
     /// Measure resolvkeep beside its peers on a throwaway host
     Bench(bench::Options),
-    /// Play random steps on a host with the daemon and on one without, and compare their files
+    /// Play random steps on a host with the daemon and on one without, and compare their files or lookups
     Chaos(chaos::Options),
     /// One of the two hosts of `chaos`, which takes its orders from a socket
     #[command(hide = true)]
-    ChaosHost { socket: PathBuf },
+    ChaosHost {
+        #[arg(long)]
+        lookups: bool,
+        socket: PathBuf,
+    },
     /// One part of `test --vm`
     #[command(hide = true, subcommand)]
     Vm(vm::Part),
@@ -94,7 +98,7 @@ fn run(task: Task) -> anyhow::Result<()> {
         }
         (Task::Bench(options), true) => bench::run_inside(&options),
         (Task::Chaos(options), _) => choose_release_binary().and_then(|()| chaos::run(&options)),
-        (Task::ChaosHost { socket }, true) => chaos::serve(&socket),
+        (Task::ChaosHost { lookups, socket }, true) => chaos::serve(&socket, lookups),
         (Task::ChaosHost { .. }, false) => anyhow::bail!("this host runs only inside the lab"),
         (Task::Floor, true) => bench::floor::run(),
         (Task::Floor, false) => anyhow::bail!("the floor runs only inside the lab"),

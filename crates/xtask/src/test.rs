@@ -32,6 +32,7 @@ pub fn run() -> anyhow::Result<()> {
     BINARY.get_or_init(|| binary);
     // Fixed seeds, so that only a change to the project can make them fail.
     chaos::run(&chaos::Options {
+        lookups: false,
         seed: 1,
         sequences: 4,
         steps: None,

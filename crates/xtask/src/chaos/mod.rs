@@ -2,6 +2,7 @@
 //!
 //! `draw` makes a sequence of steps from a seed. `play` has two lab hosts perform it, and after
 //! each step checks the `laws`, with their `exceptions`. `runner` plays many at once.
+//! `lookups` has steps and laws of its own, for what programs get from those files.
 
 mod align;
 mod draw;
@@ -10,6 +11,7 @@ mod failure;
 mod host;
 mod idle;
 mod laws;
+mod lookups;
 mod marks;
 mod network;
 mod play;
@@ -23,18 +25,22 @@ mod step;
 mod world;
 mod writers;
 
-pub use self::host::serve;
+use std::path::Path;
+
 use self::{failure::Failure, report::Tally, runner::Comparison, step::Step};
 
 #[derive(clap::Args)]
 pub struct Options {
+    /// Compare real lookups through a local resolver, in place of files
+    #[arg(long)]
+    pub lookups: bool,
     /// The seed of the first sequence. The others count up from it
     #[arg(long, default_value_t = 1)]
     pub seed: u64,
     /// How many sequences to play
     #[arg(long, default_value_t = 8)]
     pub sequences: u64,
-    /// How many steps each has [default: 40]
+    /// How many steps each has [default: 40, or 6 with --lookups]
     #[arg(long)]
     pub steps: Option<usize>,
     /// How many to play at once
@@ -53,7 +59,18 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> anyhow::Result<()> {
+    if options.lookups {
+        return lookups::run(options);
+    }
     runner::run::<Files>(options)
+}
+
+/// Serves as one of the two hosts, until the driver hangs up.
+pub fn serve(socket: &Path, for_lookups: bool) -> anyhow::Result<()> {
+    if for_lookups {
+        return lookups::serve(socket);
+    }
+    host::serve(socket)
 }
 
 struct Files;

@@ -1,0 +1,111 @@
+//! The ways in which a lookup may do worse. `docs/how-it-works.md` lists them for users.
+
+use std::collections::BTreeSet;
+
+use super::{
+    clients::Client,
+    laws::{Breach, Case},
+    lookup::{Query, Reply},
+    world::{HostKind, Resolver},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Exception {
+    RoutedDomain,
+    MuslAsksAll,
+    UnboundAnyOrder,
+    DeadFirstServer,
+}
+
+pub const NAMES: [(Exception, &str); 4] = [
+    (Exception::RoutedDomain, "routed-domain"),
+    (Exception::MuslAsksAll, "musl-asks-all"),
+    (Exception::UnboundAnyOrder, "unbound-any-order"),
+    (Exception::DeadFirstServer, "dead-first-server"),
+];
+
+pub fn excuse(case: &Case, breach: Breach) -> Option<Exception> {
+    let mut exceptions = NAMES.into_iter().map(|(exception, _)| exception);
+    exceptions.find(|exception| match exception {
+        Exception::RoutedDomain => routed_domain(case, breach),
+        Exception::MuslAsksAll => musl_asks_all(case, breach),
+        Exception::UnboundAnyOrder => unbound_any_order(case, breach),
+        Exception::DeadFirstServer => dead_first_server(case, breach),
+    })
+}
+
+/// A link's domain goes to that link's servers, also where the twin knows only one flat list.
+fn routed_domain(case: &Case, breach: Breach) -> bool {
+    let is_routed = |query: &Query| {
+        let network = case.world.network_of(&query.server);
+        network.is_some_and(|network| network.domain() == query.domain)
+    };
+    let mut routed = case.ours.sources().filter(|query| is_routed(query));
+    !case.twin_has_a_cache()
+        && case.world.resolver != Resolver::OwnNamesOnly
+        && match breach {
+            Breach::OtherServer(query) => is_routed(query),
+            Breach::OtherAddress(address) => {
+                routed.any(|query| query.reply == Reply::Address(address))
+            }
+            _ => false,
+        }
+}
+
+/// musl asks the file's other servers along with the pin, and takes the first reply.
+fn musl_asks_all(case: &Case, breach: Breach) -> bool {
+    let ours = case.ours;
+    let file_has_others = !case.world.pin_is_alone && !case.twin_asks_resolved();
+    ours.client == Client::Musl
+        && file_has_others
+        && match breach {
+            Breach::ClusterNameFails | Breach::VpnNameFails => {
+                let taken = ours.address.map_or(Reply::Denied, Reply::Address);
+                ours.sources().any(|query| query.reply == taken)
+            }
+            Breach::VpnNameLeaks(query) => {
+                let mut twins = case.twins_queries();
+                twins.any(|twins| twins.server == query.server)
+            }
+            _ => false,
+        }
+}
+
+/// unbound asks any of a link's servers, where the twin asks the first.
+fn unbound_any_order(case: &Case, breach: Breach) -> bool {
+    let network_of = |query: &Query| case.world.network_of(&query.server);
+    let is_in_place_of = |ours: &Query, twins: &Query| {
+        let is_same_link = network_of(ours) == network_of(twins);
+        ours.domain == twins.domain && ours.server != twins.server && is_same_link
+    };
+    case.world.resolver == Resolver::Unbound
+        && match breach {
+            Breach::OtherServer(ours) => case.twins_queries().any(|it| is_in_place_of(ours, it)),
+            // The link's servers do not know the same names.
+            Breach::Fails => case.twins_queries().any(|twins| {
+                let mut denials = case.ours.sources().filter(|it| it.reply == Reply::Denied);
+                matches!(twins.reply, Reply::Address(_))
+                    && denials.any(|ours| is_in_place_of(ours, twins))
+            }),
+            _ => false,
+        }
+}
+
+/// A resolver that keeps to the order waits once for a dead first server, where musl and
+/// NetworkManager's dnsmasq lose no time. And dnsmasq moves on only when it is asked again, so glibc
+/// and Go give up on it, and then wait for the dead server themselves.
+fn dead_first_server(case: &Case, breach: Breach) -> bool {
+    let (world, ours) = (case.world, case.ours);
+    let adds_a_wait = match ours.client {
+        _ if case.twin_asks_resolved() || world.resolver == Resolver::OwnNamesOnly => false,
+        Client::Musl => world.pin_is_alone,
+        _ if world.host == HostKind::NmDnsmasq => true,
+        Client::Glibc | Client::Go => world.resolver == Resolver::Dnsmasq && !world.pin_is_alone,
+    };
+    // The search list may have it ask for several names.
+    let dropped = ours.queries.iter().filter(|it| world.is_dead(&it.server));
+    let domains: BTreeSet<_> = dropped.map(|query| &query.domain).collect();
+    breach == Breach::Later
+        && adds_a_wait
+        && ours.timeouts() <= case.twins_timeouts() + domains.len() as u64
+}
