@@ -104,7 +104,13 @@ for_coredns() {
 
 for_unbound() {
     printf 'forward-zone:\n    name: "."\n'
-    for server in $(of_the_first_interface "$@"); do echo "    forward-addr: $server"; done
+    for server in $(of_the_first_interface "$@"); do
+        # Old releases, such as 1.13, take an interface's name for the number 0.
+        if number=$(cat "/sys/class/net/${server#*\%}/ifindex" 2>/dev/null); then
+            server=${server%\%*}%$number
+        fi
+        echo "    forward-addr: $server"
+    done
 }
 
 # Takes the text from standard input. `prepare` never replaces a file, since it may be the

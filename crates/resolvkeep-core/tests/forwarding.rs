@@ -4,13 +4,18 @@
     reason = "the helpers read the tests' own samples"
 )]
 
+use std::sync::LazyLock;
+
 use resolvkeep_core::{
     forwarding::{
         Evidence, NmDns, NmEntry, Resolved, ResolvedTransports, Routes, Upstreams, as_resolv_conf,
         for_coredns, for_dnsmasq, for_unbound,
     },
+    observed::OwnAddresses,
     text::{self, Server},
 };
+
+static NO_ADDRESSES: LazyLock<OwnAddresses> = LazyLock::new(OwnAddresses::default);
 
 fn servers(words: &str) -> Vec<Server> {
     let parse = |word: &str| Server::parse(word.as_bytes()).unwrap();
@@ -35,6 +40,7 @@ fn evidence<'a>(nm: Option<&'a NmDns>, resolved: Resolved<'a>) -> Evidence<'a> {
         in_nms_files: Default::default(),
         nm,
         resolved,
+        own_addresses: &NO_ADDRESSES,
     }
 }
 

@@ -52,6 +52,7 @@ fn next(earlier: &Upstreams, host: Host, listed: &str, entries: Option<&str>) ->
         in_nms_files: Default::default(),
         nm: nm.as_ref(),
         resolved: Resolved::NotInUse,
+        own_addresses: &Default::default(),
     };
     let is_this_host = |server: &Server| server.to_string() == "::5e1f";
     earlier.followed_by(servers(listed), &evidence, is_this_host)

@@ -3,8 +3,8 @@
 use std::{collections::HashSet, sync::Arc, time::Instant};
 
 use resolvkeep_core::{
-    forwarding::{Evidence, NmDns, Resolved, Routes, Upstreams},
-    observed::{ObservedLink, Surroundings},
+    forwarding::{Evidence, NmDns, Resolved, Routes, Upstream, Upstreams},
+    observed::{ObservedLink, OwnAddresses, Surroundings},
     resolved::Global,
     settings::{Mode, Settings},
     text::{self, Rules, Server},
@@ -22,9 +22,10 @@ pub struct Lookups<'a> {
     pub link: Option<&'a ObservedLink>,
     pub rules: &'a Rules,
     pub surroundings: &'a Surroundings,
+    pub own_addresses: &'a OwnAddresses,
 }
 
-impl Lookups<'_> {
+impl<'a> Lookups<'a> {
     pub fn file_is_resolveds(self) -> bool {
         self.link.is_some_and(|link| link.is_resolveds)
     }
@@ -56,7 +57,7 @@ impl Lookups<'_> {
     }
 
     /// Adds what the files show to what NetworkManager and resolved have said.
-    pub fn evidence<'a>(self, nm: Option<&'a NmDns>, resolved: Resolved<'a>) -> Evidence<'a> {
+    pub fn evidence(self, nm: Option<&'a NmDns>, resolved: Resolved<'a>) -> Evidence<'a> {
         let mut in_the_file = HashSet::new();
         if text::has_own_server(self.text) && !self.file_is_resolveds() {
             in_the_file.extend(text::each_server(self.text));
@@ -66,6 +67,7 @@ impl Lookups<'_> {
             in_nms_files: text::each_server(&self.surroundings.nm.no_stub).collect(),
             nm,
             resolved,
+            own_addresses: self.own_addresses,
         }
     }
 
@@ -164,16 +166,18 @@ impl Forwarders {
     /// It gathers the `evidence` only if that or the servers have changed.
     pub fn publish<'a>(
         &mut self,
+        own_addresses: &OwnAddresses,
         is_this_host: impl Fn(&Server) -> bool,
         evidence: impl FnOnce() -> Evidence<'a>,
     ) {
         let remote = self.given.iter().filter(|server| !is_this_host(server));
+        let is_as_published = |upstream: &Upstream| {
+            !is_this_host(&upstream.server)
+                && upstream.interface_number == own_addresses.interface_number_of(&upstream.server)
+        };
         let is_current = !self.has_new_evidence
             && remote.clone().eq(self.published.listed())
-            && !self
-                .published
-                .all()
-                .any(|upstream| is_this_host(&upstream.server));
+            && self.published.all().all(is_as_published);
         if is_current {
             return;
         }

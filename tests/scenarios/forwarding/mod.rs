@@ -1,6 +1,7 @@
 //! The local resolver always has today's upstreams, and never this host.
 
 mod domains;
+mod link_local;
 mod order;
 mod recipe;
 mod standby;
@@ -29,7 +30,10 @@ fn each_file_lists(expected: &[&str]) {
         let addresses = text
             .split_whitespace()
             .filter(|word| word.starts_with("fe80:") || word.parse::<std::net::IpAddr>().is_ok());
-        file::exists(path) && addresses.eq(expected.iter().copied())
+        // Only unbound's file gives an interface by its number.
+        let without_zone = |word: &str| word.split('%').next().map(String::from);
+        let expected = expected.iter().copied().map(without_zone);
+        file::exists(path) && addresses.map(without_zone).eq(expected)
     };
     eventually(&format!("each file lists {expected:?}"), || {
         FILES.iter().all(listed)
@@ -203,7 +207,7 @@ fn unbound_follows_dhcp_and_keeps_that_across_its_restart() {
         });
         file::rename_in("nameserver fe80::1%eth0\nnameserver 2001:db8::1\n");
         eventually("the file has them", || {
-            file::read(FILES[2]).contains("%eth0")
+            file::read(FILES[2]).contains("fe80::1%")
         });
         machine.sh("unbound-checkconf");
 

@@ -15,7 +15,7 @@ pub use routes::{Route, Routes};
 use serde::{Deserialize, Serialize};
 pub use transport::{Resolved, ResolvedTransports, Transport};
 
-use crate::text::Server;
+use crate::{observed::OwnAddresses, text::Server};
 
 /// The servers that the host would ask without us.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -37,6 +37,8 @@ pub struct Upstream {
     pub server: Server,
     /// How the host reaches it.
     pub transport: Transport,
+    /// For a link-local server whose interface is up.
+    pub interface_number: Option<u32>,
 }
 
 /// What `upstream.conf` does not say of the [`Upstreams`]. Part of a stored format.
@@ -59,6 +61,8 @@ pub struct Evidence<'a> {
     pub nm: Option<&'a NmDns>,
     /// What systemd-resolved says.
     pub resolved: Resolved<'a>,
+    /// What the kernel says.
+    pub own_addresses: &'a OwnAddresses,
 }
 
 impl Upstreams {
@@ -67,6 +71,7 @@ impl Upstreams {
         let plain = |server| Upstream {
             server,
             transport: Transport::Plain,
+            interface_number: None,
         };
         Self {
             listed: listed.into_iter().map(plain).collect(),
@@ -122,6 +127,7 @@ impl Upstreams {
             .collect();
         let describe = |server: Server| Upstream {
             transport: Transport::of(&server, earlier.get(&server).copied(), evidence),
+            interface_number: evidence.own_addresses.interface_number_of(&server),
             server,
         };
         let servers: Vec<_> = listed.iter().chain(&unlisted).collect();

@@ -65,18 +65,23 @@ fn coredns_forward(route: &Route, indent: &str) -> String {
 /// For `include:`. With no server a zone stays, so that unbound answers SERVFAIL at once and does
 /// not try the root servers.
 pub fn for_unbound(routes: &Routes) -> String {
-    let mut text = format!("{HEADER}{}", unbound_zone("", &routes.default));
+    let mut text = format!("{HEADER}{}", unbound_zone("", &routes.default, routes));
     for (domain, route) in &routes.domains {
-        text += &unbound_zone(domain.as_str(), route);
+        text += &unbound_zone(domain.as_str(), route, routes);
     }
     text
 }
 
 /// unbound picks among a zone's servers at random, so it gets those of one interface only.
-fn unbound_zone(domain: &str, route: &Route) -> String {
+fn unbound_zone(domain: &str, route: &Route, routes: &Routes) -> String {
     let mut text = format!("forward-zone:\n    name: \"{domain}.\"\n");
     for server in &route.of_the_first_interface {
-        text += &format!("    forward-addr: {}\n", word(server));
+        // Old releases, such as 1.13, take an interface's name for the number 0.
+        let address = match routes.interface_numbers.get(server) {
+            Some(number) => format!("{}%{number}", server.address),
+            None => word(server),
+        };
+        text += &format!("    forward-addr: {address}\n");
     }
     text
 }

@@ -22,6 +22,8 @@ pub struct Routes {
     pub domains: Vec<(Domain, Route)>,
     /// For every other name.
     pub default: Route,
+    /// Of the link-local servers' interfaces.
+    pub(super) interface_numbers: HashMap<Server, u32>,
 }
 
 /// The interfaces that have the best priority among all that want some names.
@@ -78,7 +80,15 @@ impl Routes {
                 domains.push(((*domain).clone(), route));
             }
         }
-        Self { domains, default }
+        let interface_numbers = upstreams
+            .all()
+            .filter_map(|upstream| Some((upstream.server.clone(), upstream.interface_number?)))
+            .collect();
+        Self {
+            domains,
+            default,
+            interface_numbers,
+        }
     }
 
     /// Compares the domains and their servers, whichever interfaces those are on.

@@ -13,7 +13,7 @@ pub use observation::{
     AtPath, Content, DropIn, Identity, LinkEnd, Nanoseconds, NmFiles, Observation, ObservedLink,
     RegularFile, ResolvedFiles, Stamp, Surroundings, Target,
 };
-pub use own_addresses::OwnAddresses;
+pub use own_addresses::{OwnAddress, OwnAddresses};
 pub use replacement::{Force, NewFile, Outcome};
 pub use retired::{LateWrite, RetiredFile, RetiredId, Writers};
 pub use unit::Standing;

@@ -66,6 +66,7 @@ pub fn update(
         link: parts.link.current(observation),
         rules: &rules,
         surroundings: &observation.surroundings,
+        own_addresses: &observation.own_addresses,
     };
     let has_nm_written = last_parsed
         .as_ref()
@@ -111,5 +112,7 @@ pub fn update(
             || server.is_one_of(&rules.pins)
     };
     let evidence = || lookups.evidence(parts.nm.dns(), parts.resolved.transports());
-    parts.forwarders.publish(is_this_host, evidence);
+    parts
+        .forwarders
+        .publish(lookups.own_addresses, is_this_host, evidence);
 }

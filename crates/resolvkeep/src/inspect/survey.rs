@@ -133,6 +133,7 @@ impl<'a> Survey<'a> {
             link: self.link(),
             rules: &self.rules,
             surroundings: &self.observation.surroundings,
+            own_addresses: &self.observation.own_addresses,
         }
     }
 

@@ -9,9 +9,8 @@ use std::{
 use netlink_packet_route::{RouteNetlinkMessage, address::AddressMessage};
 use netlink_sys::{Socket, protocols::NETLINK_ROUTE};
 use resolvkeep_core::{
-    observed::OwnAddresses,
+    observed::{OwnAddress, OwnAddresses},
     pacing::{ADDRESS_REST_FACTOR, FAILURE_RETRY, LONGEST_ADDRESS_REST, Throttle},
-    text::Server,
 };
 
 use super::{convert::address, notices::News, request::dump};
@@ -103,29 +102,22 @@ impl Tracker {
 
 fn list() -> io::Result<OwnAddresses> {
     let query = RouteNetlinkMessage::GetAddress(AddressMessage::default());
-    let servers = dump(
+    let addresses = dump(
         &Socket::new(NETLINK_ROUTE)?,
         query,
         |message| match message {
-            RouteNetlinkMessage::NewAddress(message) => as_servers(&message),
+            RouteNetlinkMessage::NewAddress(message) => Vec::from_iter(own_address(&message)),
             _ => Vec::new(),
         },
     )?;
-    Ok(OwnAddresses::new(servers))
+    Ok(OwnAddresses::new(addresses))
 }
 
-/// A `nameserver` line may give an interface by its name or by its number.
-fn as_servers(message: &AddressMessage) -> Vec<Server> {
-    let Some(address) = address(message) else {
-        return Vec::new();
-    };
-    let in_zone = |zone: String| Server {
+fn own_address(message: &AddressMessage) -> Option<OwnAddress> {
+    let address = address(message)?;
+    Some(OwnAddress {
         address: address.net.addr(),
-        zone: zone.into(),
-    };
-    let mut servers = vec![in_zone(address.label.clone())];
-    if address.net.addr().is_ipv6() {
-        servers.push(in_zone(address.link.to_string()));
-    }
-    servers
+        interface_name: address.label,
+        interface_number: address.link,
+    })
 }
