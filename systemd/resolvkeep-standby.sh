@@ -10,7 +10,7 @@ set -f
 umask 022
 
 directory=/run/resolvkeep
-files='upstream.conf upstream.dnsmasq upstream.coredns upstream.coredns-zones upstream.unbound'
+files='upstream.conf upstream.dnsmasq upstream.coredns upstream.coredns-zones upstream.unbound containers-resolv.conf'
 header='# Written by resolvkeep-standby: the servers to forward to.'
 # The first of these that has a usable server counts. The others have those that a cache hides.
 sources='/etc/resolv.conf /run/NetworkManager/no-stub-resolv.conf /run/systemd/resolve/resolv.conf'
@@ -30,12 +30,16 @@ daemon_state() {
     esac
 }
 
-# It reads as nobody, since the file may be a link to a place that a user controls. Only plain
-# addresses get through, so that no word is syntax to a resolver. None is a loopback address.
+# The file may be a link to a place that a user controls.
+read_as_nobody() {
+    timeout 5 chroot --userspec=65534:65534 / head -c 65536 "$1" 2>/dev/null
+}
+
+# Only plain addresses get through, so that no word is syntax to a resolver. None is a loopback address.
 servers_in() {
     ipv4='[1-9][0-9]{0,2}(\.(0|[1-9][0-9]{0,2})){3}'
     ipv6='[1-9a-fA-F][0-9a-fA-F]{0,3}:[0-9a-fA-F:]*(%[A-Za-z0-9._-]{1,15})?'
-    timeout 5 chroot --userspec=65534:65534 / head -c 65536 "$1" 2>/dev/null |
+    read_as_nobody "$1" |
         awk '$1 == "nameserver" && !seen[$2]++ { print $2 }' |
         LC_ALL=C grep -xE "$ipv4|$ipv6" | grep -v '^127\.' | head -n 15
 }
@@ -113,6 +117,12 @@ for_unbound() {
     done
 }
 
+# A container has none of the host's interfaces, and `trust-ad` may have been meant for a cache on the host.
+for_containers() {
+    as_resolv_conf "$@" | grep -v % | head -n 3
+    read_as_nobody /etc/resolv.conf | grep -aE '^(search|domain|options)\s' | sed 's/\strust-ad//'
+}
+
 # Takes the text from standard input. `prepare` never replaces a file, since it may be the
 # daemon's. Succeeds if it has written.
 put() {
@@ -143,6 +153,7 @@ publish() {
     for_coredns "$@" | put upstream.coredns && has_changed=true
     put upstream.coredns-zones </dev/null && has_changed=true
     for_unbound "$@" | put upstream.unbound && has_changed=true
+    for_containers "$@" | put containers-resolv.conf
     $has_changed
 }
 

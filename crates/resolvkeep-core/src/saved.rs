@@ -17,6 +17,8 @@ pub struct Saved {
     pub last_seen: Memory,
     /// What the local resolver's files are made from.
     pub upstreams: Arc<Upstreams>,
+    /// A whole resolv.conf.
+    pub for_containers: Vec<u8>,
     /// A second sign of our claim, for when someone removes the drop-in while we are down.
     /// It says how NetworkManager wrote the file until then.
     pub claim: Option<RcManager>,

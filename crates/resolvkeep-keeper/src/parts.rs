@@ -83,7 +83,7 @@ impl Parts {
             claim,
             reloads: PendingReloads::default(),
             resolved: Resolved::default(),
-            forwarders: Forwarders::new(saved.upstreams),
+            forwarders: Forwarders::new(saved.upstreams, saved.for_containers),
             report: Report::new(process),
         }
     }

@@ -128,6 +128,7 @@ pub struct Forwarders {
     /// The latest servers that the host was given. Unlike `published`, they may include the host itself.
     given: Vec<Server>,
     published: Arc<Upstreams>,
+    for_containers: Vec<u8>,
     has_new_evidence: bool,
     timer: HoldTimer,
     logged: Routes,
@@ -136,12 +137,13 @@ pub struct Forwarders {
 
 impl Forwarders {
     /// Takes what an earlier daemon published, which may be nothing.
-    pub fn new(published: Arc<Upstreams>) -> Self {
+    pub fn new(published: Arc<Upstreams>, for_containers: Vec<u8>) -> Self {
         Self {
             given: published.listed().cloned().collect(),
             logged: Routes::of(&published),
             may_differ_from_the_log: false,
             published,
+            for_containers,
             has_new_evidence: true,
             timer: HoldTimer::Idle,
         }
@@ -166,14 +168,15 @@ impl Forwarders {
     /// It gathers the `evidence` only if that or the servers have changed.
     pub fn publish<'a>(
         &mut self,
-        own_addresses: &OwnAddresses,
+        lookups: Lookups,
         is_this_host: impl Fn(&Server) -> bool,
         evidence: impl FnOnce() -> Evidence<'a>,
     ) {
         let remote = self.given.iter().filter(|server| !is_this_host(server));
         let is_as_published = |upstream: &Upstream| {
             !is_this_host(&upstream.server)
-                && upstream.interface_number == own_addresses.interface_number_of(&upstream.server)
+                && upstream.interface_number
+                    == lookups.own_addresses.interface_number_of(&upstream.server)
         };
         let is_current = !self.has_new_evidence
             && remote.clone().eq(self.published.listed())
@@ -191,6 +194,8 @@ impl Forwarders {
             self.published = Arc::new(next);
             self.may_differ_from_the_log = true;
         }
+        let servers = Routes::of(&self.published).default.servers;
+        self.for_containers = text::for_containers(lookups.text, &servers, lookups.rules);
     }
 
     pub fn log_if_changed(&mut self) -> Option<Action> {
@@ -209,6 +214,10 @@ impl Forwarders {
 
     pub fn published(&self) -> &Arc<Upstreams> {
         &self.published
+    }
+
+    pub fn for_containers(&self) -> &[u8] {
+        &self.for_containers
     }
 
     pub fn deadline(&self) -> Option<Instant> {

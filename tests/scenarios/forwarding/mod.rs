@@ -1,5 +1,6 @@
 //! The local resolver always has today's upstreams, and never this host.
 
+mod containers;
 mod domains;
 mod link_local;
 mod order;

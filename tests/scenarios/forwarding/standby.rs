@@ -5,7 +5,9 @@ use std::time::Duration;
 use resolvkeep_lab::{machine::ROOT, *};
 
 use super::{
-    FILES, each_file_lists,
+    FILES,
+    containers::FOR_CONTAINERS,
+    each_file_lists,
     recipe::{Recipe, Resolver, Upstream, give_the_cable, manuals_block},
 };
 use crate::{
@@ -54,6 +56,11 @@ impl Forwarding {
         );
         each_file_lists(&[next.address]);
         next.answers_through_the_pin(DOMAIN);
+        eventually("containers have it too, and the search list", || {
+            let text = file::read(FOR_CONTAINERS);
+            file::servers_in(&text) == [next.address]
+                && text.contains("search ") == file::text().contains("search ")
+        });
     }
 
     #[track_caller]

@@ -4,6 +4,7 @@
 //! whoever made the text that we edit. Each of our edits leaves a comment, its *mark*, from which
 //! we can undo it.
 
+mod containers;
 mod document;
 mod late;
 mod line;
@@ -18,6 +19,7 @@ mod search;
 mod server;
 mod unfinished;
 
+pub use containers::for_containers;
 pub use late::merge_late_write;
 pub use lint::lint;
 pub use memory::{Memory, upstream_conf};

@@ -10,14 +10,16 @@ pub const FOR_COREDNS: &str = "upstream.coredns";
 /// It must not end in `.coredns`, since a Corefile may import `*.coredns` inside a block.
 pub const FOR_COREDNS_ZONES: &str = "upstream.coredns-zones";
 pub const FOR_UNBOUND: &str = "upstream.unbound";
+pub const FOR_CONTAINERS: &str = "containers-resolv.conf";
 /// `resolvkeep-unbound.path` waits for this file, and its service removes it.
 pub const RELOAD_UNBOUND: &str = "reload-unbound";
-pub const FOR_RESOLVERS: [&str; 5] = [
+pub const FOR_RESOLVERS: [&str; 6] = [
     UPSTREAMS,
     FOR_DNSMASQ,
     FOR_COREDNS,
     FOR_COREDNS_ZONES,
     FOR_UNBOUND,
+    FOR_CONTAINERS,
 ];
 pub const LOCK: &str = "lock";
 pub const DISPATCH_LOCK: &str = "dispatch.lock";

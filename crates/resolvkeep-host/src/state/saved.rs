@@ -16,8 +16,8 @@ use serde::{Deserialize, Serialize};
 use super::{
     directory::State,
     names::{
-        CLAIMED, LAST_SEEN, LINK_COPY, NM_COPY, PINNED_ADDRESS, PINNED_TARGET, SOURCES, STATUS,
-        UPSTREAMS,
+        CLAIMED, FOR_CONTAINERS, LAST_SEEN, LINK_COPY, NM_COPY, PINNED_ADDRESS, PINNED_TARGET,
+        SOURCES, STATUS, UPSTREAMS,
     },
 };
 use crate::{error::is_shortage, file::reader::read_failed};
@@ -50,6 +50,7 @@ impl State {
             },
             last_seen: memory.unwrap_or_default(),
             upstreams: Arc::new(Upstreams::published(published, sources.upstreams)),
+            for_containers: read(FOR_CONTAINERS)?.unwrap_or_default(),
             claim: read(CLAIMED)?.map(|text| {
                 if text == RC_MANAGER_FILE {
                     RcManager::File
@@ -78,6 +79,7 @@ impl State {
             upstreams: saved.upstreams.details(),
         };
         self.save_upstreams(&saved.upstreams)?;
+        self.save_for_a_resolver(FOR_CONTAINERS, &saved.for_containers)?;
         self.save(NM_COPY, nm.text())?;
         self.save(LINK_COPY, target.text())?;
         self.save(LAST_SEEN, Some(last_seen.as_bytes()))?;

@@ -38,7 +38,7 @@ impl State {
 
     /// A resolver that is not confined needs the file even without its label.
     /// [`Self::correct_labels`] reports that failure.
-    fn save_for_a_resolver(&self, name: &str, bytes: &[u8]) -> io::Result<()> {
+    pub(super) fn save_for_a_resolver(&self, name: &str, bytes: &[u8]) -> io::Result<()> {
         writer::publish_labelled(&self.path(name), bytes, label::Type::ResolverConfig)
             .or_else(|_| self.save(name, Some(bytes)))
     }

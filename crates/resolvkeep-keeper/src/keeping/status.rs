@@ -27,6 +27,7 @@ pub fn to_save(parts: &Parts) -> Saved {
         imported,
         last_seen: parts.texts.hold.last_seen.clone(),
         upstreams: Arc::clone(parts.forwarders.published()),
+        for_containers: parts.forwarders.for_containers().to_vec(),
         claim,
         pinned_target: parts.pinned_target.path().map(Path::to_owned),
         node_address: parts.address.current.pin(),

@@ -112,7 +112,5 @@ pub fn update(
             || server.is_one_of(&rules.pins)
     };
     let evidence = || lookups.evidence(parts.nm.dns(), parts.resolved.transports());
-    parts
-        .forwarders
-        .publish(lookups.own_addresses, is_this_host, evidence);
+    parts.forwarders.publish(lookups, is_this_host, evidence);
 }
