@@ -152,6 +152,10 @@ impl Forwarders {
     /// With no `servers` the last ones stay, for as long as `holding` allows.
     pub fn update(&mut self, now: Instant, servers: &[Server], holding: Holding) {
         let is_holding = holding == Holding::ForAWhile && !self.given.is_empty();
+        let was_holding = self.timer != HoldTimer::Idle;
+        if was_holding && holding == Holding::NotNeeded && self.given == servers {
+            self.published = Arc::new(self.published.after_a_gap());
+        }
         self.timer = self.timer.after(now, is_holding);
         let keeps_the_last =
             servers.is_empty() && holding != Holding::Never && self.timer != HoldTimer::Expired;

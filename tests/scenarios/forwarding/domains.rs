@@ -85,3 +85,32 @@ fn behind_networkmanagers_dnsmasq_a_vpn_gets_other_names_only_with_a_default_rou
         dnsmasq_gets(&[VPN]);
     });
 }
+
+#[test]
+fn another_network_with_the_same_servers_changes_the_files_and_so_empties_the_cache() {
+    scenario(|host| {
+        host.boot();
+        let _daemon = Daemon::claiming();
+        dnsmasq_gets(&[ROUTER]);
+        let changes_the_files = |step: &str| {
+            let before = super::FILES[1..].iter().chain([&FOR_DNSMASQ]);
+            let before: Vec<_> = before.map(|path| (path, file::read(path))).collect();
+            sh(step);
+            eventually("each file has changed", || {
+                before.iter().all(|(path, text)| file::read(path) != *text)
+            });
+            dnsmasq_gets(&[ROUTER]);
+        };
+        changes_the_files("nmcli connection down eth0; nmcli connection up eth0");
+
+        host.add_static_link();
+        let with_domain = |domain| {
+            format!("nmcli device modify static0 ipv4.dns {ROUTER} ipv4.dns-search {domain}")
+        };
+        sh(&with_domain("office.test"));
+        eventually("the daemon knows the domain", || {
+            file::read("/run/resolvkeep/sources.json").contains("office.test")
+        });
+        changes_the_files(&with_domain("cafe.test"));
+    });
+}

@@ -28,6 +28,9 @@ pub struct Upstreams {
     interfaces: Vec<Interface>,
     /// Its lookups go to a cache that NetworkManager has told where each name belongs.
     is_behind_a_cache: bool,
+    /// How often it may have moved to a network whose servers have the same addresses, as two home
+    /// routers do. The files show this, so that they change, and the resolver forgets its answers.
+    moves: u32,
 }
 
 /// One of the [`Upstreams`].
@@ -49,6 +52,7 @@ pub struct Details {
     /// Only those that take plain text.
     unlisted: Vec<Server>,
     is_behind_a_cache: bool,
+    moves: u32,
 }
 
 /// What the host's programs say about its servers.
@@ -78,6 +82,7 @@ impl Upstreams {
             unlisted: details.unlisted.into_iter().map(plain).collect(),
             interfaces: details.interfaces,
             is_behind_a_cache: details.is_behind_a_cache,
+            moves: details.moves,
         }
     }
 
@@ -87,6 +92,7 @@ impl Upstreams {
             interfaces: self.interfaces.clone(),
             unlisted: plain_servers(&self.unlisted).cloned().collect(),
             is_behind_a_cache: self.is_behind_a_cache,
+            moves: self.moves,
         }
     }
 
@@ -131,12 +137,35 @@ impl Upstreams {
             server,
         };
         let servers: Vec<_> = listed.iter().chain(&unlisted).collect();
+        let interfaces = self.interfaces_of(&servers, evidence);
+        let has_moved = self.listed().eq(&listed) && self.has_a_domain_missing_from(&interfaces);
         Self {
-            interfaces: self.interfaces_of(&servers, evidence),
+            interfaces,
+            moves: self.moves.wrapping_add(has_moved.into()),
             listed: listed.into_iter().map(describe).collect(),
             unlisted: unlisted.into_iter().map(describe).collect(),
             is_behind_a_cache,
         }
+    }
+
+    /// For when the host was without servers, and has the same ones again.
+    pub fn after_a_gap(&self) -> Self {
+        Self {
+            moves: self.moves.wrapping_add(1),
+            ..self.clone()
+        }
+    }
+
+    fn has_a_domain_missing_from(&self, interfaces: &[Interface]) -> bool {
+        let theirs: HashSet<_> = interfaces
+            .iter()
+            .flat_map(|interface| &interface.domains)
+            .collect();
+        let mut ours = self
+            .interfaces
+            .iter()
+            .flat_map(|interface| &interface.domains);
+        ours.any(|domain| !theirs.contains(domain))
     }
 
     fn will_be_behind_a_cache(&self, listed: &[Server], evidence: &Evidence) -> bool {

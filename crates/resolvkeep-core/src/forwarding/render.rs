@@ -3,7 +3,6 @@
 use super::{Route, Routes, Upstreams, plain_servers};
 use crate::text::{self, Server};
 
-const HEADER: &str = "# Written by resolvkeep: the servers to forward to.\n";
 /// CoreDNS refuses a config with more.
 const MOST_FOR_COREDNS: usize = 15;
 
@@ -15,7 +14,7 @@ pub fn as_resolv_conf(upstreams: &Upstreams) -> Vec<u8> {
 
 /// For `servers-file=`. Only dnsmasq's own config can tell it to keep to the order.
 pub fn for_dnsmasq(routes: &Routes) -> String {
-    let mut text = HEADER.to_owned();
+    let mut text = header(routes);
     for server in there_and_back(&routes.default.servers) {
         text += &format!("server={}\n", word(server));
     }
@@ -38,13 +37,13 @@ fn there_and_back(servers: &[Server]) -> impl Iterator<Item = &Server> {
 
 /// For `import` inside the server block of the root.
 pub fn for_coredns(routes: &Routes) -> String {
-    format!("{HEADER}{}", coredns_forward(&routes.default, ""))
+    header(routes) + &coredns_forward(&routes.default, "")
 }
 
 /// For `import` at the top level. A block can have only one `forward`, so each domain has its own.
 /// The Corefile's snippet `resolvkeep` gives it the rest, such as its `bind`.
 pub fn for_coredns_zones(routes: &Routes) -> String {
-    let mut text = HEADER.to_owned();
+    let mut text = header(routes);
     for (domain, route) in &routes.domains {
         let (domain, forward) = (domain.as_str(), coredns_forward(route, "    "));
         text += &format!("{domain}. {{\n    import resolvkeep\n{forward}}}\n");
@@ -65,7 +64,7 @@ fn coredns_forward(route: &Route, indent: &str) -> String {
 /// For `include:`. With no server a zone stays, so that unbound answers SERVFAIL at once and does
 /// not try the root servers.
 pub fn for_unbound(routes: &Routes) -> String {
-    let mut text = format!("{HEADER}{}", unbound_zone("", &routes.default, routes));
+    let mut text = header(routes) + &unbound_zone("", &routes.default, routes);
     for (domain, route) in &routes.domains {
         text += &unbound_zone(domain.as_str(), route, routes);
     }
@@ -84,6 +83,11 @@ fn unbound_zone(domain: &str, route: &Route, routes: &Routes) -> String {
         text += &format!("    forward-addr: {address}\n");
     }
     text
+}
+
+fn header(routes: &Routes) -> String {
+    let edition = routes.moves;
+    format!("# Written by resolvkeep: the servers to forward to. Edition {edition}.\n")
 }
 
 fn word(server: &Server) -> String {

@@ -24,6 +24,7 @@ pub struct Routes {
     pub default: Route,
     /// Of the link-local servers' interfaces.
     pub(super) interface_numbers: HashMap<Server, u32>,
+    pub(super) moves: u32,
 }
 
 /// The interfaces that have the best priority among all that want some names.
@@ -88,6 +89,7 @@ impl Routes {
             domains,
             default,
             interface_numbers,
+            moves: upstreams.moves,
         }
     }
 
