@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::{
     clients::Client,
     laws::{Breach, Case},
-    lookup::{Query, Reply},
+    lookup::{Lookup, Query, Reply},
     world::{HostKind, Resolver},
 };
 
@@ -82,7 +82,7 @@ fn unbound_any_order(case: &Case, breach: Breach) -> bool {
         && match breach {
             Breach::OtherServer(ours) => case.twins_queries().any(|it| is_in_place_of(ours, it)),
             // The link's servers do not know the same names.
-            Breach::Fails => case.twins_queries().any(|twins| {
+            Breach::Fails => case.peers().flat_map(Lookup::sources).any(|twins| {
                 let mut denials = case.ours.sources().filter(|it| it.reply == Reply::Denied);
                 matches!(twins.reply, Reply::Address(_))
                     && denials.any(|ours| is_in_place_of(ours, twins))

@@ -17,16 +17,18 @@ use super::{
     clients,
     links::{self, Links},
     lookup::{Lookup, Query},
+    names::Network,
     resolver,
     servers::Servers,
     setup,
     step::Step,
-    world::{HostKind, World},
+    world::{HostKind, Resolver, World},
 };
 
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 /// It outlasts the short delays of the daemon, and of the units that reload a resolver.
 const QUIET: Duration = Duration::from_millis(300);
+const LONGEST_PROBE_GAP: Duration = Duration::from_secs(3);
 /// For a host that never comes to rest.
 const TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -142,10 +144,22 @@ impl BootedHost {
         if world.host == HostKind::HandKept && (is_move || text != setup::hand_kept_text(&before)) {
             file::put(file::PATH, text);
         }
+        if step == Step::FirstRevives && self.has_daemon && world.resolver == Resolver::CoreDns {
+            self.await_probe();
+        }
         if step == Step::RestartDaemon && self.has_daemon {
             machine.sh("systemctl restart resolvkeep");
         }
         Ok(())
+    }
+
+    /// CoreDNS returns to a server once that answers a probe. It probes only one that has failed it.
+    fn await_probe(&self) {
+        let started = Instant::now();
+        let is_probed = |site: Network| self.servers.has_replied(site.servers()[0]);
+        while !self.world.site.is_some_and(is_probed) && started.elapsed() < LONGEST_PROBE_GAP {
+            thread::sleep(POLL_INTERVAL);
+        }
     }
 
     fn look_up(&mut self, round: usize) -> anyhow::Result<Vec<Lookup>> {

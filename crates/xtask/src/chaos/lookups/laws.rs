@@ -94,7 +94,7 @@ impl<'a> Case<'a> {
     }
 
     /// The twin's lookups that a cache could help just as much.
-    fn peers(&self) -> impl Iterator<Item = &Lookup> {
+    pub fn peers(&self) -> impl Iterator<Item = &Lookup> {
         let twins = self.twins.iter().copied();
         twins.filter(|twin| twin.is_new == self.ours.is_new)
     }

@@ -61,6 +61,12 @@ impl Servers {
         self.state().world = *world;
     }
 
+    /// Returns true if it has replied to a query that is still in the log.
+    pub fn has_replied(&self, server: &str) -> bool {
+        let is_reply = |query: &Query| query.server == server && query.reply != Reply::Dropped;
+        self.state().log.iter().any(is_reply)
+    }
+
     /// The queries that have arrived since the last call.
     pub fn take_log(&self) -> Vec<Query> {
         self.answer_all();
