@@ -21,6 +21,7 @@ install -D -m 755 "$binary" "$usr/bin/resolvkeep"
 put_in lib/systemd/system systemd/resolvkeep.service systemd/resolvkeep-wait.service \
     systemd/resolvkeep-fallback.service systemd/resolvkeep-guard.service systemd/resolvkeep-dispatch.service \
     systemd/resolvkeep-unbound.path systemd/resolvkeep-unbound.service systemd/resolvkeep-soft-reboot.service
+put_in lib/systemd/system systemd/resolvkeep-head-start.service
 mkdir -p "$usr/lib/systemd/system/soft-reboot.target.wants"
 ln -sf ../resolvkeep-soft-reboot.service "$usr/lib/systemd/system/soft-reboot.target.wants"
 put_in lib/systemd/system systemd/resolvkeep-standby.path systemd/resolvkeep-standby.service

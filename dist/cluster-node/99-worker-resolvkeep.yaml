@@ -27,9 +27,9 @@ spec:
             Documentation=man:resolvkeep(8)
             # Without the default dependencies, a shutdown does not stop us, and the pin stays to the end.
             DefaultDependencies=no
-            # NetworkManager is not named: we never start it or delay it, and it may come and go.
+            # NetworkManager is not named: we never start it or stop it, and it may come and go.
             After=sysinit.target
-            Wants=resolvkeep-guard.service
+            Wants=resolvkeep-guard.service resolvkeep-head-start.service
             IgnoreOnIsolate=yes
 
             [Service]

@@ -18,6 +18,7 @@ mod fallback;
 mod faults;
 mod fifos;
 mod finding_the_daemon;
+mod first_write;
 mod forged_signals;
 mod forwarding;
 mod hand_kept;

@@ -204,7 +204,7 @@ fn it_runs_in_an_early_target_and_never_starts_networkmanager() {
         assert!(
             !machine
                 .property("NetworkManager", "After")
-                .contains("resolvkeep")
+                .contains("resolvkeep.service")
         );
     });
 }

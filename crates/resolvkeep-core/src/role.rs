@@ -97,6 +97,10 @@ pub struct Facts {
     pub rc_manager: Option<RcManager>,
     /// NetworkManager's runtime file names a server that is not a pin.
     pub nm_has_upstream: bool,
+    /// NetworkManager has a runtime file.
+    pub nm_has_written: bool,
+    /// NetworkManager is about to start, and by all signs it would then write the file.
+    pub nm_would_write_at_its_start: bool,
     /// A config file other than ours tells NetworkManager to keep off.
     pub opted_out: bool,
     /// We hold a claim, or have not finished giving one up.
@@ -223,11 +227,16 @@ pub fn decide(facts: &Facts) -> (Role, &'static str) {
 
 fn reason_to_claim(facts: &Facts) -> Option<&'static str> {
     let nm_writes = facts.rc_manager.is_some_and(RcManager::writes);
+    // It takes a reload to claim from a NetworkManager that runs. One that has no servers would
+    // answer that with its first text, an empty one, which would replace a hand-kept file.
+    let came_too_late = nm_writes && !facts.nm_has_written;
+    let can_come_first = facts.nm_would_write_at_its_start && !facts.claim_would_lose;
     if facts.opted_out || facts.claim_was_refused || facts.claim_cannot_protect_target {
         None
-    } else if facts.claim_is_ours || (nm_writes && facts.nm_has_upstream) {
-        // It needs an upstream: with no devices it says that it writes, and would empty the file
-        // on release.
+    } else if (facts.claim_is_ours && !came_too_late)
+        || (nm_writes && facts.nm_has_upstream)
+        || can_come_first
+    {
         Some("NetworkManager would write the file, so we write it instead")
     } else if facts.link_keeps_nm_off && !facts.claim_would_lose {
         Some("only a link keeps NetworkManager off the file")
@@ -286,6 +295,29 @@ mod tests {
                 Claimed,
             ),
             (writing, Claimed),
+            (
+                Facts {
+                    nm_would_write_at_its_start: true,
+                    ..no_nm
+                },
+                Claimed,
+            ),
+            (
+                Facts {
+                    nm_would_write_at_its_start: true,
+                    claim_would_lose: true,
+                    ..no_nm
+                },
+                Repairing,
+            ),
+            (
+                Facts {
+                    claim_is_ours: true,
+                    rc_manager: Some(Symlink),
+                    ..no_nm
+                },
+                Repairing,
+            ),
             (
                 Facts {
                     awaits_fresh_answer: true,
@@ -418,6 +450,8 @@ mod tests {
     }
 
     const WRITING_NM: Facts = Facts {
+        nm_has_written: true,
+        nm_would_write_at_its_start: false,
         mode: Mode::Auto,
         is_system_file: true,
         belongs_to_resolved: false,

@@ -317,9 +317,15 @@ impl Parts {
             && self.texts.carry.is_none()
             && self.link.current(observation).is_none()
             && observation.nm().config.opt_out().is_none()
-            && let Some(nms_text) = self.texts.imported.nm.text()
         {
-            self.texts.carry = Some(Carry::new(observation.bytes(), nms_text));
+            let text = observation.bytes();
+            self.texts.carry = match self.texts.imported.nm.text() {
+                Some(nms_text) => Some(Carry::new(text, nms_text)),
+                None if observation.nm().first_write_is_due() => {
+                    Some(Carry::across_nms_first_write(text))
+                }
+                None => None,
+            };
         }
         Some(action)
     }

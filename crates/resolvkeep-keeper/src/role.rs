@@ -101,6 +101,13 @@ pub fn facts(settings: &Settings, observation: &Observation, known: Knowledge) -
         ),
         rc_manager,
         nm_has_upstream: nms_servers.any(|server| !server.is_one_of(&pins)),
+        nm_has_written: files.runtime.is_some(),
+        nm_would_write_at_its_start: *known.nm == Presence::Absent
+            && files.rc_manager_at_start.is_some_and(RcManager::writes)
+            && observation.file.is_ok()
+            && !observation
+                .regular_file()
+                .is_some_and(|file| file.is_immutable),
         opted_out: files.config.opt_out().is_some(),
         claim_is_ours: known.rc_manager_before_claim.is_some(),
         claim_was_refused: known.claim_was_refused,
@@ -134,7 +141,7 @@ pub fn unclaimed_rc_manager(files: &NmFiles, known: Knowledge) -> Option<RcManag
         Presence::Unasked | Presence::Absent if !files.is_installed => return None,
         _ => match &files.config.rc_manager {
             Some(setting) if setting.value != "auto" => RcManager::parse(&setting.value),
-            _ => last_rc_manager(known)?,
+            _ => last_rc_manager(known).or(files.rc_manager_at_start)?,
         },
     };
     if rc_manager.writes() {

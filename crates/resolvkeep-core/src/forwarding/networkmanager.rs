@@ -77,6 +77,10 @@ impl NmDns {
         }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.transports.is_empty()
+    }
+
     /// `None` for a server that it does not have.
     pub fn transport_of(&self, server: &Server) -> Option<Transport> {
         self.transports.get(server).copied()

@@ -6,7 +6,7 @@ mod key_file;
 use std::path::{Path, PathBuf};
 
 pub use self::enable::NmBuild;
-use crate::escape::excerpt;
+use crate::{escape::excerpt, role::RcManager};
 
 /// A key's value, and where it was set.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -57,6 +57,17 @@ impl NmConfig {
             .as_ref()
             .filter(|setting| setting.value == "unmanaged");
         dns.or(rc_manager).map(|setting| setting.file.as_path())
+    }
+
+    /// What NetworkManager makes of `rc-manager=NAME`. `has_helper` is true if `resolvconf` or
+    /// `netconfig` is installed. `None` if the outcome depends on how it was built.
+    pub fn effective_rc_manager(&self, name: &str, has_helper: bool) -> Option<RcManager> {
+        let is_plain = |dns: &NmSetting| ["default", "dnsmasq"].contains(&dns.value.as_str());
+        match name {
+            "" | "auto" if has_helper || !self.dns.as_ref().is_none_or(is_plain) => None,
+            "" | "auto" => Some(RcManager::Symlink),
+            _ => Some(RcManager::parse(name)),
+        }
     }
 
     /// The file whose `rc-manager` NetworkManager reads after our drop-in's.

@@ -8,6 +8,7 @@ use super::{Causes, OwnAddresses};
 use crate::{
     finding::{Code, Finding},
     nm_config::NmConfig,
+    role::RcManager,
     text::without_link_marks,
 };
 
@@ -58,6 +59,8 @@ pub struct RegularFile {
     pub is_trusted: bool,
     /// Checked only for a file that has nothing but comments. False for any other.
     pub is_open_for_writing: bool,
+    /// Checked only while [`NmFiles::first_write_is_due`]. False at any other time.
+    pub is_immutable: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -129,6 +132,11 @@ pub struct Surroundings {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct NmFiles {
     pub is_installed: bool,
+    /// A boot starts it.
+    pub is_enabled: bool,
+    /// How it would treat the file once it starts. Found out only while its first write is due and
+    /// there is no claim, and `None` at any other time.
+    pub rc_manager_at_start: Option<RcManager>,
     /// What NetworkManager writes, or would write, to resolv.conf.
     pub runtime: Option<Content>,
     /// The real servers, also when a caching plugin hides them.
@@ -257,6 +265,11 @@ impl ObservedLink {
 }
 
 impl NmFiles {
+    /// It starts in this boot, and has yet to write a text, even for itself.
+    pub fn first_write_is_due(&self) -> bool {
+        self.is_enabled && self.runtime.is_none()
+    }
+
     /// Empty while there is no runtime file.
     pub fn text(&self) -> &[u8] {
         self.runtime.as_ref().map_or(&[], |runtime| &runtime.bytes)

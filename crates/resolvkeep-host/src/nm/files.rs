@@ -11,7 +11,7 @@ use resolvkeep_core::{
     observed::{Cause, DropIn, NmFiles},
 };
 
-use super::drop_in;
+use super::{drop_in, next_start};
 use crate::{
     file::{label, reader::Reader, writer},
     watch::Interest,
@@ -21,7 +21,7 @@ use crate::{
 pub(crate) const RUNTIME: &str = "/run/NetworkManager/resolv.conf";
 /// The real servers, also when a caching plugin hides them.
 const NO_STUB: &str = "/run/NetworkManager/no-stub-resolv.conf";
-const PROGRAM: &str = "/usr/sbin/NetworkManager";
+pub(super) const PROGRAM: &str = "/usr/sbin/NetworkManager";
 const VENDOR_DIRECTORY: &str = "/usr/lib/NetworkManager/conf.d";
 pub(crate) const RUNTIME_DIRECTORY: &str = "/run/NetworkManager/conf.d";
 const MAIN_FILE: &str = "/etc/NetworkManager/NetworkManager.conf";
@@ -31,14 +31,21 @@ const ADMIN_DIRECTORY: &str = "/etc/NetworkManager/conf.d";
 const BLOCKS_NEEDED: u64 = 2;
 
 pub fn read(build: &NmBuild, reader: &mut Reader) -> NmFiles {
-    NmFiles {
+    let mut files = NmFiles {
         is_installed: reader.exists(Path::new(PROGRAM)),
+        is_enabled: next_start::is_enabled(reader),
+        rc_manager_at_start: None,
         runtime: reader.read_content(Path::new(RUNTIME)),
         no_stub: reader.read(Path::new(NO_STUB)).unwrap_or_default(),
         drop_in: drop_in::read(reader),
         config: read_config(build, reader),
         run_is_full: is_run_full(),
+    };
+    let is_free = files.drop_in == DropIn::Missing && files.config.opt_out().is_none();
+    if files.first_write_is_due() && is_free {
+        files.rc_manager_at_start = next_start::rc_manager(&files.config, reader);
     }
+    files
 }
 
 /// Leaves the runtime file as NetworkManager's own stop does, with the real servers in it.

@@ -2,6 +2,7 @@
 
 pub mod drop_in;
 pub mod files;
+mod next_start;
 mod root_domain;
 
 use nix::sys::signal::Signal;

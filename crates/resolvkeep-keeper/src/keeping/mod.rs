@@ -8,6 +8,7 @@ use std::time::Instant;
 
 use resolvkeep_core::{
     finding::Finding,
+    forwarding::NmDns,
     observed::{Observation, nm::Presence},
     role::{self, LinkPolicy},
     text,
@@ -234,8 +235,17 @@ fn pursue_or_abandon_claim(now: Instant, observation: &Observation, parts: &mut 
     }
 }
 
+/// We have claimed ahead of a NetworkManager that has had nothing to write. A reload would force an
+/// empty text out of it, which would then replace a hand-kept file.
+fn is_nm_idle(observation: &Observation, parts: &Parts) -> bool {
+    parts.claim.is_ours()
+        && observation.nm().first_write_is_due()
+        && parts.texts.imported.nm.text().is_none()
+        && parts.nm.dns().is_some_and(NmDns::is_empty)
+}
+
 fn request_reloads(observation: &Observation, parts: &mut Parts) {
-    if parts.assessment.role.follows_networkmanager() {
+    if parts.assessment.role.follows_networkmanager() && !is_nm_idle(observation, parts) {
         if parts.writer.file == File::Settled {
             parts.reloads.request_what_can_wait(&mut parts.nm);
         }

@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, path::PathBuf};
 
 use resolvkeep_core::{
+    forwarding::{NmDns, NmEntry},
     nm_config::{NmBuild, NmConfig, NmSetting},
     observed::{Content, DropIn, Stamp, nm::View},
     role::RcManager,
@@ -299,6 +300,11 @@ impl Host {
         }
     }
 
+    pub fn rc_manager_at_start(&self) -> Option<RcManager> {
+        let is_asked = self.nm.runtime.is_none() && self.drop_in == DropIn::Missing;
+        is_asked.then(|| self.configured_way())
+    }
+
     pub fn nm_reloads_config(&mut self) {
         let way = self.configured_way();
         if self.nm.rc_manager != way {
@@ -324,10 +330,20 @@ impl Host {
             owner: format!(":1.{}", self.nm.owner?),
             version: NM_VERSION.into(),
             rc_manager: self.nm.rc_manager,
-            dns: Default::default(),
+            dns: self.nm_dns(),
             is_connecting: false,
             is_connected: self.nm.is_connected,
         })
+    }
+
+    fn nm_dns(&self) -> NmDns {
+        let entry = |server| NmEntry {
+            interface: "eth0".into(),
+            nameservers: vec![format!("192.0.2.{server}")],
+            ..NmEntry::default()
+        };
+        let server = self.nm.server.filter(|_| self.nm.is_connected);
+        NmDns::new(Vec::from_iter(server.map(entry)), false)
     }
 
     pub fn nm_config(&self) -> NmConfig {

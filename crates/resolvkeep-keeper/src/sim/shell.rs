@@ -111,6 +111,7 @@ impl Shell {
                 content: content.clone(),
                 has_right_access: true,
                 is_trusted: true,
+                is_immutable: false,
                 is_open_for_writing: host.open_inode == Some(content.stamp.inode),
             })
         };
@@ -181,6 +182,8 @@ impl Shell {
         let runtime = host.nm.runtime.clone();
         let nm = NmFiles {
             is_installed: true,
+            is_enabled: true,
+            rc_manager_at_start: host.rc_manager_at_start(),
             no_stub: runtime
                 .clone()
                 .map(|runtime| runtime.bytes)

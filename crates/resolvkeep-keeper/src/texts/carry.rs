@@ -4,21 +4,35 @@
 //! Without us there would have been no such write, so we undo it. And a link that takes its
 //! stand-in's place shows the target, which lacks what was written to the stand-in.
 
-use resolvkeep_core::observed::Observation;
+use resolvkeep_core::{observed::Observation, text};
 
 #[derive(Debug)]
 pub struct Carry {
     /// What the file would hold without that step.
     text: Vec<u8>,
-    /// What the step will put there. Any other text is a real change, and stands.
-    displaced_by: Vec<u8>,
+    displaced_by: Displacer,
+}
+
+/// What the step will put there. Any other text is a real change, and stands.
+#[derive(Debug)]
+enum Displacer {
+    Text(Vec<u8>),
+    /// NetworkManager has never written, and so has no server. It may still have a search domain.
+    NmsEmptyText,
 }
 
 impl Carry {
     pub fn new(text: &[u8], displaced_by: &[u8]) -> Self {
         Self {
             text: text.to_vec(),
-            displaced_by: displaced_by.to_vec(),
+            displaced_by: Displacer::Text(displaced_by.to_vec()),
+        }
+    }
+
+    pub fn across_nms_first_write(text: &[u8]) -> Self {
+        Self {
+            text: text.to_vec(),
+            displaced_by: Displacer::NmsEmptyText,
         }
     }
 
@@ -39,7 +53,12 @@ impl Carry {
     }
 
     fn is_due(&self, observation: &Observation) -> bool {
-        let file = observation.regular_file();
-        file.is_some_and(|file| file.content.bytes == self.displaced_by)
+        let bytes = observation.bytes();
+        match &self.displaced_by {
+            Displacer::Text(text) => observation.regular_file().is_some() && bytes == text,
+            Displacer::NmsEmptyText => {
+                text::has_networkmanager_header(bytes) && text::each_server(bytes).next().is_none()
+            }
+        }
     }
 }

@@ -122,7 +122,7 @@ pub fn look(
         file: handles
             .found
             .as_ref()
-            .map(|found| at_path(found, writer))
+            .map(|found| at_path(found, writer, &surroundings))
             .map_err(Finding::clone),
         link: observed_link.filter(|_| target.is_none()),
         target,
@@ -155,7 +155,7 @@ fn link_target(found: &Found, saved_link: Option<&Path>) -> Option<PathBuf> {
     }
 }
 
-fn at_path(found: &Found, writer: &mut Writer) -> AtPath {
+fn at_path(found: &Found, writer: &mut Writer, surroundings: &Surroundings) -> AtPath {
     match found {
         Found::Missing => AtPath::Missing,
         Found::Link { metadata, .. } => AtPath::Symlink {
@@ -168,6 +168,7 @@ fn at_path(found: &Found, writer: &mut Writer) -> AtPath {
             is_trusted: !trust::others_can_write(&file.metadata),
             is_open_for_writing: text::has_only_comments(&file.bytes)
                 && writer.stays_open_for_writing(file),
+            is_immutable: surroundings.nm.first_write_is_due() && file.is_immutable(),
         }),
     }
 }

@@ -30,6 +30,7 @@ pub const DAEMON: Unit = unit!("resolvkeep.service");
 pub const WAIT: Unit = unit!("resolvkeep-wait.service");
 pub const FALLBACK: Unit = unit!("resolvkeep-fallback.service");
 pub const GUARD: Unit = unit!("resolvkeep-guard.service");
+const HEAD_START: Unit = unit!("resolvkeep-head-start.service");
 const SOFT_REBOOT: Unit = unit!("resolvkeep-soft-reboot.service");
 pub const DISPATCH: Unit = unit!("resolvkeep-dispatch.service");
 /// Only for a boot image that has the binary.
@@ -41,11 +42,12 @@ const UNBOUND: Unit = unit!("resolvkeep-unbound.service");
 pub const STANDBY: Unit = unit!("resolvkeep-standby.service");
 pub const STANDBY_PATH: Unit = unit!("resolvkeep-standby.path");
 /// The standby's two are not among these, since they may outlast an uninstall.
-pub const INSTALLED: [Unit; 8] = [
+pub const INSTALLED: [Unit; 9] = [
     DAEMON,
     WAIT,
     FALLBACK,
     GUARD,
+    HEAD_START,
     SOFT_REBOOT,
     DISPATCH,
     UNBOUND_PATH,
