@@ -1,6 +1,7 @@
 //! `cargo xtask bench`. `docs/performance.md` explains each part.
 
 mod booted;
+mod boots;
 mod busy;
 mod clobber;
 mod cost;
@@ -31,6 +32,8 @@ pub enum Part {
     Latency,
     Rewriter,
     Busy,
+    BootLookups,
+    BootTime,
     Size,
     Memory,
     Quiet,
@@ -74,6 +77,8 @@ pub fn run_inside(options: &Options) -> anyhow::Result<()> {
         Part::Latency => booted::latency(host, runs),
         Part::Rewriter => booted::rewriter(host, runs),
         Part::Busy => busy::wrong_share(started(host), runs),
+        Part::BootLookups => boots::lookups(host),
+        Part::BootTime => boots::time(host, runs),
         Part::Size => speed::size(started(host), runs),
         Part::Memory => cost::memory(started(host)),
         Part::Quiet => cost::quiet(started(host)),
