@@ -2,7 +2,7 @@
 
 use resolvkeep_lab::*;
 
-use crate::resolved::{boot_without_local_resolver, starts_of_resolved};
+use crate::resolved::{boot_without_local_resolver, has_the_interface, starts_of_resolved};
 
 const OTHER: &str = "203.0.113.53";
 
@@ -112,9 +112,7 @@ fn resolved_keeps_the_pin_while_descriptors_have_run_out() {
         for spare in [2, 0] {
             machine.sh(&leave_descriptors(&pid, spare));
             machine.sh("touch /etc/nsswitch.conf");
-            throughout("our drop-in stays", || {
-                file::exists("/run/systemd/resolved.conf.d/90-resolvkeep.conf")
-            });
+            throughout("our interface stays", has_the_interface);
         }
         machine.journal_says("-u resolvkeep", "read-failed");
         machine.sh(&format!("prlimit --pid {pid} --nofile=1024:"));

@@ -9,7 +9,10 @@ use resolvkeep_lab::{machine::ROOT, *};
 use simple_dns::{Packet, RCODE, rdata::RData};
 
 const STUB_FILE: &str = "../run/systemd/resolve/stub-resolv.conf";
-const DROP_IN: &str = "/run/systemd/resolved.conf.d/90-resolvkeep.conf";
+pub const DROP_IN: &str = "/run/systemd/resolved.conf.d/90-resolvkeep.conf";
+/// Prepares a host on which the daemon may make no interface, and so has only its drop-in.
+pub const NO_INTERFACE: &str = r"mkdir -p etc/systemd/system/resolvkeep.service.d
+    printf '[Service]\nCapabilityBoundingSet=~CAP_NET_ADMIN\n' > etc/systemd/system/resolvkeep.service.d/less.conf";
 
 /// The local resolver takes 10 ms, so the router's NXDOMAIN always comes first.
 fn start_slow_local_resolver() {
@@ -79,6 +82,10 @@ fn through_resolved(machine: &Machine) -> &'static str {
     }
 }
 
+pub fn has_the_interface() -> bool {
+    file::exists("/sys/class/net/resolvkeep")
+}
+
 pub fn starts_of_resolved(machine: &Machine) -> String {
     machine.property("systemd-resolved", "InvocationID")
 }
@@ -105,8 +112,6 @@ fn both_names_resolve_200_times_through_nss_and_through_the_stub() {
         machine.sh(
             "systemctl restart resolvkeep; systemctl reload resolvkeep; nmcli connection up eth0",
         );
-        machine.sh("rm -r /run/systemd/resolved.conf.d");
-        eventually("the drop-in is back", || file::exists(DROP_IN));
         throughout("resolved is left running", || {
             starts_of_resolved(&machine) == before
         });
@@ -115,7 +120,8 @@ fn both_names_resolve_200_times_through_nss_and_through_the_stub() {
         eventually("resolved forgets the pin", || {
             !machine.run("resolvectl dns").stdout.contains(PIN)
         });
-        assert!(!file::exists(DROP_IN));
+        assert_eq!(starts_of_resolved(&machine), before);
+        machine.run("ip link show resolvkeep").exits(1, "");
         machine.run(&format!("getent hosts {API_INT}")).exits(2, "");
         for command in ["check", "doctor", "wait --timeout 0", "status"] {
             machine
@@ -148,7 +154,7 @@ fn the_role_moves_as_the_link_and_resolved_come_and_go() {
         eventually("the pin is in the file", || {
             file::servers().first().is_some_and(|server| server == PIN)
         });
-        eventually("the drop-in is gone", || !file::exists(DROP_IN));
+        eventually("the interface is gone", || !has_the_interface());
         machine.sh("systemctl enable --now systemd-resolved");
         takes_role(&machine, "resolved");
         assert_eq!(machine.sh("readlink /etc/resolv.conf"), STUB_FILE);
@@ -160,7 +166,9 @@ fn the_domain_comes_from_the_install_config_or_is_asked_for() {
     systemd_scenario(|host| {
         let machine = boot_with_resolved(
             host,
-            "rm etc/resolvkeep/config.toml; echo DNS=192.0.2.1 >> etc/systemd/resolved.conf",
+            &format!(
+                "{NO_INTERFACE}; rm etc/resolvkeep/config.toml; echo DNS=192.0.2.1 >> etc/systemd/resolved.conf"
+            ),
         );
         machine.journal_says("-u resolvkeep", "resolved-no-domain");
         assert!(
@@ -185,6 +193,17 @@ fn the_domain_comes_from_the_install_config_or_is_asked_for() {
         eventually("api-int resolves", || {
             machine.run(&format!("getent hosts {API_INT}")).code == 0
         });
+
+        let before = starts_of_resolved(&machine);
+        machine.sh("rm -r /run/systemd/resolved.conf.d");
+        eventually("the drop-in is back", || file::exists(DROP_IN));
+        throughout("resolved is left running", || {
+            starts_of_resolved(&machine) == before
+        });
+
+        // With both in one list, the pin's refusal moves resolved on for good.
+        machine.sh("resolvectl query elsewhere.example.org || true");
+        machine.run("resolvkeep status").exits(1, "resolved-strays");
     });
 }
 
@@ -193,7 +212,7 @@ fn a_later_drop_in_that_beats_ours_is_reported_and_not_fought() {
     systemd_scenario(|host| {
         let beat = r"mkdir etc/systemd/resolved.conf.d; printf '[Resolve]\nDNS=\n' > etc/systemd/resolved.conf.d/99.conf
                      rm etc/systemd/system/network-online.target.wants/resolvkeep-wait.service";
-        let machine = boot_with_resolved(host, beat);
+        let machine = boot_with_resolved(host, &format!("{NO_INTERFACE}; {beat}"));
         machine.journal_says("-u resolvkeep", "look for a later drop-in");
         let journal = machine.sh("journalctl -u resolvkeep");
         assert!(!journal.contains("search-faulty"), "{journal}");
@@ -201,8 +220,8 @@ fn a_later_drop_in_that_beats_ours_is_reported_and_not_fought() {
         assert_eq!(status.matches("resolved-not-configured").count(), 1);
         let before = starts_of_resolved(&machine);
         machine.sh("nmcli connection up eth0");
-        // The daemon waits 5 s for resolved to come round, and looks again 2.5 s later.
-        throughout_for(Duration::from_secs(8), "resolved is left running", || {
+        // The daemon lets a change settle for half a second.
+        throughout_for(Duration::from_secs(2), "resolved is left running", || {
             starts_of_resolved(&machine) == before
         });
     });
@@ -229,19 +248,21 @@ fn resolved_has_exactly_the_present_domains() {
         let admins = "echo Domains=~admin.test >> etc/systemd/resolved.conf";
         let machine = boot_with_resolved(host, admins);
         let gets = |expected: &str| {
-            eventually(&format!("resolved has {expected}"), || {
-                let domains = machine.run("resolvectl domain").stdout;
-                domains.lines().next() == Some(&format!("Global: {expected}"))
+            eventually(&format!("our interface has {expected}"), || {
+                let domains = machine.run("resolvectl domain resolvkeep").stdout;
+                domains.trim_end().ends_with(&format!("): {expected}"))
             });
+            let domains = machine.sh("resolvectl domain");
+            assert_eq!(domains.lines().next(), Some("Global: ~admin.test"));
         };
-        gets("~admin.test ~cluster.test");
+        gets("~cluster.test");
         file::put(
             "/etc/resolvkeep/config.toml",
             "route_domains = ['other.test']",
         );
         machine.sh("systemctl reload resolvkeep");
-        gets("~admin.test ~other.test");
+        gets("~other.test");
         machine.sh("resolvkeep uninstall");
-        gets("~admin.test");
+        assert!(!has_the_interface());
     });
 }

@@ -3,7 +3,7 @@
 use resolvkeep_lab::*;
 
 use crate::{
-    resolved::{boot_without_local_resolver, starts_of_resolved},
+    resolved::{NO_INTERFACE, boot_without_local_resolver, starts_of_resolved},
     units::{boot_with_resolvkeep, holds_the_claim, networkmanager_has_the_file},
 };
 
@@ -12,7 +12,7 @@ const FIVE_STARTS: &str = r"[Unit]\nStartLimitIntervalSec=1h\nStartLimitBurst=5\
 
 fn boot_with_a_strict_resolved(host: &mut Host) -> Machine {
     let prepare = format!(
-        r"cd etc/systemd/system; mkdir systemd-resolved.service.d
+        r"{NO_INTERFACE}; cd etc/systemd/system; mkdir systemd-resolved.service.d
           printf '{FIVE_STARTS}' > systemd-resolved.service.d/limit.conf
           printf '{FIVE_STARTS}Requires=systemd-resolved.service\n[Service]\nExecStart=/bin/sleep infinity\n' > user.service"
     );

@@ -3,7 +3,7 @@
 
 use resolvkeep_lab::*;
 
-use crate::resolved::boot_without_local_resolver;
+use crate::resolved::{NO_INTERFACE, boot_without_local_resolver};
 
 /// resolved's start does not end while `/run/hold` exists.
 const ADD_A_HOLD: &str = r#"mkdir -p etc/systemd/system/systemd-resolved.service.d
@@ -11,7 +11,7 @@ const ADD_A_HOLD: &str = r#"mkdir -p etc/systemd/system/systemd-resolved.service
         > etc/systemd/system/systemd-resolved.service.d/hold.conf"#;
 
 fn boot(host: &mut Host) -> Machine {
-    let machine = boot_without_local_resolver(host, ADD_A_HOLD);
+    let machine = boot_without_local_resolver(host, &format!("{NO_INTERFACE}; {ADD_A_HOLD}"));
     resolved_has_the_pin(&machine, true);
     machine
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use resolvkeep_core::{
     nm_config::NmConfig,
     nsswitch::{Dialect, HostsOrder},
-    resolved::{Global, configured_servers},
+    resolved::{Answer, Plan, Request, configured_servers},
     settings::{Assignment, ConfigError, Place, Settings, Value, parse_fragment},
     text::{self, Memory, Origin, Rules},
 };
@@ -104,15 +104,16 @@ fn a_finding_quotes_only_the_start_of_a_line() {
         let line = format!("hosts: {services}\n");
         HostsOrder::on_host(line.as_bytes(), Dialect::New, |_| true)
     };
-    let wanted = Global {
-        domains: vec![long.clone()],
-        ..Global::default()
-    };
+    let mut request = Request::default();
+    request.pins.servers.push([127, 0, 0, 1].into());
+    request.pins.domains.push(long.clone());
+    let answer = Answer::default();
+    let plan = Plan::new(&request, &Default::default(), &answer, Default::default());
     for finding in [
         order(long.clone()).finding(),
         order(format!("{long} dns")).finding(),
         order("files dns".into()).hosts_finding(format!("::1 {long} name").as_bytes(), "name"),
-        wanted.findings(Some(&Global::default())).pop(),
+        plan.findings(&answer).pop(),
     ] {
         let message = finding.unwrap().message;
         assert!(message.len() < A_LINE_OR_TWO, "{message:.200}");

@@ -41,6 +41,7 @@ fn evidence<'a>(nm: Option<&'a NmDns>, resolved: Resolved<'a>) -> Evidence<'a> {
         nm,
         resolved,
         own_addresses: &NO_ADDRESSES,
+        resolveds_scopes: None,
     }
 }
 

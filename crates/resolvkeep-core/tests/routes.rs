@@ -53,6 +53,7 @@ fn next(earlier: &Upstreams, host: Host, listed: &str, entries: Option<&str>) ->
         nm: nm.as_ref(),
         resolved: Resolved::NotInUse,
         own_addresses: &Default::default(),
+        resolveds_scopes: None,
     };
     let is_this_host = |server: &Server| server.to_string() == "::5e1f";
     earlier.followed_by(servers(listed), &evidence, is_this_host)

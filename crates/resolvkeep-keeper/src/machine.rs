@@ -159,22 +159,28 @@ impl Machine {
                 }
                 actions
             }
-            Input::ResolvedDropInChanged(outcome) => {
-                parts.resolved.drop_in_changed(now, outcome);
+            Input::ResolvedChanged(outcome) => {
+                parts.resolved.changed(now, outcome);
                 look_again(Cause::Timer)
             }
             Input::ResolvedAnswered(answer) => {
-                parts.resolved.answered(answer);
+                parts.resolved.answered(answer.map(|answer| *answer));
                 parts.forwarders.evidence_changed();
                 look_again(Cause::Timer)
             }
-            Input::ResolvedRefreshed(outcome) => {
+            Input::InterfaceSetUp(outcome) => {
                 let mut actions = look_again(Cause::Timer);
-                if outcome.is_ok() {
-                    let wanted = parts.resolved.wanted().cloned();
-                    actions.push(Action::Log(Event::ResolvedRefreshed(wanted)));
-                }
-                parts.resolved.refreshed(now, outcome);
+                actions.extend(
+                    parts
+                        .resolved
+                        .interface_set_up(now, outcome)
+                        .map(Action::Log),
+                );
+                actions
+            }
+            Input::ResolvedRestarted(outcome) => {
+                let mut actions = look_again(Cause::Timer);
+                actions.extend(parts.resolved.restarted(now, outcome).map(Action::Log));
                 actions
             }
         }
@@ -329,7 +335,7 @@ impl Machine {
         self.parts.report.reloaded(rejection);
         self.parts.claim.forget_refusal();
         self.parts.writer.traffic.reset(now);
-        self.parts.resolved.forget_restarts();
+        self.parts.resolved.forget_refusal();
         actions
     }
 }

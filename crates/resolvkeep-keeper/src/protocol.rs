@@ -9,7 +9,7 @@ use resolvkeep_core::{
         Cause, Causes, Force, NewFile, Observation, Outcome, RetiredFile, RetiredId, Stamp,
         nm::{BusError, Reload, Sighup, View},
     },
-    resolved::{Global, ResolvedChange},
+    resolved::{Answer, PinInterface, ResolvedChange, SetUpError},
     role::{Facts, LinkPolicy, Role},
     saved::Saved,
     settings::Settings,
@@ -52,14 +52,15 @@ pub enum Input {
     FormerTargetUnpinned(Result<(), Finding>),
     DropInChanged(Result<(), String>),
     NmSentSighup(Sighup),
-    ResolvedDropInChanged(Result<(), String>),
+    ResolvedChanged(Result<(), String>),
     /// `Ok` may hold a warning about labels.
     Saved(Result<Option<Finding>, Finding>),
     /// `Ok(None)` if NetworkManager is not on the bus.
     NmAnswered(Result<Option<View>, BusError>),
     /// `None` if resolved is not on the bus, or cannot be asked.
-    ResolvedAnswered(Option<Global>),
-    ResolvedRefreshed(Result<(), String>),
+    ResolvedAnswered(Option<Box<Answer>>),
+    InterfaceSetUp(Result<(), SetUpError>),
+    ResolvedRestarted(Result<(), String>),
     AddressChosen {
         choice: Result<AddressChoice, String>,
         cpu_time: Duration,
@@ -82,7 +83,7 @@ pub enum Action {
     UnpinFormerTarget(PathBuf),
     ChangeDropIn(DropInChange),
     SendNmSighup,
-    ChangeResolvedDropIn(ResolvedChange),
+    ChangeResolved(ResolvedChange),
     Save {
         saved: Box<Saved>,
         snapshot: Option<Box<Snapshot>>,
@@ -92,7 +93,9 @@ pub enum Action {
     /// Have NetworkManager reload, if that is asked, and then read its state.
     AskNm(Option<Reload>),
     AskResolved,
-    RefreshResolved,
+    /// Make the pins' own interface, and give resolved its settings.
+    SetUpInterface(PinInterface),
+    RestartResolved,
     ChooseAddress,
     Observe(Cause),
 
@@ -148,8 +151,12 @@ pub enum Event {
     UpstreamsChanged(Routes),
     Warning(Finding),
     SettingsReloaded,
-    /// `None` if it is to lose our settings.
-    ResolvedRefreshed(Option<Global>),
+    InterfaceSetUp(PinInterface),
+    /// With the reason.
+    InterfaceRefused(String),
+    ResolvedRestarted {
+        has_drop_in: bool,
+    },
     Decided(Box<Decision>),
 }
 
@@ -226,7 +233,7 @@ impl Action {
                 | Self::UnpinFormerTarget(_)
                 | Self::ChangeDropIn(_)
                 | Self::SendNmSighup
-                | Self::ChangeResolvedDropIn(_)
+                | Self::ChangeResolved(_)
                 | Self::Save { .. }
         )
     }

@@ -65,13 +65,10 @@ pub const HELD_SERVERS_TIMEOUT: Duration = Duration::from_secs(60);
 pub const RESOLVED_START_TIMEOUT: Duration = Duration::from_secs(5);
 /// How often we ask resolved meanwhile.
 pub const RESOLVED_START_INTERVAL: Duration = Duration::from_millis(50);
-/// resolved sends no signal when it moves on to another server.
-pub const RESOLVED_CHECK_INTERVAL: Duration = Duration::from_millis(2500);
-/// Each restart can fail a lookup, so restarts that do not last come ever further apart.
-pub const FIRST_RESOLVED_RESTART_GAP: Duration = Duration::from_secs(5);
-pub const LONGEST_RESOLVED_RESTART_GAP: Duration = Duration::from_secs(300);
-/// A restart that has lasted this long has worked.
-pub const RESOLVED_RESTART_MEMORY: Duration = Duration::from_secs(600);
+/// After a failure, or when another program undoes our settings at once.
+pub const RESOLVED_RETRY: Duration = Duration::from_millis(2500);
+/// Longer than a link is usually without its servers in a flap, and than the pin takes to reload.
+pub const RESOLVED_SETTLING_TIME: Duration = Duration::from_millis(500);
 
 /// How long the fallback waits for the next daemon. systemd starts one after half a second.
 pub const COMEBACK_TIMEOUT: Duration = Duration::from_secs(5);

@@ -5,8 +5,8 @@ use std::{collections::HashSet, sync::Arc, time::Instant};
 use resolvkeep_core::{
     forwarding::{Evidence, NmDns, Resolved, Routes, Upstream, Upstreams},
     observed::{ObservedLink, OwnAddresses, Surroundings},
-    resolved::Global,
-    settings::{Mode, Settings},
+    resolved::{Global, Request, STUB},
+    settings::{Mode, Settings, parse_domain},
     text::{self, Rules, Server},
 };
 
@@ -68,7 +68,13 @@ impl<'a> Lookups<'a> {
             nm,
             resolved,
             own_addresses: self.own_addresses,
+            resolveds_scopes: None,
         }
+    }
+
+    /// Returns true if resolv.conf names another host, which programs may then ask by themselves.
+    pub fn file_names_upstreams(self) -> bool {
+        !self.remote_servers(self.text).is_empty()
     }
 
     /// Returns true if NetworkManager's files name a server on another host.
@@ -80,7 +86,7 @@ impl<'a> Lookups<'a> {
     }
 
     /// `None` where resolved is not ours to configure, or there is no pin to give it.
-    pub fn wanted_of_resolved(self, settings: &Settings) -> Option<Global> {
+    pub fn wanted_of_resolved(self, settings: &Settings) -> Option<Request> {
         let files = &self.surroundings.resolved;
         let is_ours =
             self.file_is_resolveds() || (files.is_in_nsswitch && settings.mode != Mode::Repair);
@@ -88,22 +94,44 @@ impl<'a> Lookups<'a> {
             return None;
         }
         let cluster_domain = || files.cluster_domain.clone();
-        let mut wanted = Global::wanted(
+        let pins = Global::wanted(
             &self.rules.pins,
             &settings.search,
             &settings.route_domains,
             cluster_domain,
         );
-        if !self.file_is_resolveds() && !settings.has_pins_alone() {
-            let words = self
-                .remote_servers(self.text)
-                .into_iter()
-                .map(|server| server.to_string());
-            // In resolved's config, a backslash would join the next line to this one.
-            let plain_words = words.filter(|word| !word.contains('\\'));
-            wanted.files_upstreams = plain_words.take(MOST_SERVERS_FOR_RESOLVED).collect();
+        let lacks_the_stub = !text::each_server(self.text).any(|server| server.address == STUB);
+        Some(Request {
+            pins,
+            names_every_domain: !settings.route_domains.is_empty()
+                || files.cluster_domain.is_some(),
+            fixed_pins: settings.rules(None).pins,
+            forwarders: self.forwarders(),
+            file_names_upstreams: self.file_names_upstreams(),
+            file_is_the_server_list: self.file_is_resolveds()
+                && !self.text.is_empty()
+                && lacks_the_stub,
+            from_the_file: self.taken_by_resolved(),
+        })
+    }
+
+    /// What resolved would take from the file without us. It does not read one of its own.
+    fn taken_by_resolved(self) -> Global {
+        if self.file_is_resolveds() {
+            return Global::default();
         }
-        Some(wanted)
+        let text = text::unpin(self.text);
+        let servers = self.remote_servers(&text).into_iter();
+        let parse = |word| parse_domain(str::from_utf8(word).ok()?).ok();
+        Global {
+            // `DNS=` would need the zone of a link-local one, which its interface has anyway.
+            servers: servers
+                .filter(|server| server.zone.is_empty())
+                .map(|server| server.address)
+                .take(MOST_SERVERS_FOR_RESOLVED)
+                .collect(),
+            domains: text::glibc_domains(&text).filter_map(parse).collect(),
+        }
     }
 
     fn remote_servers(self, text: &[u8]) -> Vec<Server> {

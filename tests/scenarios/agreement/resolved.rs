@@ -5,7 +5,7 @@ use std::net::UdpSocket;
 use resolvkeep_lab::*;
 
 use super::*;
-use crate::resolved::boot_without_local_resolver;
+use crate::resolved::{NO_INTERFACE, boot_without_local_resolver};
 
 const ADMINS_FILE: &str = "/etc/systemd/resolved.conf.d/50-admin.conf";
 const RESTART: &str = "systemctl reset-failed; systemctl restart systemd-resolved";
@@ -27,7 +27,7 @@ fn configure(machine: &Machine, line: &str) {
 #[test]
 fn a_resolved_that_insists_on_tls() {
     systemd_scenario(|host| {
-        let machine = boot(host, "");
+        let machine = boot(host, NO_INTERFACE);
         let shell = |script: &str| machine.run(script);
         is_healthy(&shell, API_INT, API_ADDRESS);
         configure(&machine, "DNSOverTLS=yes");
@@ -61,11 +61,11 @@ fn a_resolved_that_validates_or_routes_the_name_elsewhere() {
     systemd_scenario(|host| {
         let machine = boot(
             host,
-            "echo \"route_domains = ['ocp.example.org', 'test']\" > etc/resolvkeep/config.toml",
+            "echo \"route_domains = ['ocp.example.org']\" > etc/resolvkeep/config.toml",
         );
         let shell = |script: &str| machine.run(script);
 
-        // The link has the search domain lab.test, which is closer than our "test".
+        // The link has the search domain lab.test, which is none of ours.
         let name = "api-int.lab.test";
         shell(&format!("resolvkeep wait --timeout 1 --resolves {name}"))
             .exits(1, "programs get no address");
@@ -99,7 +99,7 @@ fn a_resolved_that_validates_or_routes_the_name_elsewhere() {
 #[test]
 fn a_resolved_that_gives_up_on_its_config_before_our_drop_in() {
     systemd_scenario(|host| {
-        let machine = boot(host, "");
+        let machine = boot(host, NO_INTERFACE);
         let shell = |script: &str| machine.run(script);
         for (text, mode) in [
             (&b"[Resolve\n"[..], 0o644),
@@ -195,7 +195,7 @@ const CONFIGS: [Config; 4] = [
 #[test]
 fn behind_the_pin_resolved_has_exactly_the_servers_that_it_had_without_us() {
     systemd_scenario(|host| {
-        let machine = boot(host, "");
+        let machine = boot(host, NO_INTERFACE);
         let global_servers = || {
             let said = machine.run("resolvectl dns").stdout;
             let global = said.split("Link").next().unwrap_or_default();

@@ -92,10 +92,10 @@ fn a_strict_profiles_server_is_never_published_wherever_the_file_leads() {
         is_never_published_during(|| {
             machine.sh("nmcli connection modify eth0 connection.dns-over-tls yes");
             give_the_cable(&machine, STRICT);
-            // Each start and stop restarts resolved, which then has to learn the setting again.
+            // After a restart, resolved has to learn the setting again.
             for change in [
                 "for round in $(seq 10); do nmcli connection up eth0; done",
-                "systemctl stop resolvkeep; systemctl start resolvkeep",
+                "systemctl stop resolvkeep; systemctl restart systemd-resolved; systemctl start resolvkeep",
                 "rm /etc/resolv.conf; cp /run/NetworkManager/no-stub-resolv.conf /etc/resolv.conf",
                 "systemctl stop resolvkeep; systemctl start resolvkeep",
             ] {
@@ -122,7 +122,8 @@ fn resolveds_global_setting_counts_too() {
             // The cable has no setting of its own.
             each_file_lists(&[]);
             machine.sh(&format!(
-                "echo DNS={STRICT} >> /etc/systemd/resolved.conf.d/10-tls.conf"
+                "echo DNS={STRICT} >> /etc/systemd/resolved.conf.d/10-tls.conf
+                 systemctl restart systemd-resolved"
             ));
             resolved_lists_the_strict_server(true);
         });

@@ -76,7 +76,7 @@ fn a_claim_tells_whether_the_links_target_was_only_networkmanagers_copy() {
 }
 
 #[test]
-fn resolveds_drop_in_is_taken_over_with_no_restart_and_removed() {
+fn resolveds_drop_in_gives_way_to_the_interface() {
     systemd_scenario(|host| {
         let recordings = recordings("resolved");
         let mut machine = Machine::prepare(host);
@@ -89,12 +89,18 @@ fn resolveds_drop_in_is_taken_over_with_no_restart_and_removed() {
             recording.restore_all();
             machine.sh("systemctl restart systemd-resolved");
             machine.run("resolvectl dns").exits(0, "Global: 127.0.0.1");
-            let before = machine.property("systemd-resolved", "InvocationID");
 
             machine.sh(&format!("{DOWNLOAD} install; resolvkeep wait --timeout 30"));
-            throughout("resolved is left running", || {
-                machine.property("systemd-resolved", "InvocationID") == before
+            eventually("resolved has forgotten the drop-in", || {
+                machine
+                    .run("resolvectl domain")
+                    .stdout
+                    .starts_with("Global:\n")
+                    && machine.sh("ls -A /run/systemd/resolved.conf.d").is_empty()
             });
+            let domains = machine.sh("resolvectl domain resolvkeep");
+            assert!(domains.contains(" lab.test") && domains.contains("~cluster.test"));
+            machine.sh(&format!("getent hosts {API_INT}"));
 
             machine.sh("resolvkeep uninstall");
             assert_eq!(machine.sh("ls -A /run/systemd/resolved.conf.d || true"), "");

@@ -2,6 +2,8 @@
 
 use resolvkeep_lab::{machine::ROOT, *};
 
+use crate::resolved::NO_INTERFACE;
+
 const STARTED: (&str, &[&str]) = ("5d0c8e1f6b7a4c39a2f14e83b9d07c61", &["VERSION", "ROLE"]);
 const ROLE: (&str, &[&str]) = ("a7e3941c20d84f5b8c6e0f92d1b375e4", &["ROLE"]);
 const WROTE: (&str, &[&str]) = (
@@ -34,7 +36,7 @@ fn each_message_keeps_its_id_and_fields() {
         sh(&format!(
             "resolvkeep install --with-dispatch --root {ROOT}; cd {ROOT}
              chroot . systemctl -q enable systemd-resolved
-             ln -s ../run/systemd/resolve/stub-resolv.conf etc/resolv.conf"
+             ln -s ../run/systemd/resolve/stub-resolv.conf etc/resolv.conf; {NO_INTERFACE}"
         ));
         let script = format!("{ROOT}/etc/resolvkeep/dispatcher.d/50-fail");
         file::put_with_mode(script, "#!/bin/sh\necho trouble; exit 1\n", 0o755);

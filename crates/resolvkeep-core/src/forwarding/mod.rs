@@ -67,6 +67,16 @@ pub struct Evidence<'a> {
     pub resolved: Resolved<'a>,
     /// What the kernel says.
     pub own_addresses: &'a OwnAddresses,
+    /// Its scopes, where programs ask no server but through it.
+    pub resolveds_scopes: Option<Vec<Interface>>,
+}
+
+impl Evidence<'_> {
+    /// resolved has the last word, since NetworkManager is only one of those that give it servers.
+    fn interfaces(&self) -> Option<&[Interface]> {
+        let of_nm = self.nm.map(|nm| nm.interfaces.as_slice());
+        self.resolveds_scopes.as_deref().or(of_nm)
+    }
 }
 
 impl Upstreams {
@@ -117,7 +127,7 @@ impl Upstreams {
         let is_behind_a_cache = self.will_be_behind_a_cache(&listed, evidence);
         let mut unlisted = Vec::new();
         if is_behind_a_cache {
-            let interfaces = evidence.nm.map_or(&self.interfaces, |nm| &nm.interfaces);
+            let interfaces = evidence.interfaces().unwrap_or(&self.interfaces);
             let mut seen: HashSet<_> = listed.iter().collect();
             for server in interfaces.iter().flat_map(|interface| &interface.servers) {
                 let is_remote = !server.is_loopback() && !is_this_host(server);
@@ -169,6 +179,9 @@ impl Upstreams {
     }
 
     fn will_be_behind_a_cache(&self, listed: &[Server], evidence: &Evidence) -> bool {
+        if evidence.resolveds_scopes.is_some() {
+            return true;
+        }
         let nm_feeds_one = match evidence.nm {
             Some(nm) => nm.feeds_a_cache,
             // Its last answer holds only until the servers change.
@@ -182,7 +195,7 @@ impl Upstreams {
     fn interfaces_of(&self, servers: &[&Server], evidence: &Evidence) -> Vec<Interface> {
         let mut unplaced: HashSet<_> = servers.iter().copied().collect();
         let mut interfaces = Vec::new();
-        let present = evidence.nm.map_or(&[][..], |nm| &nm.interfaces);
+        let present = evidence.interfaces().unwrap_or_default();
         for known in [present, &self.interfaces] {
             for interface in known {
                 let mut interface = interface.clone();

@@ -171,12 +171,21 @@ pub struct ResolvedFiles {
     pub drop_in: Option<String>,
     /// Our drop-in has been renamed out of the way, and resolved may not know yet.
     pub is_withdrawn: bool,
+    pub has_our_interface: bool,
+    /// Its own config has `DNS=` or `Domains=`, so it reads neither a credential nor resolv.conf.
+    pub sets_servers_or_domains: bool,
     /// The words of `DNS=` in the config that comes before our drop-in.
     pub admins_servers: Vec<String>,
     /// What keeps it from reading as far as our drop-in.
     pub config_obstacle: Option<Finding>,
     /// From the install-config. Looked up only if the settings name no domain.
     pub cluster_domain: Option<String>,
+}
+
+impl ResolvedFiles {
+    pub fn has_anything_of_ours(&self) -> bool {
+        self.drop_in.is_some() || self.has_our_interface
+    }
 }
 
 impl Observation {

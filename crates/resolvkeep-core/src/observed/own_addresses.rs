@@ -43,6 +43,11 @@ impl OwnAddresses {
         sorted
     }
 
+    /// All but the link-local ones of IPv6.
+    pub fn iter(&self) -> impl Iterator<Item = IpAddr> {
+        self.addresses.iter().copied()
+    }
+
     pub fn has(&self, server: &Server) -> bool {
         let address = server.address.to_canonical();
         self.addresses.binary_search(&address).is_ok()

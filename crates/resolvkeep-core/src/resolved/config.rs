@@ -14,10 +14,16 @@ pub fn configured_servers(files: impl Iterator<Item = Vec<u8>>) -> Vec<String> {
                 servers.clear();
             }
             let room = MOST_SERVERS - servers.len();
-            servers.extend(words(value).filter(|word| may_be_server(word)).take(room));
+            servers.extend(servers_in(value).take(room));
         });
     }
     servers
+}
+
+/// The words of one value of `DNS=`, without any that our drop-in could not hold.
+pub fn servers_in(value: &str) -> impl Iterator<Item = String> {
+    let servers = words(value).filter(|word| may_be_server(word));
+    servers.take(MOST_SERVERS)
 }
 
 /// Returns true if a config file sets this key.

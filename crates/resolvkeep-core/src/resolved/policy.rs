@@ -1,10 +1,9 @@
 //! The settings of resolved's own that can keep it from using the pin.
 
-use super::Global;
-use crate::{
-    escape::excerpt,
-    finding::{Code, Finding},
-};
+use std::net::IpAddr;
+
+use super::{Plan, domain};
+use crate::finding::{Code, Finding};
 
 const RESTART: &str = "then run `systemctl restart systemd-resolved`";
 
@@ -20,15 +19,22 @@ pub struct Policy {
     pub insists_on_dnssec: bool,
     /// The domains that it does not validate.
     pub negative_trust_anchors: Vec<String>,
-    /// Each search or routing domain of an interface that has servers, with that interface's name.
-    pub link_domains: Vec<(String, String)>,
+    /// The server of `DNS=` that it has moved on to, although a pin is listening.
+    pub strayed_to: Option<IpAddr>,
 }
 
 impl Policy {
     /// `place_of` names the config file that sets a key.
-    pub fn findings(&self, wanted: &Global, place_of: impl Fn(&str) -> String) -> Vec<Finding> {
+    pub fn findings(&self, plan: &Plan, place_of: impl Fn(&str) -> String) -> Vec<Finding> {
         let mut findings = Vec::new();
-        if self.insists_on_tls {
+        if let Some(server) = self.strayed_to.filter(|_| plan.interface.is_none()) {
+            findings.push(Finding::new(
+                Code::ResolvedStrays,
+                format!("systemd-resolved moved on to {server} when the local resolver failed or refused, and stays there"),
+                "have the local resolver forward the names that it lacks, then run `systemctl restart systemd-resolved`",
+            ));
+        }
+        if self.insists_on_tls && plan.interface.is_none() {
             findings.push(Finding::new(
                 Code::ResolvedBypassesPin,
                 "systemd-resolved has DNSOverTLS=yes, so it cannot use the local resolver, which does not speak TLS",
@@ -42,14 +48,15 @@ impl Policy {
                 format!("set DNSStubListener=yes in {}, {RESTART}", place_of("DNSStubListener")),
             ));
         }
-        let mut domains = bare_domains(wanted);
+        let mut domains = plan.routing().domains.iter().map(|own| domain::bare(own));
         findings.extend(domains.find_map(|domain| self.validation(domain, &place_of)));
         findings
     }
 
     /// Returns true if no lookup can reach the pin.
-    pub fn cuts_off_the_pin(&self) -> bool {
-        self.insists_on_tls || self.stub_is_deaf
+    pub fn cuts_off_the_pin(&self, plan: &Plan) -> bool {
+        let spoils_the_global_scope = self.insists_on_tls || self.strayed_to.is_some();
+        self.stub_is_deaf || (spoils_the_global_scope && plan.interface.is_none())
     }
 
     /// A finding if resolved demands signatures for `domain`.
@@ -57,7 +64,7 @@ impl Policy {
         let mut anchors = self.negative_trust_anchors.iter();
         if !self.insists_on_dnssec
             || domain == "."
-            || anchors.any(|anchor| is_under(domain, anchor))
+            || anchors.any(|anchor| anchor == "." || domain::covers(anchor, domain))
         {
             return None;
         }
@@ -72,49 +79,4 @@ impl Policy {
             ),
         ))
     }
-
-    /// A finding if resolved sends `name` to an interface's servers, and not to the pin.
-    pub fn diversion(&self, wanted: &Global, name: &str) -> Option<Finding> {
-        let labels = |domain: &str| domain.split('.').filter(|label| !label.is_empty()).count();
-        let ours = bare_domains(wanted)
-            .filter(|domain| is_under(name, domain))
-            .map(labels)
-            .max();
-        let (domain, link) = self
-            .link_domains
-            .iter()
-            .filter(|(domain, _)| is_under(name, domain))
-            .max_by_key(|(domain, _)| labels(domain))?;
-        if Some(labels(domain)) <= ours {
-            return None;
-        }
-        let (domain, link) = (excerpt(domain.as_bytes()), excerpt(link.as_bytes()));
-        let closer = if domain == "." { name } else { &domain };
-        Some(Finding::new(
-            Code::ResolvedBypassesPin,
-            format!(
-                "systemd-resolved sends {name} to the servers of {link} and not to the local resolver, since that link has the domain {domain}"
-            ),
-            format!("add \"{closer}\" to `route_domains`, then run `resolvkeep reload`"),
-        ))
-    }
-}
-
-impl Global {
-    /// Returns true if one of its domains holds `name`.
-    pub fn routes(&self, name: &str) -> bool {
-        bare_domains(self).any(|domain| is_under(name, domain))
-    }
-}
-
-fn bare_domains(global: &Global) -> impl Iterator<Item = &str> {
-    global
-        .domains
-        .iter()
-        .map(|domain| domain.trim_start_matches('~'))
-}
-
-fn is_under(name: &str, domain: &str) -> bool {
-    let dotted = |text: &str| format!(".{}", text.trim_matches('.').to_ascii_lowercase());
-    domain == "." || dotted(name).ends_with(&dotted(domain))
 }

@@ -1,5 +1,6 @@
 //! NetworkManager: what it says on the bus, and what it keeps in files.
 
+pub(crate) mod device;
 pub mod drop_in;
 pub mod files;
 mod next_start;

@@ -1,101 +1,70 @@
 //! What systemd-resolved says on the bus.
 
-use std::net::IpAddr;
-
-use resolvkeep_core::{
-    forwarding::ResolvedTransports,
-    resolved::{Global, Policy},
+use std::{
+    collections::BTreeSet,
+    net::{IpAddr, SocketAddr},
+    path::Path,
 };
-use zbus::{OwnedObjectPath, fdo, proxy::CacheProperties};
 
-use super::listeners;
-use crate::{bus::Bus, nm};
+use resolvkeep_core::resolved::{
+    ActualInterface, Answer, Fallback, Global, Policy, Scope, servers_in,
+};
 
-const SERVICE: &str = "org.freedesktop.resolve1";
+use super::{
+    interface, listeners,
+    proxies::{self, LinkProxy, ManagerProxy, address, if_known},
+};
+use crate::{bus::Bus, file, nm, systemd};
+
 const MOST_READINGS: usize = 5;
-
-#[zbus::proxy(
-    interface = "org.freedesktop.resolve1.Manager",
-    default_path = "/org/freedesktop/resolve1"
-)]
-trait Manager {
-    fn get_link(&self, ifindex: i32) -> zbus::Result<OwnedObjectPath>;
-
-    #[zbus(property, name = "CurrentDNSServer")]
-    fn current_dns_server(&self) -> zbus::Result<DnsServer>;
-
-    #[zbus(property, name = "DNS")]
-    fn dns(&self) -> zbus::Result<Vec<DnsServer>>;
-
-    #[zbus(property, name = "FallbackDNS")]
-    fn fallback_dns(&self) -> zbus::Result<Vec<DnsServer>>;
-
-    #[zbus(property)]
-    fn domains(&self) -> zbus::Result<Vec<Domain>>;
-
-    #[zbus(property, name = "DNSOverTLS")]
-    fn dns_over_tls(&self) -> zbus::Result<String>;
-
-    #[zbus(property, name = "DNSStubListener")]
-    fn dns_stub_listener(&self) -> zbus::Result<String>;
-
-    #[zbus(property, name = "DNSSEC")]
-    fn dnssec(&self) -> zbus::Result<String>;
-
-    #[zbus(property, name = "DNSSECNegativeTrustAnchors")]
-    fn negative_trust_anchors(&self) -> zbus::Result<Vec<String>>;
-}
-
-#[zbus::proxy(interface = "org.freedesktop.resolve1.Link")]
-trait Link {
-    /// The global setting, unless the interface has its own.
-    #[zbus(property, name = "DNSOverTLS")]
-    fn dns_over_tls(&self) -> zbus::Result<String>;
-}
-
 /// The interface index of an entry that belongs to no interface.
 const GLOBAL: i32 = 0;
+/// Some versions list every server on 127.0.0.1 under this one, whoever has it.
 const LOOPBACK: i32 = 1;
+const CREDENTIAL: &str = "/run/credentials/systemd-resolved.service/network.dns";
+/// Version 247 sends a query for the host's own address out through the interface.
+const REACHES_OWN_ADDRESSES_SINCE: u32 = 252;
 
-#[derive(PartialEq, serde::Deserialize, zbus::Type)]
-struct DnsServer {
-    ifindex: i32,
-    _family: i32,
-    octets: Vec<u8>,
+/// The servers and domains of every scope.
+#[derive(PartialEq)]
+struct Lists {
+    servers: Vec<(i32, i32, Vec<u8>)>,
+    domains: Vec<(i32, String, bool)>,
 }
 
-impl DnsServer {
-    /// Some versions of resolved list a global server on 127.0.0.1 under the loopback interface.
-    fn is_global(&self) -> bool {
-        self.ifindex <= LOOPBACK
+impl Lists {
+    async fn read(manager: &ManagerProxy<'_>) -> zbus::Result<Self> {
+        Ok(Self {
+            servers: manager.dns().await?,
+            domains: manager.domains().await?,
+        })
     }
 
-    fn address(&self) -> Option<IpAddr> {
-        let octets = self.octets.as_slice();
-        let ipv4 = <[u8; 4]>::try_from(octets).map(IpAddr::from);
-        ipv4.or(<[u8; 16]>::try_from(octets).map(IpAddr::from)).ok()
+    /// The interfaces that have a server or a domain.
+    fn links(&self) -> BTreeSet<i32> {
+        let of_servers = self.servers.iter().map(|(index, ..)| *index);
+        let of_domains = self.domains.iter().map(|(index, ..)| *index);
+        let all = of_servers.chain(of_domains);
+        all.filter(|&index| index > LOOPBACK).collect()
     }
-}
 
-#[derive(serde::Deserialize, zbus::Type)]
-struct Domain {
-    ifindex: i32,
-    name: String,
-    only_routes: bool,
-}
-
-impl Domain {
     /// As in `Domains=`.
-    fn spelling(&self) -> String {
-        let prefix = if self.only_routes { "~" } else { "" };
-        format!("{prefix}{}", self.name)
+    fn domains_of(&self, owner: i32) -> Vec<String> {
+        let mut domains = Vec::new();
+        for (index, name, only_routes) in &self.domains {
+            if *index == owner {
+                let prefix = if *only_routes { "~" } else { "" };
+                domains.push(format!("{prefix}{}", name.to_ascii_lowercase()));
+            }
+        }
+        domains
     }
 }
 
 /// `None` if it is not running, or does not answer. Asking never starts it.
-pub async fn ask(bus: &Bus) -> Option<Global> {
+pub async fn ask(bus: &Bus) -> Option<Answer> {
     match try_to_ask(bus).await {
-        Ok(global) => global,
+        Ok(answer) => answer,
         Err(error) => {
             tracing::debug!("systemd-resolved does not answer: {error}");
             None
@@ -103,135 +72,177 @@ pub async fn ask(bus: &Bus) -> Option<Global> {
     }
 }
 
-async fn try_to_ask(bus: &Bus) -> zbus::Result<Option<Global>> {
-    let Some(owner) = bus.owner(SERVICE).await? else {
-        return Ok(None);
-    };
-    let manager: ManagerProxy = bus.proxy(&owner).await?;
-    let all_servers = manager.dns().await?;
-    let all_domains = manager.domains().await?;
-    let current = match manager.current_dns_server().await {
-        Ok(server) => server.address(),
-        // Older versions lack this property.
-        Err(error) => {
-            tracing::debug!("systemd-resolved does not name its current server: {error}");
-            None
-        }
-    };
-    let servers: Vec<_> = all_servers
-        .iter()
-        .filter(|server| server.is_global())
-        .filter_map(DnsServer::address)
-        .collect();
-    let domains = all_domains.iter().filter(|domain| domain.ifindex == GLOBAL);
-    // While nothing listens on the first server, resolved is right to use a later one.
-    let is_stuck = |current: &IpAddr| {
-        let first = servers.first();
-        first.is_some_and(|first| first != current && listeners::serves_dns(*first))
-    };
-    Ok(Some(Global {
-        files_upstreams: Vec::new(),
-        links_have_servers: !all_servers.iter().all(DnsServer::is_global),
-        stuck_on: current.filter(is_stuck),
-        domains: domains.map(Domain::spelling).collect(),
-        transports: ask_transports(bus, &manager, all_servers).await?,
-        servers,
-    }))
-}
-
 /// NetworkManager gives an interface its servers and its `DNSOverTLS=` in separate calls, and in
 /// between a strict server looks plain. So the settings count only if they were read after
-/// NetworkManager had finished, and the servers were the same before and after.
-async fn ask_transports(
-    bus: &Bus,
-    manager: &ManagerProxy<'_>,
-    mut servers: Vec<DnsServer>,
-) -> zbus::Result<ResolvedTransports> {
+/// NetworkManager had finished, and the lists were the same before and after.
+async fn try_to_ask(bus: &Bus) -> zbus::Result<Option<Answer>> {
+    let Some(manager) = proxies::manager(bus).await? else {
+        return Ok(None);
+    };
+    let mut lists = Lists::read(&manager).await?;
     for _ in 0..MOST_READINGS {
         nm::catch_up(bus).await;
-        let transports = read_transports(manager, &servers).await;
-        let servers_afterwards = manager.dns().await?;
-        if servers_afterwards == servers {
-            return transports;
+        let answer = read_answer(bus, &manager, &lists).await;
+        let lists_afterwards = Lists::read(&manager).await?;
+        if lists_afterwards == lists {
+            return answer.map(Some);
         }
-        servers = servers_afterwards;
+        lists = lists_afterwards;
     }
     Err(zbus::Error::Failure("its servers keep changing".into()))
 }
 
-async fn read_transports(
-    manager: &ManagerProxy<'_>,
-    servers: &[DnsServer],
-) -> zbus::Result<ResolvedTransports> {
-    let mut transports = ResolvedTransports {
-        is_strict_by_default: is_strict(manager.dns_over_tls().await)?,
-        ..ResolvedTransports::default()
+async fn read_answer(bus: &Bus, manager: &ManagerProxy<'_>, lists: &Lists) -> zbus::Result<Answer> {
+    let all_servers = lists.servers.iter();
+    let version = systemd::version(bus).await;
+    let mut answer = Answer {
+        global: Scope {
+            // Those of the interfaces are taken out below.
+            servers: all_servers
+                .filter_map(|(.., octets)| address(octets))
+                .collect(),
+            domains: lists.domains_of(GLOBAL),
+            is_default_route: true,
+            is_strict: is_yes(manager.dns_over_tls().await)?,
+            ..Scope::default()
+        },
+        links: Vec::new(),
+        our_interface: None,
+        fallback: read_fallback(manager).await?,
+        credential: read_credential(),
+        reaches_own_addresses: version >= Some(REACHES_OWN_ADDRESSES_SINCE),
     };
-    if !transports.is_strict_by_default {
-        let fallback = manager.fallback_dns().await?;
-        let addresses = fallback.iter().filter_map(DnsServer::address);
-        transports.others.extend(addresses);
-    }
-    for of_one_interface in servers.chunk_by(|a, b| a.ifindex == b.ifindex) {
-        let first = &of_one_interface[0];
-        let needs_tls = if first.is_global() {
-            transports.is_strict_by_default
-        } else {
-            let link = LinkProxy::builder(manager.inner().connection())
-                .destination(manager.inner().destination().to_owned())
-                .path(manager.get_link(first.ifindex).await?)
-                .cache_properties(CacheProperties::No)
-                .build()
-                .await?;
-            is_strict(link.dns_over_tls().await)?
+    let validates_globally = is_yes(manager.dnssec().await)?;
+
+    let ours = interface::index()?;
+    let mut indices = lists.links();
+    indices.extend(ours);
+    for index in indices {
+        let Some(link) = proxies::link(manager, index).await? else {
+            continue;
         };
-        let addresses = of_one_interface.iter().filter_map(DnsServer::address);
-        if needs_tls {
-            transports.strict.extend(addresses);
-        } else {
-            transports.others.extend(addresses);
+        let servers = link.dns().await?.into_iter();
+        let routing = Global {
+            servers: servers.filter_map(|(_, octets)| address(&octets)).collect(),
+            domains: lists.domains_of(index),
+        };
+        for server in &routing.servers {
+            let global = &mut answer.global.servers;
+            if let Some(place) = global.iter().rposition(|listed| listed == server) {
+                global.remove(place);
+            }
+        }
+        if Some(index) == ours {
+            answer.our_interface = Some(read_our_interface(bus, &link, routing).await?);
+        } else if !routing.servers.is_empty() {
+            let mut scope = read_scope(&link, index, routing).await?;
+            scope.validates_alone &= !validates_globally;
+            answer.links.push(scope);
         }
     }
-    Ok(transports)
+    Ok(answer)
 }
 
-fn is_strict(dns_over_tls: zbus::Result<String>) -> zbus::Result<bool> {
-    match dns_over_tls {
-        // Before version 239, resolved has no TLS.
-        Err(zbus::Error::FDO(error)) if matches!(*error, fdo::Error::UnknownProperty(_)) => {
-            Ok(false)
+async fn read_scope(link: &LinkProxy<'_>, index: i32, routing: Global) -> zbus::Result<Scope> {
+    let name = nix::net::if_::if_indextoname(index.unsigned_abs()).map_err(std::io::Error::from)?;
+    let name = name.to_string_lossy().into_owned();
+    // Before version 240, it is one unless it has a domain that only routes.
+    let has_no_route = !routing.domains.iter().any(|domain| domain.starts_with('~'));
+    Ok(Scope {
+        is_default_route: if_known(link.default_route().await)?.unwrap_or(has_no_route),
+        is_down: !proxies::is_in_use(link).await?,
+        is_strict: is_yes(link.dns_over_tls().await)?,
+        validates_alone: is_yes(link.dnssec().await)?,
+        is_tunnel: !is_a_cable(&name),
+        name,
+        index,
+        servers: routing.servers,
+        domains: routing.domains,
+    })
+}
+
+async fn read_our_interface(
+    bus: &Bus,
+    link: &LinkProxy<'_>,
+    routing: Global,
+) -> zbus::Result<ActualInterface> {
+    let tls = if_known(link.dns_over_tls().await)?;
+    Ok(ActualInterface {
+        routing,
+        is_default_route: if_known(link.default_route().await)?,
+        is_usable: proxies::is_in_use(link).await? && tls.is_none_or(|mode| mode == "no"),
+        is_networkmanagers: interface::is_networkmanagers(bus).await,
+    })
+}
+
+/// Returns true for Ethernet and what passes for it, such as Wi-Fi or a bridge, but not for a tap.
+fn is_a_cable(name: &str) -> bool {
+    const ETHERNET: &[u8] = b"1\n";
+    const INFINIBAND: &[u8] = b"32\n";
+    let directory = Path::new("/sys/class/net").join(name);
+    let kind = std::fs::read(directory.join("type")).unwrap_or_default();
+    [ETHERNET, INFINIBAND].contains(&kind.as_slice()) && !directory.join("tun_flags").exists()
+}
+
+async fn read_fallback(manager: &ManagerProxy<'_>) -> zbus::Result<Vec<Fallback>> {
+    let servers = match if_known(manager.fallback_dns_ex().await)? {
+        Some(servers) => servers,
+        None => {
+            let bare = manager.fallback_dns().await?.into_iter();
+            bare.map(|(index, family, octets)| (index, family, octets, 0, String::new()))
+                .collect()
         }
-        mode => Ok(mode? == "yes"),
+    };
+    let mut fallback = Vec::new();
+    for (index, _, octets, port, name) in servers {
+        let Some(address) = address(&octets) else {
+            continue;
+        };
+        let mut word = match port {
+            0 => address.to_string(),
+            port => SocketAddr::new(address, port).to_string(),
+        };
+        if index > LOOPBACK {
+            word += &format!("%{index}");
+        }
+        if !name.is_empty() {
+            word += &format!("#{name}");
+        }
+        fallback.push(Fallback { address, word });
     }
+    Ok(fallback)
+}
+
+/// It is there while resolved runs, and only root may read it.
+fn read_credential() -> Vec<String> {
+    let bytes = file::read(Path::new(CREDENTIAL)).unwrap_or_default();
+    servers_in(&String::from_utf8_lossy(&bytes)).collect()
+}
+
+/// Before version 239, resolved has no TLS.
+fn is_yes(mode: zbus::Result<String>) -> zbus::Result<bool> {
+    Ok(if_known(mode)?.is_some_and(|mode| mode == "yes"))
 }
 
 /// For a report. The daemon changes none of these, so it does not ask.
 pub async fn ask_policy(bus: &Bus, pins: &[IpAddr]) -> zbus::Result<Policy> {
     let mut policy = Policy::default();
-    let Some(owner) = bus.owner(SERVICE).await? else {
+    let Some(manager) = proxies::manager(bus).await? else {
         return Ok(policy);
     };
-    let manager: ManagerProxy = bus.proxy(&owner).await?;
-    let servers = manager.dns().await?;
-    for domain in manager.domains().await? {
-        let has_servers = servers
-            .iter()
-            .any(|server| !server.is_global() && server.ifindex == domain.ifindex);
-        if has_servers
-            && let Ok(link) = nix::net::if_::if_indextoname(domain.ifindex.unsigned_abs())
-        {
-            policy
-                .link_domains
-                .push((domain.name, link.to_string_lossy().into_owned()));
-        }
-    }
     policy.stub_is_deaf = matches!(&*manager.dns_stub_listener().await?, "no" | "tcp");
-    policy.insists_on_dnssec = manager.dnssec().await? == "yes";
+    policy.insists_on_dnssec = is_yes(manager.dnssec().await)?;
     policy.negative_trust_anchors = manager.negative_trust_anchors().await?;
     // Of a pin on another host we cannot tell, and `doctor` tries a name.
     let lacks_tls = |&pin: &IpAddr| {
         (pin.is_loopback() || listeners::serves_dns(pin)) && !listeners::serves_dns_over_tls(pin)
     };
-    policy.insists_on_tls = manager.dns_over_tls().await? == "yes" && pins.iter().all(lacks_tls);
+    policy.insists_on_tls = is_yes(manager.dns_over_tls().await)? && pins.iter().all(lacks_tls);
+    // While nothing listens on the pins, resolved is right to use a later server.
+    if pins.iter().any(|&pin| listeners::serves_dns(pin)) {
+        let current = if_known(manager.current_dns_server().await)?;
+        let current = current.and_then(|(.., octets)| address(&octets));
+        policy.strayed_to = current.filter(|server| !pins.contains(server));
+    }
     Ok(policy)
 }

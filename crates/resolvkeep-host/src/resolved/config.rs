@@ -78,6 +78,14 @@ pub fn admins_servers(reader: &mut Reader) -> (Vec<String>, Option<Finding>) {
     (configured_servers(texts), obstacle)
 }
 
+/// Returns true if a file other than ours does.
+pub fn sets_servers_or_domains(reader: &mut Reader) -> bool {
+    let mut others = files(reader);
+    others.retain(|path| path != Path::new(DROP_IN) && !is_for_root_alone(path));
+    let mut texts = others.iter().filter_map(|path| reader.read(path));
+    texts.any(|text| sets(&text, "DNS") || sets(&text, "Domains"))
+}
+
 /// Newer versions open every file before they read any, so even one after ours can stop them.
 pub fn any_file_for_root_alone() -> Option<Finding> {
     let mut files = files(&mut Reader::default()).into_iter();

@@ -1,8 +1,6 @@
-//! Our drop-in, which gives systemd-resolved the pin.
+//! Our drop-in, for what the pins' own interface cannot give systemd-resolved.
 
 use std::{io, path::Path};
-
-use resolvkeep_core::resolved::ResolvedChange;
 
 use crate::{
     error::is_failure,
@@ -13,15 +11,15 @@ pub const DROP_IN: &str = "/run/systemd/resolved.conf.d/90-resolvkeep.conf";
 /// resolved ignores this name. It says that a release has begun, in case we die during it.
 pub const WITHDRAWN: &str = "/run/systemd/resolved.conf.d/90-resolvkeep.withdrawn";
 
-pub fn change_drop_in(change: &ResolvedChange) -> io::Result<()> {
-    match change {
-        ResolvedChange::Write(text) => write_drop_in(text),
-        ResolvedChange::Withdraw => std::fs::rename(DROP_IN, WITHDRAWN),
-        ResolvedChange::Forget => file::remove(Path::new(WITHDRAWN)).map(drop),
-    }
+pub fn withdraw() -> io::Result<()> {
+    std::fs::rename(DROP_IN, WITHDRAWN)
 }
 
-fn write_drop_in(text: &str) -> io::Result<()> {
+pub fn forget() -> io::Result<()> {
+    file::remove(Path::new(WITHDRAWN)).map(drop)
+}
+
+pub fn write(text: &str) -> io::Result<()> {
     let path = Path::new(DROP_IN);
     // It may be right already, and each write costs a restart of resolved.
     if let Err(error) = file::read(path)

@@ -1,17 +1,20 @@
-//! systemd-resolved's files: whether lookups go to it, its config, and our drop-in.
+//! systemd-resolved: whether lookups go to it, its config, and our interface and drop-in.
 
 mod client;
 mod config;
 mod drop_in;
+mod interface;
 mod listeners;
+mod proxies;
 
 use std::{
-    net::{IpAddr, Ipv4Addr},
+    io,
     path::{Path, PathBuf},
 };
 
 use resolvkeep_core::{
     observed::{Cause, ResolvedFiles},
+    resolved::ResolvedChange,
     settings::Settings,
 };
 
@@ -20,10 +23,10 @@ use crate::{file::reader::Reader, net::node_ip, nss, watch::Interest};
 
 pub use client::{ask, ask_policy};
 pub use config::{any_file_for_root_alone, file_that_sets, files as config_files};
-pub use drop_in::{DROP_IN, change_drop_in};
+pub use drop_in::DROP_IN;
+pub use interface::set_up as set_up_interface;
 
 pub const UNIT: &str = "systemd-resolved.service";
-pub const STUB: IpAddr = IpAddr::V4(Ipv4Addr::new(127, 0, 0, 53));
 /// The servers that resolved forwards to.
 pub const UPLINKS: &str = "/run/systemd/resolve/resolv.conf";
 /// A change of `DNSOverTLS=` raises no signal, but resolved or networkd writes in one of these.
@@ -45,6 +48,15 @@ const ENABLED_MARKERS: [&str; 4] = [
     "/run/systemd/units/invocation:systemd-resolved.service",
 ];
 
+pub fn change(change: &ResolvedChange) -> io::Result<()> {
+    match change {
+        ResolvedChange::WriteDropIn(text) => drop_in::write(text),
+        ResolvedChange::WithdrawDropIn => drop_in::withdraw(),
+        ResolvedChange::ForgetDropIn => drop_in::forget(),
+        ResolvedChange::RemoveInterface => interface::remove(),
+    }
+}
+
 pub fn read_files(settings: &Settings, reader: &mut Reader) -> ResolvedFiles {
     // One that we cannot read is there all the same, for a release to take out.
     let drop_in = reader
@@ -52,11 +64,13 @@ pub fn read_files(settings: &Settings, reader: &mut Reader) -> ResolvedFiles {
         .or_else(|| Path::new(DROP_IN).is_file().then(Vec::new))
         .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
     let is_withdrawn = reader.exists(Path::new(WITHDRAWN));
+    let has_our_interface = interface::exists();
     let is_enabled = is_enabled(reader);
     if !is_enabled {
         return ResolvedFiles {
             drop_in,
             is_withdrawn,
+            has_our_interface,
             ..ResolvedFiles::default()
         };
     }
@@ -64,8 +78,8 @@ pub fn read_files(settings: &Settings, reader: &mut Reader) -> ResolvedFiles {
     let (admins_servers, config_obstacle) = config::admins_servers(reader);
     let hosts_order = nss::hosts_order(reader, is_enabled);
     let is_in_nsswitch = if reader.is_unknown(Path::new(nss::NSSWITCH_CONF)) {
-        // The file cannot be read. An earlier daemon wrote the drop-in only if lookups go to resolved.
-        drop_in.is_some()
+        // The file cannot be read. An earlier daemon left something only if lookups go to resolved.
+        drop_in.is_some() || has_our_interface
     } else {
         hosts_order.asks_resolved_first()
     };
@@ -75,6 +89,8 @@ pub fn read_files(settings: &Settings, reader: &mut Reader) -> ResolvedFiles {
         uplinks: reader.read(Path::new(UPLINKS)).unwrap_or_default(),
         drop_in,
         is_withdrawn,
+        has_our_interface,
+        sets_servers_or_domains: config::sets_servers_or_domains(reader),
         admins_servers,
         config_obstacle,
         cluster_domain: if names_a_domain {

@@ -37,6 +37,9 @@ trait Manager {
 
     #[zbus(property)]
     fn system_state(&self) -> zbus::Result<String>;
+
+    #[zbus(property)]
+    fn version(&self) -> zbus::Result<String>;
 }
 
 #[zbus::proxy(interface = "org.freedesktop.systemd1.Unit")]
@@ -69,6 +72,18 @@ async fn manager(bus: &Bus) -> zbus::Result<ManagerProxy<'static>> {
         Some(owner) => bus.proxy(&owner).await,
         None => Err(zbus::Error::Failure("systemd is not on the bus".into())),
     }
+}
+
+/// The 252 of `252.39-1`. It is asked for only once, since systemd is slow to answer in a boot.
+pub async fn version(bus: &Bus) -> Option<u32> {
+    static KNOWN: std::sync::OnceLock<u32> = std::sync::OnceLock::new();
+    if let Some(&known) = KNOWN.get() {
+        return Some(known);
+    }
+    let text = manager(bus).await.ok()?.version().await.ok()?;
+    let mut numbers = text.split(|character: char| !character.is_ascii_digit());
+    let version = numbers.find_map(|number| number.parse().ok())?;
+    Some(*KNOWN.get_or_init(|| version))
 }
 
 pub fn is_booted() -> bool {

@@ -136,7 +136,7 @@ pub fn give_back(
     if parts.resolved.has_our_settings(files) {
         *effect = Effect::LeftResolved.max(*effect);
     }
-    parts.resolved.want(None);
+    parts.resolved.want(None, &observation.own_addresses);
     parts.resolved.ask_about(None);
     match parts.resolved.advance(now, files) {
         Some(action) if action.is_blocking() => vec![action],
@@ -153,12 +153,12 @@ pub fn is_done(now: Instant, parts: &Parts) -> bool {
 
 /// The gravest thing that could not be undone.
 pub fn failure(now: Instant, observation: &Observation, parts: &Parts) -> Option<Finding> {
-    let drop_in_remains = observation.surroundings.resolved.drop_in.is_some();
+    let something_remains = observation.surroundings.resolved.has_anything_of_ours();
     let of_resolved = parts
         .resolved
         .warnings()
         .first()
-        .filter(|_| drop_in_remains);
+        .filter(|_| something_remains);
     let of_the_claim = parts.claim.failed_withdrawal(now);
     of_the_claim
         .or(parts.writer.file.warning())
@@ -168,7 +168,7 @@ pub fn failure(now: Instant, observation: &Observation, parts: &Parts) -> Option
 /// A resolved that only has yet to notice that its drop-in is gone does not fail the release.
 pub fn last_warnings<'a>(observation: &Observation, parts: &'a Parts) -> &'a [Finding] {
     let files = &observation.surroundings.resolved;
-    if files.drop_in.is_none() && parts.resolved.has_our_settings(files) {
+    if !files.has_anything_of_ours() && parts.resolved.has_our_settings(files) {
         parts.resolved.warnings()
     } else {
         &[]

@@ -3,8 +3,9 @@
 use std::{sync::Arc, time::Instant};
 
 use resolvkeep_core::{
+    forwarding::Evidence,
     observed::{Observation, Surroundings},
-    resolved::Global,
+    resolved::Request,
     settings::Settings,
     text::{self, Rules, Server},
 };
@@ -26,7 +27,8 @@ pub struct ParsedServers {
 
     // What came of it.
     forwarders: Vec<Server>,
-    wanted_of_resolved: Option<Global>,
+    file_names_upstreams: bool,
+    wanted_of_resolved: Option<Request>,
 }
 
 impl ParsedServers {
@@ -38,6 +40,7 @@ impl ParsedServers {
             rules: lookups.rules.clone(),
             settings: settings.clone(),
             forwarders: lookups.forwarders(),
+            file_names_upstreams: lookups.file_names_upstreams(),
             wanted_of_resolved: lookups.wanted_of_resolved(settings),
         }
     }
@@ -82,7 +85,8 @@ pub fn update(
             last_parsed.insert(ParsedServers::new(lookups, observation, &parts.settings))
         }
     };
-    parts.resolved.want(parsed.wanted_of_resolved.clone());
+    let request = parsed.wanted_of_resolved.as_ref();
+    parts.resolved.want(request, &observation.own_addresses);
     // What is at the path then says nothing of the host's servers.
     if matches!(
         parts.writer.file,
@@ -91,7 +95,15 @@ pub fn update(
         return;
     }
 
-    let servers = parsed.forwarders.as_slice();
+    let listed = parsed.forwarders.as_slice();
+    parts
+        .resolved
+        .ask_about(lookups.go_to_resolved().then_some(listed));
+    // Where every lookup passes through resolved, the pin forwards each name as that would.
+    let answer = parts.resolved.last_answer();
+    let answer = answer.filter(|_| lookups.go_to_resolved() && !parsed.file_names_upstreams);
+    let narrowed = answer.map(|answer| answer.servers_for_other_names(listed, &rules.pins));
+    let servers = narrowed.as_deref().unwrap_or(listed);
     // The forwarders' timer runs while the file holds servers too, so that both holds end together.
     let has_only_held = servers.is_empty() || !text::has_own_server(lookups.text);
     let holding = if !parts.settings.hold_upstreams {
@@ -101,9 +113,6 @@ pub fn update(
     } else {
         Holding::NotNeeded
     };
-    parts
-        .resolved
-        .ask_about(lookups.go_to_resolved().then_some(servers));
     parts.forwarders.update(now, servers, holding);
 
     let is_this_host = |server: &Server| {
@@ -111,6 +120,9 @@ pub fn update(
             || server.is_one_of(&parts.address.recent)
             || server.is_one_of(&rules.pins)
     };
-    let evidence = || lookups.evidence(parts.nm.dns(), parts.resolved.transports());
+    let evidence = || Evidence {
+        resolveds_scopes: answer.map(|answer| answer.interfaces(listed, &rules.pins)),
+        ..lookups.evidence(parts.nm.dns(), parts.resolved.transports())
+    };
     parts.forwarders.publish(lookups, is_this_host, evidence);
 }

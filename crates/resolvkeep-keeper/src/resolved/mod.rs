@@ -1,109 +1,80 @@
-//! Keeping systemd-resolved configured, with as few restarts as will do.
+//! Keeping systemd-resolved configured: ask it, make a plan, take one step, and ask again.
 
-mod restarts;
+mod drop_in;
+mod interface;
 #[cfg(test)]
 mod tests;
 mod transports;
 
-use std::{net::IpAddr, time::Instant};
+use std::time::Instant;
 
 use resolvkeep_core::{
     finding::{Code, Cure, Finding},
     forwarding,
-    observed::ResolvedFiles,
-    resolved::{FIND_THE_DROP_IN, Global, ResolvedChange},
+    observed::{OwnAddresses, ResolvedFiles},
+    resolved::{Answer, DropIn, Network, Plan, Request, ResolvedChange, SetUpError, not_answering},
     text::Server,
 };
 
-use self::{restarts::Restarts, transports::TransportQuery};
+use self::{
+    drop_in::{Loaded, Next},
+    interface::{Interface, PinsReload},
+    transports::TransportQuery,
+};
 use crate::{
-    Action,
+    Action, Event,
     timing::{
-        RESOLVED_CHECK_INTERVAL, RESOLVED_START_INTERVAL, RESOLVED_START_TIMEOUT, RESTORE_WAIT,
+        RESOLVED_RETRY, RESOLVED_SETTLING_TIME, RESOLVED_START_INTERVAL, RESOLVED_START_TIMEOUT,
     },
 };
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 enum Step {
     /// We do not know yet which settings resolved should have, so we must not remove any.
+    #[default]
     Undecided,
     Idle,
     AskAt(Instant),
     Asking,
-    /// `None` if resolved is not running.
-    Answered(Option<Global>),
-    /// Someone has removed our drop-in. We wait before we put it back, in case of an `rm -r`.
-    Restoring {
-        at: Instant,
-        actual: Option<Global>,
-    },
-    Writing(Option<Global>),
-    /// resolved is being reloaded or restarted, to read this text of the drop-in.
-    Refreshing {
-        text: Option<String>,
-        is_on_the_bus: bool,
-    },
+    Answered,
+    SettingUp,
+    /// We are changing the drop-in, or removing the interface.
+    Changing,
+    /// resolved is to read this text of the drop-in.
+    Restarting(Option<String>),
 }
 
-/// What resolved has last been made to read.
-#[derive(Debug)]
-enum Loaded {
-    /// We have not seen the drop-in yet.
-    Unknown,
-    /// This text has had its effect, or an earlier process wrote it. `None` is no drop-in.
-    Text(Option<String>),
-    /// resolved has until then to come back on the bus with these settings.
-    OnTrial {
-        text: Option<String>,
-        until: Instant,
-        /// If it was not, the refresh may have done nothing: early in a boot, resolved can have read
-        /// its config and have yet to join the bus.
-        was_on_the_bus: bool,
-    },
-    /// resolved read it and still differs, so another restart would only begin a loop.
-    Ineffective(Option<String>),
-}
-
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Resolved {
-    wanted: Option<Global>,
+    request: Option<Request>,
+    network: Network,
     step: Step,
+    /// The latest. `None` if resolved is not running.
+    answer: Option<Answer>,
+    /// Nothing has happened since we last asked.
+    is_current: bool,
+    interface: Interface,
+    pins_reload: PinsReload,
     loaded: Loaded,
-    /// Something has happened since we last asked.
-    is_outdated: bool,
-    interfaces_have_servers: bool,
-    /// How long we wait before we warn that resolved is absent. Its files appear before it is on the bus.
-    start_deadline_while_absent: Option<Instant>,
-    restarts: Restarts,
+    /// Since when the drop-in should have another text.
+    drop_in_differs_since: Option<Instant>,
+    /// Its files appear before it is on the bus, so we do not warn at once.
+    absent_since: Option<Instant>,
     transports: TransportQuery,
     warnings: Vec<Finding>,
 }
 
-impl Default for Resolved {
-    fn default() -> Self {
-        Self {
-            wanted: None,
-            step: Step::Undecided,
-            loaded: Loaded::Unknown,
-            is_outdated: true,
-            interfaces_have_servers: true,
-            start_deadline_while_absent: None,
-            restarts: Restarts::default(),
-            transports: TransportQuery::default(),
-            warnings: Vec::new(),
-        }
-    }
-}
-
 impl Resolved {
     /// `None` takes our settings out of resolved.
-    pub fn want(&mut self, wanted: Option<Global>) {
+    pub fn want(&mut self, request: Option<&Request>, own_addresses: &OwnAddresses) {
         if let Step::Undecided = self.step {
             self.step = Step::Idle;
         }
-        if wanted != self.wanted {
-            self.wanted = wanted;
-            self.is_outdated = true;
+        let network = request.map(|request| Network::of(own_addresses, &request.fixed_pins));
+        let network = network.unwrap_or_default();
+        if request != self.request.as_ref() || network != self.network {
+            (self.request, self.network) = (request.cloned(), network);
+            self.invalidate();
         }
     }
 
@@ -111,7 +82,7 @@ impl Resolved {
     pub fn ask_about(&mut self, upstreams: Option<&[Server]>) {
         if upstreams != self.transports.servers() {
             self.transports = TransportQuery::about(upstreams);
-            self.is_outdated = true;
+            self.invalidate();
         }
     }
 
@@ -119,17 +90,24 @@ impl Resolved {
         self.transports.result()
     }
 
+    pub fn last_answer(&self) -> Option<&Answer> {
+        self.answer.as_ref()
+    }
+
     pub fn invalidate(&mut self) {
-        self.is_outdated = true;
+        self.is_current = false;
     }
 
-    pub fn forget_restarts(&mut self) {
-        self.restarts = Restarts::default();
+    /// The admin may have removed what kept us from having an interface.
+    pub fn forget_refusal(&mut self) {
+        if let Interface::Refused = self.interface {
+            self.interface = Interface::Untouched;
+        }
     }
 
-    /// Returns true if resolved has read a text of ours, or may have.
+    /// Returns true if resolved has something of ours, or may have.
     pub fn has_our_settings(&self, files: &ResolvedFiles) -> bool {
-        files.drop_in.is_some() || files.is_withdrawn || self.loaded_text().is_some()
+        files.has_anything_of_ours() || files.is_withdrawn || self.loaded.text().is_some()
     }
 
     pub fn is_busy(&self) -> bool {
@@ -137,19 +115,9 @@ impl Resolved {
     }
 
     pub fn advance(&mut self, now: Instant, files: &ResolvedFiles) -> Option<Action> {
-        if let Loaded::Unknown = self.loaded {
-            let withdrawn_text = if files.is_withdrawn {
-                Some(String::new())
-            } else {
-                None
-            };
-            self.loaded = Loaded::Text(files.drop_in.clone().or(withdrawn_text));
-        }
-        let action = match &self.step {
-            Step::Answered(actual) => self.reconcile(now, files, actual.clone()),
-            Step::Restoring { at, actual } if *at <= now => {
-                self.reconcile(now, files, actual.clone())
-            }
+        self.loaded.observed(files);
+        let action = match self.step {
+            Step::Answered => self.reconcile(now, files),
             _ => None,
         };
         // The answer that we have just acted on may be older than the last change.
@@ -160,233 +128,239 @@ impl Resolved {
     }
 
     fn ask_if_due(&mut self, now: Instant, files: &ResolvedFiles) -> Option<Action> {
-        if !self.is_outdated && self.deadline().is_none_or(|moment| now < moment) {
+        if self.is_current && self.deadline().is_none_or(|moment| now < moment) {
             return None;
         }
-        self.is_outdated = false;
-        if self.wanted.is_none() && self.transports.servers().is_none() {
-            // Taking our settings out needs no answer.
-            return self.reconcile(now, files, None);
+        self.is_current = true;
+        if self.request.is_none() && self.transports.servers().is_none() {
+            self.answer = None;
+            return self.take_all_out(files);
         }
         self.transports.asked();
         self.step = Step::Asking;
         Some(Action::AskResolved)
     }
 
-    /// The next step that brings the drop-in, and then resolved itself, to what we want.
-    fn reconcile(
+    fn reconcile(&mut self, now: Instant, files: &ResolvedFiles) -> Option<Action> {
+        let Some(request) = &self.request else {
+            return self.take_all_out(files);
+        };
+        let Some(answer) = self.answer.clone() else {
+            self.await_its_start(now);
+            return None;
+        };
+        self.absent_since = None;
+        let plan = match self.interface {
+            Interface::Refused => Plan::without_interface(request, files, &answer, self.network),
+            _ => Plan::new(request, files, &answer, self.network),
+        };
+        let waits = [
+            self.pins_reload.holds_until(now, &plan, &answer),
+            self.drop_in_waits_until(now, &plan, files),
+        ];
+        if let Some(moment) = waits.into_iter().flatten().max() {
+            self.step = Step::AskAt(moment);
+            return None;
+        }
+
+        // What resolved is to have comes before what it is to lose, so that no lookup falls between.
+        let (text, is_met) = (
+            plan.drop_in.as_ref().map(DropIn::text),
+            plan.is_drop_in_met_by(&answer),
+        );
+        let action = if text.is_some() {
+            self.tend_drop_in(text, is_met, files)
+                .or_else(|| self.tend_interface(now, &plan, &answer, files))
+        } else {
+            self.tend_interface(now, &plan, &answer, files)
+                .or_else(|| self.tend_drop_in(text, is_met, files))
+        };
+        if action.is_none() {
+            self.report_and_schedule(now, &plan, &answer);
+        }
+        action
+    }
+
+    /// This needs no answer.
+    fn take_all_out(&mut self, files: &ResolvedFiles) -> Option<Action> {
+        let action = self
+            .remove_interface(files)
+            .or_else(|| self.tend_drop_in(None, true, files));
+        if action.is_none() {
+            self.step = Step::Idle;
+            self.warnings.clear();
+        }
+        action
+    }
+
+    /// A new text costs a restart, so we first see whether the need for it lasts. A link may only
+    /// flap, DHCP may be about to bring servers, and someone's `rm -r` may still be at work.
+    fn drop_in_waits_until(
         &mut self,
         now: Instant,
+        plan: &Plan,
         files: &ResolvedFiles,
-        actual: Option<Global>,
+    ) -> Option<Instant> {
+        let must_settle = plan.drop_in.as_ref().is_some_and(|wanted| {
+            files.drop_in != Some(wanted.text())
+                && (wanted.has_the_fallback || self.has_our_settings(files))
+        });
+        if !must_settle {
+            self.drop_in_differs_since = None;
+            return None;
+        }
+        let since = *self.drop_in_differs_since.get_or_insert(now);
+        Some(since + RESOLVED_SETTLING_TIME).filter(|&moment| now < moment)
+    }
+
+    fn tend_drop_in(
+        &mut self,
+        text: Option<String>,
+        is_met: bool,
+        files: &ResolvedFiles,
     ) -> Option<Action> {
-        let text = self.drop_in_text(files);
-        if files.drop_in != text {
-            let was_removed = files.drop_in.is_none() && self.loaded_text().is_some();
-            if was_removed && !matches!(self.step, Step::Restoring { .. }) {
-                self.step = Step::Restoring {
-                    at: now + RESTORE_WAIT,
-                    actual,
-                };
-                return None;
+        match self.loaded.next(text.as_ref(), is_met, files)? {
+            Next::Change(change) => {
+                self.step = Step::Changing;
+                Some(Action::ChangeResolved(change))
             }
-            self.step = Step::Writing(actual);
-            let change = text.map_or(ResolvedChange::Withdraw, ResolvedChange::Write);
-            return Some(Action::ChangeResolvedDropIn(change));
-        }
-        if text.as_ref() != self.loaded_text() {
-            return Some(self.refresh(text, actual.is_some()));
-        }
-        if let Some(actual) = &actual
-            && self.would_restart_help(now, actual)
-        {
-            if self.strayed_to(actual).is_some() {
-                self.restarts.record(now);
+            Next::Restart => {
+                self.step = Step::Restarting(text);
+                Some(Action::RestartResolved)
             }
-            return Some(self.refresh(text, true));
         }
-        if files.is_withdrawn {
-            self.step = Step::Writing(actual);
-            return Some(Action::ChangeResolvedDropIn(ResolvedChange::Forget));
-        }
-        self.report_and_schedule(now, actual.as_ref());
-        None
     }
 
-    /// If resolved has no other servers, the file's upstreams follow the pins, so that it never has
-    /// only the pins to ask.
-    fn drop_in_text(&self, files: &ResolvedFiles) -> Option<String> {
-        let wanted = self.wanted.as_ref()?;
-        let has_others = self.interfaces_have_servers || !files.admins_servers.is_empty();
-        Some(wanted.drop_in(if has_others {
-            &files.admins_servers
-        } else {
-            &wanted.files_upstreams
-        }))
-    }
-
-    fn refresh(&mut self, text: Option<String>, is_on_the_bus: bool) -> Action {
-        self.step = Step::Refreshing {
-            text,
-            is_on_the_bus,
+    fn tend_interface(
+        &mut self,
+        now: Instant,
+        plan: &Plan,
+        answer: &Answer,
+        files: &ResolvedFiles,
+    ) -> Option<Action> {
+        if !plan.is_drop_in_met_by(answer) && self.loaded.is_on_trial(now) {
+            // The resolved that has answered is about to end.
+            return None;
+        }
+        let Some(wanted) = &plan.interface else {
+            return self.remove_interface(files);
         };
-        Action::RefreshResolved
+        if !self.interface.needs_setting_up(now, wanted, answer) {
+            return None;
+        }
+        self.step = Step::SettingUp;
+        Some(Action::SetUpInterface(wanted.clone()))
     }
 
-    /// For a resolved that has already been made to read the drop-in.
-    fn would_restart_help(&self, now: Instant, actual: &Global) -> bool {
-        if self
-            .wanted
-            .as_ref()
-            .is_none_or(|wanted| wanted.is_met_by(actual))
-        {
-            return false;
+    fn remove_interface(&mut self, files: &ResolvedFiles) -> Option<Action> {
+        if !matches!(self.interface, Interface::Refused) {
+            self.interface = Interface::Untouched;
         }
-        if self.strayed_to(actual).is_some() {
-            // A restart always brings it back to the first server, if not for long.
-            return self.restarts.allows_another(now);
+        if !files.has_our_interface {
+            return None;
         }
-        match self.loaded {
-            Loaded::Text(_) => true,
-            Loaded::OnTrial { was_on_the_bus, .. } => !was_on_the_bus,
-            Loaded::Unknown | Loaded::Ineffective(_) => false,
-        }
+        self.step = Step::Changing;
+        Some(Action::ChangeResolved(ResolvedChange::RemoveInterface))
     }
 
-    /// The server that resolved has moved on to after the pin failed, and now stays with.
-    fn strayed_to(&self, actual: &Global) -> Option<IpAddr> {
-        let pins = &self.wanted.as_ref()?.servers;
-        actual.stuck_on.filter(|server| !pins.contains(server))
+    /// What it has of ours stays, for its next start.
+    fn await_its_start(&mut self, now: Instant) {
+        let since = *self.absent_since.get_or_insert(now);
+        if now < since + RESOLVED_START_TIMEOUT {
+            self.step = Step::AskAt(now + RESOLVED_START_INTERVAL);
+        } else {
+            self.absent_since = None;
+            self.warnings = vec![not_answering()];
+            self.step = Step::Idle;
+        }
     }
 
     /// Nothing is left to do but to say how things stand, and when to look again.
-    fn report_and_schedule(&mut self, now: Instant, actual: Option<&Global>) {
-        let text = self.loaded_text().cloned();
-        let Some(wanted) = &self.wanted else {
-            self.loaded = Loaded::Text(text);
-            self.step = Step::Idle;
-            self.warnings.clear();
-            return;
-        };
-        let is_met = actual.is_some_and(|actual| wanted.is_met_by(actual));
-        let start_deadline = match (&self.loaded, actual) {
-            _ if is_met => None,
-            (Loaded::OnTrial { until, .. }, _) => Some(*until),
-            (_, None) => Some(
-                *self
-                    .start_deadline_while_absent
-                    .get_or_insert(now + RESOLVED_START_TIMEOUT),
-            ),
-            (_, Some(_)) => None,
-        };
-        if start_deadline.is_some_and(|until| now < until) {
+    fn report_and_schedule(&mut self, now: Instant, plan: &Plan, answer: &Answer) {
+        let is_drop_in_met = plan.is_drop_in_met_by(answer);
+        if !is_drop_in_met && self.loaded.is_on_trial(now) {
             self.step = Step::AskAt(now + RESOLVED_START_INTERVAL);
             return;
         }
-        self.start_deadline_while_absent = None;
-        self.warnings = wanted.findings(actual);
+        self.loaded.conclude(is_drop_in_met);
+        self.step = self.interface.retry_at().map_or(Step::Idle, Step::AskAt);
+        self.warnings = plan.findings(answer);
         for warning in &mut self.warnings {
             // We are the daemon, so starting one cures nothing.
             if warning.cure == Cure::Repair {
-                warning.cure = FIND_THE_DROP_IN.into();
+                warning.cure = plan.last_cure(answer);
             }
         }
-        self.warnings.extend(self.straying_warning(actual));
-        // resolved sends no signal when it strays, so poll it if it has servers besides the pins.
-        let can_stray = actual.is_some_and(|actual| actual.servers.len() > wanted.servers.len());
-        self.step = if can_stray {
-            Step::AskAt(now + RESOLVED_CHECK_INTERVAL)
-        } else {
-            Step::Idle
-        };
-        self.loaded = if is_met || actual.is_none() {
-            Loaded::Text(text)
-        } else {
-            Loaded::Ineffective(text)
-        };
     }
 
-    fn straying_warning(&self, actual: Option<&Global>) -> Option<Finding> {
-        if !self.restarts.has_any() {
+    pub fn answered(&mut self, answer: Option<Answer>) {
+        self.transports.answered(answer.as_ref());
+        self.answer = answer;
+        self.step = Step::Answered;
+    }
+
+    pub fn interface_set_up(
+        &mut self,
+        now: Instant,
+        outcome: Result<(), SetUpError>,
+    ) -> Option<Event> {
+        self.step = Step::AskAt(now);
+        match (outcome, &self.interface) {
+            (Ok(()), Interface::OnTrial { settings, .. }) => {
+                Some(Event::InterfaceSetUp(settings.clone()))
+            }
+            (Ok(()), _) => None,
+            (Err(SetUpError::Refused(why)), _) => {
+                self.interface = Interface::Refused;
+                Some(Event::InterfaceRefused(why))
+            }
+            (Err(SetUpError::Failed(why)), _) => {
+                self.fail(now, &why);
+                None
+            }
+        }
+    }
+
+    pub fn changed(&mut self, now: Instant, outcome: Result<(), String>) {
+        match outcome {
+            Ok(()) => {
+                self.loaded.file_changed();
+                self.step = Step::Answered;
+            }
+            Err(why) => self.fail(now, &why),
+        }
+    }
+
+    pub fn restarted(&mut self, now: Instant, outcome: Result<(), String>) -> Option<Event> {
+        let Step::Restarting(text) = std::mem::take(&mut self.step) else {
+            self.step = Step::AskAt(now);
+            return None;
+        };
+        if let Err(why) = outcome {
+            self.fail(now, &why);
             return None;
         }
-        let server = self.strayed_to(actual?)?;
-        let evidence = format!(
-            "systemd-resolved has left the local resolver for {server} again, so we restart it ever more rarely"
-        );
-        let cure = "something has the local resolver's port and does not answer: mend that, then reload resolvkeep";
-        Some(Finding::new(Code::ResolvedStrays, evidence, cure))
-    }
-
-    /// Without an answer the drop-in is written all the same, for resolved's next start.
-    pub fn answered(&mut self, actual: Option<Global>) {
-        if let Some(actual) = &actual {
-            self.interfaces_have_servers = actual.links_have_servers;
-        }
-        self.transports.answered(actual.as_ref());
-        self.step = Step::Answered(actual);
-    }
-
-    pub fn drop_in_changed(&mut self, now: Instant, outcome: Result<(), String>) {
-        match (outcome, &self.step) {
-            (Ok(()), Step::Writing(actual)) => {
-                self.step = Step::Answered(actual.clone());
-                // resolved may have started while the drop-in was gone, so a restart may help again.
-                self.loaded = Loaded::Text(self.loaded_text().cloned());
-            }
-            (Ok(()), _) => {}
-            (Err(why), _) => self.fail(now, &why),
-        }
-    }
-
-    pub fn refreshed(&mut self, now: Instant, outcome: Result<(), String>) {
-        match (outcome, &self.step) {
-            (Ok(()), Step::Refreshing { text: None, .. }) => {
-                self.loaded = Loaded::Text(None);
-                self.step = Step::Answered(None);
-            }
-            (
-                Ok(()),
-                Step::Refreshing {
-                    text,
-                    is_on_the_bus,
-                },
-            ) => {
-                self.loaded = Loaded::OnTrial {
-                    text: text.clone(),
-                    until: now + RESOLVED_START_TIMEOUT,
-                    was_on_the_bus: *is_on_the_bus,
-                };
-                self.step = Step::AskAt(now + RESOLVED_START_INTERVAL);
-            }
-            (Ok(()), _) => {}
-            (Err(why), _) => self.fail(now, &why),
-        }
+        let event = Event::ResolvedRestarted {
+            has_drop_in: text.is_some(),
+        };
+        self.loaded.restarted(now, text);
+        self.step = match self.request {
+            Some(_) => Step::AskAt(now + RESOLVED_START_INTERVAL),
+            None => Step::Answered,
+        };
+        Some(event)
     }
 
     fn fail(&mut self, now: Instant, why: &str) {
         let evidence = format!("cannot configure systemd-resolved: {why}");
         let cure = "check /run and the system bus, then restart systemd-resolved";
         self.warnings = vec![Finding::new(Code::ResolvedNotConfigured, evidence, cure)];
-        self.step = Step::AskAt(now + RESOLVED_CHECK_INTERVAL);
-    }
-
-    fn loaded_text(&self) -> Option<&String> {
-        match &self.loaded {
-            Loaded::Unknown => None,
-            Loaded::Text(text) | Loaded::OnTrial { text, .. } | Loaded::Ineffective(text) => {
-                text.as_ref()
-            }
-        }
-    }
-
-    pub fn wanted(&self) -> Option<&Global> {
-        self.wanted.as_ref()
+        self.step = Step::AskAt(now + RESOLVED_RETRY);
     }
 
     pub fn deadline(&self) -> Option<Instant> {
         match self.step {
-            Step::AskAt(moment) | Step::Restoring { at: moment, .. } => Some(moment),
+            Step::AskAt(moment) => Some(moment),
             _ => None,
         }
     }

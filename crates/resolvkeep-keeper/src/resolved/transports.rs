@@ -2,7 +2,7 @@
 
 use resolvkeep_core::{
     forwarding::{self, ResolvedTransports},
-    resolved::Global,
+    resolved::Answer,
     text::Server,
 };
 
@@ -41,9 +41,9 @@ impl TransportQuery {
         }
     }
 
-    pub fn answered(&mut self, actual: Option<&Global>) {
+    pub fn answered(&mut self, answer: Option<&Answer>) {
         if !matches!(self.progress, Progress::Due) {
-            self.progress = Progress::Answered(actual.map(|actual| actual.transports.clone()));
+            self.progress = Progress::Answered(answer.map(Answer::transports));
         }
     }
 

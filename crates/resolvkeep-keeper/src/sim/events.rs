@@ -36,11 +36,11 @@ pub enum Event {
     LoseNextCall,
     EtcFull(bool),
     RunFull(bool),
-    SilentPin(bool),
+    RefuseInterface(bool),
     RemoveDropIn,
     RemoveState,
     RemoveNmRuntime,
-    RemoveResolvedDropIn,
+    UndoResolvedSettings,
 
     // The daemon.
     ReloadSettings {
@@ -101,11 +101,11 @@ impl Event {
             (2, Self::LoseNextCall),
             (2, Self::EtcFull(true)),
             (2, Self::RunFull(true)),
-            (1, Self::SilentPin(begins)),
+            (1, Self::RefuseInterface(begins)),
             (2, Self::RemoveDropIn),
             (1, Self::RemoveState),
             (1, Self::RemoveNmRuntime),
-            (1, Self::RemoveResolvedDropIn),
+            (1, Self::UndoResolvedSettings),
             (
                 2,
                 Self::ReloadSettings {
@@ -210,7 +210,10 @@ impl Event {
             Self::RemoveDropIn => host.drop_in = DropIn::Missing,
             Self::RemoveState => host.state = None,
             Self::RemoveNmRuntime => host.nm.runtime = None,
-            Self::RemoveResolvedDropIn => host.resolved_drop_in = None,
+            Self::UndoResolvedSettings => {
+                host.resolved_drop_in = None;
+                host.pins_interface = None;
+            }
             _ => {}
         }
     }

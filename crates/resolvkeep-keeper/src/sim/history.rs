@@ -176,7 +176,7 @@ impl History {
             Event::Stall(is_stalled) => self.faults.nm_is_stalled = is_stalled,
             Event::LoseNextCall => self.faults.loses_next_call = true,
             Event::EtcFull(is_full) => self.faults.etc_is_full = is_full,
-            Event::SilentPin(is_silent) => self.faults.pin_is_silent = is_silent,
+            Event::RefuseInterface(refuses) => self.faults.refuses_interface = refuses,
             Event::ReloadSettings {
                 mode,
                 hold_upstreams,
@@ -233,7 +233,7 @@ impl History {
             Event::EditTarget(..) => daemon.wake(Cause::LinkTarget),
             Event::RemoveDropIn | Event::RemoveNmRuntime => daemon.wake(Cause::NetworkManager),
             Event::RemoveState => daemon.wake(Cause::State),
-            Event::RemoveResolvedDropIn => daemon.wake(Cause::Resolved),
+            Event::UndoResolvedSettings => daemon.wake(Cause::Resolved),
             Event::ReloadSettings { .. } => daemon
                 .inputs
                 .push_back(Input::SettingsReloaded(Ok(self.settings.clone()))),

@@ -6,6 +6,7 @@ use resolvkeep_core::{
     forwarding::{NmDns, NmEntry},
     nm_config::{NmBuild, NmConfig, NmSetting},
     observed::{Content, DropIn, Stamp, nm::View},
+    resolved::PinInterface,
     role::RcManager,
     saved::Saved,
 };
@@ -109,6 +110,7 @@ pub struct Host {
     pub resolved_is_withdrawn: bool,
     /// The drop-in as resolved last read it.
     pub resolved_has: Option<String>,
+    pub pins_interface: Option<PinInterface>,
 }
 
 pub fn server_line(server: u8) -> String {
@@ -153,6 +155,7 @@ impl Host {
             resolved_drop_in: None,
             resolved_is_withdrawn: false,
             resolved_has: None,
+            pins_interface: None,
         }
     }
 
@@ -399,5 +402,6 @@ impl Host {
         self.resolved_drop_in = None;
         self.resolved_is_withdrawn = false;
         self.resolved_has = None;
+        self.pins_interface = None;
     }
 }

@@ -63,8 +63,8 @@ impl History {
         match event {
             Event::BeginSlowWrite(_) => self.record.slow_write_began = Some(self.now),
             Event::ReloadSettings { .. }
-            | Event::SilentPin(_)
-            | Event::RemoveResolvedDropIn
+            | Event::RefuseInterface(_)
+            | Event::UndoResolvedSettings
             | Event::Stop => {
                 self.record.resolved_restarts.clear();
             }
@@ -75,7 +75,7 @@ impl History {
             self.record.holding_since = None;
         }
         self.record.was_stale = self.ours.has_stale_runtime_file();
-        if event == Event::RemoveResolvedDropIn {
+        if event == Event::UndoResolvedSettings {
             self.record.resolved_lost_drop_in = true;
         }
         if matches!(event, Event::FinishSlowWrite(_)) {
@@ -111,8 +111,10 @@ impl History {
                     .is_none_or(|began| self.now - began >= Duration::from_secs(2));
                 return require(is_fair, "each writer gets its 2 s");
             }
-            Action::ChangeResolvedDropIn(ResolvedChange::Withdraw) => {
-                let is_wanted = self.settings.mode != Mode::Repair && !self.record.is_releasing;
+            Action::ChangeResolved(ResolvedChange::WithdrawDropIn) => {
+                let is_wanted = self.settings.mode != Mode::Repair
+                    && !self.record.is_releasing
+                    && self.ours.pins_interface.is_none();
                 let has_stale_settings = self
                     .daemon
                     .as_ref()
@@ -122,14 +124,14 @@ impl History {
                     "resolved loses our settings only when it should",
                 );
             }
-            Action::RefreshResolved => {
+            Action::RestartResolved => {
                 self.record.resolved_restarts.push(self.now);
                 self.record
                     .resolved_restarts
                     .retain(|restart| self.now - *restart < Duration::from_secs(60));
                 return require(
                     self.record.resolved_restarts.len() <= 6,
-                    "restarts of resolved back off",
+                    "resolved is seldom restarted",
                 );
             }
             _ => {}
@@ -219,7 +221,6 @@ impl History {
                 Code::ClaimFailed => is_beaten,
                 Code::LinkLeftAlone => is_beaten || self.settings.mode == Mode::Repair,
                 Code::WriterStuck => self.ours.open_inode.is_some(),
-                Code::ResolvedNotConfigured | Code::ResolvedStrays => self.faults.pin_is_silent,
                 _ => false,
             };
             require(is_true, &format!("the warning {} has a cause", code.name()))?;
@@ -325,11 +326,12 @@ impl History {
             .is_some_and(|conf| upstreams.all(|line| conf.lines().any(|listed| listed == line)));
         require(is_current, "upstream.conf has the file's upstreams")?;
         let should_have_pin = self.has_resolved && self.settings.mode != Mode::Repair;
-        let has_pin = self
-            .ours
-            .resolved_has
-            .as_ref()
-            .is_some_and(|text| text.contains("DNS=127.0.0.1"));
+        let has_pin = self.ours.pins_interface.is_some()
+            || self
+                .ours
+                .resolved_has
+                .as_ref()
+                .is_some_and(|text| text.contains("DNS=127.0.0.1"));
         let is_in_order =
             has_pin == should_have_pin && self.ours.resolved_has == self.ours.resolved_drop_in;
         self.record.resolved_lost_drop_in &= !is_in_order;
@@ -351,8 +353,8 @@ impl History {
                 .daemon
                 .as_ref()
                 .is_some_and(|daemon| daemon.machine.parts().texts.deadline().is_some());
-        // resolved is polled where it can stray, and a file that is still open is read again.
-        let has_reason_to_wait = self.has_resolved || self.ours.open_inode.is_some() || is_holding;
+        // A file that is still open is read again.
+        let has_reason_to_wait = self.ours.open_inode.is_some() || is_holding;
         let Some(daemon) = self.daemon.as_mut().filter(|_| !has_reason_to_wait) else {
             return Ok(());
         };
@@ -378,8 +380,8 @@ impl History {
     pub fn check_released(&mut self, exit: Result<(), Finding>) -> Result<(), String> {
         self.check_nm_is_free()?;
         require(
-            self.ours.resolved_drop_in.is_none(),
-            "resolved has no drop-in of ours",
+            self.ours.resolved_drop_in.is_none() && self.ours.pins_interface.is_none(),
+            "resolved has nothing of ours",
         )?;
         let is_target_in_a_full_run =
             self.ours.run_is_full && self.ours.link() == Some(Target::NmRuntime);

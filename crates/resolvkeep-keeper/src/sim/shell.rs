@@ -2,7 +2,6 @@
 
 use std::{
     collections::{BTreeMap, VecDeque},
-    net::IpAddr,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -15,7 +14,9 @@ use resolvkeep_core::{
         Stamp, Surroundings, Writers,
         nm::{BusError, Reload, Sighup},
     },
-    resolved::{Global, ResolvedChange},
+    resolved::{
+        ActualInterface, Answer, PinInterface, ResolvedChange, Scope as ResolvedScope, SetUpError,
+    },
     settings::Settings,
     status::{Process, Snapshot},
     text::{self, Origin},
@@ -34,7 +35,7 @@ pub struct Faults {
     pub nm_is_stalled: bool,
     pub loses_next_call: bool,
     pub etc_is_full: bool,
-    pub pin_is_silent: bool,
+    pub refuses_interface: bool,
     /// A text that another writer renames in just before our next write.
     pub ambush: Option<String>,
 }
@@ -45,7 +46,8 @@ pub enum Call {
     Nm(Option<Reload>),
     NmTimesOut,
     AskResolved,
-    RefreshResolved,
+    SetUpInterface(PinInterface),
+    RestartResolved,
 }
 
 pub struct Shell {
@@ -200,6 +202,8 @@ impl Shell {
             uplinks: Vec::new(),
             drop_in: host.resolved_drop_in.clone(),
             is_withdrawn: host.resolved_is_withdrawn,
+            has_our_interface: host.pins_interface.is_some(),
+            sets_servers_or_domains: true,
             admins_servers: vec![ADMINS_SERVER.into()],
             cluster_domain: Some("cluster.test".into()),
         };
@@ -278,18 +282,19 @@ impl Shell {
                 host.nm_reloads_everything();
                 return Some(Input::NmSentSighup(Sighup::Sent));
             }
-            Action::ChangeResolvedDropIn(change) => {
+            Action::ChangeResolved(change) => {
                 match change {
-                    ResolvedChange::Write(_) if host.run_is_full => {
-                        return Some(Input::ResolvedDropInChanged(in_run));
+                    ResolvedChange::WriteDropIn(_) if host.run_is_full => {
+                        return Some(Input::ResolvedChanged(in_run));
                     }
-                    ResolvedChange::Write(text) => host.resolved_drop_in = Some(text),
-                    ResolvedChange::Withdraw => {
+                    ResolvedChange::WriteDropIn(text) => host.resolved_drop_in = Some(text),
+                    ResolvedChange::WithdrawDropIn => {
                         host.resolved_is_withdrawn = host.resolved_drop_in.take().is_some()
                     }
-                    ResolvedChange::Forget => host.resolved_is_withdrawn = false,
+                    ResolvedChange::ForgetDropIn => host.resolved_is_withdrawn = false,
+                    ResolvedChange::RemoveInterface => host.pins_interface = None,
                 }
-                return Some(Input::ResolvedDropInChanged(Ok(())));
+                return Some(Input::ResolvedChanged(Ok(())));
             }
             Action::Save { saved, snapshot } => {
                 self.snapshot = snapshot.map(|snapshot| *snapshot).or(self.snapshot.take());
@@ -307,7 +312,10 @@ impl Shell {
                 });
             }
             Action::AskResolved => self.calls.push((now + BUS_DELAY, Call::AskResolved)),
-            Action::RefreshResolved => self.calls.push((now + BUS_DELAY, Call::RefreshResolved)),
+            Action::SetUpInterface(wanted) => self
+                .calls
+                .push((now + BUS_DELAY, Call::SetUpInterface(wanted))),
+            Action::RestartResolved => self.calls.push((now + BUS_DELAY, Call::RestartResolved)),
             Action::Observe(cause) => self.wake(cause),
             Action::CloseRetired(id) => drop(self.retired.remove(&id)),
             Action::Exit(exit) => self.exit = Some(exit.map(drop)),
@@ -413,10 +421,17 @@ impl Shell {
                 self.hear_from_nm(host);
                 Input::NmAnswered(Ok(host.nm_view()))
             }
-            Call::AskResolved => Input::ResolvedAnswered(Some(resolveds_state(host, faults))),
-            Call::RefreshResolved => {
+            Call::AskResolved => Input::ResolvedAnswered(Some(Box::new(resolveds_answer(host)))),
+            Call::SetUpInterface(_) if faults.refuses_interface => {
+                Input::InterfaceSetUp(Err(SetUpError::Refused("not permitted".into())))
+            }
+            Call::SetUpInterface(wanted) => {
+                host.pins_interface = Some(wanted);
+                Input::InterfaceSetUp(Ok(()))
+            }
+            Call::RestartResolved => {
                 host.resolved_has.clone_from(&host.resolved_drop_in);
-                Input::ResolvedRefreshed(Ok(()))
+                Input::ResolvedRestarted(Ok(()))
             }
         };
         self.inputs.push_back(answer);
@@ -461,30 +476,28 @@ fn change_drop_in(
     Ok(())
 }
 
-fn resolveds_state(host: &Host, faults: &Faults) -> Global {
-    let admins_server: IpAddr = ADMINS_SERVER.parse().unwrap();
-    let Some(text) = &host.resolved_has else {
-        return Global {
-            servers: vec![admins_server],
-            links_have_servers: true,
-            ..Global::default()
-        };
-    };
+fn resolveds_answer(host: &Host) -> Answer {
+    let admins_config = format!("DNS={ADMINS_SERVER}");
+    let text = host.resolved_has.as_ref().unwrap_or(&admins_config);
     let words = |key| {
         text.lines()
             .filter_map(move |line| line.strip_prefix(key))
             .flat_map(str::split_whitespace)
     };
-    Global {
-        servers: words("DNS=").map(|word| word.parse().unwrap()).collect(),
-        domains: words("Domains=").map(String::from).collect(),
-        files_upstreams: Vec::new(),
-        transports: Default::default(),
-        links_have_servers: true,
-        stuck_on: if faults.pin_is_silent {
-            Some(admins_server)
-        } else {
-            None
+    let as_resolved_has_it = |interface: PinInterface| ActualInterface {
+        routing: interface.routing,
+        is_default_route: Some(interface.is_default_route),
+        is_usable: true,
+        is_networkmanagers: false,
+    };
+    Answer {
+        global: ResolvedScope {
+            servers: words("DNS=").map(|word| word.parse().unwrap()).collect(),
+            domains: words("Domains=").map(String::from).collect(),
+            is_default_route: true,
+            ..ResolvedScope::default()
         },
+        our_interface: host.pins_interface.clone().map(as_resolved_has_it),
+        ..Answer::default()
     }
 }

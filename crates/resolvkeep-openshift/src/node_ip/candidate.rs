@@ -5,8 +5,8 @@ use std::net::{IpAddr, Ipv6Addr};
 use ipnet::IpNet;
 
 use super::{
-    Address, Condition, Family, Inputs, Listing, Question, is_local_only, listing::Standing,
-    routes::Routes,
+    Address, Condition, Family, Inputs, Listing, Question, is_local_only, is_of_our_interface,
+    listing::Standing, routes::Routes,
 };
 
 const OVN_MASQUERADE: Ipv6Addr = Ipv6Addr::new(0xfd69, 0, 0, 0, 0, 0, 0, 2);
@@ -262,6 +262,7 @@ fn objection(address: &Address, inputs: &Inputs) -> Option<&'static str> {
     let alias = address.label.split_once(':').map_or("", |(_, alias)| alias);
     Some(match (ip, address.condition) {
         _ if ip.is_loopback() => "is a loopback address",
+        _ if is_of_our_interface(ip) => "is only for systemd-resolved",
         _ if is_local_only(ip) => "is link-local",
         (IpAddr::V6(ip), _) if ip.to_ipv4_mapped().is_some() => "is IPv4-mapped",
         (IpAddr::V6(OVN_MASQUERADE), _) => "is OVN's masquerade address",

@@ -16,7 +16,7 @@ pub use listing::{Details, Listing};
 pub use output::{Location, OUTPUT_FOLDER, PRIMARY_IP, REMOTE_WORKER, output_files};
 pub use question::Question;
 pub use remembered::Remembered;
-use resolvkeep_core::settings::NodeIpSettings;
+use resolvkeep_core::{resolved, settings::NodeIpSettings};
 
 use crate::cluster::InstallConfig;
 pub use crate::family::Family;
@@ -87,10 +87,15 @@ impl Route {
 }
 
 fn is_local_only(ip: IpAddr) -> bool {
-    match ip {
-        IpAddr::V4(ip) => ip.is_loopback() || ip.is_link_local(),
-        IpAddr::V6(ip) => ip.is_loopback() || ip.is_unicast_link_local(),
-    }
+    let is_link_local = match ip {
+        IpAddr::V4(ip) => ip.is_link_local(),
+        IpAddr::V6(ip) => ip.is_unicast_link_local(),
+    };
+    ip.is_loopback() || is_link_local || is_of_our_interface(ip)
+}
+
+fn is_of_our_interface(ip: IpAddr) -> bool {
+    ip == resolved::IPV4_ADDRESS || ip == resolved::IPV6_ADDRESS
 }
 
 /// What the settings and the cluster say about the node's address.

@@ -6,6 +6,7 @@ use resolvkeep_core::{
     escape::{escape_path, excerpt},
     forwarding::{Route, Routes},
     observed::Causes,
+    resolved::INTERFACE,
     text,
 };
 use resolvkeep_host::resolved;
@@ -42,14 +43,19 @@ pub fn event(event: &Event, file: &Path) {
         Event::SettingsReloaded => {
             tracing::info!(message_id = id::RELOADED, "reloaded the settings")
         }
-        Event::ResolvedRefreshed(wanted) => {
-            let what = wanted
-                .as_ref()
-                .map_or("none of our settings".into(), ToString::to_string);
-            let drop_in = resolved::DROP_IN;
+        Event::InterfaceSetUp(settings) => tracing::info!(
+            message_id = id::RESOLVED,
+            "systemd-resolved has {settings}, on the interface {INTERFACE}"
+        ),
+        Event::InterfaceRefused(why) => tracing::warn!(
+            "cannot give the local resolver the interface {INTERFACE}, so it goes in systemd-resolved's DNS=: {why}"
+        ),
+        Event::ResolvedRestarted { has_drop_in } => {
+            let verb = if *has_drop_in { "take up" } else { "forget" };
             tracing::info!(
                 message_id = id::RESOLVED,
-                "systemd-resolved is to take up {what}, from {drop_in}"
+                "systemd-resolved is restarted, to {verb} {}",
+                resolved::DROP_IN
             );
         }
         Event::Decided(decision) => decided(decision),

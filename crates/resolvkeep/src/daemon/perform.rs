@@ -123,8 +123,8 @@ impl Performer {
                 Input::DropInChanged(described(self.change_drop_in(change)))
             }
             Action::SendNmSighup => Input::NmSentSighup(nm::send_sighup()),
-            Action::ChangeResolvedDropIn(change) => {
-                Input::ResolvedDropInChanged(described(resolved::change_drop_in(&change)))
+            Action::ChangeResolved(change) => {
+                Input::ResolvedChanged(described(resolved::change(&change)))
             }
             Action::Save { saved, snapshot } => {
                 Input::Saved(self.save(&saved, snapshot.as_deref()))
@@ -145,8 +145,12 @@ impl Performer {
         match action {
             Action::AskNm(reload) => send(&self.nm_questions, reload),
             Action::AskResolved => send(&self.resolved_requests, resolved_client::Request::Ask),
-            Action::RefreshResolved => {
-                send(&self.resolved_requests, resolved_client::Request::Refresh)
+            Action::SetUpInterface(wanted) => send(
+                &self.resolved_requests,
+                resolved_client::Request::SetUpInterface(wanted),
+            ),
+            Action::RestartResolved => {
+                send(&self.resolved_requests, resolved_client::Request::Restart)
             }
             Action::Observe(cause) => self.alarm.ring(cause),
             Action::CloseRetired(id) => {

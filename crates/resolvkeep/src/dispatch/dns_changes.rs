@@ -44,7 +44,7 @@ pub async fn follow(
         let survey = Survey::inspect(sources, &settings);
         let mut interests = survey.file_interests();
         interests.push(Interest::at(resolved::UPLINKS, Cause::Resolved));
-        // The daemon can end a failure without writing the file, as by restarting resolved. Its
+        // The daemon can end a failure without writing the file, as by configuring resolved. Its
         // status changes then.
         interests.extend(
             sources

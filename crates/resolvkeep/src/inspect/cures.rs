@@ -6,13 +6,12 @@ use resolvkeep_core::{
     escape::escape_path,
     finding::{Code, Cure, Finding},
     observed::Standing,
-    resolved::FIND_THE_DROP_IN,
     settings::Mode,
     status::Snapshot,
 };
 use resolvkeep_host::{
     config::ConfigSources,
-    process, resolved,
+    process,
     systemd::{self, own_unit},
 };
 use resolvkeep_openshift::prepender;
@@ -75,20 +74,11 @@ impl Cures {
                 .find_map(has)
                 .cloned()
         });
-        let mut config_obstacle = survey
-            .observation
-            .surroundings
-            .resolved
-            .config_obstacle
-            .clone();
-        if config_obstacle.is_none() && survey.asks_resolved() {
-            config_obstacle = resolved::any_file_for_root_alone();
-        }
+        let files = &survey.observation.surroundings.resolved;
         Self {
-            for_resolved: match config_obstacle {
-                Some(finding) => finding.cure,
-                None => FIND_THE_DROP_IN.into(),
-            },
+            for_resolved: survey
+                .running_resolved()
+                .map_or(RESTART.into(), |resolved| resolved.cure(files)),
             obstacle: flag_or_link.or(of_the_daemon).map(|finding| finding.cure),
             daemon: match daemon {
                 None => Daemon::Absent {

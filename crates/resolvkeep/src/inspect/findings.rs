@@ -12,7 +12,7 @@ use resolvkeep_core::{
 use resolvkeep_host::file::writer;
 use resolvkeep_keeper::{claim, link, reloads};
 
-use super::{Survey, look::shown, survey::place_in_resolveds_config};
+use super::{Survey, look::shown};
 
 impl Survey<'_> {
     /// What is amiss with the file and with the daemon, each thing once.
@@ -83,14 +83,7 @@ impl Survey<'_> {
         }
         findings.extend(self.node_address.finding_if_missing(self.settings));
         if let Some(resolved) = &self.resolved {
-            let files = &self.observation.surroundings.resolved;
-            findings.extend(files.config_obstacle.clone());
-            findings.extend(resolved.wanted.findings(resolved.actual.as_ref()));
-            findings.extend(
-                resolved
-                    .policy
-                    .findings(&resolved.wanted, place_in_resolveds_config),
-            );
+            findings.extend(resolved.findings(&self.observation.surroundings.resolved));
         }
         self.settings.without_ignored(findings)
     }

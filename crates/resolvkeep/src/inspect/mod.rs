@@ -4,6 +4,7 @@ mod cures;
 mod effective_settings;
 mod findings;
 mod look;
+mod resolved;
 pub mod status;
 mod survey;
 

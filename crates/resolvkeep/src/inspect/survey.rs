@@ -1,21 +1,21 @@
 //! One look at the host, for a command that has no standing knowledge to draw on.
 
-use super::look::{Handles, look, shown, surroundings};
+use super::{
+    look::{Handles, look, surroundings},
+    resolved::{ResolvedState, Running},
+};
 use resolvkeep_core::{
     finding::Finding,
-    forwarding::Transport,
     nm_config::NmBuild,
     observed::{Observation, ObservedLink},
-    resolved::{Global, Policy},
+    resolved::STUB,
     settings::Settings,
     text::{self, Rules, Server},
 };
 use resolvkeep_host::{
-    bus,
     config::ConfigSources,
     file::{reader::Reader, writer::Writer},
     net::{netlink::WatchedInterfaces, node_ip::Chooser},
-    resolved,
     state::{State, UnheardDaemon},
     watch::Interest,
 };
@@ -36,13 +36,6 @@ pub struct Survey<'a> {
     daemons_state: State,
     /// `None` where lookups do not go to resolved.
     pub(super) resolved: Option<ResolvedState>,
-}
-
-pub(super) struct ResolvedState {
-    pub(super) wanted: Global,
-    /// `None` if it does not answer.
-    pub(super) actual: Option<Global>,
-    pub(super) policy: Policy,
 }
 
 impl<'a> Survey<'a> {
@@ -80,24 +73,10 @@ impl<'a> Survey<'a> {
             daemons_state: sources.state_of_any_daemon(),
             resolved: None,
         };
-        if let Some(wanted) = survey.lookups().wanted_of_resolved(settings) {
-            let ask = async |bus: &bus::Bus| {
-                let (actual, policy) = tokio::join!(
-                    resolved::ask(bus),
-                    resolved::ask_policy(bus, &wanted.servers)
-                );
-                let policy = policy.inspect_err(|error| {
-                    tracing::debug!("systemd-resolved does not tell its policy: {error}")
-                });
-                (actual, policy.unwrap_or_default())
-            };
-            let (actual, mut policy) = bus::ask_once(ask).unwrap_or_default();
-            policy.stub_is_deaf &= survey.depends_on_resolveds_stub();
-            survey.resolved = Some(ResolvedState {
-                wanted,
-                actual,
-                policy,
-            });
+        if let Some(request) = survey.lookups().wanted_of_resolved(settings) {
+            let files = &survey.observation.surroundings.resolved;
+            let state = ResolvedState::ask(&request, files, survey.depends_on_resolveds_stub());
+            survey.resolved = Some(state);
         }
         survey
     }
@@ -118,13 +97,12 @@ impl<'a> Survey<'a> {
 
     /// Returns true if systemd-resolved sends this server nothing in plain text.
     pub fn is_tls_only(&self, server: &Server) -> bool {
-        let actual = self
-            .resolved
-            .as_ref()
-            .and_then(|state| state.actual.as_ref());
-        actual.is_some_and(|actual| {
-            actual.transports.transport_of(server) == Some(Transport::TlsOnly)
-        })
+        self.running_resolved()
+            .is_some_and(|resolved| resolved.is_tls_only(server))
+    }
+
+    pub(super) fn running_resolved(&self) -> Option<&Running> {
+        self.resolved.as_ref()?.running()
     }
 
     pub fn lookups(&self) -> Lookups<'_> {
@@ -145,31 +123,22 @@ impl<'a> Survey<'a> {
         self.lookups().go_to_resolved()
     }
 
-    /// Returns false if resolved may ask other servers about `name`, in place of the pin.
+    /// Returns false if no domain of resolved's takes `name` to the pin.
     pub fn routes_to_the_pin(&self, name: &str) -> bool {
-        self.resolved
-            .as_ref()
-            .is_none_or(|state| state.wanted.routes(name))
+        self.running_resolved()
+            .is_none_or(|resolved| resolved.routes_to_the_pins(name))
     }
 
     /// nss-resolve has its own way to resolved.
     fn depends_on_resolveds_stub(&self) -> bool {
         let servers = text::glibc_servers(self.text());
-        servers == [Server::from(resolved::STUB)]
-            && !self.observation.surroundings.resolved.is_in_nsswitch
+        servers == [Server::from(STUB)] && !self.observation.surroundings.resolved.is_in_nsswitch
     }
 
     /// The settings of resolved's that may keep the pin's answer for `name` from programs.
     pub fn obstacles_in_resolved(&self, name: &str) -> Vec<Finding> {
-        let Some(ResolvedState { wanted, policy, .. }) = &self.resolved else {
-            return Vec::new();
-        };
-        let mut findings = Vec::from_iter(policy.diversion(wanted, name));
-        // For a domain of ours, `findings` has said so.
-        if !wanted.routes(name) {
-            findings.extend(policy.validation(name, place_in_resolveds_config));
-        }
-        findings
+        self.running_resolved()
+            .map_or_else(Vec::new, |resolved| resolved.obstacles(name))
     }
 
     /// The text that a resolver would read.
@@ -187,10 +156,10 @@ impl<'a> Survey<'a> {
             .any(|option| option.starts_with("rotate"));
         let in_the_file =
             text::is_in_order(self.text(), &self.rules) && (self.rules.keep_rotate || !rotates);
-        let in_resolved = self.resolved.as_ref().is_none_or(|state| {
-            let is_met = |actual| state.wanted.is_met_by(actual);
-            state.actual.as_ref().is_some_and(is_met) && !state.policy.cuts_off_the_pin()
-        });
+        let in_resolved = self
+            .resolved
+            .as_ref()
+            .is_none_or(ResolvedState::is_in_order);
         self.node_address
             .finding_if_missing(self.settings)
             .is_none()
@@ -200,13 +169,15 @@ impl<'a> Survey<'a> {
 
     /// The servers that are asked, and those of them that are not pins.
     pub fn servers_and_upstreams(&self) -> (Vec<Server>, Vec<Server>) {
+        if !self.belongs_to_resolved() {
+            let text = self.text();
+            return (text::servers(text), text::upstreams(text, &self.rules));
+        }
         let uplinks = &self.observation.surroundings.resolved.uplinks;
-        let text = if self.belongs_to_resolved() {
-            uplinks
-        } else {
-            self.text()
-        };
-        (text::servers(text), text::upstreams(text, &self.rules))
+        let pins = self.running_resolved().map_or(&[][..], Running::pins);
+        let mut servers: Vec<_> = pins.iter().copied().map(Server::from).collect();
+        servers.extend(text::each_server(uplinks).filter(|server| !server.is_one_of(pins)));
+        (servers, text::upstreams(uplinks, &self.rules))
     }
 
     pub fn file_interests(&self) -> Vec<Interest> {
@@ -235,9 +206,4 @@ fn node_address(sources: &ConfigSources, settings: &Settings) -> NodeAddress {
         pinned,
         decision.choice.primary.filter(|_| !is_awaiting_return),
     )
-}
-
-pub(super) fn place_in_resolveds_config(key: &str) -> String {
-    let file = resolved::file_that_sets(key);
-    file.map_or("/etc/systemd/resolved.conf".into(), |path| shown(&path))
 }

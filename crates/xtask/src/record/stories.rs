@@ -212,6 +212,11 @@ fn resolved(host: &mut Host) -> &'static str {
     let config = "search = [\"lab.test\"]\nroute_domains = [\"cluster.test\"]\n";
     let mut machine = Machine::prepare(host);
     file::put(format!("{ROOT}/etc/resolvkeep/config.toml"), config);
+    // A daemon that can make its interface stores nothing for resolved.
+    file::put(
+        format!("{ROOT}/etc/systemd/system/resolvkeep.service.d/less.conf"),
+        "[Service]\nCapabilityBoundingSet=~CAP_NET_ADMIN\n",
+    );
     sh(&format!(
         "resolvkeep install --root {ROOT}; cd {ROOT}; chroot . systemctl -q enable systemd-resolved
          ln -s ../run/systemd/resolve/stub-resolv.conf etc/resolv.conf"

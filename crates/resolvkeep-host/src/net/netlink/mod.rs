@@ -1,4 +1,4 @@
-//! The host's addresses and routes, from the kernel. No privilege is needed.
+//! The host's addresses and routes, from the kernel. Only `veth` needs any privilege.
 
 mod convert;
 mod default_routes;
@@ -8,6 +8,9 @@ mod monitor;
 mod notices;
 mod own_addresses;
 mod request;
+pub(crate) mod veth;
 
 pub(crate) use self::{default_routes::interfaces_with_a_default_route, listing::read};
-pub use self::{interfaces::WatchedInterfaces, monitor::Monitor};
+pub use self::{
+    interfaces::WatchedInterfaces, monitor::Monitor, own_addresses::list as own_addresses,
+};

@@ -100,7 +100,7 @@ impl Tracker {
     }
 }
 
-fn list() -> io::Result<OwnAddresses> {
+pub fn list() -> io::Result<OwnAddresses> {
     let query = RouteNetlinkMessage::GetAddress(AddressMessage::default());
     let addresses = dump(
         &Socket::new(NETLINK_ROUTE)?,

@@ -3,10 +3,11 @@
 use std::io;
 
 use netlink_packet_core::{
-    NLM_F_DUMP, NLM_F_DUMP_INTR, NLM_F_REQUEST, NetlinkBuffer, NetlinkMessage, NetlinkPayload,
+    NLM_F_ACK, NLM_F_DUMP, NLM_F_DUMP_INTR, NLM_F_REQUEST, NetlinkBuffer, NetlinkMessage,
+    NetlinkPayload,
 };
 use netlink_packet_route::RouteNetlinkMessage;
-use netlink_sys::{Socket, SocketAddr};
+use netlink_sys::{Socket, SocketAddr, protocols::NETLINK_ROUTE};
 
 const DUMP_ATTEMPTS: usize = 5;
 
@@ -26,6 +27,18 @@ pub fn send(socket: &Socket, query: RouteNetlinkMessage, flags: u16) -> io::Resu
     request.serialize(&mut bytes);
     socket.send_to(&bytes, &SocketAddr::new(0, 0), 0)?;
     Ok(())
+}
+
+/// Returns once the kernel has made the change.
+pub fn change(request: RouteNetlinkMessage, flags: u16) -> io::Result<()> {
+    let socket = Socket::new(NETLINK_ROUTE)?;
+    send(&socket, request, NLM_F_ACK | flags)?;
+    let (datagram, _) = socket.recv_from_full()?;
+    let reply = NetlinkMessage::<RouteNetlinkMessage>::deserialize(&datagram);
+    match reply.map_err(io::Error::other)?.payload {
+        NetlinkPayload::Error(error) if error.code.is_some() => Err(error.to_io()),
+        _ => Ok(()),
+    }
 }
 
 /// Lists one of the kernel's tables.

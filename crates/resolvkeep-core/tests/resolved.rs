@@ -1,0 +1,143 @@
+//! Which names systemd-resolved sends to the pin, and when that takes a drop-in.
+#![allow(
+    clippy::unwrap_used,
+    reason = "the helpers read the tests' own samples"
+)]
+
+use std::net::IpAddr;
+
+use resolvkeep_core::{
+    observed::ResolvedFiles,
+    resolved::{Answer, Fallback, Global, Network, Plan, Request, Scope},
+    text::Server,
+};
+
+fn address(word: &str) -> IpAddr {
+    word.parse().unwrap()
+}
+
+/// Each word is a server, a domain or a trait of the scope.
+fn scope(words: &str) -> Scope {
+    let mut scope = Scope {
+        name: "link".into(),
+        is_default_route: true,
+        ..Scope::default()
+    };
+    for word in words.split_whitespace() {
+        match word {
+            "aside" => scope.is_default_route = false,
+            "down" => scope.is_down = true,
+            "strict" => scope.is_strict = true,
+            "tunnel" => scope.is_tunnel = true,
+            "validates" => scope.validates_alone = true,
+            _ if word.contains(':') => scope.servers.push(address(word)),
+            _ => scope.domains.push(word.into()),
+        }
+    }
+    scope
+}
+
+/// The file is resolved's, and the interfaces are separated by `|`.
+fn host(links: &str, route_domain: Option<&str>) -> (Request, Answer) {
+    let links = links.split('|').map(scope);
+    let answer = Answer {
+        links: links.filter(|link| !link.servers.is_empty()).collect(),
+        ..Answer::default()
+    };
+    let routes = Vec::from_iter(route_domain.map(String::from));
+    let listed = answer.links.iter().filter(|link| link.is_default_route);
+    let servers = listed.flat_map(|link| link.servers.clone());
+    let request = Request {
+        pins: Global::wanted(&[address("127.0.0.1")], &[], &routes, || None),
+        names_every_domain: route_domain.is_some(),
+        forwarders: servers.map(Server::from).collect(),
+        ..Request::default()
+    };
+    (request, answer)
+}
+
+/// A `*` stands for being a default route.
+fn pins_domains(request: &Request, answer: &Answer) -> String {
+    let files = ResolvedFiles::default();
+    let plan = Plan::new(request, &files, answer, Network::default());
+    let interface = plan.interface.unwrap();
+    let mut words = interface.routing.domains;
+    words.extend(interface.is_default_route.then(|| "*".into()));
+    words.join(" ")
+}
+
+#[test]
+fn with_no_setting_the_pin_gets_every_name_that_it_cannot_leak() {
+    for (links, expected) in [
+        ("", "*"),
+        ("1::1 lab", "lab *"),
+        ("1::1 ~lab | 1::1 lab", "lab *"),
+        ("1::1 lab | 2::1 rack", "lab rack *"),
+        ("1::1 lab | 2::1 rack aside", "lab rack *"),
+        ("1::1 lab | 2::1 rack down", "lab *"),
+        ("1::1 lab | 2::1 ~corp aside", "lab *"),
+        ("1::1 lab | 2::1 corp tunnel", "lab *"),
+        ("1::1 lab | 2::1 lab tunnel aside", "lab *"),
+        ("1::1 lab | 2::1 corp ~. tunnel", "lab corp ~. *"),
+        ("1::1 lab strict", "lab *"),
+        ("1::1 lab strict | 2::1 rack", "rack *"),
+        ("1::1 lab validates", ""),
+    ] {
+        let (request, answer) = host(links, None);
+        assert_eq!(pins_domains(&request, &answer), expected, "{links}");
+    }
+}
+
+#[test]
+fn a_pin_whose_domains_are_known_gets_no_other_domain_and_no_private_name() {
+    for (links, expected) in [
+        ("1::1 lab", "~ocp *"),
+        ("1::1 ocp rack.ocp", "ocp rack.ocp *"),
+        ("1::1 | 2::1 ~. tunnel", "~ocp"),
+        ("1::1 strict", "~ocp"),
+    ] {
+        let (request, answer) = host(links, Some("ocp"));
+        assert_eq!(pins_domains(&request, &answer), expected, "{links}");
+    }
+}
+
+#[test]
+fn a_pin_that_forwards_to_the_files_servers_gets_no_name_that_resolved_keeps_from_those() {
+    let (mut request, answer) = host("1::1 lab | 2::1 ~. tunnel", None);
+    request.file_names_upstreams = true;
+    assert_eq!(pins_domains(&request, &answer), "lab");
+}
+
+#[test]
+fn the_drop_in_keeps_whatever_servers_it_displaces() {
+    let network = Network::default();
+    let drop_in = |request: &Request, answer: &Answer| {
+        let plan = Plan::new(request, &ResolvedFiles::default(), answer, network);
+        let text = plan.drop_in?.text();
+        Some(text.split_once("DNS=\n")?.1.replace('\n', " "))
+    };
+    let (mut request, mut answer) = host("", None);
+    assert_eq!(drop_in(&request, &answer), None);
+    answer.fallback.push(Fallback {
+        address: address("f::1"),
+        word: "f::1#name".into(),
+    });
+    // The host has no address yet, so only one on loopback is of use.
+    assert_eq!(drop_in(&request, &answer), None);
+    answer.fallback.push(Fallback {
+        address: address("::1"),
+        word: "::1#name".into(),
+    });
+    assert_eq!(drop_in(&request, &answer).unwrap(), "DNS=::1#name ");
+
+    request.pins.servers = vec![address("9::1")];
+    assert_eq!(drop_in(&request, &answer).unwrap(), "DNS=9::1 ::1#name ");
+    request.from_the_file = Global {
+        servers: vec![address("3::1")],
+        domains: vec!["lab".into()],
+    };
+    let with_the_file = drop_in(&request, &answer).unwrap();
+    assert_eq!(with_the_file, "DNS=9::1 3::1 Domains=lab ");
+    answer.credential = vec!["c::1".into()];
+    assert_eq!(drop_in(&request, &answer).unwrap(), "DNS=9::1 c::1 ");
+}
