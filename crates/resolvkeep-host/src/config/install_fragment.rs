@@ -1,20 +1,3 @@
-//! Recognising the config file that `install` and `ignition` write. A stored format.
+//! The config file that `install` and `ignition` write. It has a [signature](crate::file::signature).
 
 pub const PATH: &str = "/etc/resolvkeep/config.d/50-install.toml";
-
-/// An edited file is the admin's, and is neither rewritten nor removed.
-pub fn is_unedited(bytes: &[u8]) -> bool {
-    let first_line = bytes
-        .iter()
-        .position(|&byte| byte == b'\n')
-        .map_or(0, |end| end + 1);
-    let (first_line, body) = bytes.split_at(first_line);
-    first_line == header(body).as_bytes()
-}
-
-pub fn header(body: &[u8]) -> String {
-    format!(
-        "# Written by resolvkeep, which leaves it alone once edited ({:08x}).\n",
-        crc32fast::hash(body)
-    )
-}

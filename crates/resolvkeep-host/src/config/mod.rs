@@ -220,7 +220,7 @@ fn usual_files(root: &Root) -> Result<Vec<PathBuf>, ConfigError> {
 
 fn is_unedited_install_fragment(root: &Root, path: &Path) -> bool {
     path == install_fragment::PATH
-        && read_usual_file(root, path).is_ok_and(|bytes| install_fragment::is_unedited(&bytes))
+        && read_usual_file(root, path).is_ok_and(|bytes| file::signature::is_unedited(&bytes))
 }
 
 fn salvage_usual_files(root: &Root) -> Vec<Assignment> {

@@ -9,6 +9,7 @@ pub mod link;
 mod read;
 pub mod reader;
 pub mod root;
+pub mod signature;
 pub mod trail;
 pub mod trust;
 pub mod writer;

@@ -7,9 +7,9 @@ use std::path::Path;
 use resolvkeep_core::settings::{
     Assignment, ConfigError, Place, Settings, Value, comment_out, parse_fragment,
 };
-use resolvkeep_host::config::{
-    Given,
-    install_fragment::{PATH, header},
+use resolvkeep_host::{
+    config::{Given, install_fragment::PATH},
+    file::signature::signed,
 };
 
 /// Ends a line that a flag or the old script could have given too.
@@ -37,7 +37,7 @@ pub fn text(existing: Option<&[u8]>, given: &Given) -> Result<Option<String>, Co
         };
         body += &format!("{line}{mark}\n");
     }
-    Ok((!body.is_empty()).then(|| header(body.as_bytes()) + &body))
+    Ok((!body.is_empty()).then(|| signed(&body)))
 }
 
 pub fn parse(text: &[u8]) -> Result<Vec<Assignment>, ConfigError> {
@@ -97,7 +97,7 @@ pub fn follow_mode() -> Assignment {
 
 #[cfg(test)]
 mod tests {
-    use resolvkeep_host::config::install_fragment::is_unedited;
+    use resolvkeep_host::file::signature::is_unedited;
 
     use super::*;
 

@@ -15,7 +15,7 @@ use anyhow::{Context, ensure};
 use resolvkeep_core::finding::Finding;
 use resolvkeep_host::{
     config::{ConfigSources, install_fragment},
-    file::{self, root::Root},
+    file::{self, root::Root, signature},
     process,
     state::STATE_DIRECTORY,
     systemd,
@@ -126,7 +126,7 @@ pub fn uninstall(
 ) -> anyhow::Result<()> {
     let (root, host) = look(args, units_sources)?;
     let fragment_is_ours = file::read(&root.follow(install_fragment::PATH)?)
-        .is_ok_and(|bytes| install_fragment::is_unedited(&bytes));
+        .is_ok_and(|bytes| signature::is_unedited(&bytes));
     let plan = |standby_directory| {
         let is_needed = |step: &Step| is_needed(&root, step);
         plan::uninstall(&host, fragment_is_ours, standby_directory, is_needed)

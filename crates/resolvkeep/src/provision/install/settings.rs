@@ -6,7 +6,7 @@ use anyhow::ensure;
 use resolvkeep_core::settings::{Settings, parse_fragment};
 use resolvkeep_host::{
     config::{self, ConfigSources, Given, MAIN_FILE, install_fragment},
-    file::{self, root::Root},
+    file::{self, root::Root, signature},
 };
 use resolvkeep_openshift::{OLD_SCRIPT, script_follows_networkmanager};
 
@@ -24,7 +24,7 @@ pub fn save(root: &Root, mut given: Given) -> anyhow::Result<(Vec<Step>, Setting
     .load()?;
     let existing = file::read(&root.follow(install_fragment::PATH)?).ok();
     let steps_for = |given: &Given| match existing.as_deref() {
-        Some(edited) if !install_fragment::is_unedited(edited) => {
+        Some(edited) if !signature::is_unedited(edited) => {
             ensure_edited_file_has(root, edited, given)?;
             Ok((Vec::new(), on_top_of_the_config.clone()))
         }
