@@ -8,6 +8,7 @@ pub mod encoding;
 pub mod escape;
 pub mod finding;
 pub mod forwarding;
+pub mod local_resolver;
 pub mod nm_config;
 pub mod nsswitch;
 pub mod observed;

@@ -6,6 +6,7 @@ pub mod bus;
 pub mod config;
 pub mod error;
 pub mod file;
+pub mod local_resolver;
 pub mod net;
 pub mod nm;
 pub mod nss;

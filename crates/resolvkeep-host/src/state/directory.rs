@@ -11,8 +11,8 @@ use resolvkeep_core::observed::Cause;
 use super::{
     lock::{self, Lock, LockError},
     names::{
-        CLAIMED, DISPATCH_LOCK, FOR_RESOLVERS, LAST_SEEN, LINK_COPY, LOCK, NM_COPY, NODE_IP,
-        PINNED_ADDRESS, PINNED_TARGET, RELOAD_UNBOUND, SOURCES, STATUS,
+        ANNOUNCED, CLAIMED, DISPATCH_LOCK, FOR_RESOLVERS, LAST_SEEN, LINK_COPY, LOCK, NM_COPY,
+        NODE_IP, PINNED_ADDRESS, PINNED_TARGET, SOURCES, STATUS,
     },
 };
 use crate::{
@@ -104,7 +104,7 @@ impl State {
 
     fn remove_leftovers(&self) {
         let others = [
-            RELOAD_UNBOUND,
+            ANNOUNCED,
             STATUS,
             NM_COPY,
             LINK_COPY,

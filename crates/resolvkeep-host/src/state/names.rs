@@ -11,8 +11,6 @@ pub const FOR_COREDNS: &str = "upstream.coredns";
 pub const FOR_COREDNS_ZONES: &str = "upstream.coredns-zones";
 pub const FOR_UNBOUND: &str = "upstream.unbound";
 pub const FOR_CONTAINERS: &str = "containers-resolv.conf";
-/// `resolvkeep-unbound.path` waits for this file, and its service removes it.
-pub const RELOAD_UNBOUND: &str = "reload-unbound";
 pub const FOR_RESOLVERS: [&str; 6] = [
     UPSTREAMS,
     FOR_DNSMASQ,
@@ -21,6 +19,7 @@ pub const FOR_RESOLVERS: [&str; 6] = [
     FOR_UNBOUND,
     FOR_CONTAINERS,
 ];
+pub const ANNOUNCED: &str = "announced";
 pub const LOCK: &str = "lock";
 pub const DISPATCH_LOCK: &str = "dispatch.lock";
 pub const NM_COPY: &str = "networkmanager.copy";

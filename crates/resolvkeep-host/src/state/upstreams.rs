@@ -2,16 +2,22 @@
 
 use std::{io, path::Path};
 
-use resolvkeep_core::forwarding::{self, Routes, Upstreams};
+use resolvkeep_core::{
+    forwarding::{self, Routes, Upstreams},
+    local_resolver::{Resolver, zones_of_a_corefile},
+};
 
 use super::{
     directory::State,
     names::{
-        FOR_COREDNS, FOR_COREDNS_ZONES, FOR_DNSMASQ, FOR_RESOLVERS, FOR_UNBOUND, RELOAD_UNBOUND,
-        STATE_DIRECTORY, UPSTREAMS,
+        FOR_COREDNS, FOR_COREDNS_ZONES, FOR_DNSMASQ, FOR_RESOLVERS, FOR_UNBOUND, STATE_DIRECTORY,
+        UPSTREAMS,
     },
 };
-use crate::file::{label, writer};
+use crate::{
+    file::{label, root::Root, writer},
+    local_resolver::read_config,
+};
 
 impl State {
     /// `upstream.conf` goes last, so that after a crash the next daemon sees the change again.
@@ -19,19 +25,16 @@ impl State {
         self.make_directory()?;
         let upstream_conf = forwarding::as_resolv_conf(upstreams);
         let routes = Routes::of(upstreams);
-        let for_unbound = forwarding::for_unbound(&routes);
-        let has_changed = self.read(UPSTREAMS).as_deref() != Some(&upstream_conf)
-            || self.read(FOR_UNBOUND).as_deref() != Some(for_unbound.as_bytes());
         for (name, text) in [
             (FOR_DNSMASQ, forwarding::for_dnsmasq(&routes)),
-            (FOR_COREDNS_ZONES, forwarding::for_coredns_zones(&routes)),
+            (
+                FOR_COREDNS_ZONES,
+                forwarding::for_coredns_zones(&without_coredns_own_zones(&routes)),
+            ),
             (FOR_COREDNS, forwarding::for_coredns(&routes)),
-            (FOR_UNBOUND, for_unbound),
+            (FOR_UNBOUND, forwarding::for_unbound(&routes)),
         ] {
             self.save_for_a_resolver(name, text.as_bytes())?;
-        }
-        if has_changed {
-            self.save(RELOAD_UNBOUND, Some(b""))?;
         }
         self.save_for_a_resolver(UPSTREAMS, &upstream_conf)
     }
@@ -54,4 +57,20 @@ impl State {
         }
         Ok(())
     }
+}
+
+/// CoreDNS refuses a config with two blocks for one zone, and the network chooses the domains.
+fn without_coredns_own_zones(routes: &Routes) -> Routes {
+    let mut routes = routes.clone();
+    if !routes.domains.is_empty() {
+        let config = read_config(&Root::default(), Resolver::CoreDns);
+        let corefiles = config.iter().filter(|(path, _)| path.ends_with("Corefile"));
+        let own: Vec<_> = corefiles
+            .flat_map(|(_, text)| zones_of_a_corefile(text))
+            .collect();
+        routes
+            .domains
+            .retain(|(domain, _)| !own.iter().any(|zone| zone == domain.as_str()));
+    }
+    routes
 }

@@ -2,6 +2,7 @@
 
 pub mod notify;
 pub mod own_unit;
+pub(crate) mod service;
 
 use std::{
     collections::BTreeSet,

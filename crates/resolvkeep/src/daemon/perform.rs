@@ -14,6 +14,7 @@ use resolvkeep_host::{
         Found,
         writer::{self, Writer},
     },
+    local_resolver::Reloader,
     nm::{self, drop_in},
     resolved,
     state::{STATUS, State, lock::Lock, receipt::Receipt, unsaved::Unsaved},
@@ -45,6 +46,7 @@ pub struct Performer {
     state: Option<State>,
     lock: Option<Lock>,
     unsaved: Unsaved,
+    reloader: Reloader,
     pub addresses: Addresses,
     alarm: Alarm,
     nm_questions: UnboundedSender<Option<Reload>>,
@@ -72,6 +74,7 @@ impl Performer {
             state,
             lock: None,
             unsaved: Unsaved::default(),
+            reloader: Reloader::default(),
             addresses,
             alarm,
             nm_questions,
@@ -296,9 +299,9 @@ impl Performer {
         state
             .acquire(lock)
             .map_err(|error| unwritable(error.to_string()))?;
-        state
-            .store(saved, snapshot)
-            .map_err(|error| unwritable(error.to_string()))?;
+        let stored = state.store(saved, snapshot);
+        self.reloader.catch_up(state);
+        stored.map_err(|error| unwritable(error.to_string()))?;
         let Err(why) = state.correct_labels() else {
             return Ok(None);
         };
