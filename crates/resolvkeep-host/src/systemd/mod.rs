@@ -1,5 +1,6 @@
 //! Asking things of systemd.
 
+pub mod jobs;
 pub mod notify;
 pub mod own_unit;
 pub(crate) mod service;

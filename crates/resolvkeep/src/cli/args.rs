@@ -87,6 +87,9 @@ pub enum Command {
     /// For resolvkeep-fallback.service: release unless a new daemon comes up
     #[command(hide = true)]
     Fallback,
+    /// For two units of the boot: wait until the local resolver answers, unless it waits for TARGET
+    #[command(hide = true)]
+    AwaitResolver { target: String },
     /// For a cluster node's prepender: print `yes` once the daemon has the file in order
     #[command(hide = true)]
     IsKeeping,

@@ -66,6 +66,7 @@ fn log_style(command: &Command) -> log::Style {
         | Command::Dispatch
         | Command::RelayOutput { .. }
         | Command::AfterStop
+        | Command::AwaitResolver { .. }
         | Command::Fallback => log::Style::Service,
         _ => log::Style::Command,
     }
@@ -129,6 +130,7 @@ fn run(Args { common, command }: Args, matches: &ArgMatches) -> anyhow::Result<V
         Command::Dispatch => block_on(dispatch::run(&sources, &writable_settings(&sources)?))??,
         Command::RelayOutput { script } => block_on(dispatch::relay(&script))??,
         Command::AfterStop => return release::after_stop(&sources),
+        Command::AwaitResolver { target } => wait::resolver::await_resolver(&sources, &target)?,
         Command::IsKeeping => return is_keeping::is_keeping(&sources),
         Command::Fallback => return fallback::fallback(&sources),
     }

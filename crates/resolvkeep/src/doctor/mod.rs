@@ -5,6 +5,7 @@ pub mod command;
 mod containers;
 pub mod dns;
 pub mod glibc;
+mod listening;
 pub mod lookup;
 mod names;
 mod resolver;
@@ -32,6 +33,7 @@ use self::{servers::Servers, verdict::Refusal};
 use crate::inspect::{Cures, Survey};
 
 pub use answers::Lookup;
+pub use listening::a_pin_listens_within;
 pub use resolver::dead_pins;
 pub use servers::Part;
 

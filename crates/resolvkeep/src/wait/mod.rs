@@ -3,6 +3,7 @@
 mod facts;
 pub mod is_keeping;
 mod obstacle;
+pub mod resolver;
 
 use std::time::{Duration, Instant};
 
