@@ -24,7 +24,8 @@ put_in lib/systemd/system systemd/resolvkeep.service systemd/resolvkeep-wait.ser
 put_in lib/systemd/system systemd/resolvkeep-head-start.service
 mkdir -p "$usr/lib/systemd/system/soft-reboot.target.wants"
 ln -sf ../resolvkeep-soft-reboot.service "$usr/lib/systemd/system/soft-reboot.target.wants"
-put_in lib/systemd/system systemd/resolvkeep-standby.path systemd/resolvkeep-standby.service
+put_in lib/systemd/system systemd/resolvkeep-standby.path systemd/resolvkeep-standby.service \
+    systemd/resolvkeep-nss-lookup.service systemd/resolvkeep-network-online.service
 install -D -m 755 systemd/resolvkeep-standby.sh "$usr/lib/resolvkeep/standby"
 for resolver in coredns dnsmasq unbound; do
     mkdir -p "$usr/lib/systemd/system/$resolver.service.wants"
@@ -36,5 +37,5 @@ install -D -m 644 dist/completions/resolvkeep.bash "$usr/share/bash-completion/c
 put_in share/fish/vendor_completions.d dist/completions/resolvkeep.fish
 put_in share/zsh/site-functions dist/completions/_resolvkeep
 put_in share/doc/resolvkeep ./*.md LICENSE docs
-put_in share/doc/resolvkeep/dist dist/config.toml dist/ansible dist/cluster-node dist/Containerfile
+put_in share/doc/resolvkeep/dist dist/config.toml dist/ansible dist/cluster-node dist/forwarders dist/Containerfile
 put_in share/licenses/resolvkeep LICENSE "$@"

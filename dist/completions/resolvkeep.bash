@@ -22,6 +22,9 @@ _resolvkeep() {
             resolvkeep,apply)
                 cmd="resolvkeep__subcmd__apply"
                 ;;
+            resolvkeep,await-resolver)
+                cmd="resolvkeep__subcmd__await__subcmd__resolver"
+                ;;
             resolvkeep,check)
                 cmd="resolvkeep__subcmd__check"
                 ;;
@@ -84,6 +87,9 @@ _resolvkeep() {
                 ;;
             resolvkeep__subcmd__help,apply)
                 cmd="resolvkeep__subcmd__help__subcmd__apply"
+                ;;
+            resolvkeep__subcmd__help,await-resolver)
+                cmd="resolvkeep__subcmd__help__subcmd__await__subcmd__resolver"
                 ;;
             resolvkeep__subcmd__help,check)
                 cmd="resolvkeep__subcmd__help__subcmd__check"
@@ -149,7 +155,7 @@ _resolvkeep() {
 
     case "${cmd}" in
         resolvkeep)
-            opts="-v -q -h -V --verbose --quiet --config --resolv-conf --nameserver --state-dir --help --version after-stop fallback is-keeping relay-output install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help"
+            opts="-v -q -h -V --verbose --quiet --config --resolv-conf --nameserver --state-dir --help --version after-stop fallback await-resolver is-keeping relay-output install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -231,6 +237,20 @@ _resolvkeep() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        resolvkeep__subcmd__await__subcmd__resolver)
+            opts="-v -q -h --verbose --quiet --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
                 *)
                     COMPREPLY=()
                     ;;
@@ -389,7 +409,7 @@ _resolvkeep() {
             return 0
             ;;
         resolvkeep__subcmd__help)
-            opts="after-stop fallback is-keeping relay-output install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help"
+            opts="after-stop fallback await-resolver is-keeping relay-output install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -417,6 +437,20 @@ _resolvkeep() {
             return 0
             ;;
         resolvkeep__subcmd__help__subcmd__apply)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        resolvkeep__subcmd__help__subcmd__await__subcmd__resolver)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -747,7 +781,7 @@ _resolvkeep() {
             return 0
             ;;
         resolvkeep__subcmd__install)
-            opts="-v -q -h --dry-run --format --root --with-dispatch --without-dispatch --config --resolv-conf --nameserver --verbose --quiet --help"
+            opts="-v -q -h --dry-run --format --root --forwarder --with-dispatch --without-dispatch --config --resolv-conf --nameserver --verbose --quiet --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -759,6 +793,10 @@ _resolvkeep() {
                     ;;
                 --root)
                     COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --forwarder)
+                    COMPREPLY=($(compgen -W "dnsmasq coredns unbound" -- "${cur}"))
                     return 0
                     ;;
                 --config)

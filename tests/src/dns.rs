@@ -37,13 +37,22 @@ pub fn serve(
 
 /// A reply that has `record` if that is the type asked for.
 pub fn answer(query: &[u8], record: RData<'static>) -> Vec<u8> {
+    answer_with_ttl(query, record, 0)
+}
+
+/// The same, for a cache to keep.
+pub fn answer_for_an_hour(query: &[u8], record: RData<'static>) -> Vec<u8> {
+    answer_with_ttl(query, record, 3600)
+}
+
+fn answer_with_ttl(query: &[u8], record: RData<'static>, ttl: u32) -> Vec<u8> {
     let mut reply = Packet::parse(query).unwrap().into_reply();
     reply.set_flags(simple_dns::PacketFlag::RECURSION_AVAILABLE);
     let question = reply.questions[0].clone();
     if question.qtype == record.type_code().into() {
         reply
             .answers
-            .push(ResourceRecord::new(question.qname, CLASS::IN, 0, record));
+            .push(ResourceRecord::new(question.qname, CLASS::IN, ttl, record));
     }
     reply.build_bytes_vec().unwrap()
 }

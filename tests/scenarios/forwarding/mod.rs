@@ -1,7 +1,9 @@
 //! The local resolver always has today's upstreams, and never this host.
 
+mod boot;
 mod containers;
 mod domains;
+mod installing;
 mod link_local;
 mod order;
 mod recipe;

@@ -1,4 +1,4 @@
-//! Each local resolver, set up from the text of `docs/forwarding.md`, and servers to put behind it.
+//! Each local resolver, set up from the files that we ship, and servers to put behind it.
 
 use std::{
     collections::BTreeSet,
@@ -20,7 +20,6 @@ pub enum Resolver {
 pub struct Recipe {
     pub resolver: Resolver,
     config: String,
-    commands: String,
 }
 
 impl Resolver {
@@ -38,20 +37,7 @@ impl Resolver {
         systemd_scenario(|host| {
             let machine = Machine::prepare(host);
             host.resolver = None;
-            let service = |command: &str| {
-                let text = format!(
-                    "[Unit]\nAfter=network.target\n[Service]\nExecStart={command}\n\
-                     [Install]\nWantedBy=multi-user.target\n"
-                );
-                let path = format!("{ROOT}/usr/lib/systemd/system/{}.service", self.unit());
-                file::put(path, text);
-            };
-            match self {
-                Self::Dnsmasq => service("/usr/sbin/dnsmasq --keep-in-foreground"),
-                Self::CoreDns => service("/usr/bin/coredns -conf /etc/coredns/Corefile"),
-                // The lab's servers sign nothing.
-                Self::Unbound => drop(sh(&format!("rm {ROOT}/etc/unbound/unbound.conf.d/root-*"))),
-            }
+            self.add_unit();
             if let Some(coredns) = coredns {
                 std::fs::copy(coredns.unwrap(), format!("{ROOT}/usr/bin/coredns")).unwrap();
             }
@@ -59,11 +45,31 @@ impl Resolver {
         });
     }
 
+    /// dnsmasq's is shaped like RHEL 8's, with no `ExecReload=`. unbound has Debian's own.
+    pub fn add_unit(self) {
+        let command = match self {
+            Self::Dnsmasq => "/usr/sbin/dnsmasq --keep-in-foreground",
+            Self::CoreDns => "/usr/bin/coredns -conf /etc/coredns/Corefile",
+            Self::Unbound => return,
+        };
+        let text = format!(
+            "[Unit]\nAfter=network.target\n[Service]\nExecStart={command}\n\
+             [Install]\nWantedBy=multi-user.target\n"
+        );
+        let path = format!("{ROOT}/usr/lib/systemd/system/{}.service", self.unit());
+        file::put(path, text);
+    }
+
     fn recipe(self) -> Recipe {
+        let shipped = |name| file::read(workspace().join("dist/forwarders").join(name));
+        let config = match self {
+            Self::Dnsmasq => shipped("dnsmasq.conf") + &shipped("dnsmasq-listen.conf"),
+            Self::CoreDns => shipped("Corefile"),
+            Self::Unbound => shipped("unbound.conf"),
+        };
         Recipe {
             resolver: self,
-            config: manuals_block(self.unit(), "text"),
-            commands: manuals_block(self.unit(), "sh"),
+            config,
         }
     }
 }
@@ -87,11 +93,13 @@ impl Recipe {
         }
     }
 
-    /// Does what the manual says, on a machine that is up.
+    /// Sets it up by hand, on a machine that is up.
     pub fn follow(&self, machine: &Machine) {
         file::put(self.path(), &self.config);
-        machine.sh(&format!("systemctl -q enable {}", self.resolver.unit()));
-        machine.sh(&self.commands);
+        let unit = self.resolver.unit();
+        machine.sh(&format!(
+            "systemctl -q enable {unit}; systemctl restart {unit}"
+        ));
     }
 }
 
@@ -102,7 +110,7 @@ pub struct Upstream {
 }
 
 impl Upstream {
-    /// It gives its own address for the names under `domain`, and denies all others.
+    /// It gives its own address for the names under `domain`, for an hour, and denies all others.
     pub fn start(host: &Host, address: &'static str, domain: &str, delay: Duration) -> Self {
         let socket = host.router.as_ref().unwrap().another_server(address);
         let asked = Arc::new(Mutex::new(BTreeSet::new()));
@@ -113,7 +121,7 @@ impl Upstream {
             log.lock().unwrap().insert(name.clone());
             if name.ends_with(&suffix) {
                 let own: Ipv4Addr = address.parse().unwrap();
-                return dns::answer(query, RData::A(own.into()));
+                return dns::answer_for_an_hour(query, RData::A(own.into()));
             }
             reply.set_flags(PacketFlag::RECURSION_AVAILABLE);
             *reply.rcode_mut() = RCODE::NameError;

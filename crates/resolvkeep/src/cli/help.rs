@@ -12,7 +12,7 @@ const GROUPS: [Group; 4] = [
     Group {
         heading: "To look after a host",
         examples: &[
-            "install",
+            "install --forwarder dnsmasq",
             "uninstall --dry-run",
             "status --format prometheus",
             "config --config draft.toml",

@@ -212,8 +212,8 @@ pub fn cannot_forward(pin: &Server, answer: &Answer, name: &str, upstream: &Serv
         format!(
             "the local resolver {pin} cannot forward: it has no answer about {name} ({answer}), though the upstream {upstream} has"
         ),
-        "give the local resolver /run/resolvkeep/upstream.conf (dnsmasq), upstream.coredns or \
-         upstream.unbound in place of its own list, and restart it",
+        "run `resolvkeep install --forwarder` with dnsmasq, coredns or unbound, or give the local \
+         resolver /run/resolvkeep/upstream.conf in place of its own list, and restart it",
     )
 }
 

@@ -1,5 +1,7 @@
 //! The systemd units, built into the binary.
 
+use resolvkeep_core::local_resolver::Resolver;
+
 use super::{LOCAL_BINARY, PACKAGED_BINARY};
 
 /// Links that enable a unit go here, and so do masks.
@@ -39,10 +41,12 @@ pub const COPY: Unit = unit!("resolvkeep-copy.service");
 pub const RESCUE: Unit = unit!("resolvkeep-rescue.service");
 pub const UNBOUND_PATH: Unit = unit!("resolvkeep-unbound.path");
 const UNBOUND: Unit = unit!("resolvkeep-unbound.service");
+pub const NSS_LOOKUP: Unit = unit!("resolvkeep-nss-lookup.service");
+pub const NETWORK_ONLINE: Unit = unit!("resolvkeep-network-online.service");
 pub const STANDBY: Unit = unit!("resolvkeep-standby.service");
 pub const STANDBY_PATH: Unit = unit!("resolvkeep-standby.path");
 /// The standby's two are not among these, since they may outlast an uninstall.
-pub const INSTALLED: [Unit; 9] = [
+pub const INSTALLED: [Unit; 11] = [
     DAEMON,
     WAIT,
     FALLBACK,
@@ -52,6 +56,8 @@ pub const INSTALLED: [Unit; 9] = [
     DISPATCH,
     UNBOUND_PATH,
     UNBOUND,
+    NSS_LOOKUP,
+    NETWORK_ONLINE,
 ];
 /// Units that another pulls in even while we are disabled, each after that other's name.
 pub const ALWAYS_WANTED: [(&str, Unit); 1] = [("soft-reboot.target", SOFT_REBOOT)];
@@ -68,13 +74,15 @@ pub fn static_links(directory: &str) -> impl Iterator<Item = (String, String)> {
         })
 }
 
-pub fn preset(with_dispatch: bool) -> String {
-    let text = include_str!("../../systemd/resolvkeep.preset");
+pub fn preset(with_dispatch: bool, forwarder: Option<Resolver>) -> String {
+    let mut text = include_str!("../../systemd/resolvkeep.preset").to_owned();
     if with_dispatch {
-        text.replace("\ndisable ", "\nenable ")
-    } else {
-        text.into()
+        text = text.replace("\ndisable ", "\nenable ");
     }
+    if let Some(forwarder) = forwarder {
+        text += &format!("enable {}\n", forwarder.unit());
+    }
+    text
 }
 
 /// Returns true for a unit that runs our copy of the binary, or that we ship and that runs none.

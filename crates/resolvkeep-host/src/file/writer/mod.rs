@@ -40,7 +40,7 @@ pub use access::wanted_access;
 pub(crate) use leftover::remove_leftovers;
 pub use leftover::{Leftover, OtherWriters, find_leftovers};
 pub(crate) use publish::publish_labelled;
-pub use publish::{Lifetime, is_published, publish, publish_or_remove};
+pub use publish::{Lifetime, is_published, publish, publish_or_remove, rewrite};
 pub use swap::{SwappedOut, read_retired};
 
 pub struct Writer {

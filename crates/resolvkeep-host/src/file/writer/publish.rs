@@ -1,8 +1,13 @@
-//! Atomically writing a file that only we write.
+//! Atomically writing a file that nobody else is writing.
 
-use std::{fs, io, os::unix::fs::MetadataExt, path::Path};
+use std::{
+    fs, io,
+    os::unix::fs::{MetadataExt, fchown},
+    path::Path,
+};
 
 use resolvkeep_core::access::Access;
+use xattr::FileExt;
 
 use super::{
     staged::{self, Staged},
@@ -53,6 +58,26 @@ pub fn publish_labelled(path: &Path, bytes: &[u8], wanted: label::Type) -> io::R
     let staged = stage(path, bytes, Access::PUBLIC.mode, Lifetime::ThisBoot)?;
     label::set(&staged.path, wanted)?;
     fs::rename(&staged.path, path)
+}
+
+/// Replaces the text of another's file, which keeps its owner, mode, ACL and label.
+pub fn rewrite(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let old = fs::metadata(path)?;
+    let name = TemporaryName::new(&[], &[]);
+    let staged = Staged::file(path, name, bytes, 0o600, |file, written| {
+        fchown(file, Some(old.uid()), Some(old.gid()))?;
+        file.set_permissions(old.permissions())?;
+        // A file system may have no attributes.
+        for attribute in xattr::list(path).into_iter().flatten() {
+            if let Some(value) = xattr::get(path, &attribute)? {
+                file.set_xattr(&attribute, &value)?;
+            }
+        }
+        file.sync_all()?;
+        Ok(file::stamp(written))
+    })?;
+    fs::rename(&staged.path, path)?;
+    file::open_directory_of(path)?.sync_all()
 }
 
 pub fn is_published(path: &Path, bytes: &[u8], mode: u32) -> bool {

@@ -1,12 +1,17 @@
 //! Other programs' configs that need a file of ours.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
 
 use resolvkeep_core::finding::{Code, Finding};
 use resolvkeep_host::{
     file::{self, root::Root},
     state::STATE_DIRECTORY,
 };
+
+use super::step::Step;
 
 const SEARCHED: [&str; 3] = ["/etc", "/usr/local/etc", "/usr/local/lib/systemd/system"];
 const MOST_ENTRIES: usize = 100_000;
@@ -53,8 +58,19 @@ impl Dependant {
     }
 }
 
-/// `leaving` are files that are about to go too.
-pub fn find(root: &Root, leaving: &[&str]) -> Vec<Dependant> {
+/// It judges each file as `steps` will leave it.
+pub fn find(root: &Root, steps: &[Step]) -> Vec<Dependant> {
+    let mut texts_to_come = BTreeMap::<PathBuf, &[u8]>::new();
+    for step in steps {
+        match step {
+            Step::Remove(path) => drop(texts_to_come.insert(path.into(), &[])),
+            Step::Edit { path, bytes } => {
+                texts_to_come.insert(path.into(), bytes);
+                texts_to_come.extend(root.resolve(Path::new(path)).map(|end| (end, &bytes[..])));
+            }
+            _ => {}
+        }
+    }
     let mut unvisited: Vec<PathBuf> = SEARCHED.map(PathBuf::from).into();
     let searched: Vec<_> = unvisited
         .iter()
@@ -72,10 +88,12 @@ pub fn find(root: &Root, leaving: &[&str]) -> Vec<Dependant> {
         let Ok(place) = root.locate(&path) else {
             continue;
         };
-        if is_hidden || leaving.iter().any(|ours| path == Path::new(ours)) {
+        if is_hidden {
             continue;
         }
-        if let Ok(target) = place.read_link() {
+        if let Some(text) = texts_to_come.get(&path) {
+            found.extend(search_text(&path, text));
+        } else if let Ok(target) = place.read_link() {
             if let Some(need) = need_of_link(&path, &target) {
                 let place = path.display().to_string();
                 found.push(Dependant { place, need });
@@ -123,9 +141,12 @@ fn has_our_name(path: &Path) -> bool {
 
 /// `path` is what the host calls the file at `place`. It gives the first line with each need.
 fn search(path: &Path, place: &Path) -> Vec<Dependant> {
-    let bytes = file::read(place).unwrap_or_default();
+    search_text(path, &file::read(place).unwrap_or_default())
+}
+
+fn search_text(path: &Path, bytes: &[u8]) -> Vec<Dependant> {
     let mut found: Vec<Dependant> = Vec::new();
-    for (index, line) in String::from_utf8_lossy(&bytes).lines().enumerate() {
+    for (index, line) in String::from_utf8_lossy(bytes).lines().enumerate() {
         if let Some(need) = need_of_line(line)
             && found.iter().all(|earlier| earlier.need != need)
         {

@@ -1,6 +1,7 @@
 //! `install` and `uninstall`: look at the host, make a plan, and carry it out.
 
 mod dependants;
+mod forwarder;
 mod perform;
 mod place;
 mod plan;
@@ -12,7 +13,8 @@ mod verify;
 use std::{fs, path::PathBuf};
 
 use anyhow::{Context, ensure};
-use resolvkeep_core::finding::Finding;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use resolvkeep_core::{finding::Finding, local_resolver::Resolver};
 use resolvkeep_host::{
     config::{ConfigSources, install_fragment},
     file::{self, root::Root, signature},
@@ -52,12 +54,23 @@ pub struct Args {
 pub struct InstallArgs {
     #[command(flatten)]
     options: Args,
+    /// Also have this local resolver forward to the host's servers, and enable and start it
+    #[arg(long, value_name = "RESOLVER", value_parser = resolver_by_name())]
+    forwarder: Option<Resolver>,
     /// Also run the scripts in /etc/resolvkeep/dispatcher.d on network events
     #[arg(long)]
     with_dispatch: bool,
     /// Stop running those scripts
     #[arg(long, conflicts_with = "with_dispatch")]
     without_dispatch: bool,
+}
+
+fn resolver_by_name() -> impl TypedValueParser<Value = Resolver> {
+    PossibleValuesParser::new(Resolver::ALL.map(Resolver::name)).try_map(|name| {
+        let mut all = Resolver::ALL.into_iter();
+        all.find(|resolver| resolver.name() == name)
+            .ok_or("unknown")
+    })
 }
 
 pub fn install(
@@ -86,13 +99,27 @@ pub fn install(
         refuse_a_cluster_node(&root)?;
     }
     let binary = fs::read(process::OWN_BINARY).context("cannot read our own binary")?;
+    let is_an_image = host.active.is_none();
+    let pins = settings.rules(None).pins;
+    let earlier_forwarder = forwarder::installed(&root)?;
     let wanted = Wanted {
         binary,
         config,
         dispatch,
+        forwarder: install_args.forwarder.or(earlier_forwarder),
+        forwarding: match install_args.forwarder {
+            Some(resolver) => forwarder::steps_to_set_up(&root, is_an_image, resolver, &pins)?,
+            None => Vec::new(),
+        },
     };
     let steps = plan::install(&host, wanted, |step| is_needed(&root, step));
-    carry_out(&steps, Vec::new(), &root, sources, units_sources, args)?;
+    let outcome = carry_out(&steps, Vec::new(), &root, sources, units_sources, args);
+    if outcome.is_err() && forwarder::installed(&root)? != earlier_forwarder {
+        let mut back = forwarder::steps_back_to(&root, is_an_image, earlier_forwarder, &pins)?;
+        back.push(plan::write_preset(&host, dispatch, earlier_forwarder));
+        go_back(&back, &root, sources, units_sources);
+    }
+    outcome?;
     if steps.contains(&Step::Verify) && !args.dry_run && args.format == Format::Text {
         tracing::info!(
             "the daemon runs, and has put the local resolver first; to try a name, run \
@@ -100,6 +127,16 @@ pub fn install(
         );
     }
     Ok(())
+}
+
+/// A resolver that was serving the host must not stay down because `--forwarder` has failed.
+fn go_back(steps: &[Step], root: &Root, sources: &ConfigSources, units_sources: UnitsSources) {
+    for step in steps {
+        match take(step, root, sources, units_sources, &mut Vec::new()) {
+            Ok(()) => tracing::info!("going back: {step}"),
+            Err(error) => tracing::warn!("going back: cannot {step}: {error:#}"),
+        }
+    }
 }
 
 /// Pods inherit a node's file, and the default pin would lead each of them to itself.
@@ -127,18 +164,19 @@ pub fn uninstall(
     let (root, host) = look(args, units_sources)?;
     let fragment_is_ours = file::read(&root.follow(install_fragment::PATH)?)
         .is_ok_and(|bytes| signature::is_unedited(&bytes));
+    let forwarding = forwarder::steps_back_to(&root, host.active.is_none(), None, &[])?;
     let plan = |standby_directory| {
         let is_needed = |step: &Step| is_needed(&root, step);
-        plan::uninstall(&host, fragment_is_ours, standby_directory, is_needed)
+        plan::uninstall(
+            &host,
+            fragment_is_ours,
+            standby_directory,
+            forwarding.clone(),
+            is_needed,
+        )
     };
     let mut steps = plan(None);
-    let mut leaving = Vec::new();
-    for step in &steps {
-        if let Step::Remove(path) = step {
-            leaving.push(path.as_str());
-        }
-    }
-    let dependants = dependants::find(&root, &leaving);
+    let dependants = dependants::find(&root, &steps);
     if dependants.iter().any(|found| found.need == Need::Upstreams) {
         // Also where the RPM has one, since that may be about to be erased.
         steps = plan(Some(place::for_units(&root)?));
@@ -241,7 +279,7 @@ fn carry_out(
                 .with_context(|| format!("cannot {step}"))
         };
         match taken {
-            Ok(()) if *step == Step::Verify => {}
+            Ok(()) if matches!(step, Step::Verify | Step::AwaitAnswer(..)) => {}
             Ok(()) => done.push(step.to_string()),
             Err(error) if matches!(step, Step::Optional(_)) => tracing::warn!("{error:#}"),
             Err(error) => {

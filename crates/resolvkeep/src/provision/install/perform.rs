@@ -1,7 +1,8 @@
 //! What each step of a plan does to the host, and whether it would change anything.
 
-use std::{fs, io};
+use std::{fs, io, path::Path, process::Command};
 
+use anyhow::ensure;
 use resolvkeep_core::finding::Finding;
 use resolvkeep_host::{
     bus::block_on,
@@ -13,6 +14,7 @@ use resolvkeep_host::{
 use resolvkeep_keeper::Goal;
 
 use super::{
+    forwarder,
     step::Step,
     verify::{UnitsSources, verify},
 };
@@ -63,6 +65,9 @@ pub fn take(
         Step::Write { path, bytes, mode } => {
             writer::publish(&make_room(path)?, bytes, *mode, writer::Lifetime::Lasting)?;
         }
+        Step::Edit { path, bytes } => {
+            writer::rewrite(&root.locate(root.resolve(Path::new(path))?)?, bytes)?;
+        }
         Step::Link { path, target } => {
             let path = make_room(path)?;
             file::remove(&path)?;
@@ -78,6 +83,8 @@ pub fn take(
             remove_our_empty_directories(from, root)?;
         }
         Step::Systemctl(words) => drop(systemd::systemctl(words)?),
+        Step::LoadProfile(path) => load_profile(path)?,
+        Step::AwaitAnswer(resolver, pins) => forwarder::await_answer(*resolver, pins)?,
         Step::Optional(step) => take(step, root, sources, units_sources, findings)?,
         Step::Verify => verify(units_sources, findings)?,
         Step::Disown {
@@ -88,8 +95,17 @@ pub fn take(
     Ok(())
 }
 
+fn load_profile(path: &str) -> anyhow::Result<()> {
+    let output = Command::new("apparmor_parser")
+        .args(["--replace", "--write-cache", "--skip-read-cache", path])
+        .output()?;
+    let stderr = String::from_utf8_lossy(&output.stderr);
+    ensure!(output.status.success(), "{}", stderr.trim());
+    Ok(())
+}
+
 fn remove_our_empty_directories(path: &str, root: &Root) -> io::Result<()> {
-    for directory in std::path::Path::new(path).ancestors().skip(1) {
+    for directory in Path::new(path).ancestors().skip(1) {
         let is_ours = directory.starts_with("/etc/resolvkeep") && !root.has(PACKAGED_BINARY)?;
         if is_ours
             || directory.starts_with("/usr/local/lib/systemd")

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use resolvkeep_core::local_resolver::Resolver;
 use resolvkeep_host::config::install_fragment;
 use resolvkeep_openshift::OLD_SCRIPT;
 
@@ -9,8 +10,8 @@ use super::{standby, step::Step};
 use crate::provision::{
     LOCAL_BINARY, MAN_PAGES,
     unit::{
-        self, DAEMON, DISPATCH, FALLBACK, GUARD, HAND_INSTALL_DIRECTORIES, STANDBY, STANDBY_PATH,
-        UNBOUND_PATH, Unit, WAIT,
+        self, DAEMON, DISPATCH, FALLBACK, GUARD, HAND_INSTALL_DIRECTORIES, NETWORK_ONLINE,
+        NSS_LOOKUP, STANDBY, STANDBY_PATH, UNBOUND_PATH, Unit, WAIT,
     },
 };
 
@@ -45,6 +46,10 @@ pub struct Wanted {
     /// The steps on config files.
     pub config: Vec<Step>,
     pub dispatch: Dispatch,
+    /// The forwarder, whether this run or an earlier one sets it up.
+    pub forwarder: Option<Resolver>,
+    /// The steps that set it up.
+    pub forwarding: Vec<Step>,
 }
 
 /// What is to become of `resolvkeep-dispatch.service`.
@@ -55,6 +60,16 @@ pub enum Dispatch {
     Off,
 }
 
+impl Dispatch {
+    fn is_enabled_on(self, host: &Host) -> bool {
+        match self {
+            Self::AsItIs => host.enabled.contains(&DISPATCH),
+            Self::On => true,
+            Self::Off => false,
+        }
+    }
+}
+
 /// `is_needed` says whether a step on a file would change anything.
 pub fn install(host: &Host, wanted: Wanted, is_needed: impl Fn(&Step) -> bool) -> Vec<Step> {
     let is_needed = |step: &Step| is_needed(step) && !removes_the_admins_copy(host, step);
@@ -63,11 +78,7 @@ pub fn install(host: &Host, wanted: Wanted, is_needed: impl Fn(&Step) -> bool) -
         bytes,
         mode,
     };
-    let with_dispatch = match wanted.dispatch {
-        Dispatch::AsItIs => host.enabled.contains(&DISPATCH),
-        Dispatch::On => true,
-        Dispatch::Off => false,
-    };
+    let with_dispatch = wanted.dispatch.is_enabled_on(host);
     let enabled = || {
         [DAEMON, WAIT]
             .into_iter()
@@ -117,11 +128,7 @@ pub fn install(host: &Host, wanted: Wanted, is_needed: impl Fn(&Step) -> bool) -
     if wanted.dispatch == Dispatch::Off {
         others.extend(DISPATCH.links().map(Step::Remove));
     }
-    others.push(write(
-        unit::PRESET,
-        unit::preset(with_dispatch).into(),
-        0o644,
-    ));
+    others.push(write_preset(host, wanted.dispatch, wanted.forwarder));
     steps.extend(others.into_iter().filter(&is_needed));
 
     if let Some(active) = &host.active {
@@ -152,6 +159,8 @@ pub fn install(host: &Host, wanted: Wanted, is_needed: impl Fn(&Step) -> bool) -
             steps.push(on_the_standby(vec!["start", STANDBY.name]));
         }
     }
+    // The daemon has made the files that the resolver needs by now.
+    steps.extend(wanted.forwarding);
     for (path, text) in MAN_PAGES {
         let step = if host.is_packaged {
             Step::Remove(path.into())
@@ -176,11 +185,21 @@ pub fn install(host: &Host, wanted: Wanted, is_needed: impl Fn(&Step) -> bool) -
     steps
 }
 
-/// The standby stays, with its units in `standby_directory`, if that is given.
+pub fn write_preset(host: &Host, dispatch: Dispatch, forwarder: Option<Resolver>) -> Step {
+    Step::Write {
+        path: unit::PRESET.into(),
+        bytes: unit::preset(dispatch.is_enabled_on(host), forwarder).into(),
+        mode: 0o644,
+    }
+}
+
+/// The standby stays, with its units in `standby_directory`, if that is given. `forwarding` are the
+/// steps that undo `--forwarder`.
 pub fn uninstall(
     host: &Host,
     fragment_is_ours: bool,
     standby_directory: Option<&str>,
+    forwarding: Vec<Step>,
     is_needed: impl Fn(&Step) -> bool,
 ) -> Vec<Step> {
     let restores_script = host.has_retired_script && !host.has_script;
@@ -204,7 +223,7 @@ pub fn uninstall(
         .chain(standby::copy_only_in(standby_directory));
     let changes: Vec<_> = changes.filter(is_needed).collect();
     let Some(active) = &host.active else {
-        return [steps, changes].concat();
+        return [steps, forwarding, changes].concat();
     };
 
     let keeps_standby = standby_directory.is_some();
@@ -213,7 +232,17 @@ pub fn uninstall(
         steps.push(on_the_standby(stop));
     }
     // The daemon's end may start the fallback, so that is stopped last.
-    let to_stop = [UNBOUND_PATH, DISPATCH, WAIT, DAEMON, GUARD, FALLBACK].into_iter();
+    let to_stop = [
+        UNBOUND_PATH,
+        NSS_LOOKUP,
+        NETWORK_ONLINE,
+        DISPATCH,
+        WAIT,
+        DAEMON,
+        GUARD,
+        FALLBACK,
+    ]
+    .into_iter();
     let to_stop = to_stop
         .filter(|unit| active.contains(unit) || (*unit == FALLBACK && active.contains(&DAEMON)));
     steps.extend(to_stop.map(|unit| Step::Systemctl(vec!["stop", unit.name])));
@@ -223,6 +252,8 @@ pub fn uninstall(
             keep_upstreams: keeps_standby,
         });
     }
+    let (starts, others): (Vec<_>, Vec<_>) = forwarding.into_iter().partition(is_about_a_start);
+    steps.extend(others);
     if !changes.is_empty() {
         steps.extend(changes);
         steps.push(Step::Systemctl(vec!["daemon-reload"]));
@@ -231,7 +262,17 @@ pub fn uninstall(
             steps.push(on_the_standby(vec!["restart", STANDBY.name]));
         }
     }
+    // Last, or the resolver would pull the standby in again.
+    steps.extend(starts);
     steps
+}
+
+fn is_about_a_start(step: &Step) -> bool {
+    match step {
+        Step::Optional(step) => is_about_a_start(step),
+        Step::Systemctl(words) => !words.contains(&"stop"),
+        _ => false,
+    }
 }
 
 /// `systemctl edit --full` makes such a copy.
@@ -285,6 +326,8 @@ mod tests {
             binary: b"binary".to_vec(),
             config: Vec::new(),
             dispatch: Dispatch::AsItIs,
+            forwarder: None,
+            forwarding: Vec::new(),
         }
     }
 
@@ -381,7 +424,7 @@ mod tests {
             },
         ];
         assert_eq!(
-            uninstall(&host, fragment_is_ours, None, |_| false),
+            uninstall(&host, fragment_is_ours, None, Vec::new(), |_| false),
             expected
         );
     }
@@ -390,7 +433,7 @@ mod tests {
     fn uninstall_removes_only_what_is_ours() {
         let removal = Step::Remove(install_fragment::PATH.into());
         for fragment_is_ours in [true, false] {
-            let steps = uninstall(&host(&[]), fragment_is_ours, None, |_| true);
+            let steps = uninstall(&host(&[]), fragment_is_ours, None, Vec::new(), |_| true);
             assert_eq!(steps.contains(&removal), fragment_is_ours);
             assert_eq!(
                 steps.first(),
@@ -399,7 +442,10 @@ mod tests {
                     keep_upstreams: false
                 })
             );
-            assert_eq!(uninstall(&host(&[]), fragment_is_ours, None, |_| false), []);
+            assert_eq!(
+                uninstall(&host(&[]), fragment_is_ours, None, Vec::new(), |_| false),
+                []
+            );
         }
     }
 }

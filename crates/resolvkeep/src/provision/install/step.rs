@@ -1,6 +1,8 @@
 //! One change that `install` or `uninstall` makes to the host, as a value.
 
-use std::fmt;
+use std::{fmt, net::IpAddr};
+
+use resolvkeep_core::local_resolver::Resolver;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Step {
@@ -8,6 +10,11 @@ pub enum Step {
         path: String,
         bytes: Vec<u8>,
         mode: u32,
+    },
+    /// A new text for a file of the admin's, or for the file that their link leads to.
+    Edit {
+        path: &'static str,
+        bytes: Vec<u8>,
     },
     Link {
         path: String,
@@ -19,6 +26,10 @@ pub enum Step {
         to: &'static str,
     },
     Systemctl(Vec<&'static str>),
+    /// Has AppArmor read this profile again.
+    LoadProfile(&'static str),
+    /// Fails unless the resolver runs, and listens at one of these pins. It changes nothing.
+    AwaitAnswer(Resolver, Vec<IpAddr>),
     /// The host is served without it, so its failure is only a warning.
     Optional(Box<Step>),
     /// Fails unless the daemon runs and the file is right. It changes nothing.
@@ -41,10 +52,15 @@ impl fmt::Display for Step {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Write { path, .. } => write!(formatter, "write {path}"),
+            Self::Edit { path, .. } => write!(formatter, "edit {path}"),
             Self::Link { path, target } => write!(formatter, "link {path} to {target}"),
             Self::Remove(path) => write!(formatter, "remove {path}"),
             Self::Move { from, to } => write!(formatter, "move {from} to {to}"),
             Self::Systemctl(words) => write!(formatter, "systemctl {}", words.join(" ")),
+            Self::LoadProfile(path) => write!(formatter, "apparmor_parser --replace {path}"),
+            Self::AwaitAnswer(resolver, _) => {
+                write!(formatter, "get an answer from {}", resolver.name())
+            }
             Self::Optional(step) => step.fmt(formatter),
             Self::Verify => write!(formatter, "get the local resolver first in the file"),
             Self::Disown { .. } => {
