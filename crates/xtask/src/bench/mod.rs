@@ -6,6 +6,7 @@ mod busy;
 mod clobber;
 mod cost;
 mod crowd;
+mod dns_change;
 mod faults;
 pub mod floor;
 mod load;
@@ -42,6 +43,7 @@ pub enum Part {
     Addresses,
     Mounts,
     Dispatch,
+    DnsChange,
 }
 
 /// Gives each part a throwaway host of its own, by calling `launch` with its arguments.
@@ -51,6 +53,9 @@ pub fn run(options: &Options, launch: fn(&[&str]) -> anyhow::Result<()>) -> anyh
         [] => Part::value_variants(),
         chosen => chosen,
     };
+    if parts.contains(&Part::DnsChange) {
+        dns_change::fetch()?;
+    }
     let runs = options.runs.to_string();
     for part in parts.iter().filter_map(Part::to_possible_value) {
         println!();
@@ -86,6 +91,7 @@ pub fn run_inside(options: &Options) -> anyhow::Result<()> {
         Part::Devices => cost::devices(started(host), runs),
         Part::Addresses => crowd::addresses(host, runs),
         Part::Mounts => crowd::mounts(started(host), runs),
+        Part::DnsChange => dns_change::first_right_answer(host, runs),
         Part::Dispatch => crowd::dispatch(host),
     }
 }
