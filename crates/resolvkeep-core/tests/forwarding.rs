@@ -86,10 +86,13 @@ fn unbound_gets_the_first_interface_and_the_others_by_their_domains() {
     for (words, expected) in [
         (
             "::a ::b ::c ::d ::e",
-            ". ::a ::d | vpn.lab.test. ::a ::d | lab.test. ::b ::c | other.test. ::e",
+            ". ::a ::d | vpn.lab.test. ::a ::d | lab.test. ::b ::c | other.test. ::e | corp.test. ::a ::d | both.test. ::a ::d",
         ),
         // A negative priority takes the others out of the host's list.
-        ("::a ::d", ". ::a ::d"),
+        (
+            "::a ::d",
+            ". ::a ::d | corp.test. ::a ::d | both.test. ::a ::d | vpn.lab.test. ::a ::d",
+        ),
         // Another program has put its servers around NetworkManager's.
         (
             "::8 ::9 ::e ::7",

@@ -30,8 +30,11 @@ const PIN_ALONE: &str = "max_nameservers = 1\nhold_upstreams = false";
 fn each_file_lists(expected: &[&str]) {
     let listed = |path: &&str| {
         let text = file::read(path);
+        // unbound's file repeats them for each domain, after its zone for the root.
         let addresses = text
-            .split_whitespace()
+            .split("forward-zone:")
+            .take(2)
+            .flat_map(str::split_whitespace)
             .filter(|word| word.starts_with("fe80:") || word.parse::<std::net::IpAddr>().is_ok());
         // Only unbound's file gives an interface by its number.
         let without_zone = |word: &str| word.split('%').next().map(String::from);

@@ -82,7 +82,8 @@ fn a_domain_from_the_network_stays_text() {
             r#"a"include:"/etc/shadow,b\c,d#e,~Good.Test."#,
         );
         let expected = "forward-zone:\n    name: \".\"\n    forward-addr: 192.0.2.1\n\
-                        forward-zone:\n    name: \"good.test.\"\n    forward-addr: 203.0.113.53\n";
+                        forward-zone:\n    name: \"good.test.\"\n    forward-addr: 203.0.113.53\n\
+                        forward-zone:\n    name: \"lab.test.\"\n    forward-addr: 192.0.2.1\n";
         eventually("only the true domain has a zone", || {
             let text = file::read(super::FILES[2]);
             text.split_once('\n')

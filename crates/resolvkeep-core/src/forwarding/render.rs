@@ -68,6 +68,10 @@ pub fn for_unbound(routes: &Routes) -> String {
     for (domain, route) in &routes.domains {
         text += &unbound_zone(domain.as_str(), route, routes);
     }
+    // openresolv gives unbound a zone for each search domain, with every server. The last zone of a name counts.
+    for domain in &routes.going_by_default {
+        text += &unbound_zone(domain.as_str(), &routes.default, routes);
+    }
     text
 }
 

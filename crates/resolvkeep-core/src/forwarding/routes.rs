@@ -22,6 +22,8 @@ pub struct Routes {
     pub domains: Vec<(Domain, Route)>,
     /// For every other name.
     pub default: Route,
+    /// The domains that need no route of their own, since the default one serves.
+    pub(super) going_by_default: Vec<Domain>,
     /// Of the link-local servers' interfaces.
     pub(super) interface_numbers: HashMap<Server, u32>,
     pub(super) moves: u32,
@@ -72,6 +74,7 @@ impl Routes {
 
         let names: HashSet<_> = won.iter().map(|(domain, _)| domain.as_str()).collect();
         let mut domains = Vec::new();
+        let mut going_by_default = Vec::new();
         for (domain, winners) in &won {
             let route = servers.route_to(winners.servers());
             let goes_by_default = route.servers == default.servers
@@ -79,6 +82,8 @@ impl Routes {
             let is_inside_another = domain.parents().any(|parent| names.contains(parent));
             if !goes_by_default || is_inside_another {
                 domains.push(((*domain).clone(), route));
+            } else {
+                going_by_default.push((*domain).clone());
             }
         }
         let interface_numbers = upstreams
@@ -88,6 +93,7 @@ impl Routes {
         Self {
             domains,
             default,
+            going_by_default,
             interface_numbers,
             moves: upstreams.moves,
         }
