@@ -84,8 +84,9 @@ pub enum Action {
     ChangeDropIn(DropInChange),
     SendNmSighup,
     ChangeResolved(ResolvedChange),
+    /// `None` leaves that part of the state directory as it is.
     Save {
-        saved: Box<Saved>,
+        saved: Option<Box<Saved>>,
         snapshot: Option<Box<Snapshot>>,
     },
 

@@ -82,6 +82,11 @@ impl Store {
         if !is_due {
             return None;
         }
+        // Each repair changes the status, and hardly any changes the rest.
+        let is_only_the_status_new = matches!(
+            self,
+            Self::Saved { saved: on_disk, warning: None, .. } if **on_disk == saved
+        );
         let (saved, snapshot) = (Box::new(saved), snapshot.cloned().map(Box::new));
         // It counts as saved unless the outcome says otherwise.
         *self = Self::Saved {
@@ -89,6 +94,7 @@ impl Store {
             snapshot: snapshot.clone(),
             warning: self.warning(),
         };
+        let saved = (!is_only_the_status_new).then_some(saved);
         Some(Action::Save { saved, snapshot })
     }
 

@@ -95,11 +95,15 @@ impl State {
     }
 
     pub fn interests(&self) -> impl Iterator<Item = Interest> {
-        let names = FOR_RESOLVERS.into_iter().chain([LOCK, STATUS]);
+        let names = FOR_RESOLVERS.into_iter().chain([LOCK]);
         let paths = names
             .map(|name| self.path(name))
             .chain([lock::path_beside(&self.directory, LOCK)]);
-        paths.map(|path| Interest::at(path, Cause::State))
+        // We write the status after each repair. Any look notices that it is missing.
+        let status = Interest::at(self.path(STATUS), Cause::OwnWrite);
+        paths
+            .map(|path| Interest::at(path, Cause::State))
+            .chain([status])
     }
 
     fn remove_leftovers(&self) {

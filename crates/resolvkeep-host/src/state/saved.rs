@@ -67,7 +67,7 @@ impl State {
         parse_address(self.read(PINNED_ADDRESS)?)
     }
 
-    pub fn store(&self, saved: &Saved, snapshot: Option<&Snapshot>) -> io::Result<()> {
+    pub fn store(&self, saved: &Saved) -> io::Result<()> {
         let Saved {
             imported: ImportedTexts { nm, target },
             last_seen,
@@ -98,7 +98,11 @@ impl State {
             target.map(|path| path.as_os_str().as_encoded_bytes()),
         )?;
         let address = saved.node_address.map(|address| address.to_string());
-        self.save(PINNED_ADDRESS, address.as_ref().map(String::as_bytes))?;
+        self.save(PINNED_ADDRESS, address.as_ref().map(String::as_bytes))
+    }
+
+    /// `None` leaves it as it is.
+    pub fn store_status(&self, snapshot: Option<&Snapshot>) -> io::Result<()> {
         match snapshot {
             Some(snapshot) => self.save(STATUS, Some(&serde_json::to_vec_pretty(snapshot)?)),
             None => Ok(()),

@@ -301,7 +301,7 @@ impl Shell {
                 if host.run_is_full {
                     return Some(Input::Saved(Err(full(Code::StateUnwritable))));
                 }
-                host.state = Some(*saved);
+                host.state = saved.map(|saved| *saved).or(host.state.take());
                 return Some(Input::Saved(Ok(None)));
             }
             Action::AskNm(reload) => {

@@ -130,7 +130,7 @@ impl Performer {
                 Input::ResolvedChanged(described(resolved::change(&change)))
             }
             Action::Save { saved, snapshot } => {
-                Input::Saved(self.save(&saved, snapshot.as_deref()))
+                Input::Saved(self.save(saved.as_deref(), snapshot.as_deref()))
             }
             Action::Exit(exit) => {
                 self.writer.leave_shelter();
@@ -267,7 +267,7 @@ impl Performer {
 
     fn save(
         &mut self,
-        saved: &Saved,
+        saved: Option<&Saved>,
         snapshot: Option<&Snapshot>,
     ) -> Result<Option<Finding>, Finding> {
         let outcome = self.save_in_the_directory(saved, snapshot);
@@ -281,7 +281,7 @@ impl Performer {
 
     fn save_in_the_directory(
         &mut self,
-        saved: &Saved,
+        saved: Option<&Saved>,
         snapshot: Option<&Snapshot>,
     ) -> Result<Option<Finding>, Finding> {
         let (Some(state), Some(lock)) = (&self.state, &mut self.lock) else {
@@ -299,9 +299,15 @@ impl Performer {
         state
             .acquire(lock)
             .map_err(|error| unwritable(error.to_string()))?;
-        let stored = state.store(saved, snapshot);
+        let failed = |error: io::Error| unwritable(error.to_string());
+        let Some(saved) = saved else {
+            return state.store_status(snapshot).map(|()| None).map_err(failed);
+        };
+        let stored = state.store(saved);
         self.reloader.catch_up(state);
-        stored.map_err(|error| unwritable(error.to_string()))?;
+        stored
+            .and_then(|()| state.store_status(snapshot))
+            .map_err(failed)?;
         let Err(why) = state.correct_labels() else {
             return Ok(None);
         };
