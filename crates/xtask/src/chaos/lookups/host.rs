@@ -164,8 +164,9 @@ impl BootedHost {
 
     fn look_up(&mut self, round: usize) -> anyhow::Result<Vec<Lookup>> {
         self.comes_to_rest(QUIET)?;
-        if self.has_daemon && resolver::reload_after_a_change(&self.machine, &self.world) {
-            self.comes_to_rest(QUIET)?;
+        if self.has_daemon {
+            // The daemon gives systemd-resolved a new domain only after a delay.
+            self.machine.sh("resolvkeep wait");
         }
         self.servers.take_log();
         let site = self.world.site.context("the host is on no network")?;
