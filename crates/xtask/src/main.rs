@@ -65,6 +65,12 @@ enum Task {
     /// The benchmark's floor: the smallest loop that repairs the file
     #[command(hide = true)]
     Floor,
+    /// For the benchmark: time one change of a device's servers
+    #[command(hide = true)]
+    Reapply {
+        device: String,
+        server: std::net::Ipv4Addr,
+    },
 }
 
 fn main() -> ExitCode {
@@ -100,6 +106,8 @@ fn run(task: Task) -> anyhow::Result<()> {
         (Task::Chaos(options), _) => choose_release_binary().and_then(|()| chaos::run(&options)),
         (Task::ChaosHost { lookups, socket }, true) => chaos::serve(&socket, lookups),
         (Task::ChaosHost { .. }, false) => anyhow::bail!("this host runs only inside the lab"),
+        (Task::Reapply { device, server }, true) => bench::dns_change::reapply(&device, server),
+        (Task::Reapply { .. }, false) => anyhow::bail!("this runs only inside the lab"),
         (Task::Floor, true) => bench::floor::run(),
         (Task::Floor, false) => anyhow::bail!("the floor runs only inside the lab"),
     }

@@ -11,7 +11,7 @@ use std::{
 
 use anyhow::{Context, ensure};
 use resolvkeep_host::bus::block_on;
-use resolvkeep_lab::{Host, Machine, PIN, dns, file, machine::ROOT, packages, sh};
+use resolvkeep_lab::{Host, Machine, PIN, dns, file, machine::ROOT, packages, sandbox, sh};
 use simple_dns::{CLASS, Name, Packet, PacketFlag, Question, TYPE, rdata::RData};
 
 use super::clobber::percentile;
@@ -71,10 +71,19 @@ fn time_changes(machine: &Machine) -> anyhow::Result<Vec<Duration>> {
         // This changes only the profile. The device follows at the call that we time.
         machine.sh(&format!("nmcli connection modify eth0 ipv4.dns {server}"));
         sleep(PAUSE);
-        samples.push(block_on(time_reapply(&device, server))??);
+        // NetworkManager takes calls only from a process in the machine.
+        let scratch = format!("{}={}", sandbox::SCRATCH, sandbox::scratch().display());
+        let nanoseconds = machine.sh(&format!("{scratch} ./xtask reapply {device} {server}"));
+        samples.push(Duration::from_nanos(nanoseconds.parse()?));
     }
     // The first may have changed nothing.
     Ok(samples.split_off(1))
+}
+
+/// Prints the time of one change, in nanoseconds.
+pub fn reapply(device: &str, server: Ipv4Addr) -> anyhow::Result<()> {
+    println!("{}", block_on(time_reapply(device, server))??.as_nanos());
+    Ok(())
 }
 
 async fn time_reapply(device: &str, server: Ipv4Addr) -> anyhow::Result<Duration> {
@@ -149,6 +158,7 @@ fn boot(host: &mut Host) -> anyhow::Result<Machine> {
         });
     }
     fs::copy(coredns, format!("{ROOT}/usr/bin/coredns"))?;
+    fs::copy(std::env::current_exe()?, format!("{ROOT}/root/xtask"))?;
     add_unbound(&unbound);
     for (name, command) in [
         ("dnsmasq", "/usr/sbin/dnsmasq --keep-in-foreground"),

@@ -6,7 +6,7 @@ mod busy;
 mod clobber;
 mod cost;
 mod crowd;
-mod dns_change;
+pub mod dns_change;
 mod faults;
 pub mod floor;
 mod load;
