@@ -264,6 +264,22 @@ fn each_layout_gets_the_recipe_where_the_resolver_reads_it() {
 }
 
 #[test]
+fn unbound_listens_at_another_pin_and_outranks_openresolvs_zones() {
+    scenario(|_| {
+        let main = r#"include-toplevel: "/etc/unbound/unbound.conf.d/*.conf""#;
+        let openresolvs = "etc/unbound/unbound.conf.d/resolvconf_resolvers.conf";
+        let zone = "forward-zone:\n\tname: \".\"\n\tforward-addr: 192.0.2.1\n";
+        image(
+            "unbound",
+            &[("etc/unbound/unbound.conf", main), (openresolvs, zone)],
+        );
+        sh("resolvkeep install --root image --forwarder unbound --nameserver 127.0.0.2");
+        let addresses = sh("grep -h interface: image/etc/unbound/*.d/resolvkeep.conf");
+        assert_eq!(addresses.trim(), "interface: 127.0.0.2");
+    });
+}
+
+#[test]
 fn the_admins_own_upstreams_and_edits_are_never_lost() {
     scenario(|_| {
         let root_zone = "forward-zone:\n  name: \".\"\n  forward-addr: 192.0.2.9\n";

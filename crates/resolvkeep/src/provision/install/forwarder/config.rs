@@ -1,6 +1,9 @@
 //! A resolver's config with our recipe in it, and without. Nothing here touches the host.
 
-use std::{collections::BTreeMap, net::IpAddr};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    net::{IpAddr, Ipv4Addr, Ipv6Addr},
+};
 
 use anyhow::{Context, bail};
 use resolvkeep_core::local_resolver::{Resolver, directives, uses_our_upstreams};
@@ -38,6 +41,12 @@ const UNBOUND_MAIN: &str = "/etc/unbound/unbound.conf";
 const UNBOUND_DROP_INS: [&str; 2] = [
     "/etc/unbound/unbound.conf.d/resolvkeep.conf",
     "/etc/unbound/conf.d/resolvkeep.conf",
+];
+/// openresolv writes the host's servers here. unbound keeps the last zone of a name, which is ours.
+const UNBOUND_FROM_OPENRESOLV: &str = "/etc/unbound/unbound.conf.d/resolvconf_resolvers.conf";
+const UNBOUND_DEFAULT_ADDRESSES: [IpAddr; 2] = [
+    IpAddr::V4(Ipv4Addr::LOCALHOST),
+    IpAddr::V6(Ipv6Addr::LOCALHOST),
 ];
 pub const APPARMOR_PROFILE: &str = "/etc/apparmor.d/usr.sbin.unbound";
 pub const APPARMOR_LOCAL: &str = "/etc/apparmor.d/local/usr.sbin.unbound";
@@ -103,7 +112,7 @@ impl Config {
         match self.resolver {
             Resolver::Dnsmasq => config.add_for_dnsmasq(circumstances)?,
             Resolver::CoreDns => config.add_for_coredns(circumstances)?,
-            Resolver::Unbound => config.add_for_unbound()?,
+            Resolver::Unbound => config.add_for_unbound(circumstances)?,
         }
         Ok(config)
     }
@@ -189,9 +198,9 @@ impl Config {
         Ok(())
     }
 
-    fn add_for_unbound(&mut self) -> anyhow::Result<()> {
+    fn add_for_unbound(&mut self, circumstances: &Circumstances) -> anyhow::Result<()> {
         if let Some(path) = self.file_with_a_root_forward_zone() {
-            bail!("{path} has a forward-zone for \".\", which would hide ours: take that out");
+            bail!("{path} has a forward-zone for \".\", which may hide ours: take that out");
         }
         if !self.files.contains_key(UNBOUND_MAIN) {
             bail!("it has no {UNBOUND_MAIN}");
@@ -208,7 +217,8 @@ impl Config {
             let is_included =
                 |path: &&str| self.has(UNBOUND_MAIN, &path.replace("resolvkeep", "*"));
             let drop_in = UNBOUND_DROP_INS.into_iter().find(is_included);
-            self.add(drop_in.unwrap_or(UNBOUND_MAIN), recipe);
+            let recipe = self.unbounds_addresses(circumstances) + recipe;
+            self.add(drop_in.unwrap_or(UNBOUND_MAIN), &recipe);
         }
         if self.files.contains_key(APPARMOR_PROFILE)
             && !self.has(APPARMOR_LOCAL, "/run/resolvkeep/")
@@ -218,8 +228,30 @@ impl Config {
         Ok(())
     }
 
+    /// Nothing, if it listens at the pins by default, or the admin has chosen where it listens.
+    fn unbounds_addresses(&self, circumstances: &Circumstances) -> String {
+        let pins = circumstances.loopback_pins.unwrap_or_default();
+        if pins
+            .iter()
+            .all(|pin| UNBOUND_DEFAULT_ADDRESSES.contains(pin))
+            || self.find(|line| line.starts_with("interface:")).is_some()
+        {
+            return String::new();
+        }
+        let mut addresses = BTreeSet::from_iter(pins);
+        if circumstances.was_in_service {
+            addresses.extend(&UNBOUND_DEFAULT_ADDRESSES);
+        }
+        let mut text = "server:\n".to_owned();
+        for address in addresses {
+            text += &format!("    interface: {address}\n");
+        }
+        text
+    }
+
     fn file_with_a_root_forward_zone(&self) -> Option<&str> {
-        for (path, text) in self.own_files().filter(|(path, _)| path.ends_with(".conf")) {
+        let counts = |path: &str| path.ends_with(".conf") && path != UNBOUND_FROM_OPENRESOLV;
+        for (path, text) in self.own_files().filter(|(path, _)| counts(path)) {
             let code = directives(text).collect::<Vec<_>>().join("");
             let code = code.replace([' ', '\t', '"', '\''], "");
             for zone in code.split("forward-zone:").skip(1) {
