@@ -105,6 +105,29 @@ fn a_copy_of_our_unit_from_systemctl_edit_outlasts_an_install() {
 }
 
 #[test]
+fn an_edited_unit_outlasts_an_uninstall_and_follows_the_binary_to_the_rpms() {
+    scenario(|_| {
+        let copy = "image/etc/systemd/system/resolvkeep.service";
+        let install_and_edit = format!(
+            "rm -rf image; mkdir image; resolvkeep install --root image >/dev/null
+             cp image/usr/local/lib/systemd/system/resolvkeep.service {copy}
+             echo Nice=1 >> {copy}; cat {copy}"
+        );
+        let edited = sh(&install_and_edit);
+        sh("resolvkeep uninstall --root image");
+        assert_eq!(sh(&format!("cat {copy}")), edited);
+
+        sh(&install_and_edit);
+        sh("cd image; mkdir -p usr/bin usr/lib/systemd/system
+            touch usr/bin/resolvkeep usr/lib/systemd/system/resolvkeep.service
+            resolvkeep install --root .");
+        let for_the_rpm = edited.replace("/usr/local/bin/", "/usr/bin/");
+        assert_eq!(sh(&format!("cat {copy}")), for_the_rpm);
+        assert_eq!(sh("find image/usr/local -name 'resolvkeep*'"), "");
+    });
+}
+
+#[test]
 fn units_go_to_etc_only_where_usr_local_is_mounted_too_late() {
     scenario(|_| {
         let (etc, usr_local) = ("etc/systemd/system", "usr/local/lib/systemd/system");

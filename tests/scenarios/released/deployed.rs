@@ -51,6 +51,26 @@ fn uninstall_removes_the_fragment_and_brings_the_retired_script_back() {
     });
 }
 
+#[test]
+fn the_units_have_no_signature_and_are_still_ours_to_remove() {
+    scenario(|_| {
+        for_each_release("ignition", |recording| {
+            let old: Value = serde_json::from_str(&recording.text("/run/bootstrap.ign")).unwrap();
+            for unit in old["systemd"]["units"].as_array().unwrap() {
+                let name = unit["name"].as_str().unwrap();
+                // These two are only for a bootstrap node.
+                let is_installed = !name.contains("-copy.") && !name.contains("-rescue.");
+                if let Some(text) = unit["contents"].as_str().filter(|_| is_installed) {
+                    file::put(format!("/run/image/etc/systemd/system/{name}"), text);
+                }
+            }
+            sh("test -e /run/image/etc/systemd/system/resolvkeep.service
+                resolvkeep uninstall --root /run/image");
+            assert_eq!(sh("find /run/image -name 'resolvkeep*'"), "");
+        });
+    });
+}
+
 fn entries<'a>(list: &'a Value, key: &str, value: &Value) -> Vec<&'a Value> {
     list.as_array()
         .unwrap()

@@ -1,6 +1,7 @@
 //! The systemd units, built into the binary.
 
 use resolvkeep_core::local_resolver::Resolver;
+use resolvkeep_host::file::signature;
 
 use super::{LOCAL_BINARY, PACKAGED_BINARY};
 
@@ -12,6 +13,11 @@ pub const HAND_INSTALL_DIRECTORIES: [&str; 2] = [ETC_DIRECTORY, USR_LOCAL_DIRECT
 pub const PACKAGED_DIRECTORY: &str = "/usr/lib/systemd/system";
 /// The first preset that names a unit wins, and distributions number theirs from 90.
 pub const PRESET: &str = "/etc/systemd/system-preset/50-resolvkeep.preset";
+/// The CRC-32 of each unit of releases 0.1.0 and 0.2.0, which signed none.
+const UNSIGNED: [u32; 10] = [
+    0xe87d7b5f, 0x34f5d359, 0x9e30c71d, 0x01b406e7, 0x100bf2d2, 0xdebe5ead, 0x558f45b1, 0xe7521924,
+    0x60286be3, 0x02d99ce4,
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Unit {
@@ -85,16 +91,14 @@ pub fn preset(with_dispatch: bool, forwarder: Option<Resolver>) -> String {
     text
 }
 
-/// Returns true for a unit that runs our copy of the binary, or that we ship and that runs none.
-pub fn is_of_a_hand_install(unit: &[u8]) -> bool {
-    let text = String::from_utf8_lossy(unit);
-    text.contains(LOCAL_BINARY)
-        || (text.starts_with("# Shipped with resolvkeep.") && !text.contains(PACKAGED_BINARY))
+/// Returns true for a unit that `install` or `ignition` wrote, and that nobody has edited.
+pub fn is_ours(unit: &[u8]) -> bool {
+    signature::is_unedited(unit) || UNSIGNED.contains(&crc32fast::hash(unit))
 }
 
 impl Unit {
     pub fn for_local_binary(self) -> String {
-        self.text.replace(PACKAGED_BINARY, LOCAL_BINARY)
+        signature::signed(&self.text.replace(PACKAGED_BINARY, LOCAL_BINARY))
     }
 
     /// The links that enable it, as `systemctl enable` would make them.

@@ -11,6 +11,7 @@ use std::path::Path;
 use anyhow::{Context, bail};
 use resolvkeep_core::settings::{Settings, parse_fragment};
 use resolvkeep_host::config::{self, ConfigSources, Given, install_fragment};
+use resolvkeep_host::file::signature::signed;
 use resolvkeep_openshift::{
     OLD_SCRIPT,
     ignition::{self, Config, Contents, Inventory},
@@ -129,8 +130,12 @@ fn add_standby(config: &mut Config) {
         standby::RESOLVERS.join(" ")
     );
     let (enabled, on_demand) = (true, false);
-    config.put_unit(unit::STANDBY.name, &service, enabled);
-    config.put_unit(unit::STANDBY_PATH.name, unit::STANDBY_PATH.text, on_demand);
+    config.put_unit(unit::STANDBY.name, &signed(&service), enabled);
+    config.put_unit(
+        unit::STANDBY_PATH.name,
+        &signed(unit::STANDBY_PATH.text),
+        on_demand,
+    );
 }
 
 fn give_kubelet_the_address(config: &mut Config) -> anyhow::Result<()> {

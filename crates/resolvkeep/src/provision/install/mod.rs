@@ -98,6 +98,9 @@ pub fn install(
     if settings.is_default("nameservers") && settings.is_system_file() {
         refuse_a_cluster_node(&root)?;
     }
+    for (path, _) in &host.admins_units {
+        tracing::warn!("{path} has been edited, so it stays, and counts in place of our unit");
+    }
     let binary = fs::read(process::OWN_BINARY).context("cannot read our own binary")?;
     let is_an_image = host.active.is_none();
     let pins = settings.rules(None).pins;
@@ -250,7 +253,7 @@ fn look(args: &Args, units_sources: UnitsSources) -> anyhow::Result<(Root, Host)
         config_has_changed: active.is_some() && verify::config_has_changed(units_sources),
         active,
         unit_directory,
-        has_units_in_usr_local: root.has(unit::DAEMON.path_in(unit::USR_LOCAL_DIRECTORY))?,
+        admins_units: admins_units(&root)?,
         enabled,
         has_script: root.has(OLD_SCRIPT)?,
         has_retired_script: root.has(plan::RETIRED_SCRIPT)?,
@@ -258,6 +261,27 @@ fn look(args: &Args, units_sources: UnitsSources) -> anyhow::Result<(Root, Host)
         has_running_resolver,
     };
     Ok((root, host))
+}
+
+/// Masks and other links are not among them.
+fn admins_units(root: &Root) -> anyhow::Result<Vec<(String, Vec<u8>)>> {
+    let mut found = Vec::new();
+    for directory in unit::HAND_INSTALL_DIRECTORIES {
+        for unit in unit::INSTALLED
+            .into_iter()
+            .chain([unit::STANDBY, unit::STANDBY_PATH])
+        {
+            let path = unit.path_in(directory);
+            let place = root.locate(&path)?;
+            if !place.is_symlink()
+                && let Ok(text) = file::read(&place)
+                && !unit::is_ours(&text)
+            {
+                found.push((path, text));
+            }
+        }
+    }
+    Ok(found)
 }
 
 /// Says what was done, also when a step fails.

@@ -34,10 +34,11 @@ fn would_change(root: &Root, step: &Step) -> io::Result<bool> {
         unit::HAND_INSTALL_DIRECTORIES.contains(&directory)
     };
     Ok(match step {
-        // A mask is the admin's, and so is a unit that we did not write.
-        Step::Write { path, .. } if is_unit(path) && root.locate(path)?.is_symlink() => false,
-        Step::Remove(path) if is_unit(path) => {
-            file::read(&root.follow(path)?).is_ok_and(|bytes| unit::is_of_a_hand_install(&bytes))
+        // A mask is the admin's, and so is a unit that they wrote or edited.
+        Step::Write { path, .. } | Step::Remove(path)
+            if is_unit(path) && is_the_admins(root, path)? =>
+        {
+            false
         }
         Step::Write { path, bytes, mode } => {
             !writer::is_published(&root.locate(path)?, bytes, *mode)
@@ -47,6 +48,12 @@ fn would_change(root: &Root, step: &Step) -> io::Result<bool> {
         Step::Optional(step) => would_change(root, step)?,
         _ => true,
     })
+}
+
+fn is_the_admins(root: &Root, unit: &str) -> io::Result<bool> {
+    let place = root.locate(unit)?;
+    let is_ours = || file::read(&place).is_ok_and(|text| unit::is_ours(&text));
+    Ok(place.is_symlink() || (place.exists() && !is_ours()))
 }
 
 /// Adds anything that the admin should know to `findings`.

@@ -1,14 +1,13 @@
 //! The steps of `install` and `uninstall`, as values. Nothing here touches the host.
 
-use std::path::Path;
-
 use resolvkeep_core::local_resolver::Resolver;
 use resolvkeep_host::config::install_fragment;
 use resolvkeep_openshift::OLD_SCRIPT;
 
 use super::{standby, step::Step};
 use crate::provision::{
-    LOCAL_BINARY, MAN_PAGES,
+    LOCAL_BINARY, MAN_PAGES, PACKAGED_BINARY,
+    standby::{LOCAL_SCRIPT, PACKAGED_SCRIPT},
     unit::{
         self, DAEMON, DISPATCH, FALLBACK, GUARD, HAND_INSTALL_DIRECTORIES, NETWORK_ONLINE,
         NSS_LOOKUP, STANDBY, STANDBY_PATH, UNBOUND_PATH, Unit, WAIT,
@@ -29,8 +28,8 @@ pub struct Host {
     pub config_has_changed: bool,
     /// Where the units belong: the RPM's place, or one for a hand install.
     pub unit_directory: &'static str,
-    /// Ours are in `/usr/local` already, so a unit of the same name in `/etc` is the admin's copy.
-    pub has_units_in_usr_local: bool,
+    /// The path and text of each unit with a name of ours that the admin wrote or edited.
+    pub admins_units: Vec<(String, Vec<u8>)>,
     pub enabled: Vec<Unit>,
     /// The admin has masked the old script with an empty file or a link to `/dev/null`.
     pub script_is_masked: bool,
@@ -72,7 +71,6 @@ impl Dispatch {
 
 /// `is_needed` says whether a step on a file would change anything.
 pub fn install(host: &Host, wanted: Wanted, is_needed: impl Fn(&Step) -> bool) -> Vec<Step> {
-    let is_needed = |step: &Step| is_needed(step) && !removes_the_admins_copy(host, step);
     let write = |path: &str, bytes, mode| Step::Write {
         path: path.into(),
         bytes,
@@ -87,6 +85,7 @@ pub fn install(host: &Host, wanted: Wanted, is_needed: impl Fn(&Step) -> bool) -
 
     let mut steps = wanted.config;
     if host.is_packaged {
+        steps.extend(host.admins_units.iter().filter_map(point_at_the_package));
         steps.push(Step::Remove(LOCAL_BINARY.into()));
     } else {
         steps.push(write(LOCAL_BINARY, wanted.binary, 0o755));
@@ -275,12 +274,16 @@ fn is_about_a_start(step: &Step) -> bool {
     }
 }
 
-/// `systemctl edit --full` makes such a copy.
-fn removes_the_admins_copy(host: &Host, step: &Step) -> bool {
-    let is_in_etc = |path: &str| Path::new(path).parent() == Some(Path::new(unit::ETC_DIRECTORY));
-    host.has_units_in_usr_local
-        && host.unit_directory == unit::USR_LOCAL_DIRECTORY
-        && matches!(step, Step::Remove(path) if is_in_etc(path))
+/// An edited unit stays in front of the package's, and the copies that it runs are about to go.
+fn point_at_the_package((path, bytes): &(String, Vec<u8>)) -> Option<Step> {
+    let old = str::from_utf8(bytes).ok()?;
+    let new = old
+        .replace(LOCAL_BINARY, PACKAGED_BINARY)
+        .replace(LOCAL_SCRIPT, PACKAGED_SCRIPT);
+    (new != old).then(|| Step::Edit {
+        path: path.clone(),
+        bytes: new.into(),
+    })
 }
 
 /// The admin may have masked it.
@@ -311,7 +314,7 @@ mod tests {
             outdated: Vec::new(),
             config_has_changed: false,
             unit_directory: USR_LOCAL_DIRECTORY,
-            has_units_in_usr_local: false,
+            admins_units: Vec::new(),
             enabled: Vec::new(),
             script_is_masked: false,
             has_script: false,

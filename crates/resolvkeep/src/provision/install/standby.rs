@@ -1,5 +1,7 @@
 //! The steps that put the standby on a host, or take it off.
 
+use resolvkeep_host::file::signature::signed;
+
 use super::step::Step;
 use crate::provision::{
     standby::{LOCAL_SCRIPT, RESOLVERS, SCRIPT, for_local_script},
@@ -30,7 +32,7 @@ fn copy_in(directory: &str) -> Vec<Step> {
         mode,
     };
     let write_unit = |unit: Unit| {
-        let text = for_local_script(unit);
+        let text = signed(&for_local_script(unit));
         write(unit.path_in(directory), text, 0o644)
     };
     let link = |path| Step::Link {

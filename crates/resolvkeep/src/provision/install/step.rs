@@ -13,7 +13,7 @@ pub enum Step {
     },
     /// A new text for a file of the admin's, or for the file that their link leads to.
     Edit {
-        path: &'static str,
+        path: String,
         bytes: Vec<u8>,
     },
     Link {

@@ -165,7 +165,7 @@ impl Resolvers {
                     mode: 0o644,
                 },
                 (Some(_), Some(new)) => Step::Edit {
-                    path,
+                    path: path.into(),
                     bytes: new.clone(),
                 },
             });
