@@ -49,7 +49,7 @@ pub struct Answer {
     pub fallback: Vec<Fallback>,
     /// The words of the credential `network.dns`, which resolved takes unless its config has any.
     pub credential: Vec<String>,
-    /// An interface's server may be any address of this host, and not only a loopback one.
+    /// It does not send a query for an address of this host out through the interface.
     pub reaches_own_addresses: bool,
 }
 

@@ -29,6 +29,8 @@ pub struct PinInterface {
     pub routing: Global,
     /// They are also asked about the names outside every domain.
     pub is_default_route: bool,
+    /// This resolved sends even a query for 127.0.0.1 by the interface, where a route must catch it.
+    pub needs_loopback_route: bool,
 }
 
 /// What resolved does have for it.

@@ -58,8 +58,11 @@ impl Plan {
         network: Network,
     ) -> Self {
         let mut pins = request.pins.servers.iter();
-        let reaches_the_pins = pins.all(IpAddr::is_loopback)
-            || (network.has_every_pin && answer.reaches_own_addresses);
+        let reaches_the_pins = if answer.reaches_own_addresses {
+            network.has_every_pin
+        } else {
+            pins.all(|pin| pin.is_ipv4() && pin.is_loopback())
+        };
         if !reaches_the_pins {
             return Self::without_interface(request, files, answer, network);
         }
@@ -78,6 +81,7 @@ impl Plan {
                 },
                 // The list would otherwise have the pins twice.
                 is_default_route: sharing.other_names && !request.file_is_the_server_list,
+                needs_loopback_route: !answer.reaches_own_addresses,
             }),
             drop_in: DropIn::if_needed(first, request, files, answer, network),
             gets_other_names: sharing.other_names,

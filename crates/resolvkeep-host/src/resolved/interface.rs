@@ -59,6 +59,10 @@ fn bring_up(wanted: &PinInterface) -> io::Result<i32> {
     } else {
         veth::remove_address(index, IPV4_ADDRESS.into())?;
     }
+    // Only now, since an interface's routes go with its last IPv4 address.
+    if wanted.needs_loopback_route {
+        veth::add_loopback_route(index)?;
+    }
     Ok(index.cast_signed())
 }
 

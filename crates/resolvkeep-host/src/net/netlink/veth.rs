@@ -1,6 +1,9 @@
 //! A pair of virtual interfaces that carries no traffic. Each change is harmless to repeat.
 
-use std::{io, net::IpAddr};
+use std::{
+    io,
+    net::{IpAddr, Ipv4Addr},
+};
 
 use netlink_packet_core::NLM_F_CREATE;
 use netlink_packet_route::{
@@ -10,6 +13,7 @@ use netlink_packet_route::{
         AfSpecInet6, AfSpecUnspec, In6AddrGenMode, InfoData, InfoKind, InfoVeth, LinkAttribute,
         LinkFlags, LinkInfo, LinkMessage,
     },
+    route::{RouteAddress, RouteAttribute, RouteMessage, RouteProtocol, RouteScope, RouteType},
 };
 use nix::{errno::Errno, net::if_::if_nametoindex};
 
@@ -75,6 +79,25 @@ pub fn remove_address(index: u32, address: IpAddr) -> io::Result<()> {
     // The last two are for IPv6 where that is turned off.
     let absent = [Errno::EADDRNOTAVAIL, Errno::ENXIO, Errno::EOPNOTSUPP];
     unless(&absent, change(message, 0))
+}
+
+/// Keeps on this host what is sent to 127.0.0.0/8 by the interface. Other packets go by `lo`'s route.
+pub fn add_loopback_route(index: u32) -> io::Result<()> {
+    const LOCAL_TABLE: u8 = 255;
+    let mut message = RouteMessage::default();
+    message.header.address_family = AddressFamily::Inet;
+    message.header.destination_prefix_length = 8;
+    message.header.table = LOCAL_TABLE;
+    message.header.protocol = RouteProtocol::Static;
+    message.header.scope = RouteScope::Host;
+    message.header.kind = RouteType::Local;
+    message.attributes = vec![
+        RouteAttribute::Destination(RouteAddress::Inet(Ipv4Addr::new(127, 0, 0, 0))),
+        RouteAttribute::Oif(index),
+        RouteAttribute::Priority(u32::MAX),
+    ];
+    let added = change(RouteNetlinkMessage::NewRoute(message), NLM_F_CREATE);
+    unless(&[Errno::EEXIST], added)
 }
 
 fn named(name: &str) -> LinkMessage {
