@@ -234,30 +234,40 @@ fn the_fallback_servers_are_asked_for_just_as_long_as_there_are_no_others() {
 fn the_servers_of_a_credential_and_of_the_kernel_stay() {
     systemd_scenario(|host| {
         start_other_server(host);
-        let prepare = format!(
-            "{NO_SETTING}; {NO_LINK_SERVERS}; echo FallbackDNS=192.0.2.99 >> etc/systemd/resolved.conf"
-        );
-        let machine = boot_without_local_resolver(host, &prepare);
+        // resolved reads a credential only if its config has no `DNS=` and no `Domains=`.
+        let machine =
+            boot_without_local_resolver(host, &format!("{NO_SETTING}; {NO_LINK_SERVERS}"));
         // Older versions read neither.
         if release::systemd_version(&machine) < 253 {
             return;
         }
         start_refusing_pin();
+        let names = [(API_INT, PINS_ANSWER), ("www.corp.test", OTHERS_ANSWER)];
         for line in [
-            format!("SetCredential=network.dns:{OTHER}"),
             format!("Environment=SYSTEMD_PROC_CMDLINE=nameserver={OTHER}"),
+            format!("SetCredential=network.dns:{OTHER}"),
         ] {
             let path = "/etc/systemd/system/systemd-resolved.service.d/servers.conf";
             file::put(path, format!("[Service]\n{line}\n"));
             machine.sh("systemctl daemon-reload");
-            configure(&machine, "");
-            resolves(
-                &machine,
-                &[(API_INT, PINS_ANSWER), ("www.corp.test", OTHERS_ANSWER)],
-            );
+            configure(&machine, "FallbackDNS=192.0.2.99");
+            resolves(&machine, &names);
             all_is_well(&machine);
             assert!(!file::exists(DROP_IN), "{line}");
         }
+
+        // As an earlier release left it, with the credential out of sight.
+        machine.sh("systemctl stop resolvkeep");
+        file::put(DROP_IN, format!("[Resolve]\nDNS=\nDNS={PIN}\n"));
+        machine.sh("systemctl restart systemd-resolved; systemctl start resolvkeep");
+        resolves(&machine, &names);
+
+        machine.sh("ln -sf /run/systemd/resolve/resolv.conf /etc/resolv.conf");
+        file::becomes(&[PIN, OTHER]);
+        machine.sh("systemctl restart resolvkeep");
+        throughout("the credential's server stays", || {
+            file::servers() == [PIN, OTHER]
+        });
     });
 }
 

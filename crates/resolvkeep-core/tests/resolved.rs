@@ -8,7 +8,7 @@ use std::net::IpAddr;
 
 use resolvkeep_core::{
     observed::ResolvedFiles,
-    resolved::{Answer, Fallback, Global, Network, Plan, Request, Scope},
+    resolved::{Answer, Global, Network, Plan, Request, Scope, ServerWord},
     text::Server,
 };
 
@@ -118,13 +118,13 @@ fn the_drop_in_keeps_whatever_servers_it_displaces() {
     };
     let (mut request, mut answer) = host("", None);
     assert_eq!(drop_in(&request, &answer), None);
-    answer.fallback.push(Fallback {
+    answer.fallback.push(ServerWord {
         address: address("f::1"),
         word: "f::1#name".into(),
     });
     // The host has no address yet, so only one on loopback is of use.
     assert_eq!(drop_in(&request, &answer), None);
-    answer.fallback.push(Fallback {
+    answer.fallback.push(ServerWord {
         address: address("::1"),
         word: "::1#name".into(),
     });
@@ -138,6 +138,23 @@ fn the_drop_in_keeps_whatever_servers_it_displaces() {
     };
     let with_the_file = drop_in(&request, &answer).unwrap();
     assert_eq!(with_the_file, "DNS=9::1 3::1 Domains=lab ");
-    answer.credential = vec!["c::1".into()];
-    assert_eq!(drop_in(&request, &answer).unwrap(), "DNS=9::1 c::1 ");
+}
+
+#[test]
+fn a_credentials_servers_stay_although_the_drop_in_then_hides_them() {
+    let (mut request, mut answer) = host("", None);
+    request.pins.servers = vec![address("9::1")];
+    answer.global.servers = vec![address("c::1")];
+    answer.global_words = vec![ServerWord {
+        address: address("c::1"),
+        word: "[c::1]:5353".into(),
+    }];
+    let mut files = ResolvedFiles::default();
+    for _ in 0..2 {
+        let plan = Plan::new(&request, &files, &answer, Network::default());
+        let text = plan.drop_in.unwrap().text();
+        assert!(text.contains("\nDNS=9::1 [c::1]:5353\n"), "{text}");
+        files.drop_in = Some(text);
+        answer.global_words.clear();
+    }
 }

@@ -31,9 +31,9 @@ pub struct Scope {
     pub is_tunnel: bool,
 }
 
-/// One of `FallbackDNS=`.
+/// A server as `DNS=` would spell it.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Fallback {
+pub struct ServerWord {
     pub address: IpAddr,
     /// With its port and its name for TLS.
     pub word: String,
@@ -46,9 +46,9 @@ pub struct Answer {
     pub links: Vec<Scope>,
     pub our_interface: Option<ActualInterface>,
     /// resolved asks these only while no scope has a server, and ours counts as one.
-    pub fallback: Vec<Fallback>,
-    /// The words of the credential `network.dns`, which resolved takes unless its config has any.
-    pub credential: Vec<String>,
+    pub fallback: Vec<ServerWord>,
+    /// The global servers again.
+    pub global_words: Vec<ServerWord>,
     /// It does not send a query for an address of this host out through the interface.
     pub reaches_own_addresses: bool,
 }

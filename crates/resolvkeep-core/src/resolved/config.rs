@@ -21,7 +21,7 @@ pub fn configured_servers(files: impl Iterator<Item = Vec<u8>>) -> Vec<String> {
 }
 
 /// The words of one value of `DNS=`, without any that our drop-in could not hold.
-pub fn servers_in(value: &str) -> impl Iterator<Item = String> {
+pub(super) fn servers_in(value: &str) -> impl Iterator<Item = String> {
     let servers = words(value).filter(|word| may_be_server(word));
     servers.take(MOST_SERVERS)
 }

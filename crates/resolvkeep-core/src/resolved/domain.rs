@@ -1,5 +1,9 @@
 //! Domains as `Domains=` spells them: one that only routes begins with `~`.
 
+use std::collections::HashSet;
+
+/// resolved takes no more for one scope.
+const MOST_DOMAINS: usize = 256;
 /// It takes every name that no longer domain covers.
 pub const ROOT: &str = "~.";
 
@@ -20,4 +24,17 @@ pub fn covers(domain: &str, name: &str) -> bool {
 pub fn labels(domain: &str) -> usize {
     let parts = bare(domain).split('.');
     parts.filter(|label| !label.is_empty()).count()
+}
+
+/// Each domain once. One that either list searches is searched.
+pub fn merged(first: &[String], second: &[String]) -> Vec<String> {
+    let all = || first.iter().chain(second);
+    let spellings: HashSet<_> = all().map(String::as_str).collect();
+    let mut seen = HashSet::new();
+    all()
+        .filter(|own| is_searched(own) || !spellings.contains(bare(own)))
+        .filter(|own| seen.insert(bare(own)))
+        .take(MOST_DOMAINS)
+        .cloned()
+        .collect()
 }

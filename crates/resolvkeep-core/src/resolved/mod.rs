@@ -3,6 +3,7 @@
 mod answer;
 mod config;
 mod domain;
+mod drop_in;
 mod global;
 mod interface;
 mod plan;
@@ -12,13 +13,14 @@ mod sharing;
 
 use std::net::{IpAddr, Ipv4Addr};
 
-pub use answer::{Answer, Fallback, Scope};
-pub use config::{configured_servers, fatal_flaw, servers_in, sets};
+pub use answer::{Answer, Scope, ServerWord};
+pub use config::{configured_servers, fatal_flaw, sets};
+pub use drop_in::DropIn;
 pub use global::Global;
 pub use interface::{
     ActualInterface, INTERFACE, IPV4_ADDRESS, IPV6_ADDRESS, Network, PEER, PinInterface, SetUpError,
 };
-pub use plan::{DropIn, Plan, Request};
+pub use plan::{Plan, Request};
 pub use policy::Policy;
 pub use report::not_answering;
 

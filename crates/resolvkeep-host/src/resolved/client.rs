@@ -6,22 +6,19 @@ use std::{
     path::Path,
 };
 
-use resolvkeep_core::resolved::{
-    ActualInterface, Answer, Fallback, Global, Policy, Scope, servers_in,
-};
+use resolvkeep_core::resolved::{ActualInterface, Answer, Global, Policy, Scope, ServerWord};
 
 use super::{
     interface, listeners,
-    proxies::{self, LinkProxy, ManagerProxy, address, if_known},
+    proxies::{self, FullServer, LinkProxy, ManagerProxy, address, if_known},
 };
-use crate::{bus::Bus, file, nm, systemd};
+use crate::{bus::Bus, nm, systemd};
 
 const MOST_READINGS: usize = 5;
 /// The interface index of an entry that belongs to no interface.
 const GLOBAL: i32 = 0;
 /// Some versions list every server on 127.0.0.1 under this one, whoever has it.
 const LOOPBACK: i32 = 1;
-const CREDENTIAL: &str = "/run/credentials/systemd-resolved.service/network.dns";
 /// Version 247 sends a query for the host's own address out through the interface.
 const REACHES_OWN_ADDRESSES_SINCE: u32 = 252;
 
@@ -109,7 +106,7 @@ async fn read_answer(bus: &Bus, manager: &ManagerProxy<'_>, lists: &Lists) -> zb
         links: Vec::new(),
         our_interface: None,
         fallback: read_fallback(manager).await?,
-        credential: read_credential(),
+        global_words: Vec::new(),
         reaches_own_addresses: version >= Some(REACHES_OWN_ADDRESSES_SINCE),
     };
     let validates_globally = is_yes(manager.dnssec().await)?;
@@ -140,6 +137,10 @@ async fn read_answer(bus: &Bus, manager: &ManagerProxy<'_>, lists: &Lists) -> zb
             answer.links.push(scope);
         }
     }
+    // Only versions that take a credential need these, and those all spell them out.
+    let spelled_out = if_known(manager.dns_ex().await)?.unwrap_or_default();
+    answer.global_words = words(spelled_out);
+    answer.global_words.truncate(answer.global.servers.len());
     Ok(answer)
 }
 
@@ -184,7 +185,7 @@ fn is_a_cable(name: &str) -> bool {
     [ETHERNET, INFINIBAND].contains(&kind.as_slice()) && !directory.join("tun_flags").exists()
 }
 
-async fn read_fallback(manager: &ManagerProxy<'_>) -> zbus::Result<Vec<Fallback>> {
+async fn read_fallback(manager: &ManagerProxy<'_>) -> zbus::Result<Vec<ServerWord>> {
     let servers = match if_known(manager.fallback_dns_ex().await)? {
         Some(servers) => servers,
         None => {
@@ -193,7 +194,11 @@ async fn read_fallback(manager: &ManagerProxy<'_>) -> zbus::Result<Vec<Fallback>
                 .collect()
         }
     };
-    let mut fallback = Vec::new();
+    Ok(words(servers))
+}
+
+fn words(servers: Vec<FullServer>) -> Vec<ServerWord> {
+    let mut words = Vec::new();
     for (index, _, octets, port, name) in servers {
         let Some(address) = address(&octets) else {
             continue;
@@ -208,15 +213,9 @@ async fn read_fallback(manager: &ManagerProxy<'_>) -> zbus::Result<Vec<Fallback>
         if !name.is_empty() {
             word += &format!("#{name}");
         }
-        fallback.push(Fallback { address, word });
+        words.push(ServerWord { address, word });
     }
-    Ok(fallback)
-}
-
-/// It is there while resolved runs, and only root may read it.
-fn read_credential() -> Vec<String> {
-    let bytes = file::read(Path::new(CREDENTIAL)).unwrap_or_default();
-    servers_in(&String::from_utf8_lossy(&bytes)).collect()
+    words
 }
 
 /// Before version 239, resolved has no TLS.

@@ -26,7 +26,9 @@ pub trait Manager {
     #[zbus(property, name = "FallbackDNS")]
     fn fallback_dns(&self) -> zbus::Result<Vec<(i32, i32, Vec<u8>)>>;
 
-    /// From version 246. Each ends in a port and a name for TLS.
+    #[zbus(property, name = "DNSEx")]
+    fn dns_ex(&self) -> zbus::Result<Vec<FullServer>>;
+
     #[zbus(property, name = "FallbackDNSEx")]
     fn fallback_dns_ex(&self) -> zbus::Result<Vec<FullServer>>;
 
@@ -47,6 +49,7 @@ pub trait Manager {
     fn negative_trust_anchors(&self) -> zbus::Result<Vec<String>>;
 }
 
+/// From version 246. It ends in a port and a name for TLS.
 pub type FullServer = (i32, i32, Vec<u8>, u16, String);
 
 /// Each setting reads as the global one, unless the interface has its own.

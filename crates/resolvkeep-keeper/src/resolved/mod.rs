@@ -203,7 +203,7 @@ impl Resolved {
     ) -> Option<Instant> {
         let must_settle = plan.drop_in.as_ref().is_some_and(|wanted| {
             files.drop_in != Some(wanted.text())
-                && (wanted.has_the_fallback || self.has_our_settings(files))
+                && (wanted.has_the_fallback() || self.has_our_settings(files))
         });
         if !must_settle {
             self.drop_in_differs_since = None;
