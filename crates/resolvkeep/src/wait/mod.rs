@@ -3,6 +3,7 @@
 mod facts;
 pub mod is_keeping;
 mod obstacle;
+mod pause;
 pub mod resolver;
 
 use std::time::{Duration, Instant};
@@ -22,14 +23,13 @@ use resolvkeep_host::{
     systemd::{self, own_unit},
 };
 
-use self::obstacle::Waiter;
+use self::{obstacle::Waiter, pause::Pause};
 use crate::{
     console::{Verdict, flags::host_name},
     doctor::{self, dns, glibc},
     inspect::{Cures, Survey, settings_and_daemon},
 };
 
-const INTERVAL: Duration = Duration::from_millis(100);
 const DNS_TIMEOUT: Duration = Duration::from_millis(500);
 /// glibc gives up sooner, with three silent servers and its usual settings.
 const LONGEST_LOOKUP: Duration = Duration::from_secs(30);
@@ -60,6 +60,8 @@ pub fn wait(sources: &ConfigSources, args: &Args) -> anyhow::Result<Verdict> {
             return Ok(Verdict::Fine);
         }
         let (settings, daemon) = settings_and_daemon(sources)?;
+        let state = sources.state_of_any_daemon();
+        let pause = Pause::until_a_change_to([&settings.resolv_conf, &state.directory]);
         let nm = if settings.is_system_file() {
             nm::presence()?
         } else {
@@ -84,7 +86,7 @@ pub fn wait(sources: &ConfigSources, args: &Args) -> anyhow::Result<Verdict> {
             }
             (Some(why), _) => tracing::debug!("waiting: {why}"),
         }
-        std::thread::sleep(INTERVAL);
+        pause.take();
     }
 }
 
