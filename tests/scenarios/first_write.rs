@@ -106,10 +106,14 @@ fn a_daemon_that_hangs_or_keeps_crashing_does_not_stop_networkmanager() {
 
 const HAND_KEPT: &str = "nameserver 192.0.2.77\n";
 
-/// NetworkManager is enabled, and has no device, so it will never write.
-fn claims_ahead_of_an_idle_networkmanager(host: &mut Host) -> Daemon {
+fn enable_networkmanager() {
     let link = "/etc/systemd/system/multi-user.target.wants/NetworkManager.service";
     file::put(link, "");
+}
+
+/// NetworkManager is enabled, and has no device, so it will never write.
+fn claims_ahead_of_an_idle_networkmanager(host: &mut Host) -> Daemon {
+    enable_networkmanager();
     file::put(
         "/etc/NetworkManager/conf.d/idle.conf",
         "[keyfile]\nunmanaged-devices=*\n",
@@ -159,8 +163,7 @@ fn a_hand_kept_file_outlasts_such_a_claim_when_the_binary_is_gone() {
 fn there_is_no_claim_ahead_of_a_networkmanager_that_would_not_write_the_file() {
     scenario(|host| {
         host.start_bus();
-        let link = "/etc/systemd/system/multi-user.target.wants/NetworkManager.service";
-        file::put(link, "");
+        enable_networkmanager();
         file::rename_in(format!("nameserver {PIN}\n{HAND_KEPT}"));
         let role_at_the_start = || {
             let daemon = Daemon::start();
@@ -183,5 +186,30 @@ fn there_is_no_claim_ahead_of_a_networkmanager_that_would_not_write_the_file() {
         host.default_rc_manager("auto");
         host.add_resolvconf();
         assert_eq!(role_at_the_start(), "repairing");
+    });
+}
+
+/// A later NetworkManager would leave the host nameless for 30 s, if its lookup came before our write.
+#[test]
+fn a_nameless_host_gets_its_name_although_the_daemon_is_slow() {
+    scenario(|host| {
+        host.make_nameless();
+        host.start_bus();
+        enable_networkmanager();
+        let daemon = Daemon::start();
+        let repeats_the_lookup = release::nm_minor_version() <= 42;
+        assert_eq!(daemon.status()["role"] == "claimed", repeats_the_lookup);
+        daemon.paused_during(|| {
+            host.start_nm();
+            host.gets_servers(&[ROUTER]);
+        });
+        host.gets_its_name();
+        daemon.takes_role("claimed");
+
+        // From the second boot on, the file has servers for that lookup.
+        daemon.crash();
+        host.power_off();
+        nix::unistd::sethostname("localhost").unwrap();
+        assert_eq!(Daemon::start().status()["role"], "claimed");
     });
 }

@@ -99,8 +99,8 @@ pub struct Facts {
     pub nm_has_upstream: bool,
     /// NetworkManager has a runtime file.
     pub nm_has_written: bool,
-    /// NetworkManager is about to start, and by all signs it would then write the file.
-    pub nm_would_write_at_its_start: bool,
+    /// NetworkManager is about to start, and would then write the file. Claiming first does no harm.
+    pub can_claim_before_nm: bool,
     /// A config file other than ours tells NetworkManager to keep off.
     pub opted_out: bool,
     /// We hold a claim, or have not finished giving one up.
@@ -230,7 +230,7 @@ fn reason_to_claim(facts: &Facts) -> Option<&'static str> {
     // It takes a reload to claim from a NetworkManager that runs. One that has no servers would
     // answer that with its first text, an empty one, which would replace a hand-kept file.
     let came_too_late = nm_writes && !facts.nm_has_written;
-    let can_come_first = facts.nm_would_write_at_its_start && !facts.claim_would_lose;
+    let can_come_first = facts.can_claim_before_nm && !facts.claim_would_lose;
     if facts.opted_out || facts.claim_was_refused || facts.claim_cannot_protect_target {
         None
     } else if (facts.claim_is_ours && !came_too_late)
@@ -297,14 +297,14 @@ mod tests {
             (writing, Claimed),
             (
                 Facts {
-                    nm_would_write_at_its_start: true,
+                    can_claim_before_nm: true,
                     ..no_nm
                 },
                 Claimed,
             ),
             (
                 Facts {
-                    nm_would_write_at_its_start: true,
+                    can_claim_before_nm: true,
                     claim_would_lose: true,
                     ..no_nm
                 },
@@ -451,7 +451,7 @@ mod tests {
 
     const WRITING_NM: Facts = Facts {
         nm_has_written: true,
-        nm_would_write_at_its_start: false,
+        can_claim_before_nm: false,
         mode: Mode::Auto,
         is_system_file: true,
         belongs_to_resolved: false,

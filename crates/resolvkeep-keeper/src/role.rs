@@ -102,12 +102,7 @@ pub fn facts(settings: &Settings, observation: &Observation, known: Knowledge) -
         rc_manager,
         nm_has_upstream: nms_servers.any(|server| !server.is_one_of(&pins)),
         nm_has_written: files.runtime.is_some(),
-        nm_would_write_at_its_start: *known.nm == Presence::Absent
-            && files.rc_manager_at_start.is_some_and(RcManager::writes)
-            && observation.file.is_ok()
-            && !observation
-                .regular_file()
-                .is_some_and(|file| file.is_immutable),
+        can_claim_before_nm: *known.nm == Presence::Absent && suits_an_early_claim(observation),
         opted_out: files.config.opt_out().is_some(),
         claim_is_ours: known.rc_manager_before_claim.is_some(),
         claim_was_refused: known.claim_was_refused,
@@ -116,6 +111,20 @@ pub fn facts(settings: &Settings, observation: &Observation, known: Knowledge) -
         awaits_fresh_answer: known.awaits_fresh_answer,
         claim_would_lose,
     }
+}
+
+fn suits_an_early_claim(observation: &Observation) -> bool {
+    let (files, text) = (observation.nm(), observation.resolvers_text());
+    let is_immutable = observation
+        .regular_file()
+        .is_some_and(|file| file.is_immutable);
+    let nm_would_write = files.rc_manager_at_start.is_some_and(RcManager::writes)
+        && observation.file.is_ok()
+        && !is_immutable;
+    // The lookup of the host's name may come before our write, and then has only these servers.
+    let has_last_boots_servers =
+        text::has_networkmanager_header(text) && text::has_own_server(text);
+    nm_would_write && (has_last_boots_servers || !files.has_one_try_at_the_hostname)
 }
 
 /// Returns true if we pin a link's target that a claim would not protect. A claim only stops the

@@ -106,6 +106,14 @@ fn evaluate(predicate: &str, build: &NmBuild) -> Option<bool> {
     Some(running[..last] == bound[..last] && accepts(running[last].cmp(&bound[last])))
 }
 
+impl NmBuild {
+    /// Whether a reload makes it look the host's name up again while it keeps off the file. 1.42 does
+    /// and 1.52 does not. Nothing but the version shows this, so for any in between we assume the worse.
+    pub fn repeats_the_hostname_lookup(&self) -> bool {
+        running_version(self).is_some_and(|version| version < [1, 43, 0])
+    }
+}
+
 /// The version without a distribution's suffix.
 fn running_version(build: &NmBuild) -> Option<[u16; 3]> {
     let version = build.version.as_deref()?;

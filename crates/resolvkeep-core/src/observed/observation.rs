@@ -137,6 +137,9 @@ pub struct NmFiles {
     /// How it would treat the file once it starts. Found out only while its first write is due and
     /// there is no claim, and `None` at any other time.
     pub rc_manager_at_start: Option<RcManager>,
+    /// The host has no name. Under a claim, NetworkManager would look it up once, as it writes its
+    /// first text, and then not for 30 s. Found out along with `rc_manager_at_start`.
+    pub has_one_try_at_the_hostname: bool,
     /// What NetworkManager writes, or would write, to resolv.conf.
     pub runtime: Option<Content>,
     /// The real servers, also when a caching plugin hides them.

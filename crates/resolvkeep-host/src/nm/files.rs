@@ -35,6 +35,7 @@ pub fn read(build: &NmBuild, reader: &mut Reader) -> NmFiles {
         is_installed: reader.exists(Path::new(PROGRAM)),
         is_enabled: next_start::is_enabled(reader),
         rc_manager_at_start: None,
+        has_one_try_at_the_hostname: false,
         runtime: reader.read_content(Path::new(RUNTIME)),
         no_stub: reader.read(Path::new(NO_STUB)).unwrap_or_default(),
         drop_in: drop_in::read(reader),
@@ -44,6 +45,7 @@ pub fn read(build: &NmBuild, reader: &mut Reader) -> NmFiles {
     let is_free = files.drop_in == DropIn::Missing && files.config.opt_out().is_none();
     if files.first_write_is_due() && is_free {
         files.rc_manager_at_start = next_start::rc_manager(&files.config, reader);
+        files.has_one_try_at_the_hostname = next_start::has_one_try_at_the_hostname();
     }
     files
 }

@@ -7,7 +7,10 @@ use std::{
     sync::OnceLock,
 };
 
-use resolvkeep_core::{nm_config::NmConfig, role::RcManager};
+use resolvkeep_core::{
+    nm_config::{NmBuild, NmConfig},
+    role::RcManager,
+};
 
 use super::files::PROGRAM;
 use crate::file::reader::Reader;
@@ -39,22 +42,39 @@ pub fn rc_manager(config: &NmConfig, reader: &mut Reader) -> Option<RcManager> {
     config.effective_rc_manager(name, any_exists(&HELPERS, reader))
 }
 
+pub fn has_one_try_at_the_hostname() -> bool {
+    static BUILD: OnceLock<NmBuild> = OnceLock::new();
+    let ask = || NmBuild {
+        version: printed_by("--version"),
+        enable_tag: None,
+    };
+    let name = nix::unistd::gethostname().unwrap_or_default();
+    let name = name.to_string_lossy();
+    let is_nameless = name.is_empty() || name == "(none)" || name.starts_with("localhost");
+    is_nameless && !BUILD.get_or_init(ask).repeats_the_hostname_lookup()
+}
+
 fn any_exists(paths: &[&str], reader: &mut Reader) -> bool {
     paths.iter().any(|path| reader.exists(Path::new(path)))
 }
 
-/// It prints its default as a comment, and ends without touching anything.
+/// It prints its default as a comment.
 fn built_in_rc_manager() -> Option<String> {
+    let printed = printed_by("--print-config")?;
+    let name = printed
+        .lines()
+        .find_map(|line| line.strip_prefix("# rc-manager="))?;
+    Some(name.trim().to_owned())
+}
+
+/// For a flag with which it ends at once, and touches nothing.
+fn printed_by(flag: &str) -> Option<String> {
     let output = Command::new("/usr/bin/timeout")
-        .args(["--signal=KILL", "2", PROGRAM, "--print-config"])
+        .args(["--signal=KILL", "2", PROGRAM, flag])
         .env_clear()
         .stdin(Stdio::null())
         .output()
         .inspect_err(|error| tracing::debug!("cannot run {PROGRAM}: {error}"))
         .ok()?;
-    let printed = String::from_utf8_lossy(&output.stdout);
-    let name = printed
-        .lines()
-        .find_map(|line| line.strip_prefix("# rc-manager="))?;
-    Some(name.trim().to_owned())
+    Some(String::from_utf8_lossy(&output.stdout).trim().to_owned())
 }

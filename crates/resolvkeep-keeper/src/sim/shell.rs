@@ -185,6 +185,7 @@ impl Shell {
         let nm = NmFiles {
             is_installed: true,
             is_enabled: true,
+            has_one_try_at_the_hostname: false,
             rc_manager_at_start: host.rc_manager_at_start(),
             no_stub: runtime
                 .clone()
