@@ -8,7 +8,7 @@ use std::net::IpAddr;
 
 use resolvkeep_core::{
     observed::ResolvedFiles,
-    resolved::{Answer, Global, Network, Plan, Request, Scope, ServerWord},
+    resolved::{Answer, Global, Network, Plan, Request, Routing, Scope, ServerWord},
     text::Server,
 };
 
@@ -102,10 +102,22 @@ fn a_pin_whose_domains_are_known_gets_no_other_domain_and_no_private_name() {
 }
 
 #[test]
-fn a_pin_that_forwards_to_the_files_servers_gets_no_name_that_resolved_keeps_from_those() {
-    let (mut request, answer) = host("1::1 lab | 2::1 ~. tunnel", None);
-    request.file_names_upstreams = true;
-    assert_eq!(pins_domains(&request, &answer), "lab");
+fn a_regular_files_servers_get_other_names_unless_one_of_them_has_the_root() {
+    for (links, in_the_file, flat_list, domains) in [
+        ("1::1 lab | 2::1 ~.", "1::1 2::1", "2::1", "lab ~. *"),
+        ("1::1 lab | 2::1 ~.", "1::1", "1::1", "lab"),
+        ("1::1 lab | 2::1", "2::1", "2::1", "lab *"),
+    ] {
+        let (mut request, answer) = host(links, None);
+        let servers = |words: &str| Vec::from_iter(words.split(' ').map(address).map(Server::from));
+        request.file_names_upstreams = true;
+        request.forwarders = servers(in_the_file);
+        assert_eq!(pins_domains(&request, &answer), domains, "{links}");
+        let routing = Routing::new(&request, &answer);
+        assert_eq!(routing.servers, servers(flat_list), "{links}");
+        // Whether or not the file lists its server, the domain is routed to that.
+        assert_eq!(routing.interfaces()[0].servers, servers("1::1"));
+    }
 }
 
 #[test]

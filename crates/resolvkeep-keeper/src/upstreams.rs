@@ -72,11 +72,6 @@ impl<'a> Lookups<'a> {
         }
     }
 
-    /// Returns true if resolv.conf names another host, which programs may then ask by themselves.
-    pub fn file_names_upstreams(self) -> bool {
-        !self.remote_servers(self.text).is_empty()
-    }
-
     /// Returns true if NetworkManager's files name a server on another host.
     pub fn nm_has_upstream(self) -> bool {
         let nm = &self.surroundings.nm;
@@ -107,10 +102,11 @@ impl<'a> Lookups<'a> {
                 || files.cluster_domain.is_some(),
             fixed_pins: settings.rules(None).pins,
             forwarders: self.forwarders(),
-            file_names_upstreams: self.file_names_upstreams(),
+            file_names_upstreams: !self.remote_servers(self.text).is_empty(),
             file_is_the_server_list: self.file_is_resolveds()
                 && !self.text.is_empty()
                 && lacks_the_stub,
+            is_the_file_read: !self.file_is_resolveds() && !files.sets_servers_or_domains,
             from_the_file: self.taken_by_resolved(),
         })
     }

@@ -67,7 +67,7 @@ pub struct Evidence<'a> {
     pub resolved: Resolved<'a>,
     /// What the kernel says.
     pub own_addresses: &'a OwnAddresses,
-    /// Its scopes, where programs ask no server but through it.
+    /// Its scopes, where it sends queries to the local resolver.
     pub resolveds_scopes: Option<Vec<Interface>>,
 }
 

@@ -3,10 +3,7 @@
 use std::net::IpAddr;
 
 use super::{ActualInterface, Global, domain};
-use crate::{
-    forwarding::{Domain, Interface, OtherNames, ResolvedTransports},
-    text::Server,
-};
+use crate::{forwarding::ResolvedTransports, text::Server};
 
 /// Servers that resolved asks as one: the global ones, or those of a network interface.
 ///
@@ -61,34 +58,6 @@ impl Answer {
         }
     }
 
-    /// The scopes that would get queries without us.
-    pub fn hosts_scopes(&self, pins: &[IpAddr]) -> Vec<Scope> {
-        let mut scopes = vec![self.global.clone()];
-        scopes.extend_from_slice(&self.links);
-        for scope in &mut scopes {
-            scope.servers.retain(|server| !pins.contains(server));
-        }
-        scopes.retain(|scope| !scope.is_down && !scope.servers.is_empty());
-        scopes
-    }
-
-    /// Those of the `listed` that resolved asks about the names outside every domain. Its own
-    /// resolv.conf also lists those that another scope's `~.` has shut out.
-    pub fn servers_for_other_names(&self, listed: &[Server], pins: &[IpAddr]) -> Vec<Server> {
-        let scopes = self.hosts_scopes(pins);
-        let asked = scopes_for_other_names(&scopes);
-        let is_asked = |server: &&Server| {
-            scopes.is_empty() || asked.iter().any(|scope| server.is_one_of(&scope.servers))
-        };
-        listed.iter().filter(is_asked).cloned().collect()
-    }
-
-    /// The host's scopes, for the pins to forward by.
-    pub fn interfaces(&self, listed: &[Server], pins: &[IpAddr]) -> Vec<Interface> {
-        let scopes = self.hosts_scopes(pins);
-        scopes.iter().map(|scope| scope.interface(listed)).collect()
-    }
-
     pub fn transports(&self) -> ResolvedTransports {
         let mut transports = ResolvedTransports {
             is_strict_by_default: self.global.is_strict,
@@ -114,50 +83,7 @@ impl Scope {
         self.domains.iter().any(|own| own == domain::ROOT)
     }
 
-    fn interface(&self, listed: &[Server]) -> Interface {
-        let domains = self.domains.iter();
-        let parse = |own: &String| Domain::try_from(domain::bare(own).to_owned()).ok();
-        Interface {
-            servers: self
-                .servers
-                .iter()
-                .map(|&address| self.server(address, listed))
-                .collect(),
-            domains: domains.filter_map(parse).collect(),
-            is_vpn: self.is_tunnel,
-            other_names: if self.has_the_root() {
-                OtherNames::Demands
-            } else if self.is_default_route {
-                OtherNames::Accepts
-            } else {
-                OtherNames::Declines
-            },
-            ..Interface::default()
-        }
-    }
-
-    /// A link-local address needs a zone, which resolved's file gives by name or by number.
-    fn server(&self, address: IpAddr, listed: &[Server]) -> Server {
-        if !matches!(address, IpAddr::V6(ip) if ip.is_unicast_link_local()) {
-            return address.into();
-        }
-        let zones = [self.name.clone(), self.index.to_string()].map(String::into_bytes);
-        let is_this_one = |server: &&Server| {
-            server.address == address && (self.name.is_empty() || zones.contains(&server.zone))
-        };
-        listed.iter().find(is_this_one).cloned().unwrap_or(Server {
-            address,
-            zone: self.name.clone().into_bytes(),
-        })
-    }
-}
-
-/// Those that get the names outside every domain.
-pub(super) fn scopes_for_other_names(scopes: &[Scope]) -> Vec<&Scope> {
-    if scopes.iter().any(Scope::has_the_root) {
-        scopes.iter().filter(|scope| scope.has_the_root()).collect()
-    } else {
-        let default_routes = scopes.iter().filter(|scope| scope.is_default_route);
-        default_routes.collect()
+    pub fn has_any(&self, servers: &[Server]) -> bool {
+        servers.iter().any(|server| server.is_one_of(&self.servers))
     }
 }

@@ -9,6 +9,7 @@ mod interface;
 mod plan;
 mod policy;
 mod report;
+mod routing;
 mod sharing;
 
 use std::net::{IpAddr, Ipv4Addr};
@@ -23,6 +24,7 @@ pub use interface::{
 pub use plan::{Plan, Request};
 pub use policy::Policy;
 pub use report::not_answering;
+pub use routing::Routing;
 
 /// Where resolved itself takes queries.
 pub const STUB: IpAddr = IpAddr::V4(Ipv4Addr::new(127, 0, 0, 53));

@@ -20,7 +20,9 @@ pub struct Request {
     pub file_names_upstreams: bool,
     /// resolv.conf links to resolved's list of servers, where only `DNS=` can put a pin first.
     pub file_is_the_server_list: bool,
-    /// What resolved takes from a regular resolv.conf, until `DNS=` or `Domains=` is set.
+    /// resolv.conf is not resolved's own, and resolved's config has no `DNS=` and no `Domains=`.
+    pub is_the_file_read: bool,
+    /// What resolved then takes from it.
     pub from_the_file: Global,
 }
 

@@ -1,6 +1,6 @@
 //! What is amiss between a plan and resolved's answer.
 
-use super::{Answer, Global, INTERFACE, Plan, domain};
+use super::{Answer, Global, INTERFACE, Plan, Routing, domain};
 use crate::{
     escape::excerpt,
     finding::{Code, Cure, Finding},
@@ -83,10 +83,9 @@ impl Plan {
     }
 
     /// A finding if one of the host's own domains takes `name` from the pins, or shares it with them.
-    pub fn diversion(&self, answer: &Answer, name: &str) -> Option<Finding> {
-        let scopes = answer.hosts_scopes(&self.pins.servers);
+    pub fn diversion(&self, routing: &Routing, name: &str) -> Option<Finding> {
         let mut theirs = Vec::new();
-        for scope in &scopes {
+        for scope in &routing.scopes {
             // Without the interface, the global scope is the pins'.
             if self.interface.is_some() || !scope.name.is_empty() {
                 let covering = scope.domains.iter().filter(|it| domain::covers(it, name));

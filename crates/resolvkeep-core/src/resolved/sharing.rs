@@ -9,7 +9,7 @@ use std::{
     net::IpAddr,
 };
 
-use super::{Answer, Request, Scope, answer::scopes_for_other_names, domain};
+use super::{Answer, Request, Routing, Scope, domain};
 use crate::forwarding::Transport;
 
 #[derive(Debug, Default)]
@@ -22,8 +22,8 @@ pub struct Sharing {
 
 impl Sharing {
     pub fn decide(request: &Request, answer: &Answer) -> Self {
-        let scopes = answer.hosts_scopes(&request.pins.servers);
-        let flat_list = flat_list(request, answer);
+        let routing = Routing::new(request, answer);
+        let flat_list = flat_list(&routing, answer);
         let may_share = |owners: &[&Scope]| {
             let is_private = |scope: &&Scope| scope.is_strict || scope.is_tunnel;
             // We cannot tell where a pin with servers of its own forwards, so we risk no more than we must.
@@ -33,10 +33,10 @@ impl Sharing {
 
         let mut sharing = Self {
             domains: Vec::new(),
-            other_names: scopes.is_empty() || may_share(&scopes_for_other_names(&scopes)),
+            other_names: routing.scopes.is_empty() || may_share(&routing.scopes_for_other_names()),
             forwarders: flat_list.clone(),
         };
-        for (domain, owners) in domains_with_owners(&scopes) {
+        for (domain, owners) in domains_with_owners(&routing.scopes) {
             if request.names_every_domain && !request.pins.routes(domain::bare(&domain)) {
                 continue;
             }
@@ -54,14 +54,10 @@ impl Sharing {
 }
 
 /// The servers in `upstream.conf`, to which the simplest pin forwards every name.
-fn flat_list(request: &Request, answer: &Answer) -> Vec<IpAddr> {
-    let listed = if request.file_names_upstreams {
-        request.forwarders.clone()
-    } else {
-        answer.servers_for_other_names(&request.forwarders, &request.pins.servers)
-    };
+fn flat_list(routing: &Routing, answer: &Answer) -> Vec<IpAddr> {
     let transports = answer.transports();
-    let plain = listed
+    let plain = routing
+        .servers
         .iter()
         .filter(|server| transports.transport_of(server) != Some(Transport::TlsOnly));
     plain.map(|server| server.address).collect()

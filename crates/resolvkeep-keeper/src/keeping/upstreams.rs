@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Instant};
 use resolvkeep_core::{
     forwarding::Evidence,
     observed::{Observation, Surroundings},
-    resolved::Request,
+    resolved::{Request, Routing},
     settings::Settings,
     text::{self, Rules, Server},
 };
@@ -27,7 +27,6 @@ pub struct ParsedServers {
 
     // What came of it.
     forwarders: Vec<Server>,
-    file_names_upstreams: bool,
     wanted_of_resolved: Option<Request>,
 }
 
@@ -40,7 +39,6 @@ impl ParsedServers {
             rules: lookups.rules.clone(),
             settings: settings.clone(),
             forwarders: lookups.forwarders(),
-            file_names_upstreams: lookups.file_names_upstreams(),
             wanted_of_resolved: lookups.wanted_of_resolved(settings),
         }
     }
@@ -99,11 +97,9 @@ pub fn update(
     parts
         .resolved
         .ask_about(lookups.go_to_resolved().then_some(listed));
-    // Where every lookup passes through resolved, the pin forwards each name as that would.
-    let answer = parts.resolved.last_answer();
-    let answer = answer.filter(|_| lookups.go_to_resolved() && !parsed.file_names_upstreams);
-    let narrowed = answer.map(|answer| answer.servers_for_other_names(listed, &rules.pins));
-    let servers = narrowed.as_deref().unwrap_or(listed);
+    // The pin forwards each name as resolved would send it.
+    let routing = parts.resolved.routing();
+    let servers = routing.as_ref().map_or(listed, |routing| &routing.servers);
     // The forwarders' timer runs while the file holds servers too, so that both holds end together.
     let has_only_held = servers.is_empty() || !text::has_own_server(lookups.text);
     let holding = if !parts.settings.hold_upstreams {
@@ -121,7 +117,7 @@ pub fn update(
             || server.is_one_of(&rules.pins)
     };
     let evidence = || Evidence {
-        resolveds_scopes: answer.map(|answer| answer.interfaces(listed, &rules.pins)),
+        resolveds_scopes: routing.as_ref().map(Routing::interfaces),
         ..lookups.evidence(parts.nm.dns(), parts.resolved.transports())
     };
     parts.forwarders.publish(lookups, is_this_host, evidence);

@@ -12,7 +12,9 @@ use resolvkeep_core::{
     finding::{Code, Cure, Finding},
     forwarding,
     observed::{OwnAddresses, ResolvedFiles},
-    resolved::{Answer, DropIn, Network, Plan, Request, ResolvedChange, SetUpError, not_answering},
+    resolved::{
+        Answer, DropIn, Network, Plan, Request, ResolvedChange, Routing, SetUpError, not_answering,
+    },
     text::Server,
 };
 
@@ -90,8 +92,9 @@ impl Resolved {
         self.transports.result()
     }
 
-    pub fn last_answer(&self) -> Option<&Answer> {
-        self.answer.as_ref()
+    /// By its latest answer. `None` also where resolved is not ours to configure.
+    pub fn routing(&self) -> Option<Routing> {
+        Some(Routing::new(self.request.as_ref()?, self.answer.as_ref()?))
     }
 
     pub fn invalidate(&mut self) {

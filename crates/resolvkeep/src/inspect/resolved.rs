@@ -6,7 +6,7 @@ use resolvkeep_core::{
     finding::{Cure, Finding},
     forwarding::Transport,
     observed::ResolvedFiles,
-    resolved::{Answer, Network, Plan, Policy, Request, not_answering},
+    resolved::{Answer, Network, Plan, Policy, Request, Routing, not_answering},
     text::Server,
 };
 use resolvkeep_host::{bus, net::netlink, resolved};
@@ -20,6 +20,7 @@ pub enum ResolvedState {
 
 pub struct Running {
     answer: Answer,
+    routing: Routing,
     plan: Plan,
     policy: Policy,
 }
@@ -41,6 +42,7 @@ impl ResolvedState {
         });
         policy.stub_is_deaf &= depends_on_the_stub;
         Self::Running(Box::new(Running {
+            routing: Routing::new(request, &answer),
             plan: plan_in_force(request, files, &answer),
             answer,
             policy,
@@ -66,6 +68,7 @@ impl ResolvedState {
             answer,
             plan,
             policy,
+            ..
         }) = self.running()
         else {
             return vec![not_answering()];
@@ -103,7 +106,7 @@ impl Running {
             // `findings` has said so.
             Some(_) if self.routes_to_the_pins(name) => Vec::new(),
             validation => {
-                let diversion = self.plan.diversion(&self.answer, name);
+                let diversion = self.plan.diversion(&self.routing, name);
                 diversion.into_iter().chain(validation).collect()
             }
         }
