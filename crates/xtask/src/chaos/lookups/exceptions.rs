@@ -11,13 +11,15 @@ use super::{
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Exception {
+    FirstReply,
     RoutedDomain,
     MuslAsksAll,
     UnboundAnyOrder,
     DeadFirstServer,
 }
 
-pub const NAMES: [(Exception, &str); 4] = [
+pub const NAMES: [(Exception, &str); 5] = [
+    (Exception::FirstReply, "first-reply"),
     (Exception::RoutedDomain, "routed-domain"),
     (Exception::MuslAsksAll, "musl-asks-all"),
     (Exception::UnboundAnyOrder, "unbound-any-order"),
@@ -27,11 +29,37 @@ pub const NAMES: [(Exception, &str); 4] = [
 pub fn excuse(case: &Case, breach: Breach) -> Option<Exception> {
     let mut exceptions = NAMES.into_iter().map(|(exception, _)| exception);
     exceptions.find(|exception| match exception {
+        Exception::FirstReply => first_reply(case, breach),
         Exception::RoutedDomain => routed_domain(case, breach),
         Exception::MuslAsksAll => musl_asks_all(case, breach),
         Exception::UnboundAnyOrder => unbound_any_order(case, breach),
         Exception::DeadFirstServer => dead_first_server(case, breach),
     })
+}
+
+/// The twin asked several servers at once, they disagreed, and ours has taken another one's reply.
+fn first_reply(case: &Case, breach: Breach) -> bool {
+    // systemd-resolved takes the first address, and waits for one past any denial.
+    let takes_a_denial = !case.twin_asks_resolved()
+        && (case.world.host == HostKind::NmDnsmasq || case.ours.client == Client::Musl);
+    let taken = match breach {
+        Breach::OtherAddress(address) => Reply::Address(address),
+        Breach::Fails if takes_a_denial => Reply::Denied,
+        _ => return false,
+    };
+    let twins: Vec<_> = case.peers().flat_map(Lookup::sources).collect();
+    let has_a_rival = |query: &Query| {
+        let mut rivals = twins
+            .iter()
+            .filter(|it| (&it.label, &it.domain) == (&query.label, &query.domain));
+        rivals.any(|it| matches!(it.reply, Reply::Address(_)) && it.reply != taken)
+    };
+    let is_ours_too = |twins: &Query| {
+        let mut ours = case.ours.sources().filter(|it| it.reply == taken);
+        ours.any(|it| (&it.server, &it.domain) == (&twins.server, &twins.domain))
+    };
+    let mut lost = twins.iter().filter(|query| query.reply == taken);
+    lost.any(|query| has_a_rival(query) && is_ours_too(query))
 }
 
 /// A link's domain goes to that link's servers, also where the twin knows only one flat list.

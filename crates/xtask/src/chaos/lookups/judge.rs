@@ -17,7 +17,7 @@ pub struct Fault {
 }
 
 /// Gives the exceptions that the lookup needs. `twins` is the twin's whole round. A host without
-/// the daemon has made no promise, and gets no exception.
+/// the daemon has made no promise, and differs from its twin only by chance.
 pub fn judge(
     world: &World,
     ours: &Lookup,
@@ -34,9 +34,10 @@ pub fn judge(
     if has_daemon {
         breaches.extend(case.broken_promises());
     }
+    let is_allowed = |exception: &Exception| has_daemon || *exception == Exception::FirstReply;
     let mut needed = BTreeSet::new();
     for breach in breaches {
-        let Some(exception) = exceptions::excuse(&case, breach).filter(|_| has_daemon) else {
+        let Some(exception) = exceptions::excuse(&case, breach).filter(is_allowed) else {
             return Err(Box::new(Fault {
                 reason: breach.words(),
                 ours: ours.clone(),
@@ -130,6 +131,18 @@ mod tests {
                 assert_eq!(verdict(&[resolver], &ours, &twins), None, "{ours}");
             }
         }
+    }
+
+    #[test]
+    fn musl_may_take_a_denial_only_if_the_twin_got_it_too() {
+        let (denial, answer) = ((SECOND, Reply::Denied), (FIRST, from(Network::Office)));
+        let [ours, raced, alone] = [&[answer, denial][..], &[denial, answer], &[answer]]
+            .map(|replies| lookup(Musl, Kind::Site, 0, replies));
+        assert_eq!(
+            verdict(&[], &ours, &raced),
+            Some(vec![Exception::FirstReply])
+        );
+        assert_eq!(verdict(&[], &ours, &alone), None);
     }
 
     #[test]

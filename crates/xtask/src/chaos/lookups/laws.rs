@@ -4,7 +4,7 @@ use std::net::Ipv4Addr;
 
 use super::{
     clients::Client,
-    lookup::{Lookup, Query, Reply},
+    lookup::{Lookup, Query},
     names::{CLUSTER_ADDRESS, Kind, Network},
     world::{HostKind, Resolver, World},
 };
@@ -57,9 +57,8 @@ impl<'a> Case<'a> {
             return breaches;
         }
         match self.ours.address {
-            None if self.twin_may_fail() => {}
             None => breaches.push(Breach::Fails),
-            Some(address) if !self.twin_may_get(address) => {
+            Some(address) if self.twins.iter().all(|twin| twin.address != Some(address)) => {
                 breaches.push(Breach::OtherAddress(address));
             }
             Some(_) if self.ours.timeouts() > self.twins_timeouts() => breaches.push(Breach::Later),
@@ -134,24 +133,6 @@ impl<'a> Case<'a> {
 
     fn twin_resolves(&self) -> bool {
         self.peers().all(|twin| twin.address.is_some())
-    }
-
-    /// Where the twin asks several servers at once, any of them may be the first to answer.
-    fn twin_may_get(&self, address: Ipv4Addr) -> bool {
-        let mut replies = self.twins_queries().map(|query| query.reply);
-        self.twins.iter().any(|twin| twin.address == Some(address))
-            || replies.any(|reply| reply == Reply::Address(address))
-    }
-
-    /// musl and dnsmasq take the first reply, even a denial. systemd-resolved waits for an address.
-    fn twin_may_fail(&self) -> bool {
-        let takes_the_first =
-            self.world.host == HostKind::NmDnsmasq || self.ours.client == Client::Musl;
-        let is_disputed = |denial: &Query| {
-            let mut rivals = self.twins_queries().filter(|it| it.domain == denial.domain);
-            denial.reply == Reply::Denied && rivals.any(|it| matches!(it.reply, Reply::Address(_)))
-        };
-        takes_the_first && !self.twin_asks_resolved() && self.twins_queries().any(is_disputed)
     }
 
     /// Otherwise its client asks the file's servers itself.
