@@ -4,7 +4,7 @@ use std::{fs, path::PathBuf, time::Duration};
 
 use anyhow::Context;
 use resolvkeep_lab::{
-    Machine, packages,
+    Machine, machine, packages,
     process::{check, shell},
 };
 use serde::{Deserialize, Serialize};
@@ -24,8 +24,9 @@ const SOURCES: [(&str, &str); 2] = [
     ("lookup.c", include_str!("lookup.c")),
     ("lookup.go", include_str!("lookup.go")),
 ];
+/// The first is linked with the glibc of the hosts, which may be older than this machine's.
 const BUILD: &str = r#"
-    cc -O -o "$OUT/glibc" lookup.c
+    cc -O -o "$OUT/glibc" lookup.c "$ROOT"/usr/lib/*/libc.so.6
     lib=$(echo "$MUSL"/lib/*-linux-musl)
     cc -O -o "$OUT/musl" -static -nostdinc -nostdlib -isystem "$MUSL"/include/*-linux-musl \
         "$lib/crt1.o" lookup.c "$lib/libc.a" -lgcc
@@ -54,16 +55,26 @@ impl Client {
 
 /// Builds them on the first call.
 pub fn programs() -> anyhow::Result<PathBuf> {
-    packages::cached("lookup-programs", (SOURCES, BUILD, GO), |out| {
-        let work = tempfile::tempdir()?;
-        for (name, text) in SOURCES {
-            fs::write(work.path().join(name), text)?;
-        }
-        let mut build = shell(BUILD);
-        build.env("MUSL", packages::unpacked(&["musl-dev"])?);
-        build.env("GO", packages::programs_from_conda_forge(GO)?);
-        check(build.env("OUT", out).current_dir(work.path()))
-    })
+    let root = machine::base_root()?;
+    packages::cached(
+        "lookup-programs",
+        (SOURCES, BUILD, GO, root.file_name()),
+        |out| {
+            let work = tempfile::tempdir()?;
+            for (name, text) in SOURCES {
+                fs::write(work.path().join(name), text)?;
+            }
+            let mut build = shell(BUILD);
+            build.env("MUSL", packages::unpacked(&["musl-dev"])?);
+            build.env("GO", packages::programs_from_conda_forge(GO)?);
+            check(
+                build
+                    .env("OUT", out)
+                    .env("ROOT", &root)
+                    .current_dir(work.path()),
+            )
+        },
+    )
 }
 
 /// Makes all the lookups of a round at once. They have no queries yet.
