@@ -58,9 +58,9 @@ spec:
             # The rest is where a link's target may lie.
             ReadWritePaths=/etc /run /var -/opt -/srv
             ProtectHome=read-only
-            # To read, lease and replace a file that another user left. The last is for the interface that
-            # gives systemd-resolved the local resolver.
-            CapabilityBoundingSet=CAP_CHOWN CAP_DAC_OVERRIDE CAP_FOWNER CAP_LEASE CAP_NET_ADMIN
+            # To read, lease and replace a file that another user left, and to signal the local resolver.
+            # The last is for the interface that gives systemd-resolved the local resolver.
+            CapabilityBoundingSet=CAP_CHOWN CAP_DAC_OVERRIDE CAP_FOWNER CAP_KILL CAP_LEASE CAP_NET_ADMIN
             RestrictAddressFamilies=AF_UNIX AF_NETLINK
             IPAddressDeny=any
             NoNewPrivileges=yes

@@ -176,9 +176,13 @@ fn a_switch_stops_the_last_forwarder_and_uninstall_brings_it_back() {
 }
 
 #[test]
-fn a_failure_leaves_the_resolver_as_it_was_and_a_change_needs_no_bus() {
+fn a_failure_leaves_the_resolver_as_it_was_and_a_change_needs_no_bus_or_cap_kill() {
     Resolver::Dnsmasq.scenario(|host, mut machine, _| {
         let server = Upstream::start(host, "192.0.2.2", DOMAIN, Duration::ZERO);
+        file::put(
+            format!("{ROOT}/etc/systemd/system/resolvkeep.service.d/own.conf"),
+            "[Service]\nCapabilityBoundingSet=~CAP_KILL\n",
+        );
         machine.boot();
         let before = configs(&machine);
         let install = |name| machine.run(&format!("./resolvkeep install --forwarder {name}"));

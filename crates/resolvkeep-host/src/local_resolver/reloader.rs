@@ -9,7 +9,7 @@ use std::{
 
 use resolvkeep_core::local_resolver::Resolver;
 
-use super::{config::read_config, signal};
+use super::{config::read_config, signal::MainProcesses};
 use crate::{
     file::root::Root,
     state::{STATE_DIRECTORY, State},
@@ -46,12 +46,13 @@ fn start(state: State) -> io::Result<SyncSender<()>> {
     thread::Builder::new()
         .name("reload".into())
         .spawn(move || {
+            let mut processes = MainProcesses::default();
             let mut announced = None;
             for () in requests {
                 // Our own memory counts too, since the directory may be full.
                 let due = state.unannounced_upstreams();
                 if let Some(version) = due.filter(|due| Some(due) != announced.as_ref()) {
-                    reload_those_that_need_it();
+                    reload_those_that_need_it(&mut processes);
                     state.note_as_announced(&version);
                     announced = Some(version);
                 }
@@ -60,11 +61,11 @@ fn start(state: State) -> io::Result<SyncSender<()>> {
     Ok(sender)
 }
 
-fn reload_those_that_need_it() {
+fn reload_those_that_need_it(processes: &mut MainProcesses) {
     for resolver in Resolver::ALL {
         let config = read_config(&Root::default(), resolver);
         if config.values().any(|file| resolver.needs_a_signal(file))
-            && let Err(error) = signal::reload(resolver)
+            && let Err(error) = processes.reload(resolver)
         {
             let unit = resolver.unit();
             tracing::warn!("cannot tell {unit} of the new upstreams, so restart it: {error:#}");

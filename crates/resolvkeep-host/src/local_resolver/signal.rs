@@ -1,84 +1,72 @@
-//! Having systemd send a resolver the signal on which it reads its files again.
+//! Sending a resolver the signal on which it reads its files again.
 //!
-//! A reload job would not do. Red Hat's dnsmasq has no `ExecReload=`, and systemd 219 and 239
-//! merge a reload into one that is running, which may have read the old files.
+//! A reload job would not do. Red Hat's dnsmasq has no `ExecReload=`, and a job is slower.
 
-use std::time::{Duration, Instant};
+use std::{
+    collections::BTreeMap,
+    time::{Duration, Instant},
+};
 
 use anyhow::bail;
 use nix::sys::signal::Signal;
-use resolvkeep_core::local_resolver::Resolver;
+use resolvkeep_core::{local_resolver::Resolver, status::Process};
 
-use crate::{
-    bus::{self, Bus},
-    process,
-    systemd::{self, service},
-};
+use crate::{process, systemd};
 
 const START_TIMEOUT: Duration = Duration::from_secs(10);
-const INTERVAL: Duration = Duration::from_millis(20);
+const INTERVAL: Duration = Duration::from_millis(50);
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Stage {
-    /// It reads the files when it starts.
-    Stopped,
-    /// It may have read the old files, and the signal would still end it.
-    Starting,
-    Running,
-}
+/// Each resolver's main process, as systemd last named it. To ask takes longer than all the rest
+/// of a change.
+#[derive(Default)]
+pub struct MainProcesses(BTreeMap<Resolver, Process>);
 
-/// A resolver that is not running stays so.
-pub fn reload(resolver: Resolver) -> anyhow::Result<()> {
-    let unit = resolver.unit();
-    let signal = match resolver {
-        Resolver::Dnsmasq | Resolver::Unbound => Signal::SIGHUP,
-        Resolver::CoreDns => Signal::SIGUSR1,
-    };
-    let deadline = Instant::now() + START_TIMEOUT;
-    while signal_if_running(unit, signal)? == Stage::Starting {
-        if Instant::now() >= deadline {
-            bail!("its main process does not handle {signal}");
+impl MainProcesses {
+    /// A resolver that is not running stays so, and reads the files when it starts.
+    pub fn reload(&mut self, resolver: Resolver) -> anyhow::Result<()> {
+        let unit = resolver.unit();
+        let signal = match resolver {
+            Resolver::Dnsmasq | Resolver::Unbound => Signal::SIGHUP,
+            Resolver::CoreDns => Signal::SIGUSR1,
+        };
+        let deadline = Instant::now() + START_TIMEOUT;
+        loop {
+            match self.find(resolver) {
+                Some(pid) if catches(pid, signal) => return send(signal, pid, unit),
+                // It may have read the old files, and the signal would still end it.
+                Some(_) => {}
+                // A service that forks has no main process until it has started.
+                None if is_starting_or_running(unit)? => {}
+                None => return Ok(()),
+            }
+            if Instant::now() >= deadline {
+                bail!("it has no main process that handles {signal}");
+            }
+            std::thread::sleep(INTERVAL);
         }
-        std::thread::sleep(INTERVAL);
     }
-    Ok(())
+
+    fn find(&mut self, resolver: Resolver) -> Option<u32> {
+        let known = self.0.remove(&resolver);
+        let main = known
+            .filter(|&known| process::is_alive(known))
+            .or_else(|| process::identify(systemd::main_pid(resolver.unit())?))?;
+        self.0.insert(resolver, main);
+        Some(main.pid)
+    }
 }
 
-/// The bus is quicker. `systemctl` needs no bus, which comes late in a boot and may be absent.
-fn signal_if_running(unit: &str, signal: Signal) -> anyhow::Result<Stage> {
-    match bus::ask_once(async |bus| by_the_bus(bus, unit, signal).await) {
-        Some(Ok(stage)) => Ok(stage),
-        Some(Err(_)) | None => by_systemctl(unit, signal),
-    }
-}
-
-async fn by_the_bus(bus: &Bus, unit: &str, signal: Signal) -> zbus::Result<Stage> {
-    let service = service::Service::find(bus, unit).await?;
-    let (sub_state, pid) = service.sub_state_and_main_pid().await?;
-    let stage = stage(&sub_state, pid, signal);
-    if stage == Stage::Running {
-        service.signal_main_process(signal).await?;
-    }
-    Ok(stage)
-}
-
-fn by_systemctl(unit: &str, signal: Signal) -> anyhow::Result<Stage> {
+fn is_starting_or_running(unit: &str) -> anyhow::Result<bool> {
     let sub_state = systemd::property(unit, "SubState")?;
-    let stage = stage(&sub_state, systemd::main_pid(unit).unwrap_or(0), signal);
-    if stage == Stage::Running {
+    Ok(["start", "start-post", "running"].contains(&sub_state.as_str()))
+}
+
+/// The admin's own copy of our unit may lack `CAP_KILL`.
+fn send(signal: Signal, pid: u32, unit: &str) -> anyhow::Result<()> {
+    if process::signal(pid, Some(signal)).is_err() {
         systemd::systemctl(&["kill", "--kill-who=main", "--signal", signal.as_str(), unit])?;
     }
-    Ok(stage)
-}
-
-/// A service that forks has no main process until it has started.
-fn stage(sub_state: &str, main_pid: u32, signal: Signal) -> Stage {
-    match main_pid {
-        0 if sub_state == "start" => Stage::Starting,
-        0 => Stage::Stopped,
-        pid if catches(pid, signal) => Stage::Running,
-        _ => Stage::Starting,
-    }
+    Ok(())
 }
 
 fn catches(pid: u32, signal: Signal) -> bool {

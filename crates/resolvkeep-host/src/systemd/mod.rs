@@ -3,7 +3,6 @@
 pub mod jobs;
 pub mod notify;
 pub mod own_unit;
-pub(crate) mod service;
 
 use std::{
     collections::BTreeSet,
