@@ -154,7 +154,11 @@ fn a_resolver_that_ran_before_the_install_outlasts_a_mask() {
             "[Unit]\nWants=resolvkeep.service\nAfter=resolvkeep.service\n",
         );
         machine.sh("mkdir /run/resolvkeep");
-        recipe.follow(&machine);
+        file::put(
+            recipe.path(),
+            "listen-address=127.0.0.1\nbind-interfaces\nresolv-file=/run/resolvkeep/upstream.conf\n",
+        );
+        machine.sh("systemctl -q enable --now dnsmasq");
         machine.sh("./resolvkeep install; systemctl mask --now resolvkeep");
         give_the_cable(&machine, server.address);
         server.answers_through_the_pin(DOMAIN);
