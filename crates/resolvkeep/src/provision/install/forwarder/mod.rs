@@ -77,10 +77,13 @@ pub fn steps_back_to(
 fn look(root: &Root, is_an_image: bool) -> anyhow::Result<Resolvers> {
     let mut found = BTreeMap::new();
     for resolver in Resolver::ALL {
+        let link = root.locate(plan::link_that_enables(resolver))?.read_link();
         let one = Found {
             config: config_of(root, resolver)?,
             unit: unit_of(root, resolver)?,
-            is_enabled: root.has(plan::link_that_enables(resolver))?,
+            link: link
+                .ok()
+                .map(|target| target.to_string_lossy().into_owned()),
             activity: if is_an_image {
                 Activity::InAnImage
             } else {

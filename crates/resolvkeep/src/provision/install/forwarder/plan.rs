@@ -20,7 +20,8 @@ pub struct Resolvers {
 pub struct Found {
     pub config: Config,
     pub unit: Option<Installed>,
-    pub is_enabled: bool,
+    /// The target of the link that enables it, if one does.
+    pub link: Option<String>,
     pub activity: Activity,
 }
 
@@ -65,7 +66,7 @@ impl Resolvers {
         };
         let mut record = self.record.clone();
         record.forwarder = Some(wanted);
-        let before = *record.before.entry(wanted).or_insert(found.as_it_is());
+        let before = record.before.entry(wanted).or_insert(found.as_it_is());
         let are_loopback = !pins.is_empty() && pins.iter().all(IpAddr::is_loopback);
         let config = found.config.with_us(&Circumstances {
             unit_text: &unit.text,
@@ -93,7 +94,7 @@ impl Resolvers {
         let changes = self.change(&found.config, &config);
         let has_changed = !changes.is_empty();
         steps.extend(changes);
-        steps.extend(found.enable());
+        steps.extend(found.enable(&unit.path));
         if found.activity != Activity::InAnImage {
             if has_changed || found.activity != Activity::Running {
                 steps.push(Step::Systemctl(vec!["daemon-reload"]));
@@ -119,7 +120,7 @@ impl Resolvers {
             let is_forwarder = self.record.forwarder == Some(resolver);
             match self.record.before.get(&resolver).filter(|_| !is_adopted) {
                 Some(before) if is_forwarder => {
-                    if !before.was_enabled {
+                    if before.link.is_none() {
                         steps.extend(found.disable());
                     }
                     if !before.was_running {
@@ -129,8 +130,8 @@ impl Resolvers {
                     }
                 }
                 Some(before) => {
-                    if before.was_enabled {
-                        steps.extend(found.enable());
+                    if let Some(target) = &before.link {
+                        steps.extend(found.enable(target));
                     }
                     if before.was_running && found.activity != Activity::Running {
                         starts.extend(found.restart());
@@ -180,25 +181,24 @@ impl Resolvers {
 impl Found {
     fn as_it_is(&self) -> Before {
         Before {
-            was_enabled: self.is_enabled,
+            link: self.link.clone(),
             was_running: match self.activity {
-                Activity::InAnImage => self.is_enabled,
+                Activity::InAnImage => self.link.is_some(),
                 activity => activity == Activity::Running,
             },
         }
     }
 
-    fn enable(&self) -> Option<Step> {
-        let unit = self.unit.as_ref().filter(|_| !self.is_enabled)?;
-        Some(Step::Link {
+    fn enable(&self, target: &str) -> Option<Step> {
+        (self.unit.is_some() && self.link.is_none()).then(|| Step::Link {
             path: link_that_enables(self.config.resolver),
-            target: unit.path.clone(),
+            target: target.into(),
         })
     }
 
     fn disable(&self) -> Option<Step> {
         let link = link_that_enables(self.config.resolver);
-        self.is_enabled.then_some(Step::Remove(link))
+        self.link.is_some().then_some(Step::Remove(link))
     }
 
     fn stop(&self) -> Option<Step> {

@@ -16,9 +16,10 @@ pub struct Record {
     pub before: BTreeMap<Resolver, Before>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Before {
-    pub was_enabled: bool,
+    /// The target of the link that enabled it, if one did.
+    pub link: Option<String>,
     /// In an image, one that is enabled counts as running.
     pub was_running: bool,
 }
