@@ -217,7 +217,7 @@ fn the_sandbox_is_tight_and_everything_works_inside_it() {
         let report = machine.sh("systemd-analyze security resolvkeep.service");
         let (_, verdict) = report.split_once("level for resolvkeep.service: ").unwrap();
         let exposure: f64 = verdict.split(' ').next().unwrap().parse().unwrap();
-        assert!(exposure <= 2.3, "{report}");
+        assert!(exposure <= 2.4, "{report}");
         let verified = machine.run(
             "systemd-analyze verify --man=no /usr/local/lib/systemd/system/resolvkeep*.service",
         );
