@@ -170,3 +170,19 @@ fn a_credentials_servers_stay_although_the_drop_in_then_hides_them() {
         answer.global_words.clear();
     }
 }
+
+#[test]
+fn a_domain_in_a_regular_file_stays_with_the_interface_that_brought_it() {
+    let (mut request, mut answer) = host("1::1 lab | 2::1 corp", None);
+    answer.global.servers = request.pins.servers.clone();
+    request.file_names_upstreams = true;
+    request.is_the_file_read = true;
+    request.from_the_file = Global {
+        servers: vec![address("1::1"), address("2::1")],
+        domains: vec!["lab".into(), "corp".into(), "own".into()],
+    };
+    let interfaces = Routing::new(&request, &answer).interfaces();
+    let domains = interfaces.iter().flat_map(|interface| &interface.domains);
+    let names: Vec<_> = domains.map(|domain| domain.as_str()).collect();
+    assert_eq!(names, ["lab", "corp", "own"]);
+}

@@ -16,14 +16,18 @@ pub struct Routing {
     pub servers: Vec<Server>,
     /// Those are the file's own, as programs that pass resolved by would ask them.
     goes_by_the_file: bool,
+    /// resolved has its global scope from the file.
+    is_global_the_files: bool,
 }
 
 impl Routing {
     pub fn new(request: &Request, answer: &Answer) -> Self {
         let pins = &request.pins.servers;
         let mut global = answer.global.clone();
+        let is_global_the_files =
+            request.is_the_file_read && global.servers.iter().any(|server| pins.contains(server));
         // resolved looks at the file again only when it has a query, so it may be behind.
-        if request.is_the_file_read && global.servers.iter().any(|server| pins.contains(server)) {
+        if is_global_the_files {
             global.servers.clone_from(&request.from_the_file.servers);
             global.domains.clone_from(&request.from_the_file.domains);
         }
@@ -39,6 +43,7 @@ impl Routing {
             |scope: &Scope| scope.has_the_root() && scope.has_any(&request.forwarders);
         let mut routing = Self {
             goes_by_the_file: request.file_names_upstreams && !scopes.iter().any(is_a_listed_root),
+            is_global_the_files,
             servers: request.forwarders.clone(),
             scopes,
         };
@@ -68,8 +73,20 @@ impl Routing {
 
     /// The scopes, for the forwarders' files.
     pub fn interfaces(&self) -> Vec<Interface> {
-        let scopes = self.scopes.iter();
-        scopes.map(|scope| self.interface(scope)).collect()
+        let mut scopes = self.scopes.clone();
+        if let Some((global, links)) = scopes.split_last_mut()
+            && self.is_global_the_files
+            && global.name.is_empty()
+        {
+            // The file has merged its interfaces' servers and domains. They still know whose each is.
+            let merged: Vec<_> = links
+                .iter()
+                .filter(|link| shares_a_server(link, global))
+                .collect();
+            let has = |domain: &String| merged.iter().any(|link| link.domains.contains(domain));
+            global.domains.retain(|domain| !has(domain));
+        }
+        scopes.iter().map(|scope| self.interface(scope)).collect()
     }
 
     fn interface(&self, scope: &Scope) -> Interface {
@@ -105,4 +122,10 @@ impl Routing {
             zone: scope.name.clone().into_bytes(),
         })
     }
+}
+
+fn shares_a_server(one: &Scope, other: &Scope) -> bool {
+    one.servers
+        .iter()
+        .any(|server| other.servers.contains(server))
 }
