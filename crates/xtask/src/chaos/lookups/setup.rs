@@ -41,12 +41,14 @@ pub fn lay_out(kind: HostKind) -> anyhow::Result<()> {
         }
         HostKind::Resolvconf => {
             let usr = openresolv()?.display().to_string();
-            // systemd-resolved has a link by the same name. As packaged, openresolv also gives
-            // unbound upstreams, and `install --forwarder` has the admin take those out.
+            // systemd-resolved has a link by the same name.
             sh(&format!(
                 "cp -R --remove-destination {usr}/sbin {usr}/lib {ROOT}/usr
-                 sed /^unbound_conf=/d {usr}/../etc/resolvconf.conf >{ROOT}/etc/resolvconf.conf"
+                 cp {usr}/../etc/resolvconf.conf {ROOT}/etc"
             ));
+            // It restarts unbound at each change, and ours come faster than a real network's.
+            let drop_in = format!("{ROOT}/etc/systemd/system/unbound.service.d/lab.conf");
+            put(drop_in, "[Unit]\nStartLimitIntervalSec=0\n");
             "dns=default\nrc-manager=resolvconf"
         }
         HostKind::HandKept => "dns=none",
