@@ -26,7 +26,7 @@ const SOURCES: [(&str, &str); 2] = [
 ];
 /// The first is linked with the glibc of the hosts, which may be older than this machine's.
 const BUILD: &str = r#"
-    cc -O -o "$OUT/glibc" lookup.c "$ROOT"/usr/lib/*/libc.so.6
+    cc -O -o "$OUT/glibc" lookup.c "$ROOT"/usr/lib/*/libc.so.6 -Wl,--allow-shlib-undefined
     lib=$(echo "$MUSL"/lib/*-linux-musl)
     cc -O -o "$OUT/musl" -static -nostdinc -nostdlib -isystem "$MUSL"/include/*-linux-musl \
         "$lib/crt1.o" lookup.c "$lib/libc.a" -lgcc
