@@ -12,24 +12,34 @@ use super::{
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Exception {
     FirstReply,
+    MuslDeadline,
     RoutedDomain,
     MuslAsksAll,
     UnboundAnyOrder,
     DeadFirstServer,
 }
 
-pub const NAMES: [(Exception, &str); 5] = [
+pub const NAMES: [(Exception, &str); 6] = [
     (Exception::FirstReply, "first-reply"),
+    (Exception::MuslDeadline, "musl-deadline"),
     (Exception::RoutedDomain, "routed-domain"),
     (Exception::MuslAsksAll, "musl-asks-all"),
     (Exception::UnboundAnyOrder, "unbound-any-order"),
     (Exception::DeadFirstServer, "dead-first-server"),
 ];
 
+impl Exception {
+    /// Two hosts without the daemon need it too.
+    pub fn is_chance(self) -> bool {
+        matches!(self, Self::FirstReply | Self::MuslDeadline)
+    }
+}
+
 pub fn excuse(case: &Case, breach: Breach) -> Option<Exception> {
     let mut exceptions = NAMES.into_iter().map(|(exception, _)| exception);
     exceptions.find(|exception| match exception {
         Exception::FirstReply => first_reply(case, breach),
+        Exception::MuslDeadline => musl_deadline(case, breach),
         Exception::RoutedDomain => routed_domain(case, breach),
         Exception::MuslAsksAll => musl_asks_all(case, breach),
         Exception::UnboundAnyOrder => unbound_any_order(case, breach),
@@ -60,6 +70,19 @@ fn first_reply(case: &Case, breach: Breach) -> bool {
     };
     let mut lost = twins.iter().filter(|query| query.reply == taken);
     lost.any(|query| has_a_rival(query) && is_ours_too(query))
+}
+
+/// systemd-resolved leaves a dead server after 5 s, which is just when musl gives up.
+fn musl_deadline(case: &Case, breach: Breach) -> bool {
+    let has_waited_once = |lookup: &Lookup| {
+        let mut queries = lookup.queries.iter();
+        lookup.timeouts() == 1 && queries.any(|query| case.world.is_dead(&query.server))
+    };
+    breach == Breach::Fails
+        && case.ours.client == Client::Musl
+        && case.twin_asks_resolved()
+        && has_waited_once(case.ours)
+        && case.peers().all(has_waited_once)
 }
 
 /// A link's domain goes to that link's servers, also where the twin knows only one flat list.

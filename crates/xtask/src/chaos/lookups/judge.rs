@@ -34,7 +34,7 @@ pub fn judge(
     if has_daemon {
         breaches.extend(case.broken_promises());
     }
-    let is_allowed = |exception: &Exception| has_daemon || *exception == Exception::FirstReply;
+    let is_allowed = |exception: &Exception| has_daemon || exception.is_chance();
     let mut needed = BTreeSet::new();
     for breach in breaches {
         let Some(exception) = exceptions::excuse(&case, breach).filter(is_allowed) else {
@@ -143,6 +143,20 @@ mod tests {
             Some(vec![Exception::FirstReply])
         );
         assert_eq!(verdict(&[], &ours, &alone), None);
+    }
+
+    #[test]
+    fn musl_may_give_up_on_resolved_only_if_the_twin_waited_as_long() {
+        let (dropped, answer) = ((FIRST, Reply::Dropped), (SECOND, from(Network::Office)));
+        let ours = lookup(Musl, Kind::Public, 5, &[dropped]);
+        let [late, prompt] =
+            [5, 0].map(|took| lookup(Musl, Kind::Public, took, &[dropped, answer]));
+        let steps = [HostResolved, FirstDies];
+        assert_eq!(
+            verdict(&steps, &ours, &late),
+            Some(vec![Exception::MuslDeadline])
+        );
+        assert_eq!(verdict(&steps, &ours, &prompt), None);
     }
 
     #[test]
