@@ -6,6 +6,7 @@ use super::{
     clients::Client,
     laws::{Breach, Case},
     lookup::{Lookup, Query, Reply},
+    names::Kind,
     world::{HostKind, Resolver},
 };
 
@@ -13,15 +14,17 @@ use super::{
 pub enum Exception {
     FirstReply,
     MuslDeadline,
+    SearchRace,
     RoutedDomain,
     MuslAsksAll,
     UnboundAnyOrder,
     DeadFirstServer,
 }
 
-pub const NAMES: [(Exception, &str); 6] = [
+pub const NAMES: [(Exception, &str); 7] = [
     (Exception::FirstReply, "first-reply"),
     (Exception::MuslDeadline, "musl-deadline"),
+    (Exception::SearchRace, "search-race"),
     (Exception::RoutedDomain, "routed-domain"),
     (Exception::MuslAsksAll, "musl-asks-all"),
     (Exception::UnboundAnyOrder, "unbound-any-order"),
@@ -31,7 +34,10 @@ pub const NAMES: [(Exception, &str); 6] = [
 impl Exception {
     /// Two hosts without the daemon need it too.
     pub fn is_chance(self) -> bool {
-        matches!(self, Self::FirstReply | Self::MuslDeadline)
+        matches!(
+            self,
+            Self::FirstReply | Self::MuslDeadline | Self::SearchRace
+        )
     }
 }
 
@@ -40,6 +46,7 @@ pub fn excuse(case: &Case, breach: Breach) -> Option<Exception> {
     exceptions.find(|exception| match exception {
         Exception::FirstReply => first_reply(case, breach),
         Exception::MuslDeadline => musl_deadline(case, breach),
+        Exception::SearchRace => search_race(case, breach),
         Exception::RoutedDomain => routed_domain(case, breach),
         Exception::MuslAsksAll => musl_asks_all(case, breach),
         Exception::UnboundAnyOrder => unbound_any_order(case, breach),
@@ -83,6 +90,18 @@ fn musl_deadline(case: &Case, breach: Breach) -> bool {
         && case.twin_asks_resolved()
         && has_waited_once(case.ours)
         && case.peers().all(has_waited_once)
+}
+
+/// systemd-resolved takes a regular file's server down the search list, until some link has answered.
+fn search_race(case: &Case, breach: Breach) -> bool {
+    let Breach::OtherServer(ours) = breach else {
+        return false;
+    };
+    case.world.host == HostKind::ResolvedNss
+        && case.twin_asks_resolved()
+        && case.ours.kind == Kind::Short
+        && case.twins_queries().any(|it| it.server == ours.server)
+        && case.twins_queries().any(|it| it.domain == ours.domain)
 }
 
 /// A link's domain goes to that link's servers, also where the twin knows only one flat list.
