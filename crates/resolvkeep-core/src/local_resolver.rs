@@ -1,8 +1,12 @@
 //! The local resolvers that we know by name, and what their configs say of us.
 
+use std::path::Path;
+
 use serde::{Deserialize, Serialize};
 
 const OUR_DIRECTORY: &str = "/run/resolvkeep/";
+/// openresolv writes the host's servers here. unbound keeps the last zone of a name, which is ours.
+pub const UNBOUND_FROM_OPENRESOLV: &str = "/etc/unbound/unbound.conf.d/resolvconf_resolvers.conf";
 
 /// A local resolver for which we ship a config.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -47,6 +51,34 @@ impl Resolver {
         }
     }
 
+    /// Returns false for a file in those places that is a copy such as `Corefile.bak`, or no config
+    /// at all. dnsmasq does read such copies.
+    pub fn is_config(self, path: &Path) -> bool {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        match self {
+            Self::Dnsmasq => true,
+            Self::CoreDns => name == "Corefile" || !name.starts_with("Corefile"),
+            Self::Unbound => name.ends_with(".conf"),
+        }
+    }
+
+    /// The zones that this file of its config serves, or sends to servers of the admin's choosing.
+    /// They are in lower case and have no final dot. The root is not among them.
+    pub fn own_zones(self, path: &Path, config: &[u8]) -> Vec<String> {
+        if !self.is_config(path) || path == Path::new(UNBOUND_FROM_OPENRESOLV) {
+            return Vec::new();
+        }
+        let zones = match self {
+            Self::Dnsmasq => zones_of_dnsmasq(config),
+            Self::CoreDns => zones_of_a_corefile(config),
+            Self::Unbound => zones_of_unbound(config),
+        };
+        let zones = zones
+            .iter()
+            .map(|zone| zone.trim_matches('.').to_ascii_lowercase());
+        zones.filter(|zone| !zone.is_empty()).collect()
+    }
+
     /// Returns true if this file of its config has it read our upstreams, and it must be told of
     /// a change. CoreDNS's `reload` plugin needs no telling, and a signal would put it out of action.
     pub fn needs_a_signal(self, config: &[u8]) -> bool {
@@ -62,8 +94,30 @@ pub fn uses_our_upstreams(config: &[u8]) -> bool {
     directives(config).any(|line| line.contains(OUR_DIRECTORY))
 }
 
-/// The zones on port 53 that have a server block in a Corefile, in lower case and without a final dot.
-pub fn zones_of_a_corefile(corefile: &[u8]) -> Vec<String> {
+/// From lines such as `server=/a.test/b.test/192.0.2.1` and `local=/c.test/`.
+fn zones_of_dnsmasq(config: &[u8]) -> Vec<String> {
+    let mut zones = Vec::new();
+    for line in directives(config) {
+        if let Some(("server" | "local" | "address", value)) = line.split_once('=')
+            && let Some((between_slashes, _server)) = value.rsplit_once('/')
+        {
+            zones.extend(between_slashes.split('/').map(String::from));
+        }
+    }
+    zones
+}
+
+/// Each forward, stub or authoritative zone has a `name:`, as do only views and policy zones.
+fn zones_of_unbound(config: &[u8]) -> Vec<String> {
+    let code = directives(config).collect::<Vec<_>>().join(" ");
+    let code = code.replace(':', ": ").replace(['"', '\''], "");
+    let words: Vec<_> = code.split_whitespace().collect();
+    let names = words.windows(2).filter(|pair| pair[0] == "name:");
+    names.map(|pair| pair[1].to_owned()).collect()
+}
+
+/// Those on port 53 that have a server block.
+fn zones_of_a_corefile(corefile: &[u8]) -> Vec<String> {
     let mut zones = Vec::new();
     let mut depth = 0_usize;
     for line in directives(corefile) {
@@ -73,8 +127,7 @@ pub fn zones_of_a_corefile(corefile: &[u8]) -> Vec<String> {
                 "}" => depth = depth.saturating_sub(1),
                 key if depth == 0 && line.ends_with(['{', ',']) => {
                     let key = key.trim_start_matches("dns://").trim_end_matches(',');
-                    let zone = key.trim_end_matches(":53").trim_end_matches('.');
-                    zones.push(zone.to_ascii_lowercase());
+                    zones.push(key.trim_end_matches(":53").to_owned());
                 }
                 _ => {}
             }
@@ -100,7 +153,7 @@ mod tests {
         let corefile =
             b"import x\nA.test.:53, dns://b.test {\n hosts c.test {\n }\n}\nd.test:54 {\n}";
         assert_eq!(
-            super::zones_of_a_corefile(corefile),
+            CoreDns.own_zones("Corefile".as_ref(), corefile),
             ["a.test", "b.test", "d.test:54"]
         );
     }

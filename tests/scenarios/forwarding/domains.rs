@@ -114,3 +114,33 @@ fn another_network_with_the_same_servers_changes_the_files_and_so_empties_the_ca
         changes_the_files(&with_domain("cafe.test"));
     });
 }
+
+#[test]
+fn no_domain_from_the_network_takes_names_from_a_zone_of_the_resolvers_own() {
+    scenario(|host| {
+        for (path, text) in [
+            ("/etc/dnsmasq.d/own", "server=/x.test/Lab.Test/192.0.2.9\n"),
+            ("/etc/coredns/conf.d/own", "lab.test:53 {\n  whoami\n}\n"),
+            ("/etc/coredns/Corefile.bak", "corp.test {\n}\n"),
+            (
+                "/etc/unbound/conf.d/own.conf",
+                "stub-zone:\n  name: \"lab.test.\"\n",
+            ),
+            (
+                "/etc/unbound/conf.d/own.conf.bak",
+                "stub-zone:\n  name: corp.test\n",
+            ),
+        ] {
+            file::put(path, text);
+        }
+        host.boot();
+        host.add_static_link();
+        let _daemon = Daemon::claiming();
+        give_the_vpn("ocp.lab.test,corp.test", 200);
+        for name in ["dnsmasq", "coredns-zones", "unbound"] {
+            let text = || file::read(format!("/run/resolvkeep/upstream.{name}"));
+            eventually("it has the other domain", || text().contains("corp.test"));
+            assert!(!text().contains("lab.test"), "{}", text());
+        }
+    });
+}

@@ -99,6 +99,19 @@ impl Routes {
         }
     }
 
+    /// For a resolver that has these zones in its own config. The network chooses the domains, and
+    /// one that is such a zone, or lies inside one, would take its names away.
+    pub fn outside(&self, own_zones: &HashSet<String>) -> Self {
+        let is_outside = |domain: &Domain| {
+            let mut names = domain.parents().chain([domain.as_str()]);
+            !names.any(|name| own_zones.contains(name))
+        };
+        let mut routes = self.clone();
+        routes.domains.retain(|(domain, _)| is_outside(domain));
+        routes.going_by_default.retain(is_outside);
+        routes
+    }
+
     /// Compares the domains and their servers, whichever interfaces those are on.
     pub fn go_the_same_way_as(&self, other: &Self) -> bool {
         let is_same = |(ours, theirs): (&(Domain, Route), &(Domain, Route))| {

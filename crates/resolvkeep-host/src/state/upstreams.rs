@@ -1,10 +1,10 @@
 //! Publishing the upstream servers, in the format of each local resolver.
 
-use std::{io, path::Path};
+use std::{collections::HashSet, io, path::Path};
 
 use resolvkeep_core::{
     forwarding::{self, Routes, Upstreams},
-    local_resolver::{Resolver, zones_of_a_corefile},
+    local_resolver::Resolver,
 };
 
 use super::{
@@ -25,14 +25,17 @@ impl State {
         self.make_directory()?;
         let upstream_conf = forwarding::as_resolv_conf(upstreams);
         let routes = Routes::of(upstreams);
+        let [of_dnsmasq, of_coredns, of_unbound] =
+            [Resolver::Dnsmasq, Resolver::CoreDns, Resolver::Unbound]
+                .map(|resolver| routes.outside(&own_zones(resolver)));
         for (name, text) in [
-            (FOR_DNSMASQ, forwarding::for_dnsmasq(&routes)),
+            (FOR_DNSMASQ, forwarding::for_dnsmasq(&of_dnsmasq)),
             (
                 FOR_COREDNS_ZONES,
-                forwarding::for_coredns_zones(&without_coredns_own_zones(&routes)),
+                forwarding::for_coredns_zones(&of_coredns),
             ),
-            (FOR_COREDNS, forwarding::for_coredns(&routes)),
-            (FOR_UNBOUND, forwarding::for_unbound(&routes)),
+            (FOR_COREDNS, forwarding::for_coredns(&of_coredns)),
+            (FOR_UNBOUND, forwarding::for_unbound(&of_unbound)),
         ] {
             self.save_for_a_resolver(name, text.as_bytes())?;
         }
@@ -59,18 +62,10 @@ impl State {
     }
 }
 
-/// CoreDNS refuses a config with two blocks for one zone, and the network chooses the domains.
-fn without_coredns_own_zones(routes: &Routes) -> Routes {
-    let mut routes = routes.clone();
-    if !routes.domains.is_empty() {
-        let config = read_config(&Root::default(), Resolver::CoreDns);
-        let corefiles = config.iter().filter(|(path, _)| path.ends_with("Corefile"));
-        let own: Vec<_> = corefiles
-            .flat_map(|(_, text)| zones_of_a_corefile(text))
-            .collect();
-        routes
-            .domains
-            .retain(|(domain, _)| !own.iter().any(|zone| zone == domain.as_str()));
-    }
-    routes
+fn own_zones(resolver: Resolver) -> HashSet<String> {
+    let config = read_config(&Root::default(), resolver);
+    let files = config.iter();
+    files
+        .flat_map(|(path, text)| resolver.own_zones(path, text))
+        .collect()
 }

@@ -6,7 +6,9 @@ use std::{
 };
 
 use anyhow::{Context, bail};
-use resolvkeep_core::local_resolver::{Resolver, directives, uses_our_upstreams};
+use resolvkeep_core::local_resolver::{
+    Resolver, UNBOUND_FROM_OPENRESOLV, directives, uses_our_upstreams,
+};
 use resolvkeep_host::file::signature::{is_unedited, signed};
 
 use super::{corefile, marks};
@@ -42,8 +44,6 @@ const UNBOUND_DROP_INS: [&str; 2] = [
     "/etc/unbound/unbound.conf.d/resolvkeep.conf",
     "/etc/unbound/conf.d/resolvkeep.conf",
 ];
-/// openresolv writes the host's servers here. unbound keeps the last zone of a name, which is ours.
-const UNBOUND_FROM_OPENRESOLV: &str = "/etc/unbound/unbound.conf.d/resolvconf_resolvers.conf";
 const UNBOUND_DEFAULT_ADDRESSES: [IpAddr; 2] = [
     IpAddr::V4(Ipv4Addr::LOCALHOST),
     IpAddr::V6(Ipv6Addr::LOCALHOST),
