@@ -268,6 +268,26 @@ fn each_layout_gets_the_recipe_where_the_resolver_reads_it() {
 }
 
 #[test]
+fn a_backup_of_the_config_does_not_pass_for_the_recipe() {
+    scenario(|_| {
+        for (name, path, text) in [
+            (
+                "coredns",
+                "etc/coredns/Corefile",
+                ". {\n  forward . 192.0.2.1\n}\n",
+            ),
+            ("unbound", "etc/unbound/unbound.conf", "server:\n"),
+        ] {
+            image(name, &[(path, text)]);
+            let install = format!("resolvkeep install --root image --forwarder {name}");
+            sh(&format!(
+                "{install}; cp image/{path} image/{path}.bak; {install}; cmp image/{path} image/{path}.bak"
+            ));
+        }
+    });
+}
+
+#[test]
 fn unbound_listens_at_another_pin_and_outranks_openresolvs_zones() {
     scenario(|_| {
         let main = r#"include-toplevel: "/etc/unbound/unbound.conf.d/*.conf""#;

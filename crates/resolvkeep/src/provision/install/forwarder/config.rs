@@ -250,7 +250,7 @@ impl Config {
     }
 
     fn file_with_a_root_forward_zone(&self) -> Option<&str> {
-        let counts = |path: &str| path.ends_with(".conf") && path != UNBOUND_FROM_OPENRESOLV;
+        let counts = |path: &str| path != UNBOUND_FROM_OPENRESOLV;
         for (path, text) in self.own_files().filter(|(path, _)| counts(path)) {
             let code = directives(text).collect::<Vec<_>>().join("");
             let code = code.replace([' ', '\t', '"', '\''], "");
@@ -286,6 +286,7 @@ impl Config {
         files
             .map(|(path, text)| (path.as_str(), text.as_slice()))
             .filter(|(path, _)| !files_beside(self.resolver).contains(path))
+            .filter(|(path, _)| self.resolver.is_config(path.as_ref()))
     }
 
     /// The path and number of the first such line.
