@@ -288,18 +288,24 @@ fn a_backup_of_the_config_does_not_pass_for_the_recipe() {
 }
 
 #[test]
-fn unbound_listens_at_another_pin_and_outranks_openresolvs_zones() {
+fn unbound_listens_at_another_pin_keeps_its_modules_and_outranks_openresolvs_zones() {
     scenario(|_| {
         let main = r#"include-toplevel: "/etc/unbound/unbound.conf.d/*.conf""#;
+        let modules = "server:\n  module-config: \"dns64 validator iterator\"\n";
         let openresolvs = "etc/unbound/unbound.conf.d/resolvconf_resolvers.conf";
         let zone = "forward-zone:\n\tname: \".\"\n\tforward-addr: 192.0.2.1\n";
         image(
             "unbound",
-            &[("etc/unbound/unbound.conf", main), (openresolvs, zone)],
+            &[
+                ("etc/unbound/unbound.conf", main),
+                (openresolvs, zone),
+                ("etc/unbound/unbound.conf.d/a.conf", modules),
+            ],
         );
         sh("resolvkeep install --root image --forwarder unbound --nameserver 127.0.0.2");
         let addresses = sh("grep -h interface: image/etc/unbound/*.d/resolvkeep.conf");
         assert_eq!(addresses.trim(), "interface: 127.0.0.2");
+        sh(r#"grep 'module-config: "dns64 iterator"' image/etc/unbound/*.d/resolvkeep.conf"#);
     });
 }
 

@@ -217,7 +217,8 @@ impl Config {
             let is_included =
                 |path: &&str| self.has(UNBOUND_MAIN, &path.replace("resolvkeep", "*"));
             let drop_in = UNBOUND_DROP_INS.into_iter().find(is_included);
-            let recipe = self.unbounds_addresses(circumstances) + recipe;
+            let recipe = recipe.replace("\"iterator\"", &self.unbounds_modules());
+            let recipe = self.unbounds_addresses(circumstances) + &recipe;
             self.add(drop_in.unwrap_or(UNBOUND_MAIN), &recipe);
         }
         if self.files.contains_key(APPARMOR_PROFILE)
@@ -226,6 +227,23 @@ impl Config {
             self.add(APPARMOR_LOCAL, UNBOUND_APPARMOR);
         }
         Ok(())
+    }
+
+    /// The value for `module-config`: the admin's, such as `dns64`, without the validator.
+    fn unbounds_modules(&self) -> String {
+        let lines = self.own_files().flat_map(|(_, text)| directives(text));
+        let values = lines.filter_map(|line| {
+            Some(
+                line.strip_prefix("module-config:")?
+                    .replace(['"', '\''], ""),
+            )
+        });
+        let admins = values.last().unwrap_or("iterator".into());
+        let modules: Vec<_> = admins
+            .split_whitespace()
+            .filter(|&module| module != "validator")
+            .collect();
+        format!("\"{}\"", modules.join(" "))
     }
 
     /// Nothing, if it listens at the pins by default, or the admin has chosen where it listens.
