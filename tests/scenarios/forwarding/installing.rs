@@ -321,6 +321,18 @@ fn the_admins_own_upstreams_and_edits_are_never_lost() {
                 "dnsmasq.d/a:2",
             ),
             (
+                "dnsmasq",
+                "etc/dnsmasq.conf",
+                "server=/#/192.0.2.9",
+                "conf:1",
+            ),
+            (
+                "dnsmasq",
+                "etc/dnsmasq.conf",
+                "resolv-file=/etc/proxy.conf",
+                "conf:1",
+            ),
+            (
                 "unbound",
                 "etc/unbound/unbound.conf",
                 root_zone,

@@ -33,6 +33,8 @@ const DNSMASQ_LISTEN_KEYS: [&str; 8] = [
     "auth-server",
     "dhcp-range",
 ];
+/// A `resolv-file` at or below these has the servers that we would give it anyway.
+const HOSTS_OWN_LISTS: [&str; 3] = ["/etc/resolv.conf", "/run/", "/var/run/"];
 const COREFILES: [&str; 3] = [
     "/etc/coredns/Corefile",
     "/etc/Corefile",
@@ -147,11 +149,13 @@ impl Config {
             return Ok(());
         }
         let is_for_all_names = |line: &str| match key_and_value(line) {
-            ("server", value) => !value.starts_with('/'),
+            // `/#/` stands for every name, and looks like the start of a comment.
+            ("server", value) => !value.starts_with('/') || value == "/",
+            ("resolv-file", path) => !HOSTS_OWN_LISTS.iter().any(|start| path.starts_with(start)),
             (key, _) => key == "servers-file",
         };
         if let Some(place) = self.find(is_for_all_names) {
-            bail!("{place} gives it other upstreams, which would be asked too: take that line out");
+            bail!("{place} gives it upstreams of its own: take that line out");
         }
 
         let mut recipe = DNSMASQ.to_owned();
