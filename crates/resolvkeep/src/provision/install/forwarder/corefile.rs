@@ -31,6 +31,20 @@ pub fn with_bind(bind: Option<&str>) -> String {
 pub fn convert(text: &[u8]) -> anyhow::Result<Vec<u8>> {
     let code: Vec<_> = directives(text).collect();
     let blocks = entries(&code, 0, code.len());
+    let originals: Vec<_> = marks::lines(text).collect();
+    // What takes the place of each line.
+    let mut new: Vec<_> = originals.iter().map(|line| vec![line.to_vec()]).collect();
+    // In any block, it stands for the whole file.
+    for (index, line) in code.iter().enumerate() {
+        let is_a_plugin = |block: &Entry| {
+            let inside = entries(&code, block.lines.start() + 1, *block.lines.end());
+            inside.iter().any(|entry| *entry.lines.start() == index)
+        };
+        if line.split_whitespace().next() == Some("reload") && blocks.iter().any(is_a_plugin) {
+            new[index] = vec![disabled(originals[index]), added(QUICKEST_RELOAD)];
+        }
+    }
+
     let is_root_key = |word: &String| ROOT_KEYS.contains(&word.trim_end_matches(','));
     let Some(root) = blocks
         .iter()
@@ -38,7 +52,10 @@ pub fn convert(text: &[u8]) -> anyhow::Result<Vec<u8>> {
     else {
         // A block at an address of its own would hide the admin's others.
         let bind = code.iter().find(|line| line.starts_with("bind "));
-        return Ok(marks::append(text, &with_bind(bind.map(String::as_str))));
+        return Ok(marks::append(
+            &new.concat().join(&b'\n'),
+            &with_bind(bind.map(String::as_str)),
+        ));
     };
     let (first, last) = (*root.lines.start(), *root.lines.end());
     ensure!(
@@ -46,25 +63,20 @@ pub fn convert(text: &[u8]) -> anyhow::Result<Vec<u8>> {
         "its block for `.` must serve no other zone, begin with the line `. {{` and end with the line `}}`"
     );
 
-    let originals: Vec<_> = marks::lines(text).collect();
-    // What takes the place of each line.
-    let mut new: Vec<_> = originals.iter().map(|line| vec![line.to_vec()]).collect();
     new[first] = vec![disabled(originals[first]), added("(resolvkeep) {")];
     for entry in entries(&code, first + 1, last) {
         let words: Vec<_> = entry.words.iter().map(String::as_str).collect();
-        let replacement = match words[..] {
+        match words[..] {
             ["forward", ".", ..] if words.iter().any(|word| word.starts_with("tls://")) => {
                 bail!("it forwards over TLS, and we would send those queries in plain text")
             }
-            ["forward", ".", ..] => None,
-            ["import", file] if file.starts_with("/run/resolvkeep/") => None,
-            ["reload", ..] => Some(added(QUICKEST_RELOAD)),
+            ["forward", ".", ..] => {}
+            ["import", file] if file.starts_with("/run/resolvkeep/") => {}
             _ => continue,
-        };
-        for index in entry.lines.clone() {
+        }
+        for index in entry.lines {
             new[index] = vec![disabled(originals[index])];
         }
-        new[*entry.lines.end()].extend(replacement);
     }
     // The admin's closing brace stands in for the last of ours.
     let after_the_snippet = SHIPPED.lines().skip_while(|line| *line != "}");
@@ -131,6 +143,12 @@ mod tests {
         let text = format!("{other}|. {{|{template}|reload|}}|").replace('|', "\n");
         let expected = format!("{other}|(resolvkeep) {{|{template}|reload 2s|}}|import ");
         assert!(converted(&text).starts_with(&expected));
+    }
+
+    #[test]
+    fn the_reload_plugin_is_shortened_in_any_block() {
+        let text = "a.test {\n reload\n hosts {\n reload 1m\n }\n}\n";
+        assert!(converted(text).starts_with("a.test {|reload 2s|hosts {|reload 1m|}|}|"));
     }
 
     #[test]
