@@ -162,6 +162,18 @@ fn a_switch_stops_the_last_forwarder_and_uninstall_brings_it_back() {
         machine.run(to_unbound).exits(1, "another program listens");
         machine.sh("./resolvkeep install --forwarder dnsmasq");
 
+        let elsewhere = "/etc/unbound/unbound.conf.d/elsewhere.conf";
+        file::put(
+            elsewhere,
+            "server:\n  interface: 127.0.0.9\n  module-config: iterator\n",
+        );
+        machine.sh("systemctl -q enable unbound; systemctl start unbound");
+        machine.run(to_unbound).exits(1, "listen elsewhere");
+        assert_eq!(states(), "active active enabled enabled");
+        machine.sh(&format!(
+            "systemctl -q disable unbound; systemctl stop unbound; rm {elsewhere}"
+        ));
+
         file::put("/etc/unbound/unbound.conf.d/typo.conf", "sever:\n");
         machine.run(to_unbound).exits(1, "unbound.service");
         server.answers_through_the_pin(DOMAIN);

@@ -104,12 +104,12 @@ pub fn install(
     let binary = fs::read(process::OWN_BINARY).context("cannot read our own binary")?;
     let is_an_image = host.active.is_none();
     let pins = settings.rules(None).pins;
-    let earlier_forwarder = forwarder::installed(&root)?;
+    let earlier = forwarder::Record::read(&root)?;
     let wanted = Wanted {
         binary,
         config,
         dispatch,
-        forwarder: install_args.forwarder.or(earlier_forwarder),
+        forwarder: install_args.forwarder.or(earlier.forwarder),
         forwarding: match install_args.forwarder {
             Some(resolver) => forwarder::steps_to_set_up(&root, is_an_image, resolver, &pins)?,
             None => Vec::new(),
@@ -117,9 +117,9 @@ pub fn install(
     };
     let steps = plan::install(&host, wanted, |step| is_needed(&root, step));
     let outcome = carry_out(&steps, Vec::new(), &root, sources, units_sources, args);
-    if outcome.is_err() && forwarder::installed(&root)? != earlier_forwarder {
-        let mut back = forwarder::steps_back_to(&root, is_an_image, earlier_forwarder, &pins)?;
-        back.push(plan::write_preset(&host, dispatch, earlier_forwarder));
+    if outcome.is_err() && forwarder::Record::read(&root)? != earlier {
+        let mut back = forwarder::steps_back_to(&root, is_an_image, &earlier, &pins)?;
+        back.push(plan::write_preset(&host, dispatch, earlier.forwarder));
         go_back(&back, &root, sources, units_sources);
     }
     outcome?;
@@ -167,7 +167,8 @@ pub fn uninstall(
     let (root, host) = look(args, units_sources)?;
     let fragment_is_ours = file::read(&root.follow(install_fragment::PATH)?)
         .is_ok_and(|bytes| signature::is_unedited(&bytes));
-    let forwarding = forwarder::steps_back_to(&root, host.active.is_none(), None, &[])?;
+    let forwarding =
+        forwarder::steps_back_to(&root, host.active.is_none(), &Default::default(), &[])?;
     let plan = |standby_directory| {
         let is_needed = |step: &Step| is_needed(&root, step);
         plan::uninstall(

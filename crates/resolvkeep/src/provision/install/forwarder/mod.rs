@@ -16,10 +16,10 @@ use resolvkeep_host::{
     systemd,
 };
 
+pub use self::record::Record;
 use self::{
     config::Config,
     plan::{Activity, Found, Installed, Resolvers},
-    record::Record,
 };
 use super::step::Step;
 use crate::{
@@ -36,11 +36,6 @@ const UNIT_DIRECTORIES: [&str; 4] = [
 ];
 const LISTEN_TIMEOUT: Duration = Duration::from_secs(10);
 const INTERVAL: Duration = Duration::from_millis(200);
-
-/// The forwarder that an earlier `install` has set up.
-pub fn installed(root: &Root) -> anyhow::Result<Option<Resolver>> {
-    Ok(Record::read(root)?.forwarder)
-}
 
 /// What stands in the way is an error here, before anything has changed.
 pub fn steps_to_set_up(
@@ -60,18 +55,14 @@ pub fn steps_to_set_up(
     Ok(steps)
 }
 
-/// With no `earlier` forwarder, each resolver ends as it was before the first.
+/// With an empty record, each resolver ends as it was before the first.
 pub fn steps_back_to(
     root: &Root,
     is_an_image: bool,
-    earlier: Option<Resolver>,
+    earlier: &Record,
     pins: &[IpAddr],
 ) -> anyhow::Result<Vec<Step>> {
-    let resolvers = look(root, is_an_image)?;
-    match earlier {
-        Some(earlier) => resolvers.set_up(earlier, pins),
-        None => Ok(resolvers.undo()),
-    }
+    look(root, is_an_image)?.go_back_to(earlier, pins)
 }
 
 fn look(root: &Root, is_an_image: bool) -> anyhow::Result<Resolvers> {

@@ -46,6 +46,14 @@ pub fn link_that_enables(resolver: Resolver) -> String {
     )
 }
 
+fn write_record(record: &Record) -> anyhow::Result<Step> {
+    Ok(Step::Write {
+        path: record::PATH.into(),
+        bytes: format!("{:#}\n", serde_json::to_value(record)?).into(),
+        mode: 0o644,
+    })
+}
+
 impl Resolvers {
     /// Returns true if what listens at the pin may be `wanted`, or a forwarder that we would stop.
     pub fn may_hold_the_pin(&self, wanted: Resolver) -> bool {
@@ -78,11 +86,7 @@ impl Resolvers {
         let mut steps = Vec::new();
         // First, so that `uninstall` can undo a run that was cut short.
         if record != self.record {
-            steps.push(Step::Write {
-                path: record::PATH.into(),
-                bytes: format!("{:#}\n", serde_json::to_value(&record)?).into(),
-                mode: 0o644,
-            });
+            steps.push(write_record(&record)?);
         }
         for (&other, found) in &self.found {
             if other != wanted && self.record.forwarder == Some(other) {
@@ -102,6 +106,30 @@ impl Resolvers {
             }
             steps.push(Step::AwaitAnswer(wanted, pins.into()));
         }
+        Ok(steps)
+    }
+
+    /// After a failed `install`, which found the record as `earlier`.
+    pub fn go_back_to(&self, earlier: &Record, pins: &[IpAddr]) -> anyhow::Result<Vec<Step>> {
+        let Some(forwarder) = earlier.forwarder else {
+            return Ok(self.undo());
+        };
+        let mut steps = self.set_up(forwarder, pins)?;
+        // The one that failed may have been serving other addresses, beside the forwarder.
+        for (resolver, before) in &self.record.before {
+            if earlier.before.contains_key(resolver) {
+                continue;
+            }
+            steps.extend(before.link.iter().map(|target| Step::Link {
+                path: link_that_enables(*resolver),
+                target: target.clone(),
+            }));
+            let is_live = |found: &Found| found.activity != Activity::InAnImage;
+            if before.was_running && self.found.get(resolver).is_some_and(is_live) {
+                steps.push(Step::Systemctl(vec!["start", resolver.unit()]).optional());
+            }
+        }
+        steps.push(write_record(earlier)?);
         Ok(steps)
     }
 
