@@ -174,7 +174,7 @@ fn a_pass_that_changes_nothing_is_silent() {
         file::put(file::PATH, UPSTREAM);
         let daemon = Daemon::start();
         let (log, inode) = (daemon.log(), sh("stat -c %i /etc/resolv.conf"));
-        assert_eq!(log.lines().count(), 2, "{log}");
+        assert_eq!(log.lines().count(), 3, "{log}");
         sh("touch /etc/resolv.conf");
         throughout("nothing is logged", || daemon.log() == log);
         assert_eq!(sh("stat -c %i /etc/resolv.conf"), inode);

@@ -80,15 +80,15 @@ pub fn announce(
     // The saved status keeps the ignored warnings too, since `wait` and `install` go by some.
     snapshot.warnings = parts.settings.without_ignored(snapshot.warnings);
     let mut actions = Vec::new();
-    if parts.writer.file.is_at_rest() && !parts.nm.is_about_to_answer() {
-        actions.extend(parts.report.announce(&snapshot, parts.assessment.reason));
-        actions.extend(parts.report.confirm_reload());
-    }
     // One change is one line, so it waits for the answers that may add to it.
     let awaits_an_answer =
         parts.nm.is_view_outdated() || matches!(parts.resolved.transports(), Resolved::Awaited);
     if !awaits_an_answer && !parts.writer.traffic.is_fight() {
         actions.extend(parts.forwarders.log_if_changed());
+    }
+    if parts.writer.file.is_at_rest() && !parts.nm.is_about_to_answer() {
+        actions.extend(parts.report.announce(&snapshot, parts.assessment.reason));
+        actions.extend(parts.report.confirm_reload());
     }
     actions.extend(parts.report.warn(&snapshot.warnings));
     // resolved writes `search .` in its own file, where nobody can mend it.
