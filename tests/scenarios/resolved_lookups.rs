@@ -338,6 +338,20 @@ fn a_forwarding_pin_takes_no_name_of_a_later_link_to_another_server() {
         assert!(routes.contains(&format!("server=/corp.test/{VPN_SERVER}")));
         machine.run("getent hosts elsewhere.example.org");
         assert!(cables.has_seen("elsewhere") && !vpns.has_seen("elsewhere"));
+
+        // Once its config shows that it has no routes, it loses that domain.
+        file::put(
+            "/etc/dnsmasq.conf",
+            format!("resolv-file={}\n", file::UPSTREAM_CONF),
+        );
+        machine.sh("systemctl restart resolvkeep");
+        eventually("the pin has lost the domain", || {
+            !machine
+                .sh("resolvectl domain resolvkeep")
+                .contains("corp.test")
+        });
+        resolves(&machine, &[clusters, ("three.corp.test", VPNS_ANSWER)]);
+        assert!(!cables.has_seen("three.corp.test"));
     });
 }
 

@@ -5,6 +5,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 const OUR_DIRECTORY: &str = "/run/resolvkeep/";
+const FILES_WITH_DOMAINS: [&str; 3] = [".dnsmasq", ".coredns-zones", ".unbound"];
 /// openresolv writes the host's servers here. unbound keeps the last zone of a name, which is ours.
 pub const UNBOUND_FROM_OPENRESOLV: &str = "/etc/unbound/unbound.conf.d/resolvconf_resolvers.conf";
 
@@ -92,6 +93,21 @@ impl Resolver {
 /// Returns true if a resolver's config names a file of ours.
 pub fn uses_our_upstreams(config: &[u8]) -> bool {
     directives(config).any(|line| line.contains(OUR_DIRECTORY))
+}
+
+/// Returns true if a resolver with these config files sends every name to one list of ours, as
+/// the configs of release 0.2.0 have dnsmasq and CoreDNS do.
+pub fn forwards_to_one_list<'a>(configs: impl Iterator<Item = &'a [u8]>) -> bool {
+    let ours = configs
+        .flat_map(directives)
+        .filter(|line| line.contains(OUR_DIRECTORY));
+    let ours: Vec<_> = ours.collect();
+    let has_domains = |line: &String| {
+        FILES_WITH_DOMAINS
+            .iter()
+            .any(|ending| line.contains(ending))
+    };
+    !ours.is_empty() && !ours.iter().any(has_domains)
 }
 
 /// From lines such as `server=/a.test/b.test/192.0.2.1` and `local=/c.test/`.

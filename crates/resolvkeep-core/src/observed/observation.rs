@@ -177,6 +177,8 @@ pub struct ResolvedFiles {
     pub has_our_interface: bool,
     /// Its own config has `DNS=` or `Domains=`, so it reads neither a credential nor resolv.conf.
     pub sets_servers_or_domains: bool,
+    /// By the local resolver's config, which knows nothing of domains.
+    pub pin_forwards_to_one_list: bool,
     /// The words of `DNS=` in the config that comes before our drop-in.
     pub admins_servers: Vec<String>,
     /// What keeps it from reading as far as our drop-in.

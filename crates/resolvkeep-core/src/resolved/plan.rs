@@ -16,6 +16,8 @@ pub struct Request {
     pub fixed_pins: Vec<IpAddr>,
     /// The servers that the host's files list for the pins to forward to.
     pub forwarders: Vec<Server>,
+    /// The pins are known to send every name to those, whatever its domain.
+    pub pin_forwards_to_one_list: bool,
     /// Those are in resolv.conf, so some programs ask them without resolved.
     pub file_names_upstreams: bool,
     /// resolv.conf links to resolved's list of servers, where only `DNS=` can put a pin first.

@@ -42,7 +42,10 @@ impl Sharing {
             }
             if may_share(&owners) {
                 sharing.domains.push(domain);
-            } else if domain::is_searched(&domain) && owners.iter().all(is_an_ordinary_cable) {
+            } else if domain::is_searched(&domain)
+                && owners.iter().all(is_an_ordinary_cable)
+                && !request.pin_forwards_to_one_list
+            {
                 // One of several. The pins' files send its domain to its own servers.
                 let servers = owners.iter().flat_map(|scope| &scope.servers);
                 sharing.forwarders.extend(servers);

@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use resolvkeep_core::local_resolver::Resolver;
+use resolvkeep_core::local_resolver::{Resolver, forwards_to_one_list};
 
 use crate::file::{self, root::Root};
 
@@ -19,6 +19,15 @@ pub fn read_config(root: &Root, resolver: Resolver) -> BTreeMap<PathBuf, Vec<u8>
         collect(root, Path::new(place), 0, &mut files);
     }
     files
+}
+
+/// Returns true if any of the three is set up to send every name to one list of ours.
+pub fn any_forwards_to_one_list() -> bool {
+    Resolver::ALL.into_iter().any(|resolver| {
+        let mut files = read_config(&Root::default(), resolver);
+        files.retain(|path, _| resolver.is_config(path));
+        forwards_to_one_list(files.values().map(Vec::as_slice))
+    })
 }
 
 fn collect(root: &Root, path: &Path, depth: usize, files: &mut BTreeMap<PathBuf, Vec<u8>>) {

@@ -4,4 +4,7 @@ mod config;
 mod reloader;
 mod signal;
 
-pub use self::{config::read_config, reloader::Reloader};
+pub use self::{
+    config::{any_forwards_to_one_list, read_config},
+    reloader::Reloader,
+};
