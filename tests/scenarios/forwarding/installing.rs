@@ -152,6 +152,11 @@ fn a_switch_stops_the_last_forwarder_and_uninstall_brings_it_back() {
     Resolver::Dnsmasq.scenario(|host, mut machine, _| {
         let server = Upstream::start(host, "192.0.2.2", DOMAIN, Duration::ZERO);
         sh(&format!("chroot {ROOT} systemctl -q enable dnsmasq"));
+        // It leaves unbound the other addresses.
+        file::put(
+            format!("{ROOT}/etc/dnsmasq.conf"),
+            format!("listen-address={PIN}\nbind-interfaces\n"),
+        );
         machine.boot();
         give_the_cable(&machine, server.address);
         let before = configs(&machine);
@@ -167,11 +172,11 @@ fn a_switch_stops_the_last_forwarder_and_uninstall_brings_it_back() {
             elsewhere,
             "server:\n  interface: 127.0.0.9\n  module-config: iterator\n",
         );
-        machine.sh("systemctl -q enable unbound; systemctl start unbound");
+        machine.sh("systemctl -q add-wants multi-user.target unbound; systemctl start unbound");
         machine.run(to_unbound).exits(1, "listen elsewhere");
         assert_eq!(states(), "active active enabled enabled");
         machine.sh(&format!(
-            "systemctl -q disable unbound; systemctl stop unbound; rm {elsewhere}"
+            "systemctl stop unbound; rm {elsewhere} /etc/systemd/system/*.wants/unbound.service"
         ));
 
         file::put("/etc/unbound/unbound.conf.d/typo.conf", "sever:\n");
