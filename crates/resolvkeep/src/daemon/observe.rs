@@ -146,5 +146,9 @@ impl Observer {
         if is_renewed || was_watching != self.watcher.warning().is_none() {
             self.alarm.ring(Cause::Timer);
         }
+        // No look reads the files that name the node's address, and their directory may be new.
+        if is_renewed && causes.has(Cause::Addresses) {
+            self.alarm.ring(Cause::Addresses);
+        }
     }
 }
