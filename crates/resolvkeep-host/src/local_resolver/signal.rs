@@ -32,7 +32,7 @@ impl MainProcesses {
         let deadline = Instant::now() + START_TIMEOUT;
         loop {
             match self.find(resolver) {
-                Some(pid) if catches(pid, signal) => return send(signal, pid, unit),
+                Some(pid) if process::has_handler(pid, signal) => return send(signal, pid, unit),
                 // It may have read the old files, and the signal would still end it.
                 Some(_) => {}
                 // A service that forks has no main process until it has started.
@@ -67,11 +67,4 @@ fn send(signal: Signal, pid: u32, unit: &str) -> anyhow::Result<()> {
         systemd::systemctl(&["kill", "--kill-who=main", "--signal", signal.as_str(), unit])?;
     }
     Ok(())
-}
-
-fn catches(pid: u32, signal: Signal) -> bool {
-    let status = process::read(pid, "status").unwrap_or_default();
-    let mask = status.lines().find_map(|line| line.strip_prefix("SigCgt:"));
-    mask.and_then(|mask| u128::from_str_radix(mask.trim(), 16).ok())
-        .is_some_and(|mask| mask & (1 << (signal as u32 - 1)) != 0)
 }
