@@ -3,8 +3,6 @@
 mod answers;
 pub mod command;
 mod containers;
-pub mod dns;
-pub mod glibc;
 mod listening;
 pub mod lookup;
 mod names;
@@ -30,7 +28,10 @@ use resolvkeep_core::{
 use resolvkeep_host::{bus::block_on, file::reader::Reader, nss};
 
 use self::{servers::Servers, verdict::Refusal};
-use crate::inspect::{Cures, Survey};
+use crate::inspect::{
+    Cures, Survey,
+    dns::{self, glibc},
+};
 
 pub use answers::Lookup;
 pub use listening::a_pin_listens_within;

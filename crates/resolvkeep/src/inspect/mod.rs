@@ -1,6 +1,7 @@
 //! Looking at the host without changing it: for the daemon, and for every command that reports.
 
 mod cures;
+pub mod dns;
 mod effective_settings;
 mod findings;
 mod look;

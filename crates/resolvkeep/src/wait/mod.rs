@@ -26,8 +26,12 @@ use resolvkeep_host::{
 use self::{obstacle::Waiter, pause::Pause};
 use crate::{
     console::{Verdict, flags::host_name},
-    doctor::{self, dns, glibc},
-    inspect::{Cures, Survey, settings_and_daemon},
+    doctor,
+    inspect::{
+        Cures, Survey,
+        dns::{self, glibc},
+        settings_and_daemon,
+    },
 };
 
 const DNS_TIMEOUT: Duration = Duration::from_millis(500);

@@ -2,7 +2,7 @@
 
 use std::{net::IpAddr, process::Stdio, time::Instant};
 
-use super::lookup::{Answer, Environment, SearchList};
+use super::{Answer, SearchList, search_list::Environment};
 
 /// The search list that glibc would have in this process, with this text in the file.
 pub fn search_list(resolv_conf: &[u8]) -> SearchList {

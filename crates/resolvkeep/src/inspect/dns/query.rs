@@ -19,7 +19,7 @@ use tokio::{
     time::timeout_at,
 };
 
-use super::lookup::Answer;
+use super::Answer;
 
 const PORT: u16 = 53;
 
