@@ -193,7 +193,7 @@ fn answer_json(answer: &Answer, time: Duration) -> Value {
         Answer::NoAddress => ("no-address", &[][..]),
         Answer::NoSuchName => ("nxdomain", &[][..]),
         Answer::Refused => ("refused", &[][..]),
-        Answer::Failed(_) => ("failed", &[][..]),
+        Answer::Failed(_) | Answer::Unreachable(_) => ("failed", &[][..]),
         Answer::Closed => ("closed", &[][..]),
         Answer::Silent => ("silent", &[][..]),
     };

@@ -38,6 +38,7 @@ async fn probe(pin: IpAddr, deadline: Instant) -> Option<(IpAddr, Finding)> {
     let evidence = match dns::probe(&pin.into(), deadline).await {
         Answer::Closed => format!("nothing listens on {pin} port 53"),
         Answer::Silent => format!("{pin} does not answer on port 53"),
+        Answer::Unreachable(why) => format!("{pin} cannot be reached: {why}"),
         _ => return None,
     };
     let cure =
@@ -134,7 +135,7 @@ pub async fn harmful_options(survey: &Survey<'_>, deadline: Instant) -> Vec<Find
                 dns::accepts_tcp(&server, deadline)
             );
             // `resolver-down` names one that does not answer at all.
-            if !has_tcp && !matches!(over_udp, Answer::Closed | Answer::Silent) {
+            if !has_tcp && over_udp.is_a_reply() {
                 let effect = format!("glibc asks only over TCP, on which {pin} does not listen");
                 findings.push(harmful("use-vc", &effect));
             }

@@ -13,8 +13,10 @@ pub enum Answer {
     NoSuchName,
     /// The server declined to answer.
     Refused,
-    /// Any other error, with its description.
+    /// Any other error of the server's, with its description.
     Failed(String),
+    /// The query did not get there, for this reason.
+    Unreachable(String),
     /// Nothing listens on the port.
     Closed,
     /// No reply came in time.
@@ -73,6 +75,11 @@ impl Answer {
         self.overlaps(servers) && !has_a_stranger_first
     }
 
+    /// Whether the server itself has spoken, be it with an error.
+    pub fn is_a_reply(&self) -> bool {
+        self.is_final() || matches!(self, Self::Refused | Self::Failed(_))
+    }
+
     /// Whether a resolver believes it, and asks no other server.
     pub fn is_final(&self) -> bool {
         matches!(
@@ -98,7 +105,7 @@ impl fmt::Display for Answer {
             Self::NoAddress => "no address".into(),
             Self::NoSuchName => "NXDOMAIN".into(),
             Self::Refused => "refused".into(),
-            Self::Failed(why) => format!("failed: {why}"),
+            Self::Failed(why) | Self::Unreachable(why) => format!("failed: {why}"),
             Self::Closed => "closed".into(),
             Self::Silent => "silent".into(),
         })

@@ -131,6 +131,7 @@ async fn ask_one(server: &Server, question: (&str, CLASS, TYPE), deadline: Insta
     match timeout_at(deadline.into(), exchange(socket_address(server), question)).await {
         Ok(Ok(answer)) => answer,
         Ok(Err(error)) if error.kind() == io::ErrorKind::ConnectionRefused => Answer::Closed,
+        Ok(Err(error)) if error.raw_os_error().is_some() => Answer::Unreachable(error.to_string()),
         Ok(Err(error)) => Answer::Failed(error.to_string()),
         Err(_) => Answer::Silent,
     }
