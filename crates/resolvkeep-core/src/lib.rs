@@ -4,6 +4,7 @@
 pub mod access;
 pub mod accounts;
 pub mod checkup;
+mod code;
 pub mod encoding;
 pub mod escape;
 pub mod finding;
