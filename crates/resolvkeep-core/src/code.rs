@@ -13,13 +13,13 @@ pub enum Severity {
 }
 
 macro_rules! codes {
-    ($($variant:ident $name:literal $severity:ident,)*) => {
-        /// Released codes never change. `docs/troubleshooting.md` explains each.
+    ($($(#[doc = $meaning:literal])+ $variant:ident $name:literal $severity:ident,)*) => {
+        /// The stable name of a problem. An old code never gets a new meaning.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
         #[non_exhaustive]
         pub enum Code {
             $(
-                #[doc = concat!("`", $name, "`")]
+                $(#[doc = $meaning])+
                 #[serde(rename = $name)]
                 $variant,
             )*
@@ -34,6 +34,12 @@ macro_rules! codes {
                 match self { $(Self::$variant => $name,)* }
             }
 
+            /// Its comment, in Markdown, for `docs/codes.md`. The program never calls this, so the
+            /// linker leaves the text out.
+            pub fn meaning(self) -> &'static str {
+                match self { $(Self::$variant => concat!($($meaning),+).trim_start(),)* }
+            }
+
             /// Whether a finding with this code fails a check.
             pub fn severity(self) -> Severity {
                 match self { $(Self::$variant => Severity::$severity,)* }
@@ -42,82 +48,181 @@ macro_rules! codes {
     };
 }
 
+// By name. After a change, run `cargo xtask generate`. Links start from `docs/`.
 codes! {
-    PinNotFirst "pin-not-first" Failure,
-    EditsPending "edits-pending" Failure,
-    Rotate "rotate" Failure,
-    FileMissing "file-missing" Failure,
-    FileUnusable "file-unusable" Failure,
-    WrongMode "wrong-mode" Failure,
-    WrongOwner "wrong-owner" Failure,
-    WrongLabel "wrong-label" Failure,
-    DanglingLink "dangling-link" Failure,
-    LinkLeftAlone "link-left-alone" Warning,
-    Immutable "immutable" Warning,
-    MountPoint "mount-point" Warning,
-    LineSkipped "line-skipped" Warning,
-    NoReload "no-reload" Warning,
-    RotateKept "rotate-kept" Warning,
-    ServerIgnored "server-ignored" Warning,
-    NoUpstream "no-upstream" Warning,
-    UpstreamsHeld "upstreams-held" Warning,
-    NoNodeIp "no-node-ip" Failure,
-    DaemonNotRunning "daemon-not-running" Failure,
-    ClaimOrphaned "claim-orphaned" Failure,
+    /// NetworkManager keeps writing the file although we told it to stop, so we can only repair
+    /// after it.
     ClaimFailed "claim-failed" Warning,
-    NmUnresponsive "nm-unresponsive" Warning,
-    DiskFull "disk-full" Failure,
-    ReadOnly "read-only" Failure,
-    WriteFailed "write-failed" Failure,
-    StateUnwritable "state-unwritable" Warning,
-    ConfigRejected "config-rejected" Warning,
-    WriterStuck "writer-stuck" Warning,
-    Fight "fight" Warning,
-    NoExchange "no-exchange" Warning,
-    NoLeases "no-leases" Warning,
-    NoInotify "no-inotify" Warning,
-    EventsLost "events-lost" Warning,
-    ResolvedNotConfigured "resolved-not-configured" Failure,
-    ResolvedNoDomain "resolved-no-domain" Warning,
-
-    ResolverDown "resolver-down" Warning,
-    NmDnsmasq "nm-dnsmasq" Warning,
-    NsswitchAhead "nsswitch-ahead" Warning,
-    NsswitchNoDns "nsswitch-no-dns" Failure,
-    HostsEntry "hosts-entry" Warning,
-    OldScript "old-script" Warning,
-    StaleContainer "stale-container" Failure,
-    NameShadowed "name-shadowed" Failure,
-    NameUnresolved "name-unresolved" Failure,
-    ServerSilent "server-silent" Warning,
-    SystemLookupFailed "system-lookup-failed" Failure,
-
-    PrivateTarget "private-target" Warning,
-    LabelFailed "label-failed" Warning,
-    NodeScriptEmpty "node-script-empty" Warning,
-    FileSkipped "file-skipped" Warning,
-    ReadFailed "read-failed" Failure,
-    RunFull "run-full" Warning,
-    ResolvedStrays "resolved-strays" Warning,
+    /// We told NetworkManager to stop writing the file, and no daemon runs.
+    ClaimOrphaned "claim-orphaned" Failure,
+    /// The config has an error, so the daemon could not start with it.
     ConfigInvalid "config-invalid" Failure,
-    StillInUse "still-in-use" Warning,
-    SyncFailed "sync-failed" Warning,
-    NodeScriptCompetes "node-script-competes" Warning,
-    SearchFaulty "search-faulty" Warning,
-    ServerUnusable "server-unusable" Warning,
-    ResolvedBypassesPin "resolved-bypasses-pin" Failure,
-    ResolvedValidates "resolved-validates" Warning,
-    PinCannotForward "pin-cannot-forward" Warning,
-    OnlyResolverDown "only-resolver-down" Failure,
-    ServerFailing "server-failing" Warning,
-    LookupSlow "lookup-slow" Warning,
-    WrongAddress "wrong-address" Failure,
-    NameHijacked "name-hijacked" Failure,
-    SearchWildcard "search-wildcard" Warning,
-    OptionHarmful "option-harmful" Warning,
+    /// A reload failed, and the old settings stand.
+    ConfigRejected "config-rejected" Warning,
+    /// No daemon runs, so the next write will lose the pin.
+    DaemonNotRunning "daemon-not-running" Failure,
+    /// The file links to nothing.
+    DanglingLink "dangling-link" Failure,
+    /// There is no room for the new file.
+    DiskFull "disk-full" Failure,
+    /// The file has the pin twice, has an outdated `# resolvkeep:` comment, or does not match
+    /// `search`, `options` or `max_nameservers`.
+    EditsPending "edits-pending" Failure,
+    /// The inotify queue overflowed once.
+    EventsLost "events-lost" Warning,
+    /// A program undoes each of our repairs. We slow down to two a second, so most lookups of local
+    /// names fail.
+    Fight "fight" Warning,
+    /// There is no file.
+    FileMissing "file-missing" Failure,
+    /// A file of NetworkManager's, of resolved's or `nsswitch.conf` is past a [limit](limits.md) or
+    /// is no regular file, so we go on without it.
+    FileSkipped "file-skipped" Warning,
+    /// The path is a FIFO, folder, device or link loop, or is over 1 MiB. Or not everyone may read
+    /// it, and a symlink or another user's directory leads to it.
+    FileUnusable "file-unusable" Failure,
+    /// A server has the name's address in one family, and denies or fails the question about the
+    /// other. musl then fails.
     HalfAnswered "half-answered" Warning,
-    SearchBlocked "search-blocked" Warning,
-    ResolvedConfigBroken "resolved-config-broken" Warning,
-    RootOnlyFile "root-only-file" Warning,
+    /// `/etc/hosts` answers for the name.
+    HostsEntry "hosts-entry" Warning,
+    /// The file cannot be changed.
+    Immutable "immutable" Warning,
+    /// `upstream.conf` or its directory cannot get its SELinux label, so a confined resolver may be
+    /// denied it.
+    LabelFailed "label-failed" Warning,
+    /// Some reader skips or misreads the line.
+    LineSkipped "line-skipped" Warning,
+    /// The file is a link that we may not replace, to a target that we may not pin.
+    LinkLeftAlone "link-left-alone" Warning,
+    /// The name resolves, but takes 0.9 s or more.
+    LookupSlow "lookup-slow" Warning,
+    /// The file can be written only in place, or [a
+    /// mount](reliability.md#mounts-in-other-namespaces) keeps a link from coming back.
+    MountPoint "mount-point" Warning,
+    /// Programs get the address of the name under a search domain, often from a wildcard record.
+    NameHijacked "name-hijacked" Failure,
+    /// A server knows the name, but one that denies it is asked first.
+    NameShadowed "name-shadowed" Failure,
+    /// No server has an address for the name.
+    NameUnresolved "name-unresolved" Failure,
+    /// A name does not resolve, and NetworkManager's own dnsmasq has the pin's port.
+    NmDnsmasq "nm-dnsmasq" Warning,
+    /// NetworkManager is on the bus and does not answer.
+    NmUnresponsive "nm-unresponsive" Warning,
+    /// The kernel or file system lacks `RENAME_EXCHANGE`, so a write in the microseconds before
+    /// ours can be lost.
+    NoExchange "no-exchange" Warning,
+    /// inotify is used up or flooded, so we poll.
+    NoInotify "no-inotify" Warning,
+    /// File leases do not work here, so we cannot see whether a program is still writing.
+    NoLeases "no-leases" Warning,
+    /// The pin is `node-ip`, and no address can be chosen. If one was pinned earlier in this boot,
+    /// it stays.
+    NoNodeIp "no-node-ip" Failure,
+    /// Running programs never see a repair.
+    NoReload "no-reload" Warning,
+    /// The file has only pins, and no cache of NetworkManager's or resolved's has an upstream.
+    NoUpstream "no-upstream" Warning,
+    /// A cluster node's `30-resolv-prepender`, or a single node's `forcedns`, writes the file too.
+    NodeScriptCompetes "node-script-competes" Warning,
+    /// A cluster node's `30-resolv-prepender` is empty, so kubelet may never start.
+    NodeScriptEmpty "node-script-empty" Warning,
+    /// Another service answers ahead of DNS.
+    NsswitchAhead "nsswitch-ahead" Warning,
+    /// `nsswitch.conf` never reaches DNS: for want of `dns`, by an action in brackets, or by a
+    /// syntax error.
+    NsswitchNoDns "nsswitch-no-dns" Failure,
+    /// The old dispatcher script is still installed.
+    OldScript "old-script" Warning,
+    /// Nothing answers on the pinned address, and `max_nameservers` leaves no other server.
+    OnlyResolverDown "only-resolver-down" Failure,
+    /// The file has `options attempts:0`, with which glibc asks nobody, or `use-vc` while the pin
+    /// does not speak TCP.
+    OptionHarmful "option-harmful" Warning,
+    /// The pin fails or is silent about a name that an upstream answers for. Or it refuses, and the
+    /// file has no other server to ask next.
+    PinCannotForward "pin-cannot-forward" Warning,
+    /// The first server lines are not exactly the pins.
+    PinNotFirst "pin-not-first" Failure,
+    /// Not everyone could read the link's target, so we do not read it.
+    PrivateTarget "private-target" Warning,
+    /// A file could not be read, for want of descriptors or memory, or through a fault or a denial.
+    /// The daemon takes it to be as it last was, and tries again each second.
+    ReadFailed "read-failed" Failure,
+    /// The folder is on a read-only mount.
+    ReadOnly "read-only" Failure,
+    /// The config has changed since the daemon read it.
     ReloadNeeded "reload-needed" Warning,
+    /// Another domain of systemd-resolved's takes the name away from the pin, or its server answers
+    /// first. Or programs ask the stub, and `DNSStubListener` has turned that off. Or the pin is in
+    /// [`DNS=`](systemd-resolved.md#the-drop-in) under `DNSOverTLS=yes`.
+    ResolvedBypassesPin "resolved-bypasses-pin" Failure,
+    /// systemd-resolved gives up on its config at a file before our drop-in: only root can read it,
+    /// or it has a broken `[header]` or a line that is not UTF-8.
+    ResolvedConfigBroken "resolved-config-broken" Warning,
+    /// No domain is set, and the pin [cannot be
+    /// asked](systemd-resolved.md#which-names-reach-the-pin) about the names outside the host's
+    /// domains.
+    ResolvedNoDomain "resolved-no-domain" Warning,
+    /// Lookups go to systemd-resolved, which lacks our settings or does not answer.
+    ResolvedNotConfigured "resolved-not-configured" Failure,
+    /// The pin is in [`DNS=`](systemd-resolved.md#the-drop-in), and resolved has left it for
+    /// another server there. `status` exits 1.
+    ResolvedStrays "resolved-strays" Warning,
+    /// systemd-resolved has `DNSSEC=yes`, and so may reject the pin's answers.
+    ResolvedValidates "resolved-validates" Warning,
+    /// Nothing answers on the pinned address.
+    ResolverDown "resolver-down" Warning,
+    /// Not every user can read a file that lookups need, such as `/etc/hosts`, or enter its
+    /// directory.
+    RootOnlyFile "root-only-file" Warning,
+    /// `options rotate` defeats the order.
+    Rotate "rotate" Failure,
+    /// `rotate` is there because of `keep_rotate`.
+    RotateKept "rotate-kept" Warning,
+    /// `/run` is full, so a change in NetworkManager's DNS cannot reach us.
+    RunFull "run-full" Warning,
+    /// A search domain that a pod tries before the name's own answers with something other than
+    /// NXDOMAIN. musl stops there, and glibc may wait or give up.
+    SearchBlocked "search-blocked" Warning,
+    /// A `search` line breaks some reader: a comma, a `.`, a comment, a word that is no domain, or
+    /// too many domains.
+    SearchFaulty "search-faulty" Warning,
+    /// Pods, which have `ndots:5`, would get such an address.
+    SearchWildcard "search-wildcard" Warning,
+    /// Another server fails, is silent or is closed.
+    ServerFailing "server-failing" Warning,
+    /// A server is past the third place.
+    ServerIgnored "server-ignored" Warning,
+    /// An earlier server does not answer, so lookups are slow.
+    ServerSilent "server-silent" Warning,
+    /// A `nameserver` line names a server that no query reaches: a second address, a link-local one
+    /// with no interface, or a multicast one.
+    ServerUnusable "server-unusable" Warning,
+    /// A container on the host's network has a copy without the pin first.
+    StaleContainer "stale-container" Failure,
+    /// The state folder cannot be written. Repairs go on.
+    StateUnwritable "state-unwritable" Warning,
+    /// `uninstall` has found another program's config that needs a file or a unit of ours.
+    StillInUse "still-in-use" Warning,
+    /// The file is right, but the disk has not taken it. We keep the old text beside it.
+    SyncFailed "sync-failed" Warning,
+    /// DNS answers, and the system's resolver does not.
+    SystemLookupFailed "system-lookup-failed" Failure,
+    /// The last writer named no server, so we have added NetworkManager's, or for a minute the
+    /// earlier ones.
+    UpstreamsHeld "upstreams-held" Warning,
+    /// The write failed for another reason.
+    WriteFailed "write-failed" Failure,
+    /// A program keeps the file open for writing.
+    WriterStuck "writer-stuck" Warning,
+    /// Programs get another address than DNS gives.
+    WrongAddress "wrong-address" Failure,
+    /// Its SELinux type is not `net_conf_t`.
+    WrongLabel "wrong-label" Failure,
+    /// Not everyone can read the file, or an ordinary user may be able to write the system's file.
+    WrongMode "wrong-mode" Failure,
+    /// An ordinary user owns it.
+    WrongOwner "wrong-owner" Failure,
 }

@@ -42,7 +42,7 @@ enum Task {
     Packaging(packaging::Options),
     /// Check the source RPM, the oldest Rust, `cargo install`, and that the binary is reproducible
     ReleaseCheck,
-    /// Write the man pages and shell completions
+    /// Write the man pages, the shell completions and the page of codes
     Generate,
     /// Record a release's flags and the files that it stores, for the tests to hold
     Record,

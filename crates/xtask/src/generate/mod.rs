@@ -1,5 +1,6 @@
-//! `cargo xtask generate`: the man pages and shell completions in `dist/`.
+//! `cargo xtask generate`: the man pages, the shell completions and the page of codes.
 
+mod codes;
 mod man;
 
 use std::fs;
@@ -9,37 +10,38 @@ use resolvkeep_lab::workspace;
 
 pub fn run() -> anyhow::Result<()> {
     for (name, text) in files()? {
-        let path = workspace().join("dist").join(name);
+        let path = workspace().join(name);
         fs::create_dir_all(path.parent().unwrap_or(&path))?;
         fs::write(path, text)?;
     }
     Ok(())
 }
 
-fn files() -> anyhow::Result<[(&'static str, Vec<u8>); 7]> {
+fn files() -> anyhow::Result<[(&'static str, Vec<u8>); 8]> {
     let completions = |shell| {
         let mut script = Vec::new();
         clap_complete::generate(shell, &mut resolvkeep::command(), "resolvkeep", &mut script);
         script
     };
     Ok([
-        ("man/resolvkeep.8", man::command_page()?.into()),
-        ("man/resolvkeep.5", man::config_page()?.into()),
-        ("man/resolvkeep.conf.5", man::CONFIG_PAGE_ALIAS.into()),
-        ("man/resolvkeep.toml.5", man::CONFIG_PAGE_ALIAS.into()),
-        ("completions/resolvkeep.bash", completions(Shell::Bash)),
-        ("completions/resolvkeep.fish", completions(Shell::Fish)),
-        ("completions/_resolvkeep", completions(Shell::Zsh)),
+        ("dist/man/resolvkeep.8", man::command_page()?.into()),
+        ("dist/man/resolvkeep.5", man::config_page()?.into()),
+        ("dist/man/resolvkeep.conf.5", man::CONFIG_PAGE_ALIAS.into()),
+        ("dist/man/resolvkeep.toml.5", man::CONFIG_PAGE_ALIAS.into()),
+        ("dist/completions/resolvkeep.bash", completions(Shell::Bash)),
+        ("dist/completions/resolvkeep.fish", completions(Shell::Fish)),
+        ("dist/completions/_resolvkeep", completions(Shell::Zsh)),
+        ("docs/codes.md", codes::page().into()),
     ])
 }
 
 #[test]
 fn the_generated_files_have_not_drifted() {
     for (name, text) in files().unwrap() {
-        let committed = fs::read(workspace().join("dist").join(name)).unwrap();
+        let committed = fs::read(workspace().join(name)).unwrap();
         assert!(
             committed == text,
-            "dist/{name} is out of date: run `cargo xtask generate`"
+            "{name} is out of date: run `cargo xtask generate`"
         );
     }
 }
