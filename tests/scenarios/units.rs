@@ -228,6 +228,11 @@ fn the_sandbox_is_tight_and_everything_works_inside_it() {
         assert_eq!(machine.sh("stat -c '%a %u' /etc/resolv.conf"), "644 0");
         machine.sh("echo nameserver 192.0.2.3 > /srv/mine; ln -sf /srv/mine /etc/resolv.conf");
         file::becomes(&[PIN, "192.0.2.3"]);
+        // The link ends the claim, and NetworkManager then writes. If that came just after the `rm`
+        // below, the daemon could take it for a write over the link, and put the link back.
+        eventually("NetworkManager has taken the end of the claim", || {
+            !file::exists(file::DROP_IN) && !file::exists(file::WITHDRAWN_DROP_IN)
+        });
         machine.sh("echo nameserver 192.0.2.4 > bound; mount --bind bound /etc/resolv.conf");
         file::becomes(&[PIN, "192.0.2.4"]);
         // The daemon may still be looking at the file, and saving its state.

@@ -6,6 +6,7 @@ pub const PATH: &str = "/etc/resolv.conf";
 pub const UPSTREAM_CONF: &str = "/run/resolvkeep/upstream.conf";
 pub const NM_RUNTIME: &str = "/run/NetworkManager/resolv.conf";
 pub const DROP_IN: &str = "/run/NetworkManager/conf.d/99-resolvkeep.conf";
+pub const WITHDRAWN_DROP_IN: &str = "/run/NetworkManager/conf.d/99-resolvkeep.withdrawn";
 /// Where the daemon keeps a link while a regular file stands in for it.
 pub const KEPT_LINK: &str = "/etc/.resolv.conf.resolvkeep.link";
 
