@@ -1,10 +1,8 @@
-//! The thread that has the local resolver read our files again after each change.
+//! Having the local resolver read our files again after each change, without waiting for it.
 
 use std::{
-    io,
     path::Path,
-    sync::mpsc::{self, SyncSender},
-    thread,
+    sync::{Arc, Mutex, PoisonError},
 };
 
 use resolvkeep_core::local_resolver::Resolver;
@@ -12,53 +10,52 @@ use resolvkeep_core::local_resolver::Resolver;
 use super::{config::read_config, signal::MainProcesses};
 use crate::{
     file::root::Root,
-    state::{STATE_DIRECTORY, State},
+    spool::Spool,
+    state::{STATE_DIRECTORY, State, announced::Version},
     systemd,
 };
 
-/// Its thread starts with the first change. Changes that come while it works are served together.
+/// A request that finds no room is no loss: each one that waits will see the latest change.
+static REQUESTS: Spool<Request> = Spool::new("reload", announce, |_| {});
+
 #[derive(Default)]
 pub struct Reloader {
-    requests: Option<SyncSender<()>>,
+    memory: Arc<Mutex<Memory>>,
+}
+
+#[derive(Default)]
+struct Memory {
+    processes: MainProcesses,
+    /// The state directory says this too, unless it is full.
+    announced: Option<Version>,
+}
+
+struct Request {
+    state: State,
+    memory: Arc<Mutex<Memory>>,
 }
 
 impl Reloader {
     /// Returns at once. Call it after each save.
-    pub fn catch_up(&mut self, state: &State) {
+    pub fn catch_up(&self, state: &State) {
         let is_for_units = state.directory == Path::new(STATE_DIRECTORY) && systemd::is_booted();
-        if !is_for_units || state.unannounced_upstreams().is_none() {
-            return;
-        }
-        if self.requests.is_none() {
-            self.requests = start(state.clone())
-                .inspect_err(|error| tracing::warn!("cannot reload the local resolver: {error}"))
-                .ok();
-        }
-        if let Some(requests) = &self.requests {
-            // A request that is waiting will see this change too.
-            let _ = requests.try_send(());
+        if is_for_units && state.unannounced_upstreams().is_some() {
+            REQUESTS.send(Request {
+                state: state.clone(),
+                memory: Arc::clone(&self.memory),
+            });
         }
     }
 }
 
-fn start(state: State) -> io::Result<SyncSender<()>> {
-    let (sender, requests) = mpsc::sync_channel(1);
-    thread::Builder::new()
-        .name("reload".into())
-        .spawn(move || {
-            let mut processes = MainProcesses::default();
-            let mut announced = None;
-            for () in requests {
-                // Our own memory counts too, since the directory may be full.
-                let due = state.unannounced_upstreams();
-                if let Some(version) = due.filter(|due| Some(due) != announced.as_ref()) {
-                    reload_those_that_need_it(&mut processes);
-                    state.note_as_announced(&version);
-                    announced = Some(version);
-                }
-            }
-        })?;
-    Ok(sender)
+fn announce(Request { state, memory }: Request) {
+    let mut memory = memory.lock().unwrap_or_else(PoisonError::into_inner);
+    let due = state.unannounced_upstreams();
+    if let Some(version) = due.filter(|due| Some(due) != memory.announced.as_ref()) {
+        reload_those_that_need_it(&mut memory.processes);
+        state.note_as_announced(&version);
+        memory.announced = Some(version);
+    }
 }
 
 fn reload_those_that_need_it(processes: &mut MainProcesses) {

@@ -1,6 +1,6 @@
 //! The state directory. Its files are a stored format: see `docs/how-it-works.md`.
 
-mod announced;
+pub(crate) mod announced;
 mod directory;
 pub mod lock;
 mod names;
