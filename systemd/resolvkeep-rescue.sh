@@ -8,6 +8,8 @@
 pin='@PIN@'
 mode='@MODE@'
 domains='@DOMAINS@'
+# Any of these files shows a cluster node. The list is empty if the admin has named the pin.
+signs_of_a_cluster_node='@SIGNS@'
 
 file=/etc/resolv.conf
 networkmanagers=/run/NetworkManager/resolv.conf
@@ -104,6 +106,13 @@ wait_for_the_pin() {
         sleep 1
     done
 }
+
+for sign in $signs_of_a_cluster_node; do
+    if test -e "$sign"; then
+        echo "this is a cluster node, whose pods could not use $pin, so this script does nothing"
+        exit
+    fi
+done
 
 case $1 in
 keep) keep ;;

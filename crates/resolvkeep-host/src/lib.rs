@@ -3,6 +3,7 @@
 //! It returns plain results, and knows nothing of the machine in `resolvkeep-keeper`.
 
 pub mod bus;
+pub mod cluster_node;
 pub mod config;
 pub mod error;
 pub mod file;

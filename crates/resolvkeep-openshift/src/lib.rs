@@ -8,6 +8,7 @@ mod family;
 pub mod ignition;
 pub mod kubelet;
 pub mod machine_config;
+pub mod node;
 pub mod node_ip;
 pub mod prepender;
 mod yaml;

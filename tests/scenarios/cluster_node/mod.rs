@@ -2,6 +2,7 @@
 
 mod commands;
 mod operator;
+mod refusals;
 mod stock;
 
 use std::{

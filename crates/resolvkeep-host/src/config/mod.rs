@@ -13,6 +13,7 @@ use resolvkeep_core::settings::{
 };
 
 use crate::{
+    cluster_node,
     error::is_failure,
     file::{
         self,
@@ -69,6 +70,13 @@ impl ConfigSources {
         };
         let mut settings = Settings::merge(assignments.into_iter().chain(self.given()?.all()))?;
         normalize_system_path(&mut settings);
+        Ok(settings)
+    }
+
+    /// For whatever is about to put the pins into the file.
+    pub fn load_to_pin(&self) -> Result<Settings, ConfigError> {
+        let settings = self.load()?;
+        cluster_node::refuse_the_default_pin(&self.root, &settings)?;
         Ok(settings)
     }
 

@@ -127,7 +127,10 @@ fn run(Args { common, command }: Args, matches: &ArgMatches) -> anyhow::Result<V
         Command::NodeIp(args) => node_ip::node_ip(sources, &args)?,
         Command::Doctor(args) => return doctor::command::doctor(&sources, args),
         Command::Trace => trace::trace(&settings_despite_a_typo(&sources)?.resolv_conf)?,
-        Command::Dispatch => block_on(dispatch::run(&sources, &writable_settings(&sources)?))??,
+        Command::Dispatch => {
+            let settings = ensure_writable(sources.load()?)?;
+            block_on(dispatch::run(&sources, &settings))??;
+        }
         Command::RelayOutput { script } => block_on(dispatch::relay(&script))??,
         Command::AfterStop => return release::after_stop(&sources),
         Command::AwaitResolver { target } => wait::resolver::await_resolver(&sources, &target)?,

@@ -64,7 +64,7 @@ fn wait_for_the_daemon(sources: &ConfigSources, settings: &Settings) {
 }
 
 pub fn dry_run(sources: &ConfigSources) -> anyhow::Result<Verdict> {
-    let settings = sources.load()?;
+    let settings = sources.load_to_pin()?;
     let survey = Survey::inspect(sources, &settings);
     if let Err(unusable) = &survey.observation.file {
         return Err(unusable.clone().into());

@@ -7,7 +7,7 @@ use resolvkeep_host::config::ConfigSources;
 use crate::inspect::last_daemons_settings;
 
 pub fn writable_settings(sources: &ConfigSources) -> anyhow::Result<Settings> {
-    ensure_writable(sources.load()?)
+    ensure_writable(sources.load_to_pin()?)
 }
 
 pub fn ensure_writable(settings: Settings) -> anyhow::Result<Settings> {

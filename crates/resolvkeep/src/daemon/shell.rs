@@ -92,7 +92,7 @@ impl Shell {
 
     pub fn reload(&mut self, sources: &ConfigSources) -> Option<Exit> {
         self.performer.reloaded_at = Receipt::clock();
-        let settings = sources.load().map_err(|error| error.to_string());
+        let settings = sources.load_to_pin().map_err(|error| error.to_string());
         self.feed(Input::SettingsReloaded(settings))
     }
 

@@ -7,7 +7,10 @@ use resolvkeep_core::{
     settings::{ConfigError, Place, Settings, parse_fragment, salvage_fragment},
     status::Snapshot,
 };
-use resolvkeep_host::config::{ConfigSources, PATH_KEYS};
+use resolvkeep_host::{
+    cluster_node::refuse_the_default_pin,
+    config::{ConfigSources, PATH_KEYS},
+};
 
 /// What a report goes by. With a typo in the config, that is the valid rest of it.
 pub struct EffectiveSettings {
@@ -23,6 +26,10 @@ impl EffectiveSettings {
             Err(error) => (sources.salvage(), Some(error)),
         };
         let (settings, daemon) = fill_in_from_the_daemon(sources, own);
+        let config_error = match daemon {
+            Some(_) => config_error,
+            None => config_error.or_else(|| refuse_the_default_pin(&sources.root, &settings).err()),
+        };
         Self {
             settings,
             daemon,

@@ -102,7 +102,7 @@ fn is_switched_off(sources: &ConfigSources) -> anyhow::Result<bool> {
     let state = systemd::property(own_unit::NAME, "ActiveState")?;
     let is_masked = own_unit::standing()? == Standing::MaskedOrGone;
     if state == "failed" && !is_masked {
-        sources.load()?;
+        sources.load_to_pin()?;
         bail!("{} has failed", own_unit::NAME);
     }
     Ok(state == "inactive" || is_masked)

@@ -6,7 +6,10 @@ use resolvkeep_core::{
     resolved::Global,
     settings::{Mode, Settings},
 };
-use resolvkeep_openshift::ignition::{Config, Contents};
+use resolvkeep_openshift::{
+    ignition::{Config, Contents},
+    node,
+};
 
 use crate::provision::unit::{FALLBACK, RESCUE, WAIT};
 
@@ -40,12 +43,15 @@ fn script(settings: &Settings, cluster_domain: Option<String>) -> String {
     // Only the binary can choose the node's address. The old script pinned this one.
     let fixed_pin = settings.rules(None).pins.first().copied();
     let pin = fixed_pin.unwrap_or(Ipv4Addr::LOCALHOST.into());
+    let is_named = fixed_pin.is_some() && !settings.is_default("nameservers");
+    let signs = if is_named { &[][..] } else { &node::SIGNS };
     let follows = settings.mode == Mode::Follow && settings.is_system_file();
     let resolved = Global::wanted(&[pin], &settings.search, &settings.route_domains, || {
         cluster_domain
     });
     SCRIPT
         .replace("@PIN@", &pin.to_string())
+        .replace("@SIGNS@", &signs.join("\n"))
         .replace("@MODE@", if follows { "follow" } else { "auto" })
         .replace("@DOMAINS@", &resolved.domains.join(" "))
 }

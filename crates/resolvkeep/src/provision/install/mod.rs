@@ -12,17 +12,18 @@ mod verify;
 
 use std::{fs, path::PathBuf};
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use resolvkeep_core::{finding::Finding, local_resolver::Resolver};
 use resolvkeep_host::{
+    cluster_node,
     config::{ConfigSources, install_fragment},
     file::{self, root::Root, signature},
     process,
     state::STATE_DIRECTORY,
     systemd,
 };
-use resolvkeep_openshift::{NODE_SCRIPT, OLD_SCRIPT, SINGLE_NODE_SCRIPT, prepender};
+use resolvkeep_openshift::{OLD_SCRIPT, prepender};
 
 use self::{
     dependants::{Dependant, Need},
@@ -95,8 +96,8 @@ pub fn install(
         !root.has(prepender::prependers_drop_in())?,
         "this node has resolvkeep from a MachineConfig, so change that instead"
     );
-    if settings.is_default("nameservers") && settings.is_system_file() {
-        refuse_a_cluster_node(&root)?;
+    if let Err(refusal) = cluster_node::refuse_the_default_pin(&root, &settings) {
+        bail!(refusal.problem);
     }
     for (path, _) in &host.admins_units {
         tracing::warn!("{path} has been edited, so it stays, and counts in place of our unit");
@@ -140,23 +141,6 @@ fn go_back(steps: &[Step], root: &Root, sources: &ConfigSources, units_sources: 
             Err(error) => tracing::warn!("going back: cannot {step}: {error:#}"),
         }
     }
-}
-
-/// Pods inherit a node's file, and the default pin would lead each of them to itself.
-fn refuse_a_cluster_node(root: &Root) -> anyhow::Result<()> {
-    let give_a_pin = "give `--nameserver node-ip`, or the node's address";
-    let prepender = prepender::prependers_unit();
-    for (sign, other_way) in [
-        (SINGLE_NODE_SCRIPT, ""),
-        (NODE_SCRIPT, "roll out `resolvkeep machineconfig`, or "),
-        (&prepender, "roll out `resolvkeep machineconfig`, or "),
-    ] {
-        ensure!(
-            !root.has(sign)?,
-            "this is a cluster node, since it has {sign}, and its pods could not use the default nameserver 127.0.0.1: {other_way}{give_a_pin}"
-        );
-    }
-    Ok(())
 }
 
 pub fn uninstall(
