@@ -93,6 +93,8 @@ spec:
 
                 [Unit]
                 ConditionFileIsExecutable=/usr/bin/resolvkeep
+                # The off switch. The operator degrades a node on which this unit is disabled or masked.
+                ConditionPathExists=!/etc/resolvkeep/off
                 # A daemon that keeps crashing is given up. This many also fit in when each start times out.
                 StartLimitIntervalSec=600
                 StartLimitBurst=5

@@ -1,9 +1,15 @@
 //! Whether this host is a node of a cluster, and what must not be done to one.
 
 use resolvkeep_core::settings::{ConfigError, Place, Settings};
-use resolvkeep_openshift::{SINGLE_NODE_SCRIPT, node};
+use resolvkeep_openshift::{SINGLE_NODE_SCRIPT, node, prepender};
 
-use crate::file::root::Root;
+use crate::{
+    file::{self, root::Root},
+    systemd::own_unit,
+};
+
+/// Several times what the cluster can store.
+const LARGEST_MACHINE_CONFIG: u64 = 16 << 20;
 
 /// A file that shows the host to be a cluster node.
 pub fn sign(root: &Root) -> Option<&'static str> {
@@ -32,4 +38,14 @@ pub fn refuse_the_default_pin(root: &Root, settings: &Settings) -> Result<(), Co
         ),
         may_pass: false,
     })
+}
+
+/// Returns true if the cluster's operator owns our unit, by our MachineConfig or by an admin's.
+pub fn has_us_from_a_machine_config(root: &Root) -> bool {
+    let current_config = || {
+        let path = root.follow(node::CURRENT_CONFIG)?;
+        file::read_up_to(&path, LARGEST_MACHINE_CONFIG)
+    };
+    root.has(prepender::prependers_drop_in()).unwrap_or(false)
+        || current_config().is_ok_and(|bytes| node::owns_unit(&bytes, own_unit::NAME))
 }

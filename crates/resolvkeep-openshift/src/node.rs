@@ -1,9 +1,13 @@
 //! How a cluster node is told from any other host, the bootstrap node included.
 
+use serde_json::Value;
+
 use crate::{NODE_SCRIPT, SINGLE_NODE_SCRIPT};
 
 /// The pool's rendered MachineConfig, once the operator's daemon has run on the node.
 pub const CURRENT_CONFIG: &str = "/etc/machine-config-daemon/currentconfig";
+/// While this exists, the units from our MachineConfig are skipped. The operator does not own it.
+pub const OFF_SWITCH: &str = "/etc/resolvkeep/off";
 
 /// Files that only a cluster node has. Ignition writes all but the last, so they are there before
 /// any unit of the first boot.
@@ -20,3 +24,12 @@ pub const SIGNS: [&str; 7] = [
     "/etc/mcs-machine-config-content.json",
     CURRENT_CONFIG,
 ];
+
+/// Returns true if this MachineConfig, in JSON, supplies the unit or says whether it is enabled.
+pub fn owns_unit(machine_config: &[u8], name: &str) -> bool {
+    let resource: Value = serde_json::from_slice(machine_config).unwrap_or_default();
+    let units = &resource["spec"]["config"]["systemd"]["units"];
+    units.as_array().into_iter().flatten().any(|unit| {
+        unit["name"] == name && (unit["contents"].is_string() || unit["enabled"].is_boolean())
+    })
+}

@@ -1,9 +1,13 @@
 //! What would harm a cluster node, and the safe way to turn us off on one.
 
 use resolvkeep_lab::{machine::ROOT, *};
-use resolvkeep_openshift::node::{CURRENT_CONFIG, SIGNS};
+use resolvkeep_openshift::node::{CURRENT_CONFIG, OFF_SWITCH, SIGNS};
+use serde_json::json;
 
-use super::{kubelet_starts_with_the_pin, stock, the_prepender_keeps_the_file};
+use super::{
+    NODE, kubelet_starts_with_the_pin, machine_config, node, operator, stock,
+    the_prepender_keeps_the_file, with_the_pin_always_first,
+};
 use crate::bootstrap::run_ignition;
 
 const CONFIG: &str = "/etc/resolvkeep/config.toml";
@@ -72,5 +76,75 @@ fn a_bootstrap_nodes_config_that_lands_on_a_cluster_node_leaves_it_a_stock_one()
         let said = machine.sh("journalctl -b -o cat -u 'resolvkeep*'");
         assert!(!said.contains("links to NetworkManager"), "{said}");
         the_prepender_keeps_the_file(&machine);
+    });
+}
+
+#[test]
+fn an_admins_own_machine_config_is_not_undone_either() {
+    scenario(|_| {
+        let current = |unit: &str| {
+            let units = json!([{ "name": unit, "enabled": true }]);
+            let resource = json!({ "spec": { "config": { "systemd": { "units": units } } } });
+            file::put(format!("/run/image{CURRENT_CONFIG}"), resource.to_string());
+        };
+        let install = "resolvkeep install --root /run/image --nameserver node-ip";
+        let uninstall = "resolvkeep uninstall --root /run/image";
+        current("kubelet.service");
+        sh(install);
+        let before = sh("find /run/image | sort");
+
+        current("resolvkeep.service");
+        run(uninstall).exits(1, "oc delete machineconfig NAME");
+        run(install).exits(1, "from a MachineConfig");
+        assert_eq!(sh("find /run/image | sort"), before);
+
+        current("kubelet.service");
+        run(uninstall).exits(0, "done: ");
+    });
+}
+
+#[test]
+fn uninstall_is_refused_and_the_off_switch_outlasts_a_reboot_and_degrades_nothing() {
+    systemd_scenario(|host| {
+        let owned = operator::files(&machine_config());
+        let is_not_degraded = |machine: &Machine| {
+            for (path, text) in &owned {
+                assert_eq!(file::read(path), *text, "{path}");
+            }
+            assert_eq!(machine.sh("systemctl is-enabled resolvkeep"), "enabled");
+        };
+        let off = format!("touch {OFF_SWITCH} && systemctl stop resolvkeep");
+        let on = format!("rm {OFF_SWITCH} && systemctl start resolvkeep");
+
+        let mut machine = node(host, "true");
+        machine.power_on();
+        kubelet_starts_with_the_pin(&machine);
+        for flags in ["", "--dry-run", "--root /"] {
+            machine
+                .run(&format!("resolvkeep uninstall {flags}"))
+                .exits(1, "oc delete machineconfig 99-POOL-resolvkeep")
+                .exits(1, &off);
+        }
+        assert_eq!(machine.property("resolvkeep", "ActiveState"), "active");
+        with_the_pin_always_first(|| {
+            machine.sh(&off);
+            the_prepender_keeps_the_file(&machine);
+        });
+        is_not_degraded(&machine);
+
+        machine.power_off();
+        sh("ip link delete br-ex || true");
+        machine.power_on();
+        kubelet_starts_with_the_pin(&machine);
+        assert_eq!(machine.property("resolvkeep", "ExecMainPID"), "0");
+        assert!(file::text().starts_with(stock::HEADER), "{}", file::text());
+        is_not_degraded(&machine);
+        machine.run("resolvkeep status").exits(1, &on);
+
+        with_the_pin_always_first(|| {
+            machine.sh(&format!("{on}; resolvkeep wait --timeout 30"));
+        });
+        assert!(file::text().contains("# resolvkeep: following"));
+        assert_eq!(file::servers(), [NODE, ROUTER]);
     });
 }

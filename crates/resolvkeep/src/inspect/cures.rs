@@ -14,7 +14,7 @@ use resolvkeep_host::{
     process,
     systemd::{self, own_unit},
 };
-use resolvkeep_openshift::prepender;
+use resolvkeep_openshift::{node::OFF_SWITCH, prepender};
 
 use super::Survey;
 
@@ -149,6 +149,9 @@ fn how_to_start(sources: &ConfigSources, survey: &Survey) -> String {
             }
             Standing::MaskedOrGone => "resolvkeep install",
             Standing::Disabled => "systemctl enable --now resolvkeep",
+            Standing::Enabled if Path::new(OFF_SWITCH).exists() => {
+                &format!("rm {OFF_SWITCH} && systemctl start resolvkeep")
+            }
             // On a cluster node, systemd may have given it up.
             Standing::Enabled if Path::new(&prepender::prependers_drop_in()).exists() => {
                 "systemctl reset-failed resolvkeep; systemctl start resolvkeep"

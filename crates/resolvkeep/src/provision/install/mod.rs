@@ -23,7 +23,7 @@ use resolvkeep_host::{
     state::STATE_DIRECTORY,
     systemd,
 };
-use resolvkeep_openshift::{OLD_SCRIPT, prepender};
+use resolvkeep_openshift::{OLD_SCRIPT, node::OFF_SWITCH, prepender};
 
 use self::{
     dependants::{Dependant, Need},
@@ -86,16 +86,17 @@ pub fn install(
         _ => Dispatch::AsItIs,
     };
     let (root, host) = look(args, units_sources)?;
+    // Our preset and links would outlast the MachineConfig, and start a daemon with no config.
+    ensure!(
+        !cluster_node::has_us_from_a_machine_config(&root),
+        "this node has resolvkeep from a MachineConfig, so change that instead: \
+         `resolvkeep machineconfig … | oc apply -f -`"
+    );
     let given = sources.given()?;
     if host.active.is_some() {
         settings::check_the_units_flags(&given, units_sources())?;
     }
     let (config, settings) = settings::save(&root, given)?;
-    // Our preset and links would outlast the MachineConfig, and start a daemon with no config.
-    ensure!(
-        !root.has(prepender::prependers_drop_in())?,
-        "this node has resolvkeep from a MachineConfig, so change that instead"
-    );
     if let Err(refusal) = cluster_node::refuse_the_default_pin(&root, &settings) {
         bail!(refusal.problem);
     }
@@ -149,6 +150,7 @@ pub fn uninstall(
     args: &Args,
 ) -> anyhow::Result<()> {
     let (root, host) = look(args, units_sources)?;
+    refuse_to_undo_a_machine_config(&root)?;
     let fragment_is_ours = file::read(&root.follow(install_fragment::PATH)?)
         .is_ok_and(|bytes| signature::is_unedited(&bytes));
     let forwarding =
@@ -176,6 +178,26 @@ pub fn uninstall(
     let findings = dependants.iter().map(Dependant::finding).collect();
     let findings = config.salvage().without_ignored(findings);
     carry_out(&steps, findings, &root, sources, units_sources, args)
+}
+
+/// The operator degrades a node on which one of its units is disabled, or one of its files is gone.
+fn refuse_to_undo_a_machine_config(root: &Root) -> anyhow::Result<()> {
+    if !cluster_node::has_us_from_a_machine_config(root) {
+        return Ok(());
+    }
+    // Only our own MachineConfig has the off switch, and a name that we know.
+    let way_back = if root.has(prepender::prependers_drop_in())? {
+        format!(
+            "`oc delete machineconfig 99-POOL-resolvkeep`, where POOL is such as worker. To turn \
+             it off on this node alone, run `touch {OFF_SWITCH} && systemctl stop resolvkeep`"
+        )
+    } else {
+        "`oc delete machineconfig NAME`, for the one that has resolvkeep.service".into()
+    };
+    bail!(
+        "this node has resolvkeep from a MachineConfig, and undoing that here would degrade the \
+         node. Roll it back with {way_back}"
+    )
 }
 
 fn look(args: &Args, units_sources: UnitsSources) -> anyhow::Result<(Root, Host)> {
