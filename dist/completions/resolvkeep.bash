@@ -731,7 +731,7 @@ _resolvkeep() {
             return 0
             ;;
         resolvkeep__subcmd__ignition)
-            opts="-o -v -q -h --output --spec-version --binary --binary-url --no-binary --no-compress --arch --node-ip --no-pin --with-dispatch --config --resolv-conf --nameserver --verbose --quiet --help"
+            opts="-o -v -q -h --output --spec-version --binary --binary-url --no-binary --no-compress --arch --node-ip --no-pin --with-dispatch --discovery --force --config --resolv-conf --nameserver --verbose --quiet --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0

@@ -166,6 +166,8 @@ complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand ignition" -l no-co
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand ignition" -l node-ip -d 'Start kubelet with the address from `resolvkeep node-ip`'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand ignition" -l no-pin -d 'Add only what --node-ip needs, for installs that run no local resolver'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand ignition" -l with-dispatch -d 'Also run the scripts in /etc/resolvkeep/dispatcher.d on network events'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand ignition" -l discovery -d 'Make an override for the assisted installer\'s infra-env, which acts on the bootstrap host alone'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand ignition" -l force -d 'Go on with a config that may be too large for its way to the node, or that merges another'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand ignition" -s v -l verbose -d 'Also log each decision, with its evidence'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand ignition" -s q -l quiet -d 'Log only warnings and errors'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand ignition" -s h -l help -d 'Print help'

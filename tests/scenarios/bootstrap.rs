@@ -329,15 +329,17 @@ fn with_no_binary_the_pin_reaches_a_resolved_that_is_slow_to_start() {
 }
 
 #[test]
-fn the_rescue_script_passes_shellcheck() {
+fn the_scripts_pass_shellcheck() {
     systemd_scenario(|_| {
-        let script = workspace().join("systemd/resolvkeep-rescue.sh");
         let root = machine::base_root().unwrap();
-        sh(&format!(
-            "chroot {} shellcheck - < {}",
-            root.display(),
-            script.display()
-        ));
+        for name in ["rescue", "discovery"] {
+            let script = workspace().join(format!("systemd/resolvkeep-{name}.sh"));
+            sh(&format!(
+                "chroot {} shellcheck - < {}",
+                root.display(),
+                script.display()
+            ));
+        }
     });
 }
 

@@ -1,7 +1,7 @@
 //! What `ignition` makes of its input, and whether each spec version accepts its output.
 
 use resolvkeep_lab::{process::Ran, *};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::{
     bootstrap::{entry, installers_config, save},
@@ -17,10 +17,18 @@ fn said_about(config: &Value, flags: &str) -> Ran {
     ))
 }
 
-fn with_install_config(text: &str) -> Value {
+pub fn with_install_config(text: &str) -> Value {
     let mut config = installers_config();
     config["storage"]["files"][2] = entry(INSTALL_CONFIG, text);
     config
+}
+
+/// The smallest program that passes for static, so that nobody waits for gzip.
+pub fn tiny_program() -> Vec<u8> {
+    let mut program = vec![0_u8; 120];
+    program[..20].copy_from_slice(&std::fs::read(binary()).unwrap()[..20]);
+    (program[32], program[54], program[56]) = (64, 56, 1);
+    program
 }
 
 /// What `ignition-validate` has against a config.
@@ -96,12 +104,6 @@ fn it_warns_about_an_input_that_is_not_what_it_is_for() {
         inert["storage"]["files"][1] = entry("/etc/motd", "");
         said_about(&inert, "").exits(0, "no local resolver to put first: it has no");
 
-        for role in ["master", "worker", "infra"] {
-            let source = format!("https://api-int.cluster.test:22623/config/{role}");
-            let pointer = json!({ "ignition": { "version": "3.2.0", "config": { "merge": [{ "source": source }] } } });
-            said_about(&pointer, "").exits(0, "pointer config");
-        }
-
         file::put("/run/real.toml", "node_ip.machine_network = '192.0.2.0/24'");
         for text in [
             "baseDomain: test",
@@ -124,11 +126,7 @@ fn it_warns_about_an_input_that_is_not_what_it_is_for() {
 #[test]
 fn every_flag_gives_a_valid_config_in_every_version() {
     systemd_scenario(|_| {
-        // The smallest program that passes for static, so that nobody waits for gzip.
-        let mut program = vec![0_u8; 120];
-        program[..20].copy_from_slice(&std::fs::read(binary()).unwrap()[..20]);
-        (program[32], program[54], program[56]) = (64, 56, 1);
-        file::put("/run/tiny", program);
+        file::put("/run/tiny", tiny_program());
         file::put("/run/more.toml", "search = 'cluster.test'");
         let by_url = |url| format!("--binary /run/tiny --binary-url '{url}'");
         let of_any_config = [
@@ -143,6 +141,7 @@ fn every_flag_gives_a_valid_config_in_every_version() {
             by_url("tftp://192.0.2.1/a"),
             by_url("s3://bucket/a?versionId=1"),
             by_url("gs://bucket/a"),
+            by_url("https://example.org/a") + " --discovery",
         ];
         let of_an_input = [
             "--no-binary --node-ip".into(),

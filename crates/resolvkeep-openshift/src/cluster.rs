@@ -76,6 +76,8 @@ pub struct Cluster {
     pub platform: Option<&'static str>,
     /// The admin runs the load balancer, so no node holds a VIP.
     pub has_user_managed_load_balancer: bool,
+    /// Its one node is its own bootstrap node first.
+    pub is_bootstrapped_in_place: bool,
 }
 
 impl InstallConfig {
@@ -128,6 +130,7 @@ impl Cluster {
             },
             platform,
             has_user_managed_load_balancer: member(load_balancer, "type") == "UserManaged",
+            is_bootstrapped_in_place: member(&config, "bootstrapInPlace").is_object(),
         })
     }
 
@@ -241,7 +244,7 @@ fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Problem> {
 }
 
 /// `oc get -o yaml` wraps what it finds in a list.
-fn documents(text: &str) -> Result<Vec<Value>, Problem> {
+pub(crate) fn documents(text: &str) -> Result<Vec<Value>, Problem> {
     let mut all = Vec::new();
     for mut document in crate::yaml::documents(text)? {
         if let Some(Value::Array(items)) = document.get_mut("items") {

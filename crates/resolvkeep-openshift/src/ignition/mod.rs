@@ -2,11 +2,13 @@
 
 mod contents;
 mod inventory;
+mod kind;
 mod shape;
 mod spec;
 
 pub use contents::Contents;
 pub use inventory::{Changes, Inventory};
+pub use kind::{DISCOVERY_UNIT, Kind, Limit, wrapping_resource};
 use serde_json::{Value, json};
 pub use spec::{Spec, check_url};
 
@@ -36,7 +38,7 @@ impl Config {
         }
     }
 
-    /// Reads a config of spec 3, unless it only points to another.
+    /// Reads a config of spec 3.
     pub fn parse(bytes: &[u8]) -> Result<Self, Problem> {
         check_size(bytes, LARGEST)?;
         let text = decode_text(bytes)?;
@@ -66,12 +68,6 @@ impl Config {
                     "ignition.version is missing, or is not spec 3",
                 ));
             }
-        }
-        if root["ignition"]["config"]["replace"]["source"].is_string() {
-            return Err(Problem::new(
-                "ignition.config.replace would discard our additions; give the config \
-                 that it points to",
-            ));
         }
         for (section, list) in [
             ("storage", "files"),
@@ -107,20 +103,17 @@ impl Config {
         }
     }
 
-    /// Returns true for a master's or a worker's config, which points to the cluster's own server.
-    pub fn points_to_a_machine_config_server(&self) -> bool {
-        let merged = entries(&self.root["ignition"]["config"]["merge"]);
-        let mut sources = merged.filter_map(|config| config["source"].as_str());
-        sources.any(|source| {
-            [
-                ":22623/config/",
-                ":22624/config/",
-                "/config/master",
-                "/config/worker",
-            ]
-            .iter()
-            .any(|sign| source.contains(sign))
-        })
+    /// Returns true if the config has a file with this path.
+    pub fn has(&self, path: &str) -> bool {
+        entries(&self.root["storage"]["files"]).any(|file| file["path"] == path)
+    }
+
+    /// The URL and the SHA-512 of a file that the node is to fetch.
+    pub fn fetched_file(&self, path: &str) -> Option<(String, String)> {
+        let file = entries(&self.root["storage"]["files"]).find(|file| file["path"] == path)?;
+        let url = file["contents"]["source"].as_str()?;
+        let hash = file["contents"]["verification"]["hash"].as_str()?;
+        Some((url.into(), hash.strip_prefix("sha512-")?.into()))
     }
 
     /// The text of a unit, if the config gives one.
@@ -172,6 +165,11 @@ impl Config {
         if enabled {
             unit["enabled"] = true.into();
         }
+    }
+
+    /// Keeps a unit off, even where a first boot's presets would enable it.
+    pub fn disable_unit(&mut self, name: &str) {
+        entry(&mut self.root["systemd"]["units"], "name", name)["enabled"] = false.into();
     }
 
     /// Removes the unit with this name, if there is one.

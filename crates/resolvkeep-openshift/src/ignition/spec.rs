@@ -44,6 +44,9 @@ impl fmt::Display for Spec {
 }
 
 impl Spec {
+    /// What the assisted installer wants of a discovery config, for any release.
+    pub const DISCOVERY: Self = Self { minor: 1 };
+
     /// Succeeds if a config of this version may name the URL.
     pub fn check_can_fetch(self, url: &str) -> Result<(), Problem> {
         let (scheme, first_minor) = scheme_of(url)?;

@@ -27,4 +27,10 @@ pub struct Args {
     /// Also run the scripts in /etc/resolvkeep/dispatcher.d on network events
     #[arg(long)]
     pub(super) with_dispatch: bool,
+    /// Make an override for the assisted installer's infra-env, which acts on the bootstrap host alone
+    #[arg(long, conflicts_with = "node_ip")]
+    pub(super) discovery: bool,
+    /// Go on with a config that may be too large for its way to the node, or that merges another
+    #[arg(long)]
+    pub(super) force: bool,
 }

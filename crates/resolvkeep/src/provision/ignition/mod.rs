@@ -2,7 +2,9 @@
 
 mod args;
 mod binary;
+mod discovery;
 mod output;
+mod refusal;
 mod rescue;
 mod review;
 
@@ -14,7 +16,7 @@ use resolvkeep_host::config::{self, ConfigSources, Given, install_fragment};
 use resolvkeep_host::file::signature::signed;
 use resolvkeep_openshift::{
     OLD_SCRIPT,
-    ignition::{self, Config, Contents, Inventory},
+    ignition::{self, Config, Contents, Inventory, Kind, Spec},
     kubelet, script_follows_networkmanager,
 };
 
@@ -28,30 +30,30 @@ const WAIT_DROP_IN: &str = "[Unit]\nWants=resolvkeep-wait.service\nAfter=resolvk
 
 pub fn ignition(sources: &ConfigSources, args: &Args) -> anyhow::Result<()> {
     let mut config = match &args.input {
-        Some(path) => read_config(path).with_context(|| path.display().to_string())?,
+        Some(path) => read_config(path, args).with_context(|| path.display().to_string())?,
+        None if args.discovery => Config::empty(args.spec_version.unwrap_or(Spec::DISCOVERY)),
         None => Config::empty(args.spec_version.unwrap_or_default()),
     };
     let before = Inventory::of(&config);
-    let input = Input::read(&config);
-    if input.is_for_a_cluster_node {
-        tracing::warn!(
-            "this is a master's or a worker's pointer config, and not the bootstrap node's. \
-             Pods there cannot use 127.0.0.1: use `resolvkeep machineconfig` instead"
-        );
-    }
+    let input = Input::read(&config, args);
+    let is_for_discovery = input.kind == Kind::Discovery;
     // Only what was given counts: this machine's own config is not the node's.
     let mut given = sources.given()?;
     let mut settings = save_settings(&mut config, &given)?;
     if !args.no_pin {
         config.remove_file(OLD_SCRIPT);
-        let follows =
-            matches!(&input.script, Ok(Some(script)) if script_follows_networkmanager(script));
+        // A discovery host gets its script later, and the installer's all follow NetworkManager.
+        let follows = is_for_discovery
+            || matches!(&input.script, Ok(Some(script)) if script_follows_networkmanager(script));
         if follows && settings.is_default("mode") {
             given.flags.push(fragment::follow_mode());
             settings = save_settings(&mut config, &given)?;
         }
         add_units(&mut config, args);
-        add_standby(&mut config);
+        if !is_for_discovery {
+            make_others_wait(&mut config);
+            add_standby(&mut config);
+        }
         if settings.is_system_file() {
             rescue::add(&mut config, &settings, input.domain());
         }
@@ -60,8 +62,18 @@ pub fn ignition(sources: &ConfigSources, args: &Args) -> anyhow::Result<()> {
         give_kubelet_the_address(&mut config)?;
     }
     binary::add(&mut config, &args.binary)?;
+    refusal::check_can_fetch(input.kind, &config)?;
+    if is_for_discovery {
+        discovery::hold_back(&mut config, args.with_dispatch)?;
+    }
 
     let bytes = config.to_bytes();
+    if let Some(limit) = input.limit
+        && !args.force
+        && !limit.admits(&bytes)
+    {
+        return Err(refusal::too_large(limit, config, bytes.len()));
+    }
     match args.output.as_deref().filter(|&path| path != "-") {
         Some(path) => output::write_secret(path, &bytes)
             .with_context(|| format!("cannot write {}", path.display()))?,
@@ -77,8 +89,10 @@ pub fn ignition(sources: &ConfigSources, args: &Args) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn read_config(path: &Path) -> anyhow::Result<Config> {
-    Ok(Config::parse(&read_input(path, ignition::LARGEST)?)?)
+fn read_config(path: &Path, args: &Args) -> anyhow::Result<Config> {
+    let config = refusal::parse(&read_input(path, ignition::LARGEST)?)?;
+    refusal::check_kind(Kind::of(&config), args)?;
+    Ok(config)
 }
 
 /// Returns the settings that the node then has.
@@ -115,6 +129,9 @@ fn add_units(config: &mut Config, args: &Args) {
         let text = format!("[Unit]\nWants={}\n", wanted.name);
         config.put_drop_in(other, "10-resolvkeep.conf", &text);
     }
+}
+
+fn make_others_wait(config: &mut Config) {
     for dependant in ["bootkube.service", kubelet::UNIT] {
         config.put_drop_in(dependant, "10-resolvkeep.conf", WAIT_DROP_IN);
     }

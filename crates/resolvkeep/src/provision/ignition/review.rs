@@ -4,7 +4,7 @@ use resolvkeep_core::settings::{NodeIpSettings, Settings};
 use resolvkeep_openshift::{
     OLD_SCRIPT, Problem,
     cluster::{Cluster, DEFAULT_MACHINE_NETWORK, INSTALL_CONFIG},
-    ignition::{Changes, Config, Spec, VSPHERE_LIMIT},
+    ignition::{Changes, Config, Kind, Limit, Spec, VSPHERE_LIMIT},
     script_pins_a_resolver,
 };
 
@@ -16,19 +16,27 @@ pub struct Input {
     spec: Spec,
     pub script: Result<Option<Vec<u8>>, Problem>,
     cluster: Result<Option<Cluster>, Problem>,
-    pub is_for_a_cluster_node: bool,
+    pub kind: Kind,
+    pub limit: Option<Limit>,
     /// An earlier run has dropped the script, if there was one.
     has_our_units: bool,
 }
 
 impl Input {
-    pub fn read(config: &Config) -> Self {
+    pub fn read(config: &Config, args: &Args) -> Self {
         let parse = |bytes: Option<Vec<u8>>| bytes.as_deref().map(Cluster::parse).transpose();
+        let cluster = config.file(INSTALL_CONFIG).and_then(parse);
+        let kind = if args.discovery {
+            Kind::Discovery
+        } else {
+            Kind::of(config)
+        };
         Self {
             spec: config.spec(),
             script: config.file(OLD_SCRIPT),
-            cluster: config.file(INSTALL_CONFIG).and_then(parse),
-            is_for_a_cluster_node: config.points_to_a_machine_config_server(),
+            kind,
+            limit: Limit::of(kind, config, &cluster),
+            cluster,
             has_our_units: config.unit(unit::DAEMON.name).is_some(),
         }
     }
@@ -48,7 +56,7 @@ impl Input {
     /// `settings` are those that the node will have.
     pub fn warnings(&self, settings: &Settings, args: &Args, size: usize) -> Vec<String> {
         let mut warnings = Vec::from_iter(self.about_the_size(size));
-        if args.input.is_none() || self.is_for_a_cluster_node {
+        if args.input.is_none() || self.kind == Kind::Discovery {
             return warnings;
         }
         if let Err(problem) = &self.cluster {
@@ -106,7 +114,7 @@ impl Input {
         let may_be_vsphere = self
             .platform()
             .is_none_or(|name| ["vsphere", "none"].contains(&name));
-        (may_be_vsphere && size > VSPHERE_LIMIT).then(|| {
+        (may_be_vsphere && self.kind == Kind::Bootstrap && size > VSPHERE_LIMIT).then(|| {
             format!(
                 "the config is {}, and vSphere carries about 1 MB: there, use --binary-url, or \
                  --no-binary with an image that has the binary",
@@ -145,7 +153,7 @@ impl Input {
     }
 }
 
-fn shown(size: usize) -> String {
+pub fn shown(size: usize) -> String {
     if size < 1_000_000 {
         format!("{} kB", size.div_ceil(1000))
     } else {
