@@ -33,7 +33,7 @@ pub use host::Host;
 pub use machine::Machine;
 pub use process::{Process, run, sh};
 pub use reader::Reader;
-pub use resolvkeep_static_checks::workspace;
+pub use resolvkeep_static_checks::{manual, workspace};
 
 pub const PIN: &str = "127.0.0.1";
 pub const ROUTER: &str = "192.0.2.1";
@@ -58,6 +58,8 @@ pub fn scenario(story: impl FnOnce(&mut Host)) {
     const FINISHED: &str = "the scenario ran to its end";
     const INDEPENDENT: &str = "the scenario ran only common tools";
     if sandbox::is_inside() {
+        // A machine that has booted hides the source tree.
+        manual::blocks();
         let mut host = Host::new();
         let programs = programs_run::Watch::start();
         story(&mut host);

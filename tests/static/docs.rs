@@ -1,12 +1,9 @@
 //! The manual lists everything that it promises to list, and its links work.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-};
+use std::{fs, path::Path};
 
 use resolvkeep_core::settings::Settings;
-use resolvkeep_static_checks::workspace;
+use resolvkeep_static_checks::{manual::pages, workspace};
 
 #[test]
 fn every_key_is_in_the_manual_and_in_a_valid_example() {
@@ -24,19 +21,6 @@ fn every_key_is_in_the_manual_and_in_a_valid_example() {
             "{key}"
         );
     }
-}
-
-fn pages() -> Vec<PathBuf> {
-    let mut pages = Vec::new();
-    for folder in [workspace().to_owned(), workspace().join("docs")] {
-        for entry in fs::read_dir(folder).unwrap() {
-            let path = entry.unwrap().path();
-            if path.extension().is_some_and(|extension| extension == "md") {
-                pages.push(path);
-            }
-        }
-    }
-    pages
 }
 
 /// The anchor of each heading, as GitHub makes it.
