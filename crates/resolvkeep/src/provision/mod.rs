@@ -5,6 +5,7 @@ pub mod fragment;
 pub mod ignition;
 pub mod install;
 pub mod machine_config;
+mod node_binary;
 pub mod standby;
 pub mod unit;
 

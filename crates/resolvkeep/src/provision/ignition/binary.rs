@@ -1,20 +1,20 @@
 //! How the binary gets to the node.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Context;
-use clap::builder::PossibleValue;
-use resolvkeep_host::{file::input, process};
 use resolvkeep_openshift::{
-    Problem, binary,
+    Problem,
     ignition::{Config, Contents, check_url},
 };
 
-use crate::provision::{LOCAL_BINARY, unit};
+use crate::provision::{
+    LOCAL_BINARY,
+    node_binary::{self, LARGEST_FETCHED, architectures},
+    unit,
+};
 
-/// A binary that the node fetches is only hashed.
-const LARGEST_FETCHED: u64 = 256 << 20;
-/// One that travels inside the config is held several times over: packed, encoded and as JSON.
+/// A binary that travels inside the config is held several times over: packed, encoded and as JSON.
 const LARGEST_EMBEDDED: u64 = 64 << 20;
 
 #[derive(clap::Args)]
@@ -44,25 +44,12 @@ pub fn add(config: &mut Config, args: &Args) -> anyhow::Result<()> {
         config.put_unit(unit::COPY.name, unit::COPY.text, enabled);
         return Ok(());
     }
-    let path = args
-        .binary
-        .as_deref()
-        .unwrap_or(Path::new(process::OWN_BINARY));
     let largest = if args.binary_url.is_some() {
         LARGEST_FETCHED
     } else {
         LARGEST_EMBEDDED
     };
-    let read = || {
-        let bytes = input::read(path, largest)?;
-        binary::check_runs_on(&bytes, args.arch.as_deref().unwrap_or(own_architecture()))?;
-        anyhow::Ok(bytes)
-    };
-    let name = args
-        .binary
-        .as_ref()
-        .map_or("this binary".into(), |path| path.display().to_string());
-    let bytes = read().with_context(|| format!("{name} cannot go to the node"))?;
+    let bytes = node_binary::read(args.binary.as_deref(), args.arch.as_deref(), largest)?;
     let contents = match &args.binary_url {
         Some(url) => {
             config.spec().check_can_fetch(url).context("--binary-url")?;
@@ -74,18 +61,6 @@ pub fn add(config: &mut Config, args: &Args) -> anyhow::Result<()> {
     config.put_file(LOCAL_BINARY, 0o755, &contents);
     config.remove_unit(unit::COPY.name);
     Ok(())
-}
-
-fn architectures() -> [PossibleValue; 4] {
-    binary::ARCHITECTURES.map(|(name, alias, _)| PossibleValue::new(name).alias(alias))
-}
-
-fn own_architecture() -> &'static str {
-    if cfg!(target_arch = "powerpc64") {
-        "ppc64le"
-    } else {
-        std::env::consts::ARCH
-    }
 }
 
 fn url(text: &str) -> Result<String, Problem> {
