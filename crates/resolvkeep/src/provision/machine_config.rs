@@ -1,14 +1,17 @@
 //! `machineconfig`: resolvkeep for the nodes of a running cluster.
 
-use std::{net::IpAddr, path::PathBuf};
+use std::{ffi::OsStr, net::IpAddr, path::PathBuf};
 
 use anyhow::{Context, ensure};
-use clap::ValueEnum;
+use clap::{
+    ValueEnum,
+    builder::{PossibleValue, TypedValueParser},
+};
 use resolvkeep_core::settings::Settings;
 use resolvkeep_host::config::ConfigSources;
 use resolvkeep_openshift::{
     cluster::{self, Cluster},
-    machine_config::MachineConfig,
+    machine_config::{MachineConfigs, Pool},
 };
 
 use super::cluster_node;
@@ -16,9 +19,10 @@ use crate::console::{flags::read_input, print};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The nodes that get it
-    #[arg(long, value_parser = ["worker", "master"])]
-    role: String,
+    /// The pool of nodes that gets it, such as worker, master or infra. May be repeated
+    #[arg(long, value_name = "POOL", required = true)]
+    #[arg(value_parser = AnyPool, hide_possible_values = true)]
+    role: Vec<Pool>,
     /// The cluster's install-config, plain or inside its ConfigMap, or - for standard input
     #[arg(long, value_name = "FILE")]
     install_config: PathBuf,
@@ -31,6 +35,28 @@ pub struct Args {
 enum Format {
     Yaml,
     Json,
+}
+
+/// Takes any pool's name, and offers OpenShift's own for completion.
+#[derive(Clone)]
+struct AnyPool;
+
+impl TypedValueParser for AnyPool {
+    type Value = Pool;
+
+    fn parse_ref(
+        &self,
+        command: &clap::Command,
+        flag: Option<&clap::Arg>,
+        value: &OsStr,
+    ) -> Result<Pool, clap::Error> {
+        str::parse::<Pool>.parse_ref(command, flag, value)
+    }
+
+    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
+        let names = ["worker", "master", "arbiter"];
+        Some(Box::new(names.into_iter().map(PossibleValue::new)))
+    }
 }
 
 pub fn machine_config(sources: &ConfigSources, args: &Args) -> anyhow::Result<()> {
@@ -57,9 +83,9 @@ pub fn machine_config(sources: &ConfigSources, args: &Args) -> anyhow::Result<()
              it, the daemon takes over only once kubelet has its address"
         );
     }
-    let resource = MachineConfig::new(&args.role, cluster_node::config(&settings));
+    let resources = MachineConfigs::new(&args.role, cluster_node::config(&settings));
     Ok(print(match args.format {
-        Format::Yaml => resource.to_yaml()?,
-        Format::Json => resource.to_json(),
+        Format::Yaml => resources.to_yaml()?,
+        Format::Json => resources.to_json(),
     })?)
 }
