@@ -837,18 +837,34 @@ _resolvkeep() {
             return 0
             ;;
         resolvkeep__subcmd__machineconfig)
-            opts="-v -q -h --role --install-config --format --config --resolv-conf --nameserver --verbose --quiet --help"
+            opts="-v -q -h --role --install-config --binary-image --binary-url --binary --arch --format --config --resolv-conf --nameserver --verbose --quiet --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
                 --role)
-                    COMPREPLY=($(compgen -W "worker master" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "worker master arbiter" -- "${cur}"))
                     return 0
                     ;;
                 --install-config)
                     COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --binary-image)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --binary-url)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --binary)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --arch)
+                    COMPREPLY=($(compgen -W "x86_64 aarch64 ppc64le s390x" -- "${cur}"))
                     return 0
                     ;;
                 --format)

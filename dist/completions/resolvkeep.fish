@@ -171,9 +171,17 @@ complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand ignition" -l force
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand ignition" -s v -l verbose -d 'Also log each decision, with its evidence'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand ignition" -s q -l quiet -d 'Log only warnings and errors'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand ignition" -s h -l help -d 'Print help'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand machineconfig" -l role -d 'The nodes that get it' -r -f -a "worker\t''
-master\t''"
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand machineconfig" -l role -d 'The pool of nodes that gets it, such as worker, master or infra. May be repeated' -r -f -a "worker\t''
+master\t''
+arbiter\t''"
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand machineconfig" -l install-config -d 'The cluster\'s install-config, plain or inside its ConfigMap, or - for standard input' -r -F
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand machineconfig" -l binary-image -d 'Have each node pull the binary from this image, with its own pull secret and mirrors' -r
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand machineconfig" -l binary-url -d 'Have each node fetch the binary from here, and check its SHA-512' -r
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand machineconfig" -l binary -d 'The static binary that the URL serves, if it is not this one' -r -F
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand machineconfig" -l arch -d 'The nodes\' architecture. The default is this binary\'s' -r -f -a "x86_64\t''
+aarch64\t''
+ppc64le\t''
+s390x\t''"
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand machineconfig" -l format -d 'How to print it' -r -f -a "yaml\t''
 json\t''"
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand machineconfig" -l config -d 'Read this config file, in place of those in /etc/resolvkeep' -r -F

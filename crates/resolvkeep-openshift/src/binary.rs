@@ -1,6 +1,7 @@
-//! Whether a binary would run on the node.
+//! Whether a binary would run on the node, and the hash by which the node knows it.
 
 use elf::{ElfBytes, abi, endian::AnyEndian};
+use sha2::{Digest, Sha512};
 
 use crate::Problem;
 
@@ -51,4 +52,10 @@ pub fn check_runs_on(binary: &[u8], architecture: &str) -> Result<(), Problem> {
         )));
     }
     Ok(())
+}
+
+/// In hex, as `sha512sum` prints it.
+pub fn sha512(binary: &[u8]) -> String {
+    let hash = Sha512::digest(binary);
+    hash.iter().map(|byte| format!("{byte:02x}")).collect()
 }

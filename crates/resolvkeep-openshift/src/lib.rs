@@ -3,6 +3,7 @@
 #![warn(missing_docs)]
 
 pub mod binary;
+pub mod binary_source;
 pub mod cluster;
 mod family;
 pub mod ignition;

@@ -3,7 +3,7 @@
 use resolvkeep_lab::*;
 use resolvkeep_openshift::{NODE_SCRIPT, SINGLE_NODE_SCRIPT};
 
-use super::{machine_config, operator};
+use super::{machine_config, machine_config_with, operator};
 use crate::ignition_input::validators_remarks;
 
 #[test]
@@ -69,6 +69,53 @@ fn it_takes_the_domain_networks_and_vips_and_no_secret() {
             file::put("/run/config.yaml", config.replace(from, to));
             let ran = run(command).exits(code, words);
             assert!(!ran.stderr.contains("SECRET") && ran.stdout.is_empty() == (code == 1));
+        }
+    });
+}
+
+#[test]
+fn the_source_of_the_binary_is_data_in_one_private_file() {
+    systemd_scenario(|_| {
+        let url = r#"https://user:$(id)%25n@outside.test/`id`?"a"=\n;${b}"#;
+        let image = format!("outside.test/a@sha256:{}", "0f".repeat(32));
+        for (flag, source) in [("--binary-url", url), ("--binary-image", &image)] {
+            let resource = machine_config_with(&format!("{flag} '{source}'"));
+            let config = &resource["spec"]["config"];
+            assert_eq!(validators_remarks(&config.to_string()), "");
+            let mut holders = Vec::new();
+            for (path, text) in operator::files(&resource) {
+                assert!(!text.contains("=/usr/bin/resolvkeep"), "{path}");
+                if text.contains("outside.test") {
+                    assert_eq!(text.lines().next(), Some(source));
+                    holders.push(path);
+                }
+                if text.starts_with("#!") {
+                    file::put("/run/script", text);
+                    let root = machine::base_root().unwrap();
+                    sh(&format!(
+                        "chroot {} shellcheck - </run/script >&2",
+                        root.display()
+                    ));
+                }
+            }
+            assert_eq!(holders, ["/etc/resolvkeep/binary-source"]);
+            let files = config["storage"]["files"].as_array().unwrap();
+            let holder = files.iter().find(|file| file["path"] == holders[0]);
+            assert_eq!(holder.unwrap()["mode"], 0o600);
+        }
+
+        let example = workspace().join("dist/cluster-node/install-config.yaml");
+        let command = "resolvkeep machineconfig --role infra --install-config";
+        for (flags, code, words) in [
+            ("--binary-url http://a --arch s390x", 1, "not s390x"),
+            ("--binary-url http://a --binary /bin/sh", 1, "static"),
+            ("--binary-image a.test/b:1", 2, "a tag can change"),
+            ("--binary /bin/sh", 2, "--binary-url"),
+            (&format!("--binary-image {image} --arch arm64"), 2, "--arch"),
+            ("--role worker,master", 2, "one pool"),
+        ] {
+            let ran = run(&format!("{command} {} {flags}", example.display()));
+            assert_eq!(ran.exits(code, words).stdout, "");
         }
     });
 }

@@ -1,8 +1,10 @@
 //! The MachineConfig on a booted cluster node: its roll-out, our faults, and its roll-back.
 
 mod commands;
+mod fetching;
 mod operator;
 mod refusals;
+mod server;
 mod stock;
 
 use std::{
@@ -17,9 +19,13 @@ const NODE: &str = "192.0.2.50";
 const FRAGMENT: &str = "etc/resolvkeep/config.d/60-cluster-node.toml";
 
 fn machine_config() -> Value {
+    machine_config_with("")
+}
+
+fn machine_config_with(flags: &str) -> Value {
     let example = workspace().join("dist/cluster-node/install-config.yaml");
     let command = "resolvkeep machineconfig --role worker --format json --install-config";
-    run(&format!("{command} {}", example.display()))
+    run(&format!("{command} {} {flags}", example.display()))
         .exits(0, "")
         .json()
 }

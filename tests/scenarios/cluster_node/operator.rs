@@ -11,6 +11,10 @@ pub fn roll_out(resource: &Value) {
         assert!(!file::exists(&path), "{path} is the operator's own");
         file::put(path, text);
     }
+    for entry in each(&resource["spec"]["config"]["storage"]["files"]) {
+        let mode = entry["mode"].as_u64().unwrap();
+        sh(&format!("chmod {mode:o} {ROOT}{}", entry["path"]));
+    }
     for unit in units(resource) {
         assert!(unit["mask"].is_null());
         if unit["enabled"] == true {

@@ -8,7 +8,8 @@ use flate2::{
     read::{GzDecoder, GzEncoder},
 };
 use serde_json::{Value, json};
-use sha2::{Digest, Sha512};
+
+use crate::binary;
 
 /// We only ever read scripts and config files.
 const LARGEST_UNPACKED: usize = 1 << 20;
@@ -60,10 +61,7 @@ impl Contents<'_> {
                 json!({ "source": source, "compression": "gzip" })
             }
             Self::Fetched { url, bytes } => {
-                let hash: String = Sha512::digest(bytes)
-                    .iter()
-                    .map(|byte| format!("{byte:02x}"))
-                    .collect();
+                let hash = binary::sha512(bytes);
                 json!({ "source": url, "verification": { "hash": format!("sha512-{hash}") } })
             }
         }

@@ -6,20 +6,30 @@ use anyhow::{Context, ensure};
 use resolvkeep_core::settings::{Assignment, Place, Settings, Value};
 use resolvkeep_openshift::{
     NODE_PREPENDER,
+    binary_source::Source,
     cluster::Cluster,
     ignition::{Config, Contents},
     node_ip::Family,
     prepender::DROP_IN,
 };
 
-use super::unit::{DAEMON, WAIT};
+use super::{
+    LOCAL_BINARY, PACKAGED_BINARY, fetch,
+    unit::{DAEMON, WAIT},
+};
 
 const FRAGMENT: &str = "/etc/resolvkeep/config.d/60-cluster-node.toml";
 const HANDOVER: &str = "resolvkeep-handover.service";
 /// kubelet warns about every pod when there are more.
 const MOST_NAMESERVERS: i64 = 3;
 
-pub fn config(settings: &Settings) -> Config {
+/// With no `source`, the node's image has the RPM.
+pub fn config(settings: &Settings, source: Option<&Source>) -> Config {
+    let binary = match source {
+        Some(_) => LOCAL_BINARY,
+        None => PACKAGED_BINARY,
+    };
+    let with_binary = |text: &str| text.replace(PACKAGED_BINARY, binary);
     let mut config = Config::default();
     let fragment = format!("# From `resolvkeep machineconfig`.\n{}", settings.to_toml());
     config.put_file(FRAGMENT, 0o644, &Contents::Plain(fragment.as_bytes()));
@@ -28,22 +38,27 @@ pub fn config(settings: &Settings) -> Config {
     // unit stays off: it would hold the boot, and kubelet has its own flag to wait for.
     let daemon = DAEMON.text.replace(&format!("Also={}\n", WAIT.name), "");
     let (enabled, on_demand) = (true, false);
-    config.put_unit(DAEMON.name, &daemon, enabled);
+    config.put_unit(DAEMON.name, &with_binary(&daemon), enabled);
     config.put_drop_in(
         DAEMON.name,
         DROP_IN,
-        include_str!("../../systemd/cluster-node/daemon.conf"),
+        &with_binary(include_str!("../../systemd/cluster-node/daemon.conf")),
     );
     config.put_unit(
         HANDOVER,
-        include_str!("../../systemd/cluster-node/resolvkeep-handover.service"),
+        &with_binary(include_str!(
+            "../../systemd/cluster-node/resolvkeep-handover.service"
+        )),
         on_demand,
     );
     config.put_drop_in(
         NODE_PREPENDER,
         DROP_IN,
-        include_str!("../../systemd/cluster-node/prepender.conf"),
+        &with_binary(include_str!("../../systemd/cluster-node/prepender.conf")),
     );
+    if let Some(source) = source {
+        fetch::add(&mut config, source);
+    }
     config
 }
 

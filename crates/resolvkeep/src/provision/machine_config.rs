@@ -10,11 +10,16 @@ use clap::{
 use resolvkeep_core::settings::Settings;
 use resolvkeep_host::config::ConfigSources;
 use resolvkeep_openshift::{
+    binary,
+    binary_source::{Image, Source, Url},
     cluster::{self, Cluster},
     machine_config::{MachineConfigs, Pool},
 };
 
-use super::cluster_node;
+use super::{
+    cluster_node,
+    node_binary::{self, LARGEST_FETCHED, architectures},
+};
 use crate::console::{flags::read_input, print};
 
 #[derive(clap::Args)]
@@ -26,6 +31,19 @@ pub struct Args {
     /// The cluster's install-config, plain or inside its ConfigMap, or - for standard input
     #[arg(long, value_name = "FILE")]
     install_config: PathBuf,
+    /// Have each node pull the binary from this image, with its own pull secret and mirrors
+    #[arg(long, value_name = "NAME@sha256:DIGEST")]
+    #[arg(conflicts_with_all = ["binary_url", "binary", "arch"])]
+    binary_image: Option<Image>,
+    /// Have each node fetch the binary from here, and check its SHA-512
+    #[arg(long, value_name = "URL")]
+    binary_url: Option<Url>,
+    /// The static binary that the URL serves, if it is not this one
+    #[arg(long, value_name = "FILE", requires = "binary_url")]
+    binary: Option<PathBuf>,
+    /// The nodes' architecture. The default is this binary's
+    #[arg(long, value_parser = architectures(), requires = "binary_url")]
+    arch: Option<String>,
     /// How to print it
     #[arg(long, value_enum, default_value_t = Format::Yaml)]
     format: Format,
@@ -83,9 +101,29 @@ pub fn machine_config(sources: &ConfigSources, args: &Args) -> anyhow::Result<()
              it, the daemon takes over only once kubelet has its address"
         );
     }
-    let resources = MachineConfigs::new(&args.role, cluster_node::config(&settings));
+    let config = cluster_node::config(&settings, binary_source(args)?.as_ref());
+    let resources = MachineConfigs::new(&args.role, config);
     Ok(print(match args.format {
         Format::Yaml => resources.to_yaml()?,
         Format::Json => resources.to_json(),
     })?)
+}
+
+fn binary_source(args: &Args) -> anyhow::Result<Option<Source>> {
+    if let Some(image) = &args.binary_image {
+        return Ok(Some(Source::Image(image.clone())));
+    }
+    let Some(url) = &args.binary_url else {
+        tracing::info!(
+            "this needs the RPM in the nodes' own image. With --binary-image or --binary-url, \
+             they fetch the binary instead"
+        );
+        return Ok(None);
+    };
+    let (path, architecture) = (args.binary.as_deref(), args.arch.as_deref());
+    let bytes = node_binary::read(path, architecture, LARGEST_FETCHED)?;
+    Ok(Some(Source::Url {
+        url: url.clone(),
+        sha512: binary::sha512(&bytes),
+    }))
 }

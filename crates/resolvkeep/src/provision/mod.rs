@@ -1,6 +1,7 @@
 //! What goes onto a host, by `install`, through Ignition or in a MachineConfig.
 
 pub mod cluster_node;
+mod fetch;
 pub mod fragment;
 pub mod ignition;
 pub mod install;
