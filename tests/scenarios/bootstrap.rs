@@ -105,7 +105,7 @@ pub fn run_ignition() {
     let said = sh(&format!(
         "mkdir /run/initramfs; cd /run/initramfs; mkdir root upper work
          mount -t overlay overlay -o lowerdir={},upperdir=upper,workdir=work root
-         cd root; mkdir sysroot; mount --bind {ROOT} sysroot; mount -t proc proc proc; mount --bind /dev dev
+         cd root; mkdir sysroot; mount --rbind {ROOT} sysroot; mount -t proc proc proc; mount --bind /dev dev
          chroot . ignition-validate /sysroot/root/out.ign 2>&1
          ignition=$(chroot . find /usr/lib /usr/bin /usr/sbin -type f -name ignition)
          for stage in fetch-offline files; do
@@ -120,7 +120,7 @@ pub fn run_ignition() {
 #[test]
 fn a_first_boot_starts_no_rival_of_the_labs_resolver() {
     systemd_scenario(|host| {
-        let mut machine = Machine::prepare(host);
+        let mut machine = Machine::prepare_rhcos(host);
         ignite("");
         machine.boot();
         assert_eq!(machine.sh("journalctl -b -q -u unbound"), "");
@@ -130,7 +130,7 @@ fn a_first_boot_starts_no_rival_of_the_labs_resolver() {
 #[test]
 fn bootkube_resolves_api_int_at_its_first_try() {
     systemd_scenario(|host| {
-        let mut machine = Machine::prepare(host);
+        let mut machine = Machine::prepare_rhcos(host);
         file::put_with_mode(format!("{ROOT}{SCRIPT_PATH}"), SCRIPT, 0o755);
         sh(&format!("cd {ROOT}; {KEEP_NM_OFF}"));
         ignite("--with-dispatch");
@@ -158,7 +158,7 @@ fn bootkube_resolves_api_int_at_its_first_try() {
 #[test]
 fn with_no_binary_the_daemon_still_restarts_under_a_new_usr() {
     systemd_scenario(|host| {
-        let mut machine = Machine::prepare(host);
+        let mut machine = Machine::prepare_rhcos(host);
         sh(&format!(
             "cd {ROOT}; {KEEP_NM_OFF}; cp root/resolvkeep usr/bin"
         ));
@@ -186,7 +186,7 @@ fn plug_into_the_machine_network() -> Router {
 #[test]
 fn kubelet_gets_the_machine_networks_address_although_the_default_route_is_elsewhere() {
     systemd_scenario(|host| {
-        let mut machine = Machine::prepare(host);
+        let mut machine = Machine::prepare_rhcos(host);
         let _machine_network = plug_into_the_machine_network();
         ignite("--node-ip --no-pin");
         machine.boot();
@@ -202,7 +202,7 @@ fn kubelet_gets_the_machine_networks_address_although_the_default_route_is_elsew
 #[test]
 fn on_4_6_kubelet_gets_the_address_through_its_unit() {
     systemd_scenario(|host| {
-        let mut machine = Machine::prepare(host);
+        let mut machine = Machine::prepare_rhcos(host);
         let _machine_network = plug_into_the_machine_network();
         ignite_from(&config_of_4_6(), "--node-ip --no-compress");
         machine.boot();
@@ -217,7 +217,7 @@ fn on_4_6_kubelet_gets_the_address_through_its_unit() {
 
 /// `shorten` is a file of the machine, in which the wait of two minutes becomes a second.
 fn starts_kubelet_without_an_address(host: &mut Host, config: &Value, shorten: &str, flags: &str) {
-    let mut machine = Machine::prepare(host);
+    let mut machine = Machine::prepare_rhcos(host);
     ignite_from(config, "--node-ip --no-pin");
     sh(&format!(
         "grep -q -- '--wait 120' {ROOT}{shorten}; sed -i 's/--wait 120/--wait 1/' {ROOT}{shorten}"
@@ -258,7 +258,7 @@ fn off_the_machine_network_the_unit_starts_kubelet_as_it_would_have() {
 
 /// Boots a bootstrap node after `spoil` has run in its `/usr/local/bin`.
 fn boot_with_a_spoilt_binary(host: &mut Host, prepare: &str, spoil: &str) -> Machine {
-    let mut machine = Machine::prepare(host);
+    let mut machine = Machine::prepare_rhcos(host);
     ignite("--no-compress");
     sh(&format!("cd {ROOT}; {prepare}; cd usr/local/bin; {spoil}"));
     machine.boot();

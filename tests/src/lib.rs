@@ -12,6 +12,7 @@ pub mod host;
 pub mod limits;
 pub mod machine;
 pub mod modelled_disk;
+pub mod ostree;
 pub mod packages;
 pub mod power_cut;
 pub mod process;

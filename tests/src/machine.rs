@@ -15,7 +15,7 @@ use crate::{
     Host, Process, eventually,
     file::{self, put, put_with_mode},
     host::{DHCP, NM_CONFIG, profile},
-    packages,
+    ostree, packages,
     process::{Ran, check},
     release::Release,
     sandbox, sh,
@@ -34,7 +34,6 @@ pub const ROOT: &str = "/run/machine/root";
 pub const DOWNLOAD: &str = "/root/resolvkeep";
 
 const BOOT: &str = "
-    cd /run/machine/root
     mount -t proc proc proc
     mount --bind -o ro proc/sys proc/sys
     mount -t sysfs -o ro sysfs sys
@@ -119,6 +118,15 @@ pub struct Machine {
 impl Machine {
     /// Lays out a machine with NetworkManager and a cable. Until it boots, its files are in [`ROOT`].
     pub fn prepare(host: &mut Host) -> Self {
+        Self::prepare_with(host, || {})
+    }
+
+    /// The same, with the file systems of RHCOS.
+    pub fn prepare_rhcos(host: &mut Host) -> Self {
+        Self::prepare_with(host, ostree::lay_out)
+    }
+
+    fn prepare_with(host: &mut Host, lay_out: fn()) -> Self {
         host.plug_in();
         host.start_resolver();
         let (base, scratch) = (base_root().unwrap(), sandbox::scratch());
@@ -130,6 +138,7 @@ impl Machine {
         sandbox::mount_new("overlay", ROOT, MsFlags::empty(), &layers);
         sandbox::mount_new("cgroup2", "/run/cgroup", MsFlags::empty(), "");
 
+        lay_out();
         let inside = |path: &str| format!("{ROOT}{path}");
         let nm_config = if file::exists(inside("/usr/bin/pkaction")) {
             NM_CONFIG.replace("auth-polkit=false\n", "")
@@ -188,7 +197,8 @@ impl Machine {
     }
 
     pub fn power_on(&mut self) {
-        put("/run/machine/boot", BOOT);
+        let boot = format!("cd {ROOT}{}{BOOT}", ostree::AT_POWER_ON);
+        put("/run/machine/boot", boot);
         let systemd = self.systemd.insert(Process::start(&format!(
             "sh -c 'echo $$ > {}/cgroup.procs && exec unshare --mount --cgroup --pid --uts --ipc \
              --fork --kill-child sh -e /run/machine/boot'",
@@ -208,6 +218,7 @@ impl Machine {
         let mounts = File::open(format!("/proc/{}/ns/mnt", first_process())).unwrap();
         unshare(CloneFlags::CLONE_FS).unwrap();
         setns(mounts, CloneFlags::CLONE_NEWNS).unwrap();
+        eventually("/var is mounted", || file::exists(sandbox::scratch()));
     }
 
     #[track_caller]

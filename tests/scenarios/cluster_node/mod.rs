@@ -32,7 +32,7 @@ fn machine_config_with(flags: &str) -> Value {
 
 /// A node that has the layered image and the MachineConfig. `prepare` runs in its root.
 fn node(host: &mut Host, prepare: &str) -> Machine {
-    let machine = Machine::prepare(host);
+    let machine = Machine::prepare_rhcos(host);
     stock::lay_out();
     sh(&format!("cd {ROOT}; cp root/resolvkeep usr/bin"));
     operator::roll_out(&machine_config());
