@@ -29,6 +29,8 @@ spec:
             DefaultDependencies=no
             # NetworkManager is not named: we never start it or stop it, and it may come and go.
             After=sysinit.target
+            # A shutdown does stop us just before it unmounts our binary, which RHCOS may have under /var.
+            RequiresMountsFor=/usr/bin
             Wants=resolvkeep-guard.service resolvkeep-head-start.service
             IgnoreOnIsolate=yes
 

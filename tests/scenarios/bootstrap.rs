@@ -152,6 +152,8 @@ fn bootkube_resolves_api_int_at_its_first_try() {
                 .sh("journalctl -b -u resolvkeep-rescue")
                 .contains("cannot run, so")
         );
+        machine.power_off();
+        ostree::has_unmounted_var();
     });
 }
 

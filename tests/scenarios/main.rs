@@ -44,6 +44,7 @@ mod other_writers;
 mod power_cuts;
 mod private_files;
 mod races;
+mod red_hat;
 mod released;
 mod reloading;
 mod reporting;

@@ -97,8 +97,14 @@ pub fn is_ours(unit: &[u8]) -> bool {
 }
 
 impl Unit {
-    pub fn for_local_binary(self) -> String {
-        signature::signed(&self.text.replace(PACKAGED_BINARY, LOCAL_BINARY))
+    /// `real_directory` is where that binary lies, once symlinks are followed. systemd follows none
+    /// to find a path's mounts.
+    pub fn for_local_binary(self, real_directory: &str) -> String {
+        let text = self.text.replace(PACKAGED_BINARY, LOCAL_BINARY).replace(
+            "\nRequiresMountsFor=/usr/bin\n",
+            &format!("\nRequiresMountsFor={real_directory}\n"),
+        );
+        signature::signed(&text)
     }
 
     /// The links that enable it, as `systemctl enable` would make them.

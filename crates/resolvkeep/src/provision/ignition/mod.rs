@@ -26,6 +26,8 @@ use crate::console::{flags::read_input, print};
 
 pub use self::args::Args;
 
+/// `/usr/local` is a symlink there.
+const RHCOS_LOCAL_BIN: &str = "/var/usrlocal/bin";
 const WAIT_DROP_IN: &str = "[Unit]\nWants=resolvkeep-wait.service\nAfter=resolvkeep-wait.service\n";
 
 pub fn ignition(sources: &ConfigSources, args: &Args) -> anyhow::Result<()> {
@@ -123,7 +125,7 @@ fn add_units(config: &mut Config, args: &Args) {
     for unit in unit::INSTALLED {
         let enabled = [unit::DAEMON, unit::WAIT].contains(&unit)
             || (unit == unit::DISPATCH && args.with_dispatch);
-        config.put_unit(unit.name, &unit.for_local_binary(), enabled);
+        config.put_unit(unit.name, &unit.for_local_binary(RHCOS_LOCAL_BIN), enabled);
     }
     for (other, wanted) in unit::ALWAYS_WANTED {
         let text = format!("[Unit]\nWants={}\n", wanted.name);

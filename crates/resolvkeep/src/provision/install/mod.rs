@@ -260,6 +260,7 @@ fn look(args: &Args, units_sources: UnitsSources) -> anyhow::Result<(Root, Host)
         config_has_changed: active.is_some() && verify::config_has_changed(units_sources),
         active,
         unit_directory,
+        real_local_bin: place::real_local_bin(&root)?,
         admins_units: admins_units(&root)?,
         enabled,
         has_script: root.has(OLD_SCRIPT)?,

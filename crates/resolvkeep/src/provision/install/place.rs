@@ -1,4 +1,4 @@
-//! Where a hand install's units go.
+//! Where a hand install's binary and units go.
 
 use std::{
     io,
@@ -8,6 +8,20 @@ use std::{
 use resolvkeep_host::file::{self, root::Root};
 
 use crate::provision::unit::{ETC_DIRECTORY, USR_LOCAL_DIRECTORY};
+
+const LOCAL_BIN: &str = "/usr/local/bin";
+
+/// Where `/usr/local/bin` leads, as text for a unit. A name that a unit would have to quote is cut
+/// off, and the directory above it stands in.
+pub fn real_local_bin(root: &Root) -> io::Result<String> {
+    let real = root.resolve(Path::new(LOCAL_BIN))?;
+    let is_plain = |path: &&str| {
+        path.chars()
+            .all(|character| character.is_ascii_alphanumeric() || "/._-".contains(character))
+    };
+    let plain = real.ancestors().filter_map(Path::to_str).find(is_plain);
+    Ok(plain.unwrap_or(LOCAL_BIN).to_owned())
+}
 
 /// A unit in `/etc` cannot be masked, so they go there only if systemd would miss them elsewhere.
 pub fn for_units(root: &Root) -> io::Result<&'static str> {

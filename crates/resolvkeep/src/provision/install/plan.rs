@@ -28,6 +28,8 @@ pub struct Host {
     pub config_has_changed: bool,
     /// Where the units belong: the RPM's place, or one for a hand install.
     pub unit_directory: &'static str,
+    /// Where `/usr/local/bin` leads.
+    pub real_local_bin: String,
     /// The path and text of each unit with a name of ours that the admin wrote or edited.
     pub admins_units: Vec<(String, Vec<u8>)>,
     pub enabled: Vec<Unit>,
@@ -92,7 +94,7 @@ pub fn install(host: &Host, wanted: Wanted, is_needed: impl Fn(&Step) -> bool) -
         let write_unit = |unit: Unit| {
             write(
                 &unit.path_in(host.unit_directory),
-                unit.for_local_binary().into(),
+                unit.for_local_binary(&host.real_local_bin).into(),
                 0o644,
             )
         };
@@ -313,6 +315,7 @@ mod tests {
             active: Some(active.to_vec()),
             outdated: Vec::new(),
             config_has_changed: false,
+            real_local_bin: "/usr/local/bin".into(),
             unit_directory: USR_LOCAL_DIRECTORY,
             admins_units: Vec::new(),
             enabled: Vec::new(),
