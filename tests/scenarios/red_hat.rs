@@ -2,7 +2,7 @@
 
 use resolvkeep_lab::{machine::ROOT, *};
 
-use crate::units::holds_the_claim;
+use crate::units::{boot_with_resolvkeep, holds_the_claim};
 
 #[test]
 fn a_hand_install_on_rhcos_starts_at_boot_and_lets_go_of_var_at_shutdown() {
@@ -24,5 +24,22 @@ fn a_hand_install_on_rhcos_starts_at_boot_and_lets_go_of_var_at_shutdown() {
             ""
         );
         assert!(file::is_networkmanagers());
+    });
+}
+
+/// Their journals find a sender's unit only while that process lives, and so does a stopped one.
+#[test]
+fn a_fatal_error_is_in_the_units_journal_although_the_process_is_gone() {
+    systemd_scenario(|host| {
+        let machine = boot_with_resolvkeep(host, "");
+        machine.sh("systemctl stop resolvkeep
+             mkdir -p /etc/resolvkeep; echo 'namesevers = []' > /etc/resolvkeep/config.toml");
+        let journald = machine.property("systemd-journald", "MainPID");
+        machine.sh(&format!(
+            "kill -STOP {journald}; systemctl start resolvkeep || true; kill -CONT {journald}"
+        ));
+        let of_the_daemon = machine.property("resolvkeep", "ExecMainPID");
+        let filter = format!("_SYSTEMD_UNIT=resolvkeep.service _PID={of_the_daemon} -p err");
+        machine.journal_says(&filter, "namesevers");
     });
 }

@@ -15,21 +15,31 @@ use super::line::Line;
 
 type Journal = Layered<tracing_journald::Layer, Registry>;
 
+/// The journal takes this off the start of a line.
+const ERROR_PRIORITY: &str = "<3>";
+
 /// With its fields if standard error leads to the journal, and as text otherwise.
 pub fn to_journal(line: Line) {
     match journal() {
+        // An error ends the process. The journal finds a record's unit only while its sender lives,
+        // but always knows whose standard error it reads.
+        Some(_) if line.level() == Level::ERROR => write_line(ERROR_PRIORITY, &line),
         Some(journal) => line.as_event(|event| journal.event(event)),
         None => to_stderr(line),
     }
 }
 
 pub fn to_stderr(line: Line) {
+    write_line("", &line);
+}
+
+fn write_line(prefix: &str, line: &Line) {
     let level = match line.level() {
         Level::ERROR => "error: ",
         Level::WARN => "warning: ",
         _ => "",
     };
-    let text = format!("resolvkeep: {level}{}\n", escape(line.message()));
+    let text = format!("{prefix}resolvkeep: {level}{}\n", escape(line.message()));
     let _ = std::io::stderr().write_all(text.as_bytes());
 }
 
