@@ -43,3 +43,16 @@ fn a_fatal_error_is_in_the_units_journal_although_the_process_is_gone() {
         machine.journal_says(&filter, "namesevers");
     });
 }
+
+#[test]
+fn with_a_read_only_usr_local_install_says_to_put_the_rpm_in_the_image() {
+    scenario(|_| {
+        sh("mkdir -p image/etc image/usr/local; mount --bind -o ro image/usr image/usr");
+        for flags in ["--dry-run", "--nameserver 127.0.0.2"] {
+            run(&format!("resolvkeep install --root image {flags}"))
+                .exits(1, "/usr/local/bin is read-only")
+                .exits(1, "put the RPM in the image");
+        }
+        assert_eq!(sh("find image/etc -mindepth 1"), "");
+    });
+}

@@ -118,6 +118,7 @@ pub fn install(
         },
     };
     let steps = plan::install(&host, wanted, |step| is_needed(&root, step));
+    place::ensure_usr_local_is_writable(&root, &steps)?;
     let outcome = carry_out(&steps, Vec::new(), &root, sources, units_sources, args);
     if outcome.is_err() && forwarder::Record::read(&root)? != earlier {
         let mut back = forwarder::steps_back_to(&root, is_an_image, &earlier, &pins)?;

@@ -5,8 +5,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use anyhow::ensure;
 use resolvkeep_host::file::{self, root::Root};
+use rustix::fs::{StatVfsMountFlags, statvfs};
 
+use super::step::Step;
 use crate::provision::unit::{ETC_DIRECTORY, USR_LOCAL_DIRECTORY};
 
 const LOCAL_BIN: &str = "/usr/local/bin";
@@ -21,6 +24,27 @@ pub fn real_local_bin(root: &Root) -> io::Result<String> {
     };
     let plain = real.ancestors().filter_map(Path::to_str).find(is_plain);
     Ok(plain.unwrap_or(LOCAL_BIN).to_owned())
+}
+
+/// It is read-only in RHEL's image mode. An image that has our files already needs no write there.
+pub fn ensure_usr_local_is_writable(root: &Root, steps: &[Step]) -> anyhow::Result<()> {
+    for step in steps {
+        if let Step::Write { path, .. } = step
+            && path.starts_with("/usr/local/")
+        {
+            ensure!(
+                !is_on_a_read_only_mount(&root.locate(path)?),
+                "{} is read-only, as in RHEL's image mode: put the RPM in the image, and run `resolvkeep install` from it",
+                file::directory_of(Path::new(path)).display()
+            );
+        }
+    }
+    Ok(())
+}
+
+fn is_on_a_read_only_mount(path: &Path) -> bool {
+    let nearest = path.ancestors().find_map(|path| statvfs(path).ok());
+    nearest.is_some_and(|mount| mount.f_flag.contains(StatVfsMountFlags::RDONLY))
 }
 
 /// A unit in `/etc` cannot be masked, so they go there only if systemd would miss them elsewhere.
