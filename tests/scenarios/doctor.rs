@@ -90,11 +90,11 @@ fn faults_in_the_file() {
         for (fault, code, evidence) in [
             ("rm $F", "file-missing", "is missing"),
             ("rm $F; mkfifo $F", "file-unusable", "a FIFO"),
-            ("ln -sf gone $F", "dangling-link", "links to gone"),
+            ("ln -sf gone $F", "dangling-link", "is a symlink to gone"),
             (
                 "echo nameserver ::2 > /etc/other; chown 65534 /etc/other; ln -sf other $F",
                 "link-left-alone",
-                "link to other",
+                "symlink to other",
             ),
             (
                 "echo nameserver 127.0.0.1 > $F",

@@ -64,7 +64,10 @@ fn a_release_is_logged_and_a_restart_says_nothing_of_one() {
         machine.sh(&format!("echo typo > /etc/resolvkeep/config.toml; {CRASH}"));
         networkmanager_has_the_file();
         machine.journal_says("-t resolvkeep", "resolvkeep.service has failed");
-        machine.journal_says("MESSAGE_ID=e92f47b58a0d41c6873b1d6fa4c5e028", "released");
+        machine.journal_says(
+            "MESSAGE_ID=e92f47b58a0d41c6873b1d6fa4c5e028",
+            "gave /etc/resolv.conf back",
+        );
     });
 }
 
@@ -82,7 +85,7 @@ fn a_stop_while_the_fallback_waits_is_only_a_stop() {
         fallback_has_run(&machine);
         assert_eq!(file::link_target(file::PATH), None);
         assert_eq!(file::servers(), [ROUTER]);
-        machine.journal_says("-t resolvkeep", "released /etc/resolv.conf");
+        machine.journal_says("-t resolvkeep", "gave /etc/resolv.conf back");
     });
 }
 

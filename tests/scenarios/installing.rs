@@ -303,7 +303,7 @@ fn a_long_chain_of_links_does_not_lead_out_of_an_image() {
             ln -s l1 system; ln -s /run/outside l40
             for i in $(seq 39); do ln -s l$((i+1)) l$i; done",
         );
-        run("resolvkeep install --root /run/image").exits(1, "over 40 links");
+        run("resolvkeep install --root /run/image").exits(1, "over 40 symlinks");
         assert_eq!(sh("ls /run/outside"), "");
     });
 }

@@ -116,7 +116,7 @@ fn repair_mode_and_apply_leave_a_link_to_a_users_file_alone() {
     scenario(|_| {
         file::put_as_a_users("/run/a.conf", "nameserver 192.0.2.21\n");
         sh("ln -s /run/a.conf /etc/resolv.conf");
-        run("resolvkeep apply").exits(1, "is a link to /run/a.conf");
+        run("resolvkeep apply").exits(1, "is a symlink to /run/a.conf");
         let daemon = Daemon::start();
         file::becomes(&[PIN, "192.0.2.21"]);
         daemon.reload_with("mode = \"repair\"");

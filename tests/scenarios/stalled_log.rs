@@ -96,7 +96,7 @@ fn lines_that_a_full_pipe_has_no_room_for_are_counted() {
         let lost: usize = before.rsplit(' ').next().unwrap().parse().unwrap();
         assert_eq!(log.matches("reloaded the").count() + lost, RELOADS);
         assert_eq!(daemon.end_with(Signal::SIGTERM), Some(0));
-        reads_up_to("released /etc/resolv.conf");
+        reads_up_to("gave /etc/resolv.conf back");
     });
 }
 

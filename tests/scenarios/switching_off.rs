@@ -32,7 +32,7 @@ fn a_mask_gives_the_file_back_and_holds_up_no_boot() {
         let mut machine = boot_with_resolvkeep(host, &format!("true{NEEDS_THE_PIN}"));
         holds_the_claim(&machine);
         machine.sh("systemctl mask --now resolvkeep");
-        machine.journal_says("", "released /etc/resolv.conf");
+        machine.journal_says("", "gave /etc/resolv.conf back");
         stays_off_at_the_next_boot(&mut machine);
 
         machine.sh("systemctl unmask resolvkeep; systemctl start resolvkeep");

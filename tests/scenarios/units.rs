@@ -90,7 +90,8 @@ fn a_unit_file_that_cannot_be_read_does_not_make_a_restart_a_stop() {
             _strace = Some(strace);
         });
         comes_back_after(&machine, "systemctl restart resolvkeep");
-        assert!(!machine.sh("journalctl -u resolvkeep").contains("released"));
+        let journal = machine.sh("journalctl -u resolvkeep");
+        assert!(!journal.contains("gave /etc/resolv.conf back"));
         machine.journal_says("-u resolvkeep", "cannot tell whether our unit is enabled");
     });
 }

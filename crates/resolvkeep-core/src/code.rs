@@ -61,7 +61,7 @@ codes! {
     ConfigRejected "config-rejected" Warning,
     /// No daemon runs, so the next write will lose the pin.
     DaemonNotRunning "daemon-not-running" Failure,
-    /// The file links to nothing.
+    /// The file is a symlink to nothing.
     DanglingLink "dangling-link" Failure,
     /// There is no room for the new file.
     DiskFull "disk-full" Failure,
@@ -78,7 +78,7 @@ codes! {
     /// A file of NetworkManager's, of resolved's or `nsswitch.conf` is past a [limit](limits.md) or
     /// is no regular file, so we go on without it.
     FileSkipped "file-skipped" Warning,
-    /// The path is a FIFO, folder, device or link loop, or is over 1 MiB. Or not everyone may read
+    /// The path is a FIFO, folder, device or symlink loop, or is over 1 MiB. Or not everyone may read
     /// it, and a symlink or another user's directory leads to it.
     FileUnusable "file-unusable" Failure,
     /// A server has the name's address in one family, and denies or fails the question about the
@@ -93,12 +93,12 @@ codes! {
     LabelFailed "label-failed" Warning,
     /// Some reader skips or misreads the line.
     LineSkipped "line-skipped" Warning,
-    /// The file is a link that we may not replace, to a target that we may not pin.
+    /// The file is a symlink that we may not replace, to a target that we may not pin.
     LinkLeftAlone "link-left-alone" Warning,
     /// The name resolves, but takes 0.9 s or more.
     LookupSlow "lookup-slow" Warning,
     /// The file can be written only in place, or [a
-    /// mount](reliability.md#mounts-in-other-namespaces) keeps a link from coming back.
+    /// mount](reliability.md#mounts-in-other-namespaces) keeps a symlink from coming back.
     MountPoint "mount-point" Warning,
     /// Programs get the address of the name under a search domain, often from a wildcard record.
     NameHijacked "name-hijacked" Failure,
@@ -145,7 +145,7 @@ codes! {
     PinCannotForward "pin-cannot-forward" Warning,
     /// The first server lines are not exactly the pins.
     PinNotFirst "pin-not-first" Failure,
-    /// Not everyone could read the link's target, so we do not read it.
+    /// Not everyone could read the symlink's target, so we do not read it.
     PrivateTarget "private-target" Warning,
     /// A file could not be read, for want of descriptors or memory, or through a fault or a denial.
     /// The daemon takes it to be as it last was, and tries again each second.

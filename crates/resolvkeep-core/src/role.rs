@@ -170,7 +170,7 @@ pub fn decide(facts: &Facts) -> (Role, &'static str) {
         );
     }
     if facts.belongs_to_resolved {
-        return (Role::Resolved, "the file links to systemd-resolved");
+        return (Role::Resolved, "the file is a symlink to systemd-resolved");
     }
     if facts.mode == Mode::Repair {
         return (Role::Repairing, "mode is \"repair\"");
@@ -179,7 +179,7 @@ pub fn decide(facts: &Facts) -> (Role, &'static str) {
     if facts.link_leads_to_a_mount {
         return (
             Role::Repairing,
-            "the file is a link, and another namespace has a mount over its target",
+            "the file is a symlink, and another namespace has a mount over its target",
         );
     }
     if let Some(reason) = reason_to_claim(facts) {
@@ -214,7 +214,7 @@ pub fn decide(facts: &Facts) -> (Role, &'static str) {
         );
     }
     let reason = match facts.rc_manager {
-        _ if facts.claim_cannot_protect_target => "the file is a link, so we pin its target",
+        _ if facts.claim_cannot_protect_target => "the file is a symlink, so we pin its target",
         _ if kept_off => "NetworkManager is told to keep off, and someone else keeps the file",
         _ if facts.claim_was_refused => "NetworkManager would not stop writing the file",
         None => "NetworkManager is not on the bus",
@@ -239,7 +239,7 @@ fn reason_to_claim(facts: &Facts) -> Option<&'static str> {
     {
         Some("NetworkManager would write the file, so we write it instead")
     } else if facts.link_keeps_nm_off && !facts.claim_would_lose {
-        Some("only a link keeps NetworkManager off the file")
+        Some("only a symlink keeps NetworkManager off the file")
     } else {
         None
     }

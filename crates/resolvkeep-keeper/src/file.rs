@@ -80,7 +80,7 @@ impl File {
             Self::LeftAlone(_) => "left alone",
             Self::AwaitingText { .. } => "awaiting its text",
             Self::AwaitingNm => "awaiting NetworkManager",
-            Self::AwaitingSavedLink => "awaiting the link's copy",
+            Self::AwaitingSavedLink => "awaiting the symlink's copy",
             Self::Blocked(_) => "blocked",
             Self::Paused { .. } => "paused",
             Self::Failed { .. } => "failed",

@@ -26,7 +26,7 @@ const NAMES: [(Cause, &str); 16] = [
     (Cause::Start, "the start"),
     (Cause::Apply, "`apply`"),
     (Cause::File, "a change to the file"),
-    (Cause::LinkTarget, "a change to the link's target"),
+    (Cause::LinkTarget, "a change to the symlink's target"),
     (Cause::NetworkManager, "a change in NetworkManager"),
     (Cause::Resolved, "a change in systemd-resolved"),
     (Cause::Addresses, "a change of address"),

@@ -147,7 +147,7 @@ fn read_end(trail: Trail, own: &Found, above_copies: &Path) -> io::Result<End> {
     }
     let entry = trail.end?;
     if is_same_file(own, &entry.metadata) {
-        return Err(io::Error::other("the links form a loop"));
+        return Err(io::Error::other("the symlinks form a loop"));
     }
     file::require_regular(&entry.metadata)?;
     let file = entry.open(OFlags::RDONLY)?;

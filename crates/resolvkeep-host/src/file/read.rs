@@ -68,7 +68,7 @@ pub fn require_regular(metadata: &Metadata) -> io::Result<()> {
     let kind = match metadata.file_type() {
         kind if kind.is_file() => return Ok(()),
         kind if kind.is_dir() => "a folder",
-        kind if kind.is_symlink() => "a link",
+        kind if kind.is_symlink() => "a symlink",
         kind if kind.is_fifo() => "a FIFO",
         kind if kind.is_socket() => "a socket",
         _ => "a device",

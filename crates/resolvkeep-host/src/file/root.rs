@@ -68,7 +68,7 @@ impl Root {
                     // The kernel would follow a link that we left in the path, out of the image.
                     Ok(_) if *symlinks == MOST_SYMLINKS => {
                         return Err(io::Error::other(format!(
-                            "the way to it has over {MOST_SYMLINKS} links"
+                            "the way to it has over {MOST_SYMLINKS} symlinks"
                         )));
                     }
                     Ok(target) => {

@@ -242,7 +242,7 @@ impl Walker {
             return Ok(());
         }
         if self.links.len() >= MOST_SYMLINKS {
-            return Err(io::Error::other("the links form a loop"));
+            return Err(io::Error::other("the symlinks form a loop"));
         }
         if here.has_magic_links() {
             self.position.push(Rc::new(here.follow_in_kernel(name)?));

@@ -163,7 +163,7 @@ pub fn stand_in_stays(settings: &Settings, link: &ObservedLink) -> Finding {
     let path = settings.resolv_conf.display();
     let target = excerpt(link.target.as_os_str().as_encoded_bytes());
     let evidence = format!(
-        "another namespace has mounted its own file over {path}, so the link to {target} cannot come back yet"
+        "another namespace has mounted its own file over {path}, so the symlink to {target} cannot come back yet"
     );
     let cure = format!("{END_THE_MOUNT}, and then run `resolvkeep release`");
     Finding::new(Code::MountPoint, evidence, cure)
@@ -174,16 +174,19 @@ pub fn left_alone(settings: &Settings, link: &ObservedLink) -> Finding {
     let target = excerpt(link.target.as_os_str().as_encoded_bytes());
     if link.is_mounted_over && settings.mode != Mode::Repair {
         let evidence = format!(
-            "{path} is a link to {target}, over which another namespace has mounted its own file"
+            "{path} is a symlink to {target}, over which another namespace has mounted its own file"
         );
-        let cure = format!("{END_THE_MOUNT}, or link to a file that only root can change");
+        let cure =
+            format!("{END_THE_MOUNT}, or point the symlink at a file that only root can change");
         return Finding::new(Code::LinkLeftAlone, evidence, cure);
     }
-    let evidence = format!("{path} is a link to {target}, which is no file that we may write");
+    let evidence = format!("{path} is a symlink to {target}, which is no file that we may write");
     let cure = match settings.mode {
-        Mode::Repair => "set `mode = \"auto\"`, or link to a file that only root can change",
+        Mode::Repair => {
+            "set `mode = \"auto\"`, or point the symlink at a file that only root can change"
+        }
         _ => {
-            "let the daemon replace it with a regular file while it runs, or link to a file that only root can change"
+            "let the daemon replace it with a regular file while it runs, or point the symlink at a file that only root can change"
         }
     };
     Finding::new(Code::LinkLeftAlone, evidence, cure)

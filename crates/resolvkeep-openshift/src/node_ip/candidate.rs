@@ -109,13 +109,13 @@ impl<'a> Candidate<'a> {
             // A link that flaps must not move the answer.
             preference(
                 best_if(is_stable || was_chosen),
-                "is its link's own, and can carry traffic",
+                "is its interface's own, and can carry traffic",
             ),
             reason(score_by_position(hint), "has the hint in its subnet"),
             reason(score_by_position(vip), "has a VIP in its subnet"),
             reason(
                 best_if(primary_interface == Some(address.link)),
-                "is on the primary address's link",
+                "is on the primary address's interface",
             ),
             reason(
                 score_by_position(machine_network),
@@ -125,11 +125,11 @@ impl<'a> Candidate<'a> {
             reason(best_if(was_chosen_last), "was chosen earlier in this boot"),
             preference(
                 best_if(standing != Standing::Floating),
-                "is its link's own, and does not float",
+                "is its interface's own, and does not float",
             ),
             reason(
                 best_if(default_route.is_some()),
-                "is on a link with a default route",
+                "is on an interface with a default route",
             ),
             preference(
                 metric.map_or(WORST, u64::from),

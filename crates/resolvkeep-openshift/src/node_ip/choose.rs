@@ -219,7 +219,7 @@ fn verdict(candidate: &Candidate, winner: Option<&Candidate>, title: &str) -> St
         return "is still tentative".into();
     }
     if !candidate.is_plausible() {
-        return "matches no input, and its link has no default route".into();
+        return "matches no input, and its interface has no default route".into();
     }
     match winner {
         None => "is not of the primary family, which has no address".into(),

@@ -81,10 +81,10 @@ pub enum Command {
     Wait(wait::Args),
     /// Run the scripts in /etc/resolvkeep/dispatcher.d on network and DNS events
     Dispatch,
-    /// For the unit's ExecStopPost: release on a real stop, and exit 1 after any other end
+    /// For the unit's ExecStopPost: give the file back on a real stop, and exit 1 after any other end
     #[command(hide = true)]
     AfterStop,
-    /// For resolvkeep-fallback.service: release unless a new daemon comes up
+    /// For resolvkeep-fallback.service: give the file back unless a new daemon comes up
     #[command(hide = true)]
     Fallback,
     /// For two units of the boot: wait until the local resolver answers, unless it waits for TARGET

@@ -69,7 +69,7 @@ pub fn released(file: &str, effect: Effect) {
         Effect::EditedFile => "our edits are out",
         Effect::Unchanged => "there was nothing to undo",
     };
-    tracing::info!(message_id = id::RELEASED, "released {file}: {what}");
+    tracing::info!(message_id = id::RELEASED, "gave {file} back: {what}");
 }
 
 fn decided(decision: &Decision) {
@@ -84,7 +84,7 @@ fn decided(decision: &Decision) {
         file,
     } = decision;
     tracing::debug!(
-        "decided: role {role} ({reason}), claim {claim}, link {link} ({link_policy:?}), \
+        "decided: role {role} ({reason}), claim {claim}, symlink {link} ({link_policy:?}), \
          latest text {latest:?}, file {file}; from {facts:?}"
     );
 }

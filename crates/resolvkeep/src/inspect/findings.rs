@@ -128,15 +128,19 @@ impl Survey<'_> {
         let name = path.display();
         match (&self.observation.file, self.link()) {
             (Err(unusable), _) => unusable.clone(),
-            (_, Some(link)) if matches!(link.end, LinkEnd::Unread(_)) => {
-                writer::unusable(path, &io::Error::other("we do not read what it links to"))
-            }
+            (_, Some(link)) if matches!(link.end, LinkEnd::Unread(_)) => writer::unusable(
+                path,
+                &io::Error::other("we do not read the symlink's target"),
+            ),
             (_, Some(link)) => {
-                let evidence = format!("{name} links to {}, which is missing", shown(&link.target));
+                let evidence = format!(
+                    "{name} is a symlink to {}, which is missing",
+                    shown(&link.target)
+                );
                 Finding::new(
                     Code::DanglingLink,
                     evidence,
-                    "restore the target, or remove the link",
+                    "restore the target, or remove the symlink",
                 )
             }
             (_, None) => Finding::new(

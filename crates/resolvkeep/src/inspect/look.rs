@@ -189,16 +189,15 @@ fn observed_link(link: &Link, surroundings: &Surroundings, reader: &mut Reader) 
         }
         End::TooLarge => {
             let evidence =
-                format!("the link's target {target} is over 1 MiB, so we do not read it");
+                format!("the symlink's target {target} is over 1 MiB, so we do not read it");
             LinkEnd::Unread(Finding::new(Code::FileSkipped, evidence, "make it smaller"))
         }
         End::Private(part) => {
             let part = shown(part);
             let evidence = format!(
-                "the link to {target} leads by {part}, which is not open to every user, so we do not read it"
+                "the symlink to {target} leads by {part}, which is not open to every user, so we do not read it"
             );
-            let cure =
-                "link to a file that everyone can read, in directories that everyone can enter";
+            let cure = "point the symlink at a file that everyone can read, in directories that everyone can enter";
             LinkEnd::Unread(Finding::new(Code::PrivateTarget, evidence, cure))
         }
     };

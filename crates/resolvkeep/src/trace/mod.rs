@@ -190,7 +190,7 @@ impl Tracer<'_> {
                     }
                 }
                 [
-                    format!("(a link to {})\n", escape_path(target)).as_bytes(),
+                    format!("(a symlink to {})\n", escape_path(target)).as_bytes(),
                     link.text().unwrap_or_default(),
                 ]
                 .concat()

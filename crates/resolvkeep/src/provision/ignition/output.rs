@@ -30,7 +30,7 @@ const FIFO_INTERVAL: Duration = Duration::from_millis(20);
 pub fn write_secret(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let trail = Trail::follow(path);
     for link in trust::links_made_by_users(&trail) {
-        refuse_a_strangers(link, "link")?;
+        refuse_a_strangers(link, "symlink")?;
     }
     match trail.end {
         Ok(end) => match &end.place {

@@ -53,7 +53,7 @@ impl fmt::Display for Step {
         match self {
             Self::Write { path, .. } => write!(formatter, "write {path}"),
             Self::Edit { path, .. } => write!(formatter, "edit {path}"),
-            Self::Link { path, target } => write!(formatter, "link {path} to {target}"),
+            Self::Link { path, target } => write!(formatter, "make {path} a symlink to {target}"),
             Self::Remove(path) => write!(formatter, "remove {path}"),
             Self::Move { from, to } => write!(formatter, "move {from} to {to}"),
             Self::Systemctl(words) => write!(formatter, "systemctl {}", words.join(" ")),
