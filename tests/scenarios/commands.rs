@@ -149,6 +149,7 @@ fn a_reload_changes_the_pin_and_a_bad_one_keeps_it() {
 fn status_needs_no_root_and_prints_even_when_things_are_wrong() {
     scenario(|_| {
         let_nobody_run_it();
+        dns::serve_at(&[PIN, ROUTER]);
         file::put(file::PATH, UPSTREAM);
         let status = |format| run(&format!("{AS_NOBODY} status --format {format}"));
         let before = status("json").exits(1, "daemon-not-running").json();
@@ -218,6 +219,7 @@ fn a_second_daemon_is_refused_and_apply_is_harmless() {
 fn wait_goes_by_the_settings_that_the_daemon_was_given() {
     scenario(|host| {
         host.boot();
+        dns::serve_at(&["127.0.0.2"]);
         file::put(
             "/etc/other.toml",
             "mode = 'repair'\nnameservers = ['127.0.0.2']\nsearch = ['a.test']",
@@ -266,12 +268,13 @@ fn help_lists_every_command_and_each_has_its_own() {
 #[test]
 fn status_as_text_has_a_row_for_each_fact() {
     scenario(|_| {
+        dns::serve_at(&[PIN, ROUTER]);
         file::put(file::PATH, UPSTREAM);
         let before = run("resolvkeep status").exits(1, "").stdout;
         for row in [
             "daemon       not running\n",
             "file         /etc/resolv.conf, not in order\n",
-            "warning      pin-not-first: ",
+            "failure      pin-not-first: ",
         ] {
             assert!(before.contains(row), "{before}");
         }
@@ -288,8 +291,11 @@ fn status_as_text_has_a_row_for_each_fact() {
             "nameservers  127.0.0.1 192.0.2.1",
             "upstreams    192.0.2.1",
             "writes       1, of which 1 were repairs",
+            "pin          127.0.0.1 answers",
+            "upstream     192.0.2.1 answers",
         ];
-        assert_eq!(sh("resolvkeep status"), expected.join("\n"));
+        let without_times = sh("resolvkeep status | sed 's/, [0-9.]* ms$//'");
+        assert_eq!(without_times, expected.join("\n"));
     });
 }
 

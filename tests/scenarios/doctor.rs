@@ -159,16 +159,6 @@ fn faults_in_the_claim() {
 }
 
 #[test]
-fn a_closed_pin_is_only_a_warning() {
-    scenario(|_| {
-        file::put(file::PATH, RIGHT);
-        let _daemon = Daemon::start();
-        run("resolvkeep doctor").exits(0, "warn resolver-down: nothing listens on 127.0.0.1");
-        run("resolvkeep doctor --strict").exits(1, "resolver-down");
-    });
-}
-
-#[test]
 fn networkmanagers_own_dnsmasq_on_the_pins_port() {
     scenario(|host| {
         host.configure_nm("dns=dnsmasq");

@@ -23,6 +23,7 @@ mod first_write;
 mod forged_signals;
 mod forwarding;
 mod hand_kept;
+mod health;
 mod held_servers;
 mod ignition_input;
 mod ignition_refusals;

@@ -18,7 +18,10 @@ fn with_a_typo_in_the_config_the_daemon_and_the_file_are_still_reported() {
             run("resolvkeep status --format prometheus")
                 .exits(78, "\nresolvkeep_running 1\n")
                 .exits(78, "\nresolvkeep_in_order 1\n")
-                .exits(78, "\nresolvkeep_warnings{code=\"config-invalid\"} 1\n")
+                .exits(
+                    78,
+                    "\nresolvkeep_warnings{code=\"config-invalid\",severity=\"failure\"} 1\n",
+                )
                 .exits(78, "error: /etc/resolvkeep/config.toml:");
             run("resolvkeep status").exits(78, "claimed");
             let report = run("resolvkeep doctor --format json").exits(78, "").json();
@@ -41,7 +44,6 @@ fn a_warning_that_the_admin_has_accepted_is_shown_nowhere() {
     scenario(|host| {
         host.configure_nm("rc-manager=symlink");
         host.boot();
-        host.resolver = None;
         file::put(
             CONFIG,
             "ignore_warnings = ['claim-failed', 'resolver-down', 'no-reload']",

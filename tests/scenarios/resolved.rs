@@ -203,7 +203,9 @@ fn the_domain_comes_from_the_install_config_or_is_asked_for() {
 
         // With both in one list, the pin's refusal moves resolved on for good.
         machine.sh("resolvectl query elsewhere.example.org || true");
-        machine.run("resolvkeep status").exits(1, "resolved-strays");
+        machine
+            .run("resolvkeep status")
+            .exits(1, "failure      resolved-strays");
     });
 }
 

@@ -195,7 +195,14 @@ fn a_refusing_pin_and_the_admins_own_routing_both_work() {
             names.extend(ordinary_name);
             let before = starts_of_resolved(&machine);
             resolves(&machine, &names);
-            all_is_well(&machine);
+            if ordinary_name.is_some() {
+                all_is_well(&machine);
+            } else {
+                eventually("status finds only that", || {
+                    let status = machine.run("resolvkeep status --format json").json();
+                    status["in_order"] == true && status["warnings"][0]["code"] == "upstreams-down"
+                });
+            }
             assert_eq!(starts_of_resolved(&machine), before, "{lines}");
         }
         assert_eq!(file::servers_in(&file::read(file::UPSTREAM_CONF)), [""; 0]);

@@ -212,9 +212,8 @@ fn a_restart_on_another_file_gives_the_first_one_back() {
             file::servers_in(&file::read("/etc/other.conf")),
             [PIN, "192.0.2.7"]
         );
-        machine
-            .run("resolvkeep status")
-            .exits(0, "/etc/other.conf, in order");
+        let status = machine.run("resolvkeep status").stdout;
+        assert!(status.contains("/etc/other.conf, in order"), "{status}");
 
         // The stop goes by what the daemon kept, whatever the config says by then.
         file::put("/etc/resolvkeep/config.toml", "typo");

@@ -48,7 +48,10 @@ fn install_warns_of_a_silent_pin_and_of_a_server_that_the_pin_pushes_out() {
                 0,
                 "warning: server-ignored: resolvers use three servers, and never ask 192.0.2.3",
             );
-        file::put(CONFIG, "ignore_warnings = ['resolver-down']");
+        file::put(
+            CONFIG,
+            "ignore_warnings = ['resolver-down', 'server-failing']",
+        );
         let report = machine.run("resolvkeep install --format json").json();
         assert_eq!(report["warnings"][0]["code"], "server-ignored");
         assert!(report["warnings"][1].is_null(), "{report}");

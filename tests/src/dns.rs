@@ -1,12 +1,12 @@
 //! Looking names up through glibc, and DNS servers that behave as a scenario needs.
 
 use std::{
-    net::{ToSocketAddrs, UdpSocket},
+    net::{Ipv4Addr, ToSocketAddrs, UdpSocket},
     sync::Arc,
     time::Duration,
 };
 
-use simple_dns::{CLASS, Packet, ResourceRecord, rdata::RData};
+use simple_dns::{CLASS, Packet, RCODE, ResourceRecord, rdata::RData};
 
 pub fn resolves(name: &str) -> bool {
     assert!(
@@ -33,6 +33,35 @@ pub fn serve(
             });
         }
     });
+}
+
+/// Starts a sound server at each address, which this host gets if it is no loopback one.
+pub fn serve_at(addresses: &[&str]) {
+    for address in addresses {
+        crate::sh(&format!("ip address replace {address} dev lo"));
+        let socket = UdpSocket::bind((*address, 53)).unwrap();
+        serve(socket, Duration::ZERO, as_the_internet_does);
+    }
+}
+
+/// It has an address for example.org, and denies every other name.
+pub fn as_the_internet_does(query: &[u8]) -> Vec<u8> {
+    if name_in(query) == "example.org" {
+        answer(query, RData::A(Ipv4Addr::new(203, 0, 113, 80).into()))
+    } else {
+        error(query, RCODE::NameError)
+    }
+}
+
+pub fn name_in(query: &[u8]) -> String {
+    Packet::parse(query).unwrap().questions[0].qname.to_string()
+}
+
+pub fn error(query: &[u8], code: RCODE) -> Vec<u8> {
+    let mut reply = Packet::parse(query).unwrap().into_reply();
+    reply.set_flags(simple_dns::PacketFlag::RECURSION_AVAILABLE);
+    *reply.rcode_mut() = code;
+    reply.build_bytes_vec().unwrap()
 }
 
 /// A reply that has `record` if that is the type asked for.

@@ -77,7 +77,6 @@ const CODES: &[(Code, &str, &str)] = &[
     ),
     (Code::ResolvedValidates, "resolved-validates", "warning"),
     (Code::PinCannotForward, "pin-cannot-forward", "warning"),
-    (Code::OnlyResolverDown, "only-resolver-down", "failure"),
     (Code::ServerFailing, "server-failing", "warning"),
     (Code::LookupSlow, "lookup-slow", "warning"),
     (Code::WrongAddress, "wrong-address", "failure"),

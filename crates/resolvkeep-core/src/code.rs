@@ -12,6 +12,16 @@ pub enum Severity {
     Failure,
 }
 
+impl Severity {
+    /// The label of a finding in every output.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Warning => "warning",
+            Self::Failure => "failure",
+        }
+    }
+}
+
 macro_rules! codes {
     ($($(#[doc = $meaning:literal])+ $variant:ident $name:literal $severity:ident,)*) => {
         /// The stable name of a problem. An old code never gets a new meaning.
@@ -100,11 +110,14 @@ codes! {
     /// The file can be written only in place, or [a
     /// mount](reliability.md#mounts-in-other-namespaces) keeps a symlink from coming back.
     MountPoint "mount-point" Warning,
+    /// An upstream's answer for the name comes before the pin's, so programs that use
+    /// [musl](forwarding.md#the-pin-alone-for-musl) get that one.
+    MuslRace "musl-race" Warning,
     /// Programs get the address of the name under a search domain, often from a wildcard record.
     NameHijacked "name-hijacked" Failure,
     /// A server knows the name, but one that denies it is asked first.
     NameShadowed "name-shadowed" Failure,
-    /// No server has an address for the name.
+    /// Programs get no address for the name.
     NameUnresolved "name-unresolved" Failure,
     /// A name does not resolve, and NetworkManager's own dnsmasq has the pin's port.
     NmDnsmasq "nm-dnsmasq" Warning,
@@ -135,13 +148,11 @@ codes! {
     NsswitchNoDns "nsswitch-no-dns" Failure,
     /// The old dispatcher script is still installed.
     OldScript "old-script" Warning,
-    /// Nothing answers on the pinned address, and `max_nameservers` leaves no other server.
-    OnlyResolverDown "only-resolver-down" Failure,
     /// The file has `options attempts:0`, with which glibc asks nobody, or `use-vc` while the pin
     /// does not speak TCP.
     OptionHarmful "option-harmful" Warning,
-    /// The pin fails or is silent about a name that an upstream answers for. Or it refuses, and the
-    /// file has no other server to ask next.
+    /// The pin denies, fails or is silent about a name that an upstream answers for. Or it refuses,
+    /// and the file has no other server to ask next. **A failure** if that goes for every ordinary name.
     PinCannotForward "pin-cannot-forward" Warning,
     /// The first server lines are not exactly the pins.
     PinNotFirst "pin-not-first" Failure,
@@ -168,11 +179,11 @@ codes! {
     /// Lookups go to systemd-resolved, which lacks our settings or does not answer.
     ResolvedNotConfigured "resolved-not-configured" Failure,
     /// The pin is in [`DNS=`](systemd-resolved.md#the-drop-in), and resolved has left it for
-    /// another server there. `status` exits 1.
+    /// another server there. **A failure** for `status`.
     ResolvedStrays "resolved-strays" Warning,
     /// systemd-resolved has `DNSSEC=yes`, and so may reject the pin's answers.
     ResolvedValidates "resolved-validates" Warning,
-    /// Nothing answers on the pinned address.
+    /// Nothing answers on the pinned address. **A failure** unless an earlier pin answers.
     ResolverDown "resolver-down" Warning,
     /// Not every user can read a file that lookups need, such as `/etc/hosts`, or enter its
     /// directory.
@@ -210,6 +221,8 @@ codes! {
     SyncFailed "sync-failed" Warning,
     /// DNS answers, and the system's resolver does not.
     SystemLookupFailed "system-lookup-failed" Failure,
+    /// No upstream gives an answer, or there is none, and the pin cannot do without.
+    UpstreamsDown "upstreams-down" Failure,
     /// The last writer named no server, so we have added NetworkManager's, or for a minute the
     /// earlier ones.
     UpstreamsHeld "upstreams-held" Warning,

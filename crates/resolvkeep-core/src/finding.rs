@@ -48,7 +48,7 @@ impl<'de> Deserialize<'de> for Cure {
 pub struct Finding {
     /// The stable name of the problem.
     pub code: Code,
-    /// That of the code.
+    /// That of the code, unless the host's state makes a warning a failure.
     pub severity: Severity,
     /// The evidence.
     pub message: String,
@@ -63,6 +63,14 @@ impl Finding {
             severity: code.severity(),
             message: escape(evidence.as_ref()),
             cure: cure.into(),
+        }
+    }
+
+    /// For a code that is a warning on some hosts, and a failure on this one.
+    pub fn into_failure(self) -> Self {
+        Self {
+            severity: Severity::Failure,
+            ..self
         }
     }
 

@@ -10,6 +10,7 @@ pub mod escape;
 pub mod finding;
 pub mod forwarding;
 pub mod local_resolver;
+pub mod metrics;
 pub mod nm_config;
 pub mod nsswitch;
 pub mod observed;

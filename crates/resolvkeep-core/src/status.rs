@@ -1,6 +1,6 @@
 //! The daemon's snapshot, and the report behind every format of `status`.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::{net::IpAddr, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -39,8 +39,10 @@ pub struct Snapshot {
 }
 
 /// The daemon's snapshot beside the file as it is now. Serialized, it is the JSON of `status`.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Report {
+    /// Whether the daemon runs, the pin is first, and no finding is a failure.
+    pub ok: bool,
     /// Whether the daemon is alive.
     pub running: bool,
     /// The daemon's process id, if it runs.
@@ -65,8 +67,61 @@ pub struct Report {
     pub writes: u64,
     /// Those writes that mended another program's text.
     pub repairs: u64,
-    /// What is wrong now.
+    /// The pins, and then the upstreams that were asked.
+    pub servers: Vec<ServerCheck>,
+    /// The names in `must_resolve`.
+    pub names: Vec<NameCheck>,
+    /// What is wrong now, failures too.
     pub warnings: Vec<Finding>,
+}
+
+/// What a server has said about a made-up name.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct ServerCheck {
+    /// As resolv.conf would spell it.
+    pub address: String,
+    /// `pin` or `upstream`.
+    pub kind: &'static str,
+    /// Whether it has replied to any of our questions.
+    pub up: bool,
+    /// Such as `nxdomain`, `refused` or `silent`.
+    pub result: &'static str,
+    /// How long that took.
+    pub milliseconds: f64,
+}
+
+/// What programs get for a name.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct NameCheck {
+    /// As the config has it.
+    pub name: String,
+    /// Such as `answer`, `nxdomain` or `silent`.
+    pub result: &'static str,
+    /// Empty unless it resolves.
+    pub addresses: Vec<IpAddr>,
+    /// How long that took.
+    pub milliseconds: f64,
+}
+
+impl ServerCheck {
+    fn text(&self) -> String {
+        let state = match self.result {
+            "answer" | "no-address" | "nxdomain" => "answers".to_owned(),
+            result if self.up => format!("has only names of its own ({result})"),
+            result => format!("is down ({result})"),
+        };
+        format!("{} {state}, {:.1} ms", self.address, self.milliseconds)
+    }
+}
+
+impl NameCheck {
+    fn text(&self) -> String {
+        let outcome = match self.addresses.first() {
+            Some(address) => format!("is {address}"),
+            None => format!("does not resolve ({})", self.result),
+        };
+        format!("{} {outcome}, {:.1} ms", self.name, self.milliseconds)
+    }
 }
 
 impl Report {
@@ -102,110 +157,13 @@ impl Report {
                 format!("{}, of which {} were repairs", self.writes, self.repairs),
             ),
         ]);
-        rows.extend(
-            self.warnings
-                .iter()
-                .map(|warning| ("warning", warning.to_string())),
-        );
+        rows.extend(self.servers.iter().map(|check| (check.kind, check.text())));
+        rows.extend(self.names.iter().map(|check| ("name", check.text())));
+        for finding in &self.warnings {
+            rows.push((finding.severity.name(), finding.to_string()));
+        }
         rows.into_iter()
             .map(|(name, value)| format!("{name:<12} {}\n", escape(value)))
             .collect()
     }
-
-    /// The report in Prometheus's text format.
-    pub fn prometheus(&self) -> String {
-        let plain = |value| {
-            vec![Sample {
-                labels: String::new(),
-                value,
-            }]
-        };
-        let roles = Role::ALL.map(|role| Sample {
-            labels: label("role", role),
-            value: u64::from(self.role == Some(role)),
-        });
-        let servers = self
-            .nameservers
-            .iter()
-            .enumerate()
-            .map(|(index, address)| Sample {
-                labels: format!(
-                    "{},{}",
-                    label("place", index + 1),
-                    label("address", address)
-                ),
-                value: 1,
-            });
-        let mut counts = BTreeMap::new();
-        for warning in &self.warnings {
-            *counts
-                .entry(label("code", warning.code.name()))
-                .or_default() += 1;
-        }
-        let warnings = counts
-            .into_iter()
-            .map(|(labels, value)| Sample { labels, value });
-        [
-            metric(
-                "running",
-                "Whether the daemon is alive.",
-                plain(self.running.into()),
-            ),
-            metric(
-                "in_order",
-                "Whether the local resolver comes first.",
-                plain(self.in_order.into()),
-            ),
-            metric("role", "How the daemon keeps the file.", roles),
-            metric("nameserver", "The servers in use, by place.", servers),
-            metric(
-                "upstreams",
-                "Servers other than the local resolver.",
-                plain(self.upstreams.len() as u64),
-            ),
-            metric(
-                "writes_total",
-                "Writes since the daemon started.",
-                plain(self.writes),
-            ),
-            metric(
-                "repairs_total",
-                "Writes that mended another program's text.",
-                plain(self.repairs),
-            ),
-            metric("warnings", "Current warnings, by code.", warnings),
-        ]
-        .concat()
-    }
-}
-
-struct Sample {
-    /// Without the braces. Empty for a metric that has none.
-    labels: String,
-    value: u64,
-}
-
-fn metric(name: &str, help: &str, samples: impl IntoIterator<Item = Sample>) -> String {
-    let kind = if name.ends_with("_total") {
-        "counter"
-    } else {
-        "gauge"
-    };
-    let name = format!("resolvkeep_{name}");
-    let mut text = format!("# HELP {name} {help}\n# TYPE {name} {kind}\n");
-    for Sample { labels, value } in samples {
-        if labels.is_empty() {
-            text += &format!("{name} {value}\n");
-        } else {
-            text += &format!("{name}{{{labels}}} {value}\n");
-        }
-    }
-    text
-}
-
-fn label(name: &str, value: impl ToString) -> String {
-    let value = escape(value.to_string())
-        .replace('\\', r"\\")
-        .replace('"', "\\\"");
-    format!("{name}=\"{value}\"")
 }

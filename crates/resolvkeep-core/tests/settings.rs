@@ -185,3 +185,23 @@ fn a_table_that_is_not_ours_is_refused() {
         assert!(said.contains(error), "{said}");
     }
 }
+
+#[test]
+fn an_address_is_no_name_in_any_spelling() {
+    use resolvkeep_core::settings::parse_host_name;
+    let spellings = "192.0.2.5 192.0.2.5. 192.0.2.5:53 192.0.2.0/24 127.1 3221225989 0xC0000205 \
+                     0300.0.2.5 ::1 [::1] [2001:db8::5]:53 fe80::1%eth0 ::ffff:192.0.2.5";
+    for word in spellings.split(' ') {
+        let error = parse_host_name(word).unwrap_err();
+        assert!(error.ends_with("is an address, not a name"), "{error}");
+    }
+    for name in [
+        "192.0.2.5.nip.io",
+        "5.2.0.192.in-addr.arpa.",
+        "0xygen",
+        "cafe",
+        "1a",
+    ] {
+        assert_eq!(parse_host_name(name).as_deref(), Ok(name));
+    }
+}

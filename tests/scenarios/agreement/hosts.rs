@@ -82,8 +82,10 @@ fn a_pin_that_forwards_to_a_dead_server() {
         for names in ["", API_INT] {
             run(&format!("resolvkeep doctor --strict {names}")).exits(1, "pin-cannot-forward");
         }
-        let case = about_upstreams_name("pin-cannot-forward", "though the upstream 192.0.2.1 has");
-        is_diagnosed_and_cured(&run, &case, |_| patient.mend_the_resolver());
+        // glibc gets the address in the end, but only by giving up on the pin.
+        run("resolvkeep doctor").exits(1, "though the upstream 192.0.2.1 has");
+        patient.mend_the_resolver();
+        is_healthy(&run, UPSTREAM_NAME, UPSTREAM_ADDRESS);
     });
 }
 
@@ -94,7 +96,7 @@ fn a_pin_that_stands_alone_and_cannot_forward_or_is_down() {
         host.boot();
         let _daemon = Daemon::claiming();
         host.resolver = None;
-        run("resolvkeep doctor").exits(1, "FAIL only-resolver-down");
+        run("resolvkeep doctor").exits(1, "FAIL resolver-down");
         let case = about_upstreams_name("name-shadowed", "start the local resolver");
         holds_on(&run, &case);
 

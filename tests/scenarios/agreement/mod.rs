@@ -154,7 +154,7 @@ fn bytes_of(reply: Reply, query: &[u8]) -> Vec<u8> {
 fn sound_reply(name: &str) -> Reply {
     match name {
         API_INT => Reply::Address(API_ADDRESS),
-        UPSTREAM_NAME => Reply::Address(UPSTREAM_ADDRESS),
+        UPSTREAM_NAME | "example.org" => Reply::Address(UPSTREAM_ADDRESS),
         _ => Reply::Code(RCODE::NameError),
     }
 }

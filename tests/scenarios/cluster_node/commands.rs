@@ -141,6 +141,7 @@ fn install_refuses_to_pin_loopback_unasked() {
 #[test]
 fn doctor_names_a_script_that_writes_the_file_beside_us() {
     scenario(|_| {
+        dns::serve_at(&[PIN, ROUTER]);
         file::put(file::PATH, "nameserver 192.0.2.1\n");
         let _daemon = Daemon::start();
         for script in [NODE_SCRIPT, SINGLE_NODE_SCRIPT] {

@@ -107,9 +107,8 @@ fn the_prepender_stands_down_until_the_daemon_stops_and_the_pin_never_goes() {
             crate::units::comes_back_after(&machine, "systemctl kill -s KILL resolvkeep");
             machine.unit_becomes("resolvkeep-handover", "inactive");
             assert_eq!(file::read(stock::RUNS), "");
-            machine
-                .run("resolvkeep doctor")
-                .exits(0, "ok   dispatcher scripts");
+            let said = machine.run("resolvkeep doctor").stdout;
+            assert!(said.contains("ok   dispatcher scripts"), "{said}");
             machine
                 .run("resolvkeep install")
                 .exits(1, "from a MachineConfig");

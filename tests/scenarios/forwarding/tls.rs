@@ -73,6 +73,8 @@ fn a_strict_interfaces_server_is_neither_published_nor_held() {
         machine.sh("resolvectl dnsovertls eth0 yes");
         each_file_lists(&[]);
         machine.run("resolvkeep doctor secret.example.org");
+        machine.run("resolvkeep status").exits(1, "upstreams-down");
+        assert_eq!(strict.has_seen("resolvkeep-"), 0);
         machine.run("timeout 2 getent hosts secret.example.org");
         assert_eq!(strict.has_seen("secret"), 0);
         machine.sh("resolvectl dnsovertls eth0 opportunistic");

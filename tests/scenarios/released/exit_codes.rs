@@ -59,10 +59,11 @@ fn each_outcome_keeps_its_exit_code() {
         );
         each_exits(0, &["apply --dry-run", "apply", "check"]);
 
+        dns::serve_at(&[PIN]);
         let daemon = Daemon::start();
         daemon.takes_role("repairing");
         each_exits(0, &["wait --timeout 30", "status", "doctor"]);
-        // Nothing listens on the pin, which is a warning.
+        // The resolver needs no upstream, so the one that is out of reach is only a warning.
         each_exits(1, &["doctor --strict", "run", "release"]);
         daemon.stop();
 

@@ -131,6 +131,7 @@ fn json_of(command: &str) -> Value {
 fn status_keeps_its_fields() {
     scenario(|_| {
         file::put(file::PATH, "nameserver 192.0.2.11\n");
+        dns::serve_at(&[PIN, "192.0.2.11"]);
         let without_daemon = json_of("status");
         let _daemon = Daemon::start();
         eventually("all is well", || run("resolvkeep status").code == 0);

@@ -22,13 +22,14 @@ const LINES: &[&str] = &[
     "# TYPE resolvkeep_repairs_total counter",
     "resolvkeep_repairs_total 1",
     "# TYPE resolvkeep_warnings gauge",
-    r#"resolvkeep_warnings{code="config-rejected"} 1"#,
+    r#"resolvkeep_warnings{code="config-rejected",severity="warning"} 1"#,
 ];
 
 #[test]
 fn each_metric_keeps_its_name_type_and_labels() {
     scenario(|_| {
         file::put(file::PATH, "nameserver 192.0.2.11\nnameserver 192.0.2.12\n");
+        dns::serve_at(&[PIN]);
         let daemon = Daemon::start();
         daemon.reload_with("mode = 1");
         daemon.logs("config-rejected");

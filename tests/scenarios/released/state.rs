@@ -81,6 +81,7 @@ fn link_copy_lets_an_edit_to_the_stand_in_last() {
 #[test]
 fn status_json_is_reported_in_full() {
     scenario(|_| {
+        dns::serve_at(&["127.0.0.2"]);
         for_each_release("status", |recording| {
             recording.restore_all();
             // The recorded process is long gone, so a live daemon with other state lends its id.

@@ -99,6 +99,17 @@ impl Routes {
         }
     }
 
+    /// The route that a name in lower case takes.
+    pub fn for_name(&self, name: &str) -> &Route {
+        let covers = |domain: &Domain| {
+            let rest = name.strip_suffix(domain.as_str());
+            rest.is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
+        };
+        let covering = self.domains.iter().filter(|(domain, _)| covers(domain));
+        let longest = covering.max_by_key(|(domain, _)| domain.as_str().len());
+        longest.map_or(&self.default, |(_, route)| route)
+    }
+
     /// For a resolver that has these zones in its own config. The network chooses the domains, and
     /// one that is such a zone, or lies inside one, would take its names away.
     pub fn outside(&self, own_zones: &HashSet<String>) -> Self {

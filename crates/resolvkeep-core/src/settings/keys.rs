@@ -4,7 +4,7 @@ use std::{path::Path, time::Duration};
 
 use super::{
     Mode, Pin, Settings, Value, options,
-    value::{parse_address, parse_domain, parse_network},
+    value::{parse_address, parse_domain, parse_host_name, parse_network},
 };
 use crate::{
     escape::{excerpt, quote},
@@ -18,6 +18,8 @@ pub struct Key {
 }
 
 const MODES: [Mode; 3] = [Mode::Auto, Mode::Follow, Mode::Repair];
+/// Each is looked up by a process of its own, and all within a second.
+const MOST_NAMES: usize = 16;
 
 pub const KEYS: &[Key] = &[
     Key {
@@ -99,6 +101,14 @@ pub const KEYS: &[Key] = &[
             Ok(())
         },
         get: |from| Some(Value::Boolean(from.hold_upstreams)),
+    },
+    Key {
+        name: "must_resolve",
+        set: |to, value| {
+            to.must_resolve = host_names(value)?;
+            Ok(())
+        },
+        get: |from| list(&from.must_resolve),
     },
     Key {
         name: "ignore_warnings",
@@ -193,6 +203,14 @@ fn pins(value: &Value) -> Result<Vec<Pin>, String> {
         1 | 2 => Ok(pins),
         _ => Err("more than two leave no place for an upstream: resolvers use three".into()),
     }
+}
+
+fn host_names(value: &Value) -> Result<Vec<String>, String> {
+    let names = value.list(parse_host_name)?;
+    if names.len() > MOST_NAMES {
+        return Err(format!("the list has over {MOST_NAMES} names"));
+    }
+    Ok(names)
 }
 
 fn mode(value: &Value) -> Result<Mode, String> {

@@ -19,7 +19,9 @@ use std::{
 pub use fragment::{comment_out, parse_fragment, salvage_fragment};
 use ipnet::IpNet;
 pub use limits::LONGEST_LIST;
-pub use value::{Value, parse_address, parse_domain, parse_duration, parse_network};
+pub use value::{
+    Value, parse_address, parse_domain, parse_duration, parse_host_name, parse_network,
+};
 
 use crate::{
     escape::escape,
@@ -99,6 +101,8 @@ pub struct Settings {
     pub max_nameservers: Option<usize>,
     /// Whether a text with no server gets the last upstreams.
     pub hold_upstreams: bool,
+    /// The names that `status` and `doctor` look up. A final dot turns the search list off.
+    pub must_resolve: Vec<String>,
     /// Warnings that the admin has accepted.
     pub ignore_warnings: Vec<Code>,
     /// How to choose the node's address.
@@ -121,6 +125,7 @@ impl Default for Settings {
             keep_rotate: false,
             max_nameservers: None,
             hold_upstreams: true,
+            must_resolve: Vec::new(),
             ignore_warnings: Vec::new(),
             node_ip: NodeIpSettings::default(),
             script_timeout: Duration::from_secs(600),
@@ -183,9 +188,11 @@ impl Settings {
         self.max_nameservers == Some(self.nameservers.len())
     }
 
-    /// The findings, but for those in `ignore_warnings`.
+    /// The findings, but for the warnings in `ignore_warnings`.
     pub fn without_ignored(&self, mut findings: Vec<Finding>) -> Vec<Finding> {
-        findings.retain(|finding| !self.ignore_warnings.contains(&finding.code));
+        findings.retain(|finding| {
+            finding.is_failure() || !self.ignore_warnings.contains(&finding.code)
+        });
         findings
     }
 

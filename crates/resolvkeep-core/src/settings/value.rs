@@ -196,3 +196,23 @@ pub fn parse_domain(word: &str) -> Result<String, String> {
     }
     Err(format!("{} is not a domain name", quote(word)))
 }
+
+/// A name to look up. A final dot stays, since it turns the search list off.
+pub fn parse_host_name(word: &str) -> Result<String, String> {
+    // glibc "resolves" an address without asking anyone, so a check of one would always pass.
+    if is_an_address(word) {
+        return Err(format!("{} is an address, not a name", quote(word)));
+    }
+    let final_dot = if word.ends_with('.') { "." } else { "" };
+    Ok(parse_domain(word)? + final_dot)
+}
+
+/// In any spelling of glibc's, also with a final dot, brackets, a port or a prefix length.
+fn is_an_address(word: &str) -> bool {
+    let word = word.split_once('/').map_or(word, |(address, _)| address);
+    let without_port = word.rsplit_once(':').map_or(word, |(address, _)| address);
+    [word, without_port].into_iter().any(|spelling| {
+        let bare = spelling.trim_matches(['[', ']']).trim_end_matches('.');
+        crate::text::Server::parse(bare.as_bytes()).is_some()
+    })
+}

@@ -2,3 +2,4 @@
 
 pub mod netlink;
 pub mod node_ip;
+pub mod traffic;

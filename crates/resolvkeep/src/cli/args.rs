@@ -40,7 +40,7 @@ pub enum Command {
     /// Undo `install`, and put the old dispatcher script back
     #[command(mut_arg("root", |root| root.conflicts_with("state-dir")))]
     Uninstall(install::Args),
-    /// Show whether the daemon runs and the local resolver is first. Exit 1 if not
+    /// Show whether the daemon runs, the local resolver is first, and names resolve. Exit 1 if not
     Status {
         /// How to print it
         #[arg(long, value_enum, default_value_t = StatusFormat::Text)]

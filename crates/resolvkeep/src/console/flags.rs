@@ -6,7 +6,7 @@ use std::{
 };
 
 use clap::ValueEnum;
-use resolvkeep_core::settings::{Assignment, Place, Value, parse_domain};
+use resolvkeep_core::settings::{Assignment, Place, Value};
 use resolvkeep_host::file::{self, input};
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -35,10 +35,7 @@ pub fn path_flag(flag: &str, key: &str, path: &Option<PathBuf>) -> io::Result<Op
     }))
 }
 
-/// A final dot stays, since it turns the search list off.
-pub fn host_name(text: &str) -> Result<String, String> {
-    Ok(parse_domain(text)? + if text.ends_with('.') { "." } else { "" })
-}
+pub use resolvkeep_core::settings::parse_host_name as host_name;
 
 /// Reads the file that a flag names. `-` is standard input.
 pub fn read_input(path: &Path, largest: u64) -> io::Result<Vec<u8>> {

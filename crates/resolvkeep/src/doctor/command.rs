@@ -21,7 +21,7 @@ use crate::{
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Names to look up. On a bootstrap node the default is the cluster's api and api-int
+    /// Names to look up. The default is the setting must_resolve, or on a bootstrap node the cluster's api and api-int
     #[arg(value_name = "NAME", value_parser = host_name, num_args = 0..=16)]
     names: Vec<String>,
     /// Exit 1 on a warning too
@@ -37,6 +37,9 @@ pub fn doctor(sources: &ConfigSources, args: Args) -> anyhow::Result<Verdict> {
     let effective = EffectiveSettings::find(sources);
     let settings = &effective.settings;
     let mut names = args.names;
+    if names.is_empty() {
+        names.clone_from(&settings.must_resolve);
+    }
     if names.is_empty()
         && let Some(domain) = node_ip::cluster_domain(&settings.node_ip, &mut Reader::default())
     {
@@ -188,15 +191,7 @@ fn lookup_json(lookup: &Lookup) -> Value {
 }
 
 fn answer_json(answer: &Answer, time: Duration) -> Value {
-    let (result, addresses) = match answer {
-        Answer::Addresses(addresses) => ("answer", &addresses[..]),
-        Answer::NoAddress => ("no-address", &[][..]),
-        Answer::NoSuchName => ("nxdomain", &[][..]),
-        Answer::Refused => ("refused", &[][..]),
-        Answer::Failed(_) | Answer::Unreachable(_) => ("failed", &[][..]),
-        Answer::Closed => ("closed", &[][..]),
-        Answer::Silent => ("silent", &[][..]),
-    };
+    let (result, addresses) = (answer.kind(), answer.addresses());
     json!({ "result": result, "addresses": addresses, "milliseconds": milliseconds(time) })
 }
 

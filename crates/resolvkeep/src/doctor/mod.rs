@@ -31,15 +31,17 @@ use self::{servers::Servers, verdict::Refusal};
 use crate::inspect::{
     Cures, Survey,
     dns::{self, glibc},
+    health::{self, Demand},
 };
 
 pub use answers::Lookup;
 pub use listening::a_pin_listens_within;
-pub use resolver::dead_pins;
 pub use servers::Part;
 
 /// Leaves room, within 5 s, for a bus that hangs before the checks begin.
 pub const TIMEOUT: Duration = Duration::from_millis(3500);
+/// On a network without the Internet, some of our questions get no answer.
+const HEALTH_TIMEOUT: Duration = Duration::from_millis(1500);
 
 pub struct Check {
     pub subject: String,
@@ -163,18 +165,24 @@ fn refusal(survey: &Survey, servers: &Servers) -> Refusal {
 async fn probe(survey: &Survey<'_>, names: &[String], deadline: Instant) -> Probes {
     let (servers, list) = (Servers::of(survey), glibc::search_list(survey.text()));
     let look_up = |name| names::look_up(survey, &servers, &list, name, deadline);
-    let (down, forwarding, options, wildcards, mut lookups) = tokio::join!(
-        resolver::dead_pins(survey, deadline),
-        resolver::forwarding(&servers, refusal(survey, &servers), deadline),
+    let (facts, options, wildcards, mut lookups) = tokio::join!(
+        health::observe(survey, deadline.min(Instant::now() + HEALTH_TIMEOUT)),
         resolver::harmful_options(survey, deadline),
         search::wildcards(&servers, &list, deadline),
         join_all(names.iter().map(String::as_str).map(look_up)),
     );
 
-    let (dead_pins, mut resolver): (Vec<IpAddr>, Vec<_>) = down.into_iter().unzip();
-    resolver.extend(resolver::only_resolver_down(survey, &dead_pins));
+    let race = |lookup: &Lookup| {
+        let name = lookup.full_name().trim_end_matches('.').to_owned();
+        async move { health::race(survey, &name, deadline).await }
+    };
+    let races = join_all(lookups.iter().map(race)).await;
+
+    let dead_pins = facts.pins.iter().filter(|pin| pin.is_down());
+    let dead_pins: Vec<_> = dead_pins.map(|pin| pin.server.address).collect();
+    let mut resolver = health::findings(&facts, Demand::Working);
     resolver.extend(options);
-    for lookup in &mut lookups {
+    for (lookup, race) in lookups.iter_mut().zip(races) {
         let setting = setting(survey, &servers, lookup, &dead_pins);
         let mut findings = verdict::findings(lookup, &setting);
         let has_missed_the_pin = |finding: &Finding| {
@@ -185,15 +193,10 @@ async fn probe(survey: &Survey<'_>, names: &[String], deadline: Instant) -> Prob
         }
         findings.extend(search::about_name(lookup, &list, &wildcards));
         findings.extend(search::blocker(lookup, &list));
+        findings.extend(race);
         lookup.findings = findings;
     }
     let about_names = || lookups.iter().flat_map(|lookup| &lookup.findings);
-    if !about_names().any(|finding| finding.code == Code::PinCannotForward) {
-        let of_live_pins = forwarding
-            .into_iter()
-            .filter(|(pin, _)| !pin.is_one_of(&dead_pins));
-        resolver.extend(of_live_pins.map(|(_, finding)| finding));
-    }
     if about_names().any(Finding::is_failure) {
         resolver.extend(resolver::networkmanagers_dnsmasq(survey));
     }

@@ -1,29 +1,19 @@
 //! Search domains that answer for names which are not theirs.
 
-use std::{
-    hash::{BuildHasher, RandomState},
-    time::Instant,
-};
+use std::time::Instant;
 
 use futures_util::future::join_all;
 use resolvkeep_core::finding::{Code, Finding};
 
 use super::{
     answers::Lookup,
+    dns::made_up_name,
     lookup::{self, Answer, SearchList, Tried, Wildcard},
     servers::Servers,
 };
 
 /// A pod has no more.
 const MOST_DOMAINS: usize = 32;
-
-/// New each time, so that no cache knows it.
-pub fn made_up_name(domain: &str) -> String {
-    format!(
-        "resolvkeep-{:08x}.{domain}",
-        RandomState::new().hash_one(domain) as u32
-    )
-}
 
 pub async fn wildcards(servers: &Servers, list: &SearchList, deadline: Instant) -> Vec<Wildcard> {
     let probe = async |domain: String| Wildcard {

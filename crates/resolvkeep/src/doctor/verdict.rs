@@ -206,7 +206,7 @@ fn about_server(lookup: &Lookup, row: &Row, setting: &Setting) -> Option<Finding
     Some(Finding::new(Code::ServerFailing, evidence, cure))
 }
 
-pub fn cannot_forward(pin: &Server, answer: &Answer, name: &str, upstream: &Server) -> Finding {
+fn cannot_forward(pin: &Server, answer: &Answer, name: &str, upstream: &Server) -> Finding {
     Finding::new(
         Code::PinCannotForward,
         format!(

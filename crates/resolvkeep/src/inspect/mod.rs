@@ -4,6 +4,7 @@ mod cures;
 pub mod dns;
 mod effective_settings;
 mod findings;
+pub mod health;
 mod look;
 mod resolved;
 pub mod status;

@@ -1,15 +1,27 @@
-//! `check` and `status`: the file as it is now, and what the daemon says of itself.
+//! `check` and `status`: the file as it is now, what the daemon says of itself, and who answers.
+
+use std::{
+    io,
+    time::{Duration, Instant, UNIX_EPOCH},
+};
 
 use clap::ValueEnum;
 use resolvkeep_core::{
     escape::escape_path,
-    finding::Finding,
-    status::{Report, Snapshot},
+    finding::{Code, Finding},
+    metrics,
+    status::{NameCheck, Report, ServerCheck, Snapshot},
 };
-use resolvkeep_host::config::ConfigSources;
+use resolvkeep_host::{bus::block_on, config::ConfigSources};
 
-use super::{Cures, EffectiveSettings, Survey};
+use super::{
+    Cures, EffectiveSettings, Survey,
+    health::{self, Demand, Facts, NameLookup, Probe},
+};
 use crate::console::{Verdict, print, print_json};
+
+/// For the servers, so that `status` ends within a second.
+const TIMEOUT: Duration = Duration::from_millis(800);
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum StatusFormat {
@@ -45,33 +57,73 @@ pub fn check(sources: &ConfigSources, quiet: bool) -> anyhow::Result<Verdict> {
 
 pub fn status(sources: &ConfigSources, format: StatusFormat) -> anyhow::Result<Verdict> {
     let effective = EffectiveSettings::find(sources);
-    let (survey, daemon) = (
-        Survey::inspect(sources, &effective.settings),
-        effective.daemon.as_ref(),
-    );
-    let mut report = report(&survey, daemon);
-    Cures::choose(sources, &survey, daemon).improve(&mut report.warnings);
-    report.warnings.splice(..0, effective.config_finding());
+    let report = examine(sources, &effective)?;
     match format {
         StatusFormat::Text => print(report.text())?,
         StatusFormat::Json => print_json(&report)?,
-        StatusFormat::Prometheus => print(report.prometheus())?,
+        StatusFormat::Prometheus => print(as_metrics(&report))?,
     }
     match effective.config_error {
         Some(error) => Err(error.into()),
-        None => Ok(Verdict::fine_if(
-            report.running && report.in_order && !survey.observation.has_failed_read(),
-        )),
+        None => Ok(Verdict::fine_if(report.ok)),
     }
 }
 
-fn report(survey: &Survey, daemon: Option<&Snapshot>) -> Report {
-    let warnings = survey.findings_with(daemon);
+pub(super) fn as_metrics(report: &Report) -> String {
+    metrics::render(report, UNIX_EPOCH.elapsed().unwrap_or_default())
+}
+
+/// Looks at the host, and asks its servers.
+pub(super) fn examine(
+    sources: &ConfigSources,
+    effective: &EffectiveSettings,
+) -> io::Result<Report> {
+    let (settings, daemon) = (&effective.settings, effective.daemon.as_ref());
+    let survey = Survey::inspect(sources, settings);
+    let deadline = Instant::now() + TIMEOUT;
+    let (facts, names) = block_on(async {
+        tokio::join!(
+            health::observe(&survey, deadline),
+            health::look_up_required_names(&survey, deadline),
+        )
+    })?;
+    let facts = Facts { names, ..facts };
+
+    let mut findings = Vec::from_iter(effective.config_finding());
+    findings.extend(survey.findings_with(daemon).into_iter().map(as_of_now));
+    findings.extend(settings.without_ignored(health::findings(&facts, Demand::Working)));
+    Cures::choose(sources, &survey, daemon).improve(&mut findings);
+    Ok(report(&survey, daemon, &facts, findings))
+}
+
+/// `wait` and `install` let resolved stray from a pin that has yet to start. It is no longer first, though.
+fn as_of_now(finding: Finding) -> Finding {
+    if finding.code == Code::ResolvedStrays {
+        finding.into_failure()
+    } else {
+        finding
+    }
+}
+
+fn report(
+    survey: &Survey,
+    daemon: Option<&Snapshot>,
+    facts: &Facts,
+    warnings: Vec<Finding>,
+) -> Report {
     let (servers, upstreams) = survey.servers_and_upstreams();
     let pid = daemon
         .map(|daemon| daemon.process.pid)
         .or_else(|| survey.unheard_daemon()?.pid);
+    let has_failed =
+        warnings.iter().any(Finding::is_failure) || survey.observation.has_failed_read();
+    let pin_checks = facts.pins.iter().map(|probe| server_check("pin", probe));
+    let upstream_checks = facts
+        .upstreams
+        .iter()
+        .map(|probe| server_check("upstream", probe));
     Report {
+        ok: pid.is_some() && survey.is_in_order() && !has_failed,
         running: pid.is_some(),
         pid,
         version: daemon.map(|daemon| daemon.version.clone()),
@@ -84,8 +136,33 @@ fn report(survey: &Survey, daemon: Option<&Snapshot>) -> Report {
         upstreams: shown(&upstreams),
         writes: daemon.map_or(0, |daemon| daemon.writes),
         repairs: daemon.map_or(0, |daemon| daemon.repairs),
+        servers: pin_checks.chain(upstream_checks).collect(),
+        names: facts.names.iter().map(name_check).collect(),
         warnings,
     }
+}
+
+fn server_check(kind: &'static str, probe: &Probe) -> ServerCheck {
+    ServerCheck {
+        address: probe.server.to_string(),
+        kind,
+        up: !probe.is_down(),
+        result: probe.fresh.kind(),
+        milliseconds: milliseconds(probe.time),
+    }
+}
+
+fn name_check(lookup: &NameLookup) -> NameCheck {
+    NameCheck {
+        name: lookup.name.clone(),
+        result: lookup.answer.kind(),
+        addresses: lookup.answer.addresses().into(),
+        milliseconds: milliseconds(lookup.time),
+    }
+}
+
+fn milliseconds(time: Duration) -> f64 {
+    time.as_micros() as f64 / 1000.0
 }
 
 fn shown(items: &[impl ToString]) -> Vec<String> {

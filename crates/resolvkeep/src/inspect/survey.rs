@@ -6,6 +6,7 @@ use super::{
 };
 use resolvkeep_core::{
     finding::Finding,
+    forwarding::Routes,
     nm_config::NmBuild,
     observed::{Observation, ObservedLink},
     resolved::STUB,
@@ -88,6 +89,16 @@ impl<'a> Survey<'a> {
         state
             .unheard_daemon()
             .filter(|_| state.running_daemon().is_none())
+    }
+
+    /// Where a running daemon has the local resolver send each name. All of it takes plain text.
+    pub(super) fn published_routes(&self) -> Option<Routes> {
+        let daemon = self.daemons_state.running_daemon()?.snapshot;
+        if daemon.resolv_conf != self.settings.resolv_conf {
+            return None;
+        }
+        let saved = self.daemons_state.load(&self.rules).ok()?;
+        Some(Routes::of(&saved.upstreams))
     }
 
     /// The link that the file is, or stands in for by its mark.

@@ -46,6 +46,27 @@ impl Answer {
         matches!(self, Self::Addresses(_))
     }
 
+    /// Empty unless the name was found.
+    pub fn addresses(&self) -> &[IpAddr] {
+        match self {
+            Self::Addresses(addresses) => addresses,
+            _ => &[],
+        }
+    }
+
+    /// The word for it in JSON.
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Addresses(_) => "answer",
+            Self::NoAddress => "no-address",
+            Self::NoSuchName => "nxdomain",
+            Self::Refused => "refused",
+            Self::Failed(_) | Self::Unreachable(_) => "failed",
+            Self::Closed => "closed",
+            Self::Silent => "silent",
+        }
+    }
+
     /// Returns true if both have an address in common.
     pub fn overlaps(&self, other: &Self) -> bool {
         match (self, other) {

@@ -6,5 +6,5 @@ mod query;
 mod search_list;
 
 pub use answer::Answer;
-pub use query::{Client, accepts_tcp, ask, probe};
+pub use query::{Client, accepts_tcp, ask, ask_for_ipv4, made_up_name, probe};
 pub use search_list::{Candidate, MOST_SEARCHED, SearchList};

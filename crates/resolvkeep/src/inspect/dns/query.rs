@@ -109,6 +109,17 @@ pub async fn ask(server: &Server, name: &str, deadline: Instant) -> Answer {
     ipv4.and(ipv6)
 }
 
+/// One packet, for a caller that wants to hear the server, and not the address.
+pub async fn ask_for_ipv4(server: &Server, name: &str, deadline: Instant) -> Answer {
+    ask_one(server, (name, CLASS::IN, TYPE::A), deadline).await
+}
+
+/// New each time, so that no cache knows it.
+pub fn made_up_name(domain: &str) -> String {
+    let number = RandomState::new().hash_one(domain) as u32;
+    format!("resolvkeep-{number:08x}.{domain}")
+}
+
 async fn ask_for_both(server: &Server, name: &str, deadline: Instant) -> (Answer, Answer) {
     let ask_for = |kind| ask_one(server, (name, CLASS::IN, kind), deadline);
     tokio::join!(ask_for(TYPE::A), ask_for(TYPE::AAAA))

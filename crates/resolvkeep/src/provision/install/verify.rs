@@ -6,9 +6,10 @@ use anyhow::bail;
 use resolvkeep_core::finding::{Code, Finding};
 use resolvkeep_host::{bus::block_on, config::ConfigSources};
 
-use crate::{
-    doctor,
-    inspect::{Cures, Survey, settings_and_daemon},
+use crate::inspect::{
+    Cures, Survey,
+    health::{self, Demand},
+    settings_and_daemon,
 };
 
 /// Longer than systemd-resolved may take to come back with our settings.
@@ -43,12 +44,8 @@ pub fn verify(units_sources: UnitsSources, findings: &mut Vec<Finding>) -> anyho
         let survey = Survey::inspect(&sources, &settings);
         let mut found = survey.findings_with(daemon.as_ref());
         if !found.iter().any(Finding::is_failure) || Instant::now() >= deadline {
-            let silent_pins = block_on(doctor::dead_pins(&survey, Instant::now() + DNS_TIMEOUT))?;
-            let silent_pins = silent_pins
-                .into_iter()
-                .map(|(_, finding)| finding)
-                .collect();
-            found.extend(settings.without_ignored(silent_pins));
+            let facts = block_on(health::observe(&survey, Instant::now() + DNS_TIMEOUT))?;
+            found.extend(settings.without_ignored(health::findings(&facts, Demand::NoNameLost)));
             Cures::choose(&sources, &survey, daemon.as_ref()).improve(&mut found);
             break found;
         }
