@@ -5,14 +5,14 @@ use std::{
     io::{self, BufRead, BufReader, Write},
     net::{TcpListener, TcpStream},
     path::PathBuf,
-    thread,
+    thread::{self, JoinHandle},
 };
 
 use resolvkeep_lab::{
     machine::{DOWNLOAD, ROOT},
     *,
 };
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::{
     bootstrap::{run_ignition, save},
@@ -23,29 +23,64 @@ use crate::{
 const BINARY: &str = "/usr/local/bin/resolvkeep";
 /// The quote, the brackets and the `$` must reach the server as they are.
 const URL_PATH: &str = "/it's[1]$HOME/resolvkeep";
+/// Its ISO is nothing but the config.
+const COREOS_INSTALLER: &str = r#"#!/bin/sh
+case "$*" in
+"iso ignition show agent.x86_64.iso") cat agent.x86_64.iso ;;
+"iso ignition embed --force --ignition-file agent.ign agent.x86_64.iso") cp agent.ign agent.x86_64.iso ;;
+*) exit 2 ;;
+esac
+"#;
 
-fn curl() -> PathBuf {
-    packages::from_conda_forge("curl").unwrap()
+fn tools() -> [PathBuf; 2] {
+    ["curl", "jq"].map(|name| packages::from_conda_forge(name).unwrap())
 }
 
-/// Adds curl to the machine, and returns the flag by which it fetches from [`serve`].
-fn prepare_to_fetch() -> String {
-    let prefix = curl().ancestors().nth(2).unwrap().to_owned();
+/// Adds curl to the machine, and runs commands of the manual that have it fetch from [`serve`].
+fn follow_the_manual(commands: &str) {
+    let [curl, jq] = tools();
     sh(&format!(
-        "cd {ROOT}; mkdir -p opt/curl; mount --bind -o ro {} opt/curl; ln -s /opt/curl/bin/curl usr/bin",
-        prefix.display()
+        "ln -s {} {} bin
+         cd {ROOT}; mkdir -p opt/curl; mount --bind -o ro {} opt/curl; ln -s /opt/curl/bin/curl usr/bin",
+        curl.display(),
+        jq.display(),
+        curl.ancestors().nth(2).unwrap().display()
     ));
-    format!(
-        "--binary-url \"http://127.0.0.1:8080{}\"",
-        URL_PATH.replace('$', r"\$")
-    )
+    let path = URL_PATH.replace('$', r"\$");
+    sh(&format!(
+        "export no_proxy=127.0.0.1
+         URL=\"http://127.0.0.1:8080{path}\" SERVICE=http://127.0.0.1:8090 TOKEN=a INFRA_ENV_ID=b
+         {commands}"
+    ));
+}
+
+fn head_of(request: &mut impl BufRead) -> Vec<String> {
+    let lines = request.lines().map_while(Result::ok);
+    lines.take_while(|line| !line.is_empty()).collect()
+}
+
+/// Takes one request, as the assisted installer's service would, and gives the override in it.
+fn start_the_service() -> JoinHandle<String> {
+    let listener = TcpListener::bind("127.0.0.1:8090").unwrap();
+    thread::spawn(move || {
+        let (mut stream, _) = listener.accept().unwrap();
+        let mut request = BufReader::new(&stream);
+        let head = head_of(&mut request);
+        assert_eq!(
+            head[0],
+            "PATCH /api/assisted-install/v2/infra-envs/b HTTP/1.1"
+        );
+        let mut values = serde_json::Deserializer::from_reader(request).into_iter();
+        let body: Value = values.next().unwrap().unwrap();
+        stream.write_all(b"HTTP/1.0 201 Created\r\n\r\n").unwrap();
+        body["ignition_config_override"].as_str().unwrap().into()
+    })
 }
 
 /// Answers each request for [`URL_PATH`] with what the machine's `file` then holds.
 fn serve(file: &'static str) {
     let answer = move |mut stream: TcpStream| -> io::Result<()> {
-        let lines = BufReader::new(&stream).lines().map_while(Result::ok);
-        let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
+        let head = head_of(&mut BufReader::new(&stream));
         assert_eq!(head[0], format!("GET {URL_PATH} HTTP/1.1"));
         stream.write_all(b"HTTP/1.0 200 OK\r\n\r\n")?;
         stream.write_all(&fs::read(file)?)
@@ -58,7 +93,7 @@ fn service(command: &str) -> String {
     format!("[Service]\nType=oneshot\nRemainAfterExit=yes\nExecStart={command}\n")
 }
 
-fn discovery_config() -> serde_json::Value {
+fn discovery_config() -> Value {
     let agent = service("/bin/true") + "[Install]\nWantedBy=multi-user.target\n";
     json!({
         "ignition": { "version": "3.1.0" },
@@ -103,16 +138,19 @@ fn the_daemon_takes_over(machine: &Machine) {
 }
 
 #[test]
-#[ignore = "curl comes from conda-forge: `cargo xtask matrix` runs it"]
+#[ignore = "curl and jq come from conda-forge: `cargo xtask matrix` runs it"]
 fn the_infra_envs_override_acts_only_on_the_host_that_becomes_the_bootstrap() {
-    curl();
+    tools();
     systemd_scenario(|host| {
         let mut machine = Machine::prepare(host);
-        let command = format!("resolvkeep ignition --discovery {}", prepare_to_fetch());
-        run(&format!("{command} -o override.ign")).exits(0, "in Ignition spec 3.1.0");
+        let service = start_the_service();
+        follow_the_manual(manual::block("assisted-override"));
+        let received = service.join().unwrap();
+        assert!(received.starts_with(r#"{"ignition":{"version":"3.1.0"}"#));
+        file::put("/run/received.ign", received);
         // The service merges it by Ignition's rules.
         let mut config = discovery_config();
-        let source = format!("data:;base64,{}", sh("base64 -w0 override.ign"));
+        let source = format!("data:;base64,{}", sh("base64 -w0 /run/received.ign"));
         config["ignition"]["config"] = json!({ "merge": [{ "source": source }] });
         file::put(format!("{ROOT}/root/out.ign"), config.to_string());
         // No server runs yet, so no host can have fetched anything.
@@ -144,16 +182,16 @@ fn the_agent_isos_own_config_takes_the_binary_from_the_image() {
 }
 
 #[test]
-#[ignore = "curl comes from conda-forge: `cargo xtask matrix` runs it"]
+#[ignore = "curl and jq come from conda-forge: `cargo xtask matrix` runs it"]
 fn after_any_fault_the_bootstrap_host_goes_on_with_the_installers_script() {
-    curl();
+    tools();
     systemd_scenario(|host| {
         let mut machine = Machine::prepare(host);
-        save("agent.ign", &discovery_config());
-        sh(&format!(
-            "resolvkeep ignition agent.ign -o {ROOT}/root/out.ign {}",
-            prepare_to_fetch()
-        ));
+        save("agent.x86_64.iso", &discovery_config());
+        let stand_in = sandbox::scratch().join("bin/coreos-installer");
+        file::put_with_mode(stand_in, COREOS_INSTALLER, 0o755);
+        follow_the_manual(manual::block("agent-iso"));
+        sh(&format!("cp agent.x86_64.iso {ROOT}/root/out.ign"));
         discover(&mut machine);
         machine.sh("sed -i s/^patience=60/patience=0/ /usr/local/bin/resolvkeep-discovery");
         let goes_on = |script: &str, said: &str| {

@@ -1,7 +1,7 @@
 //! What would harm a cluster node, and the safe way to turn us off on one.
 
 use resolvkeep_lab::{machine::ROOT, *};
-use resolvkeep_openshift::node::{CURRENT_CONFIG, OFF_SWITCH, SIGNS};
+use resolvkeep_openshift::node::{CURRENT_CONFIG, SIGNS};
 use serde_json::json;
 
 use super::{
@@ -113,8 +113,8 @@ fn uninstall_is_refused_and_the_off_switch_outlasts_a_reboot_and_degrades_nothin
             }
             assert_eq!(machine.sh("systemctl is-enabled resolvkeep"), "enabled");
         };
-        let off = format!("touch {OFF_SWITCH} && systemctl stop resolvkeep");
-        let on = format!("rm {OFF_SWITCH} && systemctl start resolvkeep");
+        let off = manual::block("switch-off").trim();
+        let on = manual::block("switch-on").trim();
 
         let mut machine = node(host, "true");
         machine.power_on();
@@ -123,11 +123,11 @@ fn uninstall_is_refused_and_the_off_switch_outlasts_a_reboot_and_degrades_nothin
             machine
                 .run(&format!("resolvkeep uninstall {flags}"))
                 .exits(1, "oc delete machineconfig 99-POOL-resolvkeep")
-                .exits(1, &off);
+                .exits(1, off);
         }
         assert_eq!(machine.property("resolvkeep", "ActiveState"), "active");
         with_the_pin_always_first(|| {
-            machine.sh(&off);
+            machine.sh(off);
             the_prepender_keeps_the_file(&machine);
         });
         is_not_degraded(&machine);
@@ -139,7 +139,7 @@ fn uninstall_is_refused_and_the_off_switch_outlasts_a_reboot_and_degrades_nothin
         assert_eq!(machine.property("resolvkeep", "ExecMainPID"), "0");
         assert!(file::text().starts_with(stock::HEADER), "{}", file::text());
         is_not_degraded(&machine);
-        machine.run("resolvkeep status").exits(1, &on);
+        machine.run("resolvkeep status").exits(1, on);
 
         with_the_pin_always_first(|| {
             machine.sh(&format!("{on}; resolvkeep wait --timeout 30"));
