@@ -1,7 +1,10 @@
 //! What would harm a cluster node, and the safe way to turn us off on one.
 
 use resolvkeep_lab::{machine::ROOT, *};
-use resolvkeep_openshift::node::{CURRENT_CONFIG, SIGNS};
+use resolvkeep_openshift::{
+    ignition::Config,
+    node::{CURRENT_CONFIG, SIGNS},
+};
 use serde_json::json;
 
 use super::{
@@ -146,5 +149,25 @@ fn uninstall_is_refused_and_the_off_switch_outlasts_a_reboot_and_degrades_nothin
         });
         assert!(file::text().contains("# resolvkeep: following"));
         assert_eq!(file::servers(), [NODE, ROUTER]);
+    });
+}
+
+#[test]
+fn the_rescue_script_stands_back_on_a_cluster_node_unless_its_pin_was_named() {
+    scenario(|_| {
+        file::put(CURRENT_CONFIG, "");
+        // For `node-ip` the script would pin 127.0.0.1, which nobody has named.
+        for (flags, stands_back) in [
+            ("", true),
+            ("--nameserver node-ip", true),
+            ("--nameserver 127.0.0.1", false),
+        ] {
+            let output = sh(&format!("resolvkeep ignition --no-binary {flags}"));
+            let config = Config::parse(output.as_bytes()).unwrap();
+            let script = config.file("/usr/local/bin/resolvkeep-rescue").unwrap();
+            file::put("/run/rescue", script.unwrap());
+            let said = sh("sh /run/rescue");
+            assert_eq!(said.contains("does nothing"), stands_back, "{flags}");
+        }
     });
 }
