@@ -100,24 +100,33 @@ fn find_the_largest(install_config: &str) {
     is_refused(&too_large, BY_URL, &["even with --binary-url"]);
 }
 
+#[track_caller]
+fn nearly_fills(limit: usize, pack: &str) {
+    let size = sh(&format!("{pack} < /run/out.ign | wc -c"));
+    let size: usize = size.parse().unwrap();
+    // The rest is for the archive's headers, or for the installer's last manifest.
+    assert!((limit / 100 * 95..limit - 1024).contains(&size), "{size}");
+}
+
 #[test]
 fn the_largest_config_that_is_taken_fits_and_nearly_fills_the_real_limit() {
     scenario(|_| {
         make_binaries();
-        for (install_config, pack, limit) in [
-            (VSPHERE, "cat", 1 << 20),
-            (IN_PLACE, "gzip", 256 << 10),
-            (IN_PLACE, "xz -9 --check=crc32", 256 << 10),
-        ] {
-            find_the_largest(install_config);
-            let size = sh(&format!("{pack} < /run/out.ign | wc -c"));
-            let size: usize = size.parse().unwrap();
-            // The rest is for the archive's headers, or for the installer's last manifest.
-            assert!(
-                (limit / 100 * 95..limit - 1024).contains(&size),
-                "{pack}: {size}"
-            );
-        }
+        find_the_largest(VSPHERE);
+        nearly_fills(1 << 20, "cat");
+        find_the_largest(IN_PLACE);
+        nearly_fills(256 << 10, "gzip");
+    });
+}
+
+#[test]
+#[ignore = "xz comes from conda-forge: `cargo xtask matrix` runs it"]
+fn the_largest_config_for_a_live_iso_also_fits_as_coreos_installer_packs_it() {
+    let xz = packages::from_conda_forge("xz").unwrap();
+    scenario(|_| {
+        make_binaries();
+        find_the_largest(IN_PLACE);
+        nearly_fills(256 << 10, &format!("{} -9 --check=crc32", xz.display()));
     });
 }
 
