@@ -142,7 +142,7 @@ fn the_daemon_takes_over(machine: &Machine) {
 fn the_infra_envs_override_acts_only_on_the_host_that_becomes_the_bootstrap() {
     tools();
     systemd_scenario(|host| {
-        let mut machine = Machine::prepare(host);
+        let mut machine = Machine::prepare_rhcos(host);
         let service = start_the_service();
         follow_the_manual(manual::block("assisted-override"));
         let received = service.join().unwrap();
@@ -164,7 +164,7 @@ fn the_infra_envs_override_acts_only_on_the_host_that_becomes_the_bootstrap() {
 #[test]
 fn the_agent_isos_own_config_takes_the_binary_from_the_image() {
     systemd_scenario(|host| {
-        let mut machine = Machine::prepare(host);
+        let mut machine = Machine::prepare_rhcos(host);
         save("agent.ign", &discovery_config());
         sh(&format!(
             "cp {ROOT}/root/resolvkeep {ROOT}/usr/bin
@@ -186,7 +186,7 @@ fn the_agent_isos_own_config_takes_the_binary_from_the_image() {
 fn after_any_fault_the_bootstrap_host_goes_on_with_the_installers_script() {
     tools();
     systemd_scenario(|host| {
-        let mut machine = Machine::prepare(host);
+        let mut machine = Machine::prepare_rhcos(host);
         save("agent.x86_64.iso", &discovery_config());
         let stand_in = sandbox::scratch().join("bin/coreos-installer");
         file::put_with_mode(stand_in, COREOS_INSTALLER, 0o755);

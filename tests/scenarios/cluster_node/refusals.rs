@@ -63,11 +63,12 @@ fn a_bootstrap_node_does_not_pass_for_a_cluster_node() {
 #[test]
 fn a_bootstrap_nodes_config_that_lands_on_a_cluster_node_leaves_it_a_stock_one() {
     systemd_scenario(|host| {
-        let mut machine = Machine::prepare(host);
+        let mut machine = Machine::prepare_rhcos(host);
         stock::lay_out();
         file::put("/run/follow.toml", "mode = 'follow'");
         sh(&format!(
-            "resolvkeep ignition --no-compress --config /run/follow.toml -o {ROOT}/root/out.ign"
+            "cp {ROOT}/root/resolvkeep {ROOT}/usr/bin
+             resolvkeep ignition --no-binary --config /run/follow.toml -o {ROOT}/root/out.ign"
         ));
         run_ignition();
         machine.power_on();
