@@ -17,6 +17,7 @@ pub const INTERFACE: &str = "resolvkeep";
 pub const PEER: &str = "resolvkeep-peer";
 
 /// resolved passes over an interface with no address. This one is reserved as a dummy (RFC 7600).
+/// Where resolved answers for the host's own name, it lists this behind the host's addresses.
 pub const IPV4_ADDRESS: Ipv4Addr = Ipv4Addr::new(192, 0, 0, 8);
 /// Programs sort this obsolete form behind every other IPv6 address.
 pub const IPV6_ADDRESS: Ipv6Addr = IPV4_ADDRESS.to_ipv6_compatible();

@@ -1,4 +1,4 @@
-//! How much a config may hold. `docs/limits.md` states these.
+//! How much a config may hold. `docs/limits.md` states the main ones.
 
 use toml_parser::{Source, lexer::TokenKind};
 

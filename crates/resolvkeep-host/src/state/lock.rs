@@ -1,4 +1,6 @@
 //! Keeping a second process out. The kernel lets go of a lock when we end, however we end.
+//!
+//! While `/run` has no inode for a first lock file, there is no lock, and commands do not find us.
 
 use std::{
     ffi::{OsStr, OsString},

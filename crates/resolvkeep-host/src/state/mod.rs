@@ -1,4 +1,4 @@
-//! The state directory. Its files are a stored format: see `docs/how-it-works.md`.
+//! The state directory. Its files are a stored format: `man resolvkeep` lists them.
 
 pub(crate) mod announced;
 mod directory;

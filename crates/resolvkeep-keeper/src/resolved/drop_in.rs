@@ -1,4 +1,7 @@
 //! Keeping our drop-in as the plan has it, with as few restarts of resolved as will do.
+//!
+//! If someone removes it while no daemon runs, `release` cannot tell that resolved still has our
+//! settings. The admin must then restart resolved.
 
 use std::time::Instant;
 

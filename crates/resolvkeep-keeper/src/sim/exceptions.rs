@@ -7,16 +7,35 @@ use resolvkeep_core::role::Role;
 /// `docs/how-it-works.md` says what each means, under "Where the host differs".
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Exception {
+    /// The file gets NetworkManager's text when that role begins, and when the text changes.
     Following,
+    /// A missing or empty file, and a symlink that dangles, get the text of their source again. Nor
+    /// do we undo NetworkManager's write to such a file at the end of a claim.
     EmptyFile,
+    /// An edit to a stand-in lasts only until the target changes or the symlink is back.
     StandIn,
+    /// The late change replaces what others wrote meanwhile. If there is room again before we look,
+    /// it waits for NetworkManager's next rewrite.
     FullRun,
+    /// Only the daemon that replaced the file carries its late lines over, perhaps in another
+    /// order.
     LateWriter,
+    /// We miss a rewrite with the same text as before. Our reload also undoes an edit made to
+    /// NetworkManager's own file, whose text then counts as new.
     OwnReload,
+    /// We are killed in that moment, NetworkManager hangs until we have exited, `/etc` is full, our
+    /// binary is gone, or the write went through a symlink to a user's file.
     ClaimCutShort,
+    /// No config names NetworkManager's `rc-manager`, and it has had no chance to tell us.
     HiddenWay,
+    /// Several things happened before we looked. NetworkManager's rewrite then wins over an edit to
+    /// our text, and is lost if it has since been told to keep off.
     UnseenOrder,
+    /// The file counts as a stand-in if it still has the `link` mark, or if the saved symlink is
+    /// beside it and it has NetworkManager's text or is a service's.
     UnseenLink,
+    /// The symlink left it while no daemon ran and the state directory was lost, or it was given to
+    /// a user.
     FormerTarget,
 }
 

@@ -51,7 +51,7 @@ pub struct Decision {
     pub to_remember: Vec<IpAddr>,
 }
 
-/// Chooses at most one address of each family. `docs/node-address.md` gives the rules.
+/// Chooses at most one address of each family. `candidate.rs` has the rules.
 pub fn decide(listing: &Listing, question: &Question) -> Decision {
     let evidence = Evidence::gather(listing, question);
     let rank = |primary_interface| ranked(listing.addresses(), &evidence, primary_interface);

@@ -1,4 +1,4 @@
-//! `cargo xtask bench`. `docs/performance.md` explains each part.
+//! `cargo xtask bench`. `docs/performance.md` has the main results.
 
 mod booted;
 mod boots;
@@ -29,20 +29,35 @@ pub struct Options {
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Part {
+    /// Failed lookups while NetworkManager rewrites the file 1,000 times
     Lookups,
+    /// The time of a repair, on an idle and on a busy disk
     Latency,
+    /// Failed lookups beside a program that renames a file in
     Rewriter,
+    /// For how long the file is wrong beside a writer that never stops
     Busy,
+    /// Failed lookups from power-on to power-off, with our units and without
     BootLookups,
+    /// From systemd's start to network-online.target, with our units and without
     BootTime,
+    /// How a repair's time grows with the file
     Size,
+    /// Resident memory over 100,000 repairs
     Memory,
+    /// Idle wake-ups, and the cost of writes to other files in /etc
     Quiet,
+    /// How long recovery takes, and what a fight costs
     Faults,
+    /// How the CPU time grows with NetworkManager's devices
     Devices,
+    /// The cost of choosing the node's address among thousands
     Addresses,
+    /// The cost of a storm of mounts
     Mounts,
+    /// The time and memory of `dispatch` beside 4,000 devices
     Dispatch,
+    /// From a change of servers to the first new answer. Needs micromamba, for CoreDNS
     DnsChange,
 }
 

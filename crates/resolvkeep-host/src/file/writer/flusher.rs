@@ -135,6 +135,7 @@ fn sync(path: &Path, last_failure: Option<Failure>) -> Result<(), Failure> {
         Found::Missing
     });
     // The kernel reports a lost page only once, so a second fsync of that file would succeed.
+    // A restart forgets the failure, and then removes the old file.
     if let Some(failure) = last_failure.filter(|failure| failure.file == current.stamp()) {
         return Err(failure);
     }

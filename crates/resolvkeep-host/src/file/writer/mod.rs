@@ -1,4 +1,9 @@
-//! Replacing a file without losing what another writer puts there. `docs/reliability.md` says how.
+//! Replacing a file without losing what another writer puts there.
+//!
+//! A plain rename would lose the second half of a script's `>` and `>>`. So `staged` makes the new
+//! file, `swap` exchanges the two under a read lease, and `flusher` keeps the old one until ours is
+//! on disk. The price is that another writer may wait some microseconds, or get `EAGAIN` if it
+//! opens the file without blocking.
 
 mod access;
 mod cleanup;

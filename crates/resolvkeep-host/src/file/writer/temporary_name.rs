@@ -1,4 +1,4 @@
-//! The name of a file that waits beside its target.
+//! The name of a file that waits beside its target: `.NAME.resolvkeep-PID-OLD-NEW-SIZE-SERIAL`.
 
 use std::{
     ffi::OsString,

@@ -1,4 +1,8 @@
 //! The variables that describe an IP configuration and a DHCP lease.
+//!
+//! The bus does not give the order in which nm-dispatcher numbers routes. On 1.30, nm-dispatcher
+//! also lists the local route to each address. On 1.52, for a static IPv4 address with a gateway,
+//! it lists a route to the gateway that the kernel lacks, where we list the subnet's.
 
 use std::{
     collections::HashSet,

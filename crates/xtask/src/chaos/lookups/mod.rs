@@ -3,6 +3,9 @@
 //! A sequence chooses a kind of host and a local resolver, boots, and then changes the network.
 //! After each change both hosts look up the same `names` with each of the `clients`, the `servers`
 //! log who saw what, and the `laws` are checked, with their `exceptions`.
+//!
+//! On Debian 11, expect failures where a server is dead behind systemd-resolved. Under 247, lookups
+//! that run at once take a varying number of timeouts to leave that server.
 
 mod clients;
 mod draw;
