@@ -39,8 +39,8 @@ fn the_scratch_file_example_works_without_root() {
     scenario(|_| {
         // An ordinary user may be unable to reach the checkout.
         sh("cp --remove-destination $(realpath bin/resolvkeep) bin/resolvkeep");
-        let shown = &blocks("README.md", "console")[0];
-        assert_eq!(replay(shown, &format!("{AS_NOBODY} sh")), *shown);
+        let shown = manual::block("scratch-file");
+        assert_eq!(replay(shown, &format!("{AS_NOBODY} sh")), shown);
     });
 }
 
@@ -52,7 +52,8 @@ fn the_file_before_and_after_is_as_shown() {
         assert!(!dns::resolves(API_INT));
         let _daemon = Daemon::claiming();
         assert!(dns::resolves(API_INT));
-        assert_eq!(blocks("README.md", "text"), [before, file::text()]);
+        assert_eq!(manual::block("file-before"), before);
+        assert_eq!(manual::block("file-after"), file::text());
     });
 }
 

@@ -2,8 +2,6 @@
 
 use resolvkeep_lab::*;
 
-use super::recipe::manuals_block;
-
 pub const FOR_CONTAINERS: &str = "/run/resolvkeep/containers-resolv.conf";
 const HEADER: &str = "# Written by resolvkeep: for containers with networks of their own.\n";
 /// The throwaway host has no systemd and no journal.
@@ -68,8 +66,8 @@ fn podman_resolves_with_it_while_the_pin_stands_alone() {
         assert!(!by_itself.contains(ROUTER), "{by_itself}");
 
         let (short_name, _) = UPSTREAM_NAME.split_once('.').unwrap();
-        let by_the_manual = manuals_block("containers", "sh");
-        let answer = in_a_container(&by_the_manual, &format!("getent hosts {short_name}"));
+        let by_the_manual = manual::block("podman-run");
+        let answer = in_a_container(by_the_manual, &format!("getent hosts {short_name}"));
         assert!(answer.contains(UPSTREAM_NAME), "{answer}");
     });
 }

@@ -74,16 +74,6 @@ impl Resolver {
     }
 }
 
-/// The first fenced block in this language, under a heading that is given in lower case.
-pub fn manuals_block(heading: &str, language: &str) -> String {
-    let page = file::read(workspace().join("docs/forwarding.md"));
-    let mut sections = page.split("\n## ");
-    let section = sections.find(|section| section.to_lowercase().starts_with(heading));
-    let mut fenced = section.unwrap().split("```").skip(1).step_by(2);
-    let block = fenced.find_map(|block| block.strip_prefix(&format!("{language}\n")));
-    block.unwrap().to_owned()
-}
-
 impl Recipe {
     pub fn path(&self) -> &'static str {
         match self.resolver {

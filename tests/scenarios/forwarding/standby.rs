@@ -8,7 +8,7 @@ use super::{
     FILES,
     containers::FOR_CONTAINERS,
     each_file_lists,
-    recipe::{Recipe, Resolver, Upstream, give_the_cable, manuals_block},
+    recipe::{Recipe, Resolver, Upstream, give_the_cable},
 };
 use crate::{
     bootstrap::run_ignition,
@@ -129,7 +129,7 @@ fn unbound_outlasts_a_disable_a_mask_and_an_uninstall() {
 #[test]
 fn dnsmasq_outlasts_a_mask_and_an_erase_of_the_rpm() {
     Resolver::Dnsmasq.scenario(|host, machine, recipe| {
-        let by_hand = manuals_block("while resolvkeep is off", "sh");
+        let by_hand = manual::block("remove-standby");
         sh(&format!("cp {} {ROOT}/root/new.rpm", built("dist/*.rpm")));
         let install = format!("{RPM} -i new.rpm; resolvkeep install");
         let mut forwarding = Forwarding::start(host, machine, &recipe, &install);
@@ -138,7 +138,7 @@ fn dnsmasq_outlasts_a_mask_and_an_erase_of_the_rpm() {
 
         let machine = &forwarding.machine;
         machine.sh("systemctl unmask resolvkeep");
-        machine.sh(&by_hand);
+        machine.sh(by_hand);
         assert_eq!(machine.sh(OUR_FILES), "");
     });
 }
