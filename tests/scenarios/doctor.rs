@@ -176,7 +176,7 @@ fn networkmanagers_own_dnsmasq_on_the_pins_port() {
             run(&format!("resolvkeep doctor --strict {UPSTREAM_NAME}")).code == 0
         });
         assert_eq!(daemon.status()["warnings"], serde_json::json!([]));
-        assert!(!daemon.log().contains("warning"));
+        assert!(!daemon.log().contains(". Cure: ") && !daemon.log().contains("warning"));
         assert!(finds("nm-dnsmasq", API_INT).contains("99-admin.conf"));
     });
 }

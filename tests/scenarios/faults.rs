@@ -33,7 +33,7 @@ fn is_reported_once_and_mended(code: &str, cure: &str, end_the_cause: impl FnOnc
     end_the_cause();
     file::becomes(&[PIN, ROUTER]);
     daemon.stops_warning(code);
-    assert_eq!(daemon.log().matches("warning: ").count(), 1);
+    assert_eq!(daemon.log().matches(&format!(": {code}: ")).count(), 1);
     file::loses_its_leftovers();
 }
 

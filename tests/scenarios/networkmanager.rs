@@ -286,7 +286,7 @@ fn a_bus_with_no_networkmanager_on_it_is_no_cause_for_a_warning() {
         throughout_for(
             std::time::Duration::from_secs(4),
             "nothing is amiss",
-            || !daemon.log().contains("warning"),
+            || !daemon.log().contains(". Cure: ") && !daemon.log().contains("warning"),
         );
     });
 }

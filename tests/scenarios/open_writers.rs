@@ -27,7 +27,7 @@ fn is_right_or_warned_of(daemon: &Process) {
     let forwarders = file::servers_in(&file::read(file::UPSTREAM_CONF));
     let is_right = servers == [PIN, ROUTER] && forwarders == [ROUTER];
     assert!(
-        is_right || daemon.log().contains("warning: "),
+        is_right || daemon.log().contains(". Cure: "),
         "it is ready and gave no warning, with {servers:?}, and {forwarders:?} in upstream.conf"
     );
 }

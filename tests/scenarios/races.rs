@@ -507,7 +507,7 @@ fn a_failed_write_in_a_fight_is_reported_and_both_end() {
         });
         eventually("the failure is reported", || {
             impose();
-            daemon.log().contains("warning: read-only: ")
+            daemon.log().contains("failure: read-only: ")
         });
         assert_eq!(file::servers(), [server(0, 2)]);
 

@@ -60,7 +60,7 @@ fn a_warning_that_the_admin_has_accepted_is_shown_nowhere() {
             sh("resolvkeep check 2>&1; resolvkeep -q apply 2>&1"),
             "/etc/resolv.conf is right"
         );
-        assert!(!daemon.log().contains("warning"));
+        assert!(!daemon.log().contains(". Cure: ") && !daemon.log().contains("warning"));
 
         daemon.reload_with("ignore_warnings = 'resolver-down'");
         daemon.warns("claim-failed");

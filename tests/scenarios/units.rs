@@ -289,6 +289,18 @@ fn the_journal_gets_fields_and_fixed_message_ids() {
             warned["CODE"] == "line-skipped" && warned["PRIORITY"] == "4",
             "{warned}"
         );
+
+        machine.sh("systemctl kill -s STOP resolvkeep; rm /etc/resolv.conf; mkdir /etc/resolv.conf; systemctl kill -s CONT resolvkeep");
+        machine.journal_says(
+            "PRIORITY=3 SEVERITY=failure CODE=file-unusable",
+            "failure: file-unusable: ",
+        );
+        machine
+            .run("resolvkeep check")
+            .exits(1, "\n  failure: file-unusable: ");
+        machine
+            .run("resolvkeep wait --timeout 0")
+            .exits(1, "failure: file-unusable: ");
     });
 }
 

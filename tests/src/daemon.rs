@@ -68,7 +68,7 @@ impl Daemon {
         eventually(&format!("the status warns of {code}"), || {
             self.warning(code).is_some()
         });
-        self.logs(&format!("warning: {code}: "));
+        self.logs(&format!(": {code}: "));
         self.warning(code).unwrap_or_default()
     }
 

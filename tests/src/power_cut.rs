@@ -87,7 +87,7 @@ pub fn the_old_text_waits_for_a_disk_that_is_still_read_only(disk: &impl Disk) {
     tear_our_file(disk, &format!("printf '{OLD}' > resolv.conf"));
     sh("mount -o remount,ro /run/disk");
     let daemon = Daemon::start_as(&format!("resolvkeep run {FLAGS}"));
-    daemon.logs("warning: read-only");
+    daemon.logs("failure: read-only");
     sh("mount -o remount,rw /run/disk");
     eventually("the old text is back", || {
         file::servers_in(&file::read(PATH)) == [PIN, "192.0.2.7"]

@@ -74,6 +74,11 @@ impl Finding {
         }
     }
 
+    /// Its text, after its severity.
+    pub fn labelled(&self) -> String {
+        format!("{}: {self}", self.severity.name())
+    }
+
     /// Returns true unless it is only a warning.
     pub fn is_failure(&self) -> bool {
         self.severity == Severity::Failure

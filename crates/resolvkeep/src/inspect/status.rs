@@ -45,7 +45,7 @@ pub fn check(sources: &ConfigSources, quiet: bool) -> anyhow::Result<Verdict> {
         let verdict = if is_right { "right" } else { "not right" };
         let lines: String = findings
             .iter()
-            .map(|finding| format!("  {finding}\n"))
+            .map(|finding| format!("  {}\n", finding.labelled()))
             .collect();
         print(format!(
             "{} is {verdict}\n{lines}",

@@ -28,6 +28,11 @@ impl Line {
         value.unwrap_or_default()
     }
 
+    /// Returns true for a finding, whose message begins with that word.
+    pub fn has_severity(&self) -> bool {
+        self.metadata.fields().field("severity").is_some()
+    }
+
     pub fn level(&self) -> tracing::Level {
         *self.metadata.level()
     }

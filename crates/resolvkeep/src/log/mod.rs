@@ -59,12 +59,15 @@ pub async fn catch_up() {
     }
 }
 
+/// A failure has the priority of an error.
 pub fn warning(finding: &Finding) {
-    tracing::warn!(
-        message_id = id::WARNING,
-        code = finding.code.name(),
-        "{finding}"
-    );
+    let (message_id, text) = (id::WARNING, finding.labelled());
+    let (code, severity) = (finding.code.name(), finding.severity.name());
+    if finding.is_failure() {
+        tracing::error!(message_id, code, severity, "{text}");
+    } else {
+        tracing::warn!(message_id, code, severity, "{text}");
+    }
 }
 
 fn report_loss(lines: u64) {

@@ -23,7 +23,9 @@ pub fn to_journal(line: Line) {
     match journal() {
         // An error ends the process. The journal finds a record's unit only while its sender lives,
         // but always knows whose standard error it reads.
-        Some(_) if line.level() == Level::ERROR => write_line(ERROR_PRIORITY, &line),
+        Some(_) if line.level() == Level::ERROR && !line.has_severity() => {
+            write_line(ERROR_PRIORITY, &line)
+        }
         Some(journal) => line.as_event(|event| journal.event(event)),
         None => to_stderr(line),
     }
@@ -35,6 +37,7 @@ pub fn to_stderr(line: Line) {
 
 fn write_line(prefix: &str, line: &Line) {
     let level = match line.level() {
+        _ if line.has_severity() => "",
         Level::ERROR => "error: ",
         Level::WARN => "warning: ",
         _ => "",

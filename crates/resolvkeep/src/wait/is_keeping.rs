@@ -92,7 +92,7 @@ fn look(sources: &ConfigSources) -> anyhow::Result<Answer> {
     );
 
     let obstacle = match (failure, facts) {
-        (Some(failure), _) | (None, Err(failure)) => failure.to_string(),
+        (Some(failure), _) | (None, Err(failure)) => failure.labelled(),
         (None, Ok(facts)) => match obstacle::find(Waiter::Prepender, &facts) {
             Some(obstacle) => obstacle.to_string(),
             None if daemon.role == Role::Repairing => daemon.reason,

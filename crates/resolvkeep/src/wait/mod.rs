@@ -118,12 +118,12 @@ fn why_not_ready(
     if let Some(failure) = survey.findings().into_iter().find(Finding::is_failure) {
         let mut failures = [failure];
         Cures::choose(sources, survey, daemon).improve(&mut failures);
-        return failures.first().map(Finding::to_string);
+        return failures.first().map(Finding::labelled);
     }
     let role = facts::expected_role(survey, daemon, nm);
     match facts::gather(sources, survey, daemon, nm, role) {
         Ok(facts) => obstacle::find(waiter, &facts).map(|obstacle| obstacle.to_string()),
-        Err(unreadable) => Some(unreadable.to_string()),
+        Err(unreadable) => Some(unreadable.labelled()),
     }
 }
 

@@ -336,9 +336,6 @@ fn carry_out(
             }
         }
     }
-    // The error tells of any failure.
-    for warning in findings.iter().filter(|finding| !finding.is_failure()) {
-        log::warning(warning);
-    }
+    findings.iter().for_each(log::warning);
     outcome
 }
