@@ -205,3 +205,46 @@ fn a_key_that_is_dropped_from_the_given_config_goes() {
         );
     });
 }
+
+#[test]
+fn install_leaves_the_host_as_it_was_if_ordinary_names_would_be_lost() {
+    systemd_scenario(|host| {
+        let mut machine = Machine::prepare(host);
+        machine.boot();
+        file::becomes(&[ROUTER]);
+        host.resolver = None;
+        let state = || {
+            machine.sh(
+                "find /etc /usr/local/bin /usr/local/lib -type f -exec cksum {} + -o -print | sort
+                 ls -d /run/resolvkeep /run/NetworkManager/conf.d/*resolvkeep* 2>/dev/null || :
+                 systemctl is-active resolvkeep || :",
+            )
+        };
+        let is_refused = |command: &str, words: &str| {
+            let before = state();
+            machine.run(command).exits(1, words);
+            eventually("the host is as it was", || state() == before);
+            machine.sh(&format!("getent hosts {UPSTREAM_NAME}"));
+        };
+
+        machine.sh(&format!(
+            "systemd-run --unit denier -p Type=forking dnsmasq --conf-file=/dev/null --no-resolv \
+             --local=/#/ --bind-interfaces --listen-address={PIN}"
+        ));
+        is_refused(
+            "./resolvkeep install",
+            "failure: pin-cannot-forward: ordinary names no longer resolve",
+        );
+        machine.sh("systemctl stop denier");
+
+        // This shows only once the daemon has made the file. A first install and an upgrade both go back.
+        machine.sh("echo max_nameservers = 1 > alone.toml");
+        let alone = "./resolvkeep install --config alone.toml";
+        is_refused(alone, "failure: resolver-down");
+        machine
+            .run("./resolvkeep install")
+            .exits(0, "warning: resolver-down");
+        file::becomes(&[PIN, ROUTER]);
+        is_refused(alone, "goes back to how it was");
+    });
+}

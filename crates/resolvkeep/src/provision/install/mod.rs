@@ -2,12 +2,14 @@
 
 mod dependants;
 mod forwarder;
+mod names;
 mod perform;
 mod place;
 mod plan;
 mod settings;
 mod standby;
 mod step;
+mod undo;
 mod verify;
 
 use std::{fs, path::PathBuf};
@@ -119,11 +121,33 @@ pub fn install(
     };
     let steps = plan::install(&host, wanted, |step| is_needed(&root, step));
     place::ensure_usr_local_is_writable(&root, &steps)?;
+    // `--forwarder` is about to change the resolver, and a unit's own flags may name another.
+    let has_own_settings = |unit: ConfigSources| unit.file.is_some() || !unit.flags.is_empty();
+    if !is_an_image
+        && install_args.forwarder.is_none()
+        && !units_sources().is_some_and(has_own_settings)
+    {
+        names::refuse_a_pin_that_denies(sources, &settings)?;
+    }
+    let has_work = steps.first() != Some(&Step::Verify);
+    let undo = match &host.active {
+        Some(active) if has_work && !args.dry_run => {
+            undo::prepare(&root, &steps, active, host.has_state)
+                .context("cannot read the files that are to be replaced")?
+        }
+        _ => Vec::new(),
+    };
     let outcome = carry_out(&steps, Vec::new(), &root, sources, units_sources, args);
     if outcome.is_err() && forwarder::Record::read(&root)? != earlier {
         let mut back = forwarder::steps_back_to(&root, is_an_image, &earlier, &pins)?;
         back.push(plan::write_preset(&host, dispatch, earlier.forwarder));
         go_back(&back, &root, sources, units_sources);
+    }
+    if outcome
+        .as_ref()
+        .is_err_and(anyhow::Error::is::<names::NamesLost>)
+    {
+        go_back(&undo, &root, sources, units_sources);
     }
     outcome?;
     if steps.contains(&Step::Verify) && !args.dry_run && args.format == Format::Text {
@@ -135,7 +159,7 @@ pub fn install(
     Ok(())
 }
 
-/// A resolver that was serving the host must not stay down because `--forwarder` has failed.
+/// It goes on after an error: a resolver that was serving the host must not stay down.
 fn go_back(steps: &[Step], root: &Root, sources: &ConfigSources, units_sources: UnitsSources) {
     for step in steps {
         match take(step, root, sources, units_sources, &mut Vec::new()) {
@@ -312,7 +336,11 @@ fn carry_out(
                 .with_context(|| format!("cannot {step}"))
         };
         match taken {
-            Ok(()) if matches!(step, Step::Verify | Step::AwaitAnswer(..)) => {}
+            Ok(())
+                if matches!(
+                    step,
+                    Step::Verify | Step::CheckNames | Step::AwaitAnswer(..)
+                ) => {}
             Ok(()) => done.push(step.to_string()),
             Err(error) if matches!(step, Step::Optional(_)) => tracing::warn!("{error:#}"),
             Err(error) => {

@@ -14,7 +14,7 @@ use resolvkeep_host::{
 use resolvkeep_keeper::Goal;
 
 use super::{
-    forwarder,
+    forwarder, names,
     step::Step,
     verify::{UnitsSources, verify},
 };
@@ -94,6 +94,7 @@ pub fn take(
         Step::AwaitAnswer(resolver, pins) => forwarder::await_answer(*resolver, pins)?,
         Step::Optional(step) => take(step, root, sources, units_sources, findings)?,
         Step::Verify => verify(units_sources, findings)?,
+        Step::CheckNames => names::check(units_sources, findings)?,
         Step::Disown {
             keep_pins,
             keep_upstreams,

@@ -174,7 +174,7 @@ pub fn install(host: &Host, wanted: Wanted, is_needed: impl Fn(&Step) -> bool) -
         }
     }
     if host.active.is_some() {
-        steps.push(Step::Verify);
+        steps.extend([Step::Verify, Step::CheckNames]);
     }
     // Last: the script keeps the pin until the file is right, and stays if that fails.
     if host.has_script && !host.script_is_masked {
@@ -358,7 +358,7 @@ mod tests {
             "start --no-block resolvkeep-wait.service",
         ];
         assert_eq!(commands(&steps), expected);
-        assert!(steps.ends_with(&[Step::Verify, RETIRE]));
+        assert!(steps.ends_with(&[Step::Verify, Step::CheckNames, RETIRE]));
 
         host.script_is_masked = true;
         assert!(!install(&host, wanted(), |_| true).contains(&RETIRE));
@@ -368,7 +368,10 @@ mod tests {
     fn a_running_daemon_is_restarted_only_for_a_change() {
         let mut host = host(&[DAEMON, WAIT]);
         let restart = ["daemon-reload", "restart resolvkeep.service"];
-        assert_eq!(install(&host, wanted(), |_| false), [Step::Verify]);
+        assert_eq!(
+            install(&host, wanted(), |_| false),
+            [Step::Verify, Step::CheckNames]
+        );
 
         let is_write = |step: &Step| matches!(step, Step::Write { .. });
         assert_eq!(commands(&install(&host, wanted(), is_write)), restart);

@@ -34,6 +34,8 @@ pub enum Step {
     Optional(Box<Step>),
     /// Fails unless the daemon runs and the file is right. It changes nothing.
     Verify,
+    /// Fails if ordinary names are lost to the pin. It changes nothing.
+    CheckNames,
     /// Takes out our marks and our state. The pin stays for a script that would have kept it.
     Disown {
         keep_pins: bool,
@@ -63,6 +65,7 @@ impl fmt::Display for Step {
             }
             Self::Optional(step) => step.fmt(formatter),
             Self::Verify => write!(formatter, "get the local resolver first in the file"),
+            Self::CheckNames => write!(formatter, "keep ordinary names resolving"),
             Self::Disown { .. } => {
                 write!(
                     formatter,

@@ -4,18 +4,13 @@ use std::time::{Duration, Instant};
 
 use anyhow::bail;
 use resolvkeep_core::finding::{Code, Finding};
-use resolvkeep_host::{bus::block_on, config::ConfigSources};
+use resolvkeep_host::config::ConfigSources;
 
-use crate::inspect::{
-    Cures, Survey,
-    health::{self, Demand},
-    settings_and_daemon,
-};
+use crate::inspect::{Cures, Survey, settings_and_daemon};
 
 /// Longer than systemd-resolved may take to come back with our settings.
 const TIMEOUT: Duration = Duration::from_secs(8);
 const INTERVAL: Duration = Duration::from_millis(100);
-const DNS_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// Finds where the unit's running daemon gets its settings. Only `cli` can read its command line.
 pub type UnitsSources = fn() -> Option<ConfigSources>;
@@ -44,8 +39,6 @@ pub fn verify(units_sources: UnitsSources, findings: &mut Vec<Finding>) -> anyho
         let survey = Survey::inspect(&sources, &settings);
         let mut found = survey.findings_with(daemon.as_ref());
         if !found.iter().any(Finding::is_failure) || Instant::now() >= deadline {
-            let facts = block_on(health::observe(&survey, Instant::now() + DNS_TIMEOUT))?;
-            found.extend(settings.without_ignored(health::findings(&facts, Demand::NoNameLost)));
             Cures::choose(&sources, &survey, daemon.as_ref()).improve(&mut found);
             break found;
         }
