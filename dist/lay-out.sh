@@ -22,6 +22,7 @@ put_in lib/systemd/system systemd/resolvkeep.service systemd/resolvkeep-wait.ser
     systemd/resolvkeep-fallback.service systemd/resolvkeep-guard.service systemd/resolvkeep-dispatch.service \
     systemd/resolvkeep-unbound.path systemd/resolvkeep-unbound.service systemd/resolvkeep-soft-reboot.service
 put_in lib/systemd/system systemd/resolvkeep-head-start.service
+put_in lib/systemd/system systemd/resolvkeep-metrics.service systemd/resolvkeep-metrics.timer
 mkdir -p "$usr/lib/systemd/system/soft-reboot.target.wants"
 ln -sf ../resolvkeep-soft-reboot.service "$usr/lib/systemd/system/soft-reboot.target.wants"
 put_in lib/systemd/system systemd/resolvkeep-standby.path systemd/resolvkeep-standby.service \
@@ -37,5 +38,5 @@ install -D -m 644 dist/completions/resolvkeep.bash "$usr/share/bash-completion/c
 put_in share/fish/vendor_completions.d dist/completions/resolvkeep.fish
 put_in share/zsh/site-functions dist/completions/_resolvkeep
 put_in share/doc/resolvkeep ./*.md LICENSE docs
-put_in share/doc/resolvkeep/dist dist/config.toml dist/ansible dist/cluster-node dist/forwarders dist/Containerfile
+put_in share/doc/resolvkeep/dist dist/config.toml dist/ansible dist/cluster-node dist/forwarders dist/prometheus dist/Containerfile
 put_in share/licenses/resolvkeep LICENSE "$@"

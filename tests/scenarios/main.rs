@@ -35,6 +35,7 @@ mod labels;
 mod link_targets;
 mod links;
 mod manual;
+mod metrics;
 mod networkmanager;
 mod node_ip;
 mod open_writers;

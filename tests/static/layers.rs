@@ -9,10 +9,11 @@ use resolvkeep_static_checks::workspace;
 
 const SHARED: [&str; 3] = ["console", "inspect", "log"];
 /// Each module, with those that it may import beside the shared ones.
-const COMMANDS: [(&str, &[&str]); 7] = [
+const COMMANDS: [(&str, &[&str]); 8] = [
     ("daemon", &[]),
     ("dispatch", &[]),
     ("doctor", &[]),
+    ("metrics", &[]),
     ("node_ip", &[]),
     ("provision", &["daemon", "doctor"]),
     ("trace", &[]),

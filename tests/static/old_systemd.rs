@@ -21,12 +21,12 @@ const KEYS_OF_219: &str = "
     CapabilityBoundingSet NoNewPrivileges PrivateDevices PrivateTmp ProtectHome ProtectSystem
     RestrictAddressFamilies SystemCallArchitectures SystemCallErrorNumber SystemCallFilter
     PathChanged PathModified Unit AccuracySec OnActiveSec OnBootSec OnUnitActiveSec OnUnitInactiveSec";
-/// These only narrow the sandbox, so a unit works where they are ignored. `ReadWritePaths=` widens
+/// These only narrow the sandbox or the log, so a unit works where they are ignored. `ReadWritePaths=` widens
 /// `ProtectSystem=strict`, which 219 ignores too.
 const KEYS_THAT_MAY_BE_IGNORED: &str = "
     IPAddressDeny LockPersonality MemoryDenyWriteExecute ProtectClock ProtectControlGroups
     ProtectHostname ProtectKernelLogs ProtectKernelModules ProtectKernelTunables ReadWritePaths
-    RestrictNamespaces RestrictRealtime RestrictSUIDSGID";
+    RestrictNamespaces RestrictRealtime RestrictSUIDSGID LogLevelMax";
 /// Red Hat added `ExecCondition=` to its 239, where the operator's own units use it.
 const FURTHER_KEYS_OF_239: &str = "ExecCondition StartLimitIntervalSec";
 const TYPES: &str = "simple forking oneshot notify";

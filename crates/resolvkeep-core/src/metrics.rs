@@ -4,6 +4,9 @@ use std::{collections::BTreeMap, time::Duration};
 
 use crate::{escape::escape, role::Role, status::Report};
 
+/// In the directory of node_exporter's textfile collector.
+pub const FILE_NAME: &str = "resolvkeep.prom";
+
 /// `now` is the time since 1970, by which an alert can tell that the text is old.
 pub fn render(report: &Report, now: Duration) -> String {
     [

@@ -8,6 +8,7 @@ mod dispatch;
 mod doctor;
 mod inspect;
 mod log;
+mod metrics;
 mod node_ip;
 mod provision;
 mod trace;

@@ -93,6 +93,11 @@ pub enum Command {
     /// For a cluster node's prepender: print `yes` once the daemon has the file in order
     #[command(hide = true)]
     IsKeeping,
+    /// For resolvkeep-metrics.service: write resolvkeep.prom in each DIRECTORY that exists
+    #[command(hide = true)]
+    WriteMetrics {
+        directories: Vec<std::path::PathBuf>,
+    },
     /// For `dispatch`: log what a script's helper prints, for as long as that runs
     #[command(hide = true)]
     RelayOutput { script: String },

@@ -26,7 +26,7 @@ use crate::{
     },
     dispatch, doctor,
     inspect::status,
-    log, node_ip,
+    log, metrics, node_ip,
     provision::{ignition, install, machine_config},
     trace,
     wait::{self, is_keeping},
@@ -66,6 +66,7 @@ fn log_style(command: &Command) -> log::Style {
         | Command::Dispatch
         | Command::RelayOutput { .. }
         | Command::AfterStop
+        | Command::WriteMetrics { .. }
         | Command::AwaitResolver { .. }
         | Command::Fallback => log::Style::Service,
         _ => log::Style::Command,
@@ -135,6 +136,7 @@ fn run(Args { common, command }: Args, matches: &ArgMatches) -> anyhow::Result<V
         Command::AfterStop => return release::after_stop(&sources),
         Command::AwaitResolver { target } => wait::resolver::await_resolver(&sources, &target)?,
         Command::IsKeeping => return is_keeping::is_keeping(&sources),
+        Command::WriteMetrics { directories } => metrics::write(&sources, &directories)?,
         Command::Fallback => return fallback::fallback(&sources),
     }
     Ok(Verdict::Fine)

@@ -69,15 +69,12 @@ pub fn status(sources: &ConfigSources, format: StatusFormat) -> anyhow::Result<V
     }
 }
 
-pub(super) fn as_metrics(report: &Report) -> String {
+pub fn as_metrics(report: &Report) -> String {
     metrics::render(report, UNIX_EPOCH.elapsed().unwrap_or_default())
 }
 
 /// Looks at the host, and asks its servers.
-pub(super) fn examine(
-    sources: &ConfigSources,
-    effective: &EffectiveSettings,
-) -> io::Result<Report> {
+pub fn examine(sources: &ConfigSources, effective: &EffectiveSettings) -> io::Result<Report> {
     let (settings, daemon) = (&effective.settings, effective.daemon.as_ref());
     let survey = Survey::inspect(sources, settings);
     let deadline = Instant::now() + TIMEOUT;

@@ -1,6 +1,6 @@
 //! The systemd units, built into the binary.
 
-use resolvkeep_core::local_resolver::Resolver;
+use resolvkeep_core::{local_resolver::Resolver, metrics::FILE_NAME};
 use resolvkeep_host::file::signature;
 
 use super::{LOCAL_BINARY, PACKAGED_BINARY};
@@ -51,8 +51,10 @@ pub const NSS_LOOKUP: Unit = unit!("resolvkeep-nss-lookup.service");
 pub const NETWORK_ONLINE: Unit = unit!("resolvkeep-network-online.service");
 pub const STANDBY: Unit = unit!("resolvkeep-standby.service");
 pub const STANDBY_PATH: Unit = unit!("resolvkeep-standby.path");
+pub const METRICS: Unit = unit!("resolvkeep-metrics.service");
+pub const METRICS_TIMER: Unit = unit!("resolvkeep-metrics.timer");
 /// The standby's two are not among these, since they may outlast an uninstall.
-pub const INSTALLED: [Unit; 11] = [
+pub const INSTALLED: [Unit; 13] = [
     DAEMON,
     WAIT,
     FALLBACK,
@@ -64,6 +66,8 @@ pub const INSTALLED: [Unit; 11] = [
     UNBOUND,
     NSS_LOOKUP,
     NETWORK_ONLINE,
+    METRICS,
+    METRICS_TIMER,
 ];
 /// Units that another pulls in even while we are disabled, each after that other's name.
 pub const ALWAYS_WANTED: [(&str, Unit); 1] = [("soft-reboot.target", SOFT_REBOOT)];
@@ -89,6 +93,14 @@ pub fn preset(with_dispatch: bool, forwarder: Option<Resolver>) -> String {
         text += &format!("enable {}\n", forwarder.unit());
     }
     text
+}
+
+/// The files that [`METRICS`] writes, unless the admin has given it other directories.
+pub fn metrics_files() -> impl Iterator<Item = String> {
+    let lines = METRICS.text.lines();
+    let lists = lines.filter_map(|line| line.strip_prefix("ReadWritePaths="));
+    let file_in = |directory: &str| format!("{}/{FILE_NAME}", directory.trim_start_matches('-'));
+    lists.flat_map(str::split_whitespace).map(file_in)
 }
 
 /// Returns true for a unit that `install` or `ignition` wrote, and that nobody has edited.

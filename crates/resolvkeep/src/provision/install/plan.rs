@@ -9,8 +9,8 @@ use crate::provision::{
     LOCAL_BINARY, MAN_PAGES, PACKAGED_BINARY,
     standby::{LOCAL_SCRIPT, PACKAGED_SCRIPT},
     unit::{
-        self, DAEMON, DISPATCH, FALLBACK, GUARD, HAND_INSTALL_DIRECTORIES, NETWORK_ONLINE,
-        NSS_LOOKUP, STANDBY, STANDBY_PATH, UNBOUND_PATH, Unit, WAIT,
+        self, DAEMON, DISPATCH, FALLBACK, GUARD, HAND_INSTALL_DIRECTORIES, METRICS, METRICS_TIMER,
+        NETWORK_ONLINE, NSS_LOOKUP, STANDBY, STANDBY_PATH, UNBOUND_PATH, Unit, WAIT,
     },
 };
 
@@ -120,8 +120,10 @@ pub fn install(host: &Host, wanted: Wanted, is_needed: impl Fn(&Step) -> bool) -
         others.extend(links.map(|(path, target)| Step::Link { path, target }));
     }
     // The admin's own links must follow a unit that has moved.
-    if host.enabled.contains(&UNBOUND_PATH) {
-        others.extend(links(UNBOUND_PATH));
+    for unit in [UNBOUND_PATH, METRICS_TIMER] {
+        if host.enabled.contains(&unit) {
+            others.extend(links(unit));
+        }
     }
     others.extend(standby::copy_only_in(
         (!host.is_packaged).then_some(host.unit_directory),
@@ -187,9 +189,13 @@ pub fn install(host: &Host, wanted: Wanted, is_needed: impl Fn(&Step) -> bool) -
 }
 
 pub fn write_preset(host: &Host, dispatch: Dispatch, forwarder: Option<Resolver>) -> Step {
+    let mut text = unit::preset(dispatch.is_enabled_on(host), forwarder);
+    let has_metrics = host.enabled.contains(&METRICS_TIMER);
+    let verb = if has_metrics { "enable" } else { "disable" };
+    text += &format!("{verb} {}\n", METRICS_TIMER.name);
     Step::Write {
         path: unit::PRESET.into(),
-        bytes: unit::preset(dispatch.is_enabled_on(host), forwarder).into(),
+        bytes: text.into(),
         mode: 0o644,
     }
 }
@@ -214,7 +220,8 @@ pub fn uninstall(
     let links = unit::INSTALLED.into_iter().flat_map(Unit::links);
     let files = links
         .chain(fragment_is_ours.then(|| install_fragment::PATH.into()))
-        .chain([unit::PRESET.into()]);
+        .chain([unit::PRESET.into()])
+        .chain(unit::metrics_files());
     let man_pages = MAN_PAGES.map(|(path, _)| Step::Remove(path.into()).optional());
     let units = HAND_INSTALL_DIRECTORIES.into_iter().flat_map(units_in);
     let changes = files
@@ -234,6 +241,8 @@ pub fn uninstall(
     }
     // The daemon's end may start the fallback, so that is stopped last.
     let to_stop = [
+        METRICS_TIMER,
+        METRICS,
         UNBOUND_PATH,
         NSS_LOOKUP,
         NETWORK_ONLINE,
