@@ -268,7 +268,9 @@ fn servers_that_are_silent_broken_or_terse_are_shown_side_by_side() {
         assert_eq!(results, ["closed", "silent", "answer", "refused", "failed"]);
         assert_eq!(servers[2]["addresses"][0], "203.0.113.7");
         assert!(
-            report["findings"].to_string().contains("server-silent"),
+            report["findings"]
+                .to_string()
+                .contains("waits for a time-out"),
             "{report:#}"
         );
     });

@@ -69,6 +69,9 @@ codes! {
     ConfigInvalid "config-invalid" Failure,
     /// A reload failed, and the old settings stand.
     ConfigRejected "config-rejected" Warning,
+    /// A container with a network of its own was handed a loopback server, which there is the
+    /// container itself.
+    ContainerLoopback "container-loopback" Failure,
     /// No daemon runs, so the next write will lose the pin.
     DaemonNotRunning "daemon-not-running" Failure,
     /// The file is a symlink to nothing.
@@ -206,12 +209,18 @@ codes! {
     ServerFailing "server-failing" Warning,
     /// A server is past the third place.
     ServerIgnored "server-ignored" Warning,
+    /// No server in use has the answer. One that NetworkManager, DHCP, resolvconf or an earlier text
+    /// gave has it, and the file lacks that one.
+    ServerMissing "server-missing" Warning,
     /// An earlier server does not answer, so lookups are slow.
     ServerSilent "server-silent" Warning,
+    /// No query reaches a server: its link is down, it has no route, or a firewall is in the way.
+    ServerUnreachable "server-unreachable" Warning,
     /// A `nameserver` line names a server that no query reaches: a second address, a link-local one
     /// with no interface, or a multicast one.
     ServerUnusable "server-unusable" Warning,
-    /// A container on the host's network has a copy without the pin first.
+    /// A container on the host's network has a copy without the pin first, or one with a
+    /// network of its own has only former upstreams.
     StaleContainer "stale-container" Failure,
     /// The state folder cannot be written. Repairs go on.
     StateUnwritable "state-unwritable" Warning,

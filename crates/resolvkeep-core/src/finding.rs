@@ -5,13 +5,15 @@ use std::fmt;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 pub use crate::code::{Code, Severity};
-use crate::escape::escape;
+use crate::{escape::escape, remedy::Remedy};
 
 /// What ends a finding. It is stored and shown as its words.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Cure {
     /// A daemon with today's config would mend it. A caller that knows the host can say how to get one.
     Repair,
+    /// A step that was chosen from the host's state.
+    Remedy(Box<Remedy>),
     /// A command or a setting, with outside text already escaped.
     Advice(String),
 }
@@ -22,12 +24,19 @@ impl<Text: AsRef<str>> From<Text> for Cure {
     }
 }
 
+impl From<Remedy> for Cure {
+    fn from(remedy: Remedy) -> Self {
+        Self::Remedy(Box::new(remedy))
+    }
+}
+
 impl fmt::Display for Cure {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(match self {
-            Self::Repair => "start the daemon, or run `resolvkeep apply`",
-            Self::Advice(advice) => advice,
-        })
+        match self {
+            Self::Repair => formatter.write_str("start the daemon, or run `resolvkeep apply`"),
+            Self::Remedy(remedy) => remedy.fmt(formatter),
+            Self::Advice(advice) => formatter.write_str(advice),
+        }
     }
 }
 

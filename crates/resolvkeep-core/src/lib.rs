@@ -15,6 +15,7 @@ pub mod nm_config;
 pub mod nsswitch;
 pub mod observed;
 pub mod pacing;
+pub mod remedy;
 pub mod resolved;
 pub mod role;
 pub mod saved;

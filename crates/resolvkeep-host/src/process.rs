@@ -102,16 +102,19 @@ pub fn describe(pid: u32) -> Option<String> {
         .chars()
         .take(200)
         .collect();
-    let cgroups = read(pid, "cgroup").unwrap_or_default();
+    let unit = unit(pid).unwrap_or("no unit".into());
+    Some(format!("pid {pid} ({command}, in {unit})"))
+}
+
+/// The service or scope that it runs in.
+pub fn unit(pid: u32) -> Option<String> {
+    let cgroups = read(pid, "cgroup")?;
     let systemds = cgroups
         .lines()
         .filter(|line| line.starts_with("0::") || line.contains(":name=systemd:"));
     let mut parts = systemds.flat_map(|line| line.split('/')).rev();
     let unit = parts.find(|part| part.ends_with(".service") || part.ends_with(".scope"));
-    Some(format!(
-        "pid {pid} ({command}, in {})",
-        unit.unwrap_or("no unit")
-    ))
+    unit.map(String::from)
 }
 
 pub fn descendants(ancestor: u32) -> Vec<u32> {
@@ -147,7 +150,7 @@ pub fn shares_our_view_of_files(pid: u32) -> bool {
 
 /// A running process of root's with this name, in our network namespace.
 /// It fails if we lack the descriptors or the memory to look at each.
-pub(crate) fn find_service(name: &str) -> io::Result<Option<u32>> {
+pub fn find_service(name: &str) -> io::Result<Option<u32>> {
     let is_service = |pid| {
         let is_match = try_read(pid, "comm")?.trim_end() == name
             && real_user(pid)? == 0

@@ -107,7 +107,7 @@ fn a_pin_that_stands_alone_and_cannot_forward_or_is_down() {
             router::DNSMASQ.replace("--bind-dynamic", "--bind-interfaces")
         ));
         stale.logs("started");
-        let case = about_upstreams_name("name-shadowed", "/run/resolvkeep/upstream.conf");
+        let case = about_upstreams_name("name-shadowed", "remove `--server=127.0.0.9`");
         is_diagnosed_and_cured(&run, &case, |_| {
             drop(stale);
             host.start_resolver();
@@ -179,7 +179,7 @@ fn a_pin_that_is_slower_than_the_files_time_out() {
         let late = Reply::After(Duration::from_millis(1500), &Reply::Address(API_ADDRESS));
         let patient = Patient::with(host, move |name, _| (name == API_INT).then_some(late));
         super::search::use_file("options timeout:1 attempts:1");
-        let case = about_api("system-lookup-failed", "have that server answer at once");
+        let case = about_api("system-lookup-failed", "have 127.0.0.1 answer at once");
         is_diagnosed_and_cured(&run, &case, |_| patient.mend_the_resolver());
     });
 }

@@ -2,6 +2,7 @@
 //!
 //! [`holds_on`] is the rule. Each test is one host that it must hold on.
 
+mod cures;
 mod hosts;
 mod nsswitch;
 mod resolved;

@@ -37,6 +37,12 @@ impl NmEntry {
         servers.peek().is_some() && servers.all(|(server, _)| addresses.contains(&server.address))
     }
 
+    /// Those that take queries in plain text.
+    pub fn plain_servers(&self) -> impl Iterator<Item = Server> {
+        let plain = servers_of(self).filter(|(_, transport)| *transport == Transport::Plain);
+        plain.map(|(server, _)| server)
+    }
+
     fn is_global(&self) -> bool {
         self.interface.is_empty() && !self.is_vpn
     }

@@ -17,13 +17,15 @@ pub struct NmSetting {
     pub file: PathBuf,
 }
 
-/// The two keys that matter, as they would stand without our drop-in.
+/// The keys that matter, as they would stand without our drop-in.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct NmConfig {
     /// `rc-manager=` under `[main]`.
     pub rc_manager: Option<NmSetting>,
     /// `dns=` under `[main]`.
     pub dns: Option<NmSetting>,
+    /// `servers=` under `[global-dns-domain-*]`, which takes the place of every connection's.
+    pub global_servers: Option<NmSetting>,
 }
 
 impl NmConfig {
@@ -39,8 +41,12 @@ impl NmConfig {
 
     /// Takes in `NetworkManager.conf`, in which NetworkManager ignores `enable=`.
     pub fn read_main(&mut self, file: &Path, text: &str) {
-        for (key, setting) in [("rc-manager", &mut self.rc_manager), ("dns", &mut self.dns)] {
-            if let Some(value) = key_file::string(text, "main", key) {
+        for (group, key, setting) in [
+            ("main", "rc-manager", &mut self.rc_manager),
+            ("main", "dns", &mut self.dns),
+            ("global-dns-domain-*", "servers", &mut self.global_servers),
+        ] {
+            if let Some(value) = key_file::string(text, group, key) {
                 *setting = Some(NmSetting {
                     value: excerpt(value.trim_ascii().as_bytes()),
                     file: file.into(),

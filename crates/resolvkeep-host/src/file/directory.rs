@@ -87,3 +87,9 @@ pub fn directory_of(path: &Path) -> &Path {
 pub fn open_directory_of(path: &Path) -> io::Result<File> {
     open(directory_of(path), libc::O_DIRECTORY)
 }
+
+/// Returns true if the path is on a read-only mount.
+pub fn is_read_only(path: &Path) -> bool {
+    rustix::fs::statvfs(path)
+        .is_ok_and(|mount| mount.f_flag.contains(rustix::fs::StatVfsMountFlags::RDONLY))
+}

@@ -20,7 +20,9 @@ pub(crate) use self::{
     read::{LARGEST, require_regular},
 };
 pub use self::{
-    directory::{directory_of, each_entry, list, make_directory, remove, remove_or_warn},
+    directory::{
+        directory_of, each_entry, is_read_only, list, make_directory, remove, remove_or_warn,
+    },
     found::{Found, Regular, changed_at, stamp},
     read::{open_without_waiting, read, read_input, read_open, read_up_to},
 };

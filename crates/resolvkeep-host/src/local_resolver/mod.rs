@@ -1,6 +1,7 @@
 //! dnsmasq, CoreDNS and unbound: reading their configs, and telling them of new upstreams.
 
 mod config;
+pub mod listeners;
 mod reloader;
 mod signal;
 

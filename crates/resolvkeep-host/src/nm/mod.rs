@@ -3,6 +3,7 @@
 pub(crate) mod device;
 pub mod drop_in;
 pub mod files;
+pub mod leases;
 mod next_start;
 mod root_domain;
 
@@ -100,6 +101,14 @@ pub async fn ask(bus: &Bus) -> zbus::Result<Option<View>> {
         is_connected: state >= STATE_CONNECTED_SITE,
         version: manager.version().await?,
     }))
+}
+
+/// Each interface's servers, also those that a negative priority keeps out of the file.
+pub async fn ask_for_servers(bus: &Bus) -> zbus::Result<Vec<NmEntry>> {
+    match bus.owner(SERVICE).await? {
+        Some(owner) => dns_configuration(bus, &owner).await,
+        None => Ok(Vec::new()),
+    }
 }
 
 /// `DnsManager.Configuration`, with the two things that it leaves out, wherever they can matter.

@@ -11,8 +11,8 @@ use resolvkeep_core::observed::Cause;
 use super::{
     lock::{self, Lock, LockError},
     names::{
-        ANNOUNCED, CLAIMED, DISPATCH_LOCK, FOR_RESOLVERS, LAST_SEEN, LINK_COPY, LOCK, NM_COPY,
-        NODE_IP, PINNED_ADDRESS, PINNED_TARGET, SOURCES, STATUS,
+        ANNOUNCED, CLAIMED, DISPATCH_LOCK, FOR_RESOLVERS, FORMER_UPSTREAMS, LAST_SEEN, LINK_COPY,
+        LOCK, NM_COPY, NODE_IP, PINNED_ADDRESS, PINNED_TARGET, SOURCES, STATUS,
     },
 };
 use crate::{
@@ -113,6 +113,7 @@ impl State {
             NM_COPY,
             LINK_COPY,
             LAST_SEEN,
+            FORMER_UPSTREAMS,
             SOURCES,
             CLAIMED,
             NODE_IP,

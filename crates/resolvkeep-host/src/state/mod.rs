@@ -2,6 +2,7 @@
 
 pub(crate) mod announced;
 mod directory;
+mod former;
 pub mod lock;
 mod names;
 pub mod receipt;

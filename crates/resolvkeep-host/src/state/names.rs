@@ -25,6 +25,7 @@ pub const DISPATCH_LOCK: &str = "dispatch.lock";
 pub const NM_COPY: &str = "networkmanager.copy";
 pub const LINK_COPY: &str = "link.copy";
 pub const LAST_SEEN: &str = "last-seen.conf";
+pub const FORMER_UPSTREAMS: &str = "former-upstreams.conf";
 pub const SOURCES: &str = "sources.json";
 pub const PINNED_TARGET: &str = "pinned-target";
 pub const PINNED_ADDRESS: &str = "node-ip.pinned";

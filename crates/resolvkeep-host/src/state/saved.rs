@@ -78,6 +78,7 @@ impl State {
             link: target.stamp(),
             upstreams: saved.upstreams.details(),
         };
+        self.note_former_upstreams(&saved.upstreams);
         self.save_upstreams(&saved.upstreams)?;
         self.save_for_a_resolver(FOR_CONTAINERS, &saved.for_containers)?;
         self.save(NM_COPY, nm.text())?;

@@ -375,7 +375,7 @@ impl Host {
         };
         let mut config = NmConfig {
             rc_manager,
-            dns: None,
+            ..NmConfig::default()
         };
         if self.default_is_configured {
             let build = NmBuild {

@@ -5,15 +5,22 @@ use std::time::Duration;
 use resolvkeep_core::finding::Finding;
 
 use super::{
+    facts::Subject,
     lookup::{Answer, Reply, Tried},
     servers::Part,
+    spares::Spare,
 };
 
 /// Below glibc's shortest time-out, which is one second.
 pub const SLOW: Duration = Duration::from_millis(900);
 
+#[derive(Default)]
 pub struct Lookup {
     pub name: String,
+    /// The name is made up, to see whether servers forward. A denial is then as good as an address.
+    pub is_ordinary: bool,
+    /// The pin decides this name: there is no resolved, or resolved is to route the name to it.
+    pub is_for_the_pin: bool,
     pub rows: Vec<Row>,
     /// `None` for a file that the system does not read.
     pub system: Option<(Answer, Duration)>,
@@ -21,7 +28,13 @@ pub struct Lookup {
     pub is_confirmed: bool,
     /// The name under each search domain, and by itself.
     pub tried: Vec<Tried>,
-    pub findings: Vec<Finding>,
+    /// A server that is not in use and has the answer, with the name that it answered for.
+    pub spare: Option<(Spare, String)>,
+    pub hosts_entry: Option<Finding>,
+    /// The settings of resolved's that may keep the pin's answer from programs.
+    pub obstacles_in_resolved: Vec<Finding>,
+    /// An upstream's denial comes before the pin's answer.
+    pub race: Option<Finding>,
     /// What a limit kept us from trying.
     pub untried: Vec<String>,
 }
@@ -37,13 +50,82 @@ pub struct Row {
     pub ran_out_of_time: bool,
 }
 
+impl Row {
+    pub fn new(reply: Reply, part: Part, asked: &str) -> Self {
+        Self {
+            reply,
+            part,
+            asked: asked.into(),
+            time: Duration::ZERO,
+            other_half: None,
+            ran_out_of_time: false,
+        }
+    }
+
+    pub fn subject(&self) -> Subject {
+        match self.part {
+            Part::Pin => Subject::Resolver,
+            Part::Upstream | Part::Local => Subject::Upstreams,
+        }
+    }
+}
+
 impl Lookup {
+    pub fn shown_name(&self) -> &str {
+        if self.is_ordinary {
+            "ordinary names"
+        } else {
+            &self.name
+        }
+    }
+
+    pub fn pins(&self) -> impl Iterator<Item = &Row> {
+        self.rows.iter().filter(|row| row.part == Part::Pin)
+    }
+
+    /// In the host's order.
+    pub fn upstreams(&self) -> impl Iterator<Item = &Row> {
+        self.rows.iter().filter(|row| row.part == Part::Upstream)
+    }
+
+    pub fn is_answered_by(&self, answer: &Answer) -> bool {
+        answer.is_found() || (self.is_ordinary && answer.is_final())
+    }
+
+    /// Returns true if no server in use has the answer.
+    pub fn lacks_a_server(&self) -> bool {
+        let system = self.system.as_ref().map(|(answer, _)| answer);
+        // A pin may deny a made-up name without having asked anyone.
+        let rows = self
+            .rows
+            .iter()
+            .filter(|row| !self.is_ordinary || row.part != Part::Pin);
+        let mut answers = rows.map(|row| &row.reply.answer).chain(system);
+        !answers.any(|answer| self.is_answered_by(answer))
+    }
+
+    /// The first that denies the name, or is silent, before `knower` has its turn.
+    pub fn earlier_upstream_that_fails(&self, knower: &Row) -> Option<&Row> {
+        let mut earlier = self
+            .upstreams()
+            .take_while(|row| row.reply.server != knower.reply.server);
+        earlier.find(|row| row.reply.answer.is_final() || row.reply.answer == Answer::Silent)
+    }
+
     /// The row at which glibc stops asking.
     pub fn accepted(&self) -> Option<&Row> {
         let in_turn = self.rows.iter().filter(|row| row.reply.turn.is_some());
         in_turn
             .filter(|row| row.reply.answer.is_final())
             .min_by_key(|row| row.reply.turn)
+    }
+
+    /// One that answers, and that glibc has to wait for.
+    pub fn slow_server(&self) -> Option<&Row> {
+        let last_turn = self.accepted()?.reply.turn;
+        let is_waited_for = |row: &&Row| row.reply.turn.is_some() && row.reply.turn <= last_turn;
+        let mut rows = self.rows.iter().filter(is_waited_for);
+        rows.find(|row| row.time >= SLOW && row.reply.answer.is_a_reply())
     }
 
     /// The name with the search domain under which it was found, if any.

@@ -3,11 +3,22 @@
 use std::time::{Duration, Instant};
 
 use anstyle::AnsiColor;
-use resolvkeep_core::{escape::escape, finding::Finding, text};
+use resolvkeep_core::{
+    escape::escape,
+    finding::{Cure, Finding},
+    text,
+};
 use resolvkeep_host::{config::ConfigSources, file::reader::Reader, net::node_ip};
 use serde_json::{Value, json};
 
-use super::{Check, Examination, Part, answers::Lookup, lookup::Answer};
+use super::{
+    answers::Lookup,
+    chain::{self, Fault},
+    facts::Subject,
+    lookup::Answer,
+    observe::{Host, observe},
+    servers::Part,
+};
 use crate::{
     console::{
         Verdict,
@@ -52,37 +63,51 @@ pub fn doctor(sources: &ConfigSources, args: Args) -> anyhow::Result<Verdict> {
         effective.daemon.as_ref(),
     );
     let cures = Cures::choose(sources, &survey, daemon);
-    let Examination {
-        mut checks,
-        lookups,
-    } = doctor::examine(&survey, daemon, &cures, &names, deadline)?;
+    let host = Host {
+        survey: &survey,
+        daemon,
+        cures: &cures,
+        state: sources.state(settings),
+    };
+    let (mut facts, mut checked) = observe(&host, &names, deadline)?;
     if let Some(finding) = effective.config_finding() {
-        checks.insert(
-            0,
-            Check {
-                subject: "the config".into(),
-                findings: vec![finding],
-            },
-        );
+        facts.findings.push(Subject::Config.has(finding));
+        checked.insert(0, Subject::Config);
     }
-    let findings: Vec<_> = checks.iter().flat_map(|check| &check.findings).collect();
+    let mut faults = chain::diagnose(&facts);
+    for fault in &mut faults {
+        cures.improve(std::slice::from_mut(&mut fault.cause.finding));
+    }
+
+    let findings: Vec<_> = faults.iter().flat_map(Fault::findings).collect();
     let is_fine = !findings
         .iter()
         .any(|finding| finding.is_failure() || args.strict);
+    let is_sound = |subject: &Subject| {
+        let mut all = faults.iter().flat_map(Fault::each);
+        all.all(|found| found.subject != *subject)
+    };
     match args.format {
-        Format::Text => print(
-            checks
+        Format::Text => {
+            let sound = checked.iter().filter(|subject| is_sound(subject));
+            let tables = facts
+                .lookups
                 .iter()
-                .map(check_text)
-                .chain(lookups.iter().map(|lookup| lookup_text(lookup, &survey)))
-                .collect::<String>(),
-        )?,
-        Format::Json => print_json(&json!({
-            "ok": is_fine,
-            "checks": checks.iter().map(check_json).collect::<Value>(),
-            "findings": findings,
-            "lookups": lookups.iter().map(lookup_json).collect::<Value>(),
-        }))?,
+                .map(|lookup| lookup_text(lookup, &survey));
+            let parts = faults.iter().map(fault_text).chain(sound.map(sound_text));
+            print(parts.chain(tables).collect::<String>())?
+        }
+        Format::Json => {
+            let check_json =
+                |subject: &Subject| json!({ "subject": subject.name(), "ok": is_sound(subject) });
+            print_json(&json!({
+                "ok": is_fine,
+                "causes": faults.iter().map(fault_json).collect::<Value>(),
+                "checks": checked.iter().map(check_json).collect::<Value>(),
+                "findings": findings,
+                "lookups": facts.lookups.iter().map(lookup_json).collect::<Value>(),
+            }))?
+        }
     }
     match effective.config_error {
         Some(error) => Err(error.into()),
@@ -90,24 +115,31 @@ pub fn doctor(sources: &ConfigSources, args: Args) -> anyhow::Result<Verdict> {
     }
 }
 
-fn check_text(check: &Check) -> String {
-    if check.findings.is_empty() {
-        return format!("{}   {}\n", paint(AnsiColor::Green, "ok"), check.subject);
-    }
-    let finding_text = |finding: &Finding| {
+fn sound_text(subject: &Subject) -> String {
+    format!("{}   {}\n", paint(AnsiColor::Green, "ok"), subject.name())
+}
+
+fn fault_text(Fault { cause, effects }: &Fault) -> String {
+    let line = |finding: &Finding| {
         let tag = if finding.is_failure() {
             paint(AnsiColor::Red, "FAIL")
         } else {
             paint(AnsiColor::Yellow, "warn")
         };
-        format!(
-            "{tag} {}: {}\n     Cure: {}\n",
-            finding.code.name(),
-            finding.message,
-            finding.cure
-        )
+        format!("{tag} {}: {}\n", finding.code.name(), finding.message)
     };
-    check.findings.iter().map(finding_text).collect()
+    let mut text = format!(
+        "{}     Cure: {}\n",
+        line(&cause.finding),
+        cause.finding.cure
+    );
+    if !effects.is_empty() {
+        text += "     What follows from it:\n";
+    }
+    for effect in effects {
+        text += &format!("       {}", line(&effect.finding));
+    }
+    text
 }
 
 /// One line of a lookup's table.
@@ -166,8 +198,15 @@ fn lookup_text(lookup: &Lookup, survey: &Survey) -> String {
     text
 }
 
-fn check_json(check: &Check) -> Value {
-    json!({ "subject": check.subject, "ok": check.findings.is_empty() })
+fn fault_json(fault: &Fault) -> Value {
+    let mut entry = json!(fault.cause.finding);
+    entry["subject"] = fault.cause.subject.name().into();
+    entry["remedy"] = match &fault.cause.finding.cure {
+        Cure::Remedy(remedy) => remedy.name().into(),
+        Cure::Repair | Cure::Advice(_) => Value::Null,
+    };
+    entry["effects"] = json!(fault.findings().skip(1).collect::<Vec<_>>());
+    entry
 }
 
 fn lookup_json(lookup: &Lookup) -> Value {

@@ -5,12 +5,17 @@ use std::{
     fs::{File, Metadata},
     io,
     os::{fd::AsRawFd, unix::fs::MetadataExt},
+    path::Path,
+    sync::mpsc,
+    time::{Duration, Instant},
 };
 
 use resolvkeep_core::{
     finding::{Code, Finding},
+    local_resolver::directives,
+    remedy::Remedy,
     settings::SYSTEM_RESOLV_CONF,
-    text::{self, Rules},
+    text::{self, Rules, Server},
 };
 use resolvkeep_host::{
     file::{self, trust},
@@ -18,34 +23,96 @@ use resolvkeep_host::{
 };
 use rustix::fs::{Mode, OFlags, ResolveFlags, openat, openat2};
 
-const MOST_NAMED: usize = 1000;
+use crate::inspect::Survey;
 
-/// One finding for each copy without the pin that is in use on the host's own network.
-pub fn stale(rules: &Rules) -> Vec<Finding> {
-    let mut seen = HashSet::new();
-    let mut findings = Vec::new();
-    for pid in process::all() {
-        if findings.len() == MOST_NAMED {
-            break;
-        }
-        if process::shares_our_network(pid)
-            && !process::shares_our_view_of_files(pid)
-            && let Some(copy) = resolv_conf_of(pid)
-            && let Some(identity) = identity_of_copy(&copy)
-            && seen.insert(identity)
-        {
-            findings.extend(examine(pid, &copy, rules));
-        }
+const MOST_NAMED: usize = 1000;
+const FOR_CONTAINERS: &str = "/run/resolvkeep/containers-resolv.conf";
+/// Docker's own resolver, to which a rule in the container's network redirects port 53.
+const DOCKERS_RESOLVER: [u8; 4] = [127, 0, 0, 11];
+
+/// A look at the containers that is under way.
+pub struct Containers(mpsc::Receiver<Vec<Finding>>);
+
+impl Containers {
+    /// Another process's root may be on a hung file system, so the thread is never joined.
+    pub fn begin(survey: &Survey, former_upstreams: &[Server]) -> Self {
+        let (sender, receiver) = mpsc::channel();
+        let (rules, former) = (survey.rules.clone(), former_upstreams.to_vec());
+        let is_system_file = survey.settings.is_system_file();
+        let has_the_pin = !survey.belongs_to_resolved();
+        std::thread::spawn(move || {
+            let copies = is_system_file.then(copies).unwrap_or_default();
+            let judge = |copy: &Copy| match copy.has_own_network {
+                true => loopback(copy, &rules).or_else(|| outdated(copy, &former)),
+                false => unpinned(copy, &rules).filter(|_| has_the_pin),
+            };
+            sender.send(copies.iter().filter_map(judge).collect())
+        });
+        Self(receiver)
     }
-    findings
+
+    pub fn finish(self, deadline: Instant) -> Option<Vec<Finding>> {
+        let Self(findings) = self;
+        let time_left = deadline
+            .saturating_duration_since(Instant::now())
+            .max(Duration::from_millis(300));
+        match findings.recv_timeout(time_left) {
+            Ok(findings) if nix::unistd::geteuid().is_root() => return Some(findings),
+            Ok(_) => tracing::info!("containers were not checked, since that takes root"),
+            Err(_) => {
+                tracing::warn!(
+                    "containers were not checked, since reading their files took too long"
+                )
+            }
+        }
+        None
+    }
 }
 
-/// The device and inode, or `None` for the host's own file and for what is no regular file.
-fn identity_of_copy(copy: &File) -> Option<(u64, u64)> {
-    let identity = |metadata: Metadata| (metadata.dev(), metadata.ino());
-    let copy = identity(copy.metadata().ok().filter(Metadata::is_file)?);
-    let hosts = std::fs::metadata(SYSTEM_RESOLV_CONF).ok().map(identity);
-    (Some(copy) != hosts).then_some(copy)
+/// The resolv.conf of a container, and the first process that we find to use it.
+struct Copy {
+    pid: u32,
+    has_own_network: bool,
+    text: Vec<u8>,
+}
+
+fn copies() -> Vec<Copy> {
+    let hosts_file = identity_at(SYSTEM_RESOLV_CONF);
+    let mut seen = HashSet::new();
+    let copy_of = |pid| {
+        if process::shares_our_view_of_files(pid) {
+            return None;
+        }
+        let file = resolv_conf_of(pid)?;
+        let identity = identity(&file.metadata().ok().filter(Metadata::is_file)?);
+        let has_own_network = !process::shares_our_network(pid);
+        // A service in a sandbox has the host's file too, but no root of its own.
+        let has_own_root = identity_at(format!("/proc/{pid}/root")) != identity_at("/");
+        let is_handed_over = Some(identity) != hosts_file || (has_own_network && has_own_root);
+        if !is_handed_over || !seen.insert((identity, has_own_network)) {
+            return None;
+        }
+        let text = read_if_public(&file).inspect_err(|error| {
+            tracing::debug!("cannot read the resolv.conf of pid {pid}: {error}")
+        });
+        Some(Copy {
+            pid,
+            has_own_network,
+            text: text.ok()?,
+        })
+    };
+    process::all()
+        .filter_map(copy_of)
+        .take(MOST_NAMED)
+        .collect()
+}
+
+fn identity(metadata: &Metadata) -> (u64, u64) {
+    (metadata.dev(), metadata.ino())
+}
+
+fn identity_at(path: impl AsRef<Path>) -> Option<(u64, u64)> {
+    std::fs::metadata(path).ok().as_ref().map(identity)
 }
 
 fn read_if_public(copy: &File) -> io::Result<Vec<u8>> {
@@ -59,28 +126,102 @@ fn read_if_public(copy: &File) -> io::Result<Vec<u8>> {
     file::read_open(&reopened)
 }
 
-fn examine(pid: u32, copy: &File, rules: &Rules) -> Option<Finding> {
-    let text = match read_if_public(copy) {
-        Ok(text) => text,
-        Err(error) => {
-            tracing::debug!("cannot read the resolv.conf of pid {pid}: {error}");
-            return None;
-        }
-    };
+fn unpinned(copy: &Copy, rules: &Rules) -> Option<Finding> {
     // kubelet gives a pod that asked for the cluster's DNS a file of its own, and no copy.
-    let (_, search) = text::as_glibc_reads(&text);
+    let (_, search) = text::as_glibc_reads(&copy.text);
     if search.iter().any(|domain| domain.starts_with("svc.")) {
         return None;
     }
-    let first = text::each_server(&text).next()?;
+    let first = text::each_server(&copy.text).next()?;
     if first.is_one_of(&rules.pins) {
         return None;
     }
-    let process = process::describe(pid)?;
+    let process = process::describe(copy.pid)?;
     let evidence =
         format!("{process} shares the host's network, and its resolv.conf has {first} first");
-    let cure = "restart that container once the host's file has the local resolver first";
-    Some(Finding::new(Code::StaleContainer, evidence, cure))
+    Some(Finding::new(
+        Code::StaleContainer,
+        evidence,
+        Remedy::RestartContainer {},
+    ))
+}
+
+fn outdated(copy: &Copy, former_upstreams: &[Server]) -> Option<Finding> {
+    let servers = text::glibc_servers(&copy.text);
+    let first = servers.first()?;
+    if !servers
+        .iter()
+        .all(|server| former_upstreams.contains(server))
+    {
+        return None;
+    }
+    let process = process::describe(copy.pid)?;
+    let evidence =
+        format!("{process} still asks {first}, which is no longer an upstream of the host's");
+    Some(Finding::new(
+        Code::StaleContainer,
+        evidence,
+        Remedy::RestartContainer {},
+    ))
+}
+
+fn loopback(copy: &Copy, rules: &Rules) -> Option<Finding> {
+    let first = text::each_server(&copy.text)
+        .next()
+        .filter(Server::is_loopback)?;
+    // A container may run a resolver for itself. One that was handed our pin then forwards to itself.
+    let is_the_hosts =
+        text::has_our_pin(&copy.text) || (first.is_one_of(&rules.pins) && is_a_pod(copy.pid));
+    if first.is_one_of(&[DOCKERS_RESOLVER.into()]) || (serves_dns(copy.pid) && !is_the_hosts) {
+        return None;
+    }
+    let (process, file) = (process::describe(copy.pid)?, FOR_CONTAINERS.into());
+    let evidence = format!(
+        "{process} has a network of its own, where its first server {first} is the container itself"
+    );
+    let remedy = match is_a_pod(copy.pid) {
+        true if kubelet_has_our_file() => Remedy::RestartContainer {},
+        true => Remedy::GiveKubeletOurFile { file },
+        false => Remedy::GiveContainerOurFile { file },
+    };
+    Some(Finding::new(Code::ContainerLoopback, evidence, remedy))
+}
+
+/// Returns true if port 53 is open in the process's network.
+fn serves_dns(pid: u32) -> bool {
+    let is_on_port_53 = |row: &str| {
+        row.split_whitespace()
+            .nth(1)
+            .is_some_and(|local| local.ends_with(":0035"))
+    };
+    let mut tables = ["net/udp", "net/udp6"]
+        .into_iter()
+        .filter_map(|name| process::read(pid, name));
+    tables.any(|table| table.lines().any(is_on_port_53))
+}
+
+/// kubelet mounts each pod's `/etc/hosts` from a directory of its own.
+fn is_a_pod(pid: u32) -> bool {
+    let has = |name, word| process::read(pid, name).is_some_and(|text| text.contains(word));
+    has("cgroup", "kubepods") || has("mountinfo", "/kubelet/pods/")
+}
+
+/// By a flag, or by the config file that a flag names.
+fn kubelet_has_our_file() -> bool {
+    let kubelet = process::find_service("kubelet").ok().flatten();
+    let command = kubelet.and_then(process::command_line).unwrap_or_default();
+    let words: Vec<_> = command.split([' ', '=']).collect();
+    let value_of = |flag| {
+        words
+            .windows(2)
+            .find(|pair| pair[0] == flag)
+            .map(|pair| pair[1])
+    };
+    if let Some(path) = value_of("--resolv-conf") {
+        return path == FOR_CONTAINERS;
+    }
+    let config = value_of("--config").and_then(|path| file::read(Path::new(path)).ok());
+    directives(&config.unwrap_or_default()).any(|line| line.contains(FOR_CONTAINERS))
 }
 
 /// An `O_PATH` handle, so that a FIFO or a device at the path is not opened. The container's

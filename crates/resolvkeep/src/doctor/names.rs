@@ -17,8 +17,13 @@ use super::{
     search,
     servers::{MOST_SERVERS, Part, Servers},
 };
-use crate::inspect::Survey;
+use crate::inspect::{
+    Survey,
+    health::{self, Probe},
+};
 
+/// Somewhere that no local resolver has a zone of its own for.
+const ELSEWHERE: &str = "example.org";
 /// Lists that block advertising reach several megabytes.
 const LARGEST_HOSTS_FILE: u64 = 16 << 20;
 
@@ -76,13 +81,37 @@ pub async fn look_up(
         name: name.into(),
         rows,
         system,
-        is_confirmed: false,
         tried,
-        findings: Vec::new(),
         untried,
+        ..Lookup::default()
     };
+    lookup.is_for_the_pin = survey.routes_to_the_pin(lookup.full_name());
+    lookup.obstacles_in_resolved = survey.obstacles_in_resolved(lookup.full_name());
     lookup.is_confirmed = is_the_same_again(&lookup, deadline).await;
     lookup
+}
+
+/// The probes of the servers' health, as one more lookup.
+pub fn ordinary(probes: &health::Facts, servers: &Servers) -> Lookup {
+    let row = |probe: &Probe| {
+        let reply = Reply {
+            server: probe.server.clone(),
+            turn: servers.turn_of(&probe.server),
+            answer: probe.fresh.clone(),
+        };
+        Row::new(reply, servers.part_of(&probe.server), ELSEWHERE)
+    };
+    Lookup {
+        name: format!("{}.", dns::made_up_name(ELSEWHERE)),
+        is_ordinary: true,
+        rows: probes
+            .pins
+            .iter()
+            .chain(&probes.upstreams)
+            .map(row)
+            .collect(),
+        ..Lookup::default()
+    }
 }
 
 /// A busy host can make one lookup slow, and a server may hand out its addresses in turn.
@@ -104,14 +133,12 @@ async fn is_the_same_again(lookup: &Lookup, deadline: Instant) -> bool {
         && (*time < SLOW || time_again >= SLOW || has_run_out)
 }
 
-/// Adds to each lookup what `/etc/hosts` says about its name.
+/// Notes in each lookup what `/etc/hosts` says about its name.
 pub fn check_hosts_file(lookups: &mut [Lookup], order: &HostsOrder) {
     let hosts = file::read_up_to(Path::new("/etc/hosts"), LARGEST_HOSTS_FILE);
     for lookup in lookups {
         match &hosts {
-            Ok(hosts) => lookup
-                .findings
-                .extend(order.hosts_finding(hosts, &lookup.name)),
+            Ok(hosts) => lookup.hosts_entry = order.hosts_finding(hosts, &lookup.name),
             Err(error) if error.kind() == io::ErrorKind::NotFound => {}
             Err(error) => lookup.untried.push(format!("/etc/hosts: {error}")),
         }

@@ -1,29 +1,139 @@
 //! The local resolver.
 
-use std::{net::Ipv4Addr, path::Path, time::Instant};
+use std::{
+    collections::BTreeMap,
+    net::Ipv4Addr,
+    path::{Path, PathBuf},
+    time::Instant,
+};
 
 use resolvkeep_core::{
+    escape::escape_path,
     finding::{Code, Finding},
-    text,
+    local_resolver::Resolver,
+    remedy::Remedy,
+    text::{self, Server},
 };
-use resolvkeep_host::process;
+use resolvkeep_host::{
+    file::{self, root::Root},
+    local_resolver::{
+        listeners::{self, Owner},
+        read_config,
+    },
+    process,
+    state::State,
+};
 
-use super::dns;
+use super::{
+    directives, dns,
+    facts::{Config, Resolvers},
+};
 use crate::inspect::Survey;
+
+const NMS_PID_FILE: &str = "/NetworkManager/dnsmasq.pid";
+/// With these, dnsmasq, CoreDNS and unbound are given a config file.
+const CONFIG_FLAGS: [&str; 5] = ["--conf-file", "-C", "-conf", "--conf", "-c"];
+
+pub fn observe(survey: &Survey, state: Option<&State>) -> Resolvers {
+    let mut resolvers = Resolvers {
+        listeners: listeners::all(),
+        configs: Vec::new(),
+        corefile: Some(parse(Resolver::CoreDns, &usual_files(Resolver::CoreDns))),
+        published: state.map(State::published_upstreams).unwrap_or_default(),
+        nms_dnsmasq: networkmanagers_dnsmasq(survey),
+    };
+    // Only a program at a pin: any user may start another, and name a private file as its config.
+    for &pin in &survey.rules.pins {
+        let owner = resolvers
+            .at(&pin.into())
+            .and_then(|listener| listener.owner.as_ref());
+        let config = owner.and_then(|owner| Some((owner.pid, config_of(owner)?)));
+        resolvers.configs.extend(config);
+    }
+    resolvers
+}
+
+/// `None` for a resolver that we do not know, or whose config we cannot find.
+fn config_of(owner: &Owner) -> Option<Config> {
+    let resolver = Resolver::ALL
+        .into_iter()
+        .find(|known| known.name() == owner.program)?;
+    if owner
+        .arguments
+        .iter()
+        .any(|argument| argument.contains(NMS_PID_FILE))
+    {
+        return None;
+    }
+    let named = files_named_in(&owner.arguments);
+    let mut files = usual_files(resolver);
+    if named.keys().any(|path| !files.contains_key(path)) {
+        files = named;
+    }
+    if files.is_empty() && resolver != Resolver::Dnsmasq {
+        return None;
+    }
+    let mut config = parse(resolver, &files);
+    if resolver == Resolver::Dnsmasq {
+        // Each flag is a line of config, whichever way it is given its value.
+        let flags = owner.arguments.join("=").replace("=-", "\n-");
+        let directives = directives::parse(resolver, "its command line", &flags, &servers_in);
+        config.directives.extend(directives);
+    }
+    Some(config)
+}
+
+fn usual_files(resolver: Resolver) -> BTreeMap<PathBuf, Vec<u8>> {
+    let mut files = read_config(&Root::default(), resolver);
+    files.retain(|path, _| resolver.is_config(path));
+    files
+}
+
+fn parse(resolver: Resolver, files: &BTreeMap<PathBuf, Vec<u8>>) -> Config {
+    let mut directives = Vec::new();
+    for (path, text) in files {
+        let (place, text) = (escape_path(path), String::from_utf8_lossy(text));
+        directives.extend(directives::parse(resolver, &place, &text, &servers_in));
+    }
+    Config {
+        resolver,
+        directives,
+    }
+}
+
+fn servers_in(path: &str) -> Vec<Server> {
+    text::servers(&file::read(Path::new(path)).unwrap_or_default())
+}
+
+fn files_named_in(arguments: &[String]) -> BTreeMap<PathBuf, Vec<u8>> {
+    let words: Vec<_> = arguments
+        .iter()
+        .flat_map(|argument| argument.splitn(2, '='))
+        .collect();
+    let named = words
+        .windows(2)
+        .filter(|pair| CONFIG_FLAGS.contains(&pair[0]));
+    let paths = named
+        .map(|pair| PathBuf::from(pair[1]))
+        .filter(|path| path.is_absolute());
+    paths
+        .filter_map(|path| file::read(&path).ok().map(|text| (path, text)))
+        .collect()
+}
 
 /// Options of the file with which glibc gets no answer from the pin, although we do.
 pub async fn harmful_options(survey: &Survey<'_>, deadline: Instant) -> Vec<Finding> {
     let harmful = |option: &str, effect: &str| {
-        let source = if survey.rules.options.iter().any(|ours| ours == option) {
-            "the setting `options`, and run `resolvkeep reload`"
-        } else {
-            "the options, where the file's text comes from"
-        };
-        Finding::new(
-            Code::OptionHarmful,
+        let (evidence, option) = (
             format!("with `options {option}`, {effect}"),
-            format!("remove `{option}` from {source}"),
-        )
+            option.to_owned(),
+        );
+        let remedy = if survey.rules.options.contains(&option) {
+            Remedy::RemoveOurOption { option }
+        } else {
+            Remedy::RemoveOption { option }
+        };
+        Finding::new(Code::OptionHarmful, evidence, remedy)
     };
     let options = text::options(survey.text());
     let mut findings = Vec::new();
@@ -51,15 +161,14 @@ pub async fn harmful_options(survey: &Survey<'_>, deadline: Instant) -> Vec<Find
 }
 
 /// A healthy setup by itself, but it may be why a name is unknown.
-pub fn networkmanagers_dnsmasq(survey: &Survey) -> Option<Finding> {
+fn networkmanagers_dnsmasq(survey: &Survey) -> Option<Finding> {
     if !survey.rules.pins.contains(&Ipv4Addr::LOCALHOST.into()) {
         return None;
     }
     let pid = process::all().find(|&pid| {
         process::name(pid).is_some_and(|name| name == "dnsmasq")
             && process::shares_our_network(pid)
-            && process::command_line(pid)
-                .is_some_and(|command| command.contains("/NetworkManager/dnsmasq.pid"))
+            && process::command_line(pid).is_some_and(|command| command.contains(NMS_PID_FILE))
     })?;
     let evidence = format!("NetworkManager's own dnsmasq (pid {pid}) has port 53 on 127.0.0.1");
     let place = survey
@@ -69,9 +178,8 @@ pub fn networkmanagers_dnsmasq(survey: &Survey) -> Option<Finding> {
         .dns
         .as_ref()
         .map_or(Path::new("NetworkManager's config"), |dns| &dns.file);
-    let cure = format!(
-        "unless that is your local resolver, remove `dns=dnsmasq` from {}",
-        place.display()
-    );
-    Some(Finding::new(Code::NmDnsmasq, evidence, cure))
+    let remedy = Remedy::RemoveNmsDnsmasq {
+        file: escape_path(place),
+    };
+    Some(Finding::new(Code::NmDnsmasq, evidence, remedy))
 }

@@ -6,6 +6,7 @@ use resolvkeep_core::{
     escape::escape_path,
     finding::{Code, Finding},
     nsswitch::HostsOrder,
+    remedy::Remedy,
     settings::SYSTEM_RESOLV_CONF,
 };
 use resolvkeep_host::{
@@ -70,6 +71,9 @@ fn finding(path: &Path, part: &Path, reader: &str) -> Finding {
     Finding::new(
         Code::RootOnlyFile,
         format!("{part} is not open to every user, so {reader} cannot read {path}"),
-        format!("run `chmod {permissions} {part}`, and remove any ACL that shuts a user out"),
+        Remedy::OpenToAll {
+            permissions: permissions.into(),
+            path: part,
+        },
     )
 }

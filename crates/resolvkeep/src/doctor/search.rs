@@ -3,7 +3,10 @@
 use std::time::Instant;
 
 use futures_util::future::join_all;
-use resolvkeep_core::finding::{Code, Finding};
+use resolvkeep_core::{
+    finding::{Code, Finding},
+    remedy::Remedy,
+};
 
 use super::{
     answers::Lookup,
@@ -100,9 +103,7 @@ pub fn blocker(lookup: &Lookup, list: &SearchList) -> Option<Finding> {
             "a pod, with ndots:5, first asks for {} and gets \"{answer}\" in place of NXDOMAIN, so musl fails, and glibc may wait or give up",
             candidate.name
         ),
-        format!(
-            "take {domain} off the search list, or have its server say NXDOMAIN for unknown names"
-        ),
+        cure(domain),
     ))
 }
 
@@ -118,9 +119,8 @@ fn in_order<'a>(lookup: &'a Lookup, list: &SearchList) -> Vec<&'a Tried> {
     candidates.filter_map(outcome).collect()
 }
 
-fn cure(domain: &str) -> String {
-    format!(
-        "take {domain} off the search list, in DHCP, the profile, `search` or the host's name; or \
-         remove that record from its zone"
-    )
+fn cure(domain: &str) -> Remedy {
+    Remedy::StopSearching {
+        domain: domain.into(),
+    }
 }

@@ -39,7 +39,7 @@ pub struct Cures {
     /// What gets a daemon running with today's config.
     daemon: Daemon,
     /// What keeps even such a daemon from the file.
-    obstacle: Option<Cure>,
+    obstacle: Option<Finding>,
     /// What makes systemd-resolved take the settings that the daemon has given it.
     for_resolved: Cure,
 }
@@ -60,7 +60,8 @@ impl Cures {
         let flag_or_link = survey.findings().into_iter().find(|finding| {
             let is_left_for_good =
                 finding.code == Code::LinkLeftAlone && survey.settings.mode == Mode::Repair;
-            finding.code == Code::Immutable || is_left_for_good
+            let is_mounted_over = finding.code == Code::MountPoint && survey.is_read_only_mount();
+            finding.code == Code::Immutable || is_left_for_good || is_mounted_over
         });
         let of_the_daemon = daemon.and_then(|daemon| {
             let has = |code| daemon.warnings.iter().find(|warning| warning.code == code);
@@ -79,7 +80,7 @@ impl Cures {
             for_resolved: survey
                 .running_resolved()
                 .map_or(RESTART.into(), |resolved| resolved.cure(files)),
-            obstacle: flag_or_link.or(of_the_daemon).map(|finding| finding.cure),
+            obstacle: flag_or_link.or(of_the_daemon),
             daemon: match daemon {
                 None => Daemon::Absent {
                     start: Cure::Advice(how_to_start(sources, survey)),
@@ -97,6 +98,17 @@ impl Cures {
             .then(|| Finding::new(Code::ReloadNeeded, evidence, RELOAD))
     }
 
+    /// The code of the finding that says so, and all that it takes to get the file mended.
+    pub fn why_nobody_repairs(&self) -> Option<(Code, Cure)> {
+        let code = match (&self.obstacle, &self.daemon) {
+            (Some(obstacle), _) => obstacle.code,
+            (None, Daemon::Absent { .. }) => Code::DaemonNotRunning,
+            (None, Daemon::Behind) => Code::ReloadNeeded,
+            (None, Daemon::HasOtherFlags | Daemon::Current) => return None,
+        };
+        Some((code, self.repair(code)))
+    }
+
     /// Replaces each cure that was chosen without a look at the daemon.
     pub fn improve(&self, findings: &mut [Finding]) {
         for finding in findings {
@@ -106,7 +118,7 @@ impl Cures {
                     Cure::Advice(format!("{start}, or run `resolvkeep release`"))
                 }
                 (_, code, Cure::Repair) => self.repair(code),
-                (_, _, Cure::Advice(_)) => continue,
+                (_, _, Cure::Remedy(_) | Cure::Advice(_)) => continue,
             };
         }
     }
@@ -119,7 +131,10 @@ impl Cures {
             Daemon::Current if code == Code::ResolvedNotConfigured => self.for_resolved.clone(),
             Daemon::Current => RESTART.into(),
         };
-        match (&self.obstacle, &self.daemon) {
+        match (
+            self.obstacle.as_ref().map(|finding| &finding.cure),
+            &self.daemon,
+        ) {
             (Some(obstacle), Daemon::Current) => obstacle.clone(),
             (Some(obstacle), _) => Cure::Advice(format!("{obstacle}, then {for_the_daemon}")),
             (None, _) => for_the_daemon,

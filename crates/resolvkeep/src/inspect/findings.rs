@@ -4,8 +4,10 @@ use std::io;
 
 use resolvkeep_core::{
     checkup,
+    escape::escape_path,
     finding::{Code, Cure, Finding},
     observed::{DropIn, LinkEnd},
+    remedy::Remedy,
     settings::Mode,
     status::Snapshot,
 };
@@ -109,7 +111,15 @@ impl Survey<'_> {
         if is_symlink && !self.is_in_order() {
             findings.extend(self.link_left_alone());
         }
-        if !is_symlink && file.is_mount_point(path) {
+        if self.is_read_only_mount() {
+            let path = escape_path(path);
+            let evidence = format!("{path} is a read-only mount, so nobody can change it");
+            findings.push(Finding::new(
+                Code::MountPoint,
+                evidence,
+                Remedy::Unmount { path },
+            ));
+        } else if !is_symlink && file.is_mount_point(path) {
             let evidence = format!(
                 "{} is a mount point, so it cannot be replaced atomically",
                 path.display()

@@ -15,7 +15,7 @@ use resolvkeep_core::{
 };
 use resolvkeep_host::{
     config::ConfigSources,
-    file::{reader::Reader, writer::Writer},
+    file::{self, reader::Reader, writer::Writer},
     net::{netlink::WatchedInterfaces, node_ip::Chooser},
     state::{State, UnheardDaemon},
     watch::Interest,
@@ -159,6 +159,20 @@ impl<'a> Survey<'a> {
 
     pub fn is_immutable(&self) -> bool {
         self.handles.file().is_some_and(|file| file.is_immutable())
+    }
+
+    pub fn has_a_file(&self) -> bool {
+        self.handles.file().is_some()
+    }
+
+    /// As wg-quick makes it.
+    pub fn is_read_only_mount(&self) -> bool {
+        let path = self.handles.target().unwrap_or(&self.settings.resolv_conf);
+        let is_mount_point = self
+            .handles
+            .file()
+            .is_some_and(|file| file.is_mount_point(path));
+        !self.observation.is_symlink() && is_mount_point && file::is_read_only(path)
     }
 
     pub fn is_in_order(&self) -> bool {

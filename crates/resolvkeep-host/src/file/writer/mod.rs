@@ -266,6 +266,11 @@ fn explain(path: &Path, error: &io::Error) -> Finding {
     let directory = file::directory_of(path).display();
     let (code, cure) = match error.raw_os_error() {
         Some(libc::ENOSPC | libc::EDQUOT) => (Code::DiskFull, format!("free space in {directory}")),
+        Some(libc::EROFS)
+            if file::is_read_only(path) && !file::is_read_only(file::directory_of(path)) =>
+        {
+            (Code::ReadOnly, format!("run `umount {}`", path.display()))
+        }
         Some(libc::EROFS) => (Code::ReadOnly, format!("mount {directory} read-write")),
         Some(libc::ENOENT) => (Code::WriteFailed, format!("create {directory}")),
         _ => (

@@ -102,7 +102,7 @@ pub fn routes(message: &RouteMessage) -> Vec<Route> {
         .collect()
 }
 
-fn gateway(attributes: &[RouteAttribute]) -> Option<IpAddr> {
+pub fn gateway(attributes: &[RouteAttribute]) -> Option<IpAddr> {
     attributes.iter().find_map(|attribute| {
         if let RouteAttribute::Gateway(address) = attribute {
             ip(address)

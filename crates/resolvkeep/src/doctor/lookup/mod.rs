@@ -1,11 +1,9 @@
 //! What servers say about a name, and what a resolver makes of that.
 
-mod diagnosis;
 mod hijack;
 
 use resolvkeep_core::text::Server;
 
-pub use diagnosis::diagnose;
 pub use hijack::{Tried, Wildcard, hijack};
 
 pub use crate::inspect::dns::{Answer, Candidate, MOST_SEARCHED, SearchList};

@@ -10,7 +10,7 @@ mod race;
 mod targets;
 
 pub use facts::{Facts, NameLookup, Probe};
-pub use judge::{Demand, findings};
+pub use judge::{Demand, findings, judge};
 pub use names::look_up_required_names;
 pub use observe::observe;
 pub use race::race;

@@ -1,0 +1,171 @@
+//! Servers that the host knows of and does not use. One of them may have the name that is missing.
+
+use std::{
+    net::{IpAddr, Ipv4Addr},
+    time::{Duration, Instant},
+};
+
+use futures_util::future::join_all;
+use resolvkeep_core::{
+    forwarding::{NmDns, NmEntry, Transport},
+    text::{self, Server},
+};
+use resolvkeep_host::{
+    bus::Bus,
+    net::{leases, reach},
+    nm,
+};
+
+use super::{
+    answers::Lookup,
+    lookup::SearchList,
+    servers::{Servers, spelt_plainly},
+};
+use crate::inspect::Survey;
+
+const MOST_SPARES: usize = 16;
+/// They are asked after all others, so this much may come on top of `doctor`'s time-out.
+const SHORTEST_WAIT: Duration = Duration::from_millis(400);
+const LONGEST_WAIT: Duration = Duration::from_millis(1500);
+
+#[derive(Clone, Debug)]
+pub struct Spare {
+    pub server: Server,
+    pub source: Source,
+}
+
+#[derive(Clone, Debug)]
+pub enum Source {
+    /// A `nameserver` line has it with leading zeros, which make a number octal.
+    Misspelt {
+        word: String,
+    },
+    /// NetworkManager would write it.
+    NetworkManager,
+    /// NetworkManager leaves it out, for the negative priority of this other interface.
+    Outranked {
+        by: String,
+    },
+    Resolvconf,
+    NetworkManagersLease {
+        profile: String,
+    },
+    OtherLease,
+    /// It was an upstream earlier in this boot.
+    Former,
+}
+
+/// Gives each lookup for which no server in use has an answer the first spare that has one.
+pub async fn ask(
+    survey: &Survey<'_>,
+    servers: &Servers,
+    former: &[Server],
+    list: &SearchList,
+    mut lookups: Vec<&mut Lookup>,
+    deadline: Instant,
+) {
+    lookups.retain(|lookup| lookup.lacks_a_server());
+    // systemd-resolved has a list of its own, and may use a server only over TLS.
+    if lookups.is_empty() || survey.asks_resolved() || !survey.settings.is_system_file() {
+        return;
+    }
+    let soon = || {
+        let now = Instant::now();
+        deadline.clamp(now + SHORTEST_WAIT, now + LONGEST_WAIT)
+    };
+    let ask_nm = async {
+        let bus = Bus::connect().await.ok()?;
+        let (entries, leased) = tokio::join!(nm::ask_for_servers(&bus), nm::leases::servers(&bus));
+        Some((entries.ok()?, leased.unwrap_or_default()))
+    };
+    let of_nm = tokio::time::timeout_at(soon().into(), ask_nm).await;
+    let (entries, leased) = of_nm.ok().flatten().unwrap_or_default();
+    let spares = gather(survey, servers, &entries, leased, former);
+    let deadline = soon();
+    let ask_about = async |lookup: &mut Lookup| {
+        let names = list.names(&lookup.name);
+        let ask =
+            async |spare: &Spare| servers.client.search(&spare.server, &names, deadline).await;
+        let answers = join_all(spares.iter().map(ask)).await;
+        let mut replies = spares.iter().zip(answers);
+        let knower = replies.find(|(_, search)| lookup.is_answered_by(&search.answer));
+        lookup.spare = knower.map(|(spare, search)| (spare.clone(), search.name));
+    };
+    join_all(lookups.into_iter().map(ask_about)).await;
+}
+
+/// A server that has several sources counts for the one nearest to the file.
+fn gather(
+    survey: &Survey,
+    servers: &Servers,
+    entries: &[NmEntry],
+    leased: Vec<(Server, String)>,
+    former: &[Server],
+) -> Vec<Spare> {
+    let mut all = misspelt(survey.text());
+    let mut add = |server, source| all.push(Spare { server, source });
+    for server in text::each_server(&survey.observation.nm().no_stub) {
+        add(server, Source::NetworkManager);
+    }
+    let best = entries.iter().min_by_key(|entry| entry.priority);
+    if let Some(best) = best.filter(|best| best.priority < 0) {
+        for server in entries.iter().flat_map(NmEntry::plain_servers) {
+            let by = best.interface.clone();
+            add(server, Source::Outranked { by });
+        }
+    }
+    for server in leases::of_resolvconf() {
+        add(server, Source::Resolvconf);
+    }
+    for (server, profile) in leased {
+        add(server, Source::NetworkManagersLease { profile });
+    }
+    for server in leases::of_dhcp_clients() {
+        add(server, Source::OtherLease);
+    }
+    // The server of a network that the host has left must not hear of its names.
+    for server in former.iter().filter(|server| is_nearby(server)) {
+        add(server.clone(), Source::Former);
+    }
+
+    let nm = NmDns::new(entries.to_vec(), false);
+    all.retain(|spare| {
+        nm.transport_of(&spare.server)
+            .is_none_or(|way| way == Transport::Plain)
+    });
+    let mut spares: Vec<Spare> = Vec::new();
+    for spare in all {
+        let server = spelt_plainly(&spare.server);
+        let is_new = !servers.has(&server) && spares.iter().all(|known| known.server != server);
+        if is_new && !servers.is_this_host(&server) && spares.len() < MOST_SPARES {
+            spares.push(Spare { server, ..spare });
+        }
+    }
+    spares
+}
+
+/// It is on one of the host's links, or behind a tunnel.
+pub fn is_nearby(server: &Server) -> bool {
+    reach::way_to(server).is_ok_and(|way| way.is_some_and(|way| !way.leads_outside))
+}
+
+fn misspelt(text: &[u8]) -> Vec<Spare> {
+    let as_meant = |line: &str| {
+        let word = line.strip_prefix("nameserver")?.split_whitespace().next()?;
+        let octets: Vec<u8> = word
+            .split('.')
+            .map(str::parse)
+            .collect::<Result<_, _>>()
+            .ok()?;
+        let meant = Ipv4Addr::from(<[u8; 4]>::try_from(octets).ok()?);
+        (meant.to_string() != word).then(|| Spare {
+            server: IpAddr::V4(meant).into(),
+            source: Source::Misspelt { word: word.into() },
+        })
+    };
+    let text = String::from_utf8_lossy(text);
+    text.lines()
+        .filter_map(as_meant)
+        .take(MOST_SPARES)
+        .collect()
+}

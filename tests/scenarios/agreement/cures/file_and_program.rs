@@ -1,0 +1,244 @@
+//! The first links: the program, the name service and the file.
+
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering},
+};
+
+use super::{super::hosts::Patient, *};
+
+const FOR_CONTAINERS: &str = "/run/resolvkeep/containers-resolv.conf";
+
+/// It has a network of its own, on the router's link, and a copy of `source` as its file.
+struct Container(Process);
+
+impl Container {
+    fn start(source: &str, prepare: &str) -> Self {
+        let script = format!(
+            "cp {source} /run/copy$$; mount --bind /run/copy$$ /etc/resolv.conf; {prepare}
+             echo up; exec sleep 600"
+        );
+        let process = Process::start(&format!(
+            "nsenter --net=/run/netns/guest unshare --mount sh -ec '{script}'"
+        ));
+        process.logs("up");
+        Self(process)
+    }
+
+    fn gets(&self, Name(name, address): Name) -> bool {
+        let shell = |script: &str| run(&format!("nsenter -t {} -n -m {script}", self.0.pid()));
+        glibc_gets(&shell, name, address)
+    }
+}
+
+pub fn containers_with_networks_of_their_own(course: Course) {
+    const AS_A_POD: &str = "mount --bind /run/kubelet/pods/hosts /etc/hosts";
+    course.on_a_host(|course, host| {
+        file::put("/etc/resolvkeep/config.toml", "max_nameservers = 1");
+        let _daemon = static_host(host);
+        host.start_resolver();
+        sh("ip netns add guest
+            ip link add link eth0 name guest0 netns guest type macvlan
+            ip -n guest address add 192.0.2.60/24 dev guest0
+            ip -n guest link set guest0 up
+            ip -n guest link set lo up
+            mkdir -p /run/kubelet/pods; cp /etc/hosts /run/kubelet/pods; cp /bin/sh /run/kubelet/kubelet");
+        let mut is_cured = |broken: Container, name, words, prepare| {
+            assert!(!broken.gets(name));
+            let causes = course.is_offered(&run, "", "containers", words);
+            assert_eq!(causes[0]["severity"], "failure");
+            drop(broken);
+            let cured = Container::start(FOR_CONTAINERS, prepare);
+            eventually("the container resolves the name", || cured.gets(name));
+            assert_ne!(report(&run, "")["causes"][0]["subject"], "containers");
+        };
+        let itself = "is the container itself";
+        is_cured(Container::start(file::PATH, ""), REGISTRY, itself, "");
+        is_cured(Container::start(file::PATH, AS_A_POD), REGISTRY, itself, AS_A_POD);
+
+        // This kubelet has the setting already, so it is not offered again.
+        file::put("/etc/kubelet.yaml", format!("resolvConf: {FOR_CONTAINERS}\n"));
+        let _kubelet = Process::start("/run/kubelet/kubelet -c 'sleep 600; :' --config /etc/kubelet.yaml");
+        is_cured(Container::start(file::PATH, AS_A_POD), REGISTRY, itself, AS_A_POD);
+
+        let from_before = Container::start(FOR_CONTAINERS, "");
+        start_second_server(host);
+        // A rename would take the container's mount away.
+        sh(&format!("echo nameserver {SECOND_SERVER} > /etc/resolv.conf"));
+        eventually("containers get the new server", || file::read(FOR_CONTAINERS).contains(SECOND_SERVER));
+        is_cured(from_before, WIKI, "no longer an upstream", "");
+    });
+}
+
+pub fn a_user_who_may_not_read_etc_hosts(course: Course) {
+    course.on_a_host(|course, host| {
+        let _daemon = static_host(host);
+        host.start_resolver();
+        sh(&format!(
+            "echo {API_ADDRESS} local.test >> /etc/hosts; chmod 600 /etc/hosts; mkdir /run/bin; cp bin/resolvkeep /run/bin"
+        ));
+        let as_nobody = |script: &str| run(&format!("PATH=/run/bin:$PATH {AS_NOBODY} {script}"));
+        let name = Name("local.test", API_ADDRESS);
+        course.cures_in(&as_nobody, name, "the name service", "/etc/hosts", run_its_command);
+    });
+}
+
+/// A pin whose address for `api-int` is wrong, and may be kept for an hour, until the flag is set.
+fn start_pin_with_an_old_address() -> Arc<AtomicBool> {
+    let is_current = Arc::new(AtomicBool::new(false));
+    let flag = Arc::clone(&is_current);
+    dns::serve(
+        UdpSocket::bind((PIN, 53)).unwrap(),
+        Duration::ZERO,
+        move |query| {
+            let name = Packet::parse(query).unwrap().questions[0].qname.to_string();
+            let address = if flag.load(Ordering::SeqCst) {
+                API_ADDRESS
+            } else {
+                WRONG_ADDRESS
+            };
+            let record = RData::A(address.parse::<std::net::Ipv4Addr>().unwrap().into());
+            match name == API_INT {
+                true => dns::answer_for_an_hour(query, record),
+                false => bytes_of(sound_reply(&name), query),
+            }
+        },
+    );
+    is_current
+}
+
+pub fn nscd_has_an_old_address(course: Course) {
+    // It runs only with the very glibc that it was built with, whichever release the host has.
+    let usr = packages::unpacked(&["nscd", "libc6"]).unwrap();
+    course.on_a_host(|course, host| {
+        let _daemon = static_host(host);
+        let is_current = start_pin_with_an_old_address();
+        let loader = sh(&format!("ls {}/lib/*/ld-linux*", usr.display()));
+        let (libraries, _) = loader.rsplit_once('/').unwrap();
+        let script = format!(
+            "#!/bin/sh\nexec {loader} --library-path {libraries} {}/sbin/nscd \"$@\"\n",
+            usr.display()
+        );
+        file::put_with_mode(sandbox::scratch().join("bin/nscd"), script, 0o755);
+        file::put(
+            "/etc/nscd.conf",
+            "enable-cache hosts yes\npersistent hosts no\npositive-time-to-live hosts 3600\n",
+        );
+        sh("mkdir /run/nscd");
+        let _nscd = Process::start("nscd --foreground");
+        eventually("nscd answers", || run("nscd --statistics").code == 0);
+        assert!(glibc_gets(&run, API_INT, WRONG_ADDRESS));
+        is_current.store(true, Ordering::SeqCst);
+        course.cures(API, API_INT, "programs get", run_its_command);
+    });
+}
+
+pub fn resolved_misses_the_pin_or_has_an_old_address(course: Course) {
+    machine::own_root().unwrap();
+    machine::base_root().unwrap();
+    course.on_a_host(|course, host| {
+        let machine = crate::resolved::boot_without_local_resolver(
+            host,
+            r#"echo "route_domains = ['other.test']" > etc/resolvkeep/config.toml
+               printf '[Resolve]\nCacheFromLocalhost=yes\nDNSOverTLS=yes\n' > etc/systemd/resolved.conf"#,
+        );
+        let shell = |script: &str| machine.run(script);
+        let is_current = start_pin_with_an_old_address();
+        // Names outside its domains are meant to go over TLS, so the pin does not get them.
+        course.is_offered(&shell, API_INT, API_INT, "programs ask systemd-resolved");
+        file::put("/etc/resolvkeep/config.toml", "route_domains = ['other.test', 'cluster.test']");
+        machine.sh("resolvkeep reload");
+        let has_the_old_address = || glibc_gets(&shell, API_INT, WRONG_ADDRESS);
+        eventually("the pin's answer gets through", has_the_old_address);
+
+        machine.sh("sed -i /TLS/d /etc/systemd/resolved.conf; systemctl restart systemd-resolved");
+        eventually("resolved has cached it", || shell("resolvkeep doctor").code == 0 && has_the_old_address());
+        is_current.store(true, Ordering::SeqCst);
+        course.cures_in(&shell, API, API_INT, "programs get", |cure| {
+            run_quoted(&shell, cure)
+        });
+    });
+}
+
+pub fn a_read_only_mount_as_wg_quick_makes_it(course: Course) {
+    course.on_a_host(|course, host| {
+        host.boot();
+        let daemon = Daemon::claiming();
+        sh(&format!(
+            "echo nameserver {ROUTER} > /dev/shm/resolv.conf
+             mount -o remount,ro /dev/shm
+             mount -o bind,ro /dev/shm/resolv.conf /etc/resolv.conf"
+        ));
+        assert!(
+            daemon
+                .warns("read-only")
+                .contains("umount /etc/resolv.conf")
+        );
+        course.cures(API, "the file", "read-only mount", run_its_command);
+    });
+}
+
+pub fn options_and_search_domains(course: Course) {
+    course.on_a_host(|course, host| {
+        let _patient = Patient::with(host, |name, _| {
+            name.ends_with(".wild.test")
+                .then_some(Reply::Address(WRONG_ADDRESS))
+        });
+        let use_file = super::super::search::use_file;
+        use_file("options attempts:0");
+        course.cures(API, "the file", "asks no server", |_| use_file(""));
+        use_file("search wild.test\noptions ndots:5");
+        course.cures(API, "the search list", "wildcard", |_| {
+            use_file("options ndots:5")
+        });
+        configure("options = 'use-vc'");
+        course.cures(API, "the file", "only over TCP", |_| configure(""));
+    });
+}
+
+pub fn one_address_in_two_spellings(course: Course) {
+    course.on_a_host(|course, host| {
+        let _daemon = static_host(host);
+        host.start_resolver();
+        start_second_server(host);
+        sh("ip route add unreachable 192.0.2.9");
+        let socket = host.router.as_ref().unwrap().another_server("192.0.2.11");
+        serve(socket, |name, _| {
+            if name == WIKI.0 {
+                Reply::Address(WIKI.1)
+            } else {
+                sound_reply(name)
+            }
+        });
+        write_servers(&["192.0.2.011"]);
+        course.cures(WIKI, "the file", "octal", |_| {
+            write_servers(&["192.0.2.11"])
+        });
+
+        // The host's own address is the pin again, and no upstream. A reboot forgets the earlier ones.
+        configure("hold_upstreams = false");
+        write_servers(&["::ffff:192.0.2.50"]);
+        eventually("the resolver has no upstream", || {
+            file::servers_in(&file::read(file::UPSTREAM_CONF)).is_empty()
+        });
+        sh("rm /run/resolvkeep/former-upstreams.conf");
+        host.resolver = None;
+        let _resolver =
+            pin::start_dnsmasq(&format!("{}\nlisten-address=192.0.2.50", pin::OUR_LIST));
+        course.cures(REGISTRY, "the upstreams", "is this host itself", |_| {
+            write_servers(&[ROUTER])
+        });
+
+        drop(_resolver);
+        let _resolver = pin::start_dnsmasq("no-resolv");
+        serve(
+            host.router.as_ref().unwrap().another_server("192.0.2.12"),
+            |_, _| Reply::Code(RCODE::Refused),
+        );
+        write_servers(&["192.0.2.12", "::ffff:192.0.2.12", SECOND_SERVER]);
+        let causes = course.is_offered(&run, WIKI.0, "the file", "are one server");
+        assert!(!glibc_gets(&run, WIKI.0, WIKI.1), "{causes}");
+        write_servers(&["192.0.2.12", SECOND_SERVER]);
+        eventually("the name resolves", || glibc_gets(&run, WIKI.0, WIKI.1));
+    });
+}
