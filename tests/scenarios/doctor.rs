@@ -88,9 +88,9 @@ fn faults_in_the_file() {
     scenario(|_| {
         sandbox::mount_new("tmpfs", "/etc", nix::mount::MsFlags::empty(), "");
         for (fault, code, evidence) in [
-            ("rm $F", "file-missing", "is missing"),
+            ("rm $F", "repair-pending", "is missing"),
             ("rm $F; mkfifo $F", "file-unusable", "a FIFO"),
-            ("ln -sf gone $F", "dangling-link", "is a symlink to gone"),
+            ("ln -sf gone $F", "file-unusable", "is a symlink to gone"),
             (
                 "echo nameserver ::2 > /etc/other; chown 65534 /etc/other; ln -sf other $F",
                 "link-left-alone",
@@ -111,16 +111,16 @@ fn faults_in_the_file() {
                 "server-ignored",
                 "never ask ::3",
             ),
-            ("echo nameserver 127.0.0.1 >> $F", "edits-pending", "twice"),
-            ("echo options rotate >> $F", "rotate", "in turn"),
+            ("echo nameserver 127.0.0.1 >> $F", "repair-pending", "twice"),
+            ("echo options rotate >> $F", "repair-pending", "in turn"),
             (
                 "echo options no-reload >> $F",
                 "no-reload",
                 "running programs",
             ),
             ("echo ' search a' >> $F", "line-skipped", "line 3"),
-            ("chmod 600 $F", "wrong-mode", "0600"),
-            ("chown 1000 $F", "wrong-owner", "user 1000"),
+            ("chmod 600 $F", "repair-pending", "0600"),
+            ("chown 1000 $F", "repair-pending", "user 1000"),
         ] {
             file::rename_in(RIGHT);
             sh(&format!("F=/etc/resolv.conf; {fault}"));
@@ -131,13 +131,14 @@ fn faults_in_the_file() {
             "rotate-kept",
             "--config /dev/stdin <<EOF\nkeep_rotate = true\nEOF",
         );
+        file::rename_in(RIGHT);
         xattr::set(
             file::PATH,
             "security.selinux",
             b"system_u:object_r:etc_t:s0\0",
         )
         .unwrap();
-        assert!(finds("wrong-label", "").contains("etc_t"));
+        assert!(finds("repair-pending", "").contains("etc_t"));
         fault::set_immutable(file::PATH, true);
         assert!(finds("immutable", "").contains("chattr -i"));
         sandbox::bind("/etc/other", file::PATH);
@@ -150,7 +151,7 @@ fn faults_in_the_claim() {
     scenario(|host| {
         host.boot();
         Daemon::claiming().crash();
-        assert!(finds("claim-orphaned", "").contains("resolvkeep release"));
+        assert!(finds("daemon-not-running", "").contains("resolvkeep release"));
         host.configure_nm("rc-manager=file");
         sh("nmcli general reload conf");
         assert!(finds("claim-failed", "").contains("99-admin.conf"));
@@ -199,7 +200,7 @@ fn what_answers_ahead_of_dns() {
         assert!(finds("nsswitch-ahead", "").contains("`nis`"));
         file::put("/etc/nsswitch.conf", "hosts: files\n");
         finds("nsswitch-no-dns", "");
-        finds("system-lookup-failed", UPSTREAM_NAME);
+        finds("name-unresolved", UPSTREAM_NAME);
         finds("name-unresolved", "nowhere.test");
     });
 }

@@ -140,11 +140,11 @@ fn a_repair_has_a_later_mtime_than_what_it_replaced() {
 #[test]
 fn each_fallback_works_and_is_reported() {
     scenario(|_| {
-        for (lack, code) in [
-            (Lack::Exchange, "no-exchange"),
-            (Lack::Leases, "no-leases"),
-            (Lack::InotifyInstances, "no-inotify"),
-            (Lack::InotifyWatches, "no-inotify"),
+        for (lack, code, words) in [
+            (Lack::Exchange, "safeguard-missing", "RENAME_EXCHANGE"),
+            (Lack::Leases, "safeguard-missing", "leases"),
+            (Lack::InotifyInstances, "no-inotify", "inotify"),
+            (Lack::InotifyWatches, "no-inotify", "inotify"),
         ] {
             sh("rm -rf /etc/resolv.conf /run/resolvkeep");
             let daemon = without(lack, Daemon::start);
@@ -153,7 +153,7 @@ fn each_fallback_works_and_is_reported() {
                 file::rename_in(format!("nameserver {server}\n"));
                 file::becomes(&[PIN, server]);
             }
-            daemon.warns(code);
+            assert!(daemon.warns(code).contains(words));
             daemon.stop();
             assert!(file::servers() == ["192.0.2.3"] && file::leftovers().is_empty());
         }

@@ -126,7 +126,7 @@ fn after_a_crash_a_new_daemon_carries_on() {
         host.boot();
         host.add_static_link();
         Daemon::claiming().crash();
-        run("resolvkeep status").exits(1, "claim-orphaned");
+        run("resolvkeep status").exits(1, "NetworkManager to stop writing it");
         host.set_static_dns("dns", "203.0.113.53");
         let daemon = Daemon::claiming();
         host.is_pinned_before(&[ROUTER, "203.0.113.53"]);

@@ -1,21 +1,17 @@
 //! Warning codes and roles, as scripts and stored snapshots spell them. Add to these tables,
-//! and never change what is there.
+//! and change what is there only by a move to `MERGED`.
 
 use resolvkeep_core::{
     finding::{Code, Finding},
     role::Role,
+    settings::{Settings, parse_fragment},
 };
+use resolvkeep_static_checks::workspace;
+use serde_json::json;
 
 const CODES: &[(Code, &str, &str)] = &[
     (Code::PinNotFirst, "pin-not-first", "failure"),
-    (Code::EditsPending, "edits-pending", "failure"),
-    (Code::Rotate, "rotate", "failure"),
-    (Code::FileMissing, "file-missing", "failure"),
     (Code::FileUnusable, "file-unusable", "failure"),
-    (Code::WrongMode, "wrong-mode", "failure"),
-    (Code::WrongOwner, "wrong-owner", "failure"),
-    (Code::WrongLabel, "wrong-label", "failure"),
-    (Code::DanglingLink, "dangling-link", "failure"),
     (Code::LinkLeftAlone, "link-left-alone", "warning"),
     (Code::Immutable, "immutable", "warning"),
     (Code::MountPoint, "mount-point", "warning"),
@@ -27,7 +23,6 @@ const CODES: &[(Code, &str, &str)] = &[
     (Code::UpstreamsHeld, "upstreams-held", "warning"),
     (Code::NoNodeIp, "no-node-ip", "failure"),
     (Code::DaemonNotRunning, "daemon-not-running", "failure"),
-    (Code::ClaimOrphaned, "claim-orphaned", "failure"),
     (Code::ClaimFailed, "claim-failed", "warning"),
     (Code::NmUnresponsive, "nm-unresponsive", "warning"),
     (Code::DiskFull, "disk-full", "failure"),
@@ -37,8 +32,6 @@ const CODES: &[(Code, &str, &str)] = &[
     (Code::ConfigRejected, "config-rejected", "warning"),
     (Code::WriterStuck, "writer-stuck", "warning"),
     (Code::Fight, "fight", "warning"),
-    (Code::NoExchange, "no-exchange", "warning"),
-    (Code::NoLeases, "no-leases", "warning"),
     (Code::NoInotify, "no-inotify", "warning"),
     (Code::EventsLost, "events-lost", "warning"),
     (
@@ -54,10 +47,7 @@ const CODES: &[(Code, &str, &str)] = &[
     (Code::HostsEntry, "hosts-entry", "warning"),
     (Code::OldScript, "old-script", "warning"),
     (Code::StaleContainer, "stale-container", "failure"),
-    (Code::NameShadowed, "name-shadowed", "failure"),
     (Code::NameUnresolved, "name-unresolved", "failure"),
-    (Code::ServerSilent, "server-silent", "warning"),
-    (Code::SystemLookupFailed, "system-lookup-failed", "failure"),
     (Code::PrivateTarget, "private-target", "warning"),
     (Code::LabelFailed, "label-failed", "warning"),
     (Code::NodeScriptEmpty, "node-script-empty", "warning"),
@@ -69,7 +59,6 @@ const CODES: &[(Code, &str, &str)] = &[
     (Code::SyncFailed, "sync-failed", "warning"),
     (Code::NodeScriptCompetes, "node-script-competes", "warning"),
     (Code::SearchFaulty, "search-faulty", "warning"),
-    (Code::ServerUnusable, "server-unusable", "warning"),
     (
         Code::ResolvedBypassesPin,
         "resolved-bypasses-pin",
@@ -81,10 +70,8 @@ const CODES: &[(Code, &str, &str)] = &[
     (Code::LookupSlow, "lookup-slow", "warning"),
     (Code::WrongAddress, "wrong-address", "failure"),
     (Code::NameHijacked, "name-hijacked", "failure"),
-    (Code::SearchWildcard, "search-wildcard", "warning"),
     (Code::OptionHarmful, "option-harmful", "warning"),
     (Code::HalfAnswered, "half-answered", "warning"),
-    (Code::SearchBlocked, "search-blocked", "warning"),
     (
         Code::ResolvedConfigBroken,
         "resolved-config-broken",
@@ -92,6 +79,27 @@ const CODES: &[(Code, &str, &str)] = &[
     ),
     (Code::RootOnlyFile, "root-only-file", "warning"),
     (Code::ReloadNeeded, "reload-needed", "warning"),
+];
+
+/// Each with its severity, and the code that it has been merged into.
+const MERGED: &[(&str, &str, &str)] = &[
+    ("edits-pending", "failure", "repair-pending"),
+    ("rotate", "failure", "repair-pending"),
+    ("file-missing", "failure", "repair-pending"),
+    ("wrong-mode", "failure", "repair-pending"),
+    ("wrong-owner", "failure", "repair-pending"),
+    ("wrong-label", "failure", "repair-pending"),
+    ("claim-orphaned", "failure", "daemon-not-running"),
+    ("server-silent", "warning", "server-failing"),
+    ("server-unusable", "warning", "line-skipped"),
+    ("search-wildcard", "warning", "search-harmful"),
+    ("search-blocked", "warning", "search-harmful"),
+    ("no-exchange", "warning", "safeguard-missing"),
+    ("no-leases", "warning", "safeguard-missing"),
+    ("dangling-link", "failure", "file-unusable"),
+    ("name-shadowed", "failure", "name-unresolved"),
+    ("system-lookup-failed", "failure", "name-unresolved"),
+    ("only-resolver-down", "failure", "resolver-down"),
 ];
 
 const ROLES: &[(Role, &str)] = &[
@@ -111,6 +119,26 @@ fn each_code_keeps_its_name_and_severity() {
         assert_eq!(json["code"], name);
         assert_eq!(json["severity"], severity, "{name}");
         assert_eq!(serde_json::from_value::<Finding>(json).unwrap(), finding);
+    }
+}
+
+#[test]
+fn a_merged_code_is_still_read_and_the_changelog_names_it() {
+    let changelog = std::fs::read_to_string(workspace().join("CHANGELOG.md")).unwrap();
+    for &(old, severity, new) in MERGED {
+        let stored = json!({ "code": old, "severity": severity, "message": "m", "cure": "c" });
+        let finding: Finding = serde_json::from_value(stored).unwrap();
+        assert_eq!(finding.code.name(), new);
+        assert_eq!(finding.is_failure(), severity == "failure");
+        assert!(changelog.contains(&format!("`{old}`")), "{old}");
+        if severity == "warning" {
+            let config = format!("ignore_warnings = ['{old}']");
+            let assignments = parse_fragment("config".as_ref(), config.as_bytes()).unwrap();
+            assert_eq!(
+                Settings::merge(assignments).unwrap().ignore_warnings,
+                [finding.code]
+            );
+        }
     }
 }
 

@@ -24,11 +24,11 @@ pub fn of_text(text: &[u8], rules: &Rules) -> Vec<Finding> {
     }
     let rotate = "`options rotate` makes resolvers take the servers in turn";
     if has_option("rotate") && !rules.keep_rotate {
-        add(Code::Rotate, rotate, Cure::Repair);
+        add(Code::RepairPending, rotate, Cure::Repair);
     } else if in_order && !text::is_right(text, rules) {
         let evidence = "the file lists the local resolver twice, has an outdated `# resolvkeep:` comment, \
                         or does not match the setting `search`, `options` or `max_nameservers`";
-        add(Code::EditsPending, evidence, Cure::Repair);
+        add(Code::RepairPending, evidence, Cure::Repair);
     }
     if has_option("rotate") && rules.keep_rotate && !rules.pins.is_empty() {
         add(Code::RotateKept, rotate, "set `keep_rotate = false`".into());
@@ -94,20 +94,20 @@ pub fn of_access(found: &Access, wanted: &Access) -> Vec<Finding> {
     let mut findings = Vec::new();
     if found.mode != wanted.mode {
         let evidence = format!("its mode is {:04o}, so {consequence}", found.mode);
-        findings.push(Finding::new(Code::WrongMode, evidence, Cure::Repair));
+        findings.push(Finding::new(Code::RepairPending, evidence, Cure::Repair));
     } else if found.acl != wanted.acl {
         let evidence = "its ACL lets an ordinary user change it, or keeps one from reading it";
-        findings.push(Finding::new(Code::WrongMode, evidence, Cure::Repair));
+        findings.push(Finding::new(Code::RepairPending, evidence, Cure::Repair));
     }
     if found.owner != wanted.owner {
         let (user, _) = found.owner.unwrap_or_default();
         let evidence = format!("user {user} owns it, and is neither root nor a system user");
-        findings.push(Finding::new(Code::WrongOwner, evidence, Cure::Repair));
+        findings.push(Finding::new(Code::RepairPending, evidence, Cure::Repair));
     }
     if found.label != wanted.label {
         let label = found.label.as_deref().unwrap_or_default();
         let evidence = format!("its SELinux label is {label}, not of type {SELINUX_TYPE}");
-        findings.push(Finding::new(Code::WrongLabel, evidence, Cure::Repair));
+        findings.push(Finding::new(Code::RepairPending, evidence, Cure::Repair));
     }
     findings
 }

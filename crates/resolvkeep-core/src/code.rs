@@ -1,6 +1,6 @@
 //! The one set of codes behind the log, `status`, `check` and `doctor`.
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de::Error};
 
 /// How much a finding matters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -25,7 +25,7 @@ impl Severity {
 macro_rules! codes {
     ($($(#[doc = $meaning:literal])+ $variant:ident $name:literal $severity:ident,)*) => {
         /// The stable name of a problem. An old code never gets a new meaning.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
         #[non_exhaustive]
         pub enum Code {
             $(
@@ -63,8 +63,6 @@ codes! {
     /// NetworkManager keeps writing the file although we told it to stop, so we can only repair
     /// after it.
     ClaimFailed "claim-failed" Warning,
-    /// We told NetworkManager to stop writing the file, and no daemon runs.
-    ClaimOrphaned "claim-orphaned" Failure,
     /// The config has an error, so the daemon could not start with it.
     ConfigInvalid "config-invalid" Failure,
     /// A reload failed, and the old settings stand.
@@ -72,27 +70,19 @@ codes! {
     /// A container with a network of its own was handed a loopback server, which there is the
     /// container itself.
     ContainerLoopback "container-loopback" Failure,
-    /// No daemon runs, so the next write will lose the pin.
+    /// No daemon keeps the file.
     DaemonNotRunning "daemon-not-running" Failure,
-    /// The file is a symlink to nothing.
-    DanglingLink "dangling-link" Failure,
     /// There is no room for the new file.
     DiskFull "disk-full" Failure,
-    /// The file has the pin twice, has an outdated `# resolvkeep:` comment, or does not match
-    /// `search`, `options` or `max_nameservers`.
-    EditsPending "edits-pending" Failure,
     /// The inotify queue overflowed once.
     EventsLost "events-lost" Warning,
     /// A program undoes each of our repairs. We slow down to two a second, so most lookups of local
     /// names fail.
     Fight "fight" Warning,
-    /// There is no file.
-    FileMissing "file-missing" Failure,
     /// A file of NetworkManager's, of resolved's or `nsswitch.conf` is past a [limit](limits.md) or
     /// is no regular file, so we go on without it.
     FileSkipped "file-skipped" Warning,
-    /// The path is a FIFO, folder, device or symlink loop, or is over 1 MiB. Or not everyone may read
-    /// it, and a symlink or another user's directory leads to it.
+    /// The path is no regular file, dangles, is over 1 MiB, or is private behind a symlink.
     FileUnusable "file-unusable" Failure,
     /// A server has the name's address in one family, and denies or fails the question about the
     /// other. musl then fails.
@@ -104,7 +94,7 @@ codes! {
     /// `upstream.conf` or its directory cannot get its SELinux label, so a confined resolver may be
     /// denied it.
     LabelFailed "label-failed" Warning,
-    /// Some reader skips or misreads the line.
+    /// Some reader skips or misreads the line, or no query can reach its server.
     LineSkipped "line-skipped" Warning,
     /// The file is a symlink that we may not replace, to a target that we may not pin.
     LinkLeftAlone "link-left-alone" Warning,
@@ -118,21 +108,14 @@ codes! {
     MuslRace "musl-race" Warning,
     /// Programs get the address of the name under a search domain, often from a wildcard record.
     NameHijacked "name-hijacked" Failure,
-    /// A server knows the name, but one that denies it is asked first.
-    NameShadowed "name-shadowed" Failure,
     /// Programs get no address for the name.
     NameUnresolved "name-unresolved" Failure,
     /// A name does not resolve, and NetworkManager's own dnsmasq has the pin's port.
     NmDnsmasq "nm-dnsmasq" Warning,
     /// NetworkManager is on the bus and does not answer.
     NmUnresponsive "nm-unresponsive" Warning,
-    /// The kernel or file system lacks `RENAME_EXCHANGE`, so a write in the microseconds before
-    /// ours can be lost.
-    NoExchange "no-exchange" Warning,
     /// inotify is used up or flooded, so we poll.
     NoInotify "no-inotify" Warning,
-    /// File leases do not work here, so we cannot see whether a program is still writing.
-    NoLeases "no-leases" Warning,
     /// The pin is `node-ip`, and no address can be chosen. If one was pinned earlier in this boot,
     /// it stays.
     NoNodeIp "no-node-ip" Failure,
@@ -168,6 +151,8 @@ codes! {
     ReadOnly "read-only" Failure,
     /// The config has changed since the daemon read it.
     ReloadNeeded "reload-needed" Warning,
+    /// The file is missing, has the wrong mode, owner or label, has `rotate`, or lacks an edit of ours.
+    RepairPending "repair-pending" Failure,
     /// Another domain of systemd-resolved's takes the name away from the pin, or its server answers
     /// first. Or programs ask the stub, and `DNSStubListener` has turned that off. Or the pin is in
     /// [`DNS=`](systemd-resolved.md#the-drop-in) under `DNSOverTLS=yes`.
@@ -191,34 +176,26 @@ codes! {
     /// Not every user can read a file that lookups need, such as `/etc/hosts`, or enter its
     /// directory.
     RootOnlyFile "root-only-file" Warning,
-    /// `options rotate` defeats the order.
-    Rotate "rotate" Failure,
     /// `rotate` is there because of `keep_rotate`.
     RotateKept "rotate-kept" Warning,
     /// `/run` is full, so a change in NetworkManager's DNS cannot reach us.
     RunFull "run-full" Warning,
-    /// A search domain that a pod tries before the name's own answers with something other than
-    /// NXDOMAIN. musl stops there, and glibc may wait or give up.
-    SearchBlocked "search-blocked" Warning,
+    /// The kernel or file system lacks `RENAME_EXCHANGE` or leases, so a racing write can be lost.
+    SafeguardMissing "safeguard-missing" Warning,
     /// A `search` line breaks some reader: a comma, a `.`, a comment, a word that is no domain, or
     /// too many domains.
     SearchFaulty "search-faulty" Warning,
-    /// Pods, which have `ndots:5`, would get such an address.
-    SearchWildcard "search-wildcard" Warning,
-    /// Another server fails, is silent or is closed.
+    /// A search domain answers for other names, or does not deny them, which matters with `ndots:5`.
+    SearchHarmful "search-harmful" Warning,
+    /// A server fails, is silent or is closed, or denies a name before a later one is asked.
     ServerFailing "server-failing" Warning,
     /// A server is past the third place.
     ServerIgnored "server-ignored" Warning,
     /// No server in use has the answer. One that NetworkManager, DHCP, resolvconf or an earlier text
     /// gave has it, and the file lacks that one.
     ServerMissing "server-missing" Warning,
-    /// An earlier server does not answer, so lookups are slow.
-    ServerSilent "server-silent" Warning,
     /// No query reaches a server: its link is down, it has no route, or a firewall is in the way.
     ServerUnreachable "server-unreachable" Warning,
-    /// A `nameserver` line names a server that no query reaches: a second address, a link-local one
-    /// with no interface, or a multicast one.
-    ServerUnusable "server-unusable" Warning,
     /// A container on the host's network has a copy without the pin first, or one with a
     /// network of its own has only former upstreams.
     StaleContainer "stale-container" Failure,
@@ -228,8 +205,6 @@ codes! {
     StillInUse "still-in-use" Warning,
     /// The file is right, but the disk has not taken it. We keep the old text beside it.
     SyncFailed "sync-failed" Warning,
-    /// DNS answers, and the system's resolver does not.
-    SystemLookupFailed "system-lookup-failed" Failure,
     /// No upstream gives an answer, or there is none, and the pin cannot do without.
     UpstreamsDown "upstreams-down" Failure,
     /// The last writer named no server, so we have added NetworkManager's, or for a minute the
@@ -241,10 +216,41 @@ codes! {
     WriterStuck "writer-stuck" Warning,
     /// Programs get another address than DNS gives.
     WrongAddress "wrong-address" Failure,
-    /// Its SELinux type is not `net_conf_t`.
-    WrongLabel "wrong-label" Failure,
-    /// Not everyone can read the file, or an ordinary user may be able to write the system's file.
-    WrongMode "wrong-mode" Failure,
-    /// An ordinary user owns it.
-    WrongOwner "wrong-owner" Failure,
+}
+
+/// Names that earlier versions have stored or been configured with, and the code that each became.
+const MERGED: &[(&str, Code)] = &[
+    ("claim-orphaned", Code::DaemonNotRunning),
+    ("dangling-link", Code::FileUnusable),
+    ("edits-pending", Code::RepairPending),
+    ("file-missing", Code::RepairPending),
+    ("name-shadowed", Code::NameUnresolved),
+    ("no-exchange", Code::SafeguardMissing),
+    ("no-leases", Code::SafeguardMissing),
+    ("only-resolver-down", Code::ResolverDown),
+    ("rotate", Code::RepairPending),
+    ("search-blocked", Code::SearchHarmful),
+    ("search-wildcard", Code::SearchHarmful),
+    ("server-silent", Code::ServerFailing),
+    ("server-unusable", Code::LineSkipped),
+    ("system-lookup-failed", Code::NameUnresolved),
+    ("wrong-label", Code::RepairPending),
+    ("wrong-mode", Code::RepairPending),
+    ("wrong-owner", Code::RepairPending),
+];
+
+impl Code {
+    /// Also takes the name of a code that has been merged into another.
+    pub fn parse(name: &str) -> Option<Self> {
+        let current = Self::ALL.iter().map(|&code| (code.name(), code));
+        let mut all = current.chain(MERGED.iter().copied());
+        all.find(|(known, _)| *known == name).map(|(_, code)| code)
+    }
+}
+
+impl<'de> Deserialize<'de> for Code {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let name = String::deserialize(deserializer)?;
+        Self::parse(&name).ok_or_else(|| D::Error::custom(format!("unknown code `{name}`")))
+    }
 }

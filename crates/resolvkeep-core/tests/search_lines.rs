@@ -47,15 +47,11 @@ fn each_is_named() {
         ("nameservers 192.0.2.1", Code::LineSkipped, "every reader"),
         (
             "nameserver 192.0.2.1 192.0.2.2",
-            Code::ServerUnusable,
+            Code::LineSkipped,
             "second address",
         ),
-        ("nameserver fe80::1", Code::ServerUnusable, "interface"),
-        (
-            "nameserver 255.255.255.255",
-            Code::ServerUnusable,
-            "broadcast",
-        ),
+        ("nameserver fe80::1", Code::LineSkipped, "interface"),
+        ("nameserver 255.255.255.255", Code::LineSkipped, "broadcast"),
     ];
     for (line, code, why) in search.into_iter().chain(others) {
         let findings = text::lint(format!("{line}\n").as_bytes());

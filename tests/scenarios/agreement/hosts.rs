@@ -97,7 +97,7 @@ fn a_pin_that_stands_alone_and_cannot_forward_or_is_down() {
         let _daemon = Daemon::claiming();
         host.resolver = None;
         run("resolvkeep doctor").exits(1, "FAIL resolver-down");
-        let case = about_upstreams_name("name-shadowed", "start the local resolver");
+        let case = about_upstreams_name("name-unresolved", "start the local resolver");
         holds_on(&run, &case);
 
         // Its own list names a server that fails.
@@ -107,7 +107,7 @@ fn a_pin_that_stands_alone_and_cannot_forward_or_is_down() {
             router::DNSMASQ.replace("--bind-dynamic", "--bind-interfaces")
         ));
         stale.logs("started");
-        let case = about_upstreams_name("name-shadowed", "remove `--server=127.0.0.9`");
+        let case = about_upstreams_name("name-unresolved", "remove `--server=127.0.0.9`");
         is_diagnosed_and_cured(&run, &case, |_| {
             drop(stale);
             host.start_resolver();
@@ -134,7 +134,7 @@ fn a_pin_that_refuses_is_a_fault_only_when_it_stands_alone() {
         file::put("/etc/resolvkeep/config.toml", "max_nameservers = 1");
         sh("resolvkeep reload");
         run("resolvkeep doctor --strict").exits(1, "pin-cannot-forward");
-        let case = about_upstreams_name("name-shadowed", "/run/resolvkeep/upstream.conf");
+        let case = about_upstreams_name("name-unresolved", "/run/resolvkeep/upstream.conf");
         is_diagnosed_and_cured(&run, &case, |_| patient.mend_the_resolver());
     });
 }
@@ -159,7 +159,7 @@ fn an_option_with_which_glibc_misses_the_pin() {
             super::search::use_file(&format!("options {option}"));
             run("resolvkeep doctor --strict").exits(1, "option-harmful");
             let advice = format!("remove `{option}`");
-            let case = about_api("system-lookup-failed", &advice);
+            let case = about_api("name-unresolved", &advice);
             is_diagnosed_and_cured(&run, &case, |_| super::search::use_file(""));
         }
 
@@ -168,7 +168,7 @@ fn an_option_with_which_glibc_misses_the_pin() {
             sh("resolvkeep reload");
         };
         configure("options = 'use-vc'");
-        let case = about_api("system-lookup-failed", "from the setting `options`");
+        let case = about_api("name-unresolved", "from the setting `options`");
         is_diagnosed_and_cured(&run, &case, |_| configure(""));
     });
 }
@@ -179,7 +179,7 @@ fn a_pin_that_is_slower_than_the_files_time_out() {
         let late = Reply::After(Duration::from_millis(1500), &Reply::Address(API_ADDRESS));
         let patient = Patient::with(host, move |name, _| (name == API_INT).then_some(late));
         super::search::use_file("options timeout:1 attempts:1");
-        let case = about_api("system-lookup-failed", "have 127.0.0.1 answer at once");
+        let case = about_api("name-unresolved", "have 127.0.0.1 answer at once");
         is_diagnosed_and_cured(&run, &case, |_| patient.mend_the_resolver());
     });
 }
@@ -191,7 +191,7 @@ fn a_pin_that_denies_what_the_upstream_knows() {
         let patient = Patient::with(host, move |name, _| {
             (name == UPSTREAM_NAME).then_some(denial)
         });
-        let case = about_upstreams_name("name-shadowed", "forward this name to 192.0.2.1");
+        let case = about_upstreams_name("name-unresolved", "forward this name to 192.0.2.1");
         is_diagnosed_and_cured(&run, &case, |_| patient.mend_the_resolver());
     });
 }
@@ -246,7 +246,7 @@ fn a_daemon_that_needs_a_reload() {
         }
         is_diagnosed_and_cured(
             &run,
-            &about_api("name-shadowed", "127.0.0.2 knows"),
+            &about_api("name-unresolved", "127.0.0.2 knows"),
             |cure| run_quoted(&run, cure),
         );
         drop(patient);
@@ -261,7 +261,7 @@ fn a_file_that_the_running_daemon_may_not_change() {
             file::rename_in(format!("nameserver {ROUTER}\n"));
             fault::set_immutable(file::PATH, true);
         });
-        is_diagnosed_and_cured(&run, &about_api("name-shadowed", "chattr"), |cure| {
+        is_diagnosed_and_cured(&run, &about_api("name-unresolved", "chattr"), |cure| {
             run_quoted(&run, cure)
         });
     });
@@ -280,7 +280,7 @@ fn a_daemon_that_is_stopped_disabled_or_not_installed() {
             crate::units::holds_the_claim(&machine);
             machine.sh(fault);
             crate::units::networkmanager_has_the_file();
-            is_diagnosed_and_cured(&shell, &about_api("name-shadowed", command), |cure| {
+            is_diagnosed_and_cured(&shell, &about_api("name-unresolved", command), |cure| {
                 run_quoted(&shell, cure)
             });
         }

@@ -83,7 +83,7 @@ fn we_say_that_dns_is_never_reached_exactly_when_glibc_does_not_get_its_answer()
         let case = Case {
             name: API_INT,
             address: API_ADDRESS,
-            code: "system-lookup-failed",
+            code: "name-unresolved",
             words: "nsswitch.conf",
         };
         is_diagnosed_and_cured(&run, &case, |cure| {

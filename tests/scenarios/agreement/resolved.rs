@@ -43,7 +43,7 @@ fn a_resolved_that_insists_on_tls() {
         let case = Case {
             name: API_INT,
             address: API_ADDRESS,
-            code: "system-lookup-failed",
+            code: "name-unresolved",
             words: ADMINS_FILE,
         };
         is_diagnosed_and_cured(&shell, &case, |cure| {
@@ -119,7 +119,7 @@ fn a_resolved_that_gives_up_on_its_config_before_our_drop_in() {
             let case = Case {
                 name: API_INT,
                 address: API_ADDRESS,
-                code: "system-lookup-failed",
+                code: "name-unresolved",
                 words: ADMINS_FILE,
             };
             holds_on(&shell, &case);

@@ -26,7 +26,7 @@ fn a_search_domain_that_answers_for_other_names() {
                 "name-hijacked",
                 "wild.test",
             ),
-            ("search wild.test", API_INT, "search-wildcard", "wild.test"),
+            ("search wild.test", API_INT, "search-harmful", "wild.test"),
             (
                 "search wild.test cluster.test",
                 "api-int",
@@ -39,12 +39,7 @@ fn a_search_domain_that_answers_for_other_names() {
                 "name-hijacked",
                 "exact.test",
             ),
-            (
-                "search exact.test",
-                API_INT,
-                "search-wildcard",
-                "exact.test",
-            ),
+            ("search exact.test", API_INT, "search-harmful", "exact.test"),
             (
                 "search a.test,cluster.test",
                 "api-int",
@@ -69,7 +64,7 @@ fn a_search_domain_that_answers_for_other_names() {
         run(&format!("resolvkeep wait --timeout 1 --resolves {API_INT}")).exits(1, "wild.test");
 
         use_file("search wild.test");
-        run("resolvkeep doctor --strict").exits(1, "search-wildcard");
+        run("resolvkeep doctor --strict").exits(1, "search-harmful");
         run("resolvkeep doctor no.such.test").exits(1, "name-hijacked");
         run("resolvkeep doctor console").exits(0, "as console.wild.test");
     });
@@ -108,9 +103,9 @@ fn a_search_domain_that_does_not_deny_other_names() {
             file::becomes(&[PIN]);
         };
         for (domain, name, code) in [
-            ("empty.test", API_INT, "search-blocked"),
-            ("failing.test", API_INT, "search-blocked"),
-            ("refusing.test", "api-int", "system-lookup-failed"),
+            ("empty.test", API_INT, "search-harmful"),
+            ("failing.test", API_INT, "search-harmful"),
+            ("refusing.test", "api-int", "name-unresolved"),
         ] {
             search(&format!("{domain} cluster.test"));
             let advice = format!("take {domain} off");

@@ -28,7 +28,7 @@ fn a_claim_is_known_as_ours_and_ended() {
     scenario(|host| {
         for_each_release("claimed", |recording| {
             boot_with_claim(host, recording);
-            run("resolvkeep status").exits(1, "claim-orphaned");
+            run("resolvkeep status").exits(1, "NetworkManager to stop writing it");
             release_gives_the_file_back();
             host.power_off();
         });

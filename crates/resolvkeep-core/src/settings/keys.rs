@@ -220,8 +220,8 @@ fn mode(value: &Value) -> Result<Mode, String> {
 }
 
 fn warning_code(word: &str) -> Result<Code, String> {
-    match Code::ALL.iter().find(|code| code.name() == word) {
-        Some(&code) if code.severity() == Severity::Warning => Ok(code),
+    match Code::parse(word) {
+        Some(code) if code.severity() == Severity::Warning => Ok(code),
         Some(_) => Err(format!(
             "{} is a failure, and only a warning can be ignored",
             quote(word)

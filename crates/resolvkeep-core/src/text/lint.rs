@@ -28,7 +28,7 @@ pub fn lint(text: &[u8]) -> Vec<Finding> {
         let found = match (fault(line), line::keyword(line)) {
             (Some(fault), _) => Some((Code::LineSkipped, fault)),
             (None, Some(Keyword::Nameserver)) => {
-                server_fault(line).map(|fault| (Code::ServerUnusable, fault))
+                server_fault(line).map(|fault| (Code::LineSkipped, fault))
             }
             (None, Some(Keyword::Search | Keyword::Domain)) => {
                 if line.len() < MUSL_LINE_LIMIT {

@@ -56,7 +56,7 @@ pub fn about_wildcard(Wildcard { domain, answer }: &Wildcard) -> Finding {
         "the search domain {domain} has a wildcard record, so a pod, with ndots:5, gets {answer} \
          for nearly every name"
     );
-    Finding::new(Code::SearchWildcard, evidence, cure(domain))
+    Finding::new(Code::SearchHarmful, evidence, cure(domain))
 }
 
 /// A failure if programs on this host get a search domain's answer, and a warning if only pods do.
@@ -71,7 +71,7 @@ pub fn about_name(lookup: &Lookup, list: &SearchList, wildcards: &[Wildcard]) ->
     let (code, winner, who) = match hijack(list).filter(reaches_programs) {
         Some(winner) => (Code::NameHijacked, winner, "programs get"),
         None => (
-            Code::SearchWildcard,
+            Code::SearchHarmful,
             hijack(&list.in_a_pod())?,
             "a pod, with ndots:5, gets",
         ),
@@ -79,7 +79,7 @@ pub fn about_name(lookup: &Lookup, list: &SearchList, wildcards: &[Wildcard]) ->
     let Tried { candidate, answer } = winner;
     let domain = candidate.domain.as_deref()?;
     let is_reported = wildcards.iter().any(|wildcard| wildcard.domain == domain);
-    if code == Code::SearchWildcard && is_reported {
+    if code == Code::SearchHarmful && is_reported {
         return None;
     }
     let evidence = format!(
@@ -98,7 +98,7 @@ pub fn blocker(lookup: &Lookup, list: &SearchList) -> Option<Finding> {
         .find(|tried| tried.candidate.domain.is_some() && tried.answer != Answer::NoSuchName)?;
     let domain = candidate.domain.as_deref()?;
     Some(Finding::new(
-        Code::SearchBlocked,
+        Code::SearchHarmful,
         format!(
             "a pod, with ndots:5, first asks for {} and gets \"{answer}\" in place of NXDOMAIN, so musl fails, and glibc may wait or give up",
             candidate.name

@@ -43,6 +43,14 @@ pub fn of_name(lookup: &Lookup, setting: &Setting) -> Vec<Finding> {
     [failure, delay, half].into_iter().flatten().collect()
 }
 
+/// For a name that programs do not get: a server that they ask does give its address.
+pub fn is_lost_on_this_host(lookup: &Lookup, setting: &Setting) -> bool {
+    let is_given = lookup
+        .accepted()
+        .is_some_and(|row| row.reply.answer.is_found());
+    is_given || failure_in_resolved(lookup, setting).is_some()
+}
+
 /// The order in the file explains nothing here.
 fn failure_in_resolved(lookup: &Lookup, setting: &Setting) -> Option<Finding> {
     let (system, _) = lookup.system.as_ref()?;
@@ -61,7 +69,7 @@ fn failure_in_resolved(lookup: &Lookup, setting: &Setting) -> Option<Finding> {
     } else {
         Remedy::FlushResolved { name }
     };
-    Some(Finding::new(Code::SystemLookupFailed, evidence, remedy))
+    Some(Finding::new(Code::NameUnresolved, evidence, remedy))
 }
 
 fn no_address(lookup: &Lookup) -> Option<Finding> {
@@ -73,13 +81,9 @@ fn no_address(lookup: &Lookup) -> Option<Finding> {
     if let Some(Reply { server, .. }) = accepted.filter(|reply| reply.answer.is_found()) {
         // A silent server keeps glibc waiting past our deadline. That is no failure of glibc's.
         let evidence = format!("{server} answers for {name}, but the system's resolver does not");
-        return system.is_some_and(Answer::is_final).then(|| {
-            Finding::new(
-                Code::SystemLookupFailed,
-                evidence,
-                Remedy::ClearSystemCache {},
-            )
-        });
+        return system
+            .is_some_and(Answer::is_final)
+            .then(|| Finding::new(Code::NameUnresolved, evidence, Remedy::ClearSystemCache {}));
     }
     let Some(knower) = lookup.authority() else {
         let evidence = format!("no server in use has an address for {name}");
@@ -108,7 +112,7 @@ fn no_address(lookup: &Lookup) -> Option<Finding> {
         Part::Pin => Cure::Repair,
         _ => Remedy::ForwardTheName { server }.into(),
     };
-    Some(Finding::new(Code::NameShadowed, evidence, cure))
+    Some(Finding::new(Code::NameUnresolved, evidence, cure))
 }
 
 fn wrong_address(lookup: &Lookup, setting: &Setting) -> Option<Finding> {
@@ -151,7 +155,7 @@ fn delay(lookup: &Lookup) -> Option<Finding> {
         (_, Some((_, time))) if *time < SLOW => return None,
         (Some(row), _) => return Some(slow(lookup, row)),
         (None, Some((Answer::Silent, _))) => (
-            Code::SystemLookupFailed,
+            Code::NameUnresolved,
             format!(
                 "the servers answer at once for {name}, but the system's resolver has not answered in time"
             ),
@@ -231,7 +235,7 @@ pub fn delays_others(lookup: &Lookup, row: &Row) -> bool {
 mod tests {
     use std::time::Duration;
 
-    use super::{Answer::*, Code::*, *};
+    use super::{Answer::*, *};
 
     fn found() -> Answer {
         Addresses(vec![[192, 0, 2, 99].into()])
@@ -258,20 +262,25 @@ mod tests {
 
     #[test]
     fn the_first_final_answer_decides() {
+        let (nobody, not_the_system) = ("no server in use", "the system's resolver does not");
         for (answers, system, expected) in [
             (vec![found(), NoSuchName], None, None),
             (vec![Closed, Refused, found()], None, None),
             (vec![found(), Silent], Some(found()), None),
             (vec![NoSuchName], Some(found()), None),
             (vec![Silent, found()], Some(Silent), None),
-            (vec![found()], Some(NoSuchName), Some(SystemLookupFailed)),
-            (vec![NoSuchName, found()], None, Some(NameShadowed)),
-            (vec![Silent, Silent], None, Some(NameUnresolved)),
-            (vec![Silent, NoSuchName], None, Some(NameUnresolved)),
-            (vec![], None, Some(NameUnresolved)),
+            (vec![found()], Some(NoSuchName), Some(not_the_system)),
+            (vec![NoSuchName, found()], None, Some("is asked first")),
+            (vec![Silent, Silent], None, Some(nobody)),
+            (vec![Silent, NoSuchName], None, Some(nobody)),
+            (vec![], None, Some(nobody)),
         ] {
-            let code = failure(&answers, system).map(|finding| finding.code);
-            assert_eq!(code, expected, "{answers:?}");
+            match (failure(&answers, system), expected) {
+                (Some(finding), Some(words)) => {
+                    assert!(finding.message.contains(words), "{finding}")
+                }
+                (finding, _) => assert_eq!(finding.is_some(), expected.is_some(), "{answers:?}"),
+            }
         }
     }
 

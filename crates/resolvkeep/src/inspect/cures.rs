@@ -5,7 +5,7 @@ use std::path::Path;
 use resolvkeep_core::{
     escape::escape_path,
     finding::{Code, Cure, Finding},
-    observed::Standing,
+    observed::{DropIn, Standing},
     settings::Mode,
     status::Snapshot,
 };
@@ -42,6 +42,8 @@ pub struct Cures {
     obstacle: Option<Finding>,
     /// What makes systemd-resolved take the settings that the daemon has given it.
     for_resolved: Cure,
+    /// NetworkManager has been told to keep off the file.
+    has_a_claim: bool,
 }
 
 enum Daemon {
@@ -77,6 +79,7 @@ impl Cures {
         });
         let files = &survey.observation.surroundings.resolved;
         Self {
+            has_a_claim: survey.observation.nm().drop_in != DropIn::Missing,
             for_resolved: survey
                 .running_resolved()
                 .map_or(RESTART.into(), |resolved| resolved.cure(files)),
@@ -113,10 +116,10 @@ impl Cures {
     pub fn improve(&self, findings: &mut [Finding]) {
         for finding in findings {
             finding.cure = match (&self.daemon, finding.code, &finding.cure) {
-                (Daemon::Absent { start }, Code::DaemonNotRunning, _) => start.clone(),
-                (Daemon::Absent { start }, Code::ClaimOrphaned, _) => {
+                (Daemon::Absent { start }, Code::DaemonNotRunning, _) if self.has_a_claim => {
                     Cure::Advice(format!("{start}, or run `resolvkeep release`"))
                 }
+                (Daemon::Absent { start }, Code::DaemonNotRunning, _) => start.clone(),
                 (_, code, Cure::Repair) => self.repair(code),
                 (_, _, Cure::Remedy(_) | Cure::Advice(_)) => continue,
             };

@@ -50,16 +50,14 @@ impl Survey<'_> {
         if let Some(unheard) = self.unheard_daemon() {
             return vec![unheard.why];
         }
-        let start = "run `systemctl start resolvkeep`, or `resolvkeep install`";
-        let evidence = "no daemon keeps the file, so the next writer's order will stay";
-        let mut findings = vec![Finding::new(Code::DaemonNotRunning, evidence, start)];
         let nm = self.observation.nm();
-        if nm.drop_in != DropIn::Missing {
-            let evidence =
-                "we told NetworkManager to stop writing the file, and now nobody updates it";
-            let cure = "start the daemon, or run `resolvkeep release`";
-            findings.push(Finding::new(Code::ClaimOrphaned, evidence, cure));
-        }
+        let evidence = if nm.drop_in == DropIn::Missing {
+            "no daemon keeps the file, so the next writer's order will stay"
+        } else {
+            "no daemon keeps the file, and we have told NetworkManager to stop writing it, so nobody updates it"
+        };
+        let start = "run `systemctl start resolvkeep`, or `resolvkeep install`";
+        let mut findings = vec![Finding::new(Code::DaemonNotRunning, evidence, start)];
         let would_claim = self.settings.mode != Mode::Repair
             && nm.config.opt_out().is_none()
             && !self.belongs_to_resolved();
@@ -148,13 +146,13 @@ impl Survey<'_> {
                     shown(&link.target)
                 );
                 Finding::new(
-                    Code::DanglingLink,
+                    Code::FileUnusable,
                     evidence,
                     "restore the target, or remove the symlink",
                 )
             }
             (_, None) => Finding::new(
-                Code::FileMissing,
+                Code::RepairPending,
                 format!("{name} is missing"),
                 Cure::Repair,
             ),

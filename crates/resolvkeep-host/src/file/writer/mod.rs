@@ -179,14 +179,14 @@ impl Writer {
         let mut warnings = Vec::from_iter(self.flusher.failure());
         if self.lacks_exchange {
             warnings.push(lacking(
-                Code::NoExchange,
+                Code::SafeguardMissing,
                 "RENAME_EXCHANGE",
                 "a rename that races ours",
             ));
         }
         if self.lacks_leases {
             warnings.push(lacking(
-                Code::NoLeases,
+                Code::SafeguardMissing,
                 "file leases",
                 "a slow writer's text",
             ));

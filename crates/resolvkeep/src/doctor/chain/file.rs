@@ -33,7 +33,7 @@ pub fn broken(case: &Case) -> Option<Found> {
     if case.is_lost_on_the_way() {
         let option = facts.file.harmful_options.first().cloned();
         let blocker = search::blocker(lookup, &facts.file.search_list)
-            .filter(|_| case.symptom == Code::SystemLookupFailed);
+            .filter(|_| case.symptom == Code::NameUnresolved);
         let option = option.map(|finding| Subject::File.has(finding));
         return option.or(blocker.map(|finding| Subject::SearchList.has(finding)));
     }

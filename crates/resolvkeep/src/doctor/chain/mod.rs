@@ -33,7 +33,8 @@ struct Case<'a> {
 impl Case<'_> {
     /// The servers have the address, and it is lost on this host.
     fn is_lost_on_the_way(&self) -> bool {
-        [Code::SystemLookupFailed, Code::WrongAddress].contains(&self.symptom)
+        self.symptom == Code::WrongAddress
+            || symptoms::is_lost_on_this_host(self.lookup, &self.facts.setting)
     }
 }
 
@@ -90,7 +91,7 @@ fn about_name(facts: &Facts, lookup: &Lookup, faults: &mut Faults) {
             symptom: symptom.code,
         };
         match symptom.code {
-            Code::NameHijacked | Code::SearchWildcard => {
+            Code::NameHijacked | Code::SearchHarmful => {
                 let mut known = facts.findings.iter();
                 let wildcard = known.find(|known| known.finding.cure == symptom.cure);
                 faults.add(of_the_name(symptom), wildcard.cloned());

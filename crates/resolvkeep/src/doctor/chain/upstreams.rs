@@ -94,5 +94,5 @@ pub fn why_there_is_none(facts: &Facts) -> Option<Found> {
     global_dns
         .or_else(|| file::withheld_server(facts, &facts.ordinary))
         .or_else(|| route::offline(facts))
-        .or_else(|| facts.first_of(&[Code::LineSkipped, Code::ServerUnusable]))
+        .or_else(|| facts.first_of(&[Code::LineSkipped]))
 }
