@@ -72,7 +72,7 @@ fn doctor_on_the_original_bug_is_as_shown() {
     scenario(|host| {
         host.add_sed_script("up");
         host.boot();
-        let shown = &blocks("docs/troubleshooting.md", "console")[0];
+        let shown = &manual::block("doctor");
         let real = replay(shown, "sh");
         assert!(without_times(&real) == without_times(shown), "{real}");
     });

@@ -68,8 +68,8 @@ codes! {
     /// A reload failed, and the old settings stand.
     ConfigRejected "config-rejected" Warning,
     /// A container with a network of its own was handed a loopback server, which there is the
-    /// container itself.
-    ContainerLoopback "container-loopback" Failure,
+    /// container itself. **A failure** once such a container runs.
+    ContainerLoopback "container-loopback" Warning,
     /// No daemon keeps the file.
     DaemonNotRunning "daemon-not-running" Failure,
     /// There is no room for the new file.
@@ -194,7 +194,7 @@ codes! {
     /// No server in use has the answer. One that NetworkManager, DHCP, resolvconf or an earlier text
     /// gave has it, and the file lacks that one.
     ServerMissing "server-missing" Warning,
-    /// No query reaches a server: its link is down, it has no route, or a firewall is in the way.
+    /// No query reaches a server: its interface is down, it has no route, or a firewall is in the way.
     ServerUnreachable "server-unreachable" Warning,
     /// A container on the host's network has a copy without the pin first, or one with a
     /// network of its own has only former upstreams.

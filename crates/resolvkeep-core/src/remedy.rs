@@ -43,6 +43,12 @@ remedies! {
         "run `chmod {permissions} {path}`, and remove any ACL that shuts a user out",
 
     // The name service.
+    "remove-hosts-line" RemoveHostsLine { number }
+        "remove line {number} of /etc/hosts, unless it is meant",
+    "use-files-and-dns" UseFilesAndDns {}
+        "use `hosts: files dns` in /etc/nsswitch.conf",
+    "mend-nsswitch-line" MendNsswitchLine {}
+        "mend the action in brackets on that line",
     "clear-system-cache" ClearSystemCache {}
         "run `nscd -i hosts`, or clear whichever cache the host has; then look at the services in /etc/nsswitch.conf",
     "flush-resolved" FlushResolved { name }
@@ -51,6 +57,10 @@ remedies! {
         "add the domain of {name} to `route_domains`, then run `resolvkeep reload`",
 
     // The file.
+    "start-daemon" StartDaemon { command }
+        "start the daemon with `{command}`",
+    "reload-daemon" ReloadDaemon {}
+        "run `resolvkeep reload`",
     "unmount" Unmount { path }
         "run `umount {path}`. If wg-quick has made the mount, take `DNS =` out of its config",
     "remove-option" RemoveOption { option }

@@ -10,6 +10,7 @@ use parse::{Service, Status};
 use crate::{
     escape::excerpt,
     finding::{Code, Finding},
+    remedy::Remedy,
 };
 
 /// These know only the host itself or its guests, or are checked name by name.
@@ -29,7 +30,6 @@ const DECLINE: [&str; 6] = [
     "systemd",
     "hesiod",
 ];
-const CURE: &str = "use `hosts: files dns` in /etc/nsswitch.conf";
 
 /// The `hosts:` line of nsswitch.conf.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -90,7 +90,7 @@ impl HostsOrder {
     /// A finding if lookups never reach DNS, or if another service may answer first.
     pub fn finding(&self) -> Option<Finding> {
         let shown = |service: &str| excerpt(service.as_bytes());
-        let mut cure = CURE;
+        let mut cure = Remedy::UseFilesAndDns {};
         let why = match &self.end {
             End::Dns | End::Resolved => return self.about_other_services(),
             End::StoppedBy(service) => {
@@ -106,7 +106,7 @@ impl HostsOrder {
             }
             End::NoMoreServices => format!("glibc can use only `{}`", shown(&self.ahead.join(" "))),
             End::SyntaxError { line } => {
-                cure = "mend the action in brackets on that line";
+                cure = Remedy::MendNsswitchLine {};
                 format!("line {line} has a syntax error, for which glibc rejects the whole file")
             }
         };
@@ -121,7 +121,11 @@ impl HostsOrder {
         let service = excerpt(service.as_bytes());
         let evidence =
             format!("/etc/nsswitch.conf asks `{service}` ahead of DNS, and its answer wins");
-        Some(Finding::new(Code::NsswitchAhead, evidence, CURE))
+        Some(Finding::new(
+            Code::NsswitchAhead,
+            evidence,
+            Remedy::UseFilesAndDns {},
+        ))
     }
 
     /// A finding if `hosts`, the text of `/etc/hosts`, answers for `name` before DNS is asked.
@@ -145,7 +149,9 @@ impl HostsOrder {
             })?;
         let evidence =
             format!("line {number} of /etc/hosts answers {address} for {name}, ahead of DNS");
-        let cure = format!("remove line {number} of /etc/hosts, unless it is meant");
+        let cure = Remedy::RemoveHostsLine {
+            number: number.to_string(),
+        };
         Some(Finding::new(Code::HostsEntry, evidence, cure))
     }
 }

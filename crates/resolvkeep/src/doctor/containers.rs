@@ -12,7 +12,6 @@ use std::{
 
 use resolvkeep_core::{
     finding::{Code, Finding},
-    local_resolver::directives,
     remedy::Remedy,
     settings::SYSTEM_RESOLV_CONF,
     text::{self, Rules, Server},
@@ -23,10 +22,10 @@ use resolvkeep_host::{
 };
 use rustix::fs::{Mode, OFlags, ResolveFlags, openat, openat2};
 
+use super::kubelet::{self, FOR_CONTAINERS};
 use crate::inspect::Survey;
 
 const MOST_NAMED: usize = 1000;
-const FOR_CONTAINERS: &str = "/run/resolvkeep/containers-resolv.conf";
 /// Docker's own resolver, to which a rule in the container's network redirects port 53.
 const DOCKERS_RESOLVER: [u8; 4] = [127, 0, 0, 11];
 
@@ -46,7 +45,15 @@ impl Containers {
                 true => loopback(copy, &rules).or_else(|| outdated(copy, &former)),
                 false => unpinned(copy, &rules).filter(|_| has_the_pin),
             };
-            sender.send(copies.iter().filter_map(judge).collect())
+            let mut findings: Vec<_> = copies.iter().filter_map(judge).collect();
+            if is_system_file
+                && !findings
+                    .iter()
+                    .any(|found| found.code == Code::ContainerLoopback)
+            {
+                findings.extend(kubelet::examine());
+            }
+            sender.send(findings)
         });
         Self(receiver)
     }
@@ -180,11 +187,13 @@ fn loopback(copy: &Copy, rules: &Rules) -> Option<Finding> {
         "{process} has a network of its own, where its first server {first} is the container itself"
     );
     let remedy = match is_a_pod(copy.pid) {
-        true if kubelet_has_our_file() => Remedy::RestartContainer {},
+        true if kubelet::file_for_pods().is_some_and(|path| path == FOR_CONTAINERS) => {
+            Remedy::RestartContainer {}
+        }
         true => Remedy::GiveKubeletOurFile { file },
         false => Remedy::GiveContainerOurFile { file },
     };
-    Some(Finding::new(Code::ContainerLoopback, evidence, remedy))
+    Some(Finding::new(Code::ContainerLoopback, evidence, remedy).into_failure())
 }
 
 /// Returns true if port 53 is open in the process's network.
@@ -204,24 +213,6 @@ fn serves_dns(pid: u32) -> bool {
 fn is_a_pod(pid: u32) -> bool {
     let has = |name, word| process::read(pid, name).is_some_and(|text| text.contains(word));
     has("cgroup", "kubepods") || has("mountinfo", "/kubelet/pods/")
-}
-
-/// By a flag, or by the config file that a flag names.
-fn kubelet_has_our_file() -> bool {
-    let kubelet = process::find_service("kubelet").ok().flatten();
-    let command = kubelet.and_then(process::command_line).unwrap_or_default();
-    let words: Vec<_> = command.split([' ', '=']).collect();
-    let value_of = |flag| {
-        words
-            .windows(2)
-            .find(|pair| pair[0] == flag)
-            .map(|pair| pair[1])
-    };
-    if let Some(path) = value_of("--resolv-conf") {
-        return path == FOR_CONTAINERS;
-    }
-    let config = value_of("--config").and_then(|path| file::read(Path::new(path)).ok());
-    directives(&config.unwrap_or_default()).any(|line| line.contains(FOR_CONTAINERS))
 }
 
 /// An `O_PATH` handle, so that a FIFO or a device at the path is not opened. The container's

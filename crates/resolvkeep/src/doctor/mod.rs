@@ -6,6 +6,7 @@ pub mod command;
 mod containers;
 mod directives;
 mod facts;
+mod kubelet;
 mod listening;
 mod lookup;
 mod names;

@@ -13,7 +13,7 @@ use resolvkeep_core::{
 use resolvkeep_host::{
     bus::Bus,
     net::{leases, reach},
-    nm,
+    nm, process,
 };
 
 use super::{
@@ -104,8 +104,17 @@ fn gather(
 ) -> Vec<Spare> {
     let mut all = misspelt(survey.text());
     let mut add = |server, source| all.push(Spare { server, source });
+    // Its files outlast it, and `nmcli` is then no cure.
+    let is_nm_running = matches!(process::find_service("NetworkManager"), Ok(Some(_)));
     for server in text::each_server(&survey.observation.nm().no_stub) {
-        add(server, Source::NetworkManager);
+        add(
+            server,
+            if is_nm_running {
+                Source::NetworkManager
+            } else {
+                Source::OtherLease
+            },
+        );
     }
     let best = entries.iter().min_by_key(|entry| entry.priority);
     if let Some(best) = best.filter(|best| best.priority < 0) {

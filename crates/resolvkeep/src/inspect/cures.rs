@@ -6,6 +6,7 @@ use resolvkeep_core::{
     escape::escape_path,
     finding::{Code, Cure, Finding},
     observed::{DropIn, Standing},
+    remedy::Remedy,
     settings::Mode,
     status::Snapshot,
 };
@@ -29,7 +30,7 @@ const OBSTACLES: [Code; 7] = [
     Code::ClaimFailed,
 ];
 
-const RELOAD: &str = "run `resolvkeep reload`";
+const RELOAD: Remedy = Remedy::ReloadDaemon {};
 const ALIGN_THE_FLAGS: &str =
     "the daemon has other settings than this command: give both the same, and restart it";
 const RESTART: &str =
@@ -86,7 +87,7 @@ impl Cures {
             obstacle: flag_or_link.or(of_the_daemon),
             daemon: match daemon {
                 None => Daemon::Absent {
-                    start: Cure::Advice(how_to_start(sources, survey)),
+                    start: how_to_start(sources, survey),
                 },
                 Some(daemon) if daemon.settings == survey.settings.to_toml() => Daemon::Current,
                 Some(daemon) if has_flags(sources, daemon) => Daemon::HasOtherFlags,
@@ -152,7 +153,7 @@ fn has_flags(sources: &ConfigSources, daemon: &Snapshot) -> bool {
     sets_a_pin || has("--nameserver") || sources.file.is_some() != has("--config")
 }
 
-fn how_to_start(sources: &ConfigSources, survey: &Survey) -> String {
+fn how_to_start(sources: &ConfigSources, survey: &Survey) -> Cure {
     let path = escape_path(&survey.settings.resolv_conf);
     let command = if sources.flags.iter().any(|flag| flag.key == "resolv_conf")
         && !survey.settings.is_system_file()
@@ -177,8 +178,11 @@ fn how_to_start(sources: &ConfigSources, survey: &Survey) -> String {
             Standing::Enabled => "systemctl start resolvkeep",
         }
     };
+    let start = Remedy::StartDaemon {
+        command: command.into(),
+    };
     match sources.load() {
-        Ok(_) => format!("start the daemon with `{command}`"),
-        Err(_) => format!("mend the config, then start the daemon with `{command}`"),
+        Ok(_) => start.into(),
+        Err(_) => format!("mend the config, then {start}").into(),
     }
 }

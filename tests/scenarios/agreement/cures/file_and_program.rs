@@ -56,9 +56,12 @@ pub fn containers_with_networks_of_their_own(course: Course) {
         is_cured(Container::start(file::PATH, ""), REGISTRY, itself, "");
         is_cured(Container::start(file::PATH, AS_A_POD), REGISTRY, itself, AS_A_POD);
 
-        // This kubelet has the setting already, so it is not offered again.
-        file::put("/etc/kubelet.yaml", format!("resolvConf: {FOR_CONTAINERS}\n"));
+        // A kubelet that has the setting already is not offered it again.
         let _kubelet = Process::start("/run/kubelet/kubelet -c 'sleep 600; :' --config /etc/kubelet.yaml");
+        eventually("doctor names kubelet, though no pod runs", || {
+            run("resolvkeep doctor").stdout.contains("warn container-loopback: kubelet hands")
+        });
+        file::put("/etc/kubelet.yaml", format!("resolvConf: {FOR_CONTAINERS}\n"));
         is_cured(Container::start(file::PATH, AS_A_POD), REGISTRY, itself, AS_A_POD);
 
         let from_before = Container::start(FOR_CONTAINERS, "");
@@ -67,6 +70,50 @@ pub fn containers_with_networks_of_their_own(course: Course) {
         sh(&format!("echo nameserver {SECOND_SERVER} > /etc/resolv.conf"));
         eventually("containers get the new server", || file::read(FOR_CONTAINERS).contains(SECOND_SERVER));
         is_cured(from_before, WIKI, "no longer an upstream", "");
+    });
+}
+
+pub fn the_name_service_and_the_daemon(course: Course) {
+    const NSSWITCH: &str = "/etc/nsswitch.conf";
+    course.on_a_host(|course, host| {
+        let daemon = static_host(host);
+        host.start_resolver();
+        sh(&format!("echo {WRONG_ADDRESS} {API_INT} >> /etc/hosts"));
+        course.cures(API, "the name service", "line 3", |_| {
+            sh("sed -i 3d /etc/hosts");
+        });
+        file::put(NSSWITCH, "hosts: files\n");
+        course.cures(API, "the name service", "never reaches DNS", |cure| {
+            file::put(NSSWITCH, format!("{}\n", cure.split('`').nth(1).unwrap()));
+        });
+        file::put(
+            NSSWITCH,
+            "passwd: files [NOTFOUND=retrun]\nhosts: files dns\n",
+        );
+        if glibc_gets(&run, API_INT, API_ADDRESS) {
+            // Before 2.33, glibc passes over that line, so there is nothing to cure.
+            course.0.next();
+            sh("resolvkeep doctor");
+        } else {
+            course.cures(API, "the name service", "syntax error", |_| {
+                sh(&format!("sed -i s/retrun/return/ {NSSWITCH}"));
+            });
+        }
+
+        daemon.stop();
+        let mut daemon = None;
+        course.cures(API, "the daemon", "no daemon", |cure| {
+            daemon = Some(Daemon::start_as(cure.split('`').nth(1).unwrap()));
+        });
+        serve(UdpSocket::bind("127.0.0.2:53").unwrap(), |name, _| {
+            if name == WIKI.0 {
+                Reply::Address(WIKI.1)
+            } else {
+                sound_reply(name)
+            }
+        });
+        file::put("/etc/resolvkeep/config.toml", "nameservers = '127.0.0.2'");
+        course.cures(WIKI, "the daemon", "old settings", run_its_command);
     });
 }
 
@@ -109,7 +156,16 @@ fn start_pin_with_an_old_address() -> Arc<AtomicBool> {
 
 pub fn nscd_has_an_old_address(course: Course) {
     // It runs only with the very glibc that it was built with, whichever release the host has.
-    let usr = packages::unpacked(&["nscd", "libc6"]).unwrap();
+    let all = [
+        "nscd",
+        "libc6",
+        "libselinux1",
+        "libpcre2-8-0",
+        "libaudit1",
+        "libcap2",
+        "libcap-ng0",
+    ];
+    let usr = packages::unpacked(&all).unwrap();
     course.on_a_host(|course, host| {
         let _daemon = static_host(host);
         let is_current = start_pin_with_an_old_address();

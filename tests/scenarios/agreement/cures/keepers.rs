@@ -120,7 +120,7 @@ pub fn a_stale_file_beside_a_new_lease(course: Course) {
         start_second_server(host);
         let lease = format!("lease {{\n  option domain-name-servers {SECOND_SERVER};\n}}\n");
         file::put("/var/lib/dhcp/dhclient.eth0.leases", lease);
-        course.cures(WIKI, "the file", "DHCP gave it", |_| {
+        course.cures(WIKI, "the file", "the network gave it", |_| {
             write_servers(&[SECOND_SERVER, ROUTER])
         });
     });

@@ -27,6 +27,8 @@ macro_rules! hosts {
 hosts! {
     file_and_program::containers_with_networks_of_their_own
         ["give-container-our-file", "give-kubelet-our-file", "restart-container", "restart-container"],
+    file_and_program::the_name_service_and_the_daemon
+        ["remove-hosts-line", "use-files-and-dns", "mend-nsswitch-line", "start-daemon", "reload-daemon"],
     file_and_program::a_user_who_may_not_read_etc_hosts ["open-to-all"],
     file_and_program::nscd_has_an_old_address ["clear-system-cache"],
     file_and_program::resolved_misses_the_pin_or_has_an_old_address ["route-to-the-pin", "flush-resolved"],

@@ -83,7 +83,7 @@ fn how_it_was_left_out(file: &File, server: String, source: &Source, name: &str)
             Remedy::Unfilter { server },
         ),
         (Source::OtherLease, _) => (
-            format!("DHCP gave it, and the text has not followed{signed}"),
+            format!("the network gave it, and the text has not followed{signed}"),
             Remedy::AddServer { server },
         ),
         (_, Some(file)) => (
