@@ -36,7 +36,7 @@ enum Task {
     },
     /// Run the scenarios on Debian 11 and Debian 13
     Matrix(matrix::Options),
-    /// Build the static binary, its notices and debug symbols, the tarballs and the RPM
+    /// Build the static binary, its notices and debug symbols, the tarballs, the RPM and the container image
     Dist(dist::Options),
     /// Check the licences, the workflow and the debug symbols
     Packaging(packaging::Options),
@@ -91,7 +91,7 @@ fn run(task: Task) -> anyhow::Result<()> {
         (Task::Vm(part), true) => vm::run_inside(part),
         (Task::Vm(_), false) => anyhow::bail!("this part runs only inside the lab"),
         (Task::Matrix(options), _) => matrix::run(&options),
-        (Task::Dist(options), _) => dist::run_with(&options).map(drop),
+        (Task::Dist(options), _) => dist::run_with(&options),
         (Task::Packaging(options), _) => packaging::run(&options),
         (Task::ReleaseCheck, _) => release_check::run(),
         (Task::Generate, _) => generate::run(),

@@ -4,10 +4,12 @@ pub mod binary;
 mod glibc;
 mod notices;
 mod target;
+mod toolchain;
 
 use std::{
     env, fs,
     path::{Path, PathBuf},
+    process::Command,
 };
 
 use anyhow::ensure;
@@ -20,12 +22,14 @@ use resolvkeep_lab::{
 pub use target::Target;
 
 const LARGEST_BINARY: u64 = 7_000_000;
+/// One digest must fit each node of a cluster that has both.
+const IMAGE_ARCHITECTURES: [&str; 2] = ["x86_64", "aarch64"];
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 pub const SOURCE_NAME: &str = concat!("resolvkeep-", env!("CARGO_PKG_VERSION"), "-vendored");
 
-#[derive(Default, clap::Args)]
+#[derive(clap::Args)]
 pub struct Options {
-    /// Cross-build for this triple, such as aarch64-unknown-linux-gnu, into target/dist-ARCH
+    /// Build for this triple alone. Another machine's goes into target/dist-ARCH
     #[arg(long, value_name = "TRIPLE")]
     target: Option<Target>,
     /// Also fetch the source of the glibc in the binary, which must be published beside it
@@ -37,24 +41,58 @@ pub fn folder() -> PathBuf {
     target_folder().join("dist")
 }
 
-/// For this machine's architecture. Gives the path of the binary.
+/// For this machine's architecture alone. Gives the path of the binary.
 pub fn run() -> anyhow::Result<PathBuf> {
-    run_with(&Options::default())
+    run_with(&Options {
+        target: Some(Target::own()?),
+        with_glibc_source: false,
+    })?;
+    Ok(folder().join("resolvkeep"))
 }
 
-pub fn run_with(options: &Options) -> anyhow::Result<PathBuf> {
-    let own = Target::own()?;
-    let target = options.target.unwrap_or(own);
+pub fn run_with(options: &Options) -> anyhow::Result<()> {
+    let main = options.target.unwrap_or(Target::own()?);
+    let is_wanted_too = |target: &Target| {
+        options.target.is_none()
+            && *target != main
+            && IMAGE_ARCHITECTURES.contains(&target.architecture)
+    };
+    let mut others = Vec::new();
+    let mut left_out = Vec::new();
+    for target in Target::all().filter(is_wanted_too) {
+        match toolchain::prepare(target) {
+            Ok(rustc) => {
+                build(target, &rustc, &[], options)?;
+                others.push(target);
+            }
+            // Whoever publishes needs them all. Anyone else still gets this machine's.
+            Err(error) if options.with_glibc_source => return Err(error),
+            Err(error) => left_out.push((target.architecture, error)),
+        }
+    }
+    build(main, &toolchain::prepare(main)?, &others, options)?;
+    for (architecture, error) in left_out {
+        eprintln!("warning: the image has no binary for {architecture}: {error:#}");
+    }
+    Ok(())
+}
+
+fn folder_of(target: Target) -> anyhow::Result<PathBuf> {
+    Ok(if target == Target::own()? {
+        folder()
+    } else {
+        target_folder().join(format!("dist-{}", target.architecture))
+    })
+}
+
+/// Fills the target's folder. Its image also gets the binaries of `others`, which are built already.
+fn build(target: Target, rustc: &Path, others: &[Target], options: &Options) -> anyhow::Result<()> {
     let architecture = target.architecture;
-    let linked = binary::build(workspace(), &target_folder(), target)?;
+    let linked = binary::build(workspace(), &target_folder(), target, rustc)?;
     let glibc = Glibc::of(target)?;
     packages::install_tool("rpm", "rpm-build", "rpmbuild")?;
 
-    let out = if target == own {
-        folder()
-    } else {
-        target_folder().join(format!("dist-{architecture}"))
-    };
+    let out = folder_of(target)?;
     let packer = Packer::new(&out)?;
     let binary = out.join("resolvkeep");
     linked.write_stripped(&binary)?;
@@ -71,7 +109,9 @@ pub fn run_with(options: &Options) -> anyhow::Result<PathBuf> {
         glibc.notices()? + &crates_notices,
     )?;
     fs::copy(notices::of_rust()?, out.join(notices::RUSTS_FILE_NAME))?;
+    fs::copy(workspace().join("LICENSE"), out.join("LICENSE"))?;
     packer.pack_binary(architecture)?;
+    packer.pack_image(&[&[target], others].concat())?;
 
     let name = format!("resolvkeep-{VERSION}-{architecture}-debug");
     linked.write_symbols(&packer.folder(&name))?;
@@ -82,10 +122,7 @@ pub fn run_with(options: &Options) -> anyhow::Result<PathBuf> {
         packer.copy(&glibc.fetch_source()?, &name)?;
         packer.pack(&name)?;
     }
-    packer.sh(
-        r#"cp LICENSE "$OUT"; cd "$OUT"; sums=$(sha256sum -- *); echo "$sums" >SHA256SUMS; ls -l"#,
-    )?;
-    Ok(binary)
+    packer.sh(r#"cd "$OUT"; sums=$(sha256sum -- *); echo "$sums" >SHA256SUMS; ls -l"#)
 }
 
 /// Fills folders in a temporary place, and packs each into the output.
@@ -152,12 +189,28 @@ impl Packer {
         ))
     }
 
+    /// The container image, and its digest in a file beside it.
+    fn pack_image(&self, targets: &[Target]) -> anyhow::Result<()> {
+        let mut script = Command::new("sh");
+        script.arg(workspace().join("dist/pack-image.sh"));
+        script.arg(self.out.join("resolvkeep.oci.tar"));
+        for &target in targets {
+            let folder = folder_of(target)?;
+            script.arg(format!("{}={}", target.architecture, folder.display()));
+        }
+        let digest = output(script.env("SOURCE_DATE_EPOCH", &self.epoch))?;
+        Ok(fs::write(
+            self.out.join("resolvkeep.oci.digest"),
+            digest + "\n",
+        )?)
+    }
+
     fn folder(&self, name: &str) -> PathBuf {
         self.work.path().join(name)
     }
 
     fn copy(&self, from: &Path, name: &str) -> anyhow::Result<()> {
-        let mut cp = std::process::Command::new("cp");
+        let mut cp = Command::new("cp");
         check(cp.arg("-R").arg(from).arg(self.folder(name)))
     }
 
