@@ -120,6 +120,47 @@ fn the_source_of_the_binary_is_data_in_one_private_file() {
     });
 }
 
+/// It keeps what is applied, and deletes only what is there.
+const OC: &str = r#"#!/bin/sh -e
+case "$*" in
+'-n kube-system get configmap cluster-config-v1 -o yaml')
+    printf 'kind: ConfigMap\ndata:\n  install-config: |\n'
+    sed 's/^/    /' dist/cluster-node/install-config.yaml ;;
+'apply -f -') cat >applied ;;
+'delete machineconfig '*)
+    shift 2
+    for name; do grep -qx "  name: $name" applied; sed -i "/^  name: $name$/d" applied; done ;;
+*) exit 1 ;;
+esac
+"#;
+
+#[test]
+fn the_manual_rolls_an_image_out_to_two_pools_and_back() {
+    scenario(|_| {
+        let bin = sandbox::scratch().join("bin");
+        file::put_with_mode(bin.join("oc"), OC, 0o755);
+        let skopeo = "#!/bin/sh\ntar -tf \"${4#oci-archive:}\" index.json\n";
+        file::put_with_mode(bin.join("skopeo"), skopeo, 0o755);
+        let pack = "SOURCE_DATE_EPOCH=1 sh dist/pack-image.sh";
+        sh(&format!(
+            "ln -s {}/dist bin/resolvkeep .
+             mkdir a; cd a; touch resolvkeep LICENSE THIRD-PARTY-NOTICES.txt COPYRIGHT-library.html; cd ..
+             {pack} resolvkeep.oci.tar x86_64=a aarch64=a >resolvkeep.oci.digest
+             umask 077; cp -R a b; touch -d 2001-01-01 b/*; chown nobody b/*
+             TZ=UTC-9 {pack} again.tar x86_64=b aarch64=b
+             cmp resolvkeep.oci.tar again.tar",
+            workspace().display()
+        ));
+
+        sh(manual::block("machineconfig-apply"));
+        let applied = || sh("sed -n 's/^  name: //p' applied");
+        assert_eq!(applied(), "99-worker-resolvkeep\n99-master-resolvkeep");
+        sh("grep -q $(cut -c 8-39 resolvkeep.oci.digest) applied");
+        sh(manual::block("machineconfig-delete"));
+        assert_eq!(applied(), "");
+    });
+}
+
 #[test]
 fn install_refuses_to_pin_loopback_unasked() {
     scenario(|_| {
