@@ -1,6 +1,6 @@
 //! A node with no layered image, which fetches the binary with real curl or podman.
 
-use std::{fs, path::PathBuf};
+use std::{fs, path::PathBuf, time::Duration};
 
 use resolvkeep_lab::{machine::ROOT, router::DNSMASQ, *};
 use serde_json::{Value, json};
@@ -17,15 +17,6 @@ const AWKWARD_PATH: &str = r#"/SECRET/$(id)`id`${HOME}%25n'a'"b"\n{c,d}[1-2];e?t
 /// A program that is not the verified one. It leaves this file if it is ever run.
 const IMPOSTOR: &str = "#!/bin/sh\ntouch /run/impostor-ran\necho resolvkeep 0\n";
 
-/// RHCOS's layout: `/usr` is read-only, and `/usr/local` leads into a `/var` that is mounted late.
-const LIKE_OSTREE: &str = "
-    mkdir -p sysroot/var/lib/kubelet sysroot/var/log sysroot/var/tmp
-    ln -s ../run sysroot/var/run
-    mv usr/local sysroot/var/usrlocal
-    ln -s ../var/usrlocal usr/local
-    echo '/sysroot/var /var none bind' >etc/fstab
-    mount --bind -o ro usr usr";
-
 fn tools() -> [(&'static str, PathBuf); 3] {
     ["curl", "podman", "crun"].map(|name| (name, packages::from_conda_forge(name).unwrap()))
 }
@@ -39,7 +30,7 @@ struct Node {
 
 impl Node {
     fn prepare(host: &mut Host) -> Self {
-        let machine = Machine::prepare(host);
+        let machine = Machine::prepare_rhcos(host);
         stock::lay_out();
         for (name, program) in tools() {
             let prefix = program.ancestors().nth(2).unwrap().display();
@@ -48,9 +39,12 @@ impl Node {
                  ln -s /opt/{name}/bin/{name} usr/bin"
             ));
         }
+        // On RHCOS, sh is bash.
         sh(&format!(
-            "cd {ROOT}; ln -s /opt/podman/bin/conmon usr/bin; {LIKE_OSTREE}"
+            "cd {ROOT}; ln -s /opt/podman/bin/conmon usr/bin; ln -sf bash usr/bin/sh"
         ));
+        // Each boot then has a journal of its own.
+        sh(&format!("rm -rf {ROOT}/var/log/journal"));
         // conda-forge's config names files by the path at which it was installed.
         let containers_conf = format!("{ROOT}/opt/podman/share/containers/containers.conf");
         sandbox::bind("/dev/null", containers_conf);
@@ -67,10 +61,7 @@ impl Node {
             ("etc/containers/registries.conf", registries),
             ("etc/containers/policy.json", policy.to_string()),
             ("etc/containers/storage.conf", storage.into()),
-            (
-                "sysroot/var/lib/kubelet/config.json",
-                pull_secret.to_string(),
-            ),
+            ("var/lib/kubelet/config.json", pull_secret.to_string()),
         ] {
             file::put(format!("{ROOT}/{path}"), text);
         }
@@ -89,11 +80,9 @@ impl Node {
 
     /// The operator swaps the MachineConfig for one with these flags, or for none.
     fn apply(&mut self, flags: Option<&str>) {
-        sh(&format!("mount --bind {ROOT}/sysroot/var {ROOT}/var"));
         self.resource.iter().for_each(operator::roll_back);
         self.resource = flags.map(machine_config_with);
         self.resource.iter().for_each(operator::roll_out);
-        sh(&format!("umount {ROOT}/var"));
     }
 
     fn boot(&mut self) {
@@ -105,6 +94,7 @@ impl Node {
         assert!(!self.machine.sh("journalctl -o export").contains("SECRET"));
         assert!(!file::exists("/run/impostor-ran"));
         self.machine.power_off();
+        ostree::has_unmounted_var();
         sh("ip link delete br-ex || true");
     }
 
@@ -220,7 +210,7 @@ fn lives_a_whole_life(mut node: Node, publish: impl Fn(&Server, &[u8]) -> String
 
     node.apply(None);
     node.boot();
-    let leftovers = "find /etc /run /var -path '*resolvkeep*' ! -type d";
+    let leftovers = "find /etc /run /var/lib /var/usrlocal -path '*resolvkeep*' ! -type d";
     assert_eq!(node.machine.run(leftovers).stdout, "");
     assert!(!file::exists(STORE));
     the_prepender_keeps_the_file(&node.machine);
@@ -274,7 +264,11 @@ fn a_bad_server_or_a_damaged_binary_leaves_a_stock_node_until_it_is_mended() {
         node.machine.sh("systemctl start resolvkeep");
         eventually("it has tried again", || node.server.connections() >= 2);
         node.server.set_hanging(true);
-        node.has_complained_of(&[&is_down, "has the wrong SHA-512"]);
+        let errors = "journalctl -o cat -t resolvkeep-fetch";
+        eventually_after(Duration::from_secs(30), "curl has given up", || {
+            node.machine.sh(errors).contains("curl: (28)")
+        });
+        node.has_complained_of(&[&is_down, "has the wrong SHA-512", "curl: (28)"]);
         node.server.put(AWKWARD_PATH, binary.clone());
         node.takes_over_once_the_server_answers(&binary);
 
@@ -322,9 +316,7 @@ fn a_wrong_image_or_a_truncated_binary_boots_as_a_stock_node() {
         node.power_off();
 
         // The mirror now gives other bytes for the image's digest.
-        sh(&format!(
-            "truncate -s -1 {ROOT}/sysroot{STORE}/*/resolvkeep"
-        ));
+        sh(&format!("truncate -s -1 {ROOT}{STORE}/*/resolvkeep"));
         let (_, digest) = flags.split_once('@').unwrap();
         let forged = json!({ "schemaVersion": 2, "manifests": [] }).to_string();
         let path = format!("/v2/mirror/resolvkeep/manifests/{digest}");
