@@ -25,11 +25,13 @@ as_one_line_without_secrets() {
         cut -c -1000
 }
 
-# Takes a cause and its details. Repeating itself would bury the line.
+# Takes a cause and its details. Repeating itself would bury the line, so it speaks only when the
+# words change. Times, ports and hashes differ at each attempt.
 complain() {
-    [ "$1" = "$last_cause" ] && return
-    last_cause=$1
     details=$(printf %s "$2" | as_one_line_without_secrets)
+    words=$(printf %s "$1 $details" | tr -d 0-9a-f)
+    [ "$words" = "$last_words" ] && return
+    last_words=$words
     printf '<3>The stock prepender keeps resolv.conf, since the binary from %s %s: %s\n' \
         "$origin" "$1" "$details" >&2
 }
@@ -141,7 +143,7 @@ attempt() {
 # At a first boot there is no file until the prepender has made one.
 until grep -qs '^nameserver' /etc/resolv.conf; do sleep 1; done
 
-last_cause=
+last_words=
 pause=2
 # A slow link or a row of dead mirrors needs longer than the first attempt gets.
 time_limit=60

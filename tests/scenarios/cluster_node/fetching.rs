@@ -255,7 +255,7 @@ fn a_bad_server_or_a_damaged_binary_leaves_a_stock_node_until_it_is_mended() {
         let is_down = format!("from http://{SERVER} cannot be fetched: curl: (7)");
         node.has_complained_of(&[&is_down]);
 
-        // A restart spares us the pause, which has grown with the time that the boot took.
+        // The stop and the start spare us the pause, which has grown while the boot went on.
         node.machine.sh("systemctl stop resolvkeep");
         node.machine.unit_becomes("resolvkeep-fetch", "inactive");
         node.server.put(AWKWARD_PATH, IMPOSTOR.into());
