@@ -103,8 +103,9 @@ spec:
 
                 [Service]
                 # The usual lines would take the pin out before the prepender has put its own in.
+                # During a shutdown, systemd would refuse the handover with an error.
                 ExecStopPost=
-                ExecStopPost=-/bin/systemctl --no-block restart resolvkeep-handover.service
+                ExecStopPost=-/bin/sh -c 'systemctl is-system-running | grep -qx stopping || systemctl --no-block restart resolvkeep-handover.service'
         - name: resolvkeep-handover.service
           contents: |
             # Runs whenever the daemon has ended. The prepender stands down again if a new one comes.
