@@ -28,7 +28,7 @@ const KEYS_THAT_MAY_BE_IGNORED: &str = "
     ProtectHostname ProtectKernelLogs ProtectKernelModules ProtectKernelTunables ReadWritePaths
     RestrictNamespaces RestrictRealtime RestrictSUIDSGID LogLevelMax";
 /// Red Hat added `ExecCondition=` to its 239, where the operator's own units use it.
-const FURTHER_KEYS_OF_239: &str = "ExecCondition StartLimitIntervalSec";
+const FURTHER_KEYS_OF_239: &str = "ExecCondition LimitFSIZE StartLimitIntervalSec";
 const TYPES: &str = "simple forking oneshot notify";
 const OUTPUTS: &str = "inherit null journal";
 const SPECIFIERS: &str = "%inNpPt";
