@@ -214,6 +214,15 @@ fn a_failure_leaves_the_resolver_as_it_was_and_a_change_needs_no_bus_or_cap_kill
             .run("systemctl is-enabled dnsmasq")
             .exits(1, "disabled");
 
+        // It starts, and then denies ordinary names.
+        machine.sh("resolvkeep uninstall");
+        file::put("/etc/dnsmasq.conf", "address=/com/org/test/\n");
+        let denying = configs(&machine);
+        install("dnsmasq").exits(1, "ordinary names no longer resolve");
+        assert_eq!(configs(&machine), denying);
+        assert_eq!(machine.property("dnsmasq", "ActiveState"), "inactive");
+        file::becomes(&[ROUTER]);
+
         machine.sh("rm /etc/dnsmasq.conf");
         install("dnsmasq").output();
         let sockets = machine.sh("ss -Hlnu sport = 53 | awk '{ print $4 }'");
