@@ -107,7 +107,7 @@ impl ServerCheck {
     fn text(&self) -> String {
         let state = match self.result {
             "answer" | "no-address" | "nxdomain" => "answers".to_owned(),
-            result if self.up => format!("has only names of its own ({result})"),
+            result if self.up => format!("is up, but gives no answer ({result})"),
             result => format!("is down ({result})"),
         };
         format!("{} {state}, {:.1} ms", self.address, self.milliseconds)

@@ -153,6 +153,12 @@ fn coredns_starts_with_no_upstream_and_follows_dhcp() {
             dns::resolves(UPSTREAM_NAME)
         });
         assert!(!dns::resolves("old.example.org"));
+        host.router.as_ref().unwrap().paused_during(|| {
+            eventually("`status` blames the upstream alone", || {
+                let said = run("resolvkeep status").stdout;
+                said.contains("upstreams-down") && !said.contains("resolver-down")
+            });
+        });
 
         host.router.as_mut().unwrap().lease_briefly(NEW_SERVER);
         a_name_of_the_new_server_resolves();

@@ -11,7 +11,7 @@ use std::{
 };
 
 use resolvkeep_core::text::Server;
-use simple_dns::{CLASS, Name, Packet, PacketFlag, Question, RCODE, TYPE, rdata::RData};
+use simple_dns::{CLASS, Name, OPCODE, Packet, PacketFlag, Question, RCODE, TYPE, rdata::RData};
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::{TcpStream, UdpSocket},
@@ -22,6 +22,8 @@ use tokio::{
 use super::Answer;
 
 const PORT: u16 = 53;
+/// Most servers have answered an ordinary query by then, and are spared the odd one.
+const STATUS_DELAY: Duration = Duration::from_millis(100);
 
 pub struct Search {
     /// The name that was found, or else the first.
@@ -130,16 +132,37 @@ pub async fn accepts_tcp(server: &Server, deadline: Instant) -> bool {
     matches!(timeout_at(deadline.into(), connection).await, Ok(Ok(_)))
 }
 
-/// The first answer to two questions, since a server may forward either, but hardly both.
+/// The first answer to three questions, since one that is forwarded to a dead upstream gets none.
 pub async fn probe(server: &Server, deadline: Instant) -> Answer {
+    // CoreDNS forwards every query, but turns down this kind of request by itself.
+    let ask_for_status = async {
+        tokio::time::sleep(STATUS_DELAY).await;
+        let question = ("localhost", CLASS::IN, TYPE::A);
+        send(server, OPCODE::ServerStatusRequest, question, deadline).await
+    };
     tokio::select! {
+        answer = ask_for_status => answer,
         answer = ask_one(server, ("localhost", CLASS::IN, TYPE::A), deadline) => answer,
         answer = ask_one(server, ("version.bind", CLASS::CH, TYPE::TXT), deadline) => answer,
     }
 }
 
 async fn ask_one(server: &Server, question: (&str, CLASS, TYPE), deadline: Instant) -> Answer {
-    match timeout_at(deadline.into(), exchange(socket_address(server), question)).await {
+    send(server, OPCODE::StandardQuery, question, deadline).await
+}
+
+async fn send(
+    server: &Server,
+    opcode: OPCODE,
+    question: (&str, CLASS, TYPE),
+    deadline: Instant,
+) -> Answer {
+    match timeout_at(
+        deadline.into(),
+        exchange(socket_address(server), opcode, question),
+    )
+    .await
+    {
         Ok(Ok(answer)) => answer,
         Ok(Err(error)) if error.kind() == io::ErrorKind::ConnectionRefused => Answer::Closed,
         Ok(Err(error)) if error.raw_os_error().is_some() => Answer::Unreachable(error.to_string()),
@@ -161,9 +184,11 @@ fn socket_address(server: &Server) -> SocketAddr {
 
 async fn exchange(
     server: SocketAddr,
+    opcode: OPCODE,
     (name, class, kind): (&str, CLASS, TYPE),
 ) -> io::Result<Answer> {
     let mut query = Packet::new_query(RandomState::new().hash_one(name) as u16);
+    *query.opcode_mut() = opcode;
     query.set_flags(PacketFlag::RECURSION_DESIRED);
     let name = Name::new_unchecked(name);
     query
