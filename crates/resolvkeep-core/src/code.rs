@@ -183,7 +183,7 @@ codes! {
     /// The kernel or file system lacks `RENAME_EXCHANGE` or leases, so a racing write can be lost.
     SafeguardMissing "safeguard-missing" Warning,
     /// A `search` line breaks some reader: a comma, a `.`, a comment, a word that is no domain, or
-    /// too many domains.
+    /// too many domains. Or it has lost a domain of NetworkManager's.
     SearchFaulty "search-faulty" Warning,
     /// A search domain answers for other names, or does not deny them, which matters with `ndots:5`.
     SearchHarmful "search-harmful" Warning,

@@ -30,6 +30,8 @@ pub struct Lookup {
     pub tried: Vec<Tried>,
     /// A server that is not in use and has the answer, with the name that it answered for.
     pub spare: Option<(Spare, String)>,
+    /// A search domain of NetworkManager's that the file lacks, and under which the name is found.
+    pub lost_domain: Option<String>,
     pub hosts_entry: Option<Finding>,
     /// The settings of resolved's that may keep the pin's answer from programs.
     pub obstacles_in_resolved: Vec<Finding>,

@@ -38,6 +38,7 @@ pub enum Meaning {
     DropsPrivateAddresses,
     AllowsPrivateAddresses(String),
     DropsAddress(IpAddr),
+    DropsIpv4,
     Validates,
     SkipsValidation(String),
     /// unbound has no validator, whatever trust anchors it is given.
@@ -116,6 +117,7 @@ fn of_dnsmasq(line: &str, servers_in: &impl Fn(&str) -> Vec<Server>) -> Vec<Mean
         ("bogus-nxdomain" | "ignore-address", _) => {
             Vec::from_iter(value.parse().ok().map(Meaning::DropsAddress))
         }
+        ("filter-A", _) => vec![Meaning::DropsIpv4],
         ("dnssec", _) => vec![Meaning::Validates],
         _ => Vec::new(),
     }

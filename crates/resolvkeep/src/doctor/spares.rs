@@ -18,7 +18,8 @@ use resolvkeep_host::{
 
 use super::{
     answers::Lookup,
-    lookup::SearchList,
+    glibc,
+    lookup::{Candidate, SearchList},
     servers::{Servers, spelt_plainly},
 };
 use crate::inspect::Survey;
@@ -55,7 +56,8 @@ pub enum Source {
     Former,
 }
 
-/// Gives each lookup for which no server in use has an answer the first spare that has one.
+/// Gives each lookup for which no server in use has an answer the first spare that has one, or
+/// the search domain that it lacks.
 pub async fn ask(
     survey: &Survey<'_>,
     servers: &Servers,
@@ -81,12 +83,30 @@ pub async fn ask(
     let of_nm = tokio::time::timeout_at(soon().into(), ask_nm).await;
     let (entries, leased) = of_nm.ok().flatten().unwrap_or_default();
     let spares = gather(survey, servers, &entries, leased, former);
+    let nms_list = glibc::search_list(&survey.observation.nm().no_stub);
     let deadline = soon();
     let ask_about = async |lookup: &mut Lookup| {
-        let names = list.names(&lookup.name);
+        let mut names = list.names(&lookup.name);
+        let mut lost = nms_list.candidates(&lookup.name);
+        lost.retain(|candidate| !lookup.name.contains('.') && !names.contains(&candidate.name));
+        // With no entry, NetworkManager has stopped, and its file is only a leftover.
+        lost.truncate(if entries.is_empty() { 0 } else { MOST_SPARES });
+        names.extend(lost.iter().map(|candidate| candidate.name.clone()));
+        let ask_in_use = |lost: &Candidate| {
+            let name = lost.name.clone();
+            async move { servers.ask_in_turn(&name, deadline).await }
+        };
         let ask =
             async |spare: &Spare| servers.client.search(&spare.server, &names, deadline).await;
-        let answers = join_all(spares.iter().map(ask)).await;
+        let (answers, in_use) = tokio::join!(
+            join_all(spares.iter().map(ask)),
+            join_all(lost.iter().map(ask_in_use))
+        );
+        let found = lost
+            .iter()
+            .zip(in_use)
+            .find(|(_, answer)| answer.is_found());
+        lookup.lost_domain = found.and_then(|(candidate, _)| candidate.domain.clone());
         let mut replies = spares.iter().zip(answers);
         let knower = replies.find(|(_, search)| lookup.is_answered_by(&search.answer));
         lookup.spare = knower.map(|(spare, search)| (spare.clone(), search.name));

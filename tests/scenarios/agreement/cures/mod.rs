@@ -36,7 +36,7 @@ hosts! {
     file_and_program::options_and_search_domains ["remove-option", "stop-searching", "remove-our-option"],
     file_and_program::one_address_in_two_spellings ["respell", "get-servers", "remove-server"],
 
-    keepers::one_writer_replaces_anothers_servers ["have-nm-rewrite", "write-again"],
+    keepers::one_writer_replaces_anothers_servers ["have-nm-rewrite", "have-nm-rewrite", "write-again"],
     keepers::networkmanager_leaves_servers_out
         ["remove-global-dns", "remove-global-dns", "change-profile", "change-profile"],
     keepers::a_stale_file_that_networkmanager_may_not_touch ["follow-nm", "copy-nms-text"],

@@ -43,8 +43,13 @@ pub fn upstreams_that_deny_fail_or_lack_the_name(course: Course) {
 pub fn a_link_that_is_down_or_leads_elsewhere(course: Course) {
     course.on_a_host(|course, host| {
         let _daemon = static_host(host);
-        host.start_resolver();
         sh("ip link set eth0 down");
+        // Of two faults, the one earlier in the chain comes first.
+        let causes = &report(&run, API_INT)["causes"];
+        let codes = [&causes[0]["code"], &causes[1]["code"]];
+        assert_eq!(codes, ["resolver-down", "server-unreachable"], "{causes:#}");
+
+        host.start_resolver();
         course.cures(REGISTRY, "the route", "eth0 is down", run_its_command);
 
         sh("ip -n router-eth0 link set lan down");
@@ -81,6 +86,7 @@ pub fn a_firewall_here_or_on_the_way(course: Course) {
     course.on_a_host(|course, host| {
         let _daemon = static_host(host);
         host.start_resolver();
+        super::super::search::use_file("search lab.test");
         for (ip, rule, words) in [
             (
                 "ip",
@@ -95,6 +101,13 @@ pub fn a_firewall_here_or_on_the_way(course: Course) {
         ] {
             sh(&format!("{ip} rule add {rule}"));
             course.cures(REGISTRY, "the route", words, |_| {
+                // The search domain's silence follows from it, and has no cure of its own.
+                let said = run(&format!("resolvkeep doctor {API_INT}")).exits(1, "search-harmful");
+                assert!(
+                    !said.stdout.contains("off the search list"),
+                    "{}",
+                    said.stdout
+                );
                 sh(&format!("{ip} rule del {rule}"));
             });
         }

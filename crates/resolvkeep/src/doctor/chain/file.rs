@@ -23,7 +23,7 @@ pub fn broken(case: &Case) -> Option<Found> {
             .cloned();
     }
     let Some(authority) = lookup.authority() else {
-        return withheld_server(facts, lookup);
+        return withheld_server(facts, lookup).or_else(|| lost_domain(facts, lookup));
     };
     if (authority.part == Part::Pin || case.is_lost_on_the_way())
         && let Some(found) = facts.first_of(&[Code::PinNotFirst])
@@ -62,6 +62,14 @@ pub fn withheld_server(facts: &Facts, lookup: &Lookup) -> Option<Found> {
     };
     let evidence = format!("{server} {what}, but the file lacks it: {how}");
     Some(Subject::File.has(Finding::new(Code::ServerMissing, evidence, cure)))
+}
+
+fn lost_domain(facts: &Facts, lookup: &Lookup) -> Option<Found> {
+    let (name, domain) = (&lookup.name, lookup.lost_domain.clone()?);
+    let evidence = format!("{name}.{domain} has an address, but the file does not search {domain}");
+    let (how, cure) = how_it_was_left_out(&facts.file, domain, &Source::NetworkManager, name);
+    let finding = Finding::new(Code::SearchFaulty, format!("{evidence}: {how}"), cure);
+    Some(Subject::SearchList.has(finding))
 }
 
 fn how_it_was_left_out(file: &File, server: String, source: &Source, name: &str) -> (String, Cure) {

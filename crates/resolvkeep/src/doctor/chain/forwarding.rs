@@ -275,7 +275,11 @@ impl Forwarder<'_> {
         let Answer::Addresses(addresses) = &self.upstream.reply.answer else {
             return None;
         };
-        let is_listed = |meaning: &Meaning| matches!(meaning, Meaning::DropsAddress(address) if addresses.contains(address));
+        let is_listed = |meaning: &Meaning| match meaning {
+            Meaning::DropsAddress(address) => addresses.contains(address),
+            Meaning::DropsIpv4 => addresses.iter().all(IpAddr::is_ipv4),
+            _ => false,
+        };
         if let Some(directive) = self.find(is_listed) {
             return Some(self.remove(directive, "drops that answer"));
         }

@@ -74,7 +74,11 @@ fn cause_of(facts: &Facts, found: &Found) -> Option<Found> {
             facts.first_of(&[Code::MountPoint])
         }
         (Code::NoUpstream, _) => upstreams::why_there_is_none(facts),
-        (Code::UpstreamsHeld, _) => route::offline(facts),
+        (Code::UpstreamsHeld, _) => {
+            let mut held = facts.ordinary.upstreams();
+            held.find_map(|row| route::broken(facts, &row.reply))
+                .or_else(|| route::offline(facts))
+        }
         _ => None,
     }
 }
@@ -109,8 +113,13 @@ fn about_name(facts: &Facts, lookup: &Lookup, faults: &mut Faults) {
             faults.add(row.subject().has(symptom), why_it_fails(facts, lookup, row));
         }
     }
+    if let Some(blocker) = search::blocker(lookup, list) {
+        // With every upstream gone, no search domain can be denied.
+        let cause =
+            behind_the_pin(facts, &facts.ordinary).filter(|_| facts.ordinary.lacks_a_server());
+        faults.add(Subject::SearchList.has(blocker), cause);
+    }
     let others = [
-        search::blocker(lookup, list).map(|finding| Subject::SearchList.has(finding)),
         lookup
             .hosts_entry
             .clone()
