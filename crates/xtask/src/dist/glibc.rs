@@ -6,7 +6,7 @@ use std::{fs, path::PathBuf};
 use anyhow::Context;
 use resolvkeep_lab::{
     packages,
-    process::{output, shell},
+    process::{check, output, shell},
 };
 
 use super::{Target, VERSION, notices::section};
@@ -28,6 +28,16 @@ const TEXTS: [(&str, [&str; 2]); 2] = [
         ],
     ),
 ];
+
+/// Asks the machine's own mirrors, and changes nothing of its apt.
+const DOWNLOAD_SOURCE: &str = r#"
+    mkdir -p "$APT/lists/partial"
+    apt-get indextargets --format 'deb-src $(REPO_URI) $(RELEASE) main' 'Origin: Debian' |
+        sort -u >"$APT/sources.list"
+    set -- -qq -oDir::Etc::SourceList="$APT/sources.list" -oDir::Etc::SourceParts=- \
+        -oDir::State::Lists="$APT/lists" -oDir::Cache="$APT" -oDebug::NoLocking=1 -oAPT::Sandbox::User=root
+    apt-get "$@" update
+    apt-get "$@" source --download-only "glibc=$VERSION""#;
 
 pub struct Glibc {
     /// Such as `2.36`.
@@ -91,8 +101,15 @@ impl Glibc {
             let name = self.source_name();
             format!("this glibc is not Debian's, so add its source yourself, as {name}.tar.gz")
         })?;
-        let usr = packages::unpacked(&[&format!("glibc-source={version}")]);
-        let usr = usr.context("Debian drops old versions, so upgrade libc6-dev and build again")?;
-        Ok(usr.join("src/glibc"))
+        // A cross library is built from an older version, of which Debian keeps only the source.
+        packages::cached("glibc-source", version, |folder| {
+            let apt = tempfile::tempdir()?;
+            let mut download = shell(DOWNLOAD_SOURCE);
+            download.env("APT", apt.path()).env("VERSION", version);
+            check(download.current_dir(folder))
+        })
+        .with_context(|| {
+            format!("Debian's archive may have dropped glibc {version}: upgrade, and build again")
+        })
     }
 }
