@@ -115,11 +115,6 @@ pub fn from_conda_forge(name: &str) -> anyhow::Result<PathBuf> {
 
 /// The folder with the programs of a package, which may be `NAME=VERSION`.
 pub fn programs_from_conda_forge(name: &str) -> anyhow::Result<PathBuf> {
-    programs_from_conda_forge_with(name, &[])
-}
-
-/// The same, with `companions` in the same prefix. `name` alone is the key of the cache.
-pub fn programs_from_conda_forge_with(name: &str, companions: &[&str]) -> anyhow::Result<PathBuf> {
     let prefix = cached(name, "conda-forge", |prefix| {
         let mut micromamba = Command::new("micromamba");
         micromamba.args([
@@ -130,13 +125,8 @@ pub fn programs_from_conda_forge_with(name: &str, companions: &[&str]) -> anyhow
             "--channel=conda-forge",
             name,
         ]);
-        check(
-            micromamba
-                .args(companions)
-                .arg("--prefix")
-                .arg(prefix.join("env")),
-        )
-        .with_context(|| format!("{name} comes from conda-forge, which takes micromamba"))
+        check(micromamba.arg("--prefix").arg(prefix.join("env")))
+            .with_context(|| format!("{name} comes from conda-forge, which takes micromamba"))
     })?;
     Ok(prefix.join("env/bin"))
 }

@@ -44,8 +44,7 @@ fn check_reproducible() -> anyhow::Result<()> {
     let mut tar = Command::new("tar");
     check(tar.arg("-xzf").arg(source_tarball()).current_dir(&work))?;
     let source = work.path().join(SOURCE_NAME);
-    let build_folder = work.path().join("build");
-    let linked = dist::binary::build(&source, &build_folder, Target::own()?, "rustc".as_ref())?;
+    let linked = dist::binary::build(&source, &work.path().join("build"), Target::own()?)?;
 
     let first = dist::folder().join("resolvkeep");
     let second = target_folder().join("resolvkeep-built-again");

@@ -20,20 +20,14 @@ pub struct Linked {
 }
 
 /// Builds the workspace in `source`, with `build_folder` as cargo's target folder.
-pub fn build(
-    source: &Path,
-    build_folder: &Path,
-    target: Target,
-    rustc: &Path,
-) -> anyhow::Result<Linked> {
+pub fn build(source: &Path, build_folder: &Path, target: Target) -> anyhow::Result<Linked> {
     let triple = target.triple();
-    let remaps = serde_json::to_string(&path_remaps(source, build_folder, rustc)?)?;
+    let remaps = serde_json::to_string(&path_remaps(source, build_folder)?)?;
     check(
         Command::new("cargo")
             .args(["build", "--locked", "--release", "--package", "resolvkeep"])
             .args(["--config", "dist/static.toml", "--target", &triple])
             .args(["--config", &format!("target.{triple}.rustflags={remaps}")])
-            .env("RUSTC", rustc)
             .env("CARGO_TARGET_DIR", build_folder)
             .env(target.linker_variable(), target.linker()?)
             // Either would replace the flags of both configs.
@@ -71,15 +65,15 @@ impl Linked {
 
 /// Panic messages and debug symbols hold paths. These flags give each a name that does not depend
 /// on the machine. Where several fit a path, rustc takes the last.
-fn path_remaps(source: &Path, build_folder: &Path, rustc: &Path) -> anyhow::Result<Vec<String>> {
+fn path_remaps(source: &Path, build_folder: &Path) -> anyhow::Result<Vec<String>> {
     let remap = |from: &Path, to: &str| format!("--remap-path-prefix={}={to}", from.display());
     let mut remaps = vec![remap(source, "."), remap(build_folder, "target")];
     for folder in folders_of_crates(source)? {
         remaps.push(remap(&folder, "vendor"));
     }
     // Where the component rust-src is installed, rustc uses its path in place of this one.
-    let sysroot = output(Command::new(rustc).args(["--print", "sysroot"]))?;
-    let version = output(Command::new(rustc).arg("-vV"))?;
+    let sysroot = output(Command::new("rustc").args(["--print", "sysroot"]))?;
+    let version = output(Command::new("rustc").arg("-vV"))?;
     let commit = version
         .lines()
         .find_map(|line| line.strip_prefix("commit-hash: "));

@@ -61,8 +61,8 @@ pub fn run_with(options: &Options) -> anyhow::Result<()> {
     let mut left_out = Vec::new();
     for target in Target::all().filter(is_wanted_too) {
         match toolchain::prepare(target) {
-            Ok(rustc) => {
-                build(target, &rustc, &[], options)?;
+            Ok(()) => {
+                build(target, &[], options)?;
                 others.push(target);
             }
             // Whoever publishes needs them all. Anyone else still gets this machine's.
@@ -70,7 +70,8 @@ pub fn run_with(options: &Options) -> anyhow::Result<()> {
             Err(error) => left_out.push((target.architecture, error)),
         }
     }
-    build(main, &toolchain::prepare(main)?, &others, options)?;
+    toolchain::prepare(main)?;
+    build(main, &others, options)?;
     for (architecture, error) in left_out {
         eprintln!("warning: the image has no binary for {architecture}: {error:#}");
     }
@@ -86,9 +87,9 @@ fn folder_of(target: Target) -> anyhow::Result<PathBuf> {
 }
 
 /// Fills the target's folder. Its image also gets the binaries of `others`, which are built already.
-fn build(target: Target, rustc: &Path, others: &[Target], options: &Options) -> anyhow::Result<()> {
+fn build(target: Target, others: &[Target], options: &Options) -> anyhow::Result<()> {
     let architecture = target.architecture;
-    let linked = binary::build(workspace(), &target_folder(), target, rustc)?;
+    let linked = binary::build(workspace(), &target_folder(), target)?;
     let glibc = Glibc::of(target)?;
     packages::install_tool("rpm", "rpm-build", "rpmbuild")?;
 
