@@ -69,6 +69,19 @@ pub const INSTALLED: [Unit; 13] = [
     METRICS,
     METRICS_TIMER,
 ];
+/// The daemon's end may start the fallback, so that is stopped last.
+pub const STOP_ORDER: [Unit; 10] = [
+    METRICS_TIMER,
+    METRICS,
+    UNBOUND_PATH,
+    NSS_LOOKUP,
+    NETWORK_ONLINE,
+    DISPATCH,
+    WAIT,
+    DAEMON,
+    GUARD,
+    FALLBACK,
+];
 /// Units that another pulls in even while we are disabled, each after that other's name.
 pub const ALWAYS_WANTED: [(&str, Unit); 1] = [("soft-reboot.target", SOFT_REBOOT)];
 

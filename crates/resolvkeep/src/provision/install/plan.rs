@@ -9,8 +9,8 @@ use crate::provision::{
     LOCAL_BINARY, MAN_PAGES, PACKAGED_BINARY,
     standby::{LOCAL_SCRIPT, PACKAGED_SCRIPT},
     unit::{
-        self, DAEMON, DISPATCH, FALLBACK, GUARD, HAND_INSTALL_DIRECTORIES, METRICS, METRICS_TIMER,
-        NETWORK_ONLINE, NSS_LOOKUP, STANDBY, STANDBY_PATH, UNBOUND_PATH, Unit, WAIT,
+        self, DAEMON, DISPATCH, FALLBACK, HAND_INSTALL_DIRECTORIES, METRICS, METRICS_TIMER,
+        STANDBY, STANDBY_PATH, UNBOUND_PATH, Unit, WAIT,
     },
 };
 
@@ -239,22 +239,13 @@ pub fn uninstall(
         let stop = vec!["stop", STANDBY_PATH.name, STANDBY.name];
         steps.push(on_the_standby(stop));
     }
-    // The daemon's end may start the fallback, so that is stopped last.
-    let to_stop = [
-        METRICS_TIMER,
-        METRICS,
-        UNBOUND_PATH,
-        NSS_LOOKUP,
-        NETWORK_ONLINE,
-        DISPATCH,
-        WAIT,
-        DAEMON,
-        GUARD,
-        FALLBACK,
-    ]
-    .into_iter();
-    let to_stop = to_stop
-        .filter(|unit| active.contains(unit) || (*unit == FALLBACK && active.contains(&DAEMON)));
+    // These two may have started since we looked.
+    let may_run = |unit: &Unit| match *unit {
+        FALLBACK if active.contains(&DAEMON) => true,
+        METRICS if active.contains(&METRICS_TIMER) => true,
+        _ => active.contains(unit),
+    };
+    let to_stop = unit::STOP_ORDER.into_iter().filter(may_run);
     steps.extend(to_stop.map(|unit| Step::Systemctl(vec!["stop", unit.name])));
     if (host.has_state && !keeps_standby) || !steps.is_empty() || !changes.is_empty() {
         steps.push(Step::Disown {

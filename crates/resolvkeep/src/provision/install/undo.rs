@@ -5,10 +5,7 @@ use std::{fs, io, os::unix::fs::MetadataExt};
 use resolvkeep_host::file::root::Root;
 
 use super::step::Step;
-use crate::provision::unit::{
-    DAEMON, DISPATCH, FALLBACK, GUARD, NETWORK_ONLINE, NSS_LOOKUP, STANDBY, STANDBY_PATH, Unit,
-    WAIT,
-};
+use crate::provision::unit::{self, DAEMON, DISPATCH, STANDBY, STANDBY_PATH, Unit};
 
 /// Call it before any of `steps` is taken. `active` are the units that run now.
 pub fn prepare(
@@ -18,17 +15,9 @@ pub fn prepare(
     has_state: bool,
 ) -> io::Result<Vec<Step>> {
     let systemctl = |verb, unit: Unit| Step::Systemctl(vec![verb, unit.name]);
-    // The daemon's end may start the standby and the fallback, so those are stopped after it.
-    let started = [
-        NSS_LOOKUP,
-        NETWORK_ONLINE,
-        DISPATCH,
-        WAIT,
-        DAEMON,
-        GUARD,
-        FALLBACK,
-    ];
-    let mut to_stop = Vec::from_iter(started.into_iter().filter(|unit| !active.contains(unit)));
+    let mut to_stop = unit::STOP_ORDER.to_vec();
+    to_stop.retain(|unit| !active.contains(unit));
+    // The daemon's end may start the standby, so that is stopped after it.
     if !active.contains(&STANDBY_PATH) {
         to_stop.extend([STANDBY_PATH, STANDBY]);
     }
