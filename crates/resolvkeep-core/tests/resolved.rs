@@ -153,6 +153,48 @@ fn the_drop_in_keeps_whatever_servers_it_displaces() {
 }
 
 #[test]
+fn the_drop_in_of_0_2_0_stays_beside_the_interface_until_it_is_out_of_date() {
+    let header = "# Written by resolvkeep. `resolvkeep release` removes it.\n[Resolve]\nDNS=\n";
+    for (lines, links, admins, in_the_file, domain, stays) in [
+        ("DNS=127.0.0.1", "1::1", "", "", None, true),
+        (
+            "DNS=127.0.0.1\nDomains=~ocp",
+            "1::1",
+            "",
+            "",
+            Some("ocp"),
+            true,
+        ),
+        (
+            "DNS=127.0.0.1\nDomains=~old",
+            "1::1",
+            "",
+            "",
+            Some("ocp"),
+            false,
+        ),
+        ("DNS=127.0.0.2", "1::1", "", "", None, false),
+        ("DNS=127.0.0.1 a::1", "1::1", "a::1", "", None, true),
+        ("DNS=127.0.0.1 a::1", "1::1", "a::2", "", None, false),
+        ("DNS=127.0.0.1", "1::1", "", "1::1", None, true),
+        ("DNS=127.0.0.1 f::1", "", "", "f::1", None, true),
+        ("DNS=127.0.0.1 f::1", "", "", "f::2", None, false),
+    ] {
+        let (mut request, answer) = host(links, domain);
+        request.from_the_file.servers = in_the_file.split_whitespace().map(address).collect();
+        let files = ResolvedFiles {
+            drop_in: Some(format!("{header}{lines}\n")),
+            admins_servers: admins.split_whitespace().map(String::from).collect(),
+            ..ResolvedFiles::default()
+        };
+        let plan = Plan::new(&request, &files, &answer, Network::default());
+        assert!(plan.interface.is_some());
+        let text = plan.drop_in.map(|drop_in| drop_in.text());
+        assert_eq!(text, files.drop_in.filter(|_| stays), "{lines}");
+    }
+}
+
+#[test]
 fn a_credentials_servers_stay_although_the_drop_in_then_hides_them() {
     let (mut request, mut answer) = host("", None);
     request.pins.servers = vec![address("9::1")];

@@ -6,6 +6,7 @@ use resolvkeep_lab::{
 };
 
 use super::recording::{Recording, for_each_release, recordings};
+use crate::resolved::DROP_IN;
 
 const FOLDER: &str = "/run/NetworkManager/conf.d";
 
@@ -76,7 +77,7 @@ fn a_claim_tells_whether_the_links_target_was_only_networkmanagers_copy() {
 }
 
 #[test]
-fn resolveds_drop_in_gives_way_to_the_interface() {
+fn resolveds_drop_in_gives_way_to_the_interface_once_it_is_out_of_date() {
     systemd_scenario(|host| {
         let recordings = recordings("resolved");
         let mut machine = Machine::prepare(host);
@@ -91,6 +92,12 @@ fn resolveds_drop_in_gives_way_to_the_interface() {
             machine.run("resolvectl dns").exits(0, "Global: 127.0.0.1");
 
             machine.sh(&format!("{DOWNLOAD} install; resolvkeep wait --timeout 30"));
+            assert_eq!(file::read(DROP_IN), recording.text(DROP_IN));
+            file::put(
+                "/etc/resolvkeep/config.d/more.toml",
+                "route_domains = ['cluster.test', 'more.test']",
+            );
+            machine.sh("resolvkeep reload; rm /etc/resolvkeep/config.d/more.toml");
             eventually("resolved has forgotten the drop-in", || {
                 machine
                     .run("resolvectl domain")

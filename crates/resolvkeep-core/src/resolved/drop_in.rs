@@ -2,11 +2,15 @@
 
 use std::net::IpAddr;
 
-use super::{Answer, Global, Network, Request, ServerWord, config::servers_in, domain};
+use super::{
+    Answer, Global, Network, Request, ServerWord, config::servers_in, domain, global::HEADER,
+};
 use crate::observed::ResolvedFiles;
 
 /// Once resolved has read the drop-in, only this comment shows that it has a credential.
 const CREDENTIAL_MARK: &str = "# Without this file, a credential gives: ";
+/// 0.2.0 and earlier gave resolved the pins only by a drop-in, which began so.
+const EARLIER_HEADER: &str = "# Written by resolvkeep. `resolvkeep release` removes it.";
 
 /// resolved reads it only when it starts, so it is for what the interface cannot do.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,6 +29,8 @@ enum Source {
     Credential,
     ResolvConf,
     Fallback,
+    /// Wherever an earlier version found them.
+    Inherited,
 }
 
 impl DropIn {
@@ -35,6 +41,9 @@ impl DropIn {
         answer: &Answer,
         network: Network,
     ) -> Option<Self> {
+        if let Some(inherited) = Self::inherited(request, files, answer) {
+            return Some(inherited);
+        }
         let (mut source, mut behind) = configured(request, files, answer);
         if source == Source::ResolvConf {
             first.domains = domain::merged(&first.domains, &request.from_the_file.domains);
@@ -59,6 +68,24 @@ impl DropIn {
         })
     }
 
+    /// An earlier version's drop-in, for as long as that version would have left it so. Ending it
+    /// takes a restart of resolved, which fails lookups, and an upgrade must fail none. It is in
+    /// `/run`, so the next boot ends it at no cost.
+    fn inherited(request: &Request, files: &ResolvedFiles, answer: &Answer) -> Option<Self> {
+        let behind = if answer.links.is_empty() && files.admins_servers.is_empty() {
+            let servers = request.from_the_file.servers.iter();
+            servers.map(IpAddr::to_string).collect()
+        } else {
+            files.admins_servers.clone()
+        };
+        let inherited = Self {
+            first: request.pins.clone(),
+            source: Source::Inherited,
+            behind,
+        };
+        (*files.drop_in.as_ref()? == inherited.text()).then_some(inherited)
+    }
+
     pub fn has_the_fallback(&self) -> bool {
         self.source == Source::Fallback
     }
@@ -67,6 +94,9 @@ impl DropIn {
         let mut text = self.first.drop_in(&self.behind);
         if self.source == Source::Credential {
             text += &format!("{CREDENTIAL_MARK}{}\n", self.behind.join(" "));
+        }
+        if self.source == Source::Inherited {
+            text = text.replacen(HEADER, EARLIER_HEADER, 1);
         }
         text
     }
@@ -131,7 +161,7 @@ fn has_no_server(
         // Without the drop-in, one that resolved lacks is an edit that it has yet to read.
         Source::Config => has_drop_in && !files.admins_servers.is_empty(),
         Source::ResolvConf => !request.from_the_file.servers.is_empty(),
-        Source::Credential | Source::Fallback => true,
+        Source::Credential | Source::Fallback | Source::Inherited => true,
     };
     answer.links.is_empty() && answer.global.servers.iter().all(is_ours) && !has_some_unseen
 }

@@ -5,6 +5,8 @@ use std::{collections::HashSet, fmt, net::IpAddr};
 use super::domain;
 use crate::{escape::excerpt, text::Server};
 
+pub(super) const HEADER: &str = "# Written by resolvkeep, and removed by `resolvkeep release`.";
+
 /// Servers, and the domains that go to them.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Global {
@@ -51,10 +53,7 @@ impl Global {
             .chain(hosts_servers.iter().filter(|word| !is_pin(word)))
             .cloned()
             .collect();
-        let mut text = format!(
-            "# Written by resolvkeep. `resolvkeep release` removes it.\n[Resolve]\nDNS=\nDNS={}\n",
-            servers.join(" ")
-        );
+        let mut text = format!("{HEADER}\n[Resolve]\nDNS=\nDNS={}\n", servers.join(" "));
         if !self.domains.is_empty() {
             text += &format!("Domains={}\n", self.domains.join(" "));
         }
