@@ -39,6 +39,16 @@ fn boot_with_resolved(host: &mut Host, prepare: &str) -> Machine {
 pub fn boot_without_local_resolver(host: &mut Host, prepare: &str) -> Machine {
     let mut machine = Machine::prepare(host);
     host.resolver = None;
+    use_resolved();
+    sh(&format!(
+        "resolvkeep install --root {ROOT}; cd {ROOT}; {prepare}"
+    ));
+    machine.boot();
+    machine
+}
+
+/// For a machine that has yet to boot.
+pub fn use_resolved() {
     file::put(
         format!("{ROOT}/etc/nsswitch.conf"),
         "hosts: files resolve [!UNAVAIL=return] dns\n",
@@ -52,12 +62,10 @@ pub fn boot_without_local_resolver(host: &mut Host, prepare: &str) -> Machine {
         "route_domains = ['cluster.test']",
     );
     sh(&format!(
-        "resolvkeep install --root {ROOT}; cd {ROOT}; chroot . systemctl -q enable systemd-resolved
+        "cd {ROOT}; chroot . systemctl -q enable systemd-resolved
          sed -i /systemd-resolved/d etc/NetworkManager/NetworkManager.conf
-         ln -s {STUB_FILE} etc/resolv.conf; {prepare}"
+         ln -s {STUB_FILE} etc/resolv.conf"
     ));
-    machine.boot();
-    machine
 }
 
 #[track_caller]

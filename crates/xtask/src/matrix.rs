@@ -44,13 +44,13 @@ pub fn run(options: &Options) -> anyhow::Result<()> {
     };
     let releases: Vec<_> = MATRIX.into_iter().filter(is_chosen).collect();
 
-    // Fetching leaves a core idle. In a scenario, this build would slow down all the others.
+    // Fetching leaves a core idle. In a scenario, these builds would slow down all the others.
     thread::scope(|scope| {
-        let old_release = scope.spawn(|| earlier::V0_1_0.dist());
+        let earlier_versions = scope.spawn(earlier::build_all);
         for release in &releases {
             release.root()?;
         }
-        old_release
+        earlier_versions
             .join()
             .unwrap_or_else(|panic| resume_unwind(panic))
     })?;

@@ -6,7 +6,7 @@ mod domains;
 mod installing;
 mod link_local;
 mod order;
-mod recipe;
+pub mod recipe;
 mod standby;
 mod tls;
 
