@@ -781,7 +781,7 @@ _resolvkeep() {
             return 0
             ;;
         resolvkeep__subcmd__install)
-            opts="-v -q -h --dry-run --format --root --forwarder --with-dispatch --without-dispatch --config --resolv-conf --nameserver --verbose --quiet --help"
+            opts="-v -q -h --dry-run --format --root --forwarder --without-forwarder --with-dispatch --without-dispatch --config --resolv-conf --nameserver --verbose --quiet --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0

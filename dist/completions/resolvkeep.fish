@@ -88,6 +88,7 @@ complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand install" -l config
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand install" -l resolv-conf -d 'Work on this file, in place of /etc/resolv.conf, and leave NetworkManager alone' -r -F
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand install" -l nameserver -d 'The local resolver\'s address, in place of 127.0.0.1, or node-ip for the host\'s own. May be given twice' -r
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand install" -l dry-run -d 'Say what would be done, and do nothing'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand install" -l without-forwarder -d 'Undo --forwarder, and leave each resolver as it was before'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand install" -l with-dispatch -d 'Also run the scripts in /etc/resolvkeep/dispatcher.d on network events'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand install" -l without-dispatch -d 'Stop running those scripts'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand install" -s v -l verbose -d 'Also log each decision, with its evidence'

@@ -294,6 +294,23 @@ fn each_layout_gets_the_recipe_where_the_resolver_reads_it() {
 }
 
 #[test]
+fn the_forwarder_can_be_dropped_while_resolvkeep_stays() {
+    scenario(|_| {
+        image("dnsmasq", &[("etc/dnsmasq.conf", "domain-needed\n")]);
+        let files = || sh(&format!("cd image; {CONFIGS}"));
+        let install = |flags| run(&format!("resolvkeep install --root image {flags}"));
+        install("").output();
+        let before = files();
+        install("--forwarder dnsmasq").output();
+        assert_ne!(files(), before);
+        install("--without-forwarder").output();
+        assert_eq!(files(), before);
+        install("--without-forwarder").exits(0, "nothing to do");
+        install("--without-forwarder --forwarder dnsmasq").exits(2, "cannot be used with");
+    });
+}
+
+#[test]
 fn a_backup_of_the_config_does_not_pass_for_the_recipe() {
     scenario(|_| {
         for (name, path, text) in [

@@ -60,6 +60,9 @@ pub struct InstallArgs {
     /// Also have this local resolver forward to the host's servers, and enable and start it
     #[arg(long, value_name = "RESOLVER", value_parser = resolver_by_name())]
     forwarder: Option<Resolver>,
+    /// Undo --forwarder, and leave each resolver as it was before
+    #[arg(long, conflicts_with = "forwarder")]
+    without_forwarder: bool,
     /// Also run the scripts in /etc/resolvkeep/dispatcher.d on network events
     #[arg(long)]
     with_dispatch: bool,
@@ -109,15 +112,23 @@ pub fn install(
     let is_an_image = host.active.is_none();
     let pins = settings.rules(None).pins;
     let earlier = forwarder::Record::read(&root)?;
+    let (forwarder, forwarding) = match install_args.forwarder {
+        Some(resolver) => {
+            let steps = forwarder::steps_to_set_up(&root, is_an_image, resolver, &pins)?;
+            (Some(resolver), steps)
+        }
+        None if install_args.without_forwarder => {
+            let steps = forwarder::steps_back_to(&root, is_an_image, &Default::default(), &pins)?;
+            (None, steps)
+        }
+        None => (earlier.forwarder, Vec::new()),
+    };
     let wanted = Wanted {
         binary,
         config,
         dispatch,
-        forwarder: install_args.forwarder.or(earlier.forwarder),
-        forwarding: match install_args.forwarder {
-            Some(resolver) => forwarder::steps_to_set_up(&root, is_an_image, resolver, &pins)?,
-            None => Vec::new(),
-        },
+        forwarder,
+        forwarding,
     };
     let steps = plan::install(&host, wanted, |step| is_needed(&root, step));
     place::ensure_usr_local_is_writable(&root, &steps)?;

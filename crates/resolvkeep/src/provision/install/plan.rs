@@ -49,7 +49,7 @@ pub struct Wanted {
     pub dispatch: Dispatch,
     /// The forwarder, whether this run or an earlier one sets it up.
     pub forwarder: Option<Resolver>,
-    /// The steps that set it up.
+    /// The steps that set it up, or that undo an earlier one.
     pub forwarding: Vec<Step>,
 }
 
