@@ -20,12 +20,16 @@ pub struct Options {
     /// Try what the last `cargo xtask test` built, and do not build it again
     #[arg(long)]
     no_build: bool,
-    /// Leave out the scenarios in which the last `cargo xtask test` ran only common tools
+    /// Leave out the scenarios in which the last `cargo xtask test` ran only common tools, and run
+    /// most of Ansible's on the newest Debian alone
     #[arg(long)]
     only_dependent: bool,
     /// Run only the scenarios whose names hold one of these
     names: Vec<String>,
 }
+
+/// Each takes many plays, and the role's other scenario shows that the oldest Ansible runs it.
+const SLOW_SCENARIOS: [&str; 2] = ["ansible::from_nothing_through", "ansible::from_the_"];
 
 pub fn run(options: &Options) -> anyhow::Result<()> {
     ensure!(
@@ -58,11 +62,14 @@ pub fn run(options: &Options) -> anyhow::Result<()> {
     // Side by side, one's last long waits are filled with the other's work.
     let threads = scenarios::threads()? / releases.len();
     let failed = thread::scope(|scope| {
-        let names = &names;
         let start = |&release| {
+            let mut names = names.clone();
+            if options.only_dependent && releases.last() != Some(&release) {
+                names.retain(|name| !SLOW_SCENARIOS.iter().any(|slow| name.starts_with(slow)));
+            }
             (
                 release,
-                scope.spawn(move || passes(release, names, threads)),
+                scope.spawn(move || passes(release, &names, threads)),
             )
         };
         let runs: Vec<(Release, _)> = releases.iter().map(start).collect();
@@ -96,6 +103,10 @@ fn chosen_scenarios(options: &Options) -> anyhow::Result<Vec<String>> {
 
 /// Prints the run's output in one piece, once it is over.
 fn passes(release: Release, names: &[String], threads: usize) -> anyhow::Result<bool> {
+    // With no name, every scenario would run.
+    if names.is_empty() {
+        return Ok(true);
+    }
     let started = Instant::now();
     let ran = scenarios::command()?
         .args(["--exact", &format!("--test-threads={threads}")])

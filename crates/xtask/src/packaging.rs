@@ -20,6 +20,7 @@ pub struct Options {
 
 pub fn run(options: &Options) -> anyhow::Result<()> {
     check_dependencies_and_workflow()?;
+    check_the_ansible_role()?;
     if !options.no_build {
         dist::run()?;
     }
@@ -36,6 +37,20 @@ fn check_dependencies_and_workflow() -> anyhow::Result<()> {
     let mut actionlint = Command::new(packages::from_conda_forge("actionlint")?);
     actionlint.arg(".github/workflows/ci.yml");
     check(actionlint.current_dir(workspace()))
+}
+
+fn check_the_ansible_role() -> anyhow::Result<()> {
+    eprintln!("$ ansible-lint");
+    // It writes beside the role. Given only a folder, it would pass without having read a file.
+    let work = tempfile::tempdir()?;
+    let script = r#"
+        cp -R "$ANSIBLE"/. .
+        PATH=$PROGRAMS:$PATH ANSIBLE_HOME=$PWD/.ansible LC_ALL=C.UTF-8 \
+            ansible-lint --offline --strict --profile production resolvkeep.yml roles/resolvkeep"#;
+    let programs = packages::programs_from_conda_forge("ansible-lint")?;
+    let mut command = shell(script);
+    command.env("ANSIBLE", workspace().join("dist/ansible"));
+    check(command.env("PROGRAMS", programs).current_dir(&work))
 }
 
 /// The shipped symbols must lead from an address in the shipped binary to a line of our source.
