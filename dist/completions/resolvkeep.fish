@@ -29,7 +29,7 @@ complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -l resolv-conf -d 'W
 complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -l nameserver -d 'The local resolver\'s address, in place of 127.0.0.1, or node-ip for the host\'s own. May be given twice' -r
 complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -l state-dir -d 'Keep state here, in place of /run/resolvkeep' -r -F
 complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -s v -l verbose -d 'Also log each decision, with its evidence'
-complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -s q -l quiet -d 'Log only warnings and errors'
+complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -s q -l quiet -d 'Print no report unless the command fails. `run` and `dispatch` log only warnings and errors'
 complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -s h -l help -d 'Print help'
 complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -s V -l version -d 'Print version'
 complete -c resolvkeep -n "__fish_resolvkeep_needs_command" -f -a "after-stop" -d 'For the unit\'s ExecStopPost: give the file back on a real stop, and exit 1 after any other end'
@@ -59,24 +59,24 @@ complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand after-stop" -l res
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand after-stop" -l nameserver -d 'The local resolver\'s address, in place of 127.0.0.1, or node-ip for the host\'s own. May be given twice' -r
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand after-stop" -l state-dir -d 'Keep state here, in place of /run/resolvkeep' -r -F
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand after-stop" -s v -l verbose -d 'Also log each decision, with its evidence'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand after-stop" -s q -l quiet -d 'Log only warnings and errors'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand after-stop" -s q -l quiet -d 'Print no report unless the command fails. `run` and `dispatch` log only warnings and errors'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand after-stop" -s h -l help -d 'Print help'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand fallback" -l config -d 'Read this config file, in place of those in /etc/resolvkeep' -r -F
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand fallback" -l resolv-conf -d 'Work on this file, in place of /etc/resolv.conf, and leave NetworkManager alone' -r -F
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand fallback" -l nameserver -d 'The local resolver\'s address, in place of 127.0.0.1, or node-ip for the host\'s own. May be given twice' -r
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand fallback" -l state-dir -d 'Keep state here, in place of /run/resolvkeep' -r -F
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand fallback" -s v -l verbose -d 'Also log each decision, with its evidence'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand fallback" -s q -l quiet -d 'Log only warnings and errors'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand fallback" -s q -l quiet -d 'Print no report unless the command fails. `run` and `dispatch` log only warnings and errors'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand fallback" -s h -l help -d 'Print help'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand await-resolver" -s v -l verbose -d 'Also log each decision, with its evidence'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand await-resolver" -s q -l quiet -d 'Log only warnings and errors'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand await-resolver" -s q -l quiet -d 'Print no report unless the command fails. `run` and `dispatch` log only warnings and errors'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand await-resolver" -s h -l help -d 'Print help'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand is-keeping" -l state-dir -d 'Keep state here, in place of /run/resolvkeep' -r -F
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand is-keeping" -s v -l verbose -d 'Also log each decision, with its evidence'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand is-keeping" -s q -l quiet -d 'Log only warnings and errors'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand is-keeping" -s q -l quiet -d 'Print no report unless the command fails. `run` and `dispatch` log only warnings and errors'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand is-keeping" -s h -l help -d 'Print help'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand relay-output" -s v -l verbose -d 'Also log each decision, with its evidence'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand relay-output" -s q -l quiet -d 'Log only warnings and errors'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand relay-output" -s q -l quiet -d 'Print no report unless the command fails. `run` and `dispatch` log only warnings and errors'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand relay-output" -s h -l help -d 'Print help'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand install" -l format -d 'How to print it. JSON has `changed`, for Ansible' -r -f -a "text\t''
 json\t''"
@@ -92,7 +92,7 @@ complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand install" -l withou
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand install" -l with-dispatch -d 'Also run the scripts in /etc/resolvkeep/dispatcher.d on network events'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand install" -l without-dispatch -d 'Stop running those scripts'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand install" -s v -l verbose -d 'Also log each decision, with its evidence'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand install" -s q -l quiet -d 'Log only warnings and errors'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand install" -s q -l quiet -d 'Print no report unless the command fails. `run` and `dispatch` log only warnings and errors'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand install" -s h -l help -d 'Print help'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand uninstall" -l format -d 'How to print it. JSON has `changed`, for Ansible' -r -f -a "text\t''
 json\t''"
@@ -100,7 +100,7 @@ complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand uninstall" -l root
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand uninstall" -l state-dir -d 'Keep state here, in place of /run/resolvkeep' -r -F
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand uninstall" -l dry-run -d 'Say what would be done, and do nothing'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand uninstall" -s v -l verbose -d 'Also log each decision, with its evidence'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand uninstall" -s q -l quiet -d 'Log only warnings and errors'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand uninstall" -s q -l quiet -d 'Print no report unless the command fails. `run` and `dispatch` log only warnings and errors'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand uninstall" -s h -l help -d 'Print help'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand status" -l format -d 'How to print it' -r -f -a "text\t''
 json\t''
@@ -110,17 +110,17 @@ complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand status" -l resolv-
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand status" -l nameserver -d 'The local resolver\'s address, in place of 127.0.0.1, or node-ip for the host\'s own. May be given twice' -r
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand status" -l state-dir -d 'Keep state here, in place of /run/resolvkeep' -r -F
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand status" -s v -l verbose -d 'Also log each decision, with its evidence'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand status" -s q -l quiet -d 'Log only warnings and errors'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand status" -s q -l quiet -d 'Print no report unless the command fails. `run` and `dispatch` log only warnings and errors'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand status" -s h -l help -d 'Print help'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand config" -l config -d 'Read this config file, in place of those in /etc/resolvkeep' -r -F
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand config" -l resolv-conf -d 'Work on this file, in place of /etc/resolv.conf, and leave NetworkManager alone' -r -F
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand config" -l nameserver -d 'The local resolver\'s address, in place of 127.0.0.1, or node-ip for the host\'s own. May be given twice' -r
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand config" -s v -l verbose -d 'Also log each decision, with its evidence'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand config" -s q -l quiet -d 'Log only warnings and errors'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand config" -s q -l quiet -d 'Print no report unless the command fails. `run` and `dispatch` log only warnings and errors'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand config" -s h -l help -d 'Print help'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand reload" -l state-dir -d 'Keep state here, in place of /run/resolvkeep' -r -F
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand reload" -s v -l verbose -d 'Also log each decision, with its evidence'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand reload" -s q -l quiet -d 'Log only warnings and errors'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand reload" -s q -l quiet -d 'Print no report unless the command fails. `run` and `dispatch` log only warnings and errors'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand reload" -s h -l help -d 'Print help'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand doctor" -l format -d 'How to print it' -r -f -a "text\t''
 json\t''"
@@ -130,26 +130,26 @@ complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand doctor" -l nameser
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand doctor" -l state-dir -d 'Keep state here, in place of /run/resolvkeep' -r -F
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand doctor" -l strict -d 'Exit 1 on a warning too'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand doctor" -s v -l verbose -d 'Also log each decision, with its evidence'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand doctor" -s q -l quiet -d 'Log only warnings and errors'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand doctor" -s q -l quiet -d 'Print no report unless the command fails. `run` and `dispatch` log only warnings and errors'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand doctor" -s h -l help -d 'Print help'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand trace" -l config -d 'Read this config file, in place of those in /etc/resolvkeep' -r -F
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand trace" -l resolv-conf -d 'Work on this file, in place of /etc/resolv.conf, and leave NetworkManager alone' -r -F
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand trace" -s v -l verbose -d 'Also log each decision, with its evidence'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand trace" -s q -l quiet -d 'Log only warnings and errors'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand trace" -s q -l quiet -d 'Print no report unless the command fails. `run` and `dispatch` log only warnings and errors'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand trace" -s h -l help -d 'Print help'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand check" -l config -d 'Read this config file, in place of those in /etc/resolvkeep' -r -F
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand check" -l resolv-conf -d 'Work on this file, in place of /etc/resolv.conf, and leave NetworkManager alone' -r -F
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand check" -l nameserver -d 'The local resolver\'s address, in place of 127.0.0.1, or node-ip for the host\'s own. May be given twice' -r
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand check" -l state-dir -d 'Keep state here, in place of /run/resolvkeep' -r -F
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand check" -s v -l verbose -d 'Also log each decision, with its evidence'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand check" -s q -l quiet -d 'Log only warnings and errors'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand check" -s q -l quiet -d 'Print no report unless the command fails. `run` and `dispatch` log only warnings and errors'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand check" -s h -l help -d 'Print help'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand release" -l config -d 'Read this config file, in place of those in /etc/resolvkeep' -r -F
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand release" -l resolv-conf -d 'Work on this file, in place of /etc/resolv.conf, and leave NetworkManager alone' -r -F
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand release" -l nameserver -d 'The local resolver\'s address, in place of 127.0.0.1, or node-ip for the host\'s own. May be given twice' -r
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand release" -l state-dir -d 'Keep state here, in place of /run/resolvkeep' -r -F
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand release" -s v -l verbose -d 'Also log each decision, with its evidence'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand release" -s q -l quiet -d 'Log only warnings and errors'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand release" -s q -l quiet -d 'Print no report unless the command fails. `run` and `dispatch` log only warnings and errors'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand release" -s h -l help -d 'Print help'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand ignition" -s o -l output -d 'Write here, atomically and with mode 0600, in place of standard output' -r -F
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand ignition" -l spec-version -d 'The Ignition spec of a stand-alone config. The default is 3.2.0, and OpenShift 4.6 needs 3.1.0' -r
@@ -170,7 +170,7 @@ complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand ignition" -l with-
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand ignition" -l discovery -d 'Make an override for the assisted installer\'s infra-env, which acts on the bootstrap host alone'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand ignition" -l force -d 'Go on with a config that may be too large for its way to the node, or that merges another'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand ignition" -s v -l verbose -d 'Also log each decision, with its evidence'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand ignition" -s q -l quiet -d 'Log only warnings and errors'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand ignition" -s q -l quiet -d 'Print no report unless the command fails. `run` and `dispatch` log only warnings and errors'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand ignition" -s h -l help -d 'Print help'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand machineconfig" -l role -d 'The pool of nodes that gets it, such as worker, master or infra. May be repeated' -r -f -a "worker\t''
 master\t''
@@ -189,7 +189,7 @@ complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand machineconfig" -l 
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand machineconfig" -l resolv-conf -d 'Work on this file, in place of /etc/resolv.conf, and leave NetworkManager alone' -r -F
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand machineconfig" -l nameserver -d 'The local resolver\'s address, in place of 127.0.0.1, or node-ip for the host\'s own. May be given twice' -r
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand machineconfig" -s v -l verbose -d 'Also log each decision, with its evidence'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand machineconfig" -s q -l quiet -d 'Log only warnings and errors'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand machineconfig" -s q -l quiet -d 'Print no report unless the command fails. `run` and `dispatch` log only warnings and errors'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand machineconfig" -s h -l help -d 'Print help'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand node-ip" -l wait -d 'Wait this long for an address, such as 30, 30s or 2m' -r
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand node-ip" -l machine-network -d 'The address must be in this network. May be repeated' -r
@@ -221,7 +221,7 @@ complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand node-ip" -l write 
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand node-ip" -l for-kubelet -d 'Record the address as kubelet\'s, so that it stays the answer until the next boot'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand node-ip" -l user-managed-lb -d 'For --write: no node holds a VIP, so none is a remote worker'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand node-ip" -s v -l verbose -d 'Also log each decision, with its evidence'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand node-ip" -s q -l quiet -d 'Log only warnings and errors'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand node-ip" -s q -l quiet -d 'Print no report unless the command fails. `run` and `dispatch` log only warnings and errors'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand node-ip" -s h -l help -d 'Print help'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand run" -l config -d 'Read this config file, in place of those in /etc/resolvkeep' -r -F
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand run" -l resolv-conf -d 'Work on this file, in place of /etc/resolv.conf, and leave NetworkManager alone' -r -F
@@ -229,7 +229,7 @@ complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand run" -l nameserver
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand run" -l state-dir -d 'Keep state here, in place of /run/resolvkeep' -r -F
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand run" -l keep-on-exit -d 'On exit, leave our edits in and NetworkManager off the file, for the next daemon'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand run" -s v -l verbose -d 'Also log each decision, with its evidence'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand run" -s q -l quiet -d 'Log only warnings and errors'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand run" -s q -l quiet -d 'Print no report unless the command fails. `run` and `dispatch` log only warnings and errors'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand run" -s h -l help -d 'Print help'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand apply" -l config -d 'Read this config file, in place of those in /etc/resolvkeep' -r -F
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand apply" -l resolv-conf -d 'Work on this file, in place of /etc/resolv.conf, and leave NetworkManager alone' -r -F
@@ -237,7 +237,7 @@ complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand apply" -l nameserv
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand apply" -l state-dir -d 'Keep state here, in place of /run/resolvkeep' -r -F
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand apply" -l dry-run -d 'Print a diff, and write nothing'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand apply" -s v -l verbose -d 'Also log each decision, with its evidence'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand apply" -s q -l quiet -d 'Log only warnings and errors'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand apply" -s q -l quiet -d 'Print no report unless the command fails. `run` and `dispatch` log only warnings and errors'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand apply" -s h -l help -d 'Print help'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand wait" -l timeout -d 'Give up after this long, such as 30, 30s or 2m. Without it, wait for ever' -r
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand wait" -l resolves -d 'Also wait until the local resolver has an address for this name, and programs get it' -r
@@ -247,14 +247,14 @@ complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand wait" -l nameserve
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand wait" -l state-dir -d 'Keep state here, in place of /run/resolvkeep' -r -F
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand wait" -l boot -d 'Do not wait for resolvkeep.service if it is off, or for a network that nobody is setting up'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand wait" -s v -l verbose -d 'Also log each decision, with its evidence'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand wait" -s q -l quiet -d 'Log only warnings and errors'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand wait" -s q -l quiet -d 'Print no report unless the command fails. `run` and `dispatch` log only warnings and errors'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand wait" -s h -l help -d 'Print help'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand dispatch" -l config -d 'Read this config file, in place of those in /etc/resolvkeep' -r -F
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand dispatch" -l resolv-conf -d 'Work on this file, in place of /etc/resolv.conf, and leave NetworkManager alone' -r -F
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand dispatch" -l nameserver -d 'The local resolver\'s address, in place of 127.0.0.1, or node-ip for the host\'s own. May be given twice' -r
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand dispatch" -l state-dir -d 'Keep state here, in place of /run/resolvkeep' -r -F
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand dispatch" -s v -l verbose -d 'Also log each decision, with its evidence'
-complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand dispatch" -s q -l quiet -d 'Log only warnings and errors'
+complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand dispatch" -s q -l quiet -d 'Print no report unless the command fails. `run` and `dispatch` log only warnings and errors'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand dispatch" -s h -l help -d 'Print help'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from after-stop fallback await-resolver is-keeping relay-output install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help" -f -a "after-stop" -d 'For the unit\'s ExecStopPost: give the file back on a real stop, and exit 1 after any other end'
 complete -c resolvkeep -n "__fish_resolvkeep_using_subcommand help; and not __fish_seen_subcommand_from after-stop fallback await-resolver is-keeping relay-output install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help" -f -a "fallback" -d 'For resolvkeep-fallback.service: give the file back unless a new daemon comes up'

@@ -6,6 +6,7 @@ use tracing::level_filters::LevelFilter;
 use crate::{
     doctor,
     inspect::status::StatusFormat,
+    log::Style,
     node_ip,
     provision::{ignition, install, machine_config},
     wait,
@@ -27,7 +28,7 @@ pub struct Common {
     /// Also log each decision, with its evidence
     #[arg(short, long, global = true, action = clap::ArgAction::Count, conflicts_with = "quiet")]
     verbose: u8,
-    /// Log only warnings and errors
+    /// Print no report unless the command fails. `run` and `dispatch` log only warnings and errors
     #[arg(short, long, global = true)]
     pub quiet: bool,
 }
@@ -104,11 +105,13 @@ pub enum Command {
 }
 
 impl Common {
-    pub fn log_level(&self) -> LevelFilter {
-        match (self.quiet, self.verbose) {
-            (true, _) => LevelFilter::WARN,
-            (false, 0) => LevelFilter::INFO,
-            (false, _) => LevelFilter::DEBUG,
+    pub fn log_level(&self, style: Style) -> LevelFilter {
+        match (self.quiet, self.verbose, style) {
+            (true, _, Style::Command) => LevelFilter::ERROR,
+            // Its exit status comes too late to tell anyone of a fault.
+            (true, _, Style::Service) => LevelFilter::WARN,
+            (false, 0, _) => LevelFilter::INFO,
+            (false, _, _) => LevelFilter::DEBUG,
         }
     }
 }

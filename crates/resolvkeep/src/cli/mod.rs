@@ -53,7 +53,8 @@ fn parse(mut words: Vec<OsString>) -> Result<(Args, ArgMatches), clap::Error> {
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
     let (args, matches) = parse(std::env::args_os().collect()).unwrap_or_else(|error| error.exit());
-    log::init(args.common.log_level(), log_style(&args.command));
+    let style = log_style(&args.command);
+    log::init(args.common.log_level(style), style);
     let exit_code = exit_code(run(args, &matches));
     notify::finish();
     log::finish();
@@ -119,14 +120,18 @@ fn run(Args { common, command }: Args, matches: &ArgMatches) -> anyhow::Result<V
         Command::Reload if is_in_the_unit => reload::reload(&units_sources().unwrap_or(sources))?,
         Command::Reload => reload::reload(&sources)?,
         Command::Config => print(sources.load()?.describe())?,
-        Command::Status { format } => return status::status(&sources, format),
+        Command::Status { format } => return status::status(&sources, format, common.quiet),
         Command::Wait(args) => return wait::wait(&sources, &args),
-        Command::Install(args) => install::install(&sources, units_sources, &args)?,
-        Command::Uninstall(options) => install::uninstall(&sources, units_sources, &options)?,
+        Command::Install(args) => {
+            install::install(&sources, units_sources, &args.with_quiet(common.quiet))?
+        }
+        Command::Uninstall(options) => {
+            install::uninstall(&sources, units_sources, &options.with_quiet(common.quiet))?
+        }
         Command::Ignition(args) => ignition::ignition(&sources, &args)?,
         Command::MachineConfig(args) => machine_config::machine_config(&sources, &args)?,
         Command::NodeIp(args) => node_ip::node_ip(sources, &args)?,
-        Command::Doctor(args) => return doctor::command::doctor(&sources, args),
+        Command::Doctor(args) => return doctor::command::doctor(&sources, args, common.quiet),
         Command::Trace => trace::trace(&settings_despite_a_typo(&sources)?.resolv_conf)?,
         Command::Dispatch => {
             let settings = ensure_writable(sources.load()?)?;

@@ -43,7 +43,7 @@ pub struct Args {
     format: Format,
 }
 
-pub fn doctor(sources: &ConfigSources, args: Args) -> anyhow::Result<Verdict> {
+pub fn doctor(sources: &ConfigSources, args: Args, quiet: bool) -> anyhow::Result<Verdict> {
     let deadline = Instant::now() + doctor::TIMEOUT;
     let effective = EffectiveSettings::find(sources);
     let settings = &effective.settings;
@@ -88,6 +88,7 @@ pub fn doctor(sources: &ConfigSources, args: Args) -> anyhow::Result<Verdict> {
         all.all(|found| found.subject != *subject)
     };
     match args.format {
+        Format::Text if quiet && is_fine => {}
         Format::Text => {
             let sound = checked.iter().filter(|subject| is_sound(subject));
             let tables = facts

@@ -55,10 +55,15 @@ pub fn check(sources: &ConfigSources, quiet: bool) -> anyhow::Result<Verdict> {
     Ok(Verdict::fine_if(is_right))
 }
 
-pub fn status(sources: &ConfigSources, format: StatusFormat) -> anyhow::Result<Verdict> {
+pub fn status(
+    sources: &ConfigSources,
+    format: StatusFormat,
+    quiet: bool,
+) -> anyhow::Result<Verdict> {
     let effective = EffectiveSettings::find(sources);
     let report = examine(sources, &effective)?;
     match format {
+        StatusFormat::Text if quiet && report.ok && effective.config_error.is_none() => {}
         StatusFormat::Text => print(report.text())?,
         StatusFormat::Json => print_json(&report)?,
         StatusFormat::Prometheus => print(as_metrics(&report))?,

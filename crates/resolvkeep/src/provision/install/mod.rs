@@ -51,6 +51,14 @@ pub struct Args {
     /// Work on the image in this folder, and start or stop nothing
     #[arg(long, value_name = "DIR")]
     root: Option<PathBuf>,
+    #[arg(skip)]
+    is_quiet: bool,
+}
+
+impl Args {
+    pub fn with_quiet(self, is_quiet: bool) -> Self {
+        Self { is_quiet, ..self }
+    }
 }
 
 #[derive(clap::Args)]
@@ -69,6 +77,13 @@ pub struct InstallArgs {
     /// Stop running those scripts
     #[arg(long, conflicts_with = "with_dispatch")]
     without_dispatch: bool,
+}
+
+impl InstallArgs {
+    pub fn with_quiet(mut self, is_quiet: bool) -> Self {
+        self.options.is_quiet = is_quiet;
+        self
+    }
 }
 
 fn resolver_by_name() -> impl TypedValueParser<Value = Resolver> {
@@ -367,6 +382,7 @@ fn carry_out(
             "steps": done,
             "warnings": findings,
         }))?,
+        Format::Text if args.is_quiet && !args.dry_run && outcome.is_ok() => {}
         Format::Text if done.is_empty() && outcome.is_ok() => print("nothing to do\n")?,
         Format::Text => {
             let prefix = if args.dry_run { "would" } else { "done" };
