@@ -106,9 +106,11 @@ impl NodeAddress {
         let evidence = match self {
             _ if !settings.pins_node_ip() => return None,
             Self::Present(_) => return None,
-            Self::Unknown => "the node has no address to put first yet".into(),
+            Self::Unknown => "this host has no address to put first yet".into(),
             Self::Gone(address) => {
-                format!("the node has no address to put first now, so {address} stays until it has")
+                format!(
+                    "this host has no address to put first now, so {address} stays until it has"
+                )
             }
         };
         let cure = "see `resolvkeep node-ip --explain`";
@@ -265,7 +267,7 @@ impl Address {
         let Progress::Failed { why, .. } = &self.progress else {
             return None;
         };
-        let evidence = format!("cannot choose the node's address: {why}");
+        let evidence = format!("cannot choose this host's address: {why}");
         Some(Finding::new(Code::NoNodeIp, evidence, "mend that input"))
     }
 }

@@ -74,7 +74,7 @@ impl Policy {
                 "systemd-resolved has DNSSEC=yes, so it rejects the local resolver's answers for {domain} unless it can validate them"
             ),
             format!(
-                "write {domain} in /etc/dnssec-trust-anchors.d/cluster.negative, or set DNSSEC=no in {}, {RESTART}",
+                "write {domain} in /etc/dnssec-trust-anchors.d/local.negative, or set DNSSEC=no in {}, {RESTART}",
                 place_of("DNSSEC")
             ),
         ))

@@ -35,7 +35,7 @@ impl Plan {
                 Code::ResolvedNoDomain,
                 "no domain is routed to the local resolver, so systemd-resolved may ask only the \
                  network about its names",
-                "set `route_domains = [\"CLUSTER.BASE-DOMAIN\"]`",
+                "set `route_domains` to the local resolver's domains",
             ));
         }
         findings

@@ -87,7 +87,7 @@ fn search_fault(line: &[u8], last_search_for_musl: &[u8]) -> Option<Fault> {
             "write `search` in place of `domain`",
         ),
         (None, count) if count > MOST_FOR_KUBELET => (
-            "has more domains than the 32 that kubelet gives a pod",
+            "has more domains than the 32 that some container managers accept",
             "list fewer domains",
         ),
         (None, _) if !musl_has_its_start => ("is so long that musl skips it", "list fewer domains"),
@@ -153,7 +153,7 @@ fn fault(line: &[u8]) -> Option<Fault> {
     let plain = "write one plain address after the keyword";
     match line::server_word(line) {
         None => Some(Fault {
-            why: "has no address, which kubelet takes for an error",
+            why: "has no address, which some programs take for an error",
             cure: plain,
         }),
         Some(word) if Server::parse(word).is_none() => Some(Fault {

@@ -53,7 +53,7 @@ pub async fn try_each(
 
 pub fn about_wildcard(Wildcard { domain, answer }: &Wildcard) -> Finding {
     let evidence = format!(
-        "the search domain {domain} has a wildcard record, so a pod, with ndots:5, gets {answer} \
+        "the search domain {domain} has a wildcard record, so a container with ndots:5 gets {answer} \
          for nearly every name"
     );
     Finding::new(Code::SearchHarmful, evidence, cure(domain))
@@ -73,7 +73,7 @@ pub fn about_name(lookup: &Lookup, list: &SearchList, wildcards: &[Wildcard]) ->
         None => (
             Code::SearchHarmful,
             hijack(&list.in_a_pod())?,
-            "a pod, with ndots:5, gets",
+            "a container with ndots:5 gets",
         ),
     };
     let Tried { candidate, answer } = winner;
@@ -100,7 +100,7 @@ pub fn blocker(lookup: &Lookup, list: &SearchList) -> Option<Finding> {
     Some(Finding::new(
         Code::SearchHarmful,
         format!(
-            "a pod, with ndots:5, first asks for {} and gets \"{answer}\" in place of NXDOMAIN, so musl fails, and glibc may wait or give up",
+            "a container with ndots:5 first asks for {} and gets \"{answer}\" in place of NXDOMAIN, so musl fails, and glibc may wait or give up",
             candidate.name
         ),
         cure(domain),
