@@ -178,7 +178,8 @@ codes! {
     RootOnlyFile "root-only-file" Warning,
     /// `rotate` is there because of `keep_rotate`.
     RotateKept "rotate-kept" Warning,
-    /// `/run` is full, so a change in NetworkManager's DNS cannot reach us.
+    /// `/run` is full, so a change in NetworkManager's DNS cannot reach us. It is a failure once its
+    /// servers have changed.
     RunFull "run-full" Warning,
     /// The kernel or file system lacks `RENAME_EXCHANGE` or leases, so a racing write can be lost.
     SafeguardMissing "safeguard-missing" Warning,
@@ -199,7 +200,8 @@ codes! {
     /// A container on the host's network has a copy without the pin first, or one with a
     /// network of its own has only former upstreams.
     StaleContainer "stale-container" Failure,
-    /// The state folder cannot be written. Repairs go on.
+    /// The state folder cannot be written. Repairs go on. It is a failure if a
+    /// [list of upstreams](forwarding.md) is out of date.
     StateUnwritable "state-unwritable" Warning,
     /// `uninstall` has found another program's config that needs a file or a unit of ours.
     StillInUse "still-in-use" Warning,

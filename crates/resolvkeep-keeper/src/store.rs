@@ -28,7 +28,9 @@ pub enum Store {
     Failed {
         finding: Finding,
         retry_at: Instant,
-        /// Commands can see the status even if saving failed, so a newer one is sent before the retry.
+        /// The lists can often be written even so, and commands can see the status. So a newer
+        /// one of either is sent before the retry.
+        saved: Box<Saved>,
         snapshot: Option<Box<Snapshot>>,
     },
 }
@@ -75,9 +77,10 @@ impl Store {
             Self::Restoring { at } => *at <= now,
             Self::Failed {
                 retry_at,
+                saved: tried,
                 snapshot: shown,
                 ..
-            } => *retry_at <= now || is_newer_than(shown),
+            } => *retry_at <= now || **tried != saved || is_newer_than(shown),
         };
         if !is_due {
             return None;
@@ -101,9 +104,15 @@ impl Store {
     pub fn saved(&mut self, now: Instant, outcome: Result<Option<Finding>, Finding>) {
         match (outcome, &mut *self) {
             (Ok(label_warning), Self::Saved { warning, .. }) => *warning = label_warning,
-            (Err(finding), Self::Saved { snapshot, .. }) => {
+            (
+                Err(finding),
+                Self::Saved {
+                    saved, snapshot, ..
+                },
+            ) => {
                 *self = Self::Failed {
                     finding,
+                    saved: std::mem::take(saved),
                     snapshot: snapshot.take(),
                     retry_at: now + FAILURE_RETRY,
                 }

@@ -87,6 +87,17 @@ impl NmDns {
         self.transports.is_empty()
     }
 
+    /// Returns true if these are its servers for plain text, in any order.
+    pub fn has_just(&self, servers: &HashSet<Server>) -> bool {
+        let mut ours = self.transports.iter();
+        servers
+            .iter()
+            .all(|server| self.transports.contains_key(server))
+            && ours.all(|(server, transport)| {
+                *transport != Transport::Plain || servers.contains(server)
+            })
+    }
+
     /// `None` for a server that it does not have.
     pub fn transport_of(&self, server: &Server) -> Option<Transport> {
         self.transports.get(server).copied()

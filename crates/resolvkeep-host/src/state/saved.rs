@@ -67,6 +67,7 @@ impl State {
         parse_address(self.read(PINNED_ADDRESS)?)
     }
 
+    /// All but the lists, which [`Self::store_lists`] writes.
     pub fn store(&self, saved: &Saved) -> io::Result<()> {
         let Saved {
             imported: ImportedTexts { nm, target },
@@ -78,9 +79,6 @@ impl State {
             link: target.stamp(),
             upstreams: saved.upstreams.details(),
         };
-        self.note_former_upstreams(&saved.upstreams);
-        self.save_upstreams(&saved.upstreams)?;
-        self.save_for_a_resolver(FOR_CONTAINERS, &saved.for_containers)?;
         self.save(NM_COPY, nm.text())?;
         self.save(LINK_COPY, target.text())?;
         self.save(LAST_SEEN, Some(last_seen.as_bytes()))?;

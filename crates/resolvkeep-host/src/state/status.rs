@@ -46,7 +46,9 @@ impl State {
             });
         }
         let status = self.open(STATUS).ok()??;
-        let snapshot: Snapshot = serde_json::from_slice(&status.bytes).ok()?;
+        let mut snapshot: Snapshot = serde_json::from_slice(&status.bytes).ok()?;
+        // The daemon may have a newer one in memory, which only root can read.
+        snapshot.warnings.extend(self.marked_stale_lists());
         // Root's ownership is not enough: link.copy holds a user's text, and a user who can write
         // the directory could rename it to status.json.
         let directory = fs::metadata(&self.directory).ok()?;
@@ -65,11 +67,10 @@ impl State {
             let directory = self.directory.display();
             let evidence =
                 format!("the daemon with pid {pid} cannot save its status in {directory}");
-            let why = Finding::new(
-                Code::StateUnwritable,
-                evidence,
-                "make room there, or ask as root",
-            );
+            let why = self.marked_stale_lists().unwrap_or_else(|| {
+                let cure = "make room there, or ask as root";
+                Finding::new(Code::StateUnwritable, evidence, cure)
+            });
             return Some(UnheardDaemon {
                 pid: Some(pid),
                 why,
@@ -83,6 +84,19 @@ impl State {
     /// A file that the running daemon has failed to save. It is newer than any in the directory.
     pub(crate) fn read_unsaved(&self, name: &str) -> Option<Vec<u8>> {
         unsaved::read(self.pid_with_unsaved_files()?, name)
+    }
+
+    fn marked_stale_lists(&self) -> Option<Finding> {
+        let pid = self.pid_with_unsaved_files()?;
+        let marker = fs::symlink_metadata(lock::path_beside(&self.directory, LOCK)).ok()?;
+        unsaved::is_marked_stale(&marker).then(|| {
+            let directory = self.directory.display();
+            let evidence = format!(
+                "the daemon with pid {pid} cannot bring the lists in {directory} up to date"
+            );
+            let cure = "make that writable; as root, `resolvkeep status` shows the cause";
+            Finding::new(Code::StateUnwritable, evidence, cure).into_failure()
+        })
     }
 
     fn pid_with_unsaved_files(&self) -> Option<u32> {

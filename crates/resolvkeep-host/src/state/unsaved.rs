@@ -1,8 +1,8 @@
 //! What the daemon has to tell commands, for when the state directory cannot take it.
 //!
 //! It keeps each such file in memory, where root can open it through `/proc`. To say so, it makes
-//! its lock file as long as its pid. That takes no room, and everyone can see it. Both are stored
-//! formats.
+//! its lock file as long as its pid. While the forwarders' lists are stale too, it dates that file
+//! 1970. Neither takes room, and everyone can see both. All three are stored formats.
 
 use std::{
     collections::{HashMap, hash_map::Entry},
@@ -10,6 +10,7 @@ use std::{
     io::{self, Write},
     os::fd::OwnedFd,
     path::Path,
+    time::SystemTime,
 };
 
 use rustix::{
@@ -26,6 +27,8 @@ use crate::{
 #[derive(Default)]
 pub struct Unsaved {
     files: HashMap<&'static str, OwnedFd>,
+    /// The next [`Self::set`] shows it.
+    pub has_stale_lists: bool,
 }
 
 impl Unsaved {
@@ -46,6 +49,11 @@ impl Unsaved {
         if marker.metadata()?.len() != length {
             marker.set_len(length)?;
         }
+        match (self.has_stale_lists, is_marked_stale(&marker.metadata()?)) {
+            (true, false) => marker.set_modified(SystemTime::UNIX_EPOCH)?,
+            (false, true) => marker.set_modified(SystemTime::now())?,
+            _ => {}
+        }
         Ok(())
     }
 
@@ -59,6 +67,12 @@ impl Unsaved {
         }
         Ok(())
     }
+}
+
+pub(crate) fn is_marked_stale(marker: &fs::Metadata) -> bool {
+    marker
+        .modified()
+        .is_ok_and(|at| at == SystemTime::UNIX_EPOCH)
 }
 
 /// The pid of the daemon that holds `lock_file`, if it has any unsaved file.

@@ -9,6 +9,7 @@ use resolvkeep_core::{
     role::Role,
     saved::{Imported, Saved},
     status::Snapshot,
+    text,
 };
 
 use crate::{Action, claim::Stage, link, parts::Parts, store::Store};
@@ -56,7 +57,7 @@ fn warnings(observation: &Observation, parts: &Parts, store: &Store) -> Vec<Find
             .and_then(link::unread_target),
         parts.claim.warning(),
         parts.nm.warning(),
-        parts.reloads.warning(),
+        about_a_full_run(observation, parts),
         parts
             .address
             .warning()
@@ -69,6 +70,16 @@ fn warnings(observation: &Observation, parts: &Parts, store: &Store) -> Vec<Find
     warnings.extend_from_slice(&observation.shortcomings);
     warnings.extend_from_slice(&observation.surroundings.skipped);
     warnings
+}
+
+/// It is a failure once NetworkManager's answer has other servers than its files, which we go by.
+fn about_a_full_run(observation: &Observation, parts: &Parts) -> Option<Finding> {
+    let warning = parts.reloads.warning()?;
+    let in_its_files = text::each_server(&observation.nm().no_stub).collect();
+    Some(match parts.nm.dns() {
+        Some(dns) if !dns.has_just(&in_its_files) => warning.into_failure(),
+        _ => warning,
+    })
 }
 
 /// Reports readiness, the role, the upstreams and new warnings.

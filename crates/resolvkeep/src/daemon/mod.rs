@@ -12,6 +12,7 @@ mod perform;
 pub mod release;
 pub mod reload;
 mod resolved_client;
+mod saving;
 pub mod settings;
 mod shell;
 mod signals;

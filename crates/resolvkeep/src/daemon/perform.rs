@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, fs::File, io, time::Duration};
 
 use resolvkeep_core::{
-    finding::{Code, Finding},
+    finding::Finding,
     observed::{Force, NewFile, Outcome, RetiredId, Stamp, nm::Reload},
     saved::Saved,
     settings::Settings,
@@ -26,7 +26,7 @@ use sd_notify::NotifyState;
 use serde::Serialize;
 use tokio::sync::mpsc::UnboundedSender;
 
-use super::{addresses::Addresses, leftovers::Leftovers, log_lines, resolved_client};
+use super::{addresses::Addresses, leftovers::Leftovers, log_lines, resolved_client, saving};
 
 pub enum Performed {
     Done,
@@ -270,54 +270,19 @@ impl Performer {
         saved: Option<&Saved>,
         snapshot: Option<&Snapshot>,
     ) -> Result<Option<Finding>, Finding> {
-        let outcome = self.save_in_the_directory(saved, snapshot);
-        if let Some(snapshot) = snapshot
-            && let Err(error) = self.keep_in_memory_unless_saved(STATUS, snapshot, outcome.is_ok())
-        {
-            tracing::debug!("cannot keep our status in memory either: {error}");
-        }
-        outcome
-    }
-
-    fn save_in_the_directory(
-        &mut self,
-        saved: Option<&Saved>,
-        snapshot: Option<&Snapshot>,
-    ) -> Result<Option<Finding>, Finding> {
         let (Some(state), Some(lock)) = (&self.state, &mut self.lock) else {
             return Ok(None);
         };
-        let directory = state.directory.display();
-        let unwritable = |why: String| {
-            let evidence = format!("cannot keep state in {directory}: {why}");
-            Finding::new(
-                Code::StateUnwritable,
-                evidence,
-                "make it writable, or use --state-dir",
-            )
-        };
-        state
-            .acquire(lock)
-            .map_err(|error| unwritable(error.to_string()))?;
-        let failed = |error: io::Error| unwritable(error.to_string());
-        let Some(saved) = saved else {
-            return state.store_status(snapshot).map(|()| None).map_err(failed);
-        };
-        let stored = state.store(saved);
-        self.reloader.catch_up(state);
-        stored
-            .and_then(|()| state.store_status(snapshot))
-            .map_err(failed)?;
-        let Err(why) = state.correct_labels() else {
-            return Ok(None);
-        };
-        let evidence =
-            format!("a confined resolver may be denied {directory}/upstream.conf: {why}");
-        Ok(Some(Finding::new(
-            Code::LabelFailed,
-            evidence,
-            "look for the denial in the audit log",
-        )))
+        let saving = saving::save(state, lock, &mut self.reloader, saved, snapshot);
+        self.unsaved.has_stale_lists =
+            matches!(&saving.outcome, Err(failure) if failure.is_failure());
+        if let Some(snapshot) = snapshot
+            && let Err(error) =
+                self.keep_in_memory_unless_saved(STATUS, snapshot, saving.is_status_saved)
+        {
+            tracing::debug!("cannot keep our status in memory either: {error}");
+        }
+        saving.outcome
     }
 }
 

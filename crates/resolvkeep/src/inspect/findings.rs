@@ -21,8 +21,12 @@ impl Survey<'_> {
     pub fn findings_with(&self, daemon: Option<&Snapshot>) -> Vec<Finding> {
         let mut findings = self.findings();
         for finding in self.daemon_findings(daemon) {
-            if !findings.contains(&finding) {
-                findings.push(finding);
+            // Only the daemon knows whether a fault has cost it a write, so its severity counts.
+            let is_same =
+                |told: &&mut Finding| told.code == finding.code && told.message == finding.message;
+            match findings.iter_mut().find(is_same) {
+                Some(told) => *told = finding,
+                None => findings.push(finding),
             }
         }
         findings
