@@ -89,7 +89,7 @@ codes! {
     HalfAnswered "half-answered" Warning,
     /// `/etc/hosts` answers for the name.
     HostsEntry "hosts-entry" Warning,
-    /// The file cannot be changed.
+    /// The file cannot be changed. It is a failure while the daemon has a change to make.
     Immutable "immutable" Warning,
     /// `upstream.conf` or its directory cannot get its SELinux label, so a confined resolver may be
     /// denied it.

@@ -220,7 +220,10 @@ impl File {
     pub fn warning(&self) -> Option<Finding> {
         match self {
             Self::LeftAlone(finding) => finding.clone(),
-            Self::Failed { finding, .. } | Self::Unusable { finding, .. } => Some(finding.clone()),
+            // An immutable file is a mere warning only while it needs no change.
+            Self::Failed { finding, .. } | Self::Unusable { finding, .. } => {
+                Some(finding.clone().into_failure())
+            }
             _ => None,
         }
     }

@@ -303,7 +303,7 @@ impl Machine {
 
         let mut actions = vec![Action::Observe(Cause::OwnWrite)];
         actions.extend(match &mut self.task {
-            Task::Keeping(_) => Keeping::wrote(now, &observation, &wanted, parts),
+            Task::Keeping(keeping) => keeping.wrote(now, &observation, &wanted, parts),
             Task::Ending(ending) => ending.wrote(&observation, &wanted, parts),
         });
         parts.link = parts.link.after_our_write(&new, stamp);

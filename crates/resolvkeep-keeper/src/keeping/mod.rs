@@ -27,8 +27,10 @@ use crate::{
 
 pub struct Keeping {
     store: Store,
-    /// From the last look at a file that was at rest.
+    /// From the last text that could be relied on.
     servers: Option<ParsedServers>,
+    /// Our latest write, until the upstreams have been tended.
+    just_written: Option<Vec<u8>>,
 }
 
 impl Keeping {
@@ -41,6 +43,7 @@ impl Keeping {
         Self {
             store,
             servers: None,
+            just_written: None,
         }
     }
 
@@ -57,11 +60,13 @@ impl Keeping {
 
     /// For when `wanted` has taken the place of the file in `observation`.
     pub fn wrote(
+        &mut self,
         now: Instant,
         observation: &Observation,
         wanted: &Wanted,
         parts: &mut Parts,
     ) -> Option<Action> {
+        self.just_written = wanted.text().map(<[u8]>::to_vec);
         match wanted {
             Wanted::Symlink(_) => parts.saved_link.link_is_back(now),
             Wanted::Composed(composed) => {
@@ -99,7 +104,8 @@ impl Keeping {
             actions.push(Action::BypassNmCache);
         }
 
-        upstreams::update(now, observation, parts, &mut self.servers);
+        let just_written = self.just_written.take();
+        upstreams::update(now, observation, parts, just_written, &mut self.servers);
         actions.extend(
             parts
                 .resolved

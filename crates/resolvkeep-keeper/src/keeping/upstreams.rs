@@ -1,6 +1,6 @@
 //! Passing the host's servers on to the local resolver and to systemd-resolved.
 
-use std::{sync::Arc, time::Instant};
+use std::{borrow::Cow, sync::Arc, time::Instant};
 
 use resolvkeep_core::{
     forwarding::Evidence,
@@ -52,18 +52,44 @@ impl ParsedServers {
     }
 }
 
+/// The text that says which servers the host is to use. `None` while none can be relied on.
+fn text_to_go_by<'a>(
+    now: Instant,
+    observation: &'a Observation,
+    parts: &Parts,
+    just_written: Option<Vec<u8>>,
+) -> Option<Cow<'a, [u8]>> {
+    match parts.writer.file {
+        _ if observation.is_unreadable() => None,
+        File::Settled | File::LeftAlone(_) => Some(observation.resolvers_text().into()),
+        // The local resolver need not be as stale as the file. Only a write would time a hold in
+        // that text, so the forwarders' own takes its place.
+        File::Failed { .. } | File::Unusable { .. } => {
+            let wanted = parts.composer(now, observation).compose();
+            Some(text::without_held(&wanted.text).into())
+        }
+        // Another writer may be halfway. A fast one never lets us find the file settled.
+        File::Paused { .. } | File::Blocked(_) | File::AwaitingText { .. } => {
+            just_written.map(Cow::from)
+        }
+        File::Unexamined | File::AwaitingNm | File::AwaitingSavedLink => None,
+    }
+}
+
+/// `just_written` is the text that we have put in the file since the last call, if any.
 pub fn update(
     now: Instant,
     observation: &Observation,
     parts: &mut Parts,
+    just_written: Option<Vec<u8>>,
     last_parsed: &mut Option<ParsedServers>,
 ) {
-    if !parts.writer.file.is_at_rest() || observation.is_unreadable() {
+    let Some(text) = text_to_go_by(now, observation, parts, just_written) else {
         return;
-    }
+    };
     let rules = parts.rules();
     let lookups = Lookups {
-        text: observation.resolvers_text(),
+        text: &text,
         link: parts.link.current(observation),
         rules: &rules,
         surroundings: &observation.surroundings,
@@ -85,13 +111,6 @@ pub fn update(
     };
     let request = parsed.wanted_of_resolved.as_ref();
     parts.resolved.want(request, &observation.own_addresses);
-    // What is at the path then says nothing of the host's servers.
-    if matches!(
-        parts.writer.file,
-        File::Unusable { .. } | File::Paused { .. }
-    ) {
-        return;
-    }
 
     let listed = parsed.forwarders.as_slice();
     parts
