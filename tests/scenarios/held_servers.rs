@@ -14,11 +14,11 @@ fn claim_and_exclude_the_router(host: &mut Host) -> Daemon {
     let daemon = Daemon::claiming();
     sh(EXCLUDE_THE_ROUTER);
     host.gets_servers(&[]);
-    daemon.warns("upstreams-held");
+    daemon.shows("upstreams-held");
     daemon
 }
 
-/// One scenario for both kinds of writer, since it has to wait for the minute.
+/// One scenario for both kinds of writer, and for the warnings that wait, since it takes the minute.
 #[test]
 fn held_servers_go_after_a_minute_however_often_the_file_is_emptied() {
     scenario(|host| {
@@ -29,6 +29,11 @@ fn held_servers_go_after_a_minute_however_often_the_file_is_emptied() {
         let _other = Daemon::start_as(&format!(
             "resolvkeep run --resolv-conf {scratch} --state-dir {state}"
         ));
+        let config = "nameservers = ['node-ip']\nnode_ip.machine_network = '198.51.100.0/24'";
+        file::put("/etc/third.toml", config);
+        let with_no_address = Daemon::start_as(
+            "resolvkeep run --resolv-conf /etc/third.conf --config /etc/third.toml",
+        );
         let mut emptied_at = started;
         file::put(scratch, "search a.test\n");
         eventually_after(HOLD, "the held servers are gone", || {
@@ -44,6 +49,8 @@ fn held_servers_go_after_a_minute_however_often_the_file_is_emptied() {
         // A loaded machine can only make this longer.
         assert!(started.elapsed() >= HOLD, "they went early");
         is_forwarded_to(&[]);
+        daemon.logs("warning: upstreams-held");
+        with_no_address.logs("failure: no-node-ip");
         daemon.stops_warning("upstreams-held");
     });
 }
@@ -63,7 +70,7 @@ fn an_excluded_server_does_not_outlive_uninstall() {
         let machine = crate::units::boot_with_resolvkeep(host, "");
         crate::units::holds_the_claim(&machine);
         machine.sh(EXCLUDE_THE_ROUTER);
-        machine.journal_says("-u resolvkeep", "upstreams-held");
+        machine.journal_says("-u resolvkeep", "named no server");
         machine.sh("resolvkeep uninstall");
         assert_eq!(file::servers(), [""; 0]);
         assert!(file::exists(file::PATH));

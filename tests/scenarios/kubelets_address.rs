@@ -180,7 +180,7 @@ fn the_last_pin_stays_until_another_address_replaces_it() {
         let daemon = start_with(TWO_NETWORKS);
         file::becomes(&["192.0.2.50", ROUTER]);
         sh("ip address flush dev nic-a");
-        daemon.warns("no-node-ip");
+        daemon.shows("no-node-ip");
         assert_eq!(file::servers(), ["192.0.2.50", ROUTER]);
         run("resolvkeep check").exits(1, "192.0.2.50 stays");
 
@@ -229,7 +229,7 @@ fn while_kubelets_address_moves_another_link_takes_neither_the_pin_nor_its_file(
         let daemon = start_with(TWO_NETWORKS);
         file::becomes(&["192.0.2.50", ROUTER]);
         sh("ip address flush dev nic-a");
-        assert!(daemon.warns("no-node-ip").contains("192.0.2.50 stays"));
+        assert!(daemon.shows("no-node-ip").contains("192.0.2.50 stays"));
         assert_eq!(file::servers(), ["192.0.2.50", ROUTER]);
         for flag in ["--write", "--for-kubelet"] {
             run(&format!("resolvkeep node-ip {flag}")).exits(0, "we change no file");

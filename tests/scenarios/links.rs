@@ -161,7 +161,7 @@ fn one_to_networkmanagers_file_survives_a_stop_with_no_connection() {
         let daemon = Daemon::claiming();
         host.is_pinned_before(&[ROUTER]);
         sh("nmcli connection down eth0");
-        daemon.warns("upstreams-held");
+        daemon.shows("upstreams-held");
         a_stop_leaves_a_link_to(file::NM_RUNTIME, daemon);
     });
 }

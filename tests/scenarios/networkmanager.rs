@@ -215,7 +215,7 @@ fn the_last_upstreams_stay_while_networkmanager_has_none() {
         let daemon = Daemon::claiming();
         let reader = Reader::start();
         sh("nmcli connection down eth0");
-        daemon.warns("upstreams-held");
+        daemon.shows("upstreams-held");
         host.is_pinned_before(&[ROUTER]);
         sh("nmcli connection up eth0");
         daemon.stops_warning("upstreams-held");

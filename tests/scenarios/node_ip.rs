@@ -145,7 +145,7 @@ fn the_pin_follows_the_nodes_address_and_every_edit_is_reversible() {
                       [node_ip]\nmachine_network = ['198.51.100.0/24']";
         file::put("/etc/resolvkeep/config.toml", config);
         let daemon = Daemon::start();
-        daemon.warns("no-node-ip");
+        daemon.shows("no-node-ip");
         assert_eq!(file::servers(), ["192.0.2.1", "192.0.2.2", "192.0.2.3"]);
         run("resolvkeep wait --timeout 0.2").exits(1, "no address to put first");
 

@@ -65,10 +65,17 @@ impl Daemon {
     /// Waits for a warning in both the status and the log, and gives its message and cure.
     #[track_caller]
     pub fn warns(&self, code: &str) -> String {
+        self.shows(code);
+        self.logs(&format!(": {code}: "));
+        self.warning(code).unwrap_or_default()
+    }
+
+    /// [`Self::warns`], for a finding that the log has only once it has lasted.
+    #[track_caller]
+    pub fn shows(&self, code: &str) -> String {
         eventually(&format!("the status warns of {code}"), || {
             self.warning(code).is_some()
         });
-        self.logs(&format!(": {code}: "));
         self.warning(code).unwrap_or_default()
     }
 

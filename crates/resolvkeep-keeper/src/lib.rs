@@ -29,6 +29,7 @@ pub mod timing;
 mod traffic;
 pub mod unit;
 pub mod upstreams;
+mod warnings;
 mod write;
 
 pub use machine::{Machine, Start};

@@ -151,6 +151,8 @@ pub enum Event {
     },
     UpstreamsChanged(Routes),
     Warning(Finding),
+    /// A finding that the network is expected to end soon.
+    Awaiting(Finding),
     SettingsReloaded,
     InterfaceSetUp(PinInterface),
     /// With the reason.

@@ -1,5 +1,7 @@
 //! Telling the log and systemd what has changed, and nothing else.
 
+use std::time::Instant;
+
 use resolvkeep_core::{
     checkup,
     finding::{Code, Finding},
@@ -10,7 +12,7 @@ use resolvkeep_core::{
     text::Rules,
 };
 
-use crate::{Action, Event};
+use crate::{Action, Event, warnings::Warnings};
 
 /// What the files show of why we had to write, since the file was last right.
 #[derive(Clone, Copy, Debug)]
@@ -38,8 +40,8 @@ pub struct Report {
     /// Warnings that last until the next reload.
     until_reload: Vec<Finding>,
     must_confirm_reload: bool,
-    logged: Vec<Finding>,
-    logged_about_text: Vec<Finding>,
+    log: Warnings,
+    about_text: Vec<Finding>,
     /// The checksum of the text that we last checked for warnings, and the rules that applied.
     last_checked: Option<(u32, Rules)>,
 }
@@ -54,8 +56,8 @@ impl Report {
             causes: Causes::default(),
             until_reload: Vec::new(),
             must_confirm_reload: false,
-            logged: Vec::new(),
-            logged_about_text: Vec::new(),
+            log: Warnings::default(),
+            about_text: Vec::new(),
             last_checked: None,
         }
     }
@@ -180,34 +182,35 @@ impl Report {
         actions
     }
 
-    /// Logs each warning when it begins.
-    pub fn warn(&mut self, warnings: &[Finding]) -> Vec<Action> {
-        log_new(&mut self.logged, warnings.to_vec())
+    /// Logs these and the text's findings as they begin. `no_address` is the finding for a host
+    /// that merely has no address to pin, which is expected of one that is still connecting.
+    pub fn warn(
+        &mut self,
+        now: Instant,
+        findings: Vec<Finding>,
+        no_address: Option<Finding>,
+    ) -> Vec<Action> {
+        let is_expected = |finding: &Finding| {
+            finding.code == Code::UpstreamsHeld || Some(finding) == no_address.as_ref()
+        };
+        let all = findings.into_iter().chain(self.about_text.iter().cloned());
+        let (expected, others) = all.partition(is_expected);
+        self.log.update(now, others, expected)
     }
 
-    pub fn warn_about_text(
-        &mut self,
-        text: &[u8],
-        rules: &Rules,
-        settings: &Settings,
-    ) -> Vec<Action> {
+    pub fn deadline(&self) -> Option<Instant> {
+        self.log.deadline()
+    }
+
+    pub fn check_text(&mut self, text: &[u8], rules: &Rules, settings: &Settings) {
         let last_checked = Some((crc32fast::hash(text), rules.clone()));
         if self.last_checked == last_checked {
-            return Vec::new();
+            return;
         }
         self.last_checked = last_checked;
-        let mut findings = settings.without_ignored(checkup::of_text(text, rules));
-        // Every boot begins without an upstream.
-        findings.retain(|finding| !finding.is_failure() && finding.code != Code::NoUpstream);
-        log_new(&mut self.logged_about_text, findings)
+        self.about_text = settings.without_ignored(checkup::of_text(text, rules));
+        // The text alone cannot tell whether a cache on the pin's address has upstreams.
+        self.about_text
+            .retain(|finding| !finding.is_failure() && finding.code != Code::NoUpstream);
     }
-}
-
-fn log_new(logged: &mut Vec<Finding>, current: Vec<Finding>) -> Vec<Action> {
-    let new = current.iter().filter(|finding| !logged.contains(finding));
-    let actions = new
-        .map(|finding| Action::Log(Event::Warning(finding.clone())))
-        .collect();
-    *logged = current;
-    actions
 }

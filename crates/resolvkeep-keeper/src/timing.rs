@@ -61,6 +61,10 @@ pub const RESTORED_LINK_WAIT: Duration = Duration::from_secs(2);
 /// text with no server is meant.
 pub const HELD_SERVERS_TIMEOUT: Duration = Duration::from_secs(60);
 
+/// NetworkManager waits this long for DHCP, so until then a host without its servers or its address
+/// may be healthy. It is shorter than [`HELD_SERVERS_TIMEOUT`], so a hold is logged before it ends.
+pub const NETWORK_SETTLING_TIME: Duration = Duration::from_secs(45);
+
 /// How long systemd-resolved may take to come back with a new config.
 pub const RESOLVED_START_TIMEOUT: Duration = Duration::from_secs(5);
 /// How often we ask resolved meanwhile.

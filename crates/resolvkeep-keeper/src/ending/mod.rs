@@ -158,7 +158,11 @@ impl Ending {
             }
             _ => {}
         }
-        actions.extend(parts.report.warn(&parts.settings.without_ignored(warnings)));
+        actions.extend(
+            parts
+                .report
+                .warn(now, parts.settings.without_ignored(warnings), None),
+        );
         if is_done {
             actions.push(Action::Exit(failure.map_or(Ok(self.effect), Err)));
         }

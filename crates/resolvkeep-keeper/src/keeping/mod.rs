@@ -125,7 +125,7 @@ impl Keeping {
             return actions;
         }
         actions.extend(parts.nm.ask_if_due(now));
-        actions.extend(status::announce(observation, parts, snapshot));
+        actions.extend(status::announce(now, observation, parts, snapshot));
         actions
     }
 
@@ -165,6 +165,7 @@ impl Keeping {
             parts.reloads.deadline(),
             parts.resolved.deadline(),
             parts.forwarders.deadline(),
+            parts.report.deadline(),
             self.store.deadline(),
         ];
         deadlines.into_iter().flatten().min()

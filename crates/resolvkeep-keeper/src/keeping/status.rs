@@ -1,6 +1,6 @@
 //! What the daemon saves, and what it tells the log and systemd.
 
-use std::{path::Path, sync::Arc};
+use std::{path::Path, sync::Arc, time::Instant};
 
 use resolvkeep_core::{
     finding::Finding,
@@ -84,6 +84,7 @@ fn about_a_full_run(observation: &Observation, parts: &Parts) -> Option<Finding>
 
 /// Reports readiness, the role, the upstreams and new warnings.
 pub fn announce(
+    now: Instant,
     observation: &Observation,
     parts: &mut Parts,
     mut snapshot: Snapshot,
@@ -101,19 +102,21 @@ pub fn announce(
         actions.extend(parts.report.announce(&snapshot, parts.assessment.reason));
         actions.extend(parts.report.confirm_reload());
     }
-    actions.extend(parts.report.warn(&snapshot.warnings));
     // resolved writes `search .` in its own file, where nobody can mend it.
     let is_resolveds = observation
         .link
         .as_ref()
         .is_some_and(|link| link.is_resolveds);
-    if parts.writer.file.is_at_rest() && !parts.writer.traffic.is_fight() && !is_resolveds {
+    if parts.writer.file.is_at_rest() && !parts.writer.traffic.is_fight() {
+        let text = if is_resolveds {
+            &[]
+        } else {
+            observation.resolvers_text()
+        };
         let rules = parts.rules();
-        actions.extend(parts.report.warn_about_text(
-            observation.resolvers_text(),
-            &rules,
-            &parts.settings,
-        ));
+        parts.report.check_text(text, &rules, &parts.settings);
     }
+    let no_address = parts.address.current.finding_if_missing(&parts.settings);
+    actions.extend(parts.report.warn(now, snapshot.warnings, no_address));
     actions
 }

@@ -40,6 +40,7 @@ pub fn event(event: &Event, file: &Path) {
             tracing::info!(message_id = id::UPSTREAMS, "the upstreams are now {routes}");
         }
         Event::Warning(finding) => log::warning(finding),
+        Event::Awaiting(finding) => tracing::info!("waiting for the network: {}", finding.message),
         Event::SettingsReloaded => {
             tracing::info!(message_id = id::RELOADED, "reloaded the settings")
         }
