@@ -1,7 +1,10 @@
 //! Telling systemd how we are, without waiting for it to listen.
 
+use std::io::ErrorKind;
+
 use sd_notify::NotifyState;
 
+use super::is_in_final_shutdown;
 use crate::spool::Spool;
 
 static SPOOL: Spool<String> = Spool::new("notify", deliver, report_loss);
@@ -19,8 +22,13 @@ pub fn finish() {
 }
 
 fn deliver(assignment: String) {
-    if let Err(error) = sd_notify::notify(&[NotifyState::Custom(&assignment)]) {
-        tracing::warn!("cannot notify systemd: {error}");
+    match sd_notify::notify(&[NotifyState::Custom(&assignment)]) {
+        Ok(()) => {}
+        // We outlast it in a shutdown. It closes its socket a moment before it hands over.
+        Err(error) if error.kind() == ErrorKind::ConnectionRefused || is_in_final_shutdown() => {
+            tracing::debug!("systemd no longer listens: {error}");
+        }
+        Err(error) => tracing::warn!("cannot notify systemd: {error}"),
     }
 }
 
