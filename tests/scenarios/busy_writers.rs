@@ -32,7 +32,10 @@ fn after_a_burst_of_600_each_write_is_repaired_again() {
 fn a_fight_ends_with_its_rival_although_another_writer_goes_on() {
     scenario(|_| {
         let daemon = Daemon::start();
+        let share = || daemon.status()["wrong_ratio"].as_f64().unwrap();
+        assert_eq!(share(), 0.0);
         crate::races::start_a_fight(&daemon);
+        assert!(share() > 0.0);
         eventually("ten writes in a row are repaired", || {
             write_blindly(10, Duration::from_millis(100)) == 10
         });

@@ -22,3 +22,4 @@ pub mod saved;
 pub mod settings;
 pub mod status;
 pub mod text;
+pub mod wrong_time;

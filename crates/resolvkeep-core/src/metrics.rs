@@ -62,6 +62,11 @@ fn of_the_daemon(report: &Report) -> String {
             "Writes that mended another program's text.",
             plain(report.repairs as f64),
         ),
+        metric(
+            "file_wrong_ratio",
+            "The share of the last hour, or of the daemon's run, for which the file was wrong.",
+            report.wrong_ratio.into_iter().flat_map(plain),
+        ),
     ]
     .concat()
 }

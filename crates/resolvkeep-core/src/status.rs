@@ -4,7 +4,7 @@ use std::{net::IpAddr, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{escape::escape, finding::Finding, role::Role};
+use crate::{escape::escape, finding::Finding, role::Role, wrong_time::WrongTime};
 
 /// A process that can be told from a later one with the same id.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -36,6 +36,9 @@ pub struct Snapshot {
     pub repairs: u64,
     /// What is wrong now.
     pub warnings: Vec<Finding>,
+    /// When the file was wrong. Releases up to 0.2.0 did not store it.
+    #[serde(default)]
+    pub wrong_time: Option<WrongTime>,
 }
 
 /// The daemon's snapshot beside the file as it is now. Serialized, it is the JSON of `status`.
@@ -67,6 +70,8 @@ pub struct Report {
     pub writes: u64,
     /// Those writes that mended another program's text.
     pub repairs: u64,
+    /// The share of the last hour for which the file was wrong, if the daemon says.
+    pub wrong_ratio: Option<f64>,
     /// The pins, and then the upstreams that were asked.
     pub servers: Vec<ServerCheck>,
     /// The names in `must_resolve`.
@@ -157,6 +162,13 @@ impl Report {
                 format!("{}, of which {} were repairs", self.writes, self.repairs),
             ),
         ]);
+        if let Some(ratio) = self.wrong_ratio {
+            let percent = ratio * 100.0;
+            rows.push((
+                "file wrong",
+                format!("{percent:.3}% of the last hour, or of the daemon's run"),
+            ));
+        }
         rows.extend(self.servers.iter().map(|check| (check.kind, check.text())));
         rows.extend(self.names.iter().map(|check| ("name", check.text())));
         for finding in &self.warnings {

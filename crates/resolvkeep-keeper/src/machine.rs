@@ -4,7 +4,10 @@
 //! any action that changes what we observed. The next pass takes it from there, since each part acts
 //! on its state alone.
 
-use std::{sync::Arc, time::Instant};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use resolvkeep_core::{
     finding::{Code, Finding},
@@ -27,6 +30,8 @@ pub struct Start {
     pub goal: Goal,
     pub settings: Settings,
     pub process: Process,
+    /// What the monotonic clock reads at the start.
+    pub clock: Duration,
     /// `None` if there is no state directory.
     pub saved: Option<Saved>,
     /// Other writers' texts that a crash left under our temporary names.
@@ -60,11 +65,12 @@ impl Machine {
             goal,
             settings,
             process,
+            clock,
             saved,
             rescued,
         } = start;
         let task = match goal {
-            Goal::Keep => Task::Keeping(Box::new(Keeping::new(saved.is_some()))),
+            Goal::Keep => Task::Keeping(Box::new(Keeping::new(now, clock, saved.is_some()))),
             goal => Task::Ending(Ending::new(goal)),
         };
         let saved = saved.unwrap_or_default();

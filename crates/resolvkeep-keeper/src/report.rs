@@ -140,6 +140,7 @@ impl Report {
             writes: self.writes,
             repairs: self.repairs,
             warnings,
+            wrong_time: None,
         }
     }
 

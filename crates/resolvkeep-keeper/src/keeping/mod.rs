@@ -3,8 +3,9 @@
 mod file;
 mod status;
 mod upstreams;
+mod wrong_time;
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use resolvkeep_core::{
     finding::Finding,
@@ -14,7 +15,7 @@ use resolvkeep_core::{
     text,
 };
 
-use self::upstreams::ParsedServers;
+use self::{upstreams::ParsedServers, wrong_time::Stopwatch};
 use crate::{
     Action, Latest,
     claim::Stage,
@@ -31,10 +32,11 @@ pub struct Keeping {
     servers: Option<ParsedServers>,
     /// Our latest write, until the upstreams have been tended.
     just_written: Option<Vec<u8>>,
+    stopwatch: Stopwatch,
 }
 
 impl Keeping {
-    pub fn new(has_state_directory: bool) -> Self {
+    pub fn new(now: Instant, clock: Duration, has_state_directory: bool) -> Self {
         let store = if has_state_directory {
             Store::Unsaved { warning: None }
         } else {
@@ -44,10 +46,12 @@ impl Keeping {
             store,
             servers: None,
             just_written: None,
+            stopwatch: Stopwatch::new(now, clock),
         }
     }
 
     pub fn observed(&mut self, now: Instant, observation: &Observation, parts: &mut Parts) {
+        self.stopwatch.looked(now);
         self.store.observed(now, observation);
         parts.update_link(observation);
         parts.update_claim(now, observation);
@@ -75,6 +79,7 @@ impl Keeping {
                 let is_repair = last_settled != Some(observation.stamp())
                     && (composed.latest == Latest::File || last_settled.is_some());
                 parts.report.count_write(is_repair);
+                self.stopwatch.wrote(now, is_repair);
                 if has_nms_first_upstream(&composed.text, observation, parts) {
                     parts.reloads.wrote_nms_server();
                 }
@@ -91,6 +96,7 @@ impl Keeping {
         observation: &Observation,
         parts: &mut Parts,
     ) -> Vec<Action> {
+        self.stopwatch.did_not_write(observation, parts);
         let mut actions = Vec::from_iter(parts.address.choose_if_due(now));
         let blocking = save_link(now, observation, parts)
             .or_else(|| parts.unpin_former_target(now, observation))
@@ -116,7 +122,8 @@ impl Keeping {
         }
 
         // Save before NetworkManager is asked to reload, and before anyone is told that we are ready.
-        let snapshot = status::snapshot(observation, parts, &self.store);
+        let mut snapshot = status::snapshot(observation, parts, &self.store);
+        snapshot.wrong_time = self.stopwatch.shown();
         if let Some(action) = self
             .store
             .save_if_due(now, status::to_save(parts), Some(&snapshot))

@@ -82,6 +82,7 @@ impl Shell {
                     goal,
                     settings,
                     process,
+                    clock: Duration::ZERO,
                     saved,
                     rescued: Vec::new(),
                 },

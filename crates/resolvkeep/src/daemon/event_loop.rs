@@ -7,6 +7,7 @@ use resolvkeep_host::{
     config::ConfigSources,
     file::writer::{OtherWriters, Writer},
     process,
+    state::receipt::Receipt,
     watch::alarm::{Alarm, sleep_until},
 };
 use resolvkeep_keeper::{Goal, Input, Machine, Start};
@@ -66,6 +67,7 @@ impl<'a> EventLoop<'a> {
         let start = Start {
             goal,
             process: process::own(),
+            clock: Receipt::clock(),
             saved,
             settings,
             rescued,

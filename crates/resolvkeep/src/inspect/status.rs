@@ -12,7 +12,7 @@ use resolvkeep_core::{
     metrics,
     status::{NameCheck, Report, ServerCheck, Snapshot},
 };
-use resolvkeep_host::{bus::block_on, config::ConfigSources};
+use resolvkeep_host::{bus::block_on, config::ConfigSources, state::receipt::Receipt};
 
 use super::{
     Cures, EffectiveSettings, Survey,
@@ -140,6 +140,9 @@ fn report(
         repairs: daemon.map_or(0, |daemon| daemon.repairs),
         servers: pin_checks.chain(upstream_checks).collect(),
         names: facts.names.iter().map(name_check).collect(),
+        wrong_ratio: daemon
+            .and_then(|daemon| daemon.wrong_time.as_ref())
+            .map(|time| time.share(Receipt::clock())),
         warnings,
     }
 }
