@@ -136,6 +136,38 @@ fn a_flapping_link_and_a_late_vip_do_not_move_the_answer() {
 }
 
 #[test]
+fn leases_beat_the_profiles_address_slaac_and_keepaliveds() {
+    scenario(|host| {
+        host.boot();
+        let _router = router::Router::dhcp6_and_slaac("eth1");
+        host::add_profile(
+            "eth1",
+            "[ipv4]\nmethod=disabled\n[ipv6]\nmethod=auto\nip6-privacy=2\ntoken=::2\naddr-gen-mode=eui64\n",
+        );
+        sh("nmcli connection reload; nmcli connection up eth1
+            nmcli connection modify eth0 ipv4.addresses 192.0.2.20/24; nmcli connection up eth0");
+        eventually("every address is there", || {
+            let addresses = sh("ip address");
+            [
+                "192.0.2.20/",
+                "192.0.2.50/",
+                "2001:db8::2/",
+                "2001:db8::50/",
+            ]
+            .iter()
+            .all(|address| addresses.contains(address))
+        });
+        sh("ip address add 192.0.2.10/24 dev eth0 noprefixroute
+            ip address add 2001:db8::10/128 dev eth1 nodad noprefixroute");
+        let networks = "--machine-network 192.0.2.0/24 --machine-network 2001:db8::/64";
+        assert_eq!(
+            sh(&format!("resolvkeep node-ip --all --wait 30 {networks}")),
+            "192.0.2.50\n2001:db8::50"
+        );
+    });
+}
+
+#[test]
 fn the_pin_follows_the_nodes_address_and_every_edit_is_reversible() {
     scenario(|_| {
         let text =

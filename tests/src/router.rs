@@ -37,6 +37,12 @@ impl Router {
         )
     }
 
+    /// Like [`Self::dhcp6`], and lets the host make up addresses too.
+    pub fn dhcp6_and_slaac(interface: &str) -> Self {
+        let range = "--dhcp-range=2001:db8::50,2001:db8::50,slaac,64,1h";
+        Self::plug_in(interface, "2001:db8::1/64", range)
+    }
+
     fn plug_in(interface: &str, address: &str, options: &str) -> Self {
         let namespace = format!("router-{interface}");
         sh(&format!(

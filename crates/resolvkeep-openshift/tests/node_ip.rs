@@ -73,21 +73,25 @@ fn network(description: &str) -> Network {
     network
 }
 
-/// Like [`network`], with the words `down`, `secondary`, `managed` and `later` after an address.
+/// Like [`network`], with the words `down`, `secondary`, `managed`, `dynamic` and `later` after an address.
 fn listing(description: &str) -> Listing {
     let Network { addresses, routes } = network(description);
     let items = description
         .split(", ")
         .filter(|item| !item.contains("route"));
-    let details = items.map(|item| {
+    let details = items.zip(&addresses).map(|(item, address)| {
         let mut details = Details::default();
         details.cannot_carry_traffic = item.contains("down");
         details.is_secondary = item.contains("secondary");
-        details.is_managed = item.contains("managed");
+        details.origin = Origin::of(
+            address.net,
+            item.contains("dynamic"),
+            item.contains("managed"),
+        );
         details.added_at = item.contains("later").into();
         details
     });
-    Listing::new(addresses.into_iter().zip(details).collect(), routes)
+    Listing::new(addresses.iter().cloned().zip(details).collect(), routes)
 }
 
 /// The decision about the last of these hosts, each of which follows the one before.
@@ -413,5 +417,81 @@ fn an_address_added_by_hand_floats_beside_a_managed_one_whatever_the_kernel_call
             answer(&after(&[host], given, "").choice).ends_with("30"),
             "{host}"
         );
+    }
+}
+
+#[test]
+fn a_lease_wins_its_subnet_whenever_it_comes_and_then_stays() {
+    let (v4, v6) = (
+        "a 10.0.0.30/24 managed dynamic",
+        "a fd00::30/128 managed dynamic",
+    );
+    for (lease, other) in [
+        (v4, "a 10.0.0.20/24"),
+        (v4, "a 10.0.0.20/24 managed"),
+        (v4, "a 10.0.0.20/24 dynamic"),
+        (v4, "a 10.0.0.20/32 managed"),
+        (&format!("{v4} secondary"), "a 10.0.0.20/24 managed"),
+        (v6, "a fd00::20/64 managed dynamic"),
+        (v6, "a fd00::20/64 dynamic"),
+        (v6, "a fd00::20/64 managed"),
+        (v6, "a fd00::20/64 temporary dynamic"),
+    ] {
+        let given = "net 10.0.0.0/24, net fd00::/64";
+        let given = given.split(", ").nth(lease.contains(':').into()).unwrap();
+        let [only_lease, only_other, both] = [lease, other, &format!("{other}, {lease}")]
+            .map(|addresses| format!("{addresses}, a route fd00::/64 1"));
+        for hosts in [
+            &[&*both][..],
+            &[&only_other, &both],
+            &[&only_lease, &both],
+            &[&both, &only_other, &both],
+        ] {
+            let decision = after(hosts, given, "");
+            assert!(
+                answer(&decision.choice).ends_with("30") && decision.is_final,
+                "{hosts:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn with_no_lease_a_profile_beats_slaac_and_what_was_added_beside_it() {
+    for host in [
+        "a fd00::30/64 managed, a fd00::20/64 managed dynamic",
+        "a fd00::30/64 managed, a fd00::20/128 managed",
+        "a fd00::30/64 dynamic, a fd00::20/64",
+        "a fd00::30/64 managed, b fd00::20/64",
+    ] {
+        let host = format!("{host}, a route fd00::/64 1");
+        assert_eq!(
+            answer(&after(&[&host], "net fd00::/64", "").choice),
+            "fd00::30",
+            "{host}"
+        );
+    }
+}
+
+#[test]
+fn slaac_is_not_final_and_only_a_lease_ends_an_earlier_choice() {
+    let (given, slaac) = ("net fd00::/64", "a fd00::30/64 managed dynamic");
+    assert!(!after(&[slaac], given, "").is_final);
+    for (first, second) in [
+        (slaac, "a fd00::20/64 managed dynamic"),
+        (slaac, "a fd00::20/64 managed"),
+        ("a fd00::30/64", "a fd00::20/64 managed"),
+    ] {
+        let decision = after(&[first, &format!("{first}, {second}")], given, "");
+        assert_eq!(answer(&decision.choice), "fd00::30", "{second}");
+    }
+}
+
+#[test]
+fn a_hint_and_kubelet_overrule_a_lease() {
+    let host = "a 10.0.0.20/24 managed, a 10.0.0.30/24 managed dynamic secondary";
+    for (given, kubelets) in [("hint 10.0.0.20", ""), ("net 10.0.0.0/24", "10.0.0.20")] {
+        let decision = after(&[host], given, kubelets);
+        assert!(answer(&decision.choice) == "10.0.0.20" && decision.is_final);
     }
 }

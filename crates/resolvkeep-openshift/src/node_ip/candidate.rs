@@ -6,7 +6,8 @@ use ipnet::IpNet;
 
 use super::{
     Address, Condition, Family, Inputs, Listing, Question, is_local_only, is_of_our_interface,
-    listing::Standing, routes::Routes,
+    listing::{Entry, Standing},
+    routes::Routes,
 };
 
 const OVN_MASQUERADE: Ipv6Addr = Ipv6Addr::new(0xfd69, 0, 0, 0, 0, 0, 0, 2);
@@ -46,9 +47,10 @@ impl<'a> Evidence<'a> {
 
 pub struct Candidate<'a> {
     pub address: &'a Address,
-    pub standing: Standing,
+    pub entry: Entry<'a>,
     pub objection: Option<&'static str>,
     pub is_kubelet_address: bool,
+    pub is_the_hint: bool,
     /// It was chosen earlier with these inputs.
     pub was_chosen: bool,
     pub has_a_vip_in_its_subnet: bool,
@@ -62,11 +64,13 @@ pub struct Candidate<'a> {
 
 impl<'a> Candidate<'a> {
     /// `primary_interface` is known when choosing for the second family.
-    pub fn judge(
-        (address, standing): (&'a Address, Standing),
-        evidence: &Evidence,
-        primary_interface: Option<u32>,
-    ) -> Self {
+    pub fn judge(entry: Entry<'a>, evidence: &Evidence, primary_interface: Option<u32>) -> Self {
+        let Entry {
+            address,
+            origin,
+            standing,
+            ..
+        } = entry;
         let Evidence { routes, inputs, .. } = evidence;
         let ip = address.net.addr();
         let subnet = routes.subnet_of(address);
@@ -88,8 +92,12 @@ impl<'a> Candidate<'a> {
         // An earlier choice usually survives its link going down, which may be brief. kubelet keeps
         // the address that it is given, so it must not get one from a link that is down.
         let is_ruled_out = evidence.goes_to_kubelet && standing == Standing::CannotCarryTraffic;
-        let was_chosen = evidence.chosen_with_inputs.contains(&ip) && !is_ruled_out;
-        let was_chosen_last = evidence.chosen_last.contains(&ip);
+        // A lease comes after its link's other addresses, and the answer must not depend on when
+        // we were first asked.
+        let keeps_its_place = !entry.is_beside_a_lease;
+        let was_chosen =
+            evidence.chosen_with_inputs.contains(&ip) && keeps_its_place && !is_ruled_out;
+        let was_chosen_last = evidence.chosen_last.contains(&ip) && keeps_its_place;
         let has_subnet = subnet.prefix_len() < subnet.max_prefix_len();
         let is_stable = match standing {
             Standing::Own => true,
@@ -125,7 +133,7 @@ impl<'a> Candidate<'a> {
             reason(best_if(was_chosen_last), "was chosen earlier in this boot"),
             preference(
                 best_if(standing != Standing::Floating),
-                "is its interface's own, and does not float",
+                "has the best claim to its subnet, by who assigned it and when",
             ),
             reason(
                 best_if(default_route.is_some()),
@@ -142,6 +150,7 @@ impl<'a> Candidate<'a> {
                 "has the gateway in its subnet",
             ),
             preference(best_if(!is_private(ip)), "is public"),
+            preference(origin as u64, "was assigned by the network or a profile"),
         ];
         let is_outside = !inputs.machine_networks.is_empty() && machine_network.is_none();
         let objection = if is_kubelet_address
@@ -154,9 +163,10 @@ impl<'a> Candidate<'a> {
         };
         Self {
             address,
-            standing,
+            entry,
             objection,
             is_kubelet_address,
+            is_the_hint: inputs.hints.contains(&ip),
             was_chosen,
             has_a_vip_in_its_subnet: vip.is_some(),
             is_far_from_kubelets: evidence

@@ -5,9 +5,9 @@ use std::{collections::HashMap, net::IpAddr};
 use resolvkeep_core::escape::escape;
 
 use super::{
-    Address, Family, Inputs, Listing, Question,
+    Family, Inputs, Listing, Question,
     candidate::{Candidate, Evidence},
-    listing::Standing,
+    listing::{Entry, Origin, Standing},
 };
 
 /// The node's addresses, and why they won.
@@ -54,7 +54,7 @@ pub struct Decision {
 /// Chooses at most one address of each family. `candidate.rs` has the rules.
 pub fn decide(listing: &Listing, question: &Question) -> Decision {
     let evidence = Evidence::gather(listing, question);
-    let rank = |primary_interface| ranked(listing.addresses(), &evidence, primary_interface);
+    let rank = |primary_interface| ranked(listing.entries(), &evidence, primary_interface);
     compare(&evidence, rank)
 }
 
@@ -104,12 +104,18 @@ fn compare<'a>(evidence: &Evidence, rank: impl Fn(Option<u32>) -> Vec<Candidate<
         explanation,
     };
     let is_worth_remembering = |candidate: &&Candidate| {
-        candidate.standing == Standing::Own || candidate.was_chosen || candidate.is_kubelet_address
+        let standing = candidate.entry.standing;
+        standing == Standing::Own
+            || (standing == Standing::Floating && candidate.is_the_hint)
+            || candidate.was_chosen
+            || candidate.is_kubelet_address
     };
     let kubelets = evidence.kubelets.first();
     let lacks_kubelets_address = kubelets.is_some_and(|&kubelets| choice.primary != Some(kubelets));
     let is_final = |primary: &Candidate| match kubelets {
         Some(_) => !lacks_kubelets_address,
+        // The advertisement that it was made from is also what starts DHCPv6.
+        None if primary.entry.origin == Origin::Slaac && !primary.is_the_hint => false,
         None => primary.fits_the_inputs_best && is_worth_remembering(&primary),
     };
     Decision {
@@ -128,7 +134,7 @@ fn compare<'a>(evidence: &Evidence, rank: impl Fn(Option<u32>) -> Vec<Candidate<
 
 /// Best first.
 fn ranked<'a>(
-    addresses: impl IntoIterator<Item = (&'a Address, Standing)>,
+    addresses: impl IntoIterator<Item = Entry<'a>>,
     evidence: &Evidence,
     primary_interface: Option<u32>,
 ) -> Vec<Candidate<'a>> {
@@ -143,10 +149,10 @@ fn contenders<'a>(
     listing: &'a Listing,
     evidence: &Evidence,
     primary_interface: Option<u32>,
-) -> Vec<(&'a Address, Standing)> {
+) -> Vec<Entry<'a>> {
     let earlier = evidence.chosen_with_inputs.first().copied();
     let mut best: HashMap<_, (usize, Candidate)> = HashMap::new();
-    for (position, address) in listing.addresses().enumerate() {
+    for (position, address) in listing.entries().enumerate() {
         let candidate = Candidate::judge(address, evidence, primary_interface);
         if !candidate.is_eligible() {
             continue;
@@ -164,7 +170,7 @@ fn contenders<'a>(
     let mut best: Vec<_> = best.into_values().collect();
     best.sort_by_key(|(position, _)| *position);
     best.into_iter()
-        .map(|(_, candidate)| (candidate.address, candidate.standing))
+        .map(|(_, candidate)| candidate.entry)
         .collect()
 }
 

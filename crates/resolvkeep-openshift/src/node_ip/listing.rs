@@ -14,17 +14,46 @@ pub struct Details {
     pub cannot_carry_traffic: bool,
     /// IPv4 only: its interface had another address in the same subnet first.
     pub is_secondary: bool,
-    /// It comes from DHCP, a router or NetworkManager, and not from `ip address add`.
-    pub is_managed: bool,
+    /// Who gave it to the host.
+    pub origin: Origin,
     /// Lower for an address that was added earlier. Only compared within one interface.
     pub added_at: u32,
+}
+
+/// Who gave the host an address, as far as the kernel shows. The network's owner comes first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Origin {
+    /// A DHCP server, through NetworkManager.
+    Leased,
+    /// NetworkManager's profile, or a lease of another client's, which is less easily told from an
+    /// address that was added by hand with a lifetime.
+    Configured,
+    /// The host made it up from a router's prefix, so the network's DNS is unlikely to know it.
+    Slaac,
+    /// By `ip address add`, keepalived or the like.
+    #[default]
+    ByHand,
+}
+
+impl Origin {
+    /// NetworkManager adds the subnet's route by itself, and so sets `noprefixroute`.
+    pub fn of(net: IpNet, has_a_lifetime: bool, has_noprefixroute: bool) -> Self {
+        match (has_a_lifetime, has_noprefixroute) {
+            // DHCPv6 gives a /128.
+            (true, _) if net.addr().is_ipv6() && net.prefix_len() == 64 => Self::Slaac,
+            (true, true) => Self::Leased,
+            (true, false) | (false, true) => Self::Configured,
+            (false, false) => Self::ByHand,
+        }
+    }
 }
 
 /// How firmly an address belongs to the host.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Standing {
     Own,
-    /// It was added the way that keepalived and Pacemaker add theirs, so it may move on.
+    /// Another has a better claim to its subnet, or it was added the way that keepalived and
+    /// Pacemaker add theirs.
     Floating,
     CannotCarryTraffic,
 }
@@ -42,9 +71,22 @@ pub struct Listing {
 
 /// The lower one has the better claim.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Seniority {
-    Managed { is_secondary: bool },
-    ByHand { is_secondary: bool, added_at: u32 },
+struct Seniority {
+    origin: Origin,
+    is_lone: bool,
+    is_secondary: bool,
+    /// Only for one that was added by hand. NetworkManager's order has changed between releases.
+    added_at: Option<u32>,
+}
+
+/// An address, with what the rest of the listing says of it.
+#[derive(Clone, Copy)]
+pub(super) struct Entry<'a> {
+    pub address: &'a Address,
+    pub origin: Origin,
+    pub standing: Standing,
+    /// It is no lease, and its interface has one in the same subnet.
+    pub is_beside_a_lease: bool,
 }
 
 impl Listing {
@@ -53,12 +95,12 @@ impl Listing {
         let (mut first_in_subnet, mut prefix_lengths) = (HashMap::new(), BTreeSet::new());
         let subnets = super::routes::Routes::index(&routes);
         for (address, details) in &addresses {
-            if address.can_affect_the_choice() && !is_lone(address, details) {
+            if address.can_affect_the_choice() && !is_lone_and_by_hand(address, details) {
                 let subnet = subnets.subnet_of(address).trunc();
                 let first = first_in_subnet
                     .entry((address.link, subnet))
-                    .or_insert(seniority(details));
-                *first = seniority(details).min(*first);
+                    .or_insert(seniority(address, details));
+                *first = seniority(address, details).min(*first);
                 prefix_lengths.insert(subnet.prefix_len());
             }
         }
@@ -75,46 +117,54 @@ impl Listing {
         &self.routes
     }
 
-    pub(super) fn addresses(&self) -> impl Iterator<Item = (&Address, Standing)> {
+    pub(super) fn entries(&self) -> impl Iterator<Item = Entry<'_>> {
         let addresses = self.addresses.iter();
-        addresses.map(|(address, details)| (address, self.standing(address, details)))
+        addresses.map(|(address, details)| self.entry(address, details))
     }
 
-    fn standing(&self, address: &Address, details: &Details) -> Standing {
+    fn entry<'a>(&self, address: &'a Address, details: &Details) -> Entry<'a> {
         let claim_to = |&length: &u8| {
             let subnet = IpNet::new(address.net.addr(), length).ok()?.trunc();
             self.first_in_subnet.get(&(address.link, subnet))
         };
-        let mut claims = self.prefix_lengths.iter().filter_map(claim_to);
-        let lies_in_anothers_subnet = claims.any(|first| *first < seniority(details));
-        let was_added_as_a_secondary = details.is_secondary && !details.is_managed;
-        if details.cannot_carry_traffic {
+        let best_claim = self.prefix_lengths.iter().filter_map(claim_to).min();
+        let better_claim = best_claim.filter(|best| **best < seniority(address, details));
+        let origin = details.origin;
+        let was_added_as_a_secondary = details.is_secondary && origin == Origin::ByHand;
+        let standing = if details.cannot_carry_traffic {
             Standing::CannotCarryTraffic
-        } else if lies_in_anothers_subnet || was_added_as_a_secondary || is_lone(address, details) {
+        } else if better_claim.is_some()
+            || was_added_as_a_secondary
+            || is_lone_and_by_hand(address, details)
+        {
             Standing::Floating
         } else {
             Standing::Own
+        };
+        Entry {
+            address,
+            origin,
+            standing,
+            is_beside_a_lease: origin != Origin::Leased
+                && better_claim.is_some_and(|best| best.origin == Origin::Leased),
         }
     }
 }
 
-/// A /32 or /128 that was added by hand.
-fn is_lone(address: &Address, details: &Details) -> bool {
-    address.net.prefix_len() == address.net.max_prefix_len() && !details.is_managed
+/// A /32 or a /128.
+fn is_lone(address: &Address) -> bool {
+    address.net.prefix_len() == address.net.max_prefix_len()
 }
 
-fn seniority(details: &Details) -> Seniority {
-    let &Details {
-        is_secondary,
-        added_at,
-        ..
-    } = details;
-    if details.is_managed {
-        Seniority::Managed { is_secondary }
-    } else {
-        Seniority::ByHand {
-            is_secondary,
-            added_at,
-        }
+fn is_lone_and_by_hand(address: &Address, details: &Details) -> bool {
+    is_lone(address) && details.origin == Origin::ByHand
+}
+
+fn seniority(address: &Address, details: &Details) -> Seniority {
+    Seniority {
+        origin: details.origin,
+        is_lone: is_lone(address),
+        is_secondary: details.is_secondary,
+        added_at: (details.origin == Origin::ByHand).then_some(details.added_at),
     }
 }

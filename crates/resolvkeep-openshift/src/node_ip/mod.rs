@@ -12,7 +12,7 @@ use std::net::IpAddr;
 
 pub use choose::{Choice, Decision, decide, decide_unexplained};
 use ipnet::IpNet;
-pub use listing::{Details, Listing};
+pub use listing::{Details, Listing, Origin};
 pub use output::{Location, OUTPUT_FOLDER, PRIMARY_IP, REMOTE_WORKER, output_files};
 pub use question::Question;
 pub use remembered::Remembered;

@@ -8,7 +8,7 @@ use netlink_packet_route::{
     address::{AddressAttribute, AddressFlags, AddressHeaderFlags, AddressMessage, AddressScope},
     route::{RouteAddress, RouteAttribute, RouteHeader, RouteMessage, RouteType},
 };
-use resolvkeep_openshift::node_ip::{Address, Condition, Details, Route};
+use resolvkeep_openshift::node_ip::{Address, Condition, Details, Origin, Route};
 
 pub fn address(message: &AddressMessage) -> Option<Address> {
     let (mut ip, mut label) = (None, None);
@@ -46,18 +46,17 @@ pub fn address(message: &AddressMessage) -> Option<Address> {
     })
 }
 
-pub fn details(message: &AddressMessage) -> Details {
+pub fn details(message: &AddressMessage, net: IpNet) -> Details {
     let header = &message.header;
-    // NetworkManager adds the subnet's route by itself.
-    let is_networkmanagers = message.attributes.iter().any(|attribute| {
+    let has_noprefixroute = message.attributes.iter().any(|attribute| {
         matches!(attribute, AddressAttribute::Flags(flags) if flags.contains(AddressFlags::Noprefixroute))
     });
     let mut details = Details::default();
     details.cannot_carry_traffic = matches!(header.scope, AddressScope::Link | AddressScope::Host);
     details.is_secondary = header.family == AddressFamily::Inet
         && header.flags.contains(AddressHeaderFlags::Secondary);
-    details.is_managed =
-        is_networkmanagers || !header.flags.contains(AddressHeaderFlags::Permanent);
+    let has_a_lifetime = !header.flags.contains(AddressHeaderFlags::Permanent);
+    details.origin = Origin::of(net, has_a_lifetime, has_noprefixroute);
     details
 }
 

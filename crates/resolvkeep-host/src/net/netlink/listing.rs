@@ -45,7 +45,10 @@ fn list_addresses(socket: &Socket) -> io::Result<Vec<(Address, Details)>> {
     let query = RouteNetlinkMessage::GetAddress(AddressMessage::default());
     dump(socket, query, |message| match message {
         RouteNetlinkMessage::NewAddress(message) => {
-            Vec::from_iter(address(&message).map(|address| (address, details(&message))))
+            Vec::from_iter(address(&message).map(|address| {
+                let details = details(&message, address.net);
+                (address, details)
+            }))
         }
         _ => Vec::new(),
     })
