@@ -98,7 +98,7 @@ pub fn run_ignition() {
     );
     file::put(
         format!("{ROOT}/usr/lib/systemd/system-preset/00-lab.preset"),
-        "disable systemd-resolved*\ndisable systemd-network*\ndisable resolvkeep-dispatch*\n",
+        "disable systemd-resolved*\ndisable systemd-network*\ndisable resolvkeep-dispatch*\ndisable resolvkeep-metrics*\n",
     );
     // Like an initramfs, the root that Ignition runs from is not the one that it fills.
     let initramfs = machine::own_root().unwrap();
@@ -145,6 +145,7 @@ fn bootkube_resolves_api_int_at_its_first_try() {
         }
         machine.run("resolvkeep status").exits(0, "following");
         assert_eq!(file::servers(), [PIN, ROUTER]);
+        crate::quiet::has_logged_no_warning(&machine);
 
         comes_back_after(&machine, "systemctl kill -s KILL resolvkeep");
         assert!(

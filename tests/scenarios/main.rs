@@ -45,6 +45,7 @@ mod other_namespaces;
 mod other_writers;
 mod power_cuts;
 mod private_files;
+mod quiet;
 mod races;
 mod red_hat;
 mod released;

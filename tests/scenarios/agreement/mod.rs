@@ -45,6 +45,7 @@ fn report(shell: Shell, name: &str) -> Value {
 fn holds_on(shell: Shell, case: &Case) -> String {
     let report = report(shell, case.name);
     let findings = report["findings"].as_array().unwrap();
+    crate::quiet::says_nothing_of_clusters(&report["findings"].to_string());
     assert_eq!(
         report["ok"],
         glibc_gets(shell, case.name, case.address),

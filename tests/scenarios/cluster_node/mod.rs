@@ -100,6 +100,7 @@ fn the_prepender_stands_down_until_the_daemon_stops_and_the_pin_never_goes() {
             machine.sh(&format!("rm {}", stock::HOLD_THE_MOVE));
             kubelet_starts_with_the_pin(&machine);
             machine.journal_says("-u resolvkeep", "192.0.2.50 stays");
+            crate::quiet::has_logged_no_warning(&machine);
 
             machine.give_networkmanager("192.0.2.2");
             file::becomes(&[NODE, "192.0.2.2"]);
