@@ -11,12 +11,13 @@ fn fill_run() {
 }
 
 #[track_caller]
-fn every_command_finds(daemon: &Daemon) {
+fn every_command_finds(daemon: &Daemon, has_its_lists: bool) {
     assert!(daemon.warns("state-unwritable").contains("No space left"));
     assert_eq!(daemon.status()["pid"], daemon.pid());
     let for_a_user = run(&format!("{AS_NOBODY} resolvkeep status --format json")).json();
     assert!(for_a_user["running"] == true && for_a_user["pid"] == daemon.pid());
-    sh("resolvkeep status; resolvkeep wait --timeout 30");
+    run("resolvkeep status").exits((!has_its_lists).into(), "state-unwritable");
+    sh("resolvkeep wait --timeout 30");
     assert!(
         !run("resolvkeep doctor")
             .stdout
@@ -39,7 +40,7 @@ fn a_daemon_that_restarts_while_run_is_full_is_found() {
         Daemon::claiming().crash();
         fill_run();
         let daemon = Daemon::start();
-        every_command_finds(&daemon);
+        every_command_finds(&daemon, true);
         run("resolvkeep is-keeping").exits(0, "yes");
 
         sh("rm /run/filler");
@@ -56,7 +57,7 @@ fn the_first_daemon_of_a_boot_is_found_while_run_is_full() {
         host.boot();
         fill_run();
         let daemon = Daemon::start();
-        every_command_finds(&daemon);
+        every_command_finds(&daemon, false);
         daemon.crash();
         for user in ["", AS_NOBODY] {
             run(&format!("{user} resolvkeep status")).exits(1, "daemon-not-running");
@@ -75,7 +76,7 @@ fn the_unit_reloads_while_run_is_full() {
         );
         machine
             .run("resolvkeep status")
-            .exits(0, "state-unwritable");
+            .exits(1, "state-unwritable");
     });
 }
 

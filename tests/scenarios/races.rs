@@ -62,7 +62,7 @@ fn undo_a_repair() -> bool {
 }
 
 /// Runs `act` while a rival answers each repair with `answer`.
-fn with_a_rival(answer: impl Fn() + Sync, act: impl FnOnce() + Send) {
+pub fn with_a_rival(answer: impl Fn() + Sync, act: impl FnOnce() + Send) {
     std::thread::scope(|scope| {
         let act = scope.spawn(act);
         while !act.is_finished() {

@@ -108,6 +108,9 @@ fn a_change_while_run_is_full_is_reported_and_arrives_later() {
 
         host.set_static_dns("dns", "203.0.113.53");
         daemon.warns("run-full");
+        eventually("it is a failure", || {
+            daemon.status()["warnings"][0]["severity"] == "failure"
+        });
         sh("rm /run/filler");
         host.is_pinned_before(&[ROUTER, "203.0.113.53"]);
         daemon.stops_warning("run-full");

@@ -7,6 +7,7 @@ mod installing;
 mod link_local;
 mod order;
 pub mod recipe;
+mod stale;
 mod standby;
 mod tls;
 
