@@ -82,6 +82,9 @@ _resolvkeep() {
             resolvkeep,wait)
                 cmd="resolvkeep__subcmd__wait"
                 ;;
+            resolvkeep,write-metrics)
+                cmd="resolvkeep__subcmd__write__subcmd__metrics"
+                ;;
             resolvkeep__subcmd__help,after-stop)
                 cmd="resolvkeep__subcmd__help__subcmd__after__subcmd__stop"
                 ;;
@@ -148,6 +151,9 @@ _resolvkeep() {
             resolvkeep__subcmd__help,wait)
                 cmd="resolvkeep__subcmd__help__subcmd__wait"
                 ;;
+            resolvkeep__subcmd__help,write-metrics)
+                cmd="resolvkeep__subcmd__help__subcmd__write__subcmd__metrics"
+                ;;
             *)
                 ;;
         esac
@@ -155,7 +161,7 @@ _resolvkeep() {
 
     case "${cmd}" in
         resolvkeep)
-            opts="-v -q -h -V --verbose --quiet --config --resolv-conf --nameserver --state-dir --help --version after-stop fallback await-resolver is-keeping relay-output install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help"
+            opts="-v -q -h -V --verbose --quiet --config --resolv-conf --nameserver --state-dir --help --version after-stop fallback await-resolver is-keeping write-metrics relay-output install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -409,7 +415,7 @@ _resolvkeep() {
             return 0
             ;;
         resolvkeep__subcmd__help)
-            opts="after-stop fallback await-resolver is-keeping relay-output install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help"
+            opts="after-stop fallback await-resolver is-keeping write-metrics relay-output install uninstall status config reload doctor trace check release ignition machineconfig node-ip run apply wait dispatch help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -717,6 +723,20 @@ _resolvkeep() {
             return 0
             ;;
         resolvkeep__subcmd__help__subcmd__wait)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        resolvkeep__subcmd__help__subcmd__write__subcmd__metrics)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -1149,6 +1169,20 @@ _resolvkeep() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        resolvkeep__subcmd__write__subcmd__metrics)
+            opts="-v -q -h --verbose --quiet --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
                 *)
                     COMPREPLY=()
                     ;;
