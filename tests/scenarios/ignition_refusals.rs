@@ -174,6 +174,9 @@ fn a_config_that_is_not_the_bootstrap_nodes_is_refused() {
         let marker = entry("/opt/openshift/assisted-install-bootstrap", "");
         let assisted = with_file(with_install_config(VSPHERE), marker);
         is_refused(&assisted, BY_URL, &["fetches no file", "--discovery"]);
+        for bootstraps in [assisted.clone(), installers_config().to_string()] {
+            is_refused(&bootstraps, "--no-binary --discovery", &["Leave that flag"]);
+        }
         assert!(is_taken(&assisted, INLINE));
     });
 }

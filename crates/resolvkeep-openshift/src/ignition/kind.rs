@@ -52,8 +52,6 @@ impl Kind {
         let has_unit = |name| config.unit(name).is_some();
         let is_in_place = has_unit("install-to-disk.service")
             || config.has("/usr/local/bin/bootstrap-in-place.sh");
-        let is_a_bootstraps =
-            has_unit("bootkube.service") || config.has(INSTALL_CONFIG) || config.has(OLD_SCRIPT);
         let points_to_a_pool =
             is_a_pools(&others["replace"]) || merged.iter().copied().any(is_a_pools);
         let has_sign = |path: &str| {
@@ -63,7 +61,7 @@ impl Kind {
 
         if node::SIGNS.into_iter().any(has_sign)
             || config.has(AFTER_BOOTSTRAP_IN_PLACE)
-            || (points_to_a_pool && !is_a_bootstraps)
+            || (points_to_a_pool && !has_a_bootstraps_parts(config))
         {
             Self::ClusterNode
         } else if others["replace"]["source"].is_string() {
@@ -72,7 +70,7 @@ impl Kind {
             Self::Assisted
         } else if is_in_place {
             Self::InPlace
-        } else if is_a_bootstraps {
+        } else if has_a_bootstraps_parts(config) {
             Self::Bootstrap
         } else if has_unit("agent.service") || has_unit(DISCOVERY_UNIT) {
             Self::Discovery
@@ -82,6 +80,13 @@ impl Kind {
             Self::Stub
         }
     }
+}
+
+/// Returns true if it has what only the installer's bootstrap config has.
+pub fn has_a_bootstraps_parts(config: &Config) -> bool {
+    config.unit("bootkube.service").is_some()
+        || config.has(INSTALL_CONFIG)
+        || config.has(OLD_SCRIPT)
 }
 
 /// Returns true for a reference to a cluster's machine config server, or to a hosted control plane's.

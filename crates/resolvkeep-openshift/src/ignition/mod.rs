@@ -8,7 +8,7 @@ mod spec;
 
 pub use contents::Contents;
 pub use inventory::{Changes, Inventory};
-pub use kind::{DISCOVERY_UNIT, Kind, Limit, wrapping_resource};
+pub use kind::{DISCOVERY_UNIT, Kind, Limit, has_a_bootstraps_parts, wrapping_resource};
 use serde_json::{Value, json};
 pub use spec::{Spec, check_url};
 

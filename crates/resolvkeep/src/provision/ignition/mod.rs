@@ -93,7 +93,7 @@ pub fn ignition(sources: &ConfigSources, args: &Args) -> anyhow::Result<()> {
 
 fn read_config(path: &Path, args: &Args) -> anyhow::Result<Config> {
     let config = refusal::parse(&read_input(path, ignition::LARGEST)?)?;
-    refusal::check_kind(Kind::of(&config), args)?;
+    refusal::check_kind(&config, args)?;
     Ok(config)
 }
 

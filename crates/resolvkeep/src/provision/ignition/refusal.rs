@@ -1,7 +1,9 @@
 //! Refusing a config that cannot work, before anything is written. Nothing of it is quoted.
 
 use anyhow::{anyhow, bail};
-use resolvkeep_openshift::ignition::{Config, Kind, Limit, wrapping_resource};
+use resolvkeep_openshift::ignition::{
+    Config, Kind, Limit, has_a_bootstraps_parts, wrapping_resource,
+};
 
 use super::{Args, review::shown};
 use crate::provision::LOCAL_BINARY;
@@ -19,9 +21,9 @@ pub fn parse(bytes: &[u8]) -> anyhow::Result<Config> {
     })
 }
 
-pub fn check_kind(kind: Kind, args: &Args) -> anyhow::Result<()> {
+pub fn check_kind(config: &Config, args: &Args) -> anyhow::Result<()> {
     let give_the_real_one = "Run `resolvkeep ignition` on the bootstrap.ign that it points to";
-    match kind {
+    match Kind::of(config) {
         Kind::ClusterNode => bail!(
             "it is a cluster node's config or pointer config, and not the bootstrap node's. Pods \
              there could not use 127.0.0.1. For such nodes, run {FOR_NODES}"
@@ -34,6 +36,10 @@ pub fn check_kind(kind: Kind, args: &Args) -> anyhow::Result<()> {
             "it points to another config, so we can neither drop that one's script nor tell whose \
              it is. {give_the_real_one}, or for cluster nodes run {FOR_NODES}. To add to this one \
              all the same, give --force"
+        ),
+        _ if args.discovery && has_a_bootstraps_parts(config) => bail!(
+            "it is a bootstrap node's own config, where --discovery would never start the daemon. \
+             Leave that flag out"
         ),
         _ => Ok(()),
     }
