@@ -19,10 +19,19 @@ give_up() {
     exit 1
 }
 
+# The URL may hold a password, so it goes on no command line.
+run_curl() {
+    printf '%s\n' "$url" | sed 's/[\\"]/\\&/g; s/.*/url = "&"/' |
+        curl --config - --fail --silent --show-error --location --globoff --connect-timeout 10 \
+            --max-time 60 --max-filesize 268435456 --output "$download" "$@"
+}
+
 fetch() {
+    # curl heeds only the lower-case name, and the installer sets the upper-case one.
+    export http_proxy="${http_proxy:-$HTTP_PROXY}"
     deadline=$(($(date +%s) + patience))
-    until error=$(curl --fail --silent --show-error --location --globoff --connect-timeout 10 \
-        --max-time 60 --max-filesize 268435456 --output "$download" --url "$url" 2>&1); do
+    # RHEL's curl knows no subnet in NO_PROXY, so it would ask the proxy for a server nearby.
+    until error=$(run_curl 2>&1) || run_curl --noproxy '*' 2>/dev/null; do
         test "$(date +%s)" -lt "$deadline" || give_up "cannot fetch resolvkeep ($error)"
         sleep 1
     done

@@ -205,7 +205,10 @@ fn after_any_fault_the_bootstrap_host_goes_on_with_the_installers_script() {
         };
 
         goes_on("#!/bin/sh\n# resolv.conf\n", "runs no local resolver");
+        // Nothing listens there. The later fetches get through without it.
+        machine.sh("systemctl set-environment HTTP_PROXY=http://127.0.0.1:3128");
         goes_on(SCRIPT, "cannot fetch resolvkeep (curl: ");
+        machine.journal_says("-u resolvkeep-discovery", "3128");
         file::put("/run/served", "#!/bin/sh\ntouch /run/it-ran\n");
         serve("/run/served");
         goes_on(SCRIPT, "has the wrong SHA-512");
