@@ -13,7 +13,6 @@ use std::{
 use nix::mount::MsFlags;
 use resolvkeep_lab::{
     fault::{Lack, set_immutable, without},
-    process::Signal,
     *,
 };
 
@@ -167,13 +166,16 @@ fn an_overflowed_queue_loses_no_repair() {
         let capacity: usize = sh("cat /proc/sys/fs/inotify/max_queued_events")
             .parse()
             .unwrap();
-        daemon.signal(Signal::SIGSTOP);
-        let noise = ["/etc/a", "/etc/b"].map(|path| fs::File::create(path).unwrap());
-        for round in 0..capacity + 1000 {
-            noise[round % 2].set_modified(SystemTime::now()).unwrap();
-        }
-        file::rename_in(UPSTREAM);
-        daemon.signal(Signal::SIGCONT);
+        // The daemon logs its start before it watches. This repair comes after.
+        file::rename_in("nameserver 192.0.2.2\n");
+        file::becomes(&[PIN, "192.0.2.2"]);
+        daemon.paused_during(|| {
+            let noise = ["/etc/a", "/etc/b"].map(|path| fs::File::create(path).unwrap());
+            for round in 0..capacity + 1000 {
+                noise[round % 2].set_modified(SystemTime::now()).unwrap();
+            }
+            file::rename_in(UPSTREAM);
+        });
         file::becomes(&[PIN, ROUTER]);
         daemon.warns("events-lost");
     });
