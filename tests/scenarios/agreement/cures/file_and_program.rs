@@ -5,6 +5,8 @@ use std::sync::{
     atomic::{AtomicBool, Ordering},
 };
 
+use simple_dns::{CLASS, PacketFlag, ResourceRecord};
+
 use super::{super::hosts::Patient, *};
 
 const FOR_CONTAINERS: &str = "/run/resolvkeep/containers-resolv.conf";
@@ -130,27 +132,23 @@ pub fn a_user_who_may_not_read_etc_hosts(course: Course) {
     });
 }
 
-/// A pin whose address for `api-int` is wrong, and may be kept for an hour, until the flag is set.
-fn start_pin_with_an_old_address() -> Arc<AtomicBool> {
+/// Its address for the name is wrong, and may be kept for an hour, until the flag is set.
+fn serve_an_old_address(socket: UdpSocket, Name(name, address): Name) -> Arc<AtomicBool> {
     let is_current = Arc::new(AtomicBool::new(false));
     let flag = Arc::clone(&is_current);
-    dns::serve(
-        UdpSocket::bind((PIN, 53)).unwrap(),
-        Duration::ZERO,
-        move |query| {
-            let name = Packet::parse(query).unwrap().questions[0].qname.to_string();
-            let address = if flag.load(Ordering::SeqCst) {
-                API_ADDRESS
-            } else {
-                WRONG_ADDRESS
-            };
-            let record = RData::A(address.parse::<std::net::Ipv4Addr>().unwrap().into());
-            match name == API_INT {
-                true => dns::answer_for_an_hour(query, record),
-                false => bytes_of(sound_reply(&name), query),
-            }
-        },
-    );
+    dns::serve(socket, Duration::ZERO, move |query| {
+        let asked = Packet::parse(query).unwrap().questions[0].qname.to_string();
+        if asked != name {
+            return bytes_of(sound_reply(&asked), query);
+        }
+        let address = if flag.load(Ordering::SeqCst) {
+            address
+        } else {
+            WRONG_ADDRESS
+        };
+        let record = RData::A(address.parse::<std::net::Ipv4Addr>().unwrap().into());
+        dns::answer_for_an_hour(query, record)
+    });
     is_current
 }
 
@@ -168,7 +166,7 @@ pub fn nscd_has_an_old_address(course: Course) {
     let usr = packages::unpacked(&all).unwrap();
     course.on_a_host(|course, host| {
         let _daemon = static_host(host);
-        let is_current = start_pin_with_an_old_address();
+        let is_current = serve_an_old_address(UdpSocket::bind((PIN, 53)).unwrap(), API);
         let loader = sh(&format!("ls {}/lib/*/ld-linux*", usr.display()));
         let (libraries, _) = loader.rsplit_once('/').unwrap();
         let script = format!(
@@ -189,28 +187,79 @@ pub fn nscd_has_an_old_address(course: Course) {
     });
 }
 
-pub fn resolved_misses_the_pin_or_has_an_old_address(course: Course) {
+/// It denies [`WIKI`] for an hour, until the flag is set.
+fn serve_a_lasting_denial(socket: UdpSocket) -> Arc<AtomicBool> {
+    let has_the_record = Arc::new(AtomicBool::new(false));
+    let flag = Arc::clone(&has_the_record);
+    dns::serve(socket, Duration::ZERO, move |query| {
+        let mut reply = Packet::parse(query).unwrap().into_reply();
+        let asked = reply.questions[0].qname.to_string();
+        match (asked == WIKI.0, flag.load(Ordering::SeqCst)) {
+            (false, _) => return bytes_of(sound_reply(&asked), query),
+            (true, true) => return bytes_of(Reply::Address(WIKI.1), query),
+            (true, false) => *reply.rcode_mut() = RCODE::NameError,
+        }
+        let zone = || simple_dns::Name::new_unchecked("corp.test");
+        let start_of_authority = RData::SOA(simple_dns::rdata::SOA {
+            mname: zone(),
+            rname: zone(),
+            serial: 1,
+            refresh: 3600,
+            retry: 3600,
+            expire: 3600,
+            minimum: 3600,
+        });
+        let record = ResourceRecord::new(zone(), CLASS::IN, 3600, start_of_authority);
+        reply.name_servers.push(record);
+        reply.set_flags(PacketFlag::RECURSION_AVAILABLE);
+        reply.build_bytes_vec().unwrap()
+    });
+    has_the_record
+}
+
+pub fn resolved_misses_the_pin_or_has_cached_a_denial(course: Course) {
     machine::own_root().unwrap();
     machine::base_root().unwrap();
     course.on_a_host(|course, host| {
         let machine = crate::resolved::boot_without_local_resolver(
             host,
             r#"echo "route_domains = ['other.test']" > etc/resolvkeep/config.toml
-               printf '[Resolve]\nCacheFromLocalhost=yes\nDNSOverTLS=yes\n' > etc/systemd/resolved.conf"#,
+               printf '[Resolve]\nCache=yes\nDNSOverTLS=yes\n' > etc/systemd/resolved.conf"#,
         );
         let shell = |script: &str| machine.run(script);
-        let is_current = start_pin_with_an_old_address();
+        serve(UdpSocket::bind((PIN, 53)).unwrap(), |name, _| {
+            sound_reply(name)
+        });
         // Names outside its domains are meant to go over TLS, so the pin does not get them.
         course.is_offered(&shell, API_INT, API_INT, "programs ask systemd-resolved");
-        file::put("/etc/resolvkeep/config.toml", "route_domains = ['other.test', 'cluster.test']");
+        file::put(
+            "/etc/resolvkeep/config.toml",
+            "route_domains = ['other.test', 'cluster.test']",
+        );
         machine.sh("resolvkeep reload");
-        let has_the_old_address = || glibc_gets(&shell, API_INT, WRONG_ADDRESS);
-        eventually("the pin's answer gets through", has_the_old_address);
+        eventually("the pin's answer gets through", || {
+            glibc_gets(&shell, API_INT, API_ADDRESS)
+        });
 
-        machine.sh("sed -i /TLS/d /etc/systemd/resolved.conf; systemctl restart systemd-resolved");
-        eventually("resolved has cached it", || shell("resolvkeep doctor").code == 0 && has_the_old_address());
-        is_current.store(true, Ordering::SeqCst);
-        course.cures_in(&shell, API, API_INT, "programs get", |cure| {
+        let (router, mut socket) = (host.router.as_ref().unwrap(), None);
+        machine.outside(|| socket = Some(router.another_server(SECOND_SERVER)));
+        let has_the_record = serve_a_lasting_denial(socket.unwrap());
+        machine.sh(&format!(
+            "sed -i /TLS/d /etc/systemd/resolved.conf; systemctl restart systemd-resolved
+             nmcli connection modify eth0 ipv4.ignore-auto-dns yes ipv4.dns {SECOND_SERVER}
+             nmcli connection up eth0"
+        ));
+        // A late change of its settings empties the cache, so go on until a denial has lasted.
+        eventually("resolved has the denial in its cache", || {
+            has_the_record.store(false, Ordering::SeqCst);
+            machine.sh("resolvectl flush-caches");
+            let is_denied =
+                shell("resolvkeep status").code == 0 && !glibc_gets(&shell, WIKI.0, WIKI.1);
+            has_the_record.store(true, Ordering::SeqCst);
+            std::thread::sleep(Duration::from_secs(1));
+            is_denied && !glibc_gets(&shell, WIKI.0, WIKI.1)
+        });
+        course.cures_in(&shell, WIKI, WIKI.0, "get no address", |cure| {
             run_quoted(&shell, cure)
         });
     });

@@ -31,7 +31,7 @@ hosts! {
         ["remove-hosts-line", "use-files-and-dns", "mend-nsswitch-line", "start-daemon", "reload-daemon"],
     file_and_program::a_user_who_may_not_read_etc_hosts ["open-to-all"],
     file_and_program::nscd_has_an_old_address ["clear-system-cache"],
-    file_and_program::resolved_misses_the_pin_or_has_an_old_address ["route-to-the-pin", "flush-resolved"],
+    file_and_program::resolved_misses_the_pin_or_has_cached_a_denial ["route-to-the-pin", "flush-resolved"],
     file_and_program::a_read_only_mount_as_wg_quick_makes_it ["unmount"],
     file_and_program::options_and_search_domains ["remove-option", "stop-searching", "remove-our-option"],
     file_and_program::one_address_in_two_spellings ["respell", "get-servers", "remove-server"],

@@ -208,12 +208,17 @@ pub fn unbound_loops_or_drops_good_answers(course: Course) {
     const OPEN: &str = "local-zone: test. nodefault";
     const LIST: &str = "include: /run/resolvkeep/upstream.unbound";
     fn restart(host: &mut Host, lines: &str) {
-        let basics = "username: \"\"\nchroot: \"\"\nuse-syslog: no\ninterface: 127.0.0.1";
-        file::put(UNBOUND_CONF, format!("server:\n{basics}\n{lines}\n"));
-        host.resolver = None;
-        host.resolver
-            .insert(Process::start("unbound -d -p"))
-            .logs("start of service");
+        let basics =
+            "username: \"\"\nchroot: \"\"\nuse-syslog: no\nuse-systemd: no\ninterface: 127.0.0.1";
+        file::put(
+            UNBOUND_CONF,
+            format!("remote-control:\ncontrol-enable: no\nserver:\n{basics}\n{lines}\n"),
+        );
+        drop(host.resolver.take());
+        host.resolver = Some(Process::start("unbound -d -p"));
+        eventually("unbound listens", || {
+            run("ss -Hlnu").stdout.contains("127.0.0.1:53 ")
+        });
     }
     course.on_a_host(|course, host| {
         file::put("/etc/resolvkeep/config.toml", "max_nameservers = 1");

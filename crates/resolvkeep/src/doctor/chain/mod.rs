@@ -137,8 +137,15 @@ fn about_servers(facts: &Facts, faults: &mut Faults) {
         let mut rows = ordinary.rows.iter();
         match rows.find(|row| Some(&row.reply.server) == server.as_ref()) {
             Some(row) => {
-                let cause = why_it_fails(facts, ordinary, row);
-                faults.add(row.subject().has(finding.clone()), cause);
+                // In our own words, it is one fault with that server's failure about a name.
+                let finding = match finding.code {
+                    Code::ServerFailing => symptoms::failing_server(ordinary, row),
+                    _ => finding.clone(),
+                };
+                faults.add(
+                    row.subject().has(finding),
+                    why_it_fails(facts, ordinary, row),
+                );
             }
             None => {
                 let cause = behind_the_pin(facts, ordinary);
