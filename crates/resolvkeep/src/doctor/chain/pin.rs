@@ -13,7 +13,7 @@ use crate::doctor::{
     answers::{Lookup, Row},
     facts::{Facts, Found, Subject},
     lookup::{Answer, Reply},
-    symptoms::{self, Refusal},
+    symptoms,
 };
 
 /// Those whose dnsmasq is for their own guests, and was never meant to be the pin.
@@ -25,19 +25,12 @@ pub fn broken(case: &Case) -> Option<Found> {
         let slow = lookup
             .slow_server()
             .filter(|_| case.symptom != Code::WrongAddress);
-        if let Some(row) = slow {
-            return Some(row.subject().has(symptoms::slow(lookup, row)));
-        }
+        return slow.map(|row| row.subject().has(symptoms::slow(lookup, row)));
     }
     // Of several pins, the first that has an answer decides.
     let answering = lookup.pins().find(|row| row.reply.answer.is_final());
     let row = answering.or(lookup.pins().next())?;
-    let is_harmless = row.reply.answer == Answer::Refused
-        && facts.setting.refusal == Refusal::LeadsToAnotherServer
-        && lookup
-            .accepted()
-            .is_some_and(|row| row.reply.answer.is_found());
-    if row.reply.answer.is_found() || is_harmless || case.symptom == Code::WrongAddress {
+    if row.reply.answer.is_found() {
         return None;
     }
     let nms_dnsmasq = facts.resolvers.nms_dnsmasq.clone();
