@@ -310,7 +310,7 @@ fn a_cluster_nodes_own_script_must_stay() {
             format!("ln -sf /dev/null {script}"),
         ] {
             sh(&empty_it);
-            run("resolvkeep doctor").exits(1, "node-script-empty");
+            run("resolvkeep doctor --nameserver node-ip").exits(1, "node-script-empty");
         }
     });
 }
