@@ -291,6 +291,7 @@ fn status_as_text_has_a_row_for_each_fact() {
             "nameservers  127.0.0.1 192.0.2.1",
             "upstreams    192.0.2.1",
             "writes       1, of which 1 were repairs",
+            "file wrong   0.000% of the last hour, or of the daemon's run",
             "pin          127.0.0.1 answers",
             "upstream     192.0.2.1 answers",
         ];
