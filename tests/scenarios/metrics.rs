@@ -5,6 +5,7 @@ use resolvkeep_lab::*;
 use crate::units::{boot_with_resolvkeep, holds_the_claim};
 
 const DIRECTORY: &str = "/var/lib/prometheus/node-exporter";
+const RULES: &str = include_str!("../../dist/prometheus/resolvkeep.rules.yml");
 
 #[test]
 fn the_timer_writes_from_its_sandbox_in_sickness_too_and_goes_with_an_uninstall() {
@@ -31,6 +32,11 @@ fn the_timer_writes_from_its_sandbox_in_sickness_too_and_goes_with_an_uninstall(
         comes_to_say("resolvkeep_ok 1");
         comes_to_say(&format!("resolvkeep_name_resolves{{name=\"{API_INT}\"}} 1"));
         assert_eq!(machine.sh(&format!("stat -c %a {path}")), "644");
+        let metrics = file::read(&path);
+        let words = RULES.split(|letter: char| !letter.is_ascii_lowercase() && letter != '_');
+        for name in words.filter(|word| word.starts_with("resolvkeep_")) {
+            assert!(metrics.contains(&format!("# TYPE {name} ")), "{name}");
+        }
 
         // A reader of the old file still has all of it.
         let (reader, old) = (
