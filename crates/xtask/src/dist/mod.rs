@@ -192,16 +192,21 @@ impl Packer {
 
     /// The container image, and its digest in a file beside it.
     fn pack_image(&self, targets: &[Target]) -> anyhow::Result<()> {
+        // An image for one architecture must not pass for the one that fits a mixed pool.
+        let name = match targets {
+            [only] => format!("resolvkeep-{}", only.architecture),
+            _ => "resolvkeep".into(),
+        };
         let mut script = Command::new("sh");
         script.arg(workspace().join("dist/pack-image.sh"));
-        script.arg(self.out.join("resolvkeep.oci.tar"));
+        script.arg(self.out.join(format!("{name}.oci.tar")));
         for &target in targets {
             let folder = folder_of(target)?;
             script.arg(format!("{}={}", target.architecture, folder.display()));
         }
         let digest = output(script.env("SOURCE_DATE_EPOCH", &self.epoch))?;
         Ok(fs::write(
-            self.out.join("resolvkeep.oci.digest"),
+            self.out.join(format!("{name}.oci.digest")),
             digest + "\n",
         )?)
     }
