@@ -46,13 +46,24 @@ prepare_store() {
         mkdir -p "$new"
 }
 
-download() {
-    # curl heeds only the lower-case name, and the operator sets the upper-case one.
-    export http_proxy="${http_proxy:-$HTTP_PROXY}"
+run_curl() {
     printf '%s\n' "$location" | sed 's/[\\"]/\\&/g; s/.*/url = "&"/' |
         curl --disable --config - --globoff --silent --show-error --fail --location \
             --proto '=http,https' --connect-timeout 20 --speed-time 20 --max-time "$time_limit" \
-            --output "$new/resolvkeep"
+            --output "$new/resolvkeep" "$@"
+}
+
+# NO_PROXY holds the machine network as a CIDR, which the curl of RHEL 8 and 9 cannot match.
+may_be_exempt_from_proxy() {
+    [ -n "$HTTP_PROXY$HTTPS_PROXY" ] &&
+        printf %s "$NO_PROXY" | grep -q / &&
+        printf %s "$origin" | grep -qE '//(\[|[0-9.]+(:|$))'
+}
+
+download() {
+    # curl heeds only the lower-case name, and the operator sets the upper-case one.
+    export http_proxy="${http_proxy:-$HTTP_PROXY}"
+    run_curl || { may_be_exempt_from_proxy && run_curl --noproxy '*'; }
 }
 
 run_podman() {
