@@ -29,7 +29,7 @@ as_one_line_without_secrets() {
 # words change. Times, ports and hashes differ at each attempt.
 complain() {
     details=$(printf %s "$2" | as_one_line_without_secrets)
-    words=$(printf %s "$1 $details" | tr -d 0-9a-f)
+    words=$(printf %s "$1 $details" | sed -E 's/[0-9a-f]{4,}|(after|with|within) [0-9]+//g')
     [ "$words" = "$last_words" ] && return
     last_words=$words
     printf '<3>The stock prepender keeps resolv.conf, since the binary from %s %s: %s\n' \
