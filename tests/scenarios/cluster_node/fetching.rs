@@ -313,6 +313,12 @@ fn a_wrong_image_or_a_truncated_binary_boots_as_a_stock_node() {
         node.apply(Some(&flags));
         node.boot();
         node.daemon_runs(&binary);
+        // The mirror serves only the archive's blobs, so podman reads its layout here.
+        let archive = sandbox::scratch().join("image/image.tar");
+        node.machine.sh(&format!(
+            "id=$(podman pull -q oci-archive:{}); podman rmi $id",
+            archive.display()
+        ));
         node.power_off();
 
         // The mirror now gives other bytes for the image's digest.
