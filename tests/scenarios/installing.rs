@@ -49,7 +49,7 @@ fn install_replaces_the_script_with_no_wrong_moment_and_uninstall_restores_it() 
             .exits(0, "would: systemctl start resolvkeep.service");
         assert_eq!(machine.sh(LISTING), listing);
         machine
-            .run("./resolvkeep install")
+            .run(manual::block("install-binary"))
             .exits(0, "done: move /etc/NetworkManager")
             .exits(0, "the daemon runs");
         assert!(!file::exists(SCRIPT_PATH));
@@ -308,12 +308,34 @@ fn a_long_chain_of_links_does_not_lead_out_of_an_image() {
     });
 }
 
+/// A build would take minutes, so it is left to `cargo xtask release-check`.
+const STAND_IN_FOR_CARGO: &str = r#"
+    cargo() {
+        test "$1 $2 $3 $#" = 'install --locked --path 4'
+        grep -qx 'name = "resolvkeep"' "$4/Cargo.toml"
+        install -D resolvkeep ~/.cargo/bin/resolvkeep
+    }"#;
+
 #[test]
-fn a_hand_install_has_its_man_pages_and_can_turn_dispatch_off_again() {
+fn a_hand_install_has_its_man_pages_and_can_turn_dispatch_on_and_off() {
     systemd_scenario(|host| {
         let mut machine = Machine::prepare(host);
+        sh(&format!(
+            "cd {}; cp --parents crates/*/Cargo.toml {ROOT}/root",
+            workspace().display()
+        ));
         machine.boot();
-        machine.sh("./resolvkeep install --with-dispatch");
+        let by_cargo = manual::block("install-cargo");
+        machine.sh(&format!("HOME=/root{STAND_IN_FOR_CARGO}\n{by_cargo}"));
+        holds_the_claim(&machine);
+
+        let script = "/etc/NetworkManager/dispatcher.d/50-mine";
+        file::put_with_mode(script, "#!/bin/sh\necho \"it is $2\"\n", 0o755);
+        machine.sh(manual::block("dispatch-setup"));
+        machine.sh("nmcli connection up eth0");
+        machine.journal_says("-t 50-mine", "it is up");
+        machine.sh("cd /etc; rm resolvkeep/dispatcher.d/50-mine; rmdir -p resolvkeep/dispatcher.d");
+
         for page in ["man8/resolvkeep.8", "man5/resolvkeep.5"] {
             assert!(file::read(format!("/usr/local/share/man/{page}")).contains(".TH "));
         }

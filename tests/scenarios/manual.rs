@@ -3,23 +3,12 @@
 use resolvkeep_lab::*;
 
 use crate::{
-    installing::{RPM, boot_with_the_rpm_at_hand},
+    installing::{RPM, boot_with_the_rpm_at_hand, built},
     units::holds_the_claim,
 };
 
-/// The page's fenced blocks that have this language.
-fn blocks(page: &str, language: &str) -> Vec<String> {
-    let page = std::fs::read_to_string(workspace().join(page)).unwrap();
-    let opening = format!("{language}\n");
-    let fenced = page.split("```").skip(1).step_by(2);
-    fenced
-        .filter_map(|block| block.strip_prefix(&opening))
-        .map(str::to_owned)
-        .collect()
-}
-
-/// Types each `$ ` line of the transcript into one shell, and gives what a terminal would show.
-fn replay(transcript: &str, shell: &str) -> String {
+/// A script that shows each `$ ` line of the transcript, and then runs it.
+pub fn as_typed(transcript: &str) -> String {
     let mut script = String::new();
     for command in transcript
         .lines()
@@ -27,7 +16,12 @@ fn replay(transcript: &str, shell: &str) -> String {
     {
         script += &format!("cat <<'END'\n$ {command}\nEND\n{command}\n");
     }
-    file::put(sandbox::scratch().join("typed"), script);
+    script
+}
+
+/// Types the transcript's commands into one shell, and gives what a terminal would show.
+fn replay(transcript: &str, shell: &str) -> String {
+    file::put(sandbox::scratch().join("typed"), as_typed(transcript));
     run(&format!(
         "mkdir -m 777 home; cd home; {shell} ../typed 2>&1"
     ))
@@ -81,13 +75,12 @@ fn doctor_on_the_original_bug_is_as_shown() {
 const CONFIG: &str = "/etc/resolvkeep/config.toml";
 
 /// Each block of commands in the manual that writes to the config.
-fn config_recipes() -> Vec<String> {
-    let pages = sh(&format!("cd {}; ls *.md docs/*.md", workspace().display()));
-    let recipes = pages.lines().flat_map(|page| blocks(page, "sh"));
-    let recipes: Vec<_> = recipes
-        .filter(|block| block.contains("> /etc/resolvkeep/"))
+fn config_recipes() -> Vec<&'static str> {
+    let blocks = manual::blocks().iter().map(|block| block.text.as_str());
+    let recipes: Vec<_> = blocks
+        .filter(|block| block.contains(&format!("> {CONFIG}")))
         .collect();
-    assert!(!recipes.is_empty());
+    assert!(recipes.contains(&manual::block("change-a-setting")));
     recipes
 }
 
@@ -106,11 +99,13 @@ fn each_config_recipe_works_on_whatever_config_the_host_has() {
     systemd_scenario(|host| {
         let recipes = config_recipes();
         let of_0_2_0 = file::read(workspace().join("tests/released/0.2.0/config.toml"));
+        let rpms_name = sh(&format!("basename {}", built("dist/*.rpm")));
         let machine = boot_with_the_rpm_at_hand(host);
         file::put("/root/0.2.0.toml", of_0_2_0);
         file::put("/root/given.toml", "search = ['given.test']\n");
+        let install = manual::block("install-rpm").replacen("rpm", RPM, 1);
         machine.sh(&format!(
-            "{RPM} -i resolvkeep.rpm; cp {CONFIG} packaged.toml; resolvkeep install"
+            "mv resolvkeep.rpm {rpms_name}\n{install}cp {CONFIG} packaged.toml"
         ));
         holds_the_claim(&machine);
         for start in [
@@ -131,4 +126,28 @@ fn each_config_recipe_works_on_whatever_config_the_host_has() {
             }
         }
     });
+}
+
+/// The lab cannot load a profile, so AppArmor's parser says what the rule allows.
+#[test]
+#[ignore = "it fetches AppArmor: `cargo xtask matrix` runs it"]
+fn the_apparmor_rule_lets_unbound_read_the_file_that_it_includes() {
+    let config = manual::block("unbound-config");
+    let include = config
+        .lines()
+        .find_map(|line| line.strip_prefix("include:"));
+    let included = include.unwrap().trim().trim_matches('"');
+
+    let profile = tempfile::NamedTempFile::new().unwrap();
+    let rule = manual::block("unbound-apparmor");
+    std::fs::write(&profile, format!("profile unbound {{\n{rule}}}\n")).unwrap();
+    let usr = packages::unpacked(&["apparmor"]).unwrap();
+    let mut parser = std::process::Command::new(usr.join("sbin/apparmor_parser"));
+    parser.args([
+        "--config-file=/dev/null",
+        "--skip-kernel-load",
+        "--skip-cache",
+        "--debug",
+    ]);
+    process::Ran::of(parser.arg(profile.path())).exits(0, &format!("r:r\tName:\t({included})"));
 }

@@ -22,6 +22,7 @@ fn the_machine_network_beats_the_default_route() {
     scenario(|_| {
         two_nics();
         assert_eq!(sh("resolvkeep node-ip"), "192.0.2.50");
+        run(manual::block("node-ip")).exits(0, "192.0.2.50/24 on nic-a is the primary address");
         run("resolvkeep node-ip --explain --machine-network 198.51.100.9/24")
             .exits(
                 0,

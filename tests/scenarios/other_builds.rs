@@ -77,3 +77,22 @@ fn the_rpm_from_source_has_the_packagers_flags_and_works() {
         networkmanager_has_the_file();
     });
 }
+
+/// A build would take minutes, so it is left to `cargo xtask release-check`.
+const STAND_IN_FOR_RPMBUILD: &str = r#"
+    rpmbuild() {
+        test "$1 $#" = '-ta 2'
+        tar -xzOf "$2" --wildcards '*.spec' | sed -n 's/^Name: *//p'
+    }"#;
+
+#[test]
+fn the_manuals_rpmbuild_gets_a_tarball_with_our_spec() {
+    scenario(|_| {
+        sh(&format!("ln -s {}/* .", built("dist")));
+        let command = manual::block("rpm-from-source");
+        assert_eq!(
+            sh(&format!("{STAND_IN_FOR_RPMBUILD}\n{command}")),
+            "resolvkeep"
+        );
+    });
+}

@@ -8,6 +8,8 @@ use std::{
 use resolvkeep_lab::{machine::ROOT, *};
 use simple_dns::{Packet, RCODE, rdata::RData};
 
+use crate::manual::as_typed;
+
 const STUB_FILE: &str = "../run/systemd/resolve/stub-resolv.conf";
 pub const DROP_IN: &str = "/run/systemd/resolved.conf.d/90-resolvkeep.conf";
 /// Prepares a host on which the daemon may make no interface, and so has only its drop-in.
@@ -268,10 +270,20 @@ fn resolved_has_exactly_the_present_domains() {
         gets("~cluster.test");
         file::put(
             "/etc/resolvkeep/config.toml",
-            "route_domains = ['other.test']",
+            manual::block("route-domains"),
         );
         machine.sh("systemctl reload resolvkeep");
-        gets("~other.test");
+        gets("~ocp.lab.test");
+
+        machine.sh("rm /etc/resolvkeep/config.toml; systemctl reload resolvkeep");
+        let index = machine.sh("cat /sys/class/net/resolvkeep/ifindex");
+        let shown = manual::block("resolved-interface")
+            .replace("Link 4", &format!("Link {index}"))
+            .replace("ocp.lab.test", "lab.test");
+        eventually(&format!("the terminal shows {shown}"), || {
+            machine.run(&as_typed(&shown)).stdout == shown
+        });
+
         machine.sh("resolvkeep uninstall");
         assert!(!has_the_interface());
     });

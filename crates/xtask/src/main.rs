@@ -7,6 +7,8 @@ mod dist;
 mod generate;
 mod installs;
 mod lab;
+#[cfg(test)]
+mod manual;
 mod matrix;
 mod packaging;
 mod record;

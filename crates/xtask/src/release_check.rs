@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::{Context, ensure};
 use nix::unistd::{getegid, geteuid};
-use resolvkeep_lab::{packages, process::check, sandbox, target_folder};
+use resolvkeep_lab::{manual, packages, process::check, sandbox, target_folder};
 
 use crate::{
     dist::{self, SOURCE_NAME, Target},
@@ -79,8 +79,9 @@ fn build_source_rpm() -> anyhow::Result<()> {
         rustc --version | grep "^rustc $OLDEST_RUST\."
         printf '%s\n' '%install %{debug_package}\' '%%install\' '%{nil}' '%_debugsource_packages 1' \
             '%build_rustflags -Copt-level=1 -Clink-arg=-Wl,--no-as-needed,-lresolv' >.rpmmacros
-        CARGO_PROFILE_RELEASE_LTO=off rpmbuild -ta "$TARBALL" --nodeps -D "_topdir $PWD" >log 2>&1 ||
-            { tail -50 log; exit 1; }
+        ln -s "$TARBALL" .
+        rpmbuild() { CARGO_PROFILE_RELEASE_LTO=off command rpmbuild "$@" --nodeps -D "_topdir $PWD"; }
+        eval "$BY_THE_MANUAL" >log 2>&1 || { tail -50 log; exit 1; }
         ls RPMS/*/resolvkeep-debuginfo-* RPMS/*/resolvkeep-debugsource-*
         grep '^test result: ok. [1-9]' log | head -1 | grep .
         rm -rf "$OUT"
@@ -94,6 +95,10 @@ fn build_source_rpm() -> anyhow::Result<()> {
         .arg(format!("--setgid={}", getegid()))
         .args(["env", "-i", &format!("PATH={path}")])
         .arg(format!("OLDEST_RUST={OLDEST_RUST}"))
+        .arg(format!(
+            "BY_THE_MANUAL={}",
+            manual::block("rpm-from-source")
+        ))
         .arg(variable("HOME", work.path()))
         .arg(variable("TARBALL", &source_tarball()))
         .arg(variable("OUT", &target_folder().join("source-rpm")))

@@ -14,10 +14,13 @@ fn its_file_follows_the_host_and_has_no_loopback_address() {
         let config = "nameservers = [\"127.0.0.1\", \"192.0.2.50\"]\noptions = [\"timeout:1\"]";
         file::put("/etc/resolvkeep/config.toml", config);
         let _daemon = Daemon::claiming();
+        // kubelet gives each pod the text of the file that this key names.
+        let for_kubelet = manual::block("kubelet-config").trim_end();
+        let for_pods = for_kubelet.strip_prefix("resolvConf: ").unwrap();
         let becomes = |rest: &str| {
             let expected = format!("{HEADER}nameserver 192.0.2.50\n{rest}");
             eventually(&format!("the file is {expected:?}"), || {
-                file::read(FOR_CONTAINERS) == expected
+                file::read(for_pods) == expected
             });
         };
         becomes("nameserver 192.0.2.1\nsearch lab.test\noptions timeout:1\n");

@@ -85,7 +85,8 @@ fn one_command_sets_it_up_and_one_undoes_that(resolver: Resolver) {
         machine.sh(&format!("systemctl start {unit}"));
         let before = configs(&machine);
 
-        machine.sh(&format!("./resolvkeep install --forwarder {unit}"));
+        let install = manual::block("install-forwarder").replacen("dnsmasq", unit, 1);
+        machine.sh(&format!("PATH=$PATH:/root; {install}"));
         assert_eq!(ask_the_pin(OWN_NAME), Some(OWN_ADDRESS));
         assert_eq!(ask_the_pin("www.corp.test"), first.address.parse().ok());
         assert_eq!(

@@ -105,7 +105,7 @@ fn no_file_lists_an_address_of_this_host_whenever_that_comes() {
 fn the_pin_can_stand_alone_and_the_upstreams_come_back_on_release() {
     scenario(|host| {
         host.boot();
-        file::put("/etc/resolvkeep/config.toml", "max_nameservers = 1");
+        file::put("/etc/resolvkeep/config.toml", manual::block("pin-alone"));
         let daemon = Daemon::claiming();
         assert_eq!(file::servers(), [PIN]);
         each_file_lists(&[ROUTER]);

@@ -1,4 +1,4 @@
-//! Each local resolver, set up from the files that we ship, and servers to put behind it.
+//! Each local resolver, set up as the manual says, and servers to put behind it.
 
 use std::{
     collections::BTreeSet,
@@ -61,11 +61,12 @@ impl Resolver {
     }
 
     fn recipe(self) -> Recipe {
-        let shipped = |name| file::read(workspace().join("dist/forwarders").join(name));
         let config = match self {
-            Self::Dnsmasq => shipped("dnsmasq.conf") + &shipped("dnsmasq-listen.conf"),
-            Self::CoreDns => shipped("Corefile"),
-            Self::Unbound => shipped("unbound.conf"),
+            Self::Dnsmasq => {
+                manual::block("dnsmasq-config").to_owned() + manual::block("dnsmasq-listen")
+            }
+            Self::CoreDns => manual::block("coredns-config").into(),
+            Self::Unbound => manual::block("unbound-config").into(),
         };
         Recipe {
             resolver: self,
