@@ -6,8 +6,7 @@ use resolvkeep_core::settings::Settings;
 use resolvkeep_static_checks::{manual::pages, workspace};
 
 #[test]
-fn every_key_is_in_the_manual_and_in_a_valid_example() {
-    let page = fs::read_to_string(workspace().join("docs/settings.md")).unwrap();
+fn the_example_config_has_a_valid_value_for_every_key() {
     let example = fs::read_to_string(workspace().join("dist/config.toml"))
         .unwrap()
         .replace("# ", "## ")
@@ -16,10 +15,7 @@ fn every_key_is_in_the_manual_and_in_a_valid_example() {
         resolvkeep_core::settings::parse_fragment("example".as_ref(), example.as_bytes());
     let settings = Settings::merge(assignments.unwrap()).unwrap();
     for key in Settings::key_names() {
-        assert!(
-            page.contains(&format!("| `{key}` |")) && !settings.is_default(key),
-            "{key}"
-        );
+        assert!(!settings.is_default(key), "{key}");
     }
 }
 

@@ -10,11 +10,7 @@ pub const FILE_NAME: &str = "resolvkeep.prom";
 /// `now` is the time since 1970, by which an alert can tell that the text is old.
 pub fn render(report: &Report, now: Duration) -> String {
     [
-        metric(
-            "ok",
-            "Whether the daemon runs, the local resolver is first, and no finding is a failure.",
-            plain(report.ok),
-        ),
+        metric("ok", "Whether resolvkeep status passes.", plain(report.ok)),
         metric(
             "checked_timestamp_seconds",
             "When these metrics were taken.",
@@ -90,7 +86,7 @@ fn of_names(report: &Report) -> String {
         found.push(sample(labels.clone(), !check.addresses.is_empty()));
         times.push(sample(labels, seconds(check.milliseconds)));
     }
-    let found_help = "Whether programs get an address for this name of must_resolve.";
+    let found_help = "Whether this name of must_resolve resolves.";
     metric("name_resolves", found_help, found)
         + &metric("name_lookup_seconds", "How long its lookup took.", times)
 }

@@ -15,3 +15,4 @@ mod trace;
 mod wait;
 
 pub use cli::{command, main};
+pub use log::id::MESSAGE_IDS;

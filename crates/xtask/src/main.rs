@@ -44,7 +44,7 @@ enum Task {
     Packaging(packaging::Options),
     /// Check the source RPM, the oldest Rust, `cargo install`, and that the binary is reproducible
     ReleaseCheck,
-    /// Write the man pages, the shell completions and the page of codes
+    /// Write the man pages, the shell completions, the example config and the reference pages
     Generate,
     /// Record a release's flags and the files that it stores, for the tests to hold
     Record,

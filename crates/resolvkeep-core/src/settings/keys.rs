@@ -1,4 +1,4 @@
-//! Every key: how it is read, and how it is shown.
+//! Every key: what it means, how it is read, and how it is shown.
 
 use std::{path::Path, time::Duration};
 
@@ -21,7 +21,22 @@ const MODES: [Mode; 3] = [Mode::Auto, Mode::Follow, Mode::Repair];
 /// Each is looked up by a process of its own, and all within a second.
 const MOST_NAMES: usize = 16;
 
-pub const KEYS: &[Key] = &[
+/// Keeps the comments apart from the keys, so that the linker leaves them out of the program.
+macro_rules! keys {
+    ($($(#[doc = $line:literal])+ Key $fields:tt,)*) => {
+        pub const KEYS: &[Key] = &[$(Key $fields,)*];
+        pub const COMMENTS: &[&str] = &[$(concat!($($line, "\n"),+),)*];
+    };
+}
+
+// After a change, run `cargo xtask generate`. The first paragraph of a comment goes to
+// `docs/settings.md`, and all of it to `dist/config.toml` and the man page.
+keys![
+    /// The file to keep. A change needs a restart.
+    ///
+    /// With any other than /etc/resolv.conf, NetworkManager is left alone, root is not needed, and
+    /// state is kept only under the systemd unit or with `--state-dir`. Root takes such a path only
+    /// from a config that nobody else can change.
     Key {
         name: "resolv_conf",
         set: |to, value| {
@@ -30,6 +45,11 @@ pub const KEYS: &[Key] = &[
         },
         get: |from| Some(path(&from.resolv_conf)),
     },
+    /// The pins: one or two addresses, or [`"node-ip"`](node-address.md).
+    ///
+    /// They are the local resolver's, and go first in the file. `"node-ip"` is the host's own
+    /// address. An OpenShift cluster node has no default. None may have a port, or be unspecified,
+    /// multicast, broadcast or IPv6 link-local.
     Key {
         name: "nameservers",
         set: |to, value| {
@@ -43,6 +63,12 @@ pub const KEYS: &[Key] = &[
             }))
         },
     },
+    /// `"auto"`, `"follow"` or `"repair"`: [how the file is kept](how-it-works.md).
+    ///
+    /// `"auto"` tells NetworkManager to stop writing the file, where it can, and writes
+    /// NetworkManager's text for it. `"follow"` does so even if your own config keeps
+    /// NetworkManager off the file. `"repair"` only puts the pins first again after each write,
+    /// never touches NetworkManager, and never replaces a symlink.
     Key {
         name: "mode",
         set: |to, value| {
@@ -51,6 +77,7 @@ pub const KEYS: &[Key] = &[
         },
         get: |from| Some(Value::Text(from.mode.name().into())),
     },
+    /// Domains to put first on the search line.
     Key {
         name: "search",
         set: |to, value| {
@@ -59,6 +86,10 @@ pub const KEYS: &[Key] = &[
         },
         get: |from| list(&from.search),
     },
+    /// [Resolver options](#resolver-options), which replace the file's of the same name.
+    ///
+    /// See resolv.conf(5). With `["timeout:1"]`, a server that hangs costs a lookup 1 s and not 5,
+    /// but every server must then answer within that second.
     Key {
         name: "options",
         set: |to, value| {
@@ -67,6 +98,11 @@ pub const KEYS: &[Key] = &[
         },
         get: |from| list(&from.options),
     },
+    /// Domains that systemd-resolved sends only to the pins.
+    ///
+    /// Name all that the local resolver has. With none here or in `search`, the cluster's domain is
+    /// taken from the install-config. With no domain at all, the pins are asked beside the host's
+    /// own servers.
     Key {
         name: "route_domains",
         set: |to, value| {
@@ -75,6 +111,7 @@ pub const KEYS: &[Key] = &[
         },
         get: |from| list(&from.route_domains),
     },
+    /// Leave `options rotate`, although it defeats any order.
     Key {
         name: "keep_rotate",
         set: |to, value| {
@@ -83,6 +120,12 @@ pub const KEYS: &[Key] = &[
         },
         get: |from| Some(Value::Boolean(from.keep_rotate)),
     },
+    /// Comment out the servers past this many, pins included.
+    ///
+    /// 1 leaves the pin alone, which musl needs, but then every lookup fails while the local
+    /// resolver is down.
+    ///
+    /// Example: `3`
     Key {
         name: "max_nameservers",
         set: |to, value| {
@@ -94,6 +137,10 @@ pub const KEYS: &[Key] = &[
                 .map(|count| Value::Integer(count as i64))
         },
     },
+    /// Add upstreams when a program writes the file without any server.
+    ///
+    /// They are NetworkManager's present servers. If it has none, they are those that the file last
+    /// had, for one minute.
     Key {
         name: "hold_upstreams",
         set: |to, value| {
@@ -102,6 +149,11 @@ pub const KEYS: &[Key] = &[
         },
         get: |from| Some(Value::Boolean(from.hold_upstreams)),
     },
+    /// Up to 16 names that `status` and `doctor` look up.
+    ///
+    /// They do so as programs do, and fail if one has no address.
+    ///
+    /// Example: `["registry.example.com"]`
     Key {
         name: "must_resolve",
         set: |to, value| {
@@ -110,6 +162,11 @@ pub const KEYS: &[Key] = &[
         },
         get: |from| list(&from.must_resolve),
     },
+    /// [Codes](codes.md) of warnings to leave out of every output.
+    ///
+    /// That holds for `doctor --strict` too. A failure cannot be ignored.
+    ///
+    /// Example: `["server-ignored"]`
     Key {
         name: "ignore_warnings",
         set: |to, value| {
@@ -118,6 +175,11 @@ pub const KEYS: &[Key] = &[
         },
         get: |from| list(from.ignore_warnings.iter().map(|code| code.name())),
     },
+    /// The node's address must be in one of these networks.
+    ///
+    /// They replace the install-config's.
+    ///
+    /// Example: `["192.0.2.0/24"]`
     Key {
         name: "node_ip.machine_network",
         set: |to, value| {
@@ -126,6 +188,9 @@ pub const KEYS: &[Key] = &[
         },
         get: |from| list(&from.node_ip.machine_network),
     },
+    /// Addresses never to choose, whose subnet is preferred.
+    ///
+    /// Example: `["192.0.2.5"]`
     Key {
         name: "node_ip.vip",
         set: |to, value| {
@@ -134,6 +199,9 @@ pub const KEYS: &[Key] = &[
         },
         get: |from| list(&from.node_ip.vip),
     },
+    /// An address to prefer, or any in the subnet to prefer.
+    ///
+    /// Example: `["192.0.2.1"]`
     Key {
         name: "node_ip.hint",
         set: |to, value| {
@@ -142,6 +210,11 @@ pub const KEYS: &[Key] = &[
         },
         get: |from| list(&from.node_ip.hint),
     },
+    /// An install-config, for machine networks, VIPs and the cluster's domain.
+    ///
+    /// It may be plain or inside its ConfigMap.
+    ///
+    /// Example: `"/opt/openshift/manifests/cluster-config.yaml"`
     Key {
         name: "node_ip.install_config",
         set: |to, value| {
@@ -150,6 +223,11 @@ pub const KEYS: &[Key] = &[
         },
         get: |from| from.node_ip.install_config.as_deref().map(path),
     },
+    /// A `Network` resource, for the primary address family.
+    ///
+    /// That is the family of its first service network.
+    ///
+    /// Example: `"/opt/openshift/manifests/cluster-network-02-config.yml"`
     Key {
         name: "node_ip.network_config",
         set: |to, value| {
@@ -158,6 +236,9 @@ pub const KEYS: &[Key] = &[
         },
         get: |from| from.node_ip.network_config.as_deref().map(path),
     },
+    /// How long a [script](dispatch.md) may run: seconds, or a time like `"2m"`.
+    ///
+    /// It is then killed, with its children. An edit counts from the next event.
     Key {
         name: "dispatch.timeout",
         set: |to, value| {

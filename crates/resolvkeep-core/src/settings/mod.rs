@@ -5,6 +5,7 @@ mod fragment;
 mod keys;
 mod limits;
 mod options;
+mod reference;
 mod statement;
 mod value;
 
@@ -19,6 +20,7 @@ use std::{
 pub use fragment::{comment_out, parse_fragment, salvage_fragment};
 use ipnet::IpNet;
 pub use limits::LONGEST_LIST;
+pub use reference::{KeyReference, key_reference, option_reference};
 pub use value::{
     Value, parse_address, parse_domain, parse_duration, parse_host_name, parse_network,
 };
@@ -79,7 +81,7 @@ pub struct NodeIpSettings {
     pub network_config: Option<PathBuf>,
 }
 
-/// Every setting, merged and checked. `docs/settings.md` describes the keys.
+/// Every setting, merged and checked. `keys.rs` describes the keys.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Settings {

@@ -8,9 +8,9 @@ use std::ops::RangeInclusive;
 use super::Value;
 use crate::escape::{excerpt, quote};
 
-const WITH_A_NUMBER: [(&str, RangeInclusive<u8>); 3] =
+pub const WITH_A_NUMBER: [(&str, RangeInclusive<u8>); 3] =
     [("timeout", 1..=30), ("attempts", 1..=5), ("ndots", 0..=15)];
-const SWITCHES: [&str; 9] = [
+pub const SWITCHES: [&str; 9] = [
     "debug",
     "edns0",
     "no-aaaa",

@@ -36,49 +36,49 @@ pub struct Common {
 /// In the order of `help::GROUPS`, which the man page then has too.
 #[derive(Subcommand)]
 pub enum Command {
-    /// Install and start the daemon, or upgrade it, and retire the old dispatcher script
+    /// Install or upgrade the daemon, and retire the old dispatcher script
     Install(install::InstallArgs),
     /// Undo `install`, and put the old dispatcher script back
     #[command(mut_arg("root", |root| root.conflicts_with("state-dir")))]
     Uninstall(install::Args),
-    /// Show whether the daemon runs, the local resolver is first, and names resolve. Exit 1 if not
+    /// Show the daemon's state. Exit 1 unless names resolve
     Status {
         /// How to print it
         #[arg(long, value_enum, default_value_t = StatusFormat::Text)]
         format: StatusFormat,
     },
-    /// Check the config, and print each setting with where it came from
+    /// Check the config, and print each setting and its source
     Config,
-    /// Have the daemon read its config again. Fail if it rejects it
+    /// Have the daemon read its config again
     Reload,
-    /// Find out why a name does not resolve, and say how to mend that
+    /// Say why a name does not resolve, and the cure
     Doctor(doctor::command::Args),
-    /// Show each change to the file and which program made it, until interrupted
+    /// Show which programs change the file, until interrupted
     Trace,
-    /// Say whether the file needs a repair, and why. Needs no daemon
+    /// Say whether the file needs a repair, and why
     Check,
-    /// With no daemon running, undo our edits and let NetworkManager write the file again
+    /// With no daemon running, give the file back to NetworkManager, without our edits
     Release,
     /// Add resolvkeep to a bootstrap node's Ignition config
     Ignition(ignition::Args),
-    /// Print a MachineConfig that puts resolvkeep on an on-premise cluster's nodes
+    /// Print a MachineConfig for an on-premise cluster's nodes
     #[command(name = "machineconfig")]
     MachineConfig(machine_config::Args),
     /// Print the host's address on the cluster's machine network
     NodeIp(node_ip::Args),
-    /// Run the daemon in the foreground. When it is stopped, it undoes its edits
+    /// Run the daemon in the foreground. A stop undoes its edits
     Run {
         /// On exit, leave our edits in and NetworkManager off the file, for the next daemon
         #[arg(long)]
         keep_on_exit: bool,
     },
-    /// Put the local resolver first once, and exit. The file's next writer may undo that
+    /// Put the local resolver first, once
     Apply {
         /// Print a diff, and write nothing
         #[arg(long)]
         dry_run: bool,
     },
-    /// Wait until the file has the local resolver first, and the network's servers after it
+    /// Wait until the file has the local resolver, then the upstreams
     Wait(wait::Args),
     /// Run the scripts in /etc/resolvkeep/dispatcher.d on network and DNS events
     Dispatch,

@@ -2,6 +2,7 @@
 //!
 //! An install's log bundle keeps only the text, so every message makes sense without its fields.
 
+pub mod id;
 mod line;
 mod sink;
 
@@ -13,20 +14,6 @@ use tracing::{Event, Subscriber, level_filters::LevelFilter};
 use tracing_subscriber::{Layer, layer::Context, prelude::*};
 
 use self::line::Line;
-
-/// The values of `MESSAGE_ID`. People filter on them, so they never change.
-pub mod id {
-    pub const STARTED: &str = "5d0c8e1f6b7a4c39a2f14e83b9d07c61";
-    pub const ROLE: &str = "a7e3941c20d84f5b8c6e0f92d1b375e4";
-    pub const WROTE: &str = "3f96b2d7c4e1480a95d8721e6ac0b43f";
-    pub const UPSTREAMS: &str = "7b2e9f40c5a84d17be63a08d4f1c92e5";
-    pub const WARNING: &str = "c18a5f30e97b4d62b3a4d95c07e82f16";
-    pub const RELOADED: &str = "84b7d60a1c3f4e95a0e2c8f57d19b6a3";
-    pub const RESOLVED: &str = "61d4a9c07f3e4b28b5907e2c8a6f1d43";
-    pub const SCRIPT_OUTPUT: &str = "b05e7a3d92c64f81ae47d3096c1b58f2";
-    pub const SCRIPT_FAILED: &str = "2c8f16e4d7b9430ca9e35b70f82d6a19";
-    pub const RELEASED: &str = "e92f47b58a0d41c6873b1d6fa4c5e028";
-}
 
 const CATCH_UP_INTERVAL: Duration = Duration::from_millis(1);
 

@@ -2,18 +2,18 @@
 
 use resolvkeep_core::finding::{Code, Severity};
 
+use super::markdown;
+
 pub fn page() -> String {
-    let mut codes = Code::ALL.to_vec();
-    codes.sort_by_key(|code| code.name());
-    let rows: String = codes.into_iter().map(row).collect();
-    include_str!("codes.md.in").replace("@ROWS@\n", &rows)
+    include_str!("codes.md.in")
+        .replace("@FAILURES@\n", &rows(Severity::Failure))
+        .replace("@WARNINGS@\n", &rows(Severity::Warning))
 }
 
-fn row(code: Code) -> String {
-    let severity = match code.severity() {
-        Severity::Warning => "warning",
-        Severity::Failure => "failure",
-    };
-    let meaning = code.meaning().replace('|', "\\|");
-    format!("| `{}` | {severity} | {meaning} |\n", code.name())
+fn rows(severity: Severity) -> String {
+    let mut codes = Code::ALL.to_vec();
+    codes.retain(|code| code.severity() == severity);
+    codes.sort_by_key(|code| code.name());
+    let row = |code: Code| markdown::row(&[&markdown::code(code.name()), code.meaning()]);
+    codes.into_iter().map(row).collect()
 }

@@ -1,10 +1,10 @@
 //! The man pages. Their prose is in the templates beside this file.
 
-use std::fs;
-
 use clap::Command;
 use clap_mangen::Man;
-use resolvkeep_lab::workspace;
+use resolvkeep::MESSAGE_IDS;
+
+use super::{commands::EXIT_CODES, markdown::plain, settings};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
@@ -22,7 +22,9 @@ pub fn command_page() -> anyhow::Result<String> {
     Ok(include_str!("resolvkeep.8.in")
         .replace("@VERSION@", VERSION)
         .replace("@OPTIONS@\n", &options(&program)?)
-        .replace("@COMMANDS@\n", &commands))
+        .replace("@COMMANDS@\n", &commands)
+        .replace("@EXIT_CODES@\n", &tagged_paragraphs(&EXIT_CODES))
+        .replace("@MESSAGE_IDS@\n", &tagged_paragraphs(MESSAGE_IDS)))
 }
 
 fn command_section(command: &Command) -> anyhow::Result<String> {
@@ -51,21 +53,25 @@ fn options(command: &Command) -> anyhow::Result<String> {
         .collect())
 }
 
-/// Made from the example config, in which each paragraph is a comment and then its key.
 pub fn config_page() -> anyhow::Result<String> {
-    let example = fs::read_to_string(workspace().join("dist/config.toml"))?;
-    let (mut keys, mut comment) = (String::new(), String::new());
-    for line in example.lines().map(roff) {
-        if let Some(text) = line.strip_prefix("# ") {
-            comment += &format!("\\&{text}\n");
-        } else if let Some(key) = line.strip_prefix('#') {
-            keys += &format!(".TP\n\\fB{key}\\fR\n{comment}");
-            comment.clear();
-        }
-    }
+    let key = |entry: &settings::Entry| {
+        let assignment = format!("{} = {}", entry.name, entry.value);
+        tagged_paragraph(&assignment, &entry.meaning())
+    };
+    let keys: String = settings::entries()?.iter().map(key).collect();
     Ok(include_str!("resolvkeep.5.in")
         .replace("@VERSION@", VERSION)
-        .replace("@KEYS@\n", &keys))
+        .replace("@KEYS@\n", &keys)
+        .replace("@OPTIONS@", &roff(&plain(&settings::resolver_options()))))
+}
+
+fn tagged_paragraphs(items: &[(&str, &str)]) -> String {
+    let paragraph = |(tag, text): &(&str, &str)| tagged_paragraph(tag, &plain(text.trim()));
+    items.iter().map(paragraph).collect()
+}
+
+fn tagged_paragraph(tag: &str, text: &str) -> String {
+    format!(".TP\n\\fB{}\\fR\n\\&{}\n", roff(tag), roff(text))
 }
 
 fn roff(text: &str) -> String {

@@ -1,7 +1,12 @@
-//! `cargo xtask generate`: the man pages, the shell completions and the page of codes.
+//! `cargo xtask generate`: the man pages, the completions, the example config and the reference pages.
 
 mod codes;
+mod commands;
+mod full_report;
 mod man;
+mod markdown;
+mod metrics;
+mod settings;
 
 use std::fs;
 
@@ -17,13 +22,13 @@ pub fn run() -> anyhow::Result<()> {
     Ok(())
 }
 
-fn files() -> anyhow::Result<[(&'static str, Vec<u8>); 8]> {
+fn files() -> anyhow::Result<Vec<(&'static str, Vec<u8>)>> {
     let completions = |shell| {
         let mut script = Vec::new();
         clap_complete::generate(shell, &mut resolvkeep::command(), "resolvkeep", &mut script);
         script
     };
-    Ok([
+    Ok(vec![
         ("dist/man/resolvkeep.8", man::command_page()?.into()),
         ("dist/man/resolvkeep.5", man::config_page()?.into()),
         ("dist/man/resolvkeep.conf.5", man::CONFIG_PAGE_ALIAS.into()),
@@ -32,6 +37,10 @@ fn files() -> anyhow::Result<[(&'static str, Vec<u8>); 8]> {
         ("dist/completions/resolvkeep.fish", completions(Shell::Fish)),
         ("dist/completions/_resolvkeep", completions(Shell::Zsh)),
         ("docs/codes.md", codes::page().into()),
+        ("docs/commands.md", commands::page().into()),
+        ("docs/metrics.md", metrics::page()?.into()),
+        ("docs/settings.md", settings::page()?.into()),
+        ("dist/config.toml", settings::example_config()?.into()),
     ])
 }
 
