@@ -30,7 +30,7 @@ daemon_state() {
     esac
 }
 
-# The file may be a link to a place that a user controls.
+# The file may be a symlink to a place that a user controls.
 read_as_nobody() {
     timeout 5 chroot --userspec=65534:65534 / head -c 65536 "$1" 2>/dev/null
 }
@@ -109,7 +109,7 @@ for_coredns() {
 for_unbound() {
     printf 'forward-zone:\n    name: "."\n'
     for server in $(of_the_first_interface "$@"); do
-        # Old releases, such as 1.13, take an interface's name for the number 0.
+        # Old versions, such as 1.13, take an interface's name for the number 0.
         if number=$(cat "/sys/class/net/${server#*\%}/ifindex" 2>/dev/null); then
             server=${server%\%*}%$number
         fi

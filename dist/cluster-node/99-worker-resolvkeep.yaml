@@ -57,7 +57,7 @@ spec:
             ProtectSystem=true
             ProtectSystem=strict
             # The whole of /etc: naming only the file would make it a mount point, and rule out a rename.
-            # The rest is where a link's target may lie.
+            # The rest is where a symlink's target may lie.
             ReadWritePaths=/etc /run /var -/opt -/srv
             ProtectHome=read-only
             # To read, lease and replace a file that another user left, and to signal the local resolver.

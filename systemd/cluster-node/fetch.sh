@@ -156,7 +156,7 @@ until grep -qs '^nameserver' /etc/resolv.conf; do sleep 1; done
 
 last_words=
 pause=2
-# A slow link or a row of dead mirrors needs longer than the first attempt gets.
+# A slow network or a row of dead mirrors needs longer than the first attempt gets.
 time_limit=60
 until attempt; do
     rm -rf "$new"
