@@ -60,15 +60,13 @@ macro_rules! codes {
 
 // By name. After a change, run `cargo xtask generate`. Links start from `docs/`.
 codes! {
-    /// NetworkManager keeps writing the file although we told it to stop, so we can only repair
-    /// after it.
+    /// NetworkManager keeps writing the file despite the claim.
     ClaimFailed "claim-failed" Warning,
-    /// The config has an error, so the daemon could not start with it.
+    /// The config has an error.
     ConfigInvalid "config-invalid" Failure,
     /// A reload failed, and the old settings stand.
     ConfigRejected "config-rejected" Warning,
-    /// A container with a network of its own was handed a loopback server, which there is the
-    /// container itself. **A failure** once such a container runs.
+    /// A container with its own network is given a loopback server. **A failure** once one runs.
     ContainerLoopback "container-loopback" Warning,
     /// No daemon keeps the file.
     DaemonNotRunning "daemon-not-running" Failure,
@@ -76,37 +74,34 @@ codes! {
     DiskFull "disk-full" Failure,
     /// The inotify queue overflowed once.
     EventsLost "events-lost" Warning,
-    /// A program undoes each of our repairs. We slow down to two a second, so most lookups of local
-    /// names fail.
+    /// A program undoes each repair, so repairs slow to two a second, and most local names fail.
     Fight "fight" Warning,
-    /// A file of NetworkManager's, of resolved's or `nsswitch.conf` is past a [limit](limits.md) or
-    /// is no regular file, so we go on without it.
+    /// A file of NetworkManager's or resolved's, or `nsswitch.conf`, is irregular or past a
+    /// [limit](limits.md).
     FileSkipped "file-skipped" Warning,
     /// The path is no regular file, dangles, is over 1 MiB, or is private behind a symlink.
     FileUnusable "file-unusable" Failure,
-    /// A server has the name's address in one family, and denies or fails the question about the
-    /// other. musl then fails.
+    /// A server answers for one address family and denies or fails the other, which breaks musl.
     HalfAnswered "half-answered" Warning,
     /// `/etc/hosts` answers for the name.
     HostsEntry "hosts-entry" Warning,
-    /// The file cannot be changed. It is a failure while the daemon has a change to make.
+    /// The file cannot be changed. **A failure** while it needs a change.
     Immutable "immutable" Warning,
-    /// `upstream.conf` or its directory cannot get its SELinux label, so a confined resolver may be
-    /// denied it.
+    /// `upstream.conf` or its directory cannot get its SELinux label.
     LabelFailed "label-failed" Warning,
     /// Some reader skips or misreads the line, or no query can reach its server.
     LineSkipped "line-skipped" Warning,
-    /// The file is a symlink that we may not replace, to a target that we may not pin.
+    /// The file is a symlink that can be neither replaced nor pinned.
     LinkLeftAlone "link-left-alone" Warning,
     /// The name resolves, but takes 0.9 s or more.
     LookupSlow "lookup-slow" Warning,
     /// The file can be written only in place, or [a
     /// mount](reliability.md#mounts-in-other-namespaces) keeps a symlink from coming back.
     MountPoint "mount-point" Warning,
-    /// An upstream's answer for the name comes before the pin's, so programs that use
-    /// [musl](forwarding.md#the-pin-alone-for-musl) get that one.
+    /// An upstream answers before the pin, and [musl](forwarding.md#the-pin-alone-for-musl) takes
+    /// that answer.
     MuslRace "musl-race" Warning,
-    /// Programs get the address of the name under a search domain, often from a wildcard record.
+    /// The name resolves under a search domain, often by a wildcard record.
     NameHijacked "name-hijacked" Failure,
     /// Programs get no address for the name.
     NameUnresolved "name-unresolved" Failure,
@@ -114,14 +109,14 @@ codes! {
     NmDnsmasq "nm-dnsmasq" Warning,
     /// NetworkManager is on the bus and does not answer.
     NmUnresponsive "nm-unresponsive" Warning,
-    /// inotify is used up or flooded, so we poll.
+    /// inotify is used up or flooded, so the daemon polls.
     NoInotify "no-inotify" Warning,
     /// The pin is `node-ip`, and no address can be chosen. If one was pinned earlier in this boot,
     /// it stays.
     NoNodeIp "no-node-ip" Failure,
     /// Running programs never see a repair.
     NoReload "no-reload" Warning,
-    /// The file has only pins, and no cache of NetworkManager's or resolved's has an upstream.
+    /// Neither the file, NetworkManager nor resolved has an upstream.
     NoUpstream "no-upstream" Warning,
     /// A cluster node's `30-resolv-prepender`, or a single node's `forcedns`, writes the file too.
     NodeScriptCompetes "node-script-competes" Warning,
@@ -129,42 +124,37 @@ codes! {
     NodeScriptEmpty "node-script-empty" Warning,
     /// Another service answers ahead of DNS.
     NsswitchAhead "nsswitch-ahead" Warning,
-    /// `nsswitch.conf` never reaches DNS: for want of `dns`, by an action in brackets, or by a
-    /// syntax error.
+    /// `nsswitch.conf` never reaches DNS.
     NsswitchNoDns "nsswitch-no-dns" Failure,
     /// The old dispatcher script is still installed.
     OldScript "old-script" Warning,
-    /// The file has `options attempts:0`, with which glibc asks nobody, or `use-vc` while the pin
-    /// does not speak TCP.
+    /// The file has `options attempts:0`, or `use-vc` while the pin lacks TCP.
     OptionHarmful "option-harmful" Warning,
-    /// The pin denies, fails or is silent about a name that an upstream answers for. Or it refuses,
-    /// and the file has no other server to ask next. **A failure** if that goes for every ordinary name.
+    /// The pin denies, fails or ignores a name that an upstream has, or refuses it with no server
+    /// behind. **A failure** if every ordinary name is lost.
     PinCannotForward "pin-cannot-forward" Warning,
     /// The first server lines are not exactly the pins.
     PinNotFirst "pin-not-first" Failure,
-    /// Not everyone could read the symlink's target, so we do not read it.
+    /// The symlink's target is not readable by everyone, so it is not used.
     PrivateTarget "private-target" Warning,
-    /// A file could not be read, for want of descriptors or memory, or through a fault or a denial.
-    /// The daemon takes it to be as it last was, and tries again each second.
+    /// A file cannot be read. The daemon keeps its last text, and retries each second.
     ReadFailed "read-failed" Failure,
     /// The folder is on a read-only mount.
     ReadOnly "read-only" Failure,
     /// The config has changed since the daemon read it.
     ReloadNeeded "reload-needed" Warning,
-    /// The file is missing, has the wrong mode, owner or label, has `rotate`, or lacks an edit of ours.
+    /// The file is missing, needs an edit, or has the wrong mode, owner or label.
     RepairPending "repair-pending" Failure,
-    /// Another domain of systemd-resolved's takes the name away from the pin, or its server answers
-    /// first. Or programs ask the stub, and `DNSStubListener` has turned that off. Or the pin is in
+    /// systemd-resolved gives the name to another server, its stub is off, or the pin is in
     /// [`DNS=`](systemd-resolved.md#the-drop-in) under `DNSOverTLS=yes`.
     ResolvedBypassesPin "resolved-bypasses-pin" Failure,
-    /// systemd-resolved gives up on its config at a file before our drop-in: only root can read it,
-    /// or it has a broken `[header]` or a line that is not UTF-8.
+    /// systemd-resolved stops at a private or malformed config file, before the drop-in.
     ResolvedConfigBroken "resolved-config-broken" Warning,
     /// No domain is set, and the pin [cannot be
     /// asked](systemd-resolved.md#which-names-reach-the-pin) about the names outside the host's
     /// domains.
     ResolvedNoDomain "resolved-no-domain" Warning,
-    /// Lookups go to systemd-resolved, which lacks our settings or does not answer.
+    /// systemd-resolved lacks the daemon's settings, or does not answer.
     ResolvedNotConfigured "resolved-not-configured" Failure,
     /// The pin is in [`DNS=`](systemd-resolved.md#the-drop-in), and resolved has left it for
     /// another server there. **A failure** for `status`.
@@ -173,18 +163,16 @@ codes! {
     ResolvedValidates "resolved-validates" Warning,
     /// Nothing answers on the pinned address. **A failure** unless an earlier pin answers.
     ResolverDown "resolver-down" Warning,
-    /// Not every user can read a file that lookups need, such as `/etc/hosts`, or enter its
-    /// directory.
+    /// A file that lookups need, such as `/etc/hosts`, is not readable by everyone.
     RootOnlyFile "root-only-file" Warning,
     /// `rotate` is there because of `keep_rotate`.
     RotateKept "rotate-kept" Warning,
-    /// `/run` is full, so a change in NetworkManager's DNS cannot reach us. It is a failure once its
-    /// servers have changed.
+    /// `/run` is full, so NetworkManager cannot pass on a change. **A failure** once its servers
+    /// have changed.
     RunFull "run-full" Warning,
     /// The kernel or file system lacks `RENAME_EXCHANGE` or leases, so a racing write can be lost.
     SafeguardMissing "safeguard-missing" Warning,
-    /// A `search` line breaks some reader: a comma, a `.`, a comment, a word that is no domain, or
-    /// too many domains. Or it has lost a domain of NetworkManager's.
+    /// A `search` line breaks some reader, or has lost a domain of NetworkManager's.
     SearchFaulty "search-faulty" Warning,
     /// A search domain answers for other names, or does not deny them, which matters with `ndots:5`.
     SearchHarmful "search-harmful" Warning,
@@ -192,24 +180,24 @@ codes! {
     ServerFailing "server-failing" Warning,
     /// A server is past the third place.
     ServerIgnored "server-ignored" Warning,
-    /// No server in use has the answer. One that NetworkManager, DHCP, resolvconf or an earlier text
-    /// gave has it, and the file lacks that one.
+    /// The file lacks a server that has the answer, and that NetworkManager, DHCP, resolvconf or an
+    /// earlier text gave.
     ServerMissing "server-missing" Warning,
     /// No query reaches a server: its interface is down, it has no route, or a firewall is in the way.
     ServerUnreachable "server-unreachable" Warning,
-    /// A container on the host's network has a copy without the pin first, or one with a
-    /// network of its own has only former upstreams.
+    /// A container's copy lacks the pin on the host's network, or has only former upstreams on its
+    /// own.
     StaleContainer "stale-container" Failure,
-    /// The state folder cannot be written. Repairs go on. It is a failure if a
-    /// [list of upstreams](forwarding.md) is out of date.
+    /// The state folder cannot be written. **A failure** if a [list of upstreams](forwarding.md) is
+    /// out of date.
     StateUnwritable "state-unwritable" Warning,
-    /// `uninstall` has found another program's config that needs a file or a unit of ours.
+    /// `uninstall` finds that another program's config needs a file or unit of resolvkeep's.
     StillInUse "still-in-use" Warning,
-    /// The file is right, but the disk has not taken it. We keep the old text beside it.
+    /// The disk has not taken the new file, so the old text stays beside it.
     SyncFailed "sync-failed" Warning,
     /// No upstream gives an answer, or there is none, and the pin cannot do without.
     UpstreamsDown "upstreams-down" Failure,
-    /// The last writer named no server, so we have added NetworkManager's, or for a minute the
+    /// The last writer named no server, so the file has NetworkManager's, or for a minute the
     /// earlier ones.
     UpstreamsHeld "upstreams-held" Warning,
     /// The write failed for another reason.
