@@ -189,3 +189,25 @@ fn an_upstreams_denial_that_beats_the_pin() {
         eventually("the cure ends it", || doctor().code == 0);
     });
 }
+
+#[test]
+fn one_lost_packet_is_no_failure() {
+    scenario(|host| {
+        host.boot();
+        host.resolver = None;
+        let pin = UdpSocket::bind((PIN, 53)).unwrap();
+        std::thread::spawn(move || {
+            let (mut seen, mut buffer) = (Vec::new(), [0; 512]);
+            while let Ok((size, client)) = pin.recv_from(&mut buffer) {
+                let query = buffer[..size].to_vec();
+                if seen.contains(&query) {
+                    pin.send_to(&dns::as_the_internet_does(&query), client)
+                        .unwrap();
+                }
+                seen.push(query);
+            }
+        });
+        let _daemon = Daemon::claiming();
+        until_it_passes(|| run("resolvkeep status"));
+    });
+}

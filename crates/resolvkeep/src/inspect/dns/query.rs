@@ -24,6 +24,14 @@ use super::Answer;
 const PORT: u16 = 53;
 /// Most servers have answered an ordinary query by then, and are spared the odd one.
 const STATUS_DELAY: Duration = Duration::from_millis(100);
+const RESEND_DELAY: Duration = Duration::from_millis(300);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Resend {
+    Never,
+    /// From the same socket, which a forwarder takes as a reason to ask again too.
+    Once,
+}
 
 pub struct Search {
     /// The name that was found, or else the first.
@@ -111,9 +119,17 @@ pub async fn ask(server: &Server, name: &str, deadline: Instant) -> Answer {
     ipv4.and(ipv6)
 }
 
-/// One packet, for a caller that wants to hear the server, and not the address.
+/// For a caller that wants to hear the server, and not the address. One lost packet is no silence.
 pub async fn ask_for_ipv4(server: &Server, name: &str, deadline: Instant) -> Answer {
-    ask_one(server, (name, CLASS::IN, TYPE::A), deadline).await
+    let question = (name, CLASS::IN, TYPE::A);
+    send(
+        server,
+        OPCODE::StandardQuery,
+        question,
+        Resend::Once,
+        deadline,
+    )
+    .await
 }
 
 /// New each time, so that no cache knows it.
@@ -138,7 +154,14 @@ pub async fn probe(server: &Server, deadline: Instant) -> Answer {
     let ask_for_status = async {
         tokio::time::sleep(STATUS_DELAY).await;
         let question = ("localhost", CLASS::IN, TYPE::A);
-        send(server, OPCODE::ServerStatusRequest, question, deadline).await
+        send(
+            server,
+            OPCODE::ServerStatusRequest,
+            question,
+            Resend::Never,
+            deadline,
+        )
+        .await
     };
     tokio::select! {
         answer = ask_for_status => answer,
@@ -148,18 +171,26 @@ pub async fn probe(server: &Server, deadline: Instant) -> Answer {
 }
 
 async fn ask_one(server: &Server, question: (&str, CLASS, TYPE), deadline: Instant) -> Answer {
-    send(server, OPCODE::StandardQuery, question, deadline).await
+    send(
+        server,
+        OPCODE::StandardQuery,
+        question,
+        Resend::Never,
+        deadline,
+    )
+    .await
 }
 
 async fn send(
     server: &Server,
     opcode: OPCODE,
     question: (&str, CLASS, TYPE),
+    resend: Resend,
     deadline: Instant,
 ) -> Answer {
     match timeout_at(
         deadline.into(),
-        exchange(socket_address(server), opcode, question),
+        exchange(socket_address(server), opcode, question, resend),
     )
     .await
     {
@@ -186,6 +217,7 @@ async fn exchange(
     server: SocketAddr,
     opcode: OPCODE,
     (name, class, kind): (&str, CLASS, TYPE),
+    resend: Resend,
 ) -> io::Result<Answer> {
     let mut query = Packet::new_query(RandomState::new().hash_one(name) as u16);
     *query.opcode_mut() = opcode;
@@ -205,8 +237,17 @@ async fn exchange(
     socket.connect(server).await?;
     socket.send(&bytes).await?;
     let mut buffer = vec![0; 4096];
+    let mut is_resend_due = resend == Resend::Once;
+    let resend_at = Instant::now() + RESEND_DELAY;
     loop {
-        let size = socket.recv(&mut buffer).await?;
+        let size = tokio::select! {
+            size = socket.recv(&mut buffer) => size?,
+            () = tokio::time::sleep_until(resend_at.into()), if is_resend_due => {
+                is_resend_due = false;
+                socket.send(&bytes).await?;
+                continue;
+            }
+        };
         let reply = &buffer[..size];
         if !reply.starts_with(&query.id().to_be_bytes()) {
             continue;
