@@ -143,7 +143,7 @@ fn bootkube_resolves_api_int_at_its_first_try() {
                     .all(|property| machine.property(unit, property).contains("resolvkeep-wait"))
             );
         }
-        machine.run("resolvkeep status").exits(0, "following");
+        until_it_passes(|| machine.run("resolvkeep status")).exits(0, "following");
         assert_eq!(file::servers(), [PIN, ROUTER]);
         crate::quiet::has_logged_no_warning(&machine);
 

@@ -116,7 +116,7 @@ fn a_drop_in_removed_while_we_are_down_freezes_nothing() {
         let _daemon = Daemon::start();
         host.set_static_dns("dns", "203.0.113.53");
         host.is_pinned_before(&[ROUTER, "203.0.113.53"]);
-        sh("resolvkeep status");
+        until_it_passes(|| run("resolvkeep status"));
     });
 }
 

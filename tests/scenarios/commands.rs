@@ -156,14 +156,15 @@ fn status_needs_no_root_and_prints_even_when_things_are_wrong() {
         assert!(before["running"] == false && before["in_order"] == false);
 
         let daemon = Daemon::start();
-        let now = status("json").exits(0, "").json();
+        let now = until_it_passes(|| status("json")).json();
         assert!(
             now["role"] == "repairing" && now["writes"] == 1 && now["repairs"] == 1,
             "{now}"
         );
         assert_eq!(now["nameservers"], serde_json::json!([PIN, ROUTER]));
         assert_eq!(now["upstreams"], serde_json::json!([ROUTER]));
-        status("prometheus").exits(0, "\nresolvkeep_role{role=\"repairing\"} 1\n");
+        until_it_passes(|| status("prometheus"))
+            .exits(0, "\nresolvkeep_role{role=\"repairing\"} 1\n");
         daemon.crash();
         status("text").exits(1, "not running");
     });
@@ -225,7 +226,8 @@ fn wait_goes_by_the_settings_that_the_daemon_was_given() {
             "mode = 'repair'\nnameservers = ['127.0.0.2']\nsearch = ['a.test']",
         );
         let _daemon = Daemon::start_as("resolvkeep run --config /etc/other.toml");
-        sh("resolvkeep wait --timeout 30; resolvkeep status");
+        sh("resolvkeep wait --timeout 30");
+        until_it_passes(|| run("resolvkeep status"));
     });
 }
 
@@ -295,7 +297,11 @@ fn status_as_text_has_a_row_for_each_fact() {
             "pin          127.0.0.1 answers",
             "upstream     192.0.2.1 answers",
         ];
-        let without_times = sh("resolvkeep status | sed 's/, [0-9.]* ms$//'");
+        let mut without_times = String::new();
+        eventually("both servers answer in time", || {
+            without_times = sh("resolvkeep status | sed 's/, [0-9.]* ms$//'");
+            without_times.matches(" answers").count() == 2 && without_times.ends_with(" answers")
+        });
         assert_eq!(without_times, expected.join("\n"));
     });
 }

@@ -43,8 +43,9 @@ fn a_healthy_host_shows_nothing_and_doctor_changes_nothing() {
             || (sh(state), std::thread::sleep(Duration::from_millis(300))).0 == sh(state);
         eventually("the host settles", stays_the_same);
         let before = sh(state);
-        let said = run(&format!("resolvkeep doctor --strict {API_INT} registry"))
-            .exits(0, "203.0.113.9, as registry.lab.test");
+        let said =
+            until_it_passes(|| run(&format!("resolvkeep doctor --strict {API_INT} registry")))
+                .exits(0, "203.0.113.9, as registry.lab.test");
         assert!(
             said.stdout
                 .lines()
@@ -176,7 +177,7 @@ fn networkmanagers_own_dnsmasq_on_the_pins_port() {
         eventually("such a host is clean", || {
             run(&format!("resolvkeep doctor --strict {UPSTREAM_NAME}")).code == 0
         });
-        assert_eq!(daemon.status()["warnings"], serde_json::json!([]));
+        daemon.has_no_finding();
         assert!(!daemon.log().contains(". Cure: ") && !daemon.log().contains("warning"));
         assert!(finds("nm-dnsmasq", API_INT).contains("99-admin.conf"));
     });

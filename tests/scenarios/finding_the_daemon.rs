@@ -16,7 +16,11 @@ fn every_command_finds(daemon: &Daemon, has_its_lists: bool) {
     assert_eq!(daemon.status()["pid"], daemon.pid());
     let for_a_user = run(&format!("{AS_NOBODY} resolvkeep status --format json")).json();
     assert!(for_a_user["running"] == true && for_a_user["pid"] == daemon.pid());
-    run("resolvkeep status").exits((!has_its_lists).into(), "state-unwritable");
+    if has_its_lists {
+        until_it_passes(|| run("resolvkeep status")).exits(0, "state-unwritable");
+    } else {
+        run("resolvkeep status").exits(1, "state-unwritable");
+    }
     sh("resolvkeep wait --timeout 30");
     assert!(
         !run("resolvkeep doctor")

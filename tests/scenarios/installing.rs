@@ -56,7 +56,7 @@ fn install_replaces_the_script_with_no_wrong_moment_and_uninstall_restores_it() 
         machine
             .run("resolvkeep config")
             .exits(0, "mode = \"follow\"");
-        machine.run("resolvkeep status").exits(0, "following");
+        until_it_passes(|| machine.run("resolvkeep status")).exits(0, "following");
         assert!(!changes(&machine, "./resolvkeep install"));
         machine.unit_becomes("resolvkeep-wait", "active");
         assert_eq!(

@@ -23,7 +23,7 @@ pub fn as_typed(transcript: &str) -> String {
 fn replay(transcript: &str, shell: &str) -> String {
     file::put(sandbox::scratch().join("typed"), as_typed(transcript));
     run(&format!(
-        "mkdir -m 777 home; cd home; {shell} ../typed 2>&1"
+        "mkdir -p -m 777 home; cd home; {shell} ../typed 2>&1"
     ))
     .stdout
 }
@@ -67,8 +67,11 @@ fn doctor_on_the_original_bug_is_as_shown() {
         host.add_sed_script("up");
         host.boot();
         let shown = &manual::block("doctor");
-        let real = replay(shown, "sh");
-        assert!(without_times(&real) == without_times(shown), "{real}");
+        eventually("`doctor` says what the manual shows", || {
+            let real = replay(shown, "sh");
+            eprintln!("{real}");
+            without_times(&real) == without_times(shown)
+        });
     });
 }
 

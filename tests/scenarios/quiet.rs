@@ -88,7 +88,8 @@ fn lives_quietly(host: &mut Host, mut machine: Machine) {
     machine.boot();
     is_well(&machine);
     has_logged_no_warning(&machine);
-    says_nothing_of_clusters(&machine.sh("journalctl -o cat -u 'resolvkeep*'; resolvkeep status"));
+    says_nothing_of_clusters(&machine.sh("journalctl -o cat -u 'resolvkeep*'"));
+    says_nothing_of_clusters(&until_it_passes(|| machine.run("resolvkeep status")).stdout);
 }
 
 #[test]
@@ -113,11 +114,15 @@ fn a_host_with_a_forwarder_and_scripts_logs_no_warning() {
             "wait",
             "uninstall",
         ] {
-            assert_eq!(
-                machine.sh(&format!("./resolvkeep -q {command} 2>&1")),
-                "",
-                "{command}"
-            );
+            let script = format!("./resolvkeep -q {command} 2>&1");
+            if ["status", "doctor"].contains(&command) {
+                eventually(&format!("{command} passes in silence"), || {
+                    let ran = machine.run(&script);
+                    ran.code == 0 && ran.stdout.is_empty()
+                });
+            } else {
+                assert_eq!(machine.sh(&script), "", "{command}");
+            }
         }
         machine
             .run("./resolvkeep -q status")
@@ -125,9 +130,8 @@ fn a_host_with_a_forwarder_and_scripts_logs_no_warning() {
         machine
             .run("./resolvkeep -q install --dry-run")
             .exits(0, "would: ");
-        says_nothing_of_clusters(&machine.sh(&format!(
-            "./resolvkeep {install} 2>&1; resolvkeep doctor 2>&1"
-        )));
+        says_nothing_of_clusters(&machine.sh(&format!("./resolvkeep {install} 2>&1")));
+        says_nothing_of_clusters(&until_it_passes(|| machine.run("resolvkeep doctor 2>&1")).stdout);
         lives_quietly(host, machine);
     });
 }

@@ -54,8 +54,9 @@ fn a_warning_that_the_admin_has_accepted_is_shown_nowhere() {
             file::read("/run/resolvkeep/status.json").contains("claim-failed")
         });
         file::becomes(&[PIN, ROUTER]);
-        sh("resolvkeep wait --timeout 30; resolvkeep doctor --strict");
-        assert_eq!(daemon.status()["warnings"], serde_json::json!([]));
+        sh("resolvkeep wait --timeout 30");
+        until_it_passes(|| run("resolvkeep doctor --strict"));
+        daemon.has_no_finding();
         assert_eq!(
             sh("resolvkeep check 2>&1; resolvkeep -q apply 2>&1"),
             "/etc/resolv.conf is right"

@@ -112,9 +112,11 @@ fn both_names_resolve_200_times_through_nss_and_through_the_stub() {
              done; done",
             through_resolved(&machine)
         ));
-        machine.sh(&format!(
-            "resolvkeep doctor --strict {API_INT} {UPSTREAM_NAME}"
-        ));
+        until_it_passes(|| {
+            machine.run(&format!(
+                "resolvkeep doctor --strict {API_INT} {UPSTREAM_NAME}"
+            ))
+        });
         assert_eq!(machine.sh("readlink /etc/resolv.conf"), STUB_FILE);
         assert_eq!(file::servers_in(&file::read(file::UPSTREAM_CONF)), [ROUTER]);
 

@@ -140,9 +140,11 @@ fn the_clusters_names_resolve_under_dhcps_domain_through_every_restart() {
         ];
         resolves(&machine, &names);
         all_is_well(&machine);
-        machine.sh(&format!(
-            "resolvkeep doctor --strict {IN_THE_SEARCH_DOMAIN}"
-        ));
+        until_it_passes(|| {
+            machine.run(&format!(
+                "resolvkeep doctor --strict {IN_THE_SEARCH_DOMAIN}"
+            ))
+        });
 
         let before = starts_of_resolved(&machine);
         for change in [

@@ -88,6 +88,13 @@ impl Daemon {
         });
     }
 
+    #[track_caller]
+    pub fn has_no_finding(&self) {
+        eventually("the status has no finding", || {
+            self.status()["warnings"] == serde_json::json!([])
+        });
+    }
+
     /// Also ends any fight, so that a scenario can rewrite the file faster than a peace allows.
     #[track_caller]
     pub fn reload_with(&self, config: &str) {

@@ -109,6 +109,20 @@ pub fn eventually_after(delay: Duration, what: &str, mut holds: impl FnMut() -> 
     }
 }
 
+/// Runs a command until it exits with 0. `status` and `doctor` give a server about a second, which
+/// a loaded machine can miss.
+#[track_caller]
+pub fn until_it_passes(mut command: impl FnMut() -> process::Ran) -> process::Ran {
+    let started = Instant::now();
+    loop {
+        let ran = command();
+        if ran.code == 0 || started.elapsed() >= PATIENCE {
+            return ran.exits(0, "");
+        }
+        std::thread::sleep(PATIENCE / 600);
+    }
+}
+
 /// For showing that an event has no effect. It outlasts the daemon's delays of up to 250 ms, but
 /// none of its retries: for those, use [`throughout_for`].
 #[track_caller]

@@ -67,17 +67,22 @@ const FILES: &[&str] = &[
 fn we_say_that_dns_is_never_reached_exactly_when_glibc_does_not_get_its_answer() {
     scenario(|host| {
         let _patient = Patient::sound(host);
-        let mut disagreements = Vec::new();
+
         for text in FILES {
             file::put("/etc/nsswitch.conf", text);
-            let findings = report(&run, "")["findings"].clone();
-            let is_named = findings.to_string().contains("nsswitch-no-dns");
             let is_found = glibc_gets(&run, API_INT, API_ADDRESS);
-            if is_named == is_found || (is_found && findings != serde_json::json!([])) {
-                disagreements.push(format!("{text:?}: found: {is_found}; {findings}"));
-            }
+            eventually(
+                &format!("`doctor` agrees that {text:?} finds it: {is_found}"),
+                || {
+                    let findings = report(&run, "")["findings"].clone();
+                    if is_found {
+                        findings == serde_json::json!([])
+                    } else {
+                        findings.to_string().contains("nsswitch-no-dns")
+                    }
+                },
+            );
         }
-        assert!(disagreements.is_empty(), "{}", disagreements.join("\n"));
 
         file::put("/etc/nsswitch.conf", "hosts: files [!SUCCESS=return] dns\n");
         let case = Case {

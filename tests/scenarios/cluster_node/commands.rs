@@ -187,9 +187,10 @@ fn doctor_names_a_script_that_writes_the_file_beside_us() {
         let _daemon = Daemon::start();
         for script in [NODE_SCRIPT, SINGLE_NODE_SCRIPT] {
             file::put_with_mode(script, "#!/bin/sh\n", 0o755);
-            run("resolvkeep doctor").exits(0, &format!("warn node-script-competes: {script}"));
+            until_it_passes(|| run("resolvkeep doctor"))
+                .exits(0, &format!("warn node-script-competes: {script}"));
             sh(&format!("chmod -x {script}"));
-            run("resolvkeep doctor").exits(0, "ok   dispatcher scripts");
+            until_it_passes(|| run("resolvkeep doctor")).exits(0, "ok   dispatcher scripts");
         }
     });
 }

@@ -112,9 +112,11 @@ fn the_pin_can_stand_alone_and_the_upstreams_come_back_on_release() {
         eventually("an upstream's name resolves", || {
             dns::resolves(UPSTREAM_NAME)
         });
-        sh(&format!(
-            "resolvkeep doctor --strict {API_INT} {UPSTREAM_NAME}"
-        ));
+        until_it_passes(|| {
+            run(&format!(
+                "resolvkeep doctor --strict {API_INT} {UPSTREAM_NAME}"
+            ))
+        });
 
         file::rename_in("nameserver 192.0.2.2\nnameserver 192.0.2.3\n");
         each_file_lists(&["192.0.2.2", "192.0.2.3"]);

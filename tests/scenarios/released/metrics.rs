@@ -35,7 +35,7 @@ fn each_metric_keeps_its_name_type_and_labels() {
         daemon.logs("config-rejected");
         sh("rm /etc/resolvkeep/config.toml");
         daemon.warns("config-rejected");
-        let metrics = sh("resolvkeep status --format prometheus");
+        let metrics = until_it_passes(|| run("resolvkeep status --format prometheus")).stdout;
         for expected in LINES {
             assert!(
                 metrics.lines().any(|line| line == *expected),

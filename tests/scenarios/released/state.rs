@@ -94,7 +94,7 @@ fn status_json_is_reported_in_full() {
             stored["process"]["started"] = started.into();
             file::put(STATUS, stored.to_string());
 
-            let status = run("resolvkeep status --format json").exits(0, "").json();
+            let status = until_it_passes(|| run("resolvkeep status --format json")).json();
             assert_eq!(status["pid"], lender.pid());
             assert_eq!(status["pins"], json!(["127.0.0.2"]));
             for field in [

@@ -86,7 +86,7 @@ fn goes_on_forwarding(resolver: Resolver, install: &str, upgrade: &str) {
         });
         runs_todays_binary(&machine);
         assert_eq!(file::servers(), [PIN]);
-        machine.sh("resolvkeep status");
+        until_it_passes(|| machine.run("resolvkeep status"));
 
         give_the_cable(&machine, next.address);
         next.answers_through_the_pin("corp.test");

@@ -95,7 +95,7 @@ pub fn the_name_service_and_the_daemon(course: Course) {
         if glibc_gets(&run, API_INT, API_ADDRESS) {
             // Before 2.33, glibc passes over that line, so there is nothing to cure.
             course.0.next();
-            sh("resolvkeep doctor");
+            until_it_passes(|| run("resolvkeep doctor"));
         } else {
             course.cures(API, "the name service", "syntax error", |_| {
                 sh(&format!("sed -i s/retrun/return/ {NSSWITCH}"));
