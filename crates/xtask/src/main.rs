@@ -46,7 +46,7 @@ enum Task {
     ReleaseCheck,
     /// Write the man pages, the shell completions, the example config and the reference pages
     Generate,
-    /// Record a release's flags and the files that it stores, for the tests to hold
+    /// Record a version's flags and the files that it stores, for the tests to hold
     Record,
     /// Show the bug and its cure on a throwaway host
     Demo,

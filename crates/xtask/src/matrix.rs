@@ -14,7 +14,7 @@ use crate::{dist, release_check, scenarios};
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Run on this release alone
+    /// Run on this version of Debian alone
     #[arg(long, value_parser = PossibleValuesParser::new(MATRIX.map(|release| release.name)))]
     release: Option<String>,
     /// Try what the last `cargo xtask test` built, and do not build it again
