@@ -64,8 +64,8 @@ enum Harm {
 }
 
 fn about_pin(pin: &Probe, facts: &Facts) -> Option<(Finding, Harm)> {
-    let mut upstreams = facts.upstreams.iter();
-    let witness = upstreams.find(|upstream| upstream.fresh.is_final());
+    let answers = |probe: &Probe| probe.fresh.is_final();
+    let witness = facts.upstreams.iter().find(|probe| answers(probe));
     let has_no_successor =
         facts.path == Path::PinsAlone && !facts.pins.iter().any(|pin| pin.fresh.is_final());
     let are_names_lost = has_no_successor && witness.is_some();
@@ -88,10 +88,11 @@ fn about_pin(pin: &Probe, facts: &Facts) -> Option<(Finding, Harm)> {
         return Some((finding, Harm::NamesLost));
     }
     let witness = witness?;
+    let mut before_the_witness = facts.upstreams.iter().take_while(|probe| !answers(probe));
     let harm = match pin.fresh {
         ref answer if answer.is_final() => return None,
         // It may be waiting for the dead one, as programs would without us.
-        Answer::Silent if facts.upstreams.iter().any(Probe::is_down) => Harm::Slight,
+        Answer::Silent if before_the_witness.any(Probe::is_down) => Harm::Slight,
         _ if are_names_lost => Harm::NamesLost,
         // Programs go on to the next server at once, so a resolver may serve only its own names.
         Answer::Refused => return None,
@@ -359,6 +360,23 @@ mod tests {
             (unasked(), vec![private], CANNOT, CANNOT),
         ] {
             check(&host(PinsFirst, &[pin], &upstreams), working, at_install);
+        }
+    }
+
+    #[test]
+    fn a_dead_upstream_excuses_a_silent_pin_only_if_it_is_asked_first() {
+        const SLOW: &str = "server-failing pin-cannot-forward";
+        const LOST: &str = "server-failing pin-cannot-forward!";
+        for (path, upstreams, working, at_install) in [
+            (PinsAlone, [always(Silent), sound()], SLOW, SLOW),
+            (PinsAlone, [sound(), always(Silent)], LOST, LOST),
+            (PinsFirst, [sound(), always(Silent)], LOST, SLOW),
+        ] {
+            check(
+                &host(path, &[cache_only()], &upstreams),
+                working,
+                at_install,
+            );
         }
     }
 
