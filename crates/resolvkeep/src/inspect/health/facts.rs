@@ -14,6 +14,8 @@ pub struct Facts {
     /// The host has servers that we can neither ask in plain text nor hear through systemd-resolved.
     pub has_hidden_upstreams: bool,
     pub path: Path,
+    /// The servers beside the pins that programs ask by themselves. glibc reads only three lines.
+    pub fallbacks: Vec<Server>,
     /// The admin has said which names matter, in `must_resolve`.
     pub has_required_names: bool,
     /// What came of those, if the caller has looked them up.

@@ -66,9 +66,9 @@ enum Harm {
 fn about_pin(pin: &Probe, facts: &Facts) -> Option<(Finding, Harm)> {
     let answers = |probe: &Probe| probe.fresh.is_final();
     let witness = facts.upstreams.iter().find(|probe| answers(probe));
-    let has_no_successor =
-        facts.path == Path::PinsAlone && !facts.pins.iter().any(|pin| pin.fresh.is_final());
-    let are_names_lost = has_no_successor && witness.is_some();
+    let does_no_pin_answer = !facts.pins.iter().any(answers);
+    let has_no_successor = facts.path == Path::PinsAlone && does_no_pin_answer;
+    let are_names_lost = witness.is_some() && does_no_pin_answer && has_no_fallback(facts);
     if pin.is_down() {
         let harm = if are_names_lost {
             Harm::NamesLost
@@ -105,6 +105,15 @@ fn about_pin(pin: &Probe, facts: &Facts) -> Option<(Finding, Harm)> {
     );
     let finding = Finding::new(Code::PinCannotForward, evidence, MAKE_IT_FORWARD);
     Some((finding, harm))
+}
+
+/// A server that we may not ask is taken to work.
+fn has_no_fallback(facts: &Facts) -> bool {
+    let fails = |server: &Server| {
+        let mut probes = facts.upstreams.iter();
+        probes.any(|probe| probe.server == *server && !probe.fresh.is_final())
+    };
+    facts.path != Path::Resolved && facts.fallbacks.iter().all(fails)
 }
 
 fn resolver_down(pin: &Probe, has_no_successor: bool) -> Finding {
@@ -271,9 +280,16 @@ mod tests {
     }
 
     fn host(path: Path, pins: &[Probe], upstreams: &[Probe]) -> Facts {
+        let mut upstreams = upstreams.to_vec();
+        for (upstream, last) in upstreams.iter_mut().zip(11..) {
+            upstream.server = IpAddr::from([192, 0, 2, last]).into();
+        }
+        let room = if path == PinsFirst { 3 - pins.len() } else { 0 };
+        let in_the_file = upstreams.iter().take(room);
         Facts {
             pins: pins.into(),
-            upstreams: upstreams.into(),
+            fallbacks: in_the_file.map(|probe| probe.server.clone()).collect(),
+            upstreams,
             has_hidden_upstreams: false,
             path,
             has_required_names: false,
@@ -377,6 +393,24 @@ mod tests {
                 working,
                 at_install,
             );
+        }
+    }
+
+    #[test]
+    fn only_a_server_that_programs_ask_makes_up_for_the_pin() {
+        let dead = || always(Silent);
+        for (pin, upstreams, about_the_pin) in [
+            (always(Refused), [dead(), sound(), dead()], ""),
+            (
+                always(Refused),
+                [dead(), dead(), sound()],
+                " pin-cannot-forward!",
+            ),
+            (always(Closed), [dead(), dead(), sound()], " resolver-down!"),
+            (sound(), [dead(), dead(), sound()], ""),
+        ] {
+            let expected = format!("server-failing server-failing{about_the_pin}");
+            check(&host(PinsFirst, &[pin], &upstreams), &expected, &expected);
         }
     }
 

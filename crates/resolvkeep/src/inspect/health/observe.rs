@@ -55,6 +55,7 @@ pub async fn observe(survey: &Survey<'_>, deadline: Instant) -> Facts {
         upstreams,
         has_hidden_upstreams,
         path,
+        fallbacks: targets::in_the_file(survey),
         has_required_names: !survey.settings.must_resolve.is_empty(),
         names: Vec::new(),
     }
