@@ -211,3 +211,26 @@ fn one_lost_packet_is_no_failure() {
         until_it_passes(|| run("resolvkeep status"));
     });
 }
+
+#[test]
+fn a_zone_of_the_pins_own_neither_hides_a_fault_nor_is_one() {
+    scenario(|host| {
+        host.boot();
+        let upstream = host.router.as_ref().unwrap().another_server("192.0.2.2");
+        dns::serve(upstream, Duration::ZERO, dns::as_the_internet_does);
+        let daemon = Daemon::claiming();
+        file::rename_in("nameserver 192.0.2.2\n");
+        host.is_pinned_before(&["192.0.2.2"]);
+        host.resolver = None;
+        let resolver = resolver_with("--local=/example.org/");
+        until_it_passes(|| run("resolvkeep status"));
+        drop(resolver);
+
+        daemon.reload_with("max_nameservers = 1");
+        file::becomes(&[PIN]);
+        for zone in ["example.org", "example.com"] {
+            let _resolver = resolver_with(&format!("--address=/{zone}/192.0.2.5"));
+            fails_with("pin-cannot-forward", "a made-up name (refused)");
+        }
+    });
+}

@@ -36,7 +36,7 @@ pub enum Path {
 #[derive(Clone, Debug)]
 pub struct Probe {
     pub server: Server,
-    /// About a made-up name, which no cache has.
+    /// About a made-up name, which no cache has. Of one under each well-known name, the worst.
     pub fresh: Answer,
     /// How long that took.
     pub time: Duration,

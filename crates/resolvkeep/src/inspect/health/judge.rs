@@ -78,6 +78,7 @@ fn about_pin(pin: &Probe, facts: &Facts) -> Option<(Finding, Harm)> {
         return Some((resolver_down(pin, has_no_successor), harm));
     }
     if facts.path != Path::Resolved
+        && answers(pin)
         && let Some(evidence) = wrong_answers(pin, &facts.upstreams)
     {
         let evidence = format!(
@@ -100,8 +101,8 @@ fn about_pin(pin: &Probe, facts: &Facts) -> Option<(Finding, Harm)> {
         _ => Harm::PinUseless,
     };
     let evidence = format!(
-        "the local resolver {} cannot forward: it has no answer about a name under {} ({}), though the upstream {} has",
-        pin.server, WELL_KNOWN[0], pin.fresh, witness.server
+        "the local resolver {} cannot forward: it has no answer about a made-up name ({}), though the upstream {} has",
+        pin.server, pin.fresh, witness.server
     );
     let finding = Finding::new(Code::PinCannotForward, evidence, MAKE_IT_FORWARD);
     Some((finding, harm))
@@ -321,10 +322,15 @@ mod tests {
             well_known: vec![NoSuchName, address(1)],
             ..sound()
         };
+        let has_only_a_zone = Probe {
+            well_known: vec![NoSuchName, Refused],
+            ..always(Refused)
+        };
         let no_route = always(Unreachable("no route".into()));
         for (path, pins, working, at_install) in [
             (PinsFirst, vec![sound()], "", ""),
             (PinsAlone, vec![has_a_zone], "", ""),
+            (PinsFirst, vec![has_only_a_zone], "", ""),
             (PinsFirst, vec![always(Closed)], DOWN[1], DOWN[0]),
             (PinsFirst, vec![always(Silent)], DOWN[1], DOWN[0]),
             (Resolved, vec![no_route], DOWN[1], DOWN[0]),

@@ -1,6 +1,6 @@
 //! Asking the pins and the upstreams, all at once.
 
-use std::time::Instant;
+use std::{cmp, time::Instant};
 
 use futures_util::future::join_all;
 use resolvkeep_core::{resolved::STUB, text::Server};
@@ -22,7 +22,7 @@ const TRIES_TO_COUNT: usize = 8;
 
 /// It looks up none of the required names.
 pub async fn observe(survey: &Survey<'_>, deadline: Instant) -> Facts {
-    let fresh = dns::made_up_name(WELL_KNOWN[0]);
+    let fresh = WELL_KNOWN.map(dns::made_up_name);
     let ask_pin = async |server: Server| {
         let greeting = dns::probe(&server, deadline);
         probe(&server, &fresh, &[], greeting, deadline).await
@@ -73,19 +73,25 @@ fn path_of_ordinary_names(survey: &Survey) -> Path {
 
 async fn probe(
     server: &Server,
-    fresh: &str,
+    fresh: &[String; 2],
     domains: &[String],
     greeting: impl Future<Output = Answer>,
     deadline: Instant,
 ) -> Probe {
     let ask = |name| dns::ask_for_ipv4(server, name, deadline);
     let started = Instant::now();
-    let ((fresh, time), well_known, domains, greeting) = tokio::join!(
-        async { (ask(fresh).await, started.elapsed()) },
+    let ask_and_time = async |name| (ask(name).await, started.elapsed());
+    let (first, second, well_known, domains, greeting) = tokio::join!(
+        ask_and_time(fresh[0].as_str()),
+        ask_and_time(fresh[1].as_str()),
         join_all(WELL_KNOWN.map(ask)),
         join_all(domains.iter().map(|domain| ask(domain))),
         greeting,
     );
+    // A server answers for a zone of its own whatever else is broken, so the worse answer counts.
+    let (fresh, time) = cmp::min_by_key(first, second, |(answer, _)| {
+        (answer.is_final(), answer.is_found())
+    });
     Probe {
         server: server.clone(),
         fresh,
