@@ -234,3 +234,18 @@ fn a_zone_of_the_pins_own_neither_hides_a_fault_nor_is_one() {
         }
     });
 }
+
+#[test]
+fn a_glibc_that_asks_no_server() {
+    scenario(|host| {
+        host.boot();
+        let _daemon = Daemon::claiming();
+        file::put("/etc/nsswitch.conf", "hosts: files\n");
+        fails_with("nsswitch-no-dns", "glibc can use only `files`");
+        file::put("/etc/nsswitch.conf", "hosts: files dns\n");
+        file::rename_in("nameserver 192.0.2.1\noptions attempts:0\n");
+        fails_with("option-harmful", "glibc asks no server");
+        file::rename_in("nameserver 192.0.2.1\noptions attempts:0 attempts:1\n");
+        is_green();
+    });
+}

@@ -28,7 +28,7 @@ use super::{
     directives, dns,
     facts::{Config, Resolvers},
 };
-use crate::inspect::Survey;
+use crate::inspect::{Survey, health};
 
 const NMS_PID_FILE: &str = "/NetworkManager/dnsmasq.pid";
 /// With these, dnsmasq, CoreDNS and unbound are given a config file.
@@ -123,26 +123,8 @@ fn files_named_in(arguments: &[String]) -> BTreeMap<PathBuf, Vec<u8>> {
 
 /// Options of the file with which glibc gets no answer from the pin, although we do.
 pub async fn harmful_options(survey: &Survey<'_>, deadline: Instant) -> Vec<Finding> {
-    let harmful = |option: &str, effect: &str| {
-        let (evidence, option) = (
-            format!("with `options {option}`, {effect}"),
-            option.to_owned(),
-        );
-        let remedy = if survey.rules.options.contains(&option) {
-            Remedy::RemoveOurOption { option }
-        } else {
-            Remedy::RemoveOption { option }
-        };
-        Finding::new(Code::OptionHarmful, evidence, remedy)
-    };
     let options = text::options(survey.text());
-    let mut findings = Vec::new();
-    let attempts = options
-        .iter()
-        .rfind(|option| option.starts_with("attempts:"));
-    if attempts.is_some_and(|option| option == "attempts:0") {
-        findings.push(harmful("attempts:0", "glibc asks no server"));
-    }
+    let mut findings = Vec::from_iter(health::no_attempts(survey));
     if options.iter().any(|option| option == "use-vc") {
         for &pin in &survey.rules.pins {
             let server = pin.into();
@@ -153,7 +135,7 @@ pub async fn harmful_options(survey: &Survey<'_>, deadline: Instant) -> Vec<Find
             // `resolver-down` names one that does not answer at all.
             if !has_tcp && over_udp.is_a_reply() {
                 let effect = format!("glibc asks only over TCP, on which {pin} does not listen");
-                findings.push(harmful("use-vc", &effect));
+                findings.push(health::harmful_option(survey, "use-vc", &effect));
             }
         }
     }

@@ -93,6 +93,7 @@ pub fn examine(sources: &ConfigSources, effective: &EffectiveSettings) -> io::Re
 
     let mut findings = Vec::from_iter(effective.config_finding());
     findings.extend(survey.findings_with(daemon).into_iter().map(as_of_now));
+    findings.extend(health::dead_ends(&survey));
     findings.extend(settings.without_ignored(health::findings(&facts, Demand::Working)));
     Cures::choose(sources, &survey, daemon).improve(&mut findings);
     Ok(report(&survey, daemon, &facts, findings))

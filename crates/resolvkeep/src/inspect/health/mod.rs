@@ -2,6 +2,7 @@
 //!
 //! `status`, the metrics, `doctor` and `install` all judge by [`findings`]. The daemon never asks.
 
+mod dead_ends;
 mod facts;
 mod judge;
 mod names;
@@ -9,6 +10,7 @@ mod observe;
 mod race;
 mod targets;
 
+pub use dead_ends::{dead_ends, harmful_option, no_attempts};
 pub use facts::{Facts, NameLookup, Probe};
 pub use judge::{Demand, findings, judge};
 pub use names::look_up_required_names;
