@@ -11,7 +11,8 @@ tests:
       - {series: 'up{job="node",instance="healthy"}', values: 1x60}
       - {series: 'up{job="node",instance="lost"}', values: 1x60}
       - {series: 'up{job="node",instance="empty"}', values: 1x60}
-      - {series: 'up{job="node",instance="unrelated"}', values: 1x60}
+      - {series: 'up{job="node",instance="never"}', values: 1x60}
+      - {series: 'up{job="other",instance="unrelated"}', values: 1x60}
       - {series: 'up{job="node",instance="off"}', values: 1x5 0x55}
       - {series: 'node_textfile_mtime_seconds{job="node",instance="empty",file="/var/lib/prometheus/node-exporter/resolvkeep.prom"}', values: 0+60x60}
       - {series: 'resolvkeep_checked_timestamp_seconds{job="node",instance="healthy"}', values: 0+60x60}
@@ -57,6 +58,9 @@ tests:
           - exp_labels: {job: node, instance: empty, severity: critical}
             exp_annotations:
               summary: "No metrics come from empty: enable resolvkeep-metrics.timer"
+          - exp_labels: {job: node, instance: never, severity: critical}
+            exp_annotations:
+              summary: "No metrics come from never: enable resolvkeep-metrics.timer"
 
   - interval: 1m
     input_series:

@@ -30,12 +30,13 @@ groups:
         annotations:
           summary: "The metrics of {{ $labels.instance }} are old: see `systemctl status resolvkeep-metrics` there"
 
-      # A host that is scraped, and has lost its metrics or has an empty file. Or no host has any.
+      # A scraped host without metrics, in a job where some host has or had them. Or no host has any.
+      # If only some hosts of a job run resolvkeep, narrow `up` to those.
       - alert: ResolvkeepMetricsAbsent
         expr: |
           (
             up == 1
-              and on (job, instance) (
+              and on (job) (
                 max_over_time(resolvkeep_ok[1d]) or on (job, instance) node_textfile_mtime_seconds{file=~".*resolvkeep.prom"}
               )
               unless on (job, instance) resolvkeep_ok
