@@ -20,6 +20,10 @@ const BINARY: &str = "resolvkeep_binary: /root/resolvkeep\n";
 const RPM: &str = "resolvkeep_rpm: /root/new.rpm\n";
 const ABSENT: &str = "resolvkeep_state: absent\n";
 
+/// What the Machine Config Operator keeps on a node whose MachineConfig has our unit.
+const MACHINE_CONFIG: &str = r#"{"spec": {"config": {"systemd": {"units": [
+    {"name": "resolvkeep.service", "enabled": true}]}}}}"#;
+
 /// A path may have any character, and a later version's setting may be any text.
 const ODD_SETTINGS: &str = r##"
 resolvkeep_forwarder: unbound
@@ -66,6 +70,7 @@ fn boot_with_the_role(machine: &mut Machine) {
 fn boot_with_rpms(host: &mut Host, earlier: &Earlier) -> Machine {
     let mut machine = Machine::prepare(host);
     download(earlier);
+    Resolver::Dnsmasq.add_unit();
     boot_with_the_role(&mut machine);
     machine.sh(&format!("{ENVIRONMENT}; {PROVIDE_A_SHELL}"));
     machine
@@ -120,12 +125,31 @@ fn is_refused(machine: &Machine, variables: &str, saying: &str) {
     assert_eq!(state(machine), before);
 }
 
+/// `install` leaves the daemon enabled then, and it would pin the default once the settings are gone.
+#[track_caller]
+fn a_forwarder_that_fails_leaves_no_daemon(machine: &Machine, variables: &str) {
+    let drop_in = "/run/systemd/system/dnsmasq.service.d/fail.conf";
+    file::put(drop_in, "[Service]\nExecStartPre=/bin/false\n");
+    machine.sh("systemctl daemon-reload");
+    let chosen = "resolvkeep_forwarder: dnsmasq\nresolvkeep_settings: {nameservers: 127.0.0.5}";
+    let text = file::text();
+    is_refused(machine, &format!("{variables}{chosen}"), "going back");
+    eventually("the file is as it was", || file::text() == text);
+    machine.sh(&format!(
+        "rm {drop_in}; systemctl daemon-reload; systemctl reset-failed"
+    ));
+}
+
 #[test]
 #[ignore = "only the roots of `cargo xtask matrix` have Ansible, and it runs this"]
 fn from_nothing_through_settings_and_forwarders_and_back_to_nothing() {
     Resolver::Dnsmasq.scenario(|_, mut machine, _| {
         boot_with_the_role(&mut machine);
         let nothing = state(&machine);
+        a_forwarder_that_fails_leaves_no_daemon(&machine, BINARY);
+        machine.sh("mount --bind -o ro /usr/local /usr/local");
+        is_refused(&machine, BINARY, "put the RPM in the image");
+        machine.sh("umount /usr/local");
         let usual = manual::block("ansible-variables");
         is_refused(&machine, "", "so set resolvkeep_rpm or resolvkeep_binary");
         let missing = format!("{BINARY}resolvkeep_forwarder: coredns");
@@ -160,7 +184,9 @@ fn from_nothing_through_settings_and_forwarders_and_back_to_nothing() {
         machine.unit_becomes("resolvkeep-metrics.timer", "active");
 
         // Nothing answers on the pin after this.
-        play(&machine, "resolvkeep_forwarder: none").exits(2, "resolver-down");
+        let ran = play(&machine, "resolvkeep_forwarder: none").exits(2, "resolver-down");
+        let retries = ran.stdout.matches("FAILED - RETRYING").count();
+        assert!(retries >= 10, "{}", ran.stdout);
         assert_eq!(machine.sh(units), "inactive inactive inactive");
         let unchecked = "resolvkeep_forwarder: none\nresolvkeep_check_health: false";
         play(&machine, unchecked).exits(0, "changed=0");
@@ -196,14 +222,21 @@ fn from_nothing_by_rpm_and_beside_the_admins_own_tasks() {
         let two_pins = "resolvkeep_settings: {nameservers: [127.0.0.1, 127.0.0.2]}";
         is_refused(&machine, two_pins, "max_nameservers");
 
-        // A typo does not keep it from going, and the admin's file stays.
+        // A typo does not keep it from going, and the admin's files stay.
+        let main_config = "/etc/resolvkeep/config.toml";
         file::put(own_config, "typo");
+        file::put(main_config, "keep_rotate = true");
         would_change_things(&machine, ABSENT);
         changes(play(&machine, ABSENT));
+        assert_eq!(file::read(main_config), "keep_rotate = true");
         machine.sh(&format!(
-            "rm {own_config}; rmdir /etc/resolvkeep/config.d /etc/resolvkeep"
+            "rm {own_config} {main_config}; rmdir /etc/resolvkeep/config.d /etc/resolvkeep"
         ));
         assert_eq!(state(&machine), nothing);
+
+        // An RPM that came with the image is not yet in use.
+        machine.sh(&format!("{ENVIRONMENT}; rpm -i new.rpm"));
+        a_forwarder_that_fails_leaves_no_daemon(&machine, "");
     });
 }
 
@@ -225,7 +258,17 @@ fn from_the_playbook_of_0_2_0_to_the_binary_and_on_to_the_rpm() {
         assert!(text.contains("search mine.test"), "{text}");
 
         let reader = Reader::start();
-        changes_things_once(&machine, &format!("{kept}{BINARY}"));
+        let upgrade = format!("{kept}{BINARY}");
+        let current_config = "/etc/machine-config-daemon/currentconfig";
+        file::put(current_config, MACHINE_CONFIG);
+        is_refused(&machine, &upgrade, "has resolvkeep from a MachineConfig");
+        machine.sh(&format!("rm {current_config}"));
+
+        // With the settings in place, check mode has only the binary's own word to go by.
+        let settings = format!("{kept}resolvkeep_metrics: false");
+        play(&machine, &settings).exits(0, "failed=0");
+        would_change_things(&machine, &format!("{upgrade}resolvkeep_metrics: true"));
+        changes_things_once(&machine, &upgrade);
         runs_todays_binary(&machine);
         changes(play(&machine, &format!("{kept}{BINARY}{RPM}")));
         runs_todays_binary(&machine);
@@ -245,7 +288,9 @@ fn from_an_earlier_rpm(earlier: &Earlier) {
         ));
         holds_the_claim(&machine);
         let reader = Reader::start();
-        changes(play(&machine, BINARY).exits(0, "This host keeps its RPM"));
+        let no_metrics = format!("{BINARY}resolvkeep_metrics: false");
+        changes(play(&machine, &no_metrics).exits(0, "This host keeps its RPM"));
+        is_refused(&machine, "resolvkeep_metrics: true", "give a newer one");
         machine.unit_becomes("resolvkeep-dispatch", "inactive");
 
         // Only the version that is to come knows this key.

@@ -12,8 +12,17 @@
     path: "{{ __resolvkeep_settings_file }}"
     state: absent
 
-- name: Erase the RPM # noqa: command-instead-of-module
-  ansible.builtin.command: rpm --erase {{ '--test' if ansible_check_mode else '' }} resolvkeep
+# rpm renames an edited config.toml. A config.toml.rpmsave with other text is from an earlier time.
+- name: Erase the RPM, and keep an edited config.toml
+  ansible.builtin.shell: |
+    set -e
+    config=/etc/resolvkeep/config.toml
+    sum() { if test -f "$1"; then cksum < "$1"; fi; }
+    before=$(sum $config)
+    rpm --erase {{ '--test' if ansible_check_mode else '' }} resolvkeep
+    if test -n "$before" && ! test -e $config && test "$(sum $config.rpmsave)" = "$before"; then
+        mv $config.rpmsave $config
+    fi
   check_mode: false
   changed_when: true
   when: __resolvkeep_has_rpm | bool

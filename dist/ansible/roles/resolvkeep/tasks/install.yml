@@ -9,16 +9,6 @@
   changed_when: true
   when: __resolvkeep_wants_rpm | bool and __resolvkeep_package.stdout == 'missing'
 
-- name: Install the binary
-  ansible.builtin.copy:
-    src: "{{ __resolvkeep_candidate }}"
-    remote_src: true
-    dest: "{{ __resolvkeep_program }}"
-    mode: "0755"
-  register: __resolvkeep_new_binary
-  diff: false
-  when: __resolvkeep_wants_binary | bool
-
 - name: Say why the binary is not installed
   ansible.builtin.debug:
     msg: This host keeps its RPM, and does not get resolvkeep_binary. To upgrade it, set resolvkeep_rpm.
@@ -29,6 +19,7 @@
     path: "{{ __resolvkeep_settings_file | dirname }}"
     state: directory
     mode: "0755"
+  register: __resolvkeep_new_folder
 
 - name: Write the settings
   ansible.builtin.template:
@@ -50,34 +41,25 @@
 
 - name: Put it all into effect
   block:
-    # It restarts the daemon for a new binary or new settings. In check mode, it could not see what
-    # the tasks above would have done.
+    # It copies a new binary into place, unless it refuses the host, and restarts the daemon for that
+    # or for new settings. In check mode, it could not see what the tasks above would have done.
     - name: Run resolvkeep install
       ansible.builtin.command: >-
-        {{ __resolvkeep_program }} install {{ __resolvkeep_install_flags }} {{ __resolvkeep_report_flags }}
+        {{ __resolvkeep_installer }} install {{ __resolvkeep_install_flags }} {{ __resolvkeep_report_flags }}
       register: __resolvkeep_install
       check_mode: false
       changed_when: __resolvkeep_install.stdout != '' and (__resolvkeep_install.stdout | from_json).changed
-      when: >-
-        not ansible_check_mode
-        or not (__resolvkeep_new_rpm is changed or __resolvkeep_new_binary is changed or __resolvkeep_new_settings is changed)
+      when: not ansible_check_mode or not (__resolvkeep_new_rpm is changed or __resolvkeep_new_settings is changed)
   rescue:
-    # Valid settings can still lose names, as with a dead pin that stands alone. No boot may find them.
-    - name: Go back to the earlier settings
-      ansible.builtin.shell:
-        cmd: |
-          set -e
-          if test -f earlier.toml; then cat earlier.toml > {{ __resolvkeep_settings_file }}; else rm {{ __resolvkeep_settings_file }}; fi
-          if systemctl -q is-active resolvkeep.service; then systemctl restart resolvkeep.service; fi
-        chdir: "{{ __resolvkeep_stage.path }}"
-      changed_when: true
-      when: not ansible_check_mode and __resolvkeep_new_settings is changed
+    - name: Go back to how the host was
+      ansible.builtin.import_tasks: go_back.yml
+      when: not ansible_check_mode
 
     - name: Fail as resolvkeep install did
       ansible.builtin.fail:
         msg: "{{ __resolvkeep_install.stderr | default(ansible_failed_result) }}"
 
-# In check mode, the timer may be missing.
+# A timer that the host lacked is off already, and in check mode it is still missing.
 - name: Turn the metrics on or off
   ansible.builtin.service:
     name: resolvkeep-metrics.timer
@@ -85,4 +67,6 @@
     state: "{{ 'started' if resolvkeep_metrics | bool else 'stopped' }}"
     use: systemd
   notify: Update resolvkeep's systemd preset
-  when: resolvkeep_metrics is defined and __resolvkeep_install is not skipped
+  when:
+    - resolvkeep_metrics is defined
+    - __resolvkeep_has_timer | bool or (resolvkeep_metrics | bool and not ansible_check_mode)

@@ -13,6 +13,8 @@
     if test -e /usr/lib/systemd/system/resolvkeep.service; then echo rpm; fi
     if test -e /usr/local/bin/resolvkeep; then echo binary; fi
     if systemctl -q is-enabled resolvkeep-dispatch.service; then echo dispatch; fi
+    if systemctl -q is-enabled resolvkeep.service || systemctl -q is-active resolvkeep.service; then echo daemon; fi
+    if test "$(systemctl show -p LoadState resolvkeep-metrics.timer)" = LoadState=loaded; then echo timer; fi
     for resolver in dnsmasq coredns unbound; do
         if test "$(systemctl show -p LoadState $resolver.service)" = LoadState=loaded; then echo $resolver; fi
     done

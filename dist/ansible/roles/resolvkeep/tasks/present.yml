@@ -12,6 +12,13 @@
     quiet: true
   when: __resolvkeep_sets_up_forwarder | bool
 
+- name: Check that the host has the timer for metrics, or gets it
+  ansible.builtin.assert:
+    that: __resolvkeep_has_timer | bool or __resolvkeep_wants_rpm | bool or __resolvkeep_wants_binary | bool
+    fail_msg: resolvkeep-metrics.timer is missing or masked. If this host's resolvkeep is too old, give a newer one.
+    quiet: true
+  when: resolvkeep_metrics | default(false) | bool and (__resolvkeep_has_rpm | bool or __resolvkeep_was_in_use | bool)
+
 # Hardened hosts run no program from /tmp or /var/tmp.
 - name: Make a folder to work in
   ansible.builtin.tempfile:
@@ -37,13 +44,13 @@
       check_mode: false
       changed_when: false
 
-# A forwarder or systemd-resolved may take a moment to follow. Check mode can judge only a host
-# that it would not change.
+# A forwarder or systemd-resolved may take a moment to follow, and on a loaded host an answer may miss
+# the short deadline of `status`. Check mode can judge only a host that it would not change.
 - name: Check that names resolve
   ansible.builtin.command: "{{ __resolvkeep_program }} status"
   register: __resolvkeep_status
   until: __resolvkeep_status.rc == 0
-  retries: 3
+  retries: 10
   delay: 2
   check_mode: false
   changed_when: false
