@@ -315,3 +315,27 @@ fn a_cluster_nodes_own_script_must_stay() {
         }
     });
 }
+
+#[test]
+fn a_server_that_is_shut_out_is_named_and_never_gets_the_name() {
+    scenario(|host| {
+        host.boot();
+        host.add_static_link();
+        let shut_out = host.router.as_ref().unwrap().another_server("192.0.2.53");
+        shut_out.set_nonblocking(true).unwrap();
+        sh(
+            "nmcli connection modify eth0 ipv4.dns-priority -1; nmcli connection up eth0
+            nmcli connection modify static0 ipv4.dns 192.0.2.53; nmcli connection up static0",
+        );
+        let _daemon = Daemon::claiming();
+        file::becomes(&[PIN, ROUTER]);
+        eventually("doctor names the server", || {
+            let said = run("resolvkeep doctor secret.lab.test").stdout;
+            said.contains("192.0.2.53 may, which we did not ask: the negative DNS priority")
+        });
+        let mut query = [0; 512];
+        while let Ok(size) = shut_out.recv(&mut query) {
+            assert!(!String::from_utf8_lossy(&query[..size]).contains("secret"));
+        }
+    });
+}

@@ -28,7 +28,8 @@ pub struct Lookup {
     pub is_confirmed: bool,
     /// The name under each search domain, and by itself.
     pub tried: Vec<Tried>,
-    /// A server that is not in use and has the answer, with the name that it answered for.
+    /// A server that is not in use and has the answer, with the name that it answered for. One that
+    /// is shut out only may have it.
     pub spare: Option<(Spare, String)>,
     /// A search domain of NetworkManager's that the file lacks, and under which the name is found.
     pub lost_domain: Option<String>,

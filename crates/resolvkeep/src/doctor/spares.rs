@@ -56,8 +56,18 @@ pub enum Source {
     Former,
 }
 
+impl Spare {
+    /// The admin has kept the host's names from it, so we do not send it one either.
+    pub fn is_shut_out(&self) -> bool {
+        matches!(
+            self.source,
+            Source::Outranked { .. } | Source::NetworkManagersLease { .. }
+        )
+    }
+}
+
 /// Gives each lookup for which no server in use has an answer the first spare that has one, or
-/// the search domain that it lacks.
+/// the search domain that it lacks. Failing both, it gets a spare that we may not ask.
 pub async fn ask(
     survey: &Survey<'_>,
     servers: &Servers,
@@ -92,6 +102,9 @@ pub async fn ask(
         // With no entry, NetworkManager has stopped, and its file is only a leftover.
         lost.truncate(if entries.is_empty() { 0 } else { MOST_SPARES });
         names.extend(lost.iter().map(|candidate| candidate.name.clone()));
+        let (to_ask, shut_out): (Vec<&Spare>, Vec<&Spare>) = spares
+            .iter()
+            .partition(|spare| lookup.is_ordinary || !spare.is_shut_out());
         let ask_in_use = |lost: &Candidate| {
             let name = lost.name.clone();
             async move { servers.ask_in_turn(&name, deadline).await }
@@ -99,7 +112,7 @@ pub async fn ask(
         let ask =
             async |spare: &Spare| servers.client.search(&spare.server, &names, deadline).await;
         let (answers, in_use) = tokio::join!(
-            join_all(spares.iter().map(ask)),
+            join_all(to_ask.iter().copied().map(ask)),
             join_all(lost.iter().map(ask_in_use))
         );
         let found = lost
@@ -107,9 +120,14 @@ pub async fn ask(
             .zip(in_use)
             .find(|(_, answer)| answer.is_found());
         lookup.lost_domain = found.and_then(|(candidate, _)| candidate.domain.clone());
-        let mut replies = spares.iter().zip(answers);
+        let mut replies = to_ask.into_iter().zip(answers);
         let knower = replies.find(|(_, search)| lookup.is_answered_by(&search.answer));
         lookup.spare = knower.map(|(spare, search)| (spare.clone(), search.name));
+        if lookup.spare.is_none() && lookup.lost_domain.is_none() {
+            lookup.spare = shut_out
+                .first()
+                .map(|&spare| (spare.clone(), lookup.name.clone()));
+        }
     };
     join_all(lookups.into_iter().map(ask_about)).await;
 }

@@ -53,14 +53,19 @@ pub fn broken(case: &Case) -> Option<Found> {
 
 /// No server in use has the answer, and one that the host knows of has.
 pub fn withheld_server(facts: &Facts, lookup: &Lookup) -> Option<Found> {
-    let (Spare { server, source }, full_name) = lookup.spare.as_ref()?;
+    let (spare, full_name) = lookup.spare.as_ref()?;
+    let Spare { server, source } = spare;
     let (how, cure) = how_it_was_left_out(&facts.file, server.to_string(), source, full_name);
-    let what = if lookup.is_ordinary {
-        "answers".into()
+    let name = &lookup.name;
+    let evidence = if lookup.is_ordinary {
+        format!("{server} answers, but the file lacks it: {how}")
+    } else if spare.is_shut_out() {
+        format!(
+            "no server in use knows {name}. Unless that is misspelt, {server} may, which we did not ask: {how}"
+        )
     } else {
-        format!("knows {}", lookup.name)
+        format!("{server} knows {name}, but the file lacks it: {how}")
     };
-    let evidence = format!("{server} {what}, but the file lacks it: {how}");
     Some(Subject::File.has(Finding::new(Code::ServerMissing, evidence, cure)))
 }
 
