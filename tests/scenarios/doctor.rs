@@ -339,3 +339,19 @@ fn a_server_that_is_shut_out_is_named_and_never_gets_the_name() {
         }
     });
 }
+
+#[test]
+fn a_resolver_behind_a_stopped_one_is_not_told_to_take_its_place() {
+    scenario(|_| {
+        file::put(file::PATH, "nameserver 127.0.0.1\n");
+        sh("cp $(command -v dnsmasq) bin/consul");
+        let consul = Process::start("consul --no-daemon --conf-file=/dev/null --port=8600");
+        consul.logs("started");
+        let doctor = || run("resolvkeep doctor web.service.consul");
+        doctor().exits(1, "port 8600");
+
+        file::put("/etc/dnsmasq.conf", "server=/consul/127.0.0.1#8600\n");
+        let said = doctor().exits(1, "nothing listens on 127.0.0.1 port 53");
+        assert!(!said.stdout.contains("8600"), "{said:?}");
+    });
+}

@@ -97,6 +97,8 @@ pub struct Resolvers {
     pub configs: Vec<(u32, Config)>,
     /// Whether or not CoreDNS runs, since it ends when it finds itself in a loop.
     pub corefile: Option<Config>,
+    /// Those whose usual files set anything, whether or not they run.
+    pub set_up: Vec<Resolver>,
     /// What we last gave them to forward to.
     pub published: Vec<Server>,
     pub nms_dnsmasq: Option<Finding>,

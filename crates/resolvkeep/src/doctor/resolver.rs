@@ -35,7 +35,12 @@ const NMS_PID_FILE: &str = "/NetworkManager/dnsmasq.pid";
 const CONFIG_FLAGS: [&str; 5] = ["--conf-file", "-C", "-conf", "--conf", "-c"];
 
 pub fn observe(survey: &Survey, state: Option<&State>) -> Resolvers {
+    let is_set_up = |&resolver: &Resolver| {
+        let config = parse(resolver, &usual_files(resolver));
+        !config.directives.is_empty()
+    };
     let mut resolvers = Resolvers {
+        set_up: Resolver::ALL.into_iter().filter(is_set_up).collect(),
         listeners: listeners::all(),
         configs: Vec::new(),
         corefile: Some(parse(Resolver::CoreDns, &usual_files(Resolver::CoreDns))),

@@ -114,10 +114,17 @@ fn elsewhere(facts: &Facts, row: &Row) -> Option<Found> {
             |argument: &String| OTHER_OWNERS.iter().any(|path| argument.contains(path));
         owner.arguments.iter().any(has_their_path)
     };
+    // As Consul is behind dnsmasq. It is then that one which should be at the pin.
+    let is_behind_another = |owner: &Owner, port: u16| {
+        let mut set_up = facts.resolvers.set_up.iter();
+        port != 53 && set_up.any(|resolver| resolver.name() != owner.program)
+    };
     let could_be_meant = |listener: &&Listener| {
         let address = listener.address.ip();
         match &listener.owner {
-            Some(owner) => !is_for_others(owner),
+            Some(owner) => {
+                !is_for_others(owner) && !is_behind_another(owner, listener.address.port())
+            }
             // systemd-resolved has 127.0.0.54 too.
             None => address.is_loopback() && address != STUB && address.to_string() != "127.0.0.54",
         }
