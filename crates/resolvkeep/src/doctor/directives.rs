@@ -30,8 +30,8 @@ pub enum Meaning {
     SkipsTheFile,
     /// It answers for the zone itself. The root is the empty name.
     Serves(String),
-    /// The zone goes to servers of its own.
-    Diverts(String),
+    /// The zone goes to servers of its own. Those on port 53 are given.
+    Diverts(String, Vec<Server>),
     /// unbound is to treat as any other a zone that it would deny by itself.
     Opens(String),
     /// Protection against DNS rebinding.
@@ -83,14 +83,17 @@ fn of_dnsmasq(line: &str, servers_in: &impl Fn(&str) -> Vec<Server>) -> Vec<Mean
     let value = value.trim();
     match (key.trim().trim_start_matches("--"), value.rsplit_once('/')) {
         (key @ ("server" | "-S" | "local" | "address"), Some((zones, server))) => {
-            let meaning = match (key, server) {
-                ("address", _) | (_, "") => Meaning::Serves,
+            let meaning = |zone| match (key, server) {
+                ("address", _) | (_, "") => Some(Meaning::Serves(zone)),
                 // The usual servers.
-                (_, "#") => return Vec::new(),
-                _ => Meaning::Diverts,
+                (_, "#") => None,
+                _ => Some(Meaning::Diverts(
+                    zone,
+                    Vec::from_iter(on_port_53(server, '#')),
+                )),
             };
             let zones = zones.split('/').filter(|zone| !zone.is_empty());
-            zones.map(|zone| meaning(zone_name(zone))).collect()
+            zones.map(zone_name).filter_map(meaning).collect()
         }
         ("server" | "-S", None) => {
             vec![Meaning::ForwardsTo(Vec::from_iter(on_port_53(value, '#')))]
@@ -135,7 +138,10 @@ fn of_unbound(line: &str, zone: &mut String) -> Option<Meaning> {
         ("forward-addr", [server]) if zone.is_empty() => {
             Some(Meaning::ForwardsTo(Vec::from_iter(on_port_53(server, '@'))))
         }
-        ("forward-addr" | "stub-addr", _) => Some(Meaning::Diverts(zone.clone())),
+        ("forward-addr" | "stub-addr", servers) => {
+            let servers = servers.iter().filter_map(|server| on_port_53(server, '@'));
+            Some(Meaning::Diverts(zone.clone(), servers.collect()))
+        }
         ("local-zone", [name, "nodefault" | "transparent" | "typetransparent"]) => {
             Some(Meaning::Opens(zone_name(name)))
         }
@@ -170,16 +176,17 @@ fn of_coredns(
             } else {
                 zone_name(from)
             };
-            if !from.is_empty() {
-                return Some(Meaning::Diverts(from));
-            }
             let servers = targets
                 .iter()
                 .flat_map(|target| match target.starts_with('/') {
                     true => servers_in(target),
                     false => Vec::from_iter(on_port_53(target.trim_start_matches("dns://"), ':')),
                 });
-            Some(Meaning::ForwardsTo(servers.collect()))
+            Some(if from.is_empty() {
+                Meaning::ForwardsTo(servers.collect())
+            } else {
+                Meaning::Diverts(from, servers.collect())
+            })
         }
         // A plugin's name has no dot, and a snippet is taken to be for the root.
         [key, .., "{"] if key.contains(['.', '(']) => {
@@ -211,6 +218,12 @@ mod tests {
 
     #[test]
     fn each_resolvers_lines_are_read_as_it_reads_them() {
+        let diverts = |zone: &str, server: &str| {
+            Diverts(
+                zone.into(),
+                Vec::from_iter(Server::parse(server.as_bytes())),
+            )
+        };
         let to = |word: &str| ForwardsTo(Vec::from_iter(Server::parse(word.as_bytes())));
         let servers_in = |_: &str| Vec::from_iter(Server::parse(b"::f"));
         for (resolver, text, expected) in [
@@ -228,8 +241,8 @@ mod tests {
             (Dnsmasq, "address=/#/\nserver=/a/#", vec![Serves("".into())]),
             (
                 Dnsmasq,
-                "server=/A./b/::a",
-                vec![Diverts("a".into()), Diverts("b".into())],
+                "server=/A./b/::a#53",
+                vec![diverts("a", "::a"), diverts("b", "::a")],
             ),
             (
                 Dnsmasq,
@@ -244,7 +257,7 @@ mod tests {
             (
                 Unbound,
                 "name: a.\nforward-addr: ::a",
-                vec![Diverts("a".into())],
+                vec![diverts("a", "::a")],
             ),
             (
                 Unbound,
@@ -260,7 +273,7 @@ mod tests {
             (
                 CoreDns,
                 "a.b {\nhosts {\n}\nforward . ::a\n}",
-                vec![Diverts("a.b".into())],
+                vec![diverts("a.b", "::a")],
             ),
             (
                 CoreDns,

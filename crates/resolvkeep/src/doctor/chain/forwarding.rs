@@ -196,7 +196,7 @@ impl Forwarder<'_> {
                 .directives
                 .iter()
                 .filter_map(|directive| match &directive.meaning {
-                    Meaning::Serves(zone) | Meaning::Diverts(zone) | Meaning::Opens(zone) => {
+                    Meaning::Serves(zone) | Meaning::Diverts(zone, _) | Meaning::Opens(zone) => {
                         covers(zone, name).then_some((zone, directive))
                     }
                     _ => None,
@@ -210,11 +210,13 @@ impl Forwarder<'_> {
                 },
             )) => None,
             // It has the line that we would advise, and what it remembers is older.
-            Some((_, directive))
-                if directive
-                    .line
-                    .ends_with(&self.upstream.reply.server.to_string()) =>
-            {
+            Some((
+                _,
+                Directive {
+                    meaning: Meaning::Diverts(_, servers),
+                    ..
+                },
+            )) if servers.contains(&self.upstream.reply.server) => {
                 self.filter().or_else(|| Some(self.stale_state()))
             }
             Some((_, directive)) => {
