@@ -56,3 +56,22 @@ fn with_a_read_only_usr_local_install_says_to_put_the_rpm_in_the_image() {
         assert_eq!(sh("find image/etc -mindepth 1"), "");
     });
 }
+
+#[test]
+fn a_hand_install_is_refused_where_its_binary_would_need_the_network() {
+    scenario(|_| {
+        sh("mkdir -p image/etc image/usr/local");
+        for (fstab, code) in [
+            ("server:/a /usr/local nfs4 defaults", 1),
+            ("/dev/b /usr/local/bin/ xfs noatime,_netdev 0 0", 1),
+            ("/dev/b / xfs _netdev\nserver:/a /home nfs defaults", 0),
+        ] {
+            assert!(!file::exists(
+                sandbox::scratch().join("image/usr/local/bin")
+            ));
+            file::put(sandbox::scratch().join("image/etc/fstab"), fstab);
+            let saying = if code == 1 { "install the RPM" } else { "" };
+            run("resolvkeep install --root image").exits(code, saying);
+        }
+    });
+}

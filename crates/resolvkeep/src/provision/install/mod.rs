@@ -147,6 +147,9 @@ pub fn install(
     };
     let steps = plan::install(&host, wanted, |step| is_needed(&root, step));
     place::ensure_usr_local_is_writable(&root, &steps)?;
+    if !host.is_packaged {
+        place::ensure_usr_local_needs_no_network(&root)?;
+    }
     // `--forwarder` is about to change the resolver, and a unit's own flags may name another.
     let has_own_settings = |unit: ConfigSources| unit.file.is_some() || !unit.flags.is_empty();
     if !is_an_image

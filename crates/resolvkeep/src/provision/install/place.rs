@@ -13,6 +13,7 @@ use super::step::Step;
 use crate::provision::unit::{ETC_DIRECTORY, USR_LOCAL_DIRECTORY};
 
 const LOCAL_BIN: &str = "/usr/local/bin";
+const NETWORK_FILE_SYSTEMS: [&str; 6] = ["nfs", "nfs4", "cifs", "smb3", "ceph", "glusterfs"];
 
 /// Where `/usr/local/bin` leads, as text for a unit. A name that a unit would have to quote is cut
 /// off, and the directory above it stands in.
@@ -42,6 +43,27 @@ pub fn ensure_usr_local_is_writable(root: &Root, steps: &[Step]) -> anyhow::Resu
     Ok(())
 }
 
+/// The daemon would wait for such a mount, and that for the network, which waits for the daemon.
+pub fn ensure_usr_local_needs_no_network(root: &Root) -> anyhow::Result<()> {
+    let real = root.resolve(Path::new(LOCAL_BIN))?;
+    for line in String::from_utf8_lossy(&fstab(root)?).lines() {
+        let columns = Vec::from_iter(line.split_whitespace());
+        let [source, mount_point, kind, options, ..] = columns[..] else {
+            continue;
+        };
+        let needs_the_network = NETWORK_FILE_SYSTEMS.contains(&kind)
+            || options.split(',').any(|option| option == "_netdev");
+        let is_in_the_way = !source.starts_with('#')
+            && !is_the_initrds(Path::new(mount_point))
+            && real.starts_with(mount_point);
+        ensure!(
+            !(needs_the_network && is_in_the_way),
+            "{LOCAL_BIN} is mounted over the network, and the daemon must start before that: install the RPM"
+        );
+    }
+    Ok(())
+}
+
 fn is_on_a_read_only_mount(path: &Path) -> bool {
     let nearest = path.ancestors().find_map(|path| statvfs(path).ok());
     nearest.is_some_and(|mount| mount.f_flag.contains(StatVfsMountFlags::RDONLY))
@@ -62,9 +84,13 @@ pub fn for_units(root: &Root) -> io::Result<&'static str> {
     })
 }
 
-/// The initrd mounts `/` and `/usr`. Any other mount comes after systemd has loaded its units.
+fn is_the_initrds(mount_point: &Path) -> bool {
+    mount_point == Path::new("/") || mount_point == Path::new("/usr")
+}
+
+/// A mount that is not the initrd's comes after systemd has loaded its units.
 fn is_mounted_before_systemd_starts(path: &Path, mount_points: &[PathBuf]) -> bool {
-    let is_late = |mount: &&PathBuf| *mount != Path::new("/") && *mount != Path::new("/usr");
+    let is_late = |mount: &&PathBuf| !is_the_initrds(mount);
     // ostree mounts /var by a generator, so an image has no sign of that.
     !path.starts_with("/var")
         && !mount_points
@@ -76,12 +102,16 @@ fn is_mounted_before_systemd_starts(path: &Path, mount_points: &[PathBuf]) -> bo
 /// Those in use, and those that the next boot will mount, as the host or image names them.
 fn mount_points(root: &Root) -> io::Result<Vec<PathBuf>> {
     let top = root.0.canonicalize()?;
-    // A chroot may have no /proc, and a host no fstab.
+    // A chroot may have no /proc.
     let in_use = std::fs::read("/proc/self/mounts").unwrap_or_default();
-    let fstab = file::read(&root.follow("/etc/fstab")?).unwrap_or_default();
     let inside = |path: PathBuf| Some(Path::new("/").join(path.strip_prefix(&top).ok()?));
     let in_use = second_column(&in_use).into_iter().filter_map(inside);
-    Ok(in_use.chain(second_column(&fstab)).collect())
+    Ok(in_use.chain(second_column(&fstab(root)?)).collect())
+}
+
+/// Empty on a host that has none.
+fn fstab(root: &Root) -> io::Result<Vec<u8>> {
+    Ok(file::read(&root.follow("/etc/fstab")?).unwrap_or_default())
 }
 
 fn second_column(table: &[u8]) -> Vec<PathBuf> {
