@@ -13,7 +13,7 @@ use resolvkeep_static_checks::workspace;
 const KEYS_OF_219: &str = "
     After Also Before BindsTo ConditionFileIsExecutable ConditionFileNotEmpty ConditionPathExists
     ConditionPathIsDirectory Conflicts DefaultDependencies Description Documentation IgnoreOnIsolate
-    OnFailure PartOf RequiredBy Requires RequiresMountsFor Requisite WantedBy Wants
+    OnFailure PartOf RefuseManualStart RequiredBy Requires RequiresMountsFor Requisite WantedBy Wants
     Environment EnvironmentFile ExecReload ExecStart ExecStartPre ExecStartPost ExecStop ExecStopPost
     KillMode Nice NotifyAccess RemainAfterExit Restart RestartPreventExitStatus RestartSec
     RuntimeDirectory StandardError StandardOutput StartLimitBurst StartLimitInterval SuccessExitStatus
@@ -132,7 +132,8 @@ fn fault_of(line: &Assignment, is_oneshot: bool, oldest: Oldest) -> Option<&'sta
 fn faults_of_systemctl(text: &str) -> Vec<String> {
     let is_comment = |line: &&str| ["#", "//"].iter().any(|mark| line.trim().starts_with(mark));
     let lines = Vec::from_iter(text.lines().filter(|line| !is_comment(line)));
-    let text = lines.join("\n").replace("Systemctl(", "systemctl(");
+    let text = lines.join("\n").replace("\\\n", " ");
+    let text = text.replace("Systemctl(", "systemctl(");
     // As a man page spells it.
     let text = text.replace(r"\-", "-");
     let mut faults = Vec::new();
@@ -186,16 +187,17 @@ fn shipped_texts() -> Vec<(PathBuf, String)> {
         .collect()
 }
 
-/// A file under `systemd/`, or each string of a Rust file that begins with a section's header.
+/// A file under `systemd/`, or each string of a Rust file or the spec that begins with a section's header.
 fn units_in(path: &Path, text: &str) -> Vec<String> {
     let extension = path.extension().unwrap_or_default();
-    if extension == "rs" {
+    if extension == "rs" || extension == "spec" {
         let is_unit = |string: &&str| {
             let headers = [r"[Unit]\n", r"[Service]\n"];
             headers.iter().any(|header| string.starts_with(header))
         };
         let as_written = |string: &str| string.replace("\\\n", "").replace(r"\n", "\n");
-        text.split('"').filter(is_unit).map(as_written).collect()
+        let quote = if extension == "rs" { '"' } else { '\'' };
+        text.split(quote).filter(is_unit).map(as_written).collect()
     } else if path.starts_with(workspace().join("systemd")) && extension != "sh" {
         vec![text.to_owned()]
     } else {
@@ -219,7 +221,11 @@ fn every_unit_and_drop_in_suits_the_oldest_systemd_that_gets_it() {
         }
     }
     assert!(faults.is_empty(), "{faults:#?}");
-    for expected in ["systemd/resolvkeep.service", "ignition/rescue.rs"] {
+    for expected in [
+        "systemd/resolvkeep.service",
+        "ignition/rescue.rs",
+        "resolvkeep.spec",
+    ] {
         assert!(paths.iter().any(|path| path.ends_with(expected)));
     }
 }
@@ -254,6 +260,7 @@ fn each_kind_of_fault_is_found() {
     }
     for call in [
         "systemctl show --value -p MainPID a | grep -x 1",
+        "systemctl show \\\n  --value a",
         "run `systemctl revert a`",
         "Step::Systemctl(vec![\n\"start\",\n\"--wait\",\n])",
     ] {
