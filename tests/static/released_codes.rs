@@ -79,6 +79,15 @@ const CODES: &[(Code, &str, &str)] = &[
     ),
     (Code::RootOnlyFile, "root-only-file", "warning"),
     (Code::ReloadNeeded, "reload-needed", "warning"),
+    (Code::ContainerLoopback, "container-loopback", "warning"),
+    (Code::MuslRace, "musl-race", "warning"),
+    (Code::ReadFailed, "read-failed", "failure"),
+    (Code::RepairPending, "repair-pending", "failure"),
+    (Code::SafeguardMissing, "safeguard-missing", "warning"),
+    (Code::SearchHarmful, "search-harmful", "warning"),
+    (Code::ServerMissing, "server-missing", "warning"),
+    (Code::ServerUnreachable, "server-unreachable", "warning"),
+    (Code::UpstreamsDown, "upstreams-down", "failure"),
 ];
 
 /// Each with its severity, and the code that it has been merged into.

@@ -18,6 +18,8 @@ const DEFAULTS: &[&str] = &[
     "dispatch.timeout = 600",
     "hold_upstreams = true",
     "ignore_warnings = []",
+    "options = []",
+    "must_resolve = []",
 ];
 
 /// `config` shows these just as they are written.
@@ -49,6 +51,8 @@ const PLAIN_FORMS: &[&str] = &[
     "max_nameservers = 1",
     "hold_upstreams = false",
     r#"ignore_warnings = ["no-reload", "server-ignored"]"#,
+    r#"options = ["timeout:1", "edns0"]"#,
+    r#"must_resolve = ["api-int.cluster.test", "registry"]"#,
 ];
 
 /// What is written, and what it means.

@@ -10,6 +10,7 @@ const WROTE: (&str, &[&str]) = (
     "3f96b2d7c4e1480a95d8721e6ac0b43f",
     &["CAUSE", "FIRST_BEFORE", "FIRST_NOW"],
 );
+const UPSTREAMS: (&str, &[&str]) = ("7b2e9f40c5a84d17be63a08d4f1c92e5", &[]);
 const WARNING: (&str, &[&str]) = ("c18a5f30e97b4d62b3a4d95c07e82f16", &["CODE"]);
 const RELOADED: (&str, &[&str]) = ("84b7d60a1c3f4e95a0e2c8f57d19b6a3", &[]);
 const RELEASED: (&str, &[&str]) = ("e92f47b58a0d41c6873b1d6fa4c5e028", &[]);
@@ -48,6 +49,7 @@ fn each_message_keeps_its_id_and_fields() {
         file::rename_in("nameserver 192.0.2.11\n");
         is_logged(&machine, ROLE);
         is_logged(&machine, WROTE);
+        is_logged(&machine, UPSTREAMS);
         machine.sh("systemctl reload resolvkeep");
         is_logged(&machine, RELOADED);
         machine.sh("systemctl stop resolvkeep");

@@ -31,6 +31,17 @@ const STATUS: Fields = &[
     (".warnings[].severity", "string"),
     (".warnings[].message", "string"),
     (".warnings[].cure", "string"),
+    (".ok", "boolean"),
+    (".wrong_ratio", "float or null"),
+    (".servers[].address", "string"),
+    (".servers[].kind", "string"),
+    (".servers[].up", "boolean"),
+    (".servers[].result", "string"),
+    (".servers[].milliseconds", "float"),
+    (".names[].name", "string"),
+    (".names[].result", "string"),
+    (".names[].addresses[]", "string"),
+    (".names[].milliseconds", "float"),
 ];
 
 const DOCTOR: Fields = &[
@@ -56,6 +67,9 @@ const DOCTOR: Fields = &[
     (".lookups[].system.result", "string"),
     (".lookups[].system.addresses[]", "string"),
     (".lookups[].system.milliseconds", "float"),
+    (".causes[].code", "string"),
+    (".causes[].subject", "string"),
+    (".causes[].effects", "array"),
 ];
 
 const INSTALL: Fields = &[
@@ -132,10 +146,14 @@ fn status_keeps_its_fields() {
     scenario(|_| {
         file::put(file::PATH, "nameserver 192.0.2.11\n");
         dns::serve_at(&[PIN, "192.0.2.11"]);
+        file::put(
+            "/etc/resolvkeep/config.toml",
+            "must_resolve = 'example.org'",
+        );
         let without_daemon = json_of("status");
         let _daemon = Daemon::start();
-        eventually("all is well", || run("resolvkeep status").code == 0);
-        have_fields(&[without_daemon, json_of("status")], STATUS);
+        let with_daemon = until_it_passes(|| run("resolvkeep status --format json")).json();
+        have_fields(&[without_daemon, with_daemon], STATUS);
     });
 }
 

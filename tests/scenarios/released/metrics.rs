@@ -23,6 +23,17 @@ const LINES: &[&str] = &[
     "resolvkeep_repairs_total 1",
     "# TYPE resolvkeep_warnings gauge",
     r#"resolvkeep_warnings{code="config-rejected",severity="warning"} 1"#,
+    "resolvkeep_ok 1",
+    r#"resolvkeep_server_up{kind="pin",address="127.0.0.1"} 1"#,
+    r#"resolvkeep_name_resolves{name="example.org"} 1"#,
+];
+
+/// Their values vary.
+const MEASURED: &[&str] = &[
+    "resolvkeep_checked_timestamp_seconds ",
+    "resolvkeep_file_wrong_ratio ",
+    r#"resolvkeep_server_response_seconds{kind="pin",address="127.0.0.1"} "#,
+    r#"resolvkeep_name_lookup_seconds{name="example.org"} "#,
 ];
 
 #[test]
@@ -30,6 +41,8 @@ fn each_metric_keeps_its_name_type_and_labels() {
     scenario(|_| {
         file::put(file::PATH, "nameserver 192.0.2.11\nnameserver 192.0.2.12\n");
         dns::serve_at(&[PIN]);
+        let names = "must_resolve = 'example.org'";
+        file::put("/etc/resolvkeep/config.d/names.toml", names);
         let daemon = Daemon::start();
         daemon.reload_with("mode = 1");
         daemon.logs("config-rejected");
@@ -41,6 +54,10 @@ fn each_metric_keeps_its_name_type_and_labels() {
                 metrics.lines().any(|line| line == *expected),
                 "no {expected} in\n{metrics}"
             );
+        }
+        for start in MEASURED {
+            let has_it = metrics.lines().any(|line| line.starts_with(start));
+            assert!(has_it, "no {start} in\n{metrics}");
         }
     });
 }
