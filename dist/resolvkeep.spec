@@ -32,7 +32,7 @@
 %endif
 
 Name:           resolvkeep
-Version:        0.2.0
+Version:        0.3.0
 Summary:        Keeps the local resolver first in /etc/resolv.conf
 %if %{with static}
 Release:        1
