@@ -52,7 +52,22 @@ fn uninstall_removes_the_fragment_and_brings_the_retired_script_back() {
 }
 
 #[test]
-fn the_units_have_no_signature_and_are_still_ours_to_remove() {
+fn uninstall_leaves_a_forwarder_as_install_found_it() {
+    scenario(|_| {
+        for_each_release("forwarder", |recording| {
+            recording.restore_all();
+            sh("cd /run/forwarder; resolvkeep uninstall --root .
+                cmp /run/Corefile.original etc/coredns/Corefile");
+            assert_eq!(
+                sh("cd /run/forwarder/etc; find * ! -type d | sort"),
+                "coredns/Corefile\nsystemd/system/coredns.service"
+            );
+        });
+    });
+}
+
+#[test]
+fn the_units_are_still_ours_to_remove() {
     scenario(|_| {
         for_each_release("ignition", |recording| {
             let old: Value = serde_json::from_str(&recording.text("/run/bootstrap.ign")).unwrap();

@@ -7,12 +7,14 @@ use super::recording::for_each_release;
 #[test]
 fn release_undoes_pinned_added_and_off_exactly() {
     scenario(|_| {
-        for_each_release("edited", |recording| {
-            recording.restore_all();
-            run("resolvkeep check").exits(0, "is right");
-            sh("resolvkeep release");
-            assert_eq!(file::text(), recording.text("/etc/resolv.conf.original"));
-        });
+        for story in ["edited", "options"] {
+            for_each_release(story, |recording| {
+                recording.restore_all();
+                run("resolvkeep check").exits(0, "is right");
+                sh("resolvkeep release");
+                assert_eq!(file::text(), recording.text("/etc/resolv.conf.original"));
+            });
+        }
     });
 }
 
@@ -102,6 +104,17 @@ fn a_link_mark_is_followed_and_becomes_the_link_again() {
                 sh("readlink /etc/resolv.conf"),
                 "../run/vpn 100%/nameserver.conf"
             );
+        });
+    });
+}
+
+#[test]
+fn the_saved_symlink_vouches_for_a_mark_that_a_user_could_have_written() {
+    scenario(|_| {
+        for_each_release("saved-symlink", |recording| {
+            recording.restore_all();
+            sh("chown 65534 /etc/resolv.conf; resolvkeep release");
+            assert_eq!(sh("readlink /etc/resolv.conf"), "../run/users.conf");
         });
     });
 }

@@ -2,7 +2,7 @@
 
 use std::{
     fs,
-    os::unix::fs::{MetadataExt, PermissionsExt},
+    os::unix::fs::{MetadataExt, PermissionsExt, symlink},
     path::{Path, PathBuf},
     time::{SystemTime, UNIX_EPOCH},
 };
@@ -10,16 +10,20 @@ use std::{
 use resolvkeep_lab::{file, sh, workspace};
 
 /// One story of one release. Its files are laid out like `/`.
+#[derive(Default)]
 pub struct Recording {
     /// They are read at once, since a booted machine cannot see the checkout.
     files: Vec<(PathBuf, Vec<u8>)>,
+    /// Each with its target.
+    symlinks: Vec<(PathBuf, PathBuf)>,
 }
 
 /// Runs `check` on each release's recording of the story, starting from a host with no trace of us.
 pub fn for_each_release(story: &str, mut check: impl FnMut(&Recording)) {
     for recording in recordings(story) {
         check(&recording);
-        sh("rm -rf /etc/resolv.conf /etc/resolvkeep /run/resolvkeep /run/NetworkManager");
+        sh("rm -rf /etc/resolv.conf /etc/.resolv.conf.* /etc/resolvkeep
+            rm -rf /run/resolvkeep /run/NetworkManager /run/forwarder");
     }
 }
 
@@ -29,7 +33,7 @@ pub fn recordings(story: &str) -> Vec<Recording> {
         let folder = release.unwrap().path().join(story);
         // A story may be newer than a release.
         if folder.exists() {
-            let mut recording = Recording { files: Vec::new() };
+            let mut recording = Recording::default();
             recording.read_folder(&folder, Path::new("/"));
             recordings.push(recording);
         }
@@ -63,7 +67,9 @@ impl Recording {
         for entry in fs::read_dir(folder).unwrap() {
             let entry = entry.unwrap();
             let path = place.join(entry.file_name());
-            if entry.path().is_dir() {
+            if let Ok(target) = entry.path().read_link() {
+                self.symlinks.push((path, target));
+            } else if entry.path().is_dir() {
                 self.read_folder(&entry.path(), &path);
             } else {
                 self.files.push((path, fs::read(entry.path()).unwrap()));
@@ -83,6 +89,10 @@ impl Recording {
 
     pub fn restore_all(&self) {
         self.restore("/");
+        for (path, target) in &self.symlinks {
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            symlink(target, path).unwrap();
+        }
     }
 
     /// Puts back one file, or a folder's. Modes are set here, because git does not keep them.

@@ -40,6 +40,22 @@ fn upstream_conf_keeps_its_servers_while_no_others_are_known() {
 }
 
 #[test]
+fn former_upstreams_conf_keeps_its_servers_behind_the_next_to_leave() {
+    scenario(|_| {
+        for_each_release("former-upstreams", |recording| {
+            recording.restore_all();
+            file::put(file::UPSTREAM_CONF, "nameserver 192.0.2.14\n");
+            file::put(file::PATH, "nameserver 192.0.2.15\n");
+            let _daemon = Daemon::start();
+            eventually("both are noted", || {
+                let former = file::read("/run/resolvkeep/former-upstreams.conf");
+                file::servers_in(&former) == ["192.0.2.14", "192.0.2.13"]
+            });
+        });
+    });
+}
+
+#[test]
 fn networkmanager_copy_lets_a_later_text_stand_until_there_is_news() {
     scenario(|_| {
         for_each_release("claimed", |recording| {
@@ -73,6 +89,20 @@ fn link_copy_lets_an_edit_to_the_stand_in_last() {
                 file::link_target(file::PATH).is_some(),
                 "it is in the target now"
             );
+        });
+    });
+}
+
+#[test]
+fn pinned_target_names_a_file_that_must_lose_our_lines() {
+    scenario(|_| {
+        for_each_release("pinned-target", |recording| {
+            recording.restore_all();
+            file::put(file::PATH, "nameserver 192.0.2.11\n");
+            let _daemon = Daemon::start();
+            eventually("the former target is as it was", || {
+                file::read("/etc/resolvkeep/target.conf") == "nameserver 192.0.2.25\n"
+            });
         });
     });
 }

@@ -5,10 +5,14 @@ use resolvkeep_lab::{host::KEEP_OFF, machine::ROOT, process::Signal, *};
 /// It gives the paths to keep, as shell words relative to `/`.
 type Story = fn(&mut Host) -> &'static str;
 
-pub const ALL: [(&str, Story); 14] = [
+pub const ALL: [(&str, Story); 19] = [
     ("edited", edited),
+    ("options", options),
     ("held", held),
+    ("former-upstreams", former_upstreams),
     ("link", link),
+    ("saved-symlink", saved_symlink),
+    ("pinned-target", pinned_target),
     ("crashed", crashed),
     ("status", status),
     ("following", following),
@@ -18,6 +22,7 @@ pub const ALL: [(&str, Story); 14] = [
     ("dispatch", dispatch),
     ("node-ip", node_ip),
     ("install", install),
+    ("forwarder", forwarder),
     ("ignition", ignition),
     ("resolved", resolved),
 ];
@@ -38,6 +43,15 @@ fn edited(_: &mut Host) -> &'static str {
     "etc/resolv.conf etc/resolv.conf.original etc/resolvkeep"
 }
 
+fn options(_: &mut Host) -> &'static str {
+    let original = "nameserver 192.0.2.1\noptions timeout:9 ndots:2\n";
+    file::put("/etc/resolv.conf.original", original);
+    file::put(file::PATH, original);
+    file::put("/etc/resolvkeep/config.toml", "options = [\"timeout:1\"]\n");
+    sh("resolvkeep apply");
+    "etc/resolv.conf etc/resolv.conf.original etc/resolvkeep"
+}
+
 /// Someone empties the file.
 fn held(_: &mut Host) -> &'static str {
     file::put(
@@ -49,6 +63,17 @@ fn held(_: &mut Host) -> &'static str {
     eventually("the servers are held", || file::text().contains("held"));
     daemon.crash();
     "etc/resolv.conf run/resolvkeep"
+}
+
+fn former_upstreams(_: &mut Host) -> &'static str {
+    const FORMER: &str = "/run/resolvkeep/former-upstreams.conf";
+    file::put(file::PATH, "nameserver 192.0.2.13\n");
+    let daemon = Daemon::start();
+    eventually("it is published", || file::exists(file::UPSTREAM_CONF));
+    file::rename_in("nameserver 192.0.2.14\n");
+    eventually("the server that left is noted", || file::exists(FORMER));
+    daemon.crash();
+    "run/resolvkeep/former-upstreams.conf"
 }
 
 /// The target needs percent-encoding, and someone has added a server to the stand-in.
@@ -63,6 +88,32 @@ fn link(_: &mut Host) -> &'static str {
     });
     daemon.crash();
     "etc/resolv.conf run/resolvkeep run/vpn*"
+}
+
+/// The copy of the symlink that lies beside a stand-in.
+fn saved_symlink(_: &mut Host) -> &'static str {
+    file::put_as_a_users("/run/users.conf", "nameserver 192.0.2.24\n");
+    sh("ln -s ../run/users.conf /etc/resolv.conf");
+    let daemon = Daemon::start();
+    file::becomes(&[PIN, "192.0.2.24"]);
+    eventually("the symlink is saved", || {
+        file::link_target("/etc/.resolv.conf.resolvkeep.link").is_some()
+    });
+    daemon.crash();
+    "etc/resolv.conf etc/.resolv.conf.resolvkeep.link run/users.conf"
+}
+
+/// The state directory names the symlink's target that has our lines.
+fn pinned_target(_: &mut Host) -> &'static str {
+    file::put("/etc/resolvkeep/target.conf", "nameserver 192.0.2.25\n");
+    sh("ln -s resolvkeep/target.conf /etc/resolv.conf");
+    let daemon = Daemon::start();
+    file::becomes(&[PIN, "192.0.2.25"]);
+    eventually("the target is noted", || {
+        file::exists("/run/resolvkeep/pinned-target")
+    });
+    daemon.crash();
+    "etc/resolvkeep run/resolvkeep/pinned-target"
 }
 
 /// Another writer gets in just before the exchange, and we die just after it.
@@ -144,7 +195,9 @@ fn dispatch(host: &mut Host) -> &'static str {
     let _dispatch = Process::start("resolvkeep dispatch");
     eventually("it has announced everything", || {
         let announced = file::read("/run/resolvkeep/dispatch.json");
-        announced.contains("ActiveConnection") && !announced.contains("null")
+        announced.contains("ActiveConnection")
+            && !announced.contains(r#""dns":null"#)
+            && announced.contains(r#""unfinished":[]"#)
     });
     "etc/resolv.conf run/resolvkeep"
 }
@@ -187,6 +240,19 @@ fn install(_: &mut Host) -> &'static str {
         cp -R /run/image/etc/resolvkeep /etc",
     );
     "etc/resolvkeep"
+}
+
+/// Our marks in a resolver's config, and the note of how `install` found that resolver.
+fn forwarder(_: &mut Host) -> &'static str {
+    let corefile = ".:53 {\n    forward . /etc/resolv.conf\n    cache\n}\n";
+    file::put("/run/Corefile.original", corefile);
+    file::put("/run/forwarder/etc/coredns/Corefile", corefile);
+    file::put(
+        "/run/forwarder/etc/systemd/system/coredns.service",
+        "[Service]\nExecStart=/usr/bin/coredns -conf /etc/coredns/Corefile\n",
+    );
+    sh("resolvkeep install --root /run/forwarder --forwarder coredns");
+    "run/Corefile.original run/forwarder/etc"
 }
 
 fn ignition(_: &mut Host) -> &'static str {
