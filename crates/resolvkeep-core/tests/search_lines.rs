@@ -41,7 +41,7 @@ fn each_is_named() {
     let others = [
         ("search", Code::SearchFaulty, "no domain"),
         (&long, Code::SearchFaulty, "musl skips"),
-        (&many, Code::SearchFaulty, "kubelet"),
+        (&many, Code::SearchFaulty, "container managers"),
         ("search=a.test", Code::LineSkipped, "every reader"),
         ("nameserver192.0.2.1", Code::LineSkipped, "every reader"),
         ("nameservers 192.0.2.1", Code::LineSkipped, "every reader"),
