@@ -141,8 +141,8 @@ fn every_flag_gives_a_valid_config_in_every_version() {
             by_url("tftp://192.0.2.1/a"),
             by_url("s3://bucket/a?versionId=1"),
             by_url("gs://bucket/a"),
-            by_url("https://example.org/a") + " --discovery",
         ];
+        let of_no_input = [by_url("https://example.org/a") + " --discovery"];
         let of_an_input = [
             "--no-binary --node-ip".into(),
             "--no-binary --node-ip --no-pin".into(),
@@ -158,6 +158,7 @@ fn every_flag_gives_a_valid_config_in_every_version() {
                 .map(|flags| format!("in.ign {flags}"));
             let own = of_any_config
                 .iter()
+                .chain(&of_no_input)
                 .map(|flags| format!("--spec-version {version} {flags}"));
             for flags in patched.chain(own) {
                 let ran = run(&format!(
