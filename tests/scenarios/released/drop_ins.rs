@@ -92,7 +92,10 @@ fn resolveds_drop_in_gives_way_to_the_interface_once_it_is_out_of_date() {
             machine.run("resolvectl dns").exits(0, "Global: 127.0.0.1");
 
             machine.sh(&format!("{DOWNLOAD} install; resolvkeep wait --timeout 30"));
-            assert_eq!(file::read(DROP_IN), recording.text(DROP_IN));
+            // Later versions write one only where they cannot make the interface, which here they can.
+            if ["0.1.0", "0.2.0"].contains(&&*recording.version) {
+                assert_eq!(file::read(DROP_IN), recording.text(DROP_IN));
+            }
             file::put(
                 "/etc/resolvkeep/config.d/more.toml",
                 "route_domains = ['cluster.test', 'more.test']",

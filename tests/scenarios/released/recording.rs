@@ -12,6 +12,7 @@ use resolvkeep_lab::{file, sh, workspace};
 /// One story of one release. Its files are laid out like `/`.
 #[derive(Default)]
 pub struct Recording {
+    pub version: String,
     /// They are read at once, since a booted machine cannot see the checkout.
     files: Vec<(PathBuf, Vec<u8>)>,
     /// Each with its target.
@@ -30,10 +31,14 @@ pub fn for_each_release(story: &str, mut check: impl FnMut(&Recording)) {
 pub fn recordings(story: &str) -> Vec<Recording> {
     let mut recordings = Vec::new();
     for release in fs::read_dir(workspace().join("tests/released")).unwrap() {
-        let folder = release.unwrap().path().join(story);
+        let release = release.unwrap();
+        let folder = release.path().join(story);
         // A story may be newer than a release.
         if folder.exists() {
-            let mut recording = Recording::default();
+            let mut recording = Recording {
+                version: release.file_name().into_string().unwrap(),
+                ..Recording::default()
+            };
             recording.read_folder(&folder, Path::new("/"));
             recordings.push(recording);
         }
