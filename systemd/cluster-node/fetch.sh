@@ -55,7 +55,7 @@ run_curl() {
 
 # NO_PROXY holds the machine network as a CIDR, which the curl of RHEL 8 and 9 cannot match.
 may_be_exempt_from_proxy() {
-    [ -n "$HTTP_PROXY$HTTPS_PROXY" ] &&
+    [ -n "${HTTP_PROXY:-}${HTTPS_PROXY:-}" ] &&
         printf %s "$NO_PROXY" | grep -q / &&
         printf %s "$origin" | grep -qE '//(\[|[0-9.]+(:|$))'
 }
