@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{bus::Bus, nm, systemd};
 
-const MOST_READINGS: usize = 5;
+const MOST_READINGS: usize = 10;
 /// The interface index of an entry that belongs to no interface.
 const GLOBAL: i32 = 0;
 /// Some versions list every server on 127.0.0.1 under this one, whoever has it.
@@ -77,12 +77,19 @@ async fn try_to_ask(bus: &Bus) -> zbus::Result<Option<Answer>> {
         return Ok(None);
     };
     let mut lists = Lists::read(&manager).await?;
+    // An interface can go down and come up within one reading, which the lists would not show. Its
+    // strict server would then seem plain. So an answer counts once it has been read twice.
+    let mut earlier = None;
     for _ in 0..MOST_READINGS {
         nm::catch_up(bus).await;
         let answer = read_answer(bus, &manager, &lists).await;
         let lists_afterwards = Lists::read(&manager).await?;
         if lists_afterwards == lists {
-            return answer.map(Some);
+            let answer = Some(answer?);
+            if answer == earlier {
+                return Ok(answer);
+            }
+            earlier = answer;
         }
         lists = lists_afterwards;
     }
