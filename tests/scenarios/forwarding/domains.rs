@@ -81,7 +81,8 @@ fn behind_networkmanagers_dnsmasq_a_vpn_gets_other_names_only_with_a_default_rou
         assert_eq!(sh(&format!("stat -c '%i %z' {FOR_DNSMASQ}")), version);
 
         sh("nmcli device modify static0 ipv4.gateway 203.0.113.1 ipv4.route-metric 900");
-        give_the_vpn("~corp.test", -2);
+        // NetworkManager 1.30 takes neither a route nor a priority for a change of DNS.
+        give_the_vpn("~other.test", -1);
         dnsmasq_gets(&[VPN]);
     });
 }
