@@ -36,9 +36,11 @@ pub fn built(path: &str) -> String {
 #[test]
 fn install_replaces_the_script_with_no_wrong_moment_and_uninstall_restores_it() {
     systemd_scenario(|host| {
-        let mut machine = Machine::prepare(host);
+        let mut machine = Machine::prepare_rhcos(host);
         file::put_with_mode(format!("{ROOT}{SCRIPT_PATH}"), SCRIPT, 0o755);
-        sh(&format!("cd {ROOT}; {KEEP_NM_OFF}"));
+        // The matrix's roots have this directory empty, and `uninstall` would take it for its own.
+        let empty = "etc/systemd/system/unbound.service.wants";
+        sh(&format!("cd {ROOT}; rm -rf {empty}; {KEEP_NM_OFF}"));
         machine.boot();
         file::becomes(&[PIN, ROUTER]);
         let (listing, text) = (machine.sh(LISTING), file::read_existing(file::PATH));
