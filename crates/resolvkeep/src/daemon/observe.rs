@@ -1,6 +1,6 @@
 //! Looking at the host for the machine, and watching what it has looked at.
 
-use std::{path::Path, sync::Arc};
+use std::{path::Path, sync::Arc, time::Duration};
 
 use resolvkeep_core::{
     nm_config::NmBuild,
@@ -32,6 +32,8 @@ pub struct Observer {
     /// Of the NetworkManager that last answered. Its config depends on it.
     nm_build: NmBuild,
     nm_owner: String,
+    /// As of the last [`Self::read_cpu_clock`].
+    cpu_time: Duration,
 }
 
 impl Observer {
@@ -45,6 +47,7 @@ impl Observer {
             target_reader: Reader::default(),
             nm_build: NmBuild::default(),
             nm_owner: String::new(),
+            cpu_time: Duration::ZERO,
         }
     }
 
@@ -59,6 +62,12 @@ impl Observer {
             self.nm_owner.clone_from(&view.owner);
             self.nm_build = nm::build(view);
         }
+    }
+
+    pub fn read_cpu_clock(&mut self) {
+        self.cpu_time = clock_gettime(ClockId::ProcessCPUTime)
+            .try_into()
+            .unwrap_or_default();
     }
 
     pub fn observe(
@@ -90,9 +99,7 @@ impl Observer {
             state_is_whole: scope
                 .checks_state_directory
                 .then(|| performer.is_state_whole()),
-            cpu_time: clock_gettime(ClockId::ProcessCPUTime)
-                .try_into()
-                .unwrap_or_default(),
+            cpu_time: self.cpu_time,
             is_watching,
             shortcomings: performer
                 .writer

@@ -4,20 +4,19 @@
 //! first would add a third to its time. One lock covers the whole shell, so steps never overlap.
 
 use std::{
-    path::PathBuf,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::Instant,
 };
 
 use resolvkeep_core::{
     finding::Finding,
-    observed::{Cause, Causes, Standing},
+    observed::{Cause, Causes, Observation, Standing},
 };
 use resolvkeep_host::{
     config::ConfigSources,
     state::receipt::Receipt,
     systemd::{self, notify, own_unit},
-    watch::{Interest, alarm::Alarm},
+    watch::alarm::Alarm,
 };
 use resolvkeep_keeper::{Effect, Goal, Input, Machine, unit};
 use sd_notify::NotifyState;
@@ -26,6 +25,7 @@ use super::{
     observe::Observer,
     perform::{Performed, Performer},
 };
+use crate::inspect::Handles;
 
 pub type Exit = Result<Effect, Finding>;
 
@@ -40,14 +40,6 @@ pub struct Shell {
 #[derive(Clone)]
 pub struct SharedShell {
     shell: Arc<Mutex<Shell>>,
-}
-
-/// What a look leaves for the loop to do.
-struct Looked {
-    exit: Option<Exit>,
-    file_interests: Vec<Interest>,
-    /// The file that we write, which may be a link's target.
-    kept: PathBuf,
 }
 
 impl SharedShell {
@@ -113,45 +105,47 @@ impl Shell {
     }
 
     pub fn look_and_watch(&mut self, causes: Causes) -> Option<Exit> {
-        let looked = self.look(causes);
-        if looked.exit.is_none() && self.goal != Goal::Apply {
+        self.observer.read_cpu_clock();
+        let (observation, handles) = self.observe(causes);
+        let path = &self.machine.settings().resolv_conf;
+        let file_interests = handles.interests(path);
+        let kept = handles.target().unwrap_or(path).to_owned();
+        let exit = self.act_on(observation, handles);
+        if exit.is_none() && self.goal != Goal::Apply {
             self.observer
-                .watch(looked.file_interests, &looked.kept, &self.machine, causes);
+                .watch(file_interests, &kept, &self.machine, causes);
         }
-        looked.exit
+        exit
     }
 
     /// Only `Keep` never exits. If the alarm has rung, more than the file may have changed.
     fn repair_ahead_of_the_loop(&mut self) {
         if self.goal == Goal::Keep && !self.alarm.has_rung() {
-            self.look(Cause::File.into());
+            let (observation, handles) = self.observe(Cause::File.into());
+            self.act_on(observation, handles);
         }
     }
 
-    fn look(&mut self, causes: Causes) -> Looked {
+    fn observe(&mut self, causes: Causes) -> (Observation, Handles) {
         tracing::debug!("looking again after {causes}");
         self.performer.recover_from_a_power_cut();
-        let (observation, handles) = self.observer.observe(
+        self.observer.observe(
             self.machine.settings(),
             self.goal,
             causes,
             &mut self.performer,
-        );
-        let path = &self.machine.settings().resolv_conf;
-        let file_interests = handles.interests(path);
-        let is_stand_in = handles.is_replaceable_stand_in(path);
-        let kept = handles.target().unwrap_or(path).to_owned();
+        )
+    }
+
+    fn act_on(&mut self, observation: Observation, handles: Handles) -> Option<Exit> {
+        let is_stand_in = handles.is_replaceable_stand_in(&self.machine.settings().resolv_conf);
         self.performer.set_found(handles.found.ok());
         let exit = self.feed(Input::Observed(observation));
         // While we hold a stand-in, no file that replaces it can get its inode number.
         if !is_stand_in {
             self.performer.set_found(None);
         }
-        Looked {
-            exit,
-            file_interests,
-            kept,
-        }
+        exit
     }
 
     /// Steps the machine until it has no blocking action left.
