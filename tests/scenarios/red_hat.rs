@@ -73,5 +73,11 @@ fn a_hand_install_is_refused_where_its_binary_would_need_the_network() {
             let saying = if code == 1 { "install the RPM" } else { "" };
             run("resolvkeep install --root image").exits(code, saying);
         }
+
+        sh(
+            r"mkdir -p linked/etc linked/usr 'linked/my disk'; ln -s '../my disk' linked/usr/local
+             printf '%s\n' 'server:/a /my\040disk nfs defaults' > linked/etc/fstab",
+        );
+        run("resolvkeep install --root linked").exits(1, "install the RPM");
     });
 }

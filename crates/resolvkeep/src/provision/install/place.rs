@@ -46,18 +46,10 @@ pub fn ensure_usr_local_is_writable(root: &Root, steps: &[Step]) -> anyhow::Resu
 /// The daemon would wait for such a mount, and that for the network, which waits for the daemon.
 pub fn ensure_usr_local_needs_no_network(root: &Root) -> anyhow::Result<()> {
     let real = root.resolve(Path::new(LOCAL_BIN))?;
-    for line in String::from_utf8_lossy(&fstab(root)?).lines() {
-        let columns = Vec::from_iter(line.split_whitespace());
-        let [source, mount_point, kind, options, ..] = columns[..] else {
-            continue;
-        };
-        let needs_the_network = NETWORK_FILE_SYSTEMS.contains(&kind)
-            || options.split(',').any(|option| option == "_netdev");
-        let is_in_the_way = !source.starts_with('#')
-            && !is_the_initrds(Path::new(mount_point))
-            && real.starts_with(mount_point);
+    for mount in fstab(root)? {
+        let is_in_the_way = !is_the_initrds(&mount.point) && real.starts_with(&mount.point);
         ensure!(
-            !(needs_the_network && is_in_the_way),
+            !(mount.needs_the_network && is_in_the_way),
             "{LOCAL_BIN} is mounted over the network, and the daemon must start before that: install the RPM"
         );
     }
@@ -105,20 +97,35 @@ fn mount_points(root: &Root) -> io::Result<Vec<PathBuf>> {
     // A chroot may have no /proc.
     let in_use = std::fs::read("/proc/self/mounts").unwrap_or_default();
     let inside = |path: PathBuf| Some(Path::new("/").join(path.strip_prefix(&top).ok()?));
-    let in_use = second_column(&in_use).into_iter().filter_map(inside);
-    Ok(in_use.chain(second_column(&fstab(root)?)).collect())
+    let in_use = parse_mounts(&in_use).into_iter().map(|mount| mount.point);
+    let at_boot = fstab(root)?.into_iter().map(|mount| mount.point);
+    Ok(in_use.filter_map(inside).chain(at_boot).collect())
+}
+
+/// A line of fstab, or of the kernel's table in the same format.
+struct Mount {
+    point: PathBuf,
+    needs_the_network: bool,
 }
 
 /// Empty on a host that has none.
-fn fstab(root: &Root) -> io::Result<Vec<u8>> {
-    Ok(file::read(&root.follow("/etc/fstab")?).unwrap_or_default())
+fn fstab(root: &Root) -> io::Result<Vec<Mount>> {
+    let table = file::read(&root.follow("/etc/fstab")?).unwrap_or_default();
+    Ok(parse_mounts(&table))
 }
 
-fn second_column(table: &[u8]) -> Vec<PathBuf> {
-    String::from_utf8_lossy(table)
-        .lines()
-        .filter(|line| !line.trim_start().starts_with('#'))
-        .filter_map(|line| line.split_whitespace().nth(1))
-        .map(|path| path.replace("\\040", " ").into())
-        .collect()
+fn parse_mounts(table: &[u8]) -> Vec<Mount> {
+    let parse = |line: &str| {
+        let mut columns = line.split_whitespace();
+        let (source, point) = (columns.next()?, columns.next()?);
+        let kind = columns.next().unwrap_or_default();
+        let mut options = columns.next().unwrap_or_default().split(',');
+        (!source.starts_with('#')).then(|| Mount {
+            point: point.replace("\\040", " ").into(),
+            needs_the_network: NETWORK_FILE_SYSTEMS.contains(&kind)
+                || options.any(|option| option == "_netdev"),
+        })
+    };
+    let table = String::from_utf8_lossy(table);
+    table.lines().filter_map(parse).collect()
 }
