@@ -79,6 +79,28 @@ fn a_pin_that_is_dead_hangs_or_denies_every_name() {
 }
 
 #[test]
+fn a_pin_that_denies_every_name_is_no_way_out_for_resolved() {
+    systemd_scenario(|host| {
+        let machine =
+            crate::resolved::boot_without_local_resolver(host, ": > etc/resolvkeep/config.toml");
+        machine.outside(|| host.resolver = Some(resolver_with("--local=/#/")));
+        let status_becomes = |code, words| {
+            eventually(&format!("`status` exits {code}"), || {
+                let ran = machine.run("resolvkeep status");
+                ran.code == code && ran.stdout.contains(words)
+            });
+        };
+        status_becomes(0, "");
+        assert!(dns::resolves(UPSTREAM_NAME));
+
+        machine
+            .sh("nmcli connection modify eth0 ipv4.ignore-auto-dns yes; nmcli connection up eth0");
+        status_becomes(1, "upstreams-down: there is no upstream server");
+        assert!(!dns::resolves(UPSTREAM_NAME));
+    });
+}
+
+#[test]
 fn upstreams_that_are_dead_or_gone() {
     scenario(|host| {
         host.boot();

@@ -100,6 +100,16 @@ impl Running {
         }
     }
 
+    /// Returns true if it has servers, and each is one of `pins`.
+    pub fn has_no_server_but(&self, pins: &[IpAddr]) -> bool {
+        let scopes = self.answer.links.iter().chain([&self.answer.global]);
+        let servers: Vec<_> = scopes
+            .flat_map(|scope| &scope.servers)
+            .chain(self.pins())
+            .collect();
+        !servers.is_empty() && servers.iter().all(|server| pins.contains(server))
+    }
+
     /// The settings that may keep the pin's answer for `name` from programs.
     pub fn obstacles(&self, name: &str) -> Vec<Finding> {
         match self.policy.validation(name, place_in_its_config) {

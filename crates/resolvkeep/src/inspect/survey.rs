@@ -112,6 +112,12 @@ impl<'a> Survey<'a> {
             .is_some_and(|resolved| resolved.is_tls_only(server))
     }
 
+    /// Returns true if all that systemd-resolved can say is what the pins have told it.
+    pub fn resolved_has_only_the_pins(&self) -> bool {
+        self.running_resolved()
+            .is_some_and(|resolved| resolved.has_no_server_but(&self.rules.pins))
+    }
+
     pub(super) fn running_resolved(&self) -> Option<&Running> {
         self.resolved.as_ref()?.running()
     }

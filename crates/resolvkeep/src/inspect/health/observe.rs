@@ -44,9 +44,10 @@ pub async fn observe(survey: &Survey<'_>, deadline: Instant) -> Facts {
     upstreams.retain(|probe| !is_deaf_stub(probe));
 
     // On a network without the Internet, we know no name that shows the pin's denial to be wrong.
+    let is_a_denial_believed = path != Path::Resolved || survey.resolved_has_only_the_pins();
     for pin in &mut pins {
         let is_here = pin.server.is_loopback() || survey.observation.own_addresses.has(&pin.server);
-        if is_here && path != Path::Resolved && pin.fresh.is_final() && !pin.knows_the_internet() {
+        if is_here && is_a_denial_believed && pin.fresh.is_final() && !pin.knows_the_internet() {
             pin.denies_unasked = denies_unasked(&pin.server, deadline).await;
         }
     }

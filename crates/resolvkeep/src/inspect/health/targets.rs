@@ -20,6 +20,9 @@ pub struct Target {
 
 /// The servers that get the host's ordinary names. Those of one domain alone, as a VPN's, are left out.
 pub fn upstreams(survey: &Survey) -> Vec<Target> {
+    if survey.resolved_has_only_the_pins() {
+        return Vec::new();
+    }
     let domains = search_domains(survey);
     let mut targets = Vec::new();
     if let Some(routes) = survey.published_routes() {
