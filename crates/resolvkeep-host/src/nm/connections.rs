@@ -1,4 +1,4 @@
-//! Finding the connections that have the routing domain `~.`, which `DnsManager.Configuration` leaves out.
+//! NetworkManager's active connections, for what `DnsManager.Configuration` leaves out.
 
 use std::{
     collections::HashSet,
@@ -7,7 +7,7 @@ use std::{
 
 use zbus::{ObjectPath, OwnedObjectPath};
 
-use super::ManagerProxy;
+use super::{ManagerProxy, SERVICE};
 use crate::bus::Bus;
 
 /// Each costs four calls at every change, and a host may have thousands. NetworkManager lists the
@@ -15,7 +15,16 @@ use crate::bus::Bus;
 const MOST_CONNECTIONS: usize = 16;
 
 #[zbus::proxy(interface = "org.freedesktop.NetworkManager.Connection.Active")]
-trait ActiveConnection {
+pub(super) trait ActiveConnection {
+    #[zbus(property)]
+    fn id(&self) -> zbus::Result<String>;
+
+    #[zbus(property)]
+    fn dhcp4_config(&self) -> zbus::Result<OwnedObjectPath>;
+
+    #[zbus(property)]
+    fn dhcp6_config(&self) -> zbus::Result<OwnedObjectPath>;
+
     #[zbus(property)]
     fn ip4_config(&self) -> zbus::Result<OwnedObjectPath>;
 
@@ -42,15 +51,42 @@ trait Ip6Config {
     fn nameservers(&self) -> zbus::Result<Vec<Vec<u8>>>;
 }
 
-/// The servers of those connections.
-pub async fn servers(bus: &Bus, owner: &str) -> zbus::Result<HashSet<IpAddr>> {
+/// Says by its search list whether a connection counts.
+type Choice = fn(&[String]) -> bool;
+
+pub(super) async fn active(
+    bus: &Bus,
+    owner: &str,
+) -> zbus::Result<Vec<ActiveConnectionProxy<'static>>> {
     let manager: ManagerProxy = bus.proxy(owner).await?;
-    let connections = manager.active_connections().await?;
+    let paths = manager.active_connections().await?;
+    let mut connections = Vec::new();
+    for path in paths.iter().take(MOST_CONNECTIONS) {
+        connections.push(bus.proxy_at(owner, path).await?);
+    }
+    Ok(connections)
+}
+
+/// Also those that a global DNS section keeps out of use.
+pub async fn all_servers(bus: &Bus) -> zbus::Result<HashSet<IpAddr>> {
+    match bus.owner(SERVICE).await? {
+        Some(owner) => servers(bus, &owner, |_| true).await,
+        None => Ok(HashSet::new()),
+    }
+}
+
+/// Those of the connections that have the routing domain `~.`.
+pub(super) async fn servers_of_the_root(bus: &Bus, owner: &str) -> zbus::Result<HashSet<IpAddr>> {
+    servers(bus, owner, has_the_root).await
+}
+
+async fn servers(bus: &Bus, owner: &str, counts: Choice) -> zbus::Result<HashSet<IpAddr>> {
     let mut servers = HashSet::new();
-    for path in connections.iter().take(MOST_CONNECTIONS) {
-        let connection: ActiveConnectionProxy = bus.proxy_at(owner, path).await?;
-        servers.extend(unless_gone(ipv4_servers(bus, owner, &connection).await)?);
-        servers.extend(unless_gone(ipv6_servers(bus, owner, &connection).await)?);
+    for connection in active(bus, owner).await? {
+        let ipv4 = ipv4_servers(bus, owner, &connection, counts).await;
+        servers.extend(unless_gone(ipv4)?);
+        let ipv6 = ipv6_servers(bus, owner, &connection, counts).await;
+        servers.extend(unless_gone(ipv6)?);
     }
     Ok(servers)
 }
@@ -59,10 +95,11 @@ async fn ipv4_servers(
     bus: &Bus,
     owner: &str,
     connection: &ActiveConnectionProxy<'_>,
+    counts: Choice,
 ) -> zbus::Result<Vec<IpAddr>> {
     let path = connection.ip4_config().await?;
     let config: Ip4ConfigProxy = bus.proxy_at(owner, &path).await?;
-    if is_no_object(&path) || !has_the_root(&config.searches().await?) {
+    if is_no_object(&path) || !counts(&config.searches().await?) {
         return Ok(Vec::new());
     }
     let numbers = config.nameservers().await?.into_iter();
@@ -74,10 +111,11 @@ async fn ipv6_servers(
     bus: &Bus,
     owner: &str,
     connection: &ActiveConnectionProxy<'_>,
+    counts: Choice,
 ) -> zbus::Result<Vec<IpAddr>> {
     let path = connection.ip6_config().await?;
     let config: Ip6ConfigProxy = bus.proxy_at(owner, &path).await?;
-    if is_no_object(&path) || !has_the_root(&config.searches().await?) {
+    if is_no_object(&path) || !counts(&config.searches().await?) {
         return Ok(Vec::new());
     }
     let addresses = config.nameservers().await?.into_iter();

@@ -3,25 +3,10 @@
 use std::collections::HashMap;
 
 use resolvkeep_core::text::Server;
-use zbus::{OwnedObjectPath, OwnedVariant};
+use zbus::OwnedVariant;
 
-use super::{ManagerProxy, SERVICE};
+use super::{SERVICE, connections};
 use crate::bus::Bus;
-
-/// A host may have thousands.
-const MOST_CONNECTIONS: usize = 16;
-
-#[zbus::proxy(interface = "org.freedesktop.NetworkManager.Connection.Active")]
-trait ActiveConnection {
-    #[zbus(property)]
-    fn id(&self) -> zbus::Result<String>;
-
-    #[zbus(property)]
-    fn dhcp4_config(&self) -> zbus::Result<OwnedObjectPath>;
-
-    #[zbus(property)]
-    fn dhcp6_config(&self) -> zbus::Result<OwnedObjectPath>;
-}
 
 #[zbus::proxy(interface = "org.freedesktop.NetworkManager.DHCP4Config")]
 trait Lease4 {
@@ -40,15 +25,8 @@ pub async fn servers(bus: &Bus) -> zbus::Result<Vec<(Server, String)>> {
     let Some(owner) = bus.owner(SERVICE).await? else {
         return Ok(Vec::new());
     };
-    let manager: ManagerProxy = bus.proxy(&owner).await?;
     let mut leased = Vec::new();
-    for path in manager
-        .active_connections()
-        .await?
-        .iter()
-        .take(MOST_CONNECTIONS)
-    {
-        let connection: ActiveConnectionProxy = bus.proxy_at(&owner, path).await?;
+    for connection in connections::active(bus, &owner).await? {
         let ipv4: Lease4Proxy = bus
             .proxy_at(&owner, &connection.dhcp4_config().await?)
             .await?;

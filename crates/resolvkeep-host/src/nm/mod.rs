@@ -1,6 +1,6 @@
 //! NetworkManager: what it says on the bus, and what it keeps in files.
 
-mod connections;
+pub mod connections;
 pub(crate) mod device;
 pub mod drop_in;
 pub mod files;
@@ -121,7 +121,7 @@ async fn dns_entries(bus: &Bus, owner: &str, feeds_a_cache: bool) -> zbus::Resul
         }
     }
     if feeds_a_cache || entries.len() > 1 {
-        let of_the_root = connections::servers(bus, owner).await?;
+        let of_the_root = connections::servers_of_the_root(bus, owner).await?;
         for entry in &mut entries {
             entry.has_the_root_domain = entry.has_only_servers_among(&of_the_root);
         }

@@ -1,6 +1,7 @@
 //! Servers that the host knows of and does not use. One of them may have the name that is missing.
 
 use std::{
+    collections::HashSet,
     net::{IpAddr, Ipv4Addr},
     time::{Duration, Instant},
 };
@@ -53,7 +54,33 @@ pub enum Source {
     },
     OtherLease,
     /// It was an upstream earlier in this boot.
-    Former,
+    Former {
+        /// An active connection of NetworkManager's still has it.
+        is_a_connections: bool,
+    },
+}
+
+/// What NetworkManager says. All is empty if it does not answer.
+#[derive(Default)]
+struct NmServers {
+    entries: Vec<NmEntry>,
+    /// Each with the name of its profile.
+    leased: Vec<(Server, String)>,
+    of_connections: HashSet<IpAddr>,
+}
+
+async fn ask_nm() -> Option<NmServers> {
+    let bus = Bus::connect().await.ok()?;
+    let (entries, leased, of_connections) = tokio::join!(
+        nm::ask_for_servers(&bus),
+        nm::leases::servers(&bus),
+        nm::connections::all_servers(&bus)
+    );
+    Some(NmServers {
+        entries: entries.ok()?,
+        leased: leased.unwrap_or_default(),
+        of_connections: of_connections.unwrap_or_default(),
+    })
 }
 
 impl Spare {
@@ -85,14 +112,9 @@ pub async fn ask(
         let now = Instant::now();
         deadline.clamp(now + SHORTEST_WAIT, now + LONGEST_WAIT)
     };
-    let ask_nm = async {
-        let bus = Bus::connect().await.ok()?;
-        let (entries, leased) = tokio::join!(nm::ask_for_servers(&bus), nm::leases::servers(&bus));
-        Some((entries.ok()?, leased.unwrap_or_default()))
-    };
-    let of_nm = tokio::time::timeout_at(soon().into(), ask_nm).await;
-    let (entries, leased) = of_nm.ok().flatten().unwrap_or_default();
-    let spares = gather(survey, servers, &entries, leased, former);
+    let of_nm = tokio::time::timeout_at(soon().into(), ask_nm()).await;
+    let of_nm = of_nm.ok().flatten().unwrap_or_default();
+    let spares = gather(survey, servers, &of_nm, former);
     let nms_list = glibc::search_list(&survey.observation.nm().no_stub);
     let deadline = soon();
     let ask_about = async |lookup: &mut Lookup| {
@@ -100,7 +122,11 @@ pub async fn ask(
         let mut lost = nms_list.candidates(&lookup.name);
         lost.retain(|candidate| !lookup.name.contains('.') && !names.contains(&candidate.name));
         // With no entry, NetworkManager has stopped, and its file is only a leftover.
-        lost.truncate(if entries.is_empty() { 0 } else { MOST_SPARES });
+        lost.truncate(if of_nm.entries.is_empty() {
+            0
+        } else {
+            MOST_SPARES
+        });
         names.extend(lost.iter().map(|candidate| candidate.name.clone()));
         let (to_ask, shut_out): (Vec<&Spare>, Vec<&Spare>) = spares
             .iter()
@@ -133,13 +159,8 @@ pub async fn ask(
 }
 
 /// A server that has several sources counts for the one nearest to the file.
-fn gather(
-    survey: &Survey,
-    servers: &Servers,
-    entries: &[NmEntry],
-    leased: Vec<(Server, String)>,
-    former: &[Server],
-) -> Vec<Spare> {
+fn gather(survey: &Survey, servers: &Servers, of_nm: &NmServers, former: &[Server]) -> Vec<Spare> {
+    let entries = &of_nm.entries;
     let mut all = misspelt(survey.text());
     let mut add = |server, source| all.push(Spare { server, source });
     // Its files outlast it, and `nmcli` is then no cure.
@@ -164,7 +185,7 @@ fn gather(
     for server in leases::of_resolvconf() {
         add(server, Source::Resolvconf);
     }
-    for (server, profile) in leased {
+    for (server, profile) in of_nm.leased.clone() {
         add(server, Source::NetworkManagersLease { profile });
     }
     for server in leases::of_dhcp_clients() {
@@ -172,7 +193,8 @@ fn gather(
     }
     // The server of a network that the host has left must not hear of its names.
     for server in former.iter().filter(|server| is_nearby(server)) {
-        add(server.clone(), Source::Former);
+        let is_a_connections = of_nm.of_connections.contains(&server.address);
+        add(server.clone(), Source::Former { is_a_connections });
     }
 
     let nm = NmDns::new(entries.to_vec(), false);

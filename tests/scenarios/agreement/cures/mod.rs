@@ -37,6 +37,7 @@ hosts! {
     file_and_program::one_address_in_two_spellings ["respell", "get-servers", "remove-server"],
 
     keepers::one_writer_replaces_anothers_servers ["have-nm-rewrite", "have-nm-rewrite", "write-again"],
+    keepers::global_dns_is_blamed_only_for_a_connections_server ["write-again", "remove-global-dns"],
     keepers::networkmanager_leaves_servers_out
         ["remove-global-dns", "remove-global-dns", "change-profile", "change-profile"],
     keepers::a_stale_file_that_networkmanager_may_not_touch ["follow-nm", "copy-nms-text"],

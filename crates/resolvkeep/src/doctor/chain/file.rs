@@ -99,6 +99,19 @@ fn how_it_was_left_out(file: &File, server: String, source: &Source, name: &str)
             format!("the network gave it, and the text has not followed{signed}"),
             Remedy::AddServer { server },
         ),
+        (
+            Source::Former {
+                is_a_connections: false,
+            },
+            _,
+        )
+        | (Source::Former { .. }, None) => (
+            format!("it was there until it was overwritten by the present text{signed}"),
+            Remedy::WriteAgain {
+                server,
+                domain: super::forwarding::domain_of(name).into(),
+            },
+        ),
         (_, Some(file)) => (
             "NetworkManager's global DNS takes the place of every connection's servers".into(),
             Remedy::RemoveGlobalDns { file },
@@ -120,13 +133,6 @@ fn how_it_was_left_out(file: &File, server: String, source: &Source, name: &str)
                     "ipv{}.ignore-auto-dns no",
                     if server.contains(':') { 6 } else { 4 }
                 ),
-            },
-        ),
-        (Source::Former, None) => (
-            format!("it was there until it was overwritten by the present text{signed}"),
-            Remedy::WriteAgain {
-                server,
-                domain: super::forwarding::domain_of(name).into(),
             },
         ),
     };
