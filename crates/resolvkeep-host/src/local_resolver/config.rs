@@ -21,12 +21,17 @@ pub fn read_config(root: &Root, resolver: Resolver) -> BTreeMap<PathBuf, Vec<u8>
     files
 }
 
+/// The host's own files, without those that [`Resolver::is_config`] rules out.
+pub fn read_config_in_use(resolver: Resolver) -> BTreeMap<PathBuf, Vec<u8>> {
+    let mut files = read_config(&Root::default(), resolver);
+    files.retain(|path, _| resolver.is_config(path));
+    files
+}
+
 /// Returns true if any of the three is set up to send every name to one list of ours.
 pub fn any_forwards_to_one_list() -> bool {
     Resolver::ALL.into_iter().any(|resolver| {
-        let mut files = read_config(&Root::default(), resolver);
-        files.retain(|path, _| resolver.is_config(path));
-        forwards_to_one_list(files.values().map(Vec::as_slice))
+        forwards_to_one_list(read_config_in_use(resolver).values().map(Vec::as_slice))
     })
 }
 

@@ -6,6 +6,6 @@ mod reloader;
 mod signal;
 
 pub use self::{
-    config::{any_forwards_to_one_list, read_config},
+    config::{any_forwards_to_one_list, read_config, read_config_in_use},
     reloader::Reloader,
 };

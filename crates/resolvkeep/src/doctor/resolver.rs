@@ -15,10 +15,10 @@ use resolvkeep_core::{
     text::{self, Server},
 };
 use resolvkeep_host::{
-    file::{self, root::Root},
+    file,
     local_resolver::{
         listeners::{self, Owner},
-        read_config,
+        read_config_in_use,
     },
     process,
     state::State,
@@ -35,15 +35,15 @@ const NMS_PID_FILE: &str = "/NetworkManager/dnsmasq.pid";
 const CONFIG_FLAGS: [&str; 5] = ["--conf-file", "-C", "-conf", "--conf", "-c"];
 
 pub fn observe(survey: &Survey, state: Option<&State>) -> Resolvers {
-    let is_set_up = |&resolver: &Resolver| {
-        let config = parse(resolver, &usual_files(resolver));
-        !config.directives.is_empty()
-    };
+    let usual = Resolver::ALL.map(|resolver| parse(resolver, &read_config_in_use(resolver)));
+    let set_up = usual.iter().filter(|config| !config.directives.is_empty());
     let mut resolvers = Resolvers {
-        set_up: Resolver::ALL.into_iter().filter(is_set_up).collect(),
+        set_up: set_up.map(|config| config.resolver).collect(),
         listeners: listeners::all(),
         configs: Vec::new(),
-        corefile: Some(parse(Resolver::CoreDns, &usual_files(Resolver::CoreDns))),
+        corefile: usual
+            .into_iter()
+            .find(|config| config.resolver == Resolver::CoreDns),
         published: state.map(State::published_upstreams).unwrap_or_default(),
         nms_dnsmasq: networkmanagers_dnsmasq(survey),
     };
@@ -71,7 +71,7 @@ fn config_of(owner: &Owner) -> Option<Config> {
         return None;
     }
     let named = files_named_in(&owner.arguments);
-    let mut files = usual_files(resolver);
+    let mut files = read_config_in_use(resolver);
     if named.keys().any(|path| !files.contains_key(path)) {
         files = named;
     }
@@ -86,12 +86,6 @@ fn config_of(owner: &Owner) -> Option<Config> {
         config.directives.extend(directives);
     }
     Some(config)
-}
-
-fn usual_files(resolver: Resolver) -> BTreeMap<PathBuf, Vec<u8>> {
-    let mut files = read_config(&Root::default(), resolver);
-    files.retain(|path, _| resolver.is_config(path));
-    files
 }
 
 fn parse(resolver: Resolver, files: &BTreeMap<PathBuf, Vec<u8>>) -> Config {
