@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use resolvkeep_static_checks::workspace;
+use resolvkeep_static_checks::{files_under, workspace};
 
 const SHARED: [&str; 3] = ["console", "inspect", "log"];
 /// Each module, with those that it may import beside the shared ones.
@@ -20,12 +20,12 @@ const COMMANDS: [(&str, &[&str]); 8] = [
     ("wait", &["daemon", "doctor"]),
 ];
 
-fn files_at(path: PathBuf) -> Vec<PathBuf> {
-    match fs::read_dir(&path) {
-        Ok(entries) => entries
-            .flat_map(|entry| files_at(entry.unwrap().path()))
-            .collect(),
-        Err(_) => vec![path.with_extension("rs")],
+fn files_of(module: &str) -> Vec<PathBuf> {
+    let directory = workspace().join("crates/resolvkeep/src").join(module);
+    if directory.is_dir() {
+        files_under(directory)
+    } else {
+        vec![directory.with_extension("rs")]
     }
 }
 
@@ -63,7 +63,7 @@ fn imported_modules(file: &Path) -> Vec<String> {
 fn no_module_imports_one_above_it() {
     let shared = SHARED.map(|module| (module, &[][..]));
     for (module, allowed) in COMMANDS.into_iter().chain(shared) {
-        for file in files_at(workspace().join("crates/resolvkeep/src").join(module)) {
+        for file in files_of(module) {
             for imported in imported_modules(&file) {
                 let imported = imported.as_str();
                 assert!(

@@ -8,7 +8,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use resolvkeep_static_checks::workspace;
+use resolvkeep_static_checks::{files_under, workspace};
 
 const KEYS_OF_219: &str = "
     After Also Before BindsTo ConditionFileIsExecutable ConditionFileNotEmpty ConditionPathExists
@@ -157,19 +157,6 @@ fn faults_of_systemctl(text: &str) -> Vec<String> {
     faults
 }
 
-fn files_under(directory: &Path) -> Vec<PathBuf> {
-    let mut files = Vec::new();
-    for entry in fs::read_dir(directory).unwrap() {
-        let entry = entry.unwrap();
-        if entry.file_type().unwrap().is_dir() {
-            files.extend(files_under(&entry.path()));
-        } else if entry.path().is_file() {
-            files.push(entry.path());
-        }
-    }
-    files
-}
-
 /// Each file that reaches a user's host or eyes, less any unit tests at its end.
 fn shipped_texts() -> Vec<(PathBuf, String)> {
     let sources = ["", "-core", "-host", "-keeper", "-openshift"]
@@ -181,10 +168,7 @@ fn shipped_texts() -> Vec<(PathBuf, String)> {
         let shipped = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
         (path, shipped.to_owned())
     };
-    directories
-        .flat_map(|directory| files_under(&workspace().join(directory)))
-        .map(read)
-        .collect()
+    directories.flat_map(files_under).map(read).collect()
 }
 
 /// A file under `systemd/`, or each string of a Rust file or the spec that begins with a section's header.
