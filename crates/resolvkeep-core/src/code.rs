@@ -139,7 +139,7 @@ codes! {
     PrivateTarget "private-target" Warning,
     /// A file cannot be read. The daemon keeps its last text, and retries each second.
     ReadFailed "read-failed" Failure,
-    /// The folder is on a read-only mount.
+    /// The directory is on a read-only mount.
     ReadOnly "read-only" Failure,
     /// The config has changed since the daemon read it.
     ReloadNeeded "reload-needed" Warning,
@@ -188,7 +188,7 @@ codes! {
     /// A container's copy lacks the pin on the host's network, or has only former upstreams on its
     /// own.
     StaleContainer "stale-container" Failure,
-    /// The state folder cannot be written. **A failure** if a [list of upstreams](forwarding.md) is
+    /// The state directory cannot be written. **A failure** if a [list of upstreams](forwarding.md) is
     /// out of date.
     StateUnwritable "state-unwritable" Warning,
     /// `uninstall` finds that another program's config needs a file or unit of resolvkeep's.
