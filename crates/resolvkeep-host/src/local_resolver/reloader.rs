@@ -60,6 +60,7 @@ fn announce(Request { state, memory }: Request) {
 
 fn reload_those_that_need_it(processes: &mut MainProcesses) {
     for resolver in Resolver::ALL {
+        // Copies count too. One may be the config in use, and a missed signal would leave old servers.
         let config = read_config(&Root::default(), resolver);
         if config.values().any(|file| resolver.needs_a_signal(file))
             && let Err(error) = processes.reload(resolver)
