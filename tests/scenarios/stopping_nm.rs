@@ -1,5 +1,6 @@
 //! What NetworkManager's stop leaves in the file, where it has a cache in front of its servers.
 
+use nix::sys::signal::Signal;
 use resolvkeep_lab::*;
 
 const OWN_PIN: &str = "127.0.0.2";
@@ -42,6 +43,32 @@ fn with_its_dnsmasq_the_real_servers_come_back() {
         file::becomes(&[OWN_PIN, ROUTER]);
         daemon.stop();
         assert_eq!(file::servers(), [ROUTER]);
+    });
+}
+
+#[test]
+fn one_that_has_only_lost_the_bus_keeps_its_dnsmasq() {
+    scenario(|host| {
+        let daemon = restart_under_our_claim(host, "dnsmasq", "127.0.0.1");
+        daemon.signal(Signal::SIGKILL);
+        drop(daemon);
+        host.start_bus();
+        let _daemon = Daemon::start();
+        throughout("the cache stays", || {
+            file::servers() == [OWN_PIN, "127.0.0.1"]
+        });
+    });
+}
+
+#[test]
+fn one_that_has_stopped_between_two_daemons_leaves_the_real_servers() {
+    scenario(|host| {
+        let daemon = restart_under_our_claim(host, "dnsmasq", "127.0.0.1");
+        daemon.signal(Signal::SIGKILL);
+        drop(daemon);
+        host.stop_nm();
+        let _daemon = Daemon::start();
+        file::becomes(&[OWN_PIN, ROUTER]);
     });
 }
 

@@ -34,7 +34,7 @@ mod write;
 
 pub use machine::{Machine, Start};
 pub use protocol::{
-    Action, AddressChoice, Decision, DropInChange, Effect, Event, Goal, Input, Latest, Replacement,
-    Retirement,
+    Action, AddressChoice, Decision, Departure, DropInChange, Effect, Event, Goal, Input, Latest,
+    Replacement, Retirement,
 };
 pub use scope::Scope;

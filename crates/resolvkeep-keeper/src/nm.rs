@@ -14,7 +14,7 @@ use resolvkeep_core::{
 };
 
 use crate::{
-    Action,
+    Action, Departure,
     timing::{FIRST_BUS_RETRY, LONGEST_BUS_RETRY},
 };
 
@@ -43,8 +43,8 @@ pub struct Nm {
     /// A reload stays wanted until NetworkManager has answered it, or is gone.
     wanted: Vec<Reload>,
     can_watch_for_the_bus: bool,
-    /// It has been on this bus, or may have been before our start, and we have yet to act on its end.
-    may_have_run: bool,
+    /// What its absence from the bus will mean. `None` once we have acted on that.
+    departure: Option<Departure>,
 }
 
 impl Nm {
@@ -52,7 +52,7 @@ impl Nm {
         Self {
             presence: Presence::Unasked,
             query: Query::DueNow,
-            may_have_run: true,
+            departure: Some(Departure::BeforeOurStart),
             ..Self::ignored()
         }
     }
@@ -66,7 +66,7 @@ impl Nm {
             answers_until_fresh: 0,
             wanted: Vec::new(),
             can_watch_for_the_bus: true,
-            may_have_run: false,
+            departure: None,
         }
     }
 
@@ -93,10 +93,11 @@ impl Nm {
         self.view().is_some_and(|view| view.is_connected)
     }
 
-    /// Returns true once for each time that the bus says that it has gone.
-    pub fn take_departure(&mut self) -> bool {
+    /// `Some` once for each time that the bus says that it has gone.
+    pub fn take_departure(&mut self) -> Option<Departure> {
         let is_certain = self.failures == 0 && matches!(self.query, Query::Idle);
-        is_certain && self.presence == Presence::Absent && std::mem::take(&mut self.may_have_run)
+        let is_gone = is_certain && self.presence == Presence::Absent;
+        self.departure.take_if(|_| is_gone)
     }
 
     /// Returns true while a reload of ours is pending, which may rewrite the runtime file.
@@ -131,7 +132,7 @@ impl Nm {
 
     /// It may be gone again before it has answered any question.
     pub fn signalled(&mut self) {
-        self.may_have_run = true;
+        self.departure = Some(Departure::Seen);
         self.ask_again();
     }
 
@@ -210,7 +211,7 @@ impl Nm {
         };
         match answer {
             Ok(Some(view)) => {
-                self.may_have_run = true;
+                self.departure = Some(Departure::Seen);
                 self.learn(Presence::Present(view), is_outdated);
             }
             Ok(None) => {
@@ -258,7 +259,7 @@ impl Nm {
             // NetworkManager never rejoins a bus that has restarted, so no reload can reach it.
             // Nor does its absence from the next bus mean that it has stopped.
             self.wanted.clear();
-            self.may_have_run = false;
+            self.departure = None;
             if delay == LONGEST_BUS_RETRY && self.can_watch_for_the_bus && !is_outdated {
                 self.query = Query::Idle;
             }

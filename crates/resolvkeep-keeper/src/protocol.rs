@@ -105,7 +105,7 @@ pub enum Action {
     /// Remove the temporary files whose text was handed to the machine at its start.
     RemoveLeftovers,
     /// Put NetworkManager's real servers in its runtime file, in place of its cache.
-    BypassNmCache,
+    BypassNmCache(Departure),
     /// Record a choice of address, so that it stands until the next boot.
     KeepAddress(Remembered),
     ShowStatus(String),
@@ -121,6 +121,15 @@ pub struct Replacement {
     pub outcome: Outcome,
     /// A file that has left the path, and that a writer may still reach.
     pub retired: Option<Retirement>,
+}
+
+/// How we know that NetworkManager has left the bus.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Departure {
+    /// It has left this bus, so it is stopping.
+    Seen,
+    /// It may have lost an earlier bus, and run on. So this counts only if its process is gone.
+    BeforeOurStart,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -191,6 +191,11 @@ pub fn build(view: &View) -> NmBuild {
     }
 }
 
+/// By its process, whether or not it is on the bus.
+pub fn is_running() -> bool {
+    matches!(process::find_service(PROCESS_NAME), Ok(Some(_)))
+}
+
 /// Makes it reload where the bus cannot: it never rejoins a restarted bus, and when hung it drops
 /// a call whose caller has gone.
 pub fn send_sighup() -> Sighup {

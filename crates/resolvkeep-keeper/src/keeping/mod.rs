@@ -106,8 +106,10 @@ impl Keeping {
             return actions;
         }
         request_reloads(observation, parts);
-        if parts.nm.take_departure() && has_left_its_cache_behind(observation, parts) {
-            actions.push(Action::BypassNmCache);
+        if let Some(departure) = parts.nm.take_departure()
+            && has_left_its_cache_behind(observation, parts)
+        {
+            actions.push(Action::BypassNmCache(departure));
         }
 
         let just_written = self.just_written.take();

@@ -322,7 +322,7 @@ impl Shell {
             Action::Observe(cause) => self.wake(cause),
             Action::CloseRetired(id) => drop(self.retired.remove(&id)),
             Action::Exit(exit) => self.exit = Some(exit.map(drop)),
-            Action::BypassNmCache
+            Action::BypassNmCache(_)
             | Action::ChooseAddress
             | Action::KeepAddress(_)
             | Action::RemoveLeftovers => {

@@ -21,7 +21,7 @@ use resolvkeep_host::{
     systemd::notify,
     watch::alarm::Alarm,
 };
-use resolvkeep_keeper::{Action, DropInChange, Effect, Input, Replacement, Retirement};
+use resolvkeep_keeper::{Action, Departure, DropInChange, Effect, Input, Replacement, Retirement};
 use sd_notify::NotifyState;
 use serde::Serialize;
 use tokio::sync::mpsc::UnboundedSender;
@@ -162,7 +162,8 @@ impl Performer {
                 }
             }
             Action::RemoveLeftovers => self.leftovers.discard_rescued(&mut self.writer),
-            Action::BypassNmCache => {
+            Action::BypassNmCache(Departure::BeforeOurStart) if nm::is_running() => {}
+            Action::BypassNmCache(_) => {
                 if let Err(error) = nm::files::bypass_cache() {
                     tracing::warn!("cannot bring back NetworkManager's real servers: {error}");
                 }

@@ -14,7 +14,7 @@ use resolvkeep_core::{
 use resolvkeep_host::{
     bus::Bus,
     net::{leases, reach},
-    nm, process,
+    nm,
 };
 
 use super::{
@@ -164,7 +164,7 @@ fn gather(survey: &Survey, servers: &Servers, of_nm: &NmServers, former: &[Serve
     let mut all = misspelt(survey.text());
     let mut add = |server, source| all.push(Spare { server, source });
     // Its files outlast it, and `nmcli` is then no cure.
-    let is_nm_running = matches!(process::find_service("NetworkManager"), Ok(Some(_)));
+    let is_nm_running = nm::is_running();
     for server in text::each_server(&survey.observation.nm().no_stub) {
         add(
             server,
