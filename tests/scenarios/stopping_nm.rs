@@ -50,13 +50,15 @@ fn with_its_dnsmasq_the_real_servers_come_back() {
 fn one_that_has_only_lost_the_bus_keeps_its_dnsmasq() {
     scenario(|host| {
         let daemon = restart_under_our_claim(host, "dnsmasq", "127.0.0.1");
+        let has_the_cache = || file::servers() == [OWN_PIN, "127.0.0.1"];
+        // So the daemon finds the next bus at its first try, as it would under systemd.
+        daemon.paused_during(|| host.start_bus());
+        throughout("the cache stays", has_the_cache);
+
         daemon.signal(Signal::SIGKILL);
         drop(daemon);
-        host.start_bus();
         let _daemon = Daemon::start();
-        throughout("the cache stays", || {
-            file::servers() == [OWN_PIN, "127.0.0.1"]
-        });
+        throughout("the next daemon leaves it too", has_the_cache);
     });
 }
 

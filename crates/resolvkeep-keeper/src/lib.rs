@@ -35,6 +35,6 @@ mod write;
 pub use machine::{Machine, Start};
 pub use protocol::{
     Action, AddressChoice, Decision, Departure, DropInChange, Effect, Event, Goal, Input, Latest,
-    Replacement, Retirement,
+    NmSignal, Replacement, Retirement,
 };
 pub use scope::Scope;

@@ -18,7 +18,7 @@ use resolvkeep_core::{
 };
 
 use crate::{
-    Action, Event, Goal, Input, Replacement,
+    Action, Event, Goal, Input, NmSignal, Replacement,
     ending::Ending,
     keeping::Keeping,
     parts::Parts,
@@ -139,11 +139,11 @@ impl Machine {
                     .request_if_any(parts.claim.drop_in_changed(now, outcome));
                 look_again(Cause::NetworkManager)
             }
-            Input::NmSignalled { about_dns } => {
-                if about_dns {
+            Input::NmSignalled(signal) => {
+                if signal == NmSignal::DnsChanged {
                     parts.reloads.dns_changed(&parts.nm);
                 }
-                parts.nm.signalled();
+                parts.nm.signalled(signal);
                 look_again(Cause::NetworkManager)
             }
             Input::NmAnswered(answer) => {

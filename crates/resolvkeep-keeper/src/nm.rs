@@ -14,7 +14,7 @@ use resolvkeep_core::{
 };
 
 use crate::{
-    Action, Departure,
+    Action, Departure, NmSignal,
     timing::{FIRST_BUS_RETRY, LONGEST_BUS_RETRY},
 };
 
@@ -52,7 +52,7 @@ impl Nm {
         Self {
             presence: Presence::Unasked,
             query: Query::DueNow,
-            departure: Some(Departure::BeforeOurStart),
+            departure: Some(Departure::Unseen),
             ..Self::ignored()
         }
     }
@@ -130,9 +130,13 @@ impl Nm {
         }
     }
 
-    /// It may be gone again before it has answered any question.
-    pub fn signalled(&mut self) {
-        self.departure = Some(Departure::Seen);
+    pub fn signalled(&mut self, signal: NmSignal) {
+        self.departure = match signal {
+            // It may be gone again before it has answered any question.
+            NmSignal::DnsChanged | NmSignal::Present => Some(Departure::Seen),
+            NmSignal::Absent => self.departure,
+            NmSignal::BusIsGone => Some(Departure::Unseen),
+        };
         self.ask_again();
     }
 
@@ -257,9 +261,7 @@ impl Nm {
         };
         if error == BusError::NoBus {
             // NetworkManager never rejoins a bus that has restarted, so no reload can reach it.
-            // Nor does its absence from the next bus mean that it has stopped.
             self.wanted.clear();
-            self.departure = None;
             if delay == LONGEST_BUS_RETRY && self.can_watch_for_the_bus && !is_outdated {
                 self.query = Query::Idle;
             }

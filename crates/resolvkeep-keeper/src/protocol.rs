@@ -41,9 +41,7 @@ pub enum Input {
     SettingsReloaded(Result<Settings, String>),
     Stop(Goal),
     /// A signal from NetworkManager, a change of its owner, or the end of the bus.
-    NmSignalled {
-        about_dns: bool,
-    },
+    NmSignalled(NmSignal),
 
     // The outcomes of actions, in the order of `Action`.
     Replaced(Result<Replacement, Finding>),
@@ -123,13 +121,23 @@ pub struct Replacement {
     pub retired: Option<Retirement>,
 }
 
+/// What the bus has told us of NetworkManager, unasked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NmSignal {
+    DnsChanged,
+    /// It has joined the bus, or changed its state.
+    Present,
+    Absent,
+    BusIsGone,
+}
+
 /// How we know that NetworkManager has left the bus.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Departure {
     /// It has left this bus, so it is stopping.
     Seen,
     /// It may have lost an earlier bus, and run on. So this counts only if its process is gone.
-    BeforeOurStart,
+    Unseen,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

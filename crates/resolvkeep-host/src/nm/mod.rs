@@ -192,8 +192,8 @@ pub fn build(view: &View) -> NmBuild {
 }
 
 /// By its process, whether or not it is on the bus.
-pub fn is_running() -> bool {
-    matches!(process::find_service(PROCESS_NAME), Ok(Some(_)))
+pub fn is_running() -> std::io::Result<bool> {
+    Ok(process::find_service(PROCESS_NAME)?.is_some())
 }
 
 /// Makes it reload where the bus cannot: it never rejoins a restarted bus, and when hung it drops

@@ -213,7 +213,7 @@ impl History {
         if event.involves_nm() {
             daemon
                 .inputs
-                .push_back(Input::NmSignalled { about_dns: false });
+                .push_back(Input::NmSignalled(crate::NmSignal::Present));
         }
         // A write through such a link changes NetworkManager's file, which has a watch of its own.
         if event.is_foreign_write() && self.ours.link() == Some(Target::NmRuntime) {

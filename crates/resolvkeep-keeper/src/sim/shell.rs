@@ -444,7 +444,7 @@ impl Shell {
     pub fn hear_from_nm(&mut self, host: &mut Host) {
         if std::mem::take(&mut host.nm.has_signalled) {
             self.inputs
-                .push_back(Input::NmSignalled { about_dns: true });
+                .push_back(Input::NmSignalled(crate::NmSignal::DnsChanged));
             self.wake(Cause::File);
         }
     }

@@ -7,7 +7,7 @@ use resolvkeep_host::{
     bus::{Bus, Notice, PROPERTIES, Subscription, is_shortage, is_timeout},
     nm::{self, DNS_PATH, ROOT_PATH, SERVICE},
 };
-use resolvkeep_keeper::Input;
+use resolvkeep_keeper::{Input, NmSignal};
 use tokio::sync::{Notify, mpsc};
 
 /// Each question gets exactly one answer.
@@ -51,15 +51,10 @@ impl Client {
         let bus_is_gone = Notify::new();
         let listen = async {
             while let Some(notice) = subscription.next().await {
-                pass_on(
-                    inputs,
-                    Input::NmSignalled {
-                        about_dns: is_about_dns(&notice),
-                    },
-                );
+                pass_on(inputs, Input::NmSignalled(signal_of(&notice)));
             }
             bus_is_gone.notify_one();
-            pass_on(inputs, Input::NmSignalled { about_dns: false });
+            pass_on(inputs, Input::NmSignalled(NmSignal::BusIsGone));
         };
         let answer = async {
             let mut question = Some(first);
@@ -113,13 +108,14 @@ async fn ask(bus: &Bus, reload: Option<Reload>) -> Result<Option<View>, BusError
     nm::ask(bus).await.map_err(failed)
 }
 
-fn is_about_dns(notice: &Notice) -> bool {
+fn signal_of(notice: &Notice) -> NmSignal {
     match notice {
-        Notice::Signal(message) => message
-            .header()
-            .path()
-            .is_some_and(|path| path.as_str() == DNS_PATH),
-        Notice::Owner(_) => false,
+        Notice::Signal(message) => match message.header().path() {
+            Some(path) if path.as_str() == DNS_PATH => NmSignal::DnsChanged,
+            _ => NmSignal::Present,
+        },
+        Notice::Owner(Some(_)) => NmSignal::Present,
+        Notice::Owner(None) => NmSignal::Absent,
     }
 }
 

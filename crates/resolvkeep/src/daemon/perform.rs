@@ -162,9 +162,8 @@ impl Performer {
                 }
             }
             Action::RemoveLeftovers => self.leftovers.discard_rescued(&mut self.writer),
-            Action::BypassNmCache(Departure::BeforeOurStart) if nm::is_running() => {}
-            Action::BypassNmCache(_) => {
-                if let Err(error) = nm::files::bypass_cache() {
+            Action::BypassNmCache(departure) => {
+                if let Err(error) = bypass_nm_cache(departure) {
                     tracing::warn!("cannot bring back NetworkManager's real servers: {error}");
                 }
             }
@@ -285,6 +284,13 @@ impl Performer {
         }
         saving.outcome
     }
+}
+
+fn bypass_nm_cache(departure: Departure) -> io::Result<()> {
+    if departure == Departure::Unseen && nm::is_running()? {
+        return Ok(());
+    }
+    nm::files::bypass_cache()
 }
 
 fn send<T>(client: &UnboundedSender<T>, request: T) {

@@ -164,7 +164,7 @@ fn gather(survey: &Survey, servers: &Servers, of_nm: &NmServers, former: &[Serve
     let mut all = misspelt(survey.text());
     let mut add = |server, source| all.push(Spare { server, source });
     // Its files outlast it, and `nmcli` is then no cure.
-    let is_nm_running = nm::is_running();
+    let is_nm_running = nm::is_running().unwrap_or(false);
     for server in text::each_server(&survey.observation.nm().no_stub) {
         add(
             server,
