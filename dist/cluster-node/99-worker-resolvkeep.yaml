@@ -78,7 +78,8 @@ spec:
             # No RestrictSUIDSGID=: it forbids openat2(), which tells us of a mount in another namespace.
             LockPersonality=yes
             MemoryDenyWriteExecute=yes
-            UMask=0077
+            # Each file of ours gets its mode by name. A tighter mask would only cost each repair a chmod.
+            UMask=0022
             SystemCallArchitectures=native
             # A deny list: systemd 219 knows no groups, and would read an allow list as allowing nothing.
             SystemCallFilter=~@clock @cpu-emulation @debug @module @mount @obsolete @raw-io @reboot @resources @swap
