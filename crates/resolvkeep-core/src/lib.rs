@@ -14,6 +14,7 @@ pub mod metrics;
 pub mod nm_config;
 pub mod nsswitch;
 pub mod observed;
+mod own_addresses;
 pub mod pacing;
 pub mod remedy;
 pub mod resolved;

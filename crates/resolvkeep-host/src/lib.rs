@@ -12,6 +12,7 @@ pub mod net;
 pub mod nm;
 pub mod nss;
 pub mod process;
+pub mod reloader;
 pub mod resolved;
 pub mod spool;
 pub mod state;

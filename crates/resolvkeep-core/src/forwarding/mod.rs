@@ -15,7 +15,7 @@ pub use routes::{Route, Routes};
 use serde::{Deserialize, Serialize};
 pub use transport::{Resolved, ResolvedTransports, Transport};
 
-use crate::{observed::OwnAddresses, text::Server};
+use crate::{own_addresses::OwnAddresses, text::Server};
 
 /// The servers that the host would ask without us.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -2,10 +2,6 @@
 
 mod config;
 pub mod listeners;
-mod reloader;
-mod signal;
+pub(crate) mod signal;
 
-pub use self::{
-    config::{any_forwards_to_one_list, read_config, read_config_in_use},
-    reloader::Reloader,
-};
+pub use self::config::{any_forwards_to_one_list, read_config, read_config_in_use};

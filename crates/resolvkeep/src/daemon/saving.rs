@@ -6,7 +6,7 @@ use resolvkeep_core::{
     status::Snapshot,
 };
 use resolvkeep_host::{
-    local_resolver::Reloader,
+    reloader::Reloader,
     state::{LockError, State, lock::Lock},
 };
 

@@ -7,9 +7,9 @@ use std::{
 
 use resolvkeep_core::local_resolver::Resolver;
 
-use super::{config::read_config, signal::MainProcesses};
 use crate::{
     file::root::Root,
+    local_resolver::{read_config, signal::MainProcesses},
     spool::Spool,
     state::{STATE_DIRECTORY, State, announced::Version},
     systemd,
