@@ -1,6 +1,7 @@
-//! The program's modules import only what `ARCHITECTURE.md` allows. Between crates, the compiler sees to that.
+//! Modules import only what `ARCHITECTURE.md` allows, and never in a circle. Between crates, the compiler sees to that.
 
 use std::{
+    collections::BTreeMap,
     fs,
     path::{Path, PathBuf},
 };
@@ -20,8 +21,8 @@ const COMMANDS: [(&str, &[&str]); 8] = [
     ("wait", &["daemon", "doctor"]),
 ];
 
-fn files_of(module: &str) -> Vec<PathBuf> {
-    let directory = workspace().join("crates/resolvkeep/src").join(module);
+fn files_of(package: &str, module: &str) -> Vec<PathBuf> {
+    let directory = workspace().join(format!("crates/{package}/src/{module}"));
     if directory.is_dir() {
         files_under(directory)
     } else {
@@ -32,6 +33,7 @@ fn files_of(module: &str) -> Vec<PathBuf> {
 /// The first name of each path that follows `crate::`.
 fn imported_modules(file: &Path) -> Vec<String> {
     let source = fs::read_to_string(file).unwrap();
+    let source = source.split("#[cfg(test)]\nmod tests {").next().unwrap();
     let first_name = |path: &str| {
         let mut words = path
             .trim_start()
@@ -63,7 +65,7 @@ fn imported_modules(file: &Path) -> Vec<String> {
 fn no_module_imports_one_above_it() {
     let shared = SHARED.map(|module| (module, &[][..]));
     for (module, allowed) in COMMANDS.into_iter().chain(shared) {
-        for file in files_of(module) {
+        for file in files_of("resolvkeep", module) {
             for imported in imported_modules(&file) {
                 let imported = imported.as_str();
                 assert!(
@@ -73,6 +75,50 @@ fn no_module_imports_one_above_it() {
                 );
             }
         }
+    }
+}
+
+/// Each top-level module of the library, with the others that it imports outside its unit tests.
+fn imports_in(package: &str) -> BTreeMap<String, Vec<String>> {
+    let library =
+        fs::read_to_string(workspace().join(format!("crates/{package}/src/lib.rs"))).unwrap();
+    let mut imports = BTreeMap::new();
+    for declaration in library.lines().filter(|line| line.ends_with(';')) {
+        let Some((_, name)) = declaration.split_once("mod ") else {
+            continue;
+        };
+        let module = name.trim_end_matches(';');
+        let mut files = files_of(package, module);
+        files.retain(|file| !file.ends_with("tests.rs"));
+        let mut imported: Vec<_> = files
+            .iter()
+            .flat_map(|file| imported_modules(file))
+            .collect();
+        imported.retain(|other| other != module);
+        imports.insert(module.to_owned(), imported);
+    }
+    imports
+}
+
+#[test]
+fn no_library_has_an_import_circle() {
+    for package in ["core", "host", "keeper", "openshift"] {
+        let mut left = imports_in(&format!("resolvkeep-{package}"));
+        assert!(left.len() > 1, "{package}");
+        let needs_none_of = |left: &BTreeMap<String, Vec<String>>| {
+            let mut modules = left.iter();
+            let leaf =
+                modules.find(|(_, imported)| !imported.iter().any(|name| left.contains_key(name)));
+            leaf.map(|(module, _)| module.clone())
+        };
+        while let Some(leaf) = needs_none_of(&left) {
+            left.remove(&leaf);
+        }
+        assert!(
+            left.is_empty(),
+            "{package} has a circle among {:?}",
+            left.keys()
+        );
     }
 }
 
