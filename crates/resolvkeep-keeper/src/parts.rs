@@ -202,12 +202,12 @@ impl Parts {
         }
     }
 
-    pub fn check_sources(&mut self, now: Instant, observation: &Observation) {
+    pub fn note_source_changes(&mut self, now: Instant, observation: &Observation) {
         let nm_had_no_room_to_write = self.reloads.nm_had_no_room_to_write(observation.nm());
         self.reloads.observed(now, observation.nm());
         let situation = self.situation(observation);
         self.texts
-            .check_sources(situation, &self.nm, nm_had_no_room_to_write);
+            .note_source_changes(situation, &self.nm, nm_had_no_room_to_write);
     }
 
     fn situation<'a>(&self, observation: &'a Observation) -> Situation<'a> {

@@ -203,7 +203,7 @@ impl Report {
         self.log.deadline()
     }
 
-    pub fn check_text(&mut self, text: &[u8], rules: &Rules, settings: &Settings) {
+    pub fn update_text_findings(&mut self, text: &[u8], rules: &Rules, settings: &Settings) {
         let last_checked = Some((crc32fast::hash(text), rules.clone()));
         if self.last_checked == last_checked {
             return;

@@ -46,13 +46,13 @@ pub fn wanted(
             return Wanted::LEFT_ALONE;
         }
         if link.has_pinnable_target {
-            parts.check_sources(now, observation);
+            parts.note_source_changes(now, observation);
             parts.texts.carry = parts.composer(now, observation).carry_to_the_target();
         }
         return Wanted::Symlink(link.target.clone());
     }
     if parts.claim.keeps_nm_off() {
-        parts.check_sources(now, observation);
+        parts.note_source_changes(now, observation);
     }
     let carried = parts.texts.carried_text(observation);
     if carried.is_none() && is_edit_done {

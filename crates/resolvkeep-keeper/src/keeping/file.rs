@@ -27,7 +27,7 @@ pub fn wanted(now: Instant, observation: &Observation, parts: &mut Parts) -> Wan
         if wait_ends_at.is_none() || parts.assessment.facts.is_none() {
             parts.assess(observation);
         }
-        parts.check_sources(now, observation);
+        parts.note_source_changes(now, observation);
     }
 
     if let Err(finding) = &observation.file {

@@ -114,7 +114,9 @@ pub fn announce(
             observation.resolvers_text()
         };
         let rules = parts.rules();
-        parts.report.check_text(text, &rules, &parts.settings);
+        parts
+            .report
+            .update_text_findings(text, &rules, &parts.settings);
     }
     let no_address = parts.address.current.finding_if_missing(&parts.settings);
     actions.extend(parts.report.warn(now, snapshot.warnings, no_address));

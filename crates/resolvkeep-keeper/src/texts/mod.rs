@@ -123,7 +123,12 @@ impl Texts {
     }
 
     /// Finds out which sources have news. That is done at each look, also if we cannot write yet.
-    pub fn check_sources(&mut self, situation: Situation, nm: &Nm, nm_had_no_room_to_write: bool) {
+    pub fn note_source_changes(
+        &mut self,
+        situation: Situation,
+        nm: &Nm,
+        nm_had_no_room_to_write: bool,
+    ) {
         match situation.links_target() {
             Some(target) if self.is_frozen_copy(situation.observation, target) => {
                 self.imported.target = Imported::all_of(Some(target));
@@ -131,13 +136,13 @@ impl Texts {
             Some(target) => self.imported.target.compare_with(target),
             None => self.imported.target = Imported::Nothing,
         }
-        self.check_runtime_file(situation, nm.presence(), nm_had_no_room_to_write);
+        self.note_runtime_file(situation, nm.presence(), nm_had_no_room_to_write);
         if nm.is_reloading() {
             self.imported.forget_versions();
         }
     }
 
-    fn check_runtime_file(
+    fn note_runtime_file(
         &mut self,
         situation: Situation,
         presence: &Presence,
