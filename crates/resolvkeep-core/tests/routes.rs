@@ -139,6 +139,18 @@ fn a_plain_host_keeps_its_order_for_every_name_outside_the_domains() {
 }
 
 #[test]
+fn a_networks_search_domain_takes_no_name_from_a_vpn_that_had_them_all() {
+    let cafe = "tun0 50 vpn ::a | eth0 100 gateway ::b corp.test ~lab.test";
+    check(Host::Plain, &[("::a ::b", cafe, "::a ::b | lab.test ::b")]);
+    // NetworkManager's own cache sends it there.
+    let by_the_cache = "::a | corp.test ::b | lab.test ::b";
+    check(Host::BehindACache, &[("::a ::b", cafe, by_the_cache)]);
+    let behind = "eth0 100 ::b | eth1 110 ::c corp.test | tun0 200 vpn ::a";
+    let as_ever = "::b ::c ::a | corp.test ::c";
+    check(Host::Plain, &[("::b ::c ::a", behind, as_ever)]);
+}
+
+#[test]
 fn the_root_as_a_routing_domain_takes_the_other_names_unless_its_priority_is_worse() {
     for host in [Host::Plain, Host::BehindACache] {
         check(

@@ -54,9 +54,11 @@ impl NmEntry {
 
     /// A VPN that names no domain would otherwise have servers that are never asked.
     fn is_meant_for_other_names(&self) -> bool {
-        self.has_default_route
-            || self.is_global_default()
-            || (self.is_vpn && self.domains.is_empty() && !self.has_the_root_domain)
+        self.has_default_route || self.is_global_default() || self.is_a_vpn_without_domains()
+    }
+
+    fn is_a_vpn_without_domains(&self) -> bool {
+        self.is_vpn && self.domains.is_empty() && !self.has_the_root_domain
     }
 }
 
@@ -75,6 +77,9 @@ impl NmDns {
         let transports = transports_of(&entries);
         if entries.iter().any(NmEntry::is_global_default) {
             entries.retain(NmEntry::is_global);
+        }
+        if !feeds_a_cache {
+            drop_search_domains_behind_a_vpn(&mut entries);
         }
         Self {
             interfaces: interfaces_of(&entries),
@@ -101,6 +106,22 @@ impl NmDns {
     /// `None` for a server that it does not have.
     pub fn transport_of(&self, server: &Server) -> Option<Transport> {
         self.transports.get(server).copied()
+    }
+}
+
+/// With no cache, such a VPN gets every name of the connections behind it. Any DHCP server could
+/// otherwise draw names out of the tunnel by a search domain. A routing domain is the admin's wish.
+fn drop_search_domains_behind_a_vpn(entries: &mut [NmEntry]) {
+    let vpns = entries
+        .iter()
+        .filter(|entry| entry.is_a_vpn_without_domains());
+    let Some(best) = vpns.map(|vpn| vpn.priority).min() else {
+        return;
+    };
+    for entry in entries {
+        if entry.priority > best && !entry.is_vpn && !entry.is_global() {
+            entry.domains.retain(|domain| domain.starts_with('~'));
+        }
     }
 }
 
