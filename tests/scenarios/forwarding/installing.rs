@@ -1,6 +1,9 @@
 //! `install --forwarder` sets a resolver up, and `uninstall` leaves it as it was.
 
-use std::{net::Ipv4Addr, time::Duration};
+use std::{
+    net::{Ipv4Addr, UdpSocket},
+    time::Duration,
+};
 
 use resolvkeep_lab::{machine::ROOT, *};
 
@@ -350,6 +353,36 @@ fn unbound_listens_at_another_pin_keeps_its_modules_and_outranks_openresolvs_zon
         let addresses = sh("grep -h interface: image/etc/unbound/*.d/resolvkeep.conf");
         assert_eq!(addresses.trim(), "interface: 127.0.0.2");
         sh(r#"grep 'module-config: "dns64 iterator"' image/etc/unbound/*.d/resolvkeep.conf"#);
+    });
+}
+
+#[test]
+fn a_forwarder_never_goes_around_another_resolver_on_this_host() {
+    Resolver::Dnsmasq.scenario(|_, mut machine, _| {
+        sh(&format!(
+            "cd {ROOT}; echo 'nameserver 127.0.2.1' > etc/resolv.conf
+             printf '[main]\\ndns=none\\n' > etc/NetworkManager/conf.d/none.conf"
+        ));
+        machine.boot();
+        let before = configs(&machine);
+        let install = format!("{} install --forwarder dnsmasq", machine::DOWNLOAD);
+
+        let encrypting_proxy = UdpSocket::bind("127.0.2.1:53").unwrap();
+        machine.run(&install).exits(1, "the resolver at 127.0.2.1");
+        drop(encrypting_proxy);
+
+        // As NetworkManager starts its own.
+        machine.sh(
+            "systemd-run -u cache -p Type=forking dnsmasq --listen-address=127.0.2.1 --bind-interfaces \\
+             --conf-file=/dev/null --pid-file=/run/NetworkManager/dnsmasq.pid",
+        );
+        let names = "/etc/NetworkManager/dnsmasq.d/crc.conf";
+        file::put(names, "server=/crc.testing/192.0.2.9\n");
+        machine.run(&install).exits(1, "the resolver at 127.0.2.1");
+        sh(&format!("rm {names}"));
+        assert_eq!(configs(&machine), before);
+
+        machine.sh(&install);
     });
 }
 

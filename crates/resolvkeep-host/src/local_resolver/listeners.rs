@@ -7,6 +7,7 @@ use procfs::net::{self, TcpState};
 use crate::process;
 
 const PORT: u16 = 53;
+pub const NMS_PID_FILE: &str = "/NetworkManager/dnsmasq.pid";
 /// Reading every process's descriptors would take too long on a busy host.
 const PROGRAMS: [&str; 7] = [
     "dnsmasq",
@@ -34,6 +35,15 @@ pub struct Owner {
     /// Without the program itself.
     pub arguments: Vec<String>,
     pub unit: Option<String>,
+}
+
+impl Owner {
+    /// Returns true for the dnsmasq of `dns=dnsmasq`.
+    pub fn is_networkmanagers(&self) -> bool {
+        self.arguments
+            .iter()
+            .any(|argument| argument.contains(NMS_PID_FILE))
+    }
 }
 
 /// Every UDP socket on port 53, and then each TCP port that a known resolver has elsewhere. Its

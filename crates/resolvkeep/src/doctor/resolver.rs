@@ -17,7 +17,7 @@ use resolvkeep_core::{
 use resolvkeep_host::{
     file,
     local_resolver::{
-        listeners::{self, Owner},
+        listeners::{self, NMS_PID_FILE, Owner},
         read_config_in_use,
     },
     process,
@@ -30,7 +30,6 @@ use super::{
 };
 use crate::inspect::{Survey, health};
 
-const NMS_PID_FILE: &str = "/NetworkManager/dnsmasq.pid";
 /// With these, dnsmasq, CoreDNS and unbound are given a config file.
 const CONFIG_FLAGS: [&str; 5] = ["--conf-file", "-C", "-conf", "--conf", "-c"];
 
@@ -63,11 +62,7 @@ fn config_of(owner: &Owner) -> Option<Config> {
     let resolver = Resolver::ALL
         .into_iter()
         .find(|known| known.name() == owner.program)?;
-    if owner
-        .arguments
-        .iter()
-        .any(|argument| argument.contains(NMS_PID_FILE))
-    {
+    if owner.is_networkmanagers() {
         return None;
     }
     let named = files_named_in(&owner.arguments);

@@ -1,5 +1,6 @@
 //! `install --forwarder`, and its undoing: what the host has of each local resolver.
 
+mod bypass;
 mod config;
 mod corefile;
 mod marks;
@@ -52,6 +53,9 @@ pub fn steps_to_set_up(
         "another program listens on port 53 of the local resolver's address, so stop it before you set up {}",
         wanted.name()
     );
+    if !is_an_image {
+        bypass::refuse(wanted, pins)?;
+    }
     Ok(steps)
 }
 
