@@ -34,6 +34,15 @@ impl<'a> Lookups<'a> {
         self.file_is_resolveds() || self.surroundings.resolved.is_in_nsswitch
     }
 
+    /// Returns true also where programs ask the pin first, and would have asked resolved's stub.
+    pub fn would_reach_resolved(self) -> bool {
+        let names_the_stub = || {
+            let upstreams = text::upstreams(self.text, self.rules);
+            upstreams.first().is_some_and(|first| first.address == STUB)
+        };
+        self.go_to_resolved() || (self.surroundings.resolved.is_enabled && names_the_stub())
+    }
+
     /// The servers for the local resolver to forward to: those in the file, if it names another host.
     /// Otherwise they are resolved's or NetworkManager's. An admin's opt-out rules NetworkManager's
     /// out, unless it runs a cache.
@@ -42,7 +51,7 @@ impl<'a> Lookups<'a> {
         let mut nms_servers = text::each_server(nm.text()).peekable();
         let nm_has_a_cache =
             nms_servers.peek().is_some() && nms_servers.all(|server| server.is_loopback());
-        let fallbacks: &[&[u8]] = if self.go_to_resolved() {
+        let fallbacks: &[&[u8]] = if self.would_reach_resolved() {
             &[&resolved.uplinks, &nm.no_stub]
         } else if nm_has_a_cache || nm.config.opt_out().is_none() {
             &[&nm.no_stub]

@@ -40,6 +40,14 @@ fn resolved_lists_the_strict_server(expected: bool) {
     });
 }
 
+/// For resolved's next start.
+fn insist_on_tls() {
+    file::put(
+        "/etc/systemd/resolved.conf.d/10-tls.conf",
+        "[Resolve]\nDNSOverTLS=yes\n",
+    );
+}
+
 #[test]
 fn a_strict_interfaces_server_is_neither_published_nor_held() {
     systemd_scenario(|host| {
@@ -111,15 +119,40 @@ fn a_strict_profiles_server_is_never_published_wherever_the_file_leads() {
 }
 
 #[test]
+fn a_regular_file_that_names_the_stub_leads_to_resolved_too() {
+    systemd_scenario(|host| {
+        host.plug_in();
+        let strict = Upstream::start(host, STRICT, "example.org", Duration::ZERO);
+        let machine = boot_without_local_resolver(
+            host,
+            "echo 'hosts: files dns' > etc/nsswitch.conf
+             rm etc/resolv.conf
+             printf '[main]\\ndns=systemd-resolved\\n' > etc/NetworkManager/conf.d/stub.conf",
+        );
+        file::becomes(&[PIN, "127.0.0.53"]);
+        give_the_cable(&machine, STRICT);
+        each_file_lists(&[STRICT]);
+        insist_on_tls();
+        machine.sh("systemctl restart systemd-resolved");
+        resolved_lists_the_strict_server(true);
+        each_file_lists(&[]);
+        is_never_published_during(|| drop(machine.sh("systemctl restart resolvkeep")));
+        machine.run("resolvkeep status");
+        machine.run("resolvkeep doctor secret.example.org");
+        assert_eq!(
+            strict.has_seen("resolvkeep-") + strict.has_seen("secret"),
+            0
+        );
+    });
+}
+
+#[test]
 fn resolveds_global_setting_counts_too() {
     systemd_scenario(|host| {
         let machine = boot_without_local_resolver(host, "");
         each_file_lists(&[ROUTER]);
         is_never_published_during(|| {
-            file::put(
-                "/etc/systemd/resolved.conf.d/10-tls.conf",
-                "[Resolve]\nDNSOverTLS=yes\n",
-            );
+            insist_on_tls();
             machine.sh("systemctl reload-or-restart systemd-resolved");
             // The cable has no setting of its own.
             each_file_lists(&[]);

@@ -27,6 +27,7 @@ pub struct ParsedServers {
 
     // What came of it.
     forwarders: Vec<Server>,
+    would_reach_resolved: bool,
     wanted_of_resolved: Option<Request>,
 }
 
@@ -39,6 +40,7 @@ impl ParsedServers {
             rules: lookups.rules.clone(),
             settings: settings.clone(),
             forwarders: lookups.forwarders(),
+            would_reach_resolved: lookups.would_reach_resolved(),
             wanted_of_resolved: lookups.wanted_of_resolved(settings),
         }
     }
@@ -115,7 +117,7 @@ pub fn update(
     let listed = parsed.forwarders.as_slice();
     parts
         .resolved
-        .ask_about(lookups.go_to_resolved().then_some(listed));
+        .ask_about(parsed.would_reach_resolved.then_some(listed));
     // The pin forwards each name as resolved would send it.
     let routing = parts.resolved.routing();
     let servers = routing.as_ref().map_or(listed, |routing| &routing.servers);

@@ -105,7 +105,10 @@ pub async fn ask(
 ) {
     lookups.retain(|lookup| lookup.lacks_a_server());
     // systemd-resolved has a list of its own, and may use a server only over TLS.
-    if lookups.is_empty() || survey.asks_resolved() || !survey.settings.is_system_file() {
+    if lookups.is_empty()
+        || survey.lookups().would_reach_resolved()
+        || !survey.settings.is_system_file()
+    {
         return;
     }
     let soon = || {

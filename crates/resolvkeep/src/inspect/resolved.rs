@@ -4,10 +4,9 @@ use std::net::IpAddr;
 
 use resolvkeep_core::{
     finding::{Cure, Finding},
-    forwarding::Transport,
+    forwarding::ResolvedTransports,
     observed::ResolvedFiles,
     resolved::{Answer, Network, Plan, Policy, Request, Routing, not_answering},
-    text::Server,
 };
 use resolvkeep_host::{bus, net::netlink, resolved};
 
@@ -82,9 +81,8 @@ impl ResolvedState {
 }
 
 impl Running {
-    /// Returns true if resolved sends this server nothing in plain text.
-    pub fn is_tls_only(&self, server: &Server) -> bool {
-        self.answer.transports().transport_of(server) == Some(Transport::TlsOnly)
+    pub fn transports(&self) -> ResolvedTransports {
+        self.answer.transports()
     }
 
     /// Returns true if one of the domains that the pins are asked about covers `name`.

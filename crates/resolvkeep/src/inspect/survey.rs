@@ -6,17 +6,19 @@ use super::{
 };
 use resolvkeep_core::{
     finding::Finding,
-    forwarding::Routes,
+    forwarding::{ResolvedTransports, Routes, Transport},
     nm_config::NmBuild,
     observed::{Observation, ObservedLink},
-    resolved::STUB,
+    resolved::{Answer, STUB},
     settings::Settings,
     text::{self, Rules, Server},
 };
 use resolvkeep_host::{
+    bus,
     config::ConfigSources,
     file::{self, reader::Reader, writer::Writer},
     net::{netlink::WatchedInterfaces, node_ip::Chooser},
+    resolved,
     state::{State, UnheardDaemon},
     watch::Interest,
 };
@@ -37,6 +39,8 @@ pub struct Survey<'a> {
     daemons_state: State,
     /// `None` where lookups do not go to resolved.
     pub(super) resolved: Option<ResolvedState>,
+    /// Also from a resolved that is not ours to configure.
+    transports: Option<ResolvedTransports>,
 }
 
 impl<'a> Survey<'a> {
@@ -73,11 +77,16 @@ impl<'a> Survey<'a> {
             handles,
             daemons_state: sources.state_of_any_daemon(),
             resolved: None,
+            transports: None,
         };
         if let Some(request) = survey.lookups().wanted_of_resolved(settings) {
             let files = &survey.observation.surroundings.resolved;
             let state = ResolvedState::ask(&request, files, survey.depends_on_resolveds_stub());
+            survey.transports = state.running().map(Running::transports);
             survey.resolved = Some(state);
+        } else if survey.lookups().would_reach_resolved() {
+            let answer = bus::ask_once(resolved::ask).flatten();
+            survey.transports = answer.as_ref().map(Answer::transports);
         }
         survey
     }
@@ -108,8 +117,8 @@ impl<'a> Survey<'a> {
 
     /// Returns true if systemd-resolved sends this server nothing in plain text.
     pub fn is_tls_only(&self, server: &Server) -> bool {
-        self.running_resolved()
-            .is_some_and(|resolved| resolved.is_tls_only(server))
+        let transports = self.transports.as_ref();
+        transports.and_then(|known| known.transport_of(server)) == Some(Transport::TlsOnly)
     }
 
     /// Returns true if all that systemd-resolved can say is what the pins have told it.
