@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 
 const OUR_DIRECTORY: &str = "/run/resolvkeep/";
 const FILES_WITH_DOMAINS: [&str; 3] = [".dnsmasq", ".coredns-zones", ".unbound"];
+/// A `resolv-file` at or below these has the servers that we would give it anyway.
+const HOSTS_OWN_LISTS: [&str; 3] = ["/etc/resolv.conf", "/run/", "/var/run/"];
 /// openresolv writes the host's servers here. unbound keeps the last zone of a name, which is ours.
 pub const UNBOUND_FROM_OPENRESOLV: &str = "/etc/unbound/unbound.conf.d/resolvconf_resolvers.conf";
 
@@ -80,6 +82,32 @@ impl Resolver {
         zones.filter(|zone| !zone.is_empty()).collect()
     }
 
+    /// What these files of its config have it do.
+    pub fn forwarding<'a>(self, configs: impl Iterator<Item = &'a [u8]>) -> Forwarding {
+        let lines: Vec<_> = configs.flat_map(directives).collect();
+        let ours = || lines.iter().filter(|line| line.contains(OUR_DIRECTORY));
+        let has_domains = |line: &String| {
+            FILES_WITH_DOMAINS
+                .iter()
+                .any(|ending| line.contains(ending))
+        };
+        let has_own_upstreams = match self {
+            Self::Dnsmasq => lines.iter().any(|line| gives_dnsmasq_upstreams(line)),
+            Self::CoreDns => lines.iter().any(|line| line.starts_with("forward .")),
+            // It recurses unless it is told to forward.
+            Self::Unbound => true,
+        };
+        if ours().any(has_domains) {
+            Forwarding::ByDomain
+        } else if ours().next().is_some() {
+            Forwarding::ToOneList
+        } else if has_own_upstreams {
+            Forwarding::Elsewhere
+        } else {
+            Forwarding::Unknown
+        }
+    }
+
     /// Returns true if this file of its config has it read our upstreams, and it must be told of
     /// a change. CoreDNS's `reload` plugin needs no telling, and a signal would put it out of action.
     pub fn needs_a_signal(self, config: &[u8]) -> bool {
@@ -95,19 +123,29 @@ pub fn uses_our_upstreams(config: &[u8]) -> bool {
     directives(config).any(|line| line.contains(OUR_DIRECTORY))
 }
 
-/// Returns true if a resolver with these config files sends every name to one list of ours, as
-/// the configs of release 0.2.0 have dnsmasq and CoreDNS do.
-pub fn forwards_to_one_list<'a>(configs: impl Iterator<Item = &'a [u8]>) -> bool {
-    let ours = configs
-        .flat_map(directives)
-        .filter(|line| line.contains(OUR_DIRECTORY));
-    let ours: Vec<_> = ours.collect();
-    let has_domains = |line: &String| {
-        FILES_WITH_DOMAINS
-            .iter()
-            .any(|ending| line.contains(ending))
-    };
-    !ours.is_empty() && !ours.iter().any(has_domains)
+/// Where a local resolver sends the names that are not its own.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Forwarding {
+    /// Nowhere, or its config does not show where.
+    #[default]
+    Unknown,
+    /// To servers of its own, or to the Internet's root servers.
+    Elsewhere,
+    /// By our lists, each name to its domain's servers.
+    ByDomain,
+    /// To one list of ours, as the configs of release 0.2.0 have dnsmasq and CoreDNS do.
+    ToOneList,
+}
+
+/// Returns true for a directive that gives dnsmasq upstreams for all names.
+pub fn gives_dnsmasq_upstreams(directive: &str) -> bool {
+    let (key, value) = directive.split_once('=').unwrap_or((directive, ""));
+    match (key.trim(), value.trim()) {
+        // `/#/` stands for every name, and looks like the start of a comment.
+        ("server", value) => !value.starts_with('/') || value == "/",
+        ("resolv-file", path) => !HOSTS_OWN_LISTS.iter().any(|start| path.starts_with(start)),
+        (key, _) => key == "servers-file",
+    }
 }
 
 /// From lines such as `server=/a.test/b.test/192.0.2.1` and `local=/c.test/`.
@@ -162,7 +200,7 @@ pub fn directives(config: &[u8]) -> impl Iterator<Item = String> {
 
 #[cfg(test)]
 mod tests {
-    use super::Resolver::{CoreDns, Dnsmasq};
+    use super::Resolver::{CoreDns, Dnsmasq, Unbound};
 
     #[test]
     fn a_corefiles_zones_are_the_keys_of_its_outermost_blocks() {
@@ -172,6 +210,36 @@ mod tests {
             CoreDns.own_zones("Corefile".as_ref(), corefile),
             ["a.test", "b.test", "d.test:54"]
         );
+    }
+
+    #[test]
+    fn a_config_shows_where_other_names_go() {
+        use super::Forwarding::*;
+        for (resolver, config, expected) in [
+            (Dnsmasq, "no-resolv\nserver=/a.test/192.0.2.1", Unknown),
+            (Dnsmasq, "server=192.0.2.1", Elsewhere),
+            (
+                Dnsmasq,
+                "resolv-file=/run/resolvkeep/upstream.conf",
+                ToOneList,
+            ),
+            (
+                Dnsmasq,
+                "servers-file=/run/resolvkeep/upstream.dnsmasq",
+                ByDomain,
+            ),
+            (CoreDns, ". {\n  hosts\n}", Unknown),
+            (CoreDns, ". {\n  forward . 192.0.2.1\n}", Elsewhere),
+            (Unbound, "server:", Elsewhere),
+            (
+                Unbound,
+                "include: /run/resolvkeep/upstream.unbound",
+                ByDomain,
+            ),
+        ] {
+            let found = resolver.forwarding([config.as_bytes()].into_iter());
+            assert_eq!(found, expected, "{config}");
+        }
     }
 
     #[test]

@@ -111,7 +111,7 @@ impl<'a> Lookups<'a> {
                 || files.cluster_domain.is_some(),
             fixed_pins: settings.rules(None).pins,
             forwarders: self.forwarders(),
-            pin_forwards_to_one_list: files.pin_forwards_to_one_list,
+            pins_forwarding: files.pins_forwarding,
             file_names_upstreams: !self.remote_servers(self.text).is_empty(),
             file_is_the_server_list: self.file_is_resolveds()
                 && !self.text.is_empty()

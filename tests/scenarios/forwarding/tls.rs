@@ -147,6 +147,35 @@ fn a_regular_file_that_names_the_stub_leads_to_resolved_too() {
 }
 
 #[test]
+fn a_pin_with_upstreams_of_its_own_gets_no_name_that_would_have_gone_by_tls() {
+    systemd_scenario(|host| {
+        host.plug_in();
+        let elsewhere = Upstream::start(host, "192.0.2.3", "example.org", Duration::ZERO);
+        let machine = boot_without_local_resolver(
+            host,
+            &format!(
+                ": > etc/resolvkeep/config.toml
+                 printf '%s\\n' no-resolv server=192.0.2.3 listen-address={PIN} bind-interfaces > etc/dnsmasq.conf
+                 printf '[Service]\\nExecStart=/usr/sbin/dnsmasq -k\\n' > etc/systemd/system/dnsmasq.service
+                 chroot . systemctl -q add-wants multi-user.target dnsmasq.service"
+            ),
+        );
+        eventually("resolved asks the pin too", || {
+            machine.run("timeout 2 getent hosts open.example.org");
+            elsewhere.has_seen("open") > 0
+        });
+
+        machine.sh("resolvectl dnsovertls eth0 yes");
+        eventually("status says why the pin gets no name", || {
+            let status = machine.run("resolvkeep status").stdout;
+            status.contains("resolved-no-domain") && !status.contains("resolved-not-configured")
+        });
+        machine.run("timeout 2 getent hosts secret.example.org");
+        assert_eq!(elsewhere.has_seen("secret"), 0);
+    });
+}
+
+#[test]
 fn resolveds_global_setting_counts_too() {
     systemd_scenario(|host| {
         let machine = boot_without_local_resolver(host, "");

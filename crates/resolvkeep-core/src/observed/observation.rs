@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Causes, OwnAddresses};
 use crate::{
     finding::{Code, Finding},
+    local_resolver::Forwarding,
     nm_config::NmConfig,
     role::RcManager,
     text::without_link_marks,
@@ -177,8 +178,8 @@ pub struct ResolvedFiles {
     pub has_our_interface: bool,
     /// Its own config has `DNS=` or `Domains=`, so it reads neither a credential nor resolv.conf.
     pub sets_servers_or_domains: bool,
-    /// By the local resolver's config, which knows nothing of domains.
-    pub pin_forwards_to_one_list: bool,
+    /// By the local resolver's config.
+    pub pins_forwarding: Forwarding,
     /// The words of `DNS=` in the config that comes before our drop-in.
     pub admins_servers: Vec<String>,
     /// What keeps it from reading as far as our drop-in.

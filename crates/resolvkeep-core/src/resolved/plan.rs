@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 
 use super::{Answer, DropIn, Global, Network, PinInterface, domain, sharing::Sharing};
-use crate::{observed::ResolvedFiles, text::Server};
+use crate::{local_resolver::Forwarding, observed::ResolvedFiles, text::Server};
 
 /// What the settings and resolv.conf ask of resolved.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -16,8 +16,8 @@ pub struct Request {
     pub fixed_pins: Vec<IpAddr>,
     /// The servers that the host's files list for the pins to forward to.
     pub forwarders: Vec<Server>,
-    /// The pins are known to send every name to those, whatever its domain.
-    pub pin_forwards_to_one_list: bool,
+    /// Whether they do forward to those.
+    pub pins_forwarding: Forwarding,
     /// Those are in resolv.conf, so some programs ask them without resolved.
     pub file_names_upstreams: bool,
     /// resolv.conf links to resolved's list of servers, where only `DNS=` can put a pin first.

@@ -10,7 +10,7 @@ use std::{
 };
 
 use super::{Answer, Request, Routing, Scope, domain};
-use crate::forwarding::Transport;
+use crate::{forwarding::Transport, local_resolver::Forwarding};
 
 #[derive(Debug, Default)]
 pub struct Sharing {
@@ -26,9 +26,11 @@ impl Sharing {
         let flat_list = flat_list(&routing, answer);
         let may_share = |owners: &[&Scope]| {
             let is_private = |scope: &&Scope| scope.is_strict || scope.is_tunnel;
-            // We cannot tell where a pin with servers of its own forwards, so we risk no more than we must.
-            let is_needless_risk = request.names_every_domain && owners.iter().any(is_private);
-            !is_needless_risk && goes_only_to(owners, &flat_list)
+            // Any pin may have servers of its own, so we risk no private name that we need not.
+            let withholds_private_names =
+                request.names_every_domain || request.pins_forwarding == Forwarding::Elsewhere;
+            let is_withheld = withholds_private_names && owners.iter().any(is_private);
+            !is_withheld && goes_only_to(owners, &flat_list)
         };
 
         let mut sharing = Self {
@@ -44,7 +46,7 @@ impl Sharing {
                 sharing.domains.push(domain);
             } else if domain::is_searched(&domain)
                 && owners.iter().all(is_an_ordinary_cable)
-                && !request.pin_forwards_to_one_list
+                && request.pins_forwarding != Forwarding::ToOneList
             {
                 // One of several. The pins' files send its domain to its own servers.
                 let servers = owners.iter().flat_map(|scope| &scope.servers);

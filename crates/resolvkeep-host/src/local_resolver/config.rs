@@ -5,9 +5,15 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use resolvkeep_core::local_resolver::{Resolver, forwards_to_one_list};
+use resolvkeep_core::{
+    local_resolver::{Forwarding, Resolver},
+    observed::Cause,
+};
 
-use crate::file::{self, root::Root};
+use crate::{
+    file::{self, root::Root},
+    watch::Interest,
+};
 
 /// As in `/etc/unbound/conf.d/NAME`.
 const DEEPEST: usize = 2;
@@ -28,11 +34,35 @@ pub fn read_config_in_use(resolver: Resolver) -> BTreeMap<PathBuf, Vec<u8>> {
     files
 }
 
-/// Returns true if any of the three is set up to send every name to one list of ours.
-pub fn any_forwards_to_one_list() -> bool {
-    Resolver::ALL.into_iter().any(|resolver| {
-        forwards_to_one_list(read_config_in_use(resolver).values().map(Vec::as_slice))
-    })
+/// Of the three, one that reads our lists is taken to be the pin. Failing that, one in service is.
+pub fn forwarding() -> Forwarding {
+    let of_one = |resolver: Resolver| match resolver
+        .forwarding(read_config_in_use(resolver).values().map(Vec::as_slice))
+    {
+        Forwarding::Elsewhere if !is_in_service(resolver) => Forwarding::Unknown,
+        forwarding => forwarding,
+    };
+    Resolver::ALL
+        .map(of_one)
+        .into_iter()
+        .max()
+        .unwrap_or_default()
+}
+
+/// A resolver takes up a new config as it starts, so that is when [`forwarding`] may change.
+pub fn starts() -> impl Iterator<Item = Interest> {
+    let start = |resolver| Interest::at(running_marker(resolver), Cause::Resolved);
+    Resolver::ALL.into_iter().map(start)
+}
+
+fn is_in_service(resolver: Resolver) -> bool {
+    let enabled_marker =
+        Path::new("/etc/systemd/system/multi-user.target.wants").join(resolver.unit());
+    enabled_marker.is_symlink() || running_marker(resolver).is_symlink()
+}
+
+fn running_marker(resolver: Resolver) -> PathBuf {
+    format!("/run/systemd/units/invocation:{}", resolver.unit()).into()
 }
 
 fn collect(root: &Root, path: &Path, depth: usize, files: &mut BTreeMap<PathBuf, Vec<u8>>) {

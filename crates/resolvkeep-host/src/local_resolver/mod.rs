@@ -4,4 +4,4 @@ mod config;
 pub mod listeners;
 pub(crate) mod signal;
 
-pub use self::config::{any_forwards_to_one_list, read_config, read_config_in_use};
+pub use self::config::{forwarding, read_config, read_config_in_use, starts};

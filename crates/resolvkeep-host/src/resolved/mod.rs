@@ -91,7 +91,7 @@ pub fn read_files(settings: &Settings, reader: &mut Reader) -> ResolvedFiles {
         is_withdrawn,
         has_our_interface,
         sets_servers_or_domains: config::sets_servers_or_domains(reader),
-        pin_forwards_to_one_list: crate::local_resolver::any_forwards_to_one_list(),
+        pins_forwarding: crate::local_resolver::forwarding(),
         admins_servers,
         config_obstacle,
         cluster_domain: if names_a_domain {

@@ -206,7 +206,7 @@ impl Shell {
             is_withdrawn: host.resolved_is_withdrawn,
             has_our_interface: host.pins_interface.is_some(),
             sets_servers_or_domains: true,
-            pin_forwards_to_one_list: false,
+            pins_forwarding: Default::default(),
             admins_servers: vec![ADMINS_SERVER.into()],
             cluster_domain: Some("cluster.test".into()),
         };

@@ -10,6 +10,7 @@ use resolvkeep_core::{
 use resolvkeep_host::{
     bus,
     file::{self, reader::Reader},
+    local_resolver,
     net::node_ip,
     nm, resolved,
     state::State,
@@ -120,6 +121,9 @@ impl Observer {
             .is_some_and(|seen| seen.resolved.is_enabled);
         if settings.pins_node_ip() || has_resolved {
             interests.extend(node_ip::interests(&settings.node_ip));
+        }
+        if has_resolved {
+            interests.extend(local_resolver::starts());
         }
         if settings.is_system_file() {
             interests.extend(nm::files::interests().chain(resolved::interests()));

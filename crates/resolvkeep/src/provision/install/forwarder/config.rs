@@ -7,7 +7,7 @@ use std::{
 
 use anyhow::{Context, bail};
 use resolvkeep_core::local_resolver::{
-    Resolver, UNBOUND_FROM_OPENRESOLV, directives, uses_our_upstreams,
+    Resolver, UNBOUND_FROM_OPENRESOLV, directives, gives_dnsmasq_upstreams, uses_our_upstreams,
 };
 use resolvkeep_host::file::signature::{is_unedited, signed};
 
@@ -33,8 +33,6 @@ const DNSMASQ_LISTEN_KEYS: [&str; 8] = [
     "auth-server",
     "dhcp-range",
 ];
-/// A `resolv-file` at or below these has the servers that we would give it anyway.
-const HOSTS_OWN_LISTS: [&str; 3] = ["/etc/resolv.conf", "/run/", "/var/run/"];
 const COREFILES: [&str; 3] = [
     "/etc/coredns/Corefile",
     "/etc/Corefile",
@@ -148,13 +146,7 @@ impl Config {
         {
             return Ok(());
         }
-        let is_for_all_names = |line: &str| match key_and_value(line) {
-            // `/#/` stands for every name, and looks like the start of a comment.
-            ("server", value) => !value.starts_with('/') || value == "/",
-            ("resolv-file", path) => !HOSTS_OWN_LISTS.iter().any(|start| path.starts_with(start)),
-            (key, _) => key == "servers-file",
-        };
-        if let Some(place) = self.find(is_for_all_names) {
+        if let Some(place) = self.find(gives_dnsmasq_upstreams) {
             bail!("{place} gives it upstreams of its own: take that line out");
         }
 
