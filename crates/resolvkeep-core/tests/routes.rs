@@ -145,6 +145,9 @@ fn a_networks_search_domain_takes_no_name_from_a_vpn_that_had_them_all() {
     // NetworkManager's own cache sends it there.
     let by_the_cache = "::a | corp.test ::b | lab.test ::b";
     check(Host::BehindACache, &[("::a ::b", cafe, by_the_cache)]);
+    let inside = "tun0 50 vpn ::a corp.test | eth0 100 gateway ::b mail.corp.test lab.test";
+    let split = "::a ::b | corp.test ::a | lab.test ::b";
+    check(Host::Plain, &[("::a ::b", inside, split)]);
     let behind = "eth0 100 ::b | eth1 110 ::c corp.test | tun0 200 vpn ::a";
     let as_ever = "::b ::c ::a | corp.test ::c";
     check(Host::Plain, &[("::b ::c ::a", behind, as_ever)]);

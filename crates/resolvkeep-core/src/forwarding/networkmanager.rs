@@ -57,6 +57,15 @@ impl NmEntry {
         self.has_default_route || self.is_global_default() || self.is_a_vpn_without_domains()
     }
 
+    fn has_the_names_in(&self, word: &str) -> bool {
+        let Some(domain) = parse_domain(word) else {
+            return false;
+        };
+        let mut own = self.domains.iter().filter_map(|word| parse_domain(word));
+        self.is_a_vpn_without_domains()
+            || own.any(|own| domain.parents().any(|parent| parent == own.as_str()))
+    }
+
     fn is_a_vpn_without_domains(&self) -> bool {
         self.is_vpn && self.domains.is_empty() && !self.has_the_root_domain
     }
@@ -109,18 +118,23 @@ impl NmDns {
     }
 }
 
-/// With no cache, such a VPN gets every name of the connections behind it. Any DHCP server could
-/// otherwise draw names out of the tunnel by a search domain. A routing domain is the admin's wish.
+/// With no cache, a VPN gets the names of the connections behind it. Any DHCP server could otherwise
+/// draw the VPN's own names out of the tunnel by a search domain, and with no domain all are its
+/// own. A routing domain is the admin's wish.
 fn drop_search_domains_behind_a_vpn(entries: &mut [NmEntry]) {
-    let vpns = entries
+    let vpns: Vec<_> = entries
         .iter()
-        .filter(|entry| entry.is_a_vpn_without_domains());
-    let Some(best) = vpns.map(|vpn| vpn.priority).min() else {
-        return;
-    };
+        .filter(|entry| entry.is_vpn)
+        .cloned()
+        .collect();
     for entry in entries {
-        if entry.priority > best && !entry.is_vpn && !entry.is_global() {
-            entry.domains.retain(|domain| domain.starts_with('~'));
+        if entry.is_vpn || entry.is_global() {
+            continue;
+        }
+        for vpn in vpns.iter().filter(|vpn| vpn.priority < entry.priority) {
+            entry
+                .domains
+                .retain(|word| word.starts_with('~') || !vpn.has_the_names_in(word));
         }
     }
 }
