@@ -369,6 +369,18 @@ fn a_forwarder_never_goes_around_another_resolver_on_this_host() {
 
         let encrypting_proxy = UdpSocket::bind("127.0.2.1:53").unwrap();
         machine.run(&install).exits(1, "the resolver at 127.0.2.1");
+        // The daemon has switched that line off.
+        file::put(
+            "/etc/resolv.conf",
+            machine.sh(&format!(
+                "echo 'nameserver 127.0.2.1' > scratch.conf; echo 'max_nameservers = 1' > alone.toml
+                 {} apply -q --config alone.toml --resolv-conf $PWD/scratch.conf; cat scratch.conf",
+                machine::DOWNLOAD
+            )) + "\n",
+        );
+        assert_eq!(file::servers(), [PIN]);
+        machine.run(&install).exits(1, "the resolver at 127.0.2.1");
+        file::put("/etc/resolv.conf", "nameserver 127.0.2.1\n");
         drop(encrypting_proxy);
 
         // As NetworkManager starts its own.

@@ -16,19 +16,25 @@ use resolvkeep_host::{
 
 const NMS_DNSMASQ_DIRECTORY: &str = "/etc/NetworkManager/dnsmasq.d";
 /// With any of these, dnsmasq has names or servers that NetworkManager does not tell us of.
-const KEYS_FOR_NAMES: [&str; 6] = [
+const KEYS_FOR_NAMES: [&str; 11] = [
     "server",
     "local",
     "address",
     "host-record",
     "cname",
     "addn-hosts",
+    "hostsdir",
+    "srv-host",
+    "rev-server",
+    "servers-file",
+    "conf-file",
 ];
 
 pub fn refuse(wanted: Resolver, pins: &[IpAddr]) -> anyhow::Result<()> {
     let text = file::read(Path::new("/etc/resolv.conf")).unwrap_or_default();
+    let text = text::unpin(&text);
     let first = text::each_server(&text).find(|server| !server.is_one_of(pins));
-    // The lists follow systemd-resolved's own routing.
+    // The daemon asks systemd-resolved which servers need TLS, and withholds those.
     let Some(local) = first.filter(|server| server.is_loopback() && server.address != STUB) else {
         return Ok(());
     };
