@@ -51,7 +51,7 @@ impl<'a> Lookups<'a> {
         let mut nms_servers = text::each_server(nm.text()).peekable();
         let nm_has_a_cache =
             nms_servers.peek().is_some() && nms_servers.all(|server| server.is_loopback());
-        let fallbacks: &[&[u8]] = if self.would_reach_resolved() {
+        let fallbacks: &[&[u8]] = if self.go_to_resolved() {
             &[&resolved.uplinks, &nm.no_stub]
         } else if nm_has_a_cache || nm.config.opt_out().is_none() {
             &[&nm.no_stub]

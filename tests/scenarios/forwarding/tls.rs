@@ -147,6 +147,24 @@ fn a_regular_file_that_names_the_stub_leads_to_resolved_too() {
 }
 
 #[test]
+fn without_networkmanager_a_file_that_names_the_stub_leaves_every_other_name_to_it() {
+    systemd_scenario(|host| {
+        let machine =
+            boot_without_local_resolver(host, "echo 'hosts: files dns' > etc/nsswitch.conf");
+        machine.sh(
+            "systemctl stop resolvkeep NetworkManager; rm -r /run/NetworkManager /run/resolvkeep
+             rm /etc/resolv.conf; echo 'nameserver 127.0.0.53' > /etc/resolv.conf
+             ip link add tls0 type veth peer name tls0-peer; ip link set tls0-peer up
+             ip link set tls0 up; ip address add 198.51.100.50/24 dev tls0",
+        );
+        machine.sh(&format!("resolvectl dns tls0 {STRICT}"));
+        resolved_lists_the_strict_server(true);
+        // We do not know its domains, so a forwarder could not keep each to its own servers.
+        is_never_published_during(|| drop(machine.sh("systemctl start resolvkeep")));
+    });
+}
+
+#[test]
 fn a_pin_with_upstreams_of_its_own_gets_no_name_that_would_have_gone_by_tls() {
     systemd_scenario(|host| {
         host.plug_in();
