@@ -92,10 +92,12 @@ impl Resolver {
                 .any(|ending| line.contains(ending))
         };
         let has_own_upstreams = match self {
-            Self::Dnsmasq => lines.iter().any(|line| gives_dnsmasq_upstreams(line)),
-            Self::CoreDns => lines.iter().any(|line| line.starts_with("forward .")),
-            // It recurses unless it is told to forward.
-            Self::Unbound => true,
+            Self::Dnsmasq => lines
+                .iter()
+                .any(|line| gives_dnsmasq_upstreams(line) || line.starts_with("resolv-file")),
+            Self::CoreDns => has_forward_for_the_root(&lines),
+            // It recurses unless it is told to forward, or has the root as a zone of its own.
+            Self::Unbound => !lines.iter().any(|line| keeps_unbound_to_itself(line)),
         };
         if ours().any(has_domains) {
             Forwarding::ByDomain
@@ -123,7 +125,8 @@ pub fn uses_our_upstreams(config: &[u8]) -> bool {
     directives(config).any(|line| line.contains(OUR_DIRECTORY))
 }
 
-/// Where a local resolver sends the names that are not its own.
+/// Where a local resolver sends the names that are not its own. Of two resolvers, the one with the
+/// later value is more likely the pin.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Forwarding {
     /// Nowhere, or its config does not show where.
@@ -146,6 +149,28 @@ pub fn gives_dnsmasq_upstreams(directive: &str) -> bool {
         ("resolv-file", path) => !HOSTS_OWN_LISTS.iter().any(|start| path.starts_with(start)),
         (key, _) => key == "servers-file",
     }
+}
+
+fn has_forward_for_the_root(corefile: &[String]) -> bool {
+    let mut depth = 0_usize;
+    let mut is_for_the_root = false;
+    for line in corefile {
+        if depth == 0 {
+            is_for_the_root = line
+                .split_whitespace()
+                .any(|key| matches!(key, "." | ".:53" | ":53"));
+        } else if is_for_the_root && line.starts_with("forward .") {
+            return true;
+        }
+        depth = (depth + line.matches('{').count()).saturating_sub(line.matches('}').count());
+    }
+    false
+}
+
+fn keeps_unbound_to_itself(directive: &str) -> bool {
+    let bare = directive.replace([' ', '\t', '"', '\''], "");
+    let kind = bare.strip_prefix("local-zone:.");
+    matches!(kind, Some("refuse" | "static" | "deny"))
 }
 
 /// From lines such as `server=/a.test/b.test/192.0.2.1` and `local=/c.test/`.
@@ -230,6 +255,23 @@ mod tests {
             ),
             (CoreDns, ". {\n  hosts\n}", Unknown),
             (CoreDns, ". {\n  forward . 192.0.2.1\n}", Elsewhere),
+            (
+                Dnsmasq,
+                "resolv-file=/run/systemd/resolve/resolv.conf",
+                Elsewhere,
+            ),
+            (CoreDns, "consul {\n  forward . 127.0.0.1:8600\n}", Unknown),
+            (
+                CoreDns,
+                "a.test {\n}\n.:53 {\n  hosts {\n  }\n  forward . ::1\n}",
+                Elsewhere,
+            ),
+            (Unbound, "server:\n  local-zone: \".\" refuse", Unknown),
+            (
+                Unbound,
+                "server:\n  local-zone: \"a.test.\" static",
+                Elsewhere,
+            ),
             (Unbound, "server:", Elsewhere),
             (
                 Unbound,

@@ -183,6 +183,8 @@ fn a_pin_with_upstreams_of_its_own_gets_no_name_that_would_have_gone_by_tls() {
             elsewhere.has_seen("open") > 0
         });
 
+        // A resolver that is not in service says nothing about the pin.
+        file::put("/etc/coredns/Corefile", manual::block("coredns-config"));
         machine.sh("resolvectl dnsovertls eth0 yes");
         eventually("status says why the pin gets no name", || {
             let status = machine.run("resolvkeep status").stdout;

@@ -34,19 +34,20 @@ pub fn read_config_in_use(resolver: Resolver) -> BTreeMap<PathBuf, Vec<u8>> {
     files
 }
 
-/// Of the three, one that reads our lists is taken to be the pin. Failing that, one in service is.
+/// One in service is taken to be the pin. Any other counts only if it has been given our lists, as
+/// it may run without a unit.
 pub fn forwarding() -> Forwarding {
-    let of_one = |resolver: Resolver| match resolver
-        .forwarding(read_config_in_use(resolver).values().map(Vec::as_slice))
-    {
-        Forwarding::Elsewhere if !is_in_service(resolver) => Forwarding::Unknown,
-        forwarding => forwarding,
-    };
-    Resolver::ALL
-        .map(of_one)
-        .into_iter()
-        .max()
-        .unwrap_or_default()
+    let mut candidates = Vec::new();
+    for resolver in Resolver::ALL {
+        let files = read_config_in_use(resolver);
+        let forwarding = resolver.forwarding(files.values().map(Vec::as_slice));
+        match (is_in_service(resolver), forwarding) {
+            (_, Forwarding::Unknown) | (false, Forwarding::Elsewhere) => {}
+            candidate => candidates.push(candidate),
+        }
+    }
+    let (_, forwarding) = candidates.into_iter().max().unwrap_or_default();
+    forwarding
 }
 
 /// A resolver takes up a new config as it starts, so that is when [`forwarding`] may change.
