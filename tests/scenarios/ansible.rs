@@ -234,6 +234,9 @@ fn from_nothing_by_rpm_and_beside_the_admins_own_tasks() {
         ));
         assert_eq!(state(&machine), nothing);
 
+        // The admin's own text names the lab's resolver, which a forwarder would go around.
+        file::rename_in(format!("nameserver {ROUTER}\n"));
+
         // An RPM that came with the image is not yet in use.
         machine.sh(&format!("{ENVIRONMENT}; rpm -i new.rpm"));
         a_forwarder_that_fails_leaves_no_daemon(&machine, "");
