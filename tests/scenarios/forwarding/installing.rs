@@ -120,6 +120,8 @@ fn one_command_sets_it_up_and_one_undoes_that(resolver: Resolver) {
                ipv4.never-default yes ipv6.method ignore",
             first.address
         ));
+        // The second server stays in use, so dnsmasq would cache a reply that crossed the reload.
+        first.answers_through_the_pin(DOMAIN);
         the_same_name_comes_from(&first);
         assert_eq!(ask_the_pin(OWN_NAME), Some(OWN_ADDRESS));
         assert_eq!(machine.property(unit, "MainPID"), pid);
