@@ -140,10 +140,15 @@ pub enum Forwarding {
     ToOneList,
 }
 
+/// Splits a directive of dnsmasq's. One with no `=` has an empty value.
+pub fn key_and_value(directive: &str) -> (&str, &str) {
+    let (key, value) = directive.split_once('=').unwrap_or((directive, ""));
+    (key.trim(), value.trim())
+}
+
 /// Returns true for a directive that gives dnsmasq upstreams for all names.
 pub fn gives_dnsmasq_upstreams(directive: &str) -> bool {
-    let (key, value) = directive.split_once('=').unwrap_or((directive, ""));
-    match (key.trim(), value.trim()) {
+    match key_and_value(directive) {
         // `/#/` stands for every name, and looks like the start of a comment.
         ("server", value) => !value.starts_with('/') || value == "/",
         ("resolv-file", path) => !HOSTS_OWN_LISTS.iter().any(|start| path.starts_with(start)),

@@ -5,8 +5,9 @@ use std::{net::IpAddr, path::Path};
 
 use anyhow::ensure;
 use resolvkeep_core::{
-    local_resolver::{Resolver, directives},
+    local_resolver::{Resolver, directives, key_and_value},
     resolved::STUB,
+    settings::SYSTEM_RESOLV_CONF,
     text,
 };
 use resolvkeep_host::{
@@ -31,7 +32,7 @@ const KEYS_FOR_NAMES: [&str; 11] = [
 ];
 
 pub fn refuse(wanted: Resolver, pins: &[IpAddr]) -> anyhow::Result<()> {
-    let text = file::read(Path::new("/etc/resolv.conf")).unwrap_or_default();
+    let text = file::read(Path::new(SYSTEM_RESOLV_CONF)).unwrap_or_default();
     let text = text::unpin(&text);
     let first = text::each_server(&text).find(|server| !server.is_one_of(pins));
     // The daemon asks systemd-resolved which servers need TLS, and withholds those.
@@ -60,10 +61,7 @@ fn knows_more_than_the_lists(listener: &Listener, wanted: Resolver) -> bool {
 }
 
 fn has_names_for_nms_dnsmasq() -> bool {
-    let gives_names = |directive: String| {
-        let key = directive.split('=').next().unwrap_or_default();
-        KEYS_FOR_NAMES.contains(&key.trim())
-    };
+    let gives_names = |directive: String| KEYS_FOR_NAMES.contains(&key_and_value(&directive).0);
     let paths = file::list(Path::new(NMS_DNSMASQ_DIRECTORY)).unwrap_or_default();
     let mut texts = paths.iter().filter_map(|path| file::read(path).ok());
     texts.any(|text| directives(&text).any(gives_names))

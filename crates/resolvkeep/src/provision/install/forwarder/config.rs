@@ -7,7 +7,8 @@ use std::{
 
 use anyhow::{Context, bail};
 use resolvkeep_core::local_resolver::{
-    Resolver, UNBOUND_FROM_OPENRESOLV, directives, gives_dnsmasq_upstreams, uses_our_upstreams,
+    Resolver, UNBOUND_FROM_OPENRESOLV, directives, gives_dnsmasq_upstreams, key_and_value,
+    uses_our_upstreams,
 };
 use resolvkeep_host::file::signature::{is_unedited, signed};
 
@@ -315,11 +316,6 @@ impl Config {
         let text = self.files.get(path);
         text.is_some_and(|text| directives(text).any(|line| line.contains(words)))
     }
-}
-
-fn key_and_value(line: &str) -> (&str, &str) {
-    let (key, value) = line.split_once('=').unwrap_or((line, ""));
-    (key.trim(), value.trim())
 }
 
 fn joined(pins: &[IpAddr], separator: &str) -> String {
